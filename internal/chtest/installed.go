@@ -1,0 +1,95 @@
+package chtest
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// Where Debian's packages put the programs.
+const (
+	serverProgram = "/usr/sbin/clickhouse-server"
+	clientProgram = "/usr/bin/clickhouse-client"
+	zooKeeperJar  = "/usr/share/java/zookeeper.jar"
+	loggerJar     = "/usr/share/java/slf4j-simple.jar"
+)
+
+// cacheDir is where scripts/install-test-deps puts what Debian does not have.
+// It is settled at start-up because tests move HOME.
+var cacheDir = func() string {
+	if dir := os.Getenv("DDLGATE_TEST_CACHE"); dir != "" {
+		return dir
+	}
+	dir, _ := os.UserCacheDir() // without one, nothing is found and tests skip
+	return filepath.Join(dir, "ddlgate")
+}()
+
+func chdbLibrary() string { return filepath.Join(cacheDir, "chdb-26.7.3", "libchdb.so") }
+
+// Tool returns the path of a program that scripts/install-test-deps installs,
+// such as git, pre-commit, goose, migrate or actionlint. The pinned copy wins
+// over one on PATH. A missing tool is treated like a missing server.
+func Tool(t T, name string) string {
+	t.Helper()
+	if path, err := exec.LookPath(filepath.Join(cacheDir, "bin", name)); err == nil {
+		return path
+	}
+	return need(t, name, "tools")
+}
+
+// ClientProgram returns the path of the real clickhouse-client, release 18.16.
+func ClientProgram(t T) string {
+	t.Helper()
+	skipIfShort(t)
+	return need(t, clientProgram, "cluster")
+}
+
+func needCluster(t T) {
+	t.Helper()
+	skipIfShort(t)
+	for _, name := range []string{serverProgram, zooKeeperJar, loggerJar, "java"} {
+		need(t, name, "cluster")
+	}
+}
+
+func needModern(t T) {
+	t.Helper()
+	skipIfShort(t)
+	need(t, chdbLibrary(), "modern")
+	need(t, "python3", "modern")
+}
+
+// need finds a file, or a program on PATH. group is the argument with which
+// scripts/install-test-deps installs it.
+func need(t T, name, group string) string {
+	t.Helper()
+	if _, err := os.Stat(name); err == nil && filepath.IsAbs(name) {
+		return name
+	}
+	if path, err := exec.LookPath(name); err == nil {
+		return path
+	}
+	reason := name + " is missing; install it with: scripts/install-test-deps " + group
+	if os.Getenv("DDLGATE_REQUIRE_SERVERS") == "1" {
+		t.Fatalf("%s", reason)
+	}
+	recordSkip(t.Name(), reason)
+	t.Skipf("%s", reason)
+	return ""
+}
+
+func skipIfShort(t T) {
+	t.Helper()
+	if testFlag("short") == "true" {
+		t.Skipf("needs a server, and -short is set")
+	}
+}
+
+// testFlag is the value of one of go test's flags, or "" outside a test.
+func testFlag(name string) string {
+	if f := flag.Lookup("test." + name); f != nil {
+		return f.Value.String()
+	}
+	return ""
+}
