@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// TableName names a table.
+type TableName struct {
+	Database string
+	Table    string
+}
+
+func (t TableName) String() string { return t.Database + "." + t.Table }
+
+// tableFilter selects these tables, or with none every table outside the system databases.
+func tableFilter(tables []TableName) string {
+	if len(tables) == 0 {
+		return "database NOT IN ('system', 'INFORMATION_SCHEMA', 'information_schema')"
+	}
+	// Plain conditions, which the server applies before it visits each table.
+	terms := make([]string, len(tables))
+	for i, t := range tables {
+		terms[i] = "(database = " + quote(t.Database) + " AND table = " + quote(t.Table) + ")"
+	}
+	return "(" + strings.Join(terms, " OR ") + ")"
+}
+
+func tableOf(row Row) TableName { return TableName{row.String("database"), row.String("table")} }
+
+// Mutation is an unfinished mutation on one host.
+type Mutation struct {
+	TableName
+	// ID is unique within a table's shard.
+	ID string
+	// Command is the mutation's commands, joined by commas, and not masked.
+	Command   string
+	Created   time.Time
+	PartsToDo int64
+	// FailReason is empty unless the mutation's last attempt failed.
+	FailReason string
+}
+
+// HostMutations is one host's unfinished mutations, oldest first.
+type HostMutations struct {
+	Host      Host
+	Mutations []Mutation
+	Err       error
+}
+
+// Mutations reads each host's unfinished mutations: of these tables, or with
+// none of every table outside the system databases.
+func (c *Client) Mutations(ctx context.Context, hosts []Host, tables ...TableName) []HostMutations {
+	read := Read{
+		Columns: "database, table, mutation_id, command, toUnixTimestamp(create_time) AS created, parts_to_do",
+		From:    "system.mutations",
+		Rest:    "WHERE NOT is_done AND " + tableFilter(tables),
+	}
+	hasReasons := c.Server.Has("mutations", "latest_fail_reason")
+	if hasReasons {
+		read.Columns += ", latest_fail_reason"
+	}
+	all := make([]HostMutations, len(hosts))
+	var unexplained []*HostMutations
+	for i, result := range c.Each(ctx, hosts, read) {
+		all[i] = HostMutations{Host: result.Host, Mutations: mutationsOf(result.Rows), Err: result.Err}
+		if !hasReasons && len(result.Rows) > 0 {
+			unexplained = append(unexplained, &all[i])
+		}
+	}
+	c.addFailReasons(ctx, unexplained, tables)
+	return all
+}
+
+// mutationsOf joins the rows of each mutation: there is one for each command.
+func mutationsOf(rows []Row) []Mutation {
+	type key struct {
+		table TableName
+		id    string
+	}
+	var mutations []Mutation
+	index := make(map[key]int)
+	for _, row := range rows {
+		k := key{tableOf(row), row.String("mutation_id")}
+		if i, seen := index[k]; seen {
+			mutations[i].Command += ", " + row.String("command")
+			continue
+		}
+		index[k] = len(mutations)
+		mutations = append(mutations, Mutation{
+			TableName: k.table, ID: k.id, Command: row.String("command"), Created: row.Time("created"),
+			PartsToDo: row.Int("parts_to_do"), FailReason: serverMessage(row.String("latest_fail_reason")),
+		})
+	}
+	slices.SortStableFunc(mutations, func(a, b Mutation) int {
+		// By length first, so that mutation_9.txt comes before mutation_10.txt.
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
+	})
+	return mutations
+}
+
+// addFailReasons serves releases whose system.mutations gives no reason. The
+// replication queue has it by part, and it goes to the table's oldest mutation
+// with parts left, which is the one that the others wait for.
+func (c *Client) addFailReasons(ctx context.Context, all []*HostMutations, tables []TableName) {
+	hosts := make([]Host, len(all))
+	for i, h := range all {
+		hosts[i] = h.Host
+	}
+	results := c.Each(ctx, hosts, Read{
+		Columns: "database, table, any(last_exception) AS reason",
+		From:    "system.replication_queue",
+		Rest:    "WHERE type = 'MUTATE_PART' AND last_exception != '' AND " + tableFilter(tables) + " GROUP BY database, table",
+	})
+	for i, result := range results {
+		all[i].Err = result.Err
+		for _, row := range result.Rows {
+			mutations := all[i].Mutations
+			if oldest := slices.IndexFunc(mutations, func(m Mutation) bool { return m.TableName == tableOf(row) && m.PartsToDo > 0 }); oldest >= 0 {
+				mutations[oldest].FailReason = serverMessage(row.String("reason"))
+			}
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Replica is what one host knows of a replicated table.
+type Replica struct {
+	TableName
+	// Path is the table's Keeper path, which the replicas of one shard share.
+	Path string
+	// Name is this host's name among those replicas.
+	Name string
+	// ReadOnly is set while the replica has no Keeper session or no metadata there.
+	ReadOnly bool
+	// Total replicas are registered under Path, and Active of them are running.
+	Total  int
+	Active int
+	// Inactive names the others, where the release tells.
+	Inactive []string
+	// Delay is how far the replica's data lags.
+	Delay     time.Duration
+	QueueSize int64
+}
+
+// HostReplicas is one host's replicated tables.
+type HostReplicas struct {
+	Host     Host
+	Replicas []Replica
+	Err      error
+}
+
+// Replicas reads system.replicas on each host: for these tables, or with none
+// for every table outside the system databases. Each table costs its host a
+// few Keeper requests.
+func (c *Client) Replicas(ctx context.Context, hosts []Host, tables ...TableName) []HostReplicas {
+	columns := append([]string{
+		"database", "table", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
+		"total_replicas", "active_replicas", "absolute_delay", "queue_size",
+	}, c.Server.Present("replicas", "replica_is_active")...)
+	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas", Rest: "WHERE " + tableFilter(tables)}
+	all := make([]HostReplicas, len(hosts))
+	for i, result := range c.Each(ctx, hosts, read) {
+		all[i] = HostReplicas{Host: result.Host, Err: result.Err}
+		for _, row := range result.Rows {
+			all[i].Replicas = append(all[i].Replicas, replicaOf(row))
+		}
+	}
+	return all
+}
+
+func replicaOf(row Row) Replica {
+	replica := Replica{
+		TableName: tableOf(row),
+		Path:      strings.TrimSuffix(row.String("zookeeper_path"), "/"),
+		Name:      row.String("replica_name"),
+		ReadOnly:  row.Bool("is_readonly") || row.Bool("is_session_expired"),
+		Total:     int(row.Int("total_replicas")),
+		Active:    int(row.Int("active_replicas")),
+		Delay:     time.Duration(row.Int("absolute_delay")) * time.Second,
+		QueueSize: row.Int("queue_size"),
+	}
+	for name, active := range row.Map("replica_is_active") {
+		if active == "0" {
+			replica.Inactive = append(replica.Inactive, name)
+		}
+	}
+	slices.Sort(replica.Inactive)
+	return replica
+}

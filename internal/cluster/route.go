@@ -1,0 +1,272 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// routeMemory keeps a route that failed slowly, or for good, from being tried on every read.
+type routeMemory struct {
+	// forbidden is the server's refusal to read other hosts for this user.
+	forbidden error
+	// constrained is set when the user's profile pins one of impatientSettings.
+	constrained bool
+	// reachedPeer is set once a direct connection to another host has worked.
+	reachedPeer bool
+	// silent holds the direct addresses that timed out or did not resolve.
+	silent map[string]silence
+}
+
+type silence struct {
+	until time.Time
+	err   error
+}
+
+const (
+	directDialTimeout = 2 * time.Second
+	silenceLasts      = 15 * time.Second
+)
+
+// impatientSettings make a host that is down cost little, and not fail the others.
+var impatientSettings = map[string]string{
+	"skip_unavailable_shards":             "1",
+	"connections_with_failover_max_tries": "2",
+	"handshake_timeout_ms":                "2000",
+}
+
+func (c *Client) recall() routeMemory {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.routes
+}
+
+func (c *Client) remember(change func(*routeMemory)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.routes)
+}
+
+// marked adds the column _data, and one more row on which it is 0. That row
+// tells a host with nothing to say from a host that said nothing.
+func marked(sql string) string {
+	return "SELECT 1 AS _data, * FROM (" + sql + ") UNION ALL SELECT 0, * APPLY any FROM (SELECT * FROM (" + sql + ") WHERE 0)"
+}
+
+func withoutMarker(rows []Row) []Row {
+	return slices.DeleteFunc(rows, func(row Row) bool { return !row.Bool("_data") })
+}
+
+// readAllReplicas asks the hosts in one query, with the cluster's own credentials.
+func (c *Client) readAllReplicas(ctx context.Context, name string, results []*Result, read Read) {
+	slots := make([]string, len(results))
+	for i, result := range results {
+		slots[i] = strconv.Itoa(result.Host.slot)
+	}
+	// shardNum() is a constant on each host, so those not asked read nothing.
+	rows, err := c.runThrough(ctx, fmt.Sprintf("SELECT _shard_num AS _slot, * FROM clusterAllReplicas(%s, view(%s)) WHERE shardNum() IN (%s)",
+		quote(name), marked(read.sql(read.From)), strings.Join(slots, ", ")), read)
+	bySlot := make(map[int][]Row)
+	for _, row := range rows {
+		slot := int(row.Int("_slot"))
+		bySlot[slot] = append(bySlot[slot], row)
+	}
+	for _, result := range results {
+		answer, answered := bySlot[result.Host.slot]
+		switch {
+		case err != nil:
+			result.Err = c.blame(result.Host, err)
+		case !answered:
+			result.Err = c.noAnswer(result.Host)
+		default:
+			result.Rows = withoutMarker(slices.Clone(answer))
+		}
+	}
+}
+
+// readRemote asks one host by remote(), which logs in as default with no
+// password: a password in SQL would reach the server's logs.
+func (c *Client) readRemote(ctx context.Context, host Host, read Read) ([]Row, error) {
+	if strings.HasPrefix(read.From, "(") {
+		return nil, &Error{Host: host.Address(), Message: "this release cannot pass a subquery on to another host"}
+	}
+	rows, err := c.runThrough(ctx, read.sql(fmt.Sprintf("remote(%s, %s)", quote(host.Address()), read.From)), read)
+	if err != nil {
+		return nil, c.blame(host, err)
+	}
+	return rows, nil
+}
+
+// runThrough runs a query by which the server asks other hosts.
+func (c *Client) runThrough(ctx context.Context, sql string, read Read) ([]Row, error) {
+	memory := c.recall()
+	if memory.forbidden != nil {
+		return nil, memory.forbidden
+	}
+	impatient := read
+	if c.Server.allReplicas && !memory.constrained {
+		impatient.Settings = maps.Clone(impatientSettings)
+		maps.Copy(impatient.Settings, read.Settings)
+	}
+	rows, err := c.run(ctx, c.own, sql, impatient)
+	switch code := Code(err); {
+	case code == codeSettingConstraint && !memory.constrained:
+		c.remember(func(m *routeMemory) { m.constrained = true })
+		return c.runThrough(ctx, sql, read)
+	case code == codeReadOnly && !c.Server.CanSet(), code == codeAccessDenied && strings.Contains(err.Error(), "REMOTE"):
+		c.remember(func(m *routeMemory) { m.forbidden = err })
+	}
+	return rows, err
+}
+
+func (c *Client) noAnswer(host Host) *Error {
+	return &Error{
+		Host: host.Address(), Message: "does not answer " + c.Options().Address(), down: true,
+		Hint: "start it, or leave it out with --skip-host " + host.Address(),
+	}
+}
+
+// blame says what the failure of a query through the server means for one of its hosts.
+func (c *Client) blame(host Host, err error) error {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	if e.Code != codeConnectionsFailed && e.Code != codeNoRemoteShard {
+		blamed := *e
+		blamed.Host = host.Address()
+		if e.Code == 0 {
+			blamed.Message = "asked through " + e.Host + ": " + e.Message
+		}
+		return &blamed
+	}
+	if !c.Server.allReplicas || mentions(e.Message, host) {
+		return c.noAnswer(host)
+	}
+	return &Error{
+		Host: host.Address(), Message: "cannot be asked through " + e.Host + " while another host is down", cause: err,
+		Hint: "use a user with readonly = 2, which may set skip_unavailable_shards",
+	}
+}
+
+// mentions reports whether a server's message names the host's address, and not a longer one.
+func mentions(message string, host Host) bool {
+	words := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune(" \n(),'", r) })
+	return slices.Contains(words, host.Address())
+}
+
+// readOtherwise tries the routes that are left when the server could not ask a host.
+func (c *Client) readOtherwise(ctx context.Context, host Host, read Read, first error) ([]Row, error) {
+	if host.Local {
+		if rows, reached, err := c.readOwn(ctx, host, read); reached {
+			return rows, err
+		}
+	}
+	var last error
+	for _, options := range c.directOptions(host) {
+		rows, err := c.readDirect(ctx, options, read)
+		if err == nil || Code(err) != 0 {
+			c.remember(func(m *routeMemory) { m.reachedPeer = m.reachedPeer || !host.Local })
+			return rows, err
+		}
+		last = err
+	}
+	// Out of the client's reach is not down, unless its peers are within reach.
+	if Down(first) || last == nil || !c.recall().reachedPeer && !errors.Is(last, syscall.ECONNREFUSED) {
+		return nil, first
+	}
+	if e, ok := errors.AsType[*Error](last); ok {
+		down := c.noAnswer(host)
+		down.Message, down.cause = e.Message, last
+		return nil, down
+	}
+	return nil, last
+}
+
+// readOwn reads the local host at the client's own address. It was not reached
+// if a load balancer gave the connection to another server.
+func (c *Client) readOwn(ctx context.Context, host Host, read Read) (rows []Row, reached bool, err error) {
+	sql := read.sql(read.From)
+	if c.Server.allReplicas {
+		sql = "SELECT " + c.Server.identity + " AS _identity, * FROM (" + marked(sql) + ")"
+	}
+	rows, err = c.run(ctx, c.own, sql, read)
+	switch {
+	case err != nil:
+		return nil, Code(err) != 0, c.blame(host, err)
+	case !c.Server.allReplicas:
+		return rows, true, nil
+	case len(rows) == 0 || rows[0].String("_identity") != host.readBy:
+		return nil, false, nil
+	}
+	return withoutMarker(rows), true, nil
+}
+
+// directOptions lists the ways to dial a host. TLS is never dropped, so the
+// password travels no less safely than the user chose.
+func (c *Client) directOptions(host Host) []Options {
+	own := c.Options()
+	if isLoopback(host.Name) && !isLoopback(own.Host) {
+		return nil // the server's localhost is not ours
+	}
+	same := own
+	same.Host, same.Database, same.TLS.ServerName = host.Name, "", ""
+	same.DialTimeout = min(own.DialTimeout, directDialTimeout)
+	native := same
+	native.Port, native.HTTP = host.Port, false
+	if (own.HTTP || own.Secure) && own.Port != host.Port && !host.sharesName && !isLoopback(host.Name) {
+		// The cluster lists its native port; the hosts most likely share ours too.
+		return []Options{same, native}
+	}
+	return []Options{native}
+}
+
+func isLoopback(name string) bool {
+	return name == "localhost" || net.ParseIP(name).IsLoopback()
+}
+
+func (c *Client) readDirect(ctx context.Context, options Options, read Read) ([]Row, error) {
+	p, err := c.directPool(options)
+	if err != nil {
+		return nil, err
+	}
+	started := time.Now()
+	rows, err := c.run(ctx, p, read.sql(read.From), read)
+	if err != nil && Code(err) == 0 && ctx.Err() == nil && !errors.Is(err, errTimeout) && time.Since(started) >= options.DialTimeout/2 {
+		c.remember(func(m *routeMemory) {
+			if m.silent == nil {
+				m.silent = make(map[string]silence)
+			}
+			m.silent[options.Address()] = silence{time.Now().Add(silenceLasts), err}
+		})
+	}
+	return rows, err
+}
+
+func (c *Client) directPool(options Options) (*pool, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	address := options.Address()
+	if s := c.routes.silent[address]; time.Now().Before(s.until) {
+		return nil, s.err
+	}
+	if p, ok := c.direct[address]; ok {
+		return p, nil
+	}
+	p, err := openPool(options)
+	if err == nil {
+		c.direct[address] = p
+	}
+	return p, err
+}
+
+func quote(text string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
+}
