@@ -87,3 +87,15 @@ func TestModernCluster(t *testing.T) {
 	n.Restart(t)
 	equal(t, "rows after a restart", n.Int(t, "SELECT count() FROM "+db+".t"), 3)
 }
+
+func TestBlockQueue(t *testing.T) {
+	c := chtest.NewCluster(t, chtest.Options{Shards: 3})
+	blockage := c.BlockQueue(t)
+	equal(t, "entries", c.QueueEntries(t), []string{"query-0000000000", blockage.Entry})
+	equal(t, "held nodes", len(blockage.Held), 3)
+
+	refusal := c.Nodes[0].Refusal(t, "CREATE DATABASE late ON CLUSTER main", chtest.With("distributed_ddl_task_timeout", "2"))
+	if refusal.Code != 159 {
+		t.Errorf("want a time-out, got %v", refusal)
+	}
+}
