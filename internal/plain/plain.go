@@ -1,0 +1,53 @@
+// Package plain makes untrusted text safe to print: it cannot move the cursor,
+// recolour a terminal, reorder a line or start a new one.
+package plain
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Line returns s on one line, with control characters written as escapes.
+func Line(s string) string { return clean(s, false) }
+
+// Block is like [Line], but keeps line breaks.
+func Block(s string) string { return clean(strings.ReplaceAll(s, "\r\n", "\n"), true) }
+
+// Shorten returns s on one line, with runs of white space folded, in at most limit characters.
+func Shorten(s string, limit int) string {
+	// Only the start of a huge text is looked at.
+	cut := min(len(s), 64*limit)
+	runes := []rune(Line(strings.Join(strings.Fields(s[:cut]), " ")))
+	if len(runes) <= limit && cut == len(s) {
+		return string(runes)
+	}
+	return string(runes[:min(len(runes), max(limit-1, 0))]) + "…"
+}
+
+func clean(s string, keepLines bool) string {
+	var out strings.Builder
+	copied := 0
+	for i := 0; i < len(s); {
+		if c := s[i]; ' ' <= c && c < 0x7f || c == '\n' && keepLines {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if invalid := r == utf8.RuneError && size == 1; invalid || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			out.WriteString(s[copied:i])
+			if r == '\t' {
+				out.WriteByte(' ')
+			} else {
+				out.WriteString(strings.Trim(strconv.QuoteToASCII(s[i:i+size]), `"`))
+			}
+			copied = i + size
+		}
+		i += size
+	}
+	if copied == 0 {
+		return s
+	}
+	return out.String() + s[copied:]
+}

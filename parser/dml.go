@@ -1,0 +1,140 @@
+package parser
+
+// This file reads the statements that change rows without saying ALTER.
+
+// only makes cmd the statement's one command.
+func (g *grammar) only(cmd *Command) {
+	cmd.Span = g.since(0)
+	g.st.Commands = []*Command{cmd}
+}
+
+func (g *grammar) deleteFrom() {
+	g.st.Kind = Delete
+	g.expect("FROM")
+	g.table()
+	g.onCluster()
+	cmd := &Command{Op: OpDelete}
+	g.predicate(cmd)
+	g.only(cmd)
+}
+
+func (g *grammar) update() {
+	g.st.Kind = Update
+	g.table()
+	g.onCluster()
+	g.expect("SET")
+	cmd := &Command{Op: OpUpdate}
+	g.assignments(cmd)
+	g.only(cmd)
+}
+
+func (g *grammar) assignments(cmd *Command) {
+	for more := true; more; more = g.accept(",") {
+		column := g.dottedName("a column")
+		g.expect("=")
+		cmd.Assignments = append(cmd.Assignments, Assignment{column, g.expr()})
+	}
+	g.predicate(cmd)
+}
+
+func (g *grammar) predicate(cmd *Command) {
+	g.inPartition(cmd)
+	g.expect("WHERE")
+	cmd.Where = g.expr()
+}
+
+func (g *grammar) optimize() {
+	g.st.Kind = Optimize
+	g.expect("TABLE")
+	g.table()
+	g.onCluster()
+	cmd := &Command{Op: OpOptimize, PartitionAt: g.since(0).End}
+	if g.accept("PARTITION") {
+		g.partition(cmd)
+	}
+	if g.accept("DRY RUN") {
+		g.rest(Show, true)
+		return
+	}
+	cmd.Final = g.accept("FINAL", "FORCE")
+	cmd.Deduplicate = g.accept("DEDUPLICATE")
+	g.accept("CLEANUP")
+	g.accept("MANIFEST")
+	if cmd.Deduplicate && g.accept("BY") {
+		for !g.done() && !g.sees("SETTINGS", "FORMAT") && !g.interrupts(g.at) {
+			g.skip()
+		}
+	}
+	g.only(cmd)
+}
+
+func (g *grammar) insert() {
+	g.st.Kind = Insert
+	g.expect("INTO")
+	if g.accept("TABLE FUNCTION", "FUNCTION") {
+		g.name("a table function")
+		g.group()
+		if g.accept("PARTITION BY") {
+			g.expr()
+		}
+	} else {
+		g.accept("TABLE")
+		g.table()
+	}
+	if g.sees("(") && !g.seesQuery(g.at) {
+		g.group()
+	}
+	fromFile := g.accept("FROM INFILE")
+	if fromFile {
+		if g.str("a file name"); g.accept("COMPRESSION") {
+			g.str("a method")
+		}
+	}
+	if g.accept("SETTINGS") {
+		g.st.Settings = g.settings()
+	}
+	switch {
+	case g.seesQuery(g.at):
+		g.st.Query = g.query()
+	case g.accept("VALUES", "FORMAT"):
+		for !g.done() && !g.interrupts(g.at) {
+			g.skip()
+		}
+	case !fromFile:
+		g.expected("VALUES, FORMAT or SELECT")
+	}
+}
+
+// selectOrInsert tells a query from WITH ... INSERT INTO.
+func (g *grammar) selectOrInsert() {
+	g.st.Kind = Select
+	with := g.sees("WITH")
+	if g.st.Query = g.query(); with && !g.st.Query.selects && g.accept("INSERT") {
+		g.insert()
+	}
+}
+
+func (g *grammar) createIndex() {
+	g.st.Kind = CreateIndex
+	cmd := &Command{Op: OpAddIndex, Guard: g.guard(ifNotExists)}
+	g.indexHead(cmd)
+	g.inKey = true
+	cmd.Index = &Index{cmd.Name, g.expr()}
+	g.accept("ASC", "DESC")
+	g.indexOptions()
+	g.only(cmd)
+}
+
+func (g *grammar) dropIndex() {
+	g.st.Kind = DropIndex
+	cmd := &Command{Op: OpDropIndex, Guard: g.guard(ifExists)}
+	g.indexHead(cmd)
+	g.only(cmd)
+}
+
+func (g *grammar) indexHead(cmd *Command) {
+	cmd.Name = g.name("an index name")
+	g.expect("ON")
+	g.table()
+	g.onCluster()
+}

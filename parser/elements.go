@@ -1,0 +1,162 @@
+package parser
+
+import "strings"
+
+// elements reads the bracketed list of a CREATE: columns, indexes, projections and constraints.
+func (g *grammar) elements(d *Definition) {
+	g.expect("(")
+	var key []*Expr
+	for more := true; more && !g.sees(")"); more = g.accept(",") {
+		if g.declaration(d) {
+			continue
+		}
+		from := g.at
+		column, primary := g.column(g.st.Kind == CreateTable)
+		d.Columns = append(d.Columns, column)
+		if primary {
+			key = append(key, &Expr{Kind: Ident, Name: column.Name, Text: g.textOf(from), Span: g.spanOf(from, from+1)})
+		}
+	}
+	if !g.accept(")") {
+		g.expected("a comma or a closing bracket")
+	}
+	if key != nil {
+		d.PrimaryKey = &Expr{Kind: Call, Name: "tuple", Args: key}
+		d.PrimaryKey.Text = d.PrimaryKey.String()
+	}
+}
+
+// declaration reads an element that is not a column.
+func (g *grammar) declaration(d *Definition) bool {
+	switch {
+	case g.accept("INDEX"):
+		d.Indexes = append(d.Indexes, g.index())
+	case g.accept("PROJECTION"):
+		d.Projections = append(d.Projections, g.projection())
+	case g.accept("CONSTRAINT"):
+		g.constraint()
+	case g.accept("PRIMARY KEY"):
+		d.PrimaryKey = g.key()
+	case g.accept("FOREIGN KEY"):
+		for !g.done() && !g.sees(",", ")") {
+			g.skip()
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+func (g *grammar) column(typed bool) (c *Column, primary bool) {
+	c = &Column{Name: g.dottedName("a column")}
+	return c, g.columnBody(c, typed)
+}
+
+// notTypes may follow a column's name where the type is left out.
+var notTypes = wordSet(`default materialized alias ephemeral comment codec statistics ttl settings remove modify reset add
+	first after null not primary auto_increment collate format parallel`)
+
+func (g *grammar) columnBody(c *Column, typed bool) (primary bool) {
+	if kind := g.kind(); kind == tokenName || kind == tokenHole || kind == tokenWord && !g.seesWordOf(notTypes) {
+		c.Type = g.dataType()
+	}
+	for g.kind() == tokenWord {
+		switch {
+		case g.accept("NOT NULL", "AUTO_INCREMENT"):
+		case g.accept("NULL"):
+			if c.Type != nil {
+				c.Type = &Type{Name: "Nullable", Args: []*Type{c.Type}}
+			}
+		case g.sees("DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL"):
+			c.DefaultKind = strings.ToUpper(g.take())
+			if c.DefaultKind != "EPHEMERAL" || !g.done() && !g.sees(",", ")") && (!g.seesWordOf(notTypes) || g.sees("NULL")) {
+				c.Default = g.expr()
+			}
+		case g.accept("COMMENT"):
+			g.str("a comment")
+		case g.accept("COLLATE"):
+			g.nameOrString("a collation")
+		case g.accept("CODEC", "STATISTICS"):
+			g.group()
+		case g.accept("TTL"):
+			c.TTL = g.expr()
+		case g.accept("PRIMARY KEY"):
+			primary = true
+		case g.sees("SETTINGS ("):
+			g.take()
+			g.group()
+		default:
+			return g.checkTyped(c, typed) && primary
+		}
+	}
+	return g.checkTyped(c, typed) && primary
+}
+
+func (g *grammar) checkTyped(c *Column, typed bool) bool {
+	if typed && c.Type == nil && c.DefaultKind == "" && !g.matches(g.at-1, "AUTO_INCREMENT") {
+		g.expected("a type")
+	}
+	return g.fault == ""
+}
+
+// seesWordOf looks a word up without allocating: it runs for every column of every file.
+func (g *grammar) seesWordOf(set map[string]bool) bool {
+	var buffer [16]byte
+	text := g.textOf(g.at)
+	if g.kind() != tokenWord || len(text) > len(buffer) {
+		return false
+	}
+	for i := range len(text) {
+		if buffer[i] = text[i]; 'A' <= text[i] && text[i] <= 'Z' {
+			buffer[i] |= 0x20
+		}
+	}
+	return set[string(buffer[:len(text)])]
+}
+
+func (g *grammar) index() *Index {
+	index := &Index{Name: g.dottedName("an index name")}
+	if index.Expr = g.expr(); !g.sees("TYPE") {
+		g.expected("TYPE")
+	}
+	g.indexOptions()
+	return index
+}
+
+func (g *grammar) indexOptions() {
+	if g.accept("TYPE") {
+		if g.name("an index type"); g.sees("(") {
+			g.group()
+		}
+	}
+	if g.accept("GRANULARITY") {
+		g.unary()
+	}
+}
+
+func (g *grammar) projection() *Projection {
+	p := &Projection{Name: g.name("a projection name")}
+	if g.accept("INDEX") {
+		from := g.at
+		for more := true; more; more = g.accept(",") {
+			g.expr()
+		}
+		p.Query = &Query{Text: "SELECT " + g.textSince(from), Span: g.since(from)}
+		g.indexOptions()
+	} else {
+		g.expect("(")
+		p.Query = g.query()
+		g.expect(")")
+	}
+	if g.accept("WITH SETTINGS") {
+		g.group()
+	}
+	return p
+}
+
+func (g *grammar) constraint() string {
+	name := g.name("a constraint name")
+	g.expect("CHECK", "ASSUME")
+	g.expr()
+	return name
+}

@@ -1,0 +1,161 @@
+// Package parser reads ClickHouse migration files into classified statements.
+//
+// It never fails as a whole: what it cannot read becomes a statement with a
+// [Fault], and the rest of the file is still read. Every [Span] points into the
+// file as it was written, before placeholders were filled.
+package parser
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// MaxFileSize is the size in bytes of the largest file that [Parse] reads.
+const MaxFileSize = 64 << 20
+
+const (
+	maxStatementSize = 16 << 20
+	// The server's own max_parser_depth and max_ast_depth stop at the same figure.
+	maxNesting = 1000
+)
+
+// Options says how to read a file.
+type Options struct {
+	// Vars fills placeholders of every form.
+	Vars map[string]string
+	// Env fills the shell placeholders that Vars lacks. It may be nil.
+	Env func(name string) (string, bool)
+	// Rollbacks keeps down sections and down files, which are otherwise skipped.
+	Rollbacks bool
+	// Verbatim reads plain SQL, without placeholders or migration marks.
+	Verbatim bool
+}
+
+// Span is a range of bytes in [File.Source].
+type Span struct{ Start, End int }
+
+// Comment is a comment addressed to ddlgate.
+type Comment struct {
+	// Text is what follows "ddlgate:".
+	Text string
+	Span Span
+}
+
+// Placeholder is a use of a variable that has no value.
+type Placeholder struct {
+	Name string
+	Span Span
+}
+
+// File is a parsed migration file.
+type File struct {
+	Name string
+	// Source is the text as written. Only UTF-16 is decoded; other bytes are unchanged.
+	Source     string
+	Statements []*Statement
+	Comments   []Comment
+	// Unfilled lists the placeholders that keep the statements from being run.
+	Unfilled []Placeholder
+
+	encoding encoding
+	secrets  []secretValue
+	once     sync.Once
+	lines    []int
+}
+
+// Parse reads a migration file. The name tells a down file from an up file.
+func Parse(name string, data []byte, opts Options) *File {
+	f := &File{Name: name}
+	rollback := !opts.Verbatim && ParseFileName(name).Rollback
+	if rollback && !opts.Rollbacks {
+		return f
+	}
+	if len(data) > MaxFileSize {
+		return f.unreadable(fmt.Sprintf("the file is over the size limit of %d MiB", MaxFileSize>>20))
+	}
+	var err error
+	if f.Source, f.encoding, err = decode(data); err != nil {
+		return f.unreadable(err.Error())
+	}
+	f.read(f.Source, opts, rollback)
+	if opts.Rollbacks && !opts.Verbatim {
+		if text := liquibaseRollbacks(f.Source); text != "" {
+			f.read(text, opts, true)
+		}
+	}
+	slices.SortStableFunc(f.Statements, func(a, b *Statement) int { return a.Span.Start - b.Span.Start })
+	return f
+}
+
+// ParseSQL reads plain SQL, such as a queue entry or a table's definition on a server.
+func ParseSQL(sql string) *File {
+	return Parse("", []byte(sql), Options{Verbatim: true})
+}
+
+func (f *File) unreadable(reason string) *File {
+	f.Statements = []*Statement{{Kind: Unparsed, Fault: &Fault{Message: reason}}}
+	return f
+}
+
+// read adds the statements of source, which has the offsets of f.Source.
+func (f *File) read(source string, opts Options, rollback bool) {
+	text := fill(source, opts, true)
+	first := split(text, opts, rollback)
+	f.Statements = append(f.Statements, first.statements...)
+	f.Comments = append(f.Comments, first.comments...)
+	f.Unfilled = append(append(f.Unfilled, text.conditions...), first.unfilled...)
+	f.secrets = append(f.secrets, text.secrets...)
+	if len(text.conditions) == 0 {
+		return
+	}
+	// Either branch of an undecided condition may run, so both are checked.
+	seen := make(map[int]bool, len(first.statements))
+	for _, s := range first.statements {
+		seen[s.Span.Start] = true
+	}
+	second := split(fill(source, opts, false), opts, rollback)
+	for _, s := range second.statements {
+		if !seen[s.Span.Start] {
+			s.Alternative = true
+			f.Statements = append(f.Statements, s)
+		}
+	}
+	for _, c := range second.comments {
+		if !slices.Contains(first.comments, c) {
+			f.Comments = append(f.Comments, c)
+		}
+	}
+}
+
+// Text returns the source of a span.
+func (f *File) Text(s Span) string { return f.Source[s.Start:s.End] }
+
+// Position returns the line and column of an offset. Both start at 1, and a column counts characters.
+func (f *File) Position(offset int) (line, column int) {
+	f.once.Do(func() {
+		f.lines = append(make([]int, 0, strings.Count(f.Source, "\n")+1), 0)
+		for i := 0; i < len(f.Source); i++ {
+			if f.Source[i] == '\n' {
+				f.lines = append(f.lines, i+1)
+			}
+		}
+	})
+	offset = min(max(offset, 0), len(f.Source))
+	line = sort.SearchInts(f.lines, offset+1)
+	return line, utf8.RuneCountInString(f.Source[f.lines[line-1]:offset]) + 1
+}
+
+// Encode returns text in the file's own encoding, with its byte order mark.
+func (f *File) Encode(text string) []byte { return f.encoding.encode(text) }
+
+// Redact puts a placeholder back wherever text shows a secret value that filled it.
+func (f *File) Redact(text string) string {
+	for _, s := range f.secrets {
+		text = strings.ReplaceAll(text, s.value, s.placeholder)
+	}
+	return text
+}

@@ -1,0 +1,86 @@
+package parser
+
+import (
+	"regexp"
+	"strings"
+)
+
+// mark is a comment with which a migration tool divides a file. Every mark ends a statement.
+type mark struct {
+	// direction is 1 for an up section, -1 for a down section, and 0 to stay in the present one.
+	direction int
+	changeset string
+	delimiter string
+}
+
+var (
+	changesetForm = regexp.MustCompile(`(?i)^changeset\s+("[^"]+"|[^\s:]+):\s*("[^"]+"|\S+)`)
+	delimiterForm = regexp.MustCompile(`(?i)\sendDelimiter:"?(?:\\n)?([^\s"]+)`)
+	rollbackForm  = regexp.MustCompile(`(?im)^[ \t]*--[ \t]?rollback[ \t]+(.*)$|/\*\s*liquibase\s+rollback\b((?s:.*?))\*/`)
+	liquibaseForm = regexp.MustCompile(`(?im)^\s*--\s*liquibase\s+formatted`)
+	noRollback    = regexp.MustCompile(`(?i)^\s*(empty|not required|changesetId:.*)[\s;]*$`)
+)
+
+func readMark(comment string) (mark, bool) {
+	text, ok := strings.CutPrefix(comment, "--")
+	if text = strings.TrimSpace(text); !ok || text == "" || !strings.ContainsRune("+mMbBcC", rune(text[0])) {
+		return mark{}, false
+	}
+	words := append(strings.Fields(strings.ToLower(text)), "")
+	switch words[0] {
+	case "+goose", "+migrate":
+		switch words[1] {
+		case "up":
+			return mark{direction: 1}, true
+		case "down":
+			return mark{direction: -1}, true
+		}
+		return mark{}, words[1] == "statementbegin" || words[1] == "statementend"
+	case "migrate:up":
+		return mark{direction: 1}, true
+	case "migrate:down":
+		return mark{direction: -1}, true
+	case "migration:split", "bun:split":
+		return mark{}, true
+	case "changeset":
+		return readChangeset(text)
+	}
+	return mark{}, false
+}
+
+func readChangeset(text string) (mark, bool) {
+	m := changesetForm.FindStringSubmatch(text)
+	if m == nil {
+		return mark{}, false
+	}
+	found := mark{changeset: strings.Trim(m[1], `"`) + ":" + strings.Trim(m[2], `"`)}
+	if d := delimiterForm.FindStringSubmatch(text); d != nil && d[1] != ";" {
+		found.delimiter = d[1]
+	}
+	return found, true
+}
+
+// liquibaseRollbacks returns the source with all but its rollback SQL blanked, or "" if it has none.
+func liquibaseRollbacks(source string) string {
+	if !liquibaseForm.MatchString(source) {
+		return ""
+	}
+	text := []byte(source)
+	for i, c := range text {
+		if c != '\n' {
+			text[i] = ' '
+		}
+	}
+	end := 0
+	for _, m := range rollbackForm.FindAllStringSubmatchIndex(source, -1) {
+		// Adjacent lines continue one statement; anything between them ends it.
+		if strings.TrimSpace(source[end:m[0]]) != "" {
+			text[m[0]] = ';'
+		}
+		end = m[1]
+		if from, to := max(m[2], m[4]), max(m[3], m[5]); !noRollback.MatchString(source[from:to]) {
+			copy(text[from:], source[from:to])
+		}
+	}
+	return string(text)
+}

@@ -1,0 +1,211 @@
+package parser
+
+// Kind is the class of a statement. Its values appear in JSON reports.
+type Kind string
+
+// The kinds of statement.
+const (
+	Unparsed               Kind = "unparsed"
+	AlterTable             Kind = "alter_table"
+	AlterDatabase          Kind = "alter_database"
+	CreateTable            Kind = "create_table"
+	CreateView             Kind = "create_view"
+	CreateMaterializedView Kind = "create_materialized_view"
+	CreateDictionary       Kind = "create_dictionary"
+	CreateDatabase         Kind = "create_database"
+	CreateFunction         Kind = "create_function"
+	CreateIndex            Kind = "create_index"
+	DropTable              Kind = "drop_table"
+	DropView               Kind = "drop_view"
+	DropDictionary         Kind = "drop_dictionary"
+	DropDatabase           Kind = "drop_database"
+	DropFunction           Kind = "drop_function"
+	DropIndex              Kind = "drop_index"
+	Truncate               Kind = "truncate"
+	TruncateDatabase       Kind = "truncate_database"
+	Detach                 Kind = "detach"
+	Attach                 Kind = "attach"
+	Undrop                 Kind = "undrop"
+	RenameTable            Kind = "rename_table"
+	RenameDatabase         Kind = "rename_database"
+	Exchange               Kind = "exchange"
+	Delete                 Kind = "delete"
+	Update                 Kind = "update"
+	Optimize               Kind = "optimize"
+	Insert                 Kind = "insert"
+	Select                 Kind = "select"
+	Show                   Kind = "show" // also DESCRIBE, EXISTS, EXPLAIN, CHECK and WATCH
+	Set                    Kind = "set"
+	Use                    Kind = "use"
+	Session                Kind = "session" // transactions, SET ROLE, prepared statements, hypothetical indexes
+	System                 Kind = "system"
+	Kill                   Kind = "kill"
+	Access                 Kind = "access"        // users, roles, grants, policies, quotas and profiles
+	ServerObject           Kind = "server_object" // named collections, workloads and resources
+	Backup                 Kind = "backup"
+	Restore                Kind = "restore"
+)
+
+// Fault is why a statement cannot be run as written.
+type Fault struct {
+	Message string
+	Span    Span
+}
+
+// Name is a table, view, dictionary or database. A part that was not written is empty.
+type Name struct{ Database, Table string }
+
+// String returns the name for people to read.
+func (n Name) String() string {
+	if n.Database == "" || n.Table == "" {
+		return n.Database + n.Table
+	}
+	return n.Database + "." + n.Table
+}
+
+// SQL returns the name quoted for a statement.
+func (n Name) SQL() string {
+	switch {
+	case n.Database == "":
+		return QuoteName(n.Table)
+	case n.Table == "":
+		return QuoteName(n.Database)
+	}
+	return QuoteName(n.Database) + "." + QuoteName(n.Table)
+}
+
+// Rename is one pair of a RENAME or EXCHANGE.
+type Rename struct{ From, To Name }
+
+// Setting is one name = value pair. A string's value is unquoted.
+type Setting struct {
+	Name, Value string
+	// Span covers the value.
+	Span Span
+}
+
+// Guard is the IF EXISTS or IF NOT EXISTS of a statement or command.
+type Guard struct {
+	// Clause is the one that the grammar takes here. It is empty where it takes none.
+	Clause  string
+	Present bool
+	// At is the offset of the name that the clause stands before.
+	At int
+}
+
+// Statement is one classified statement.
+type Statement struct {
+	Kind Kind
+	// SQL is the text for the server: placeholders filled, no final semicolon.
+	SQL  string
+	Span Span
+	// Fault is set on every Unparsed statement, and on a classified one that lacks its semicolon.
+	Fault *Fault
+
+	// Rollback marks a statement of a down section or file.
+	Rollback bool
+	// Alternative marks a statement in the {{else}} of a template condition that has no value.
+	Alternative bool
+	// Partial says that an unfilled placeholder stands for a clause, which may be any.
+	Partial bool
+	// Changeset is Liquibase's author:id.
+	Changeset string
+
+	// Target is what the statement acts on, the first of them if there are several.
+	Target     Name
+	TargetSpan Span
+	// Others are the further tables of DROP TABLE a, b.
+	Others  []Name
+	Renames []Rename
+	// Cluster is the name after ON CLUSTER, with its macros unexpanded.
+	Cluster     string
+	ClusterSpan Span
+
+	Guard Guard
+	// Replace marks CREATE OR REPLACE and REPLACE; IfEmpty, DROP TABLE IF EMPTY.
+	Replace, IfEmpty, Temporary, Sync bool
+
+	// Commands holds those of an ALTER. DELETE, UPDATE, OPTIMIZE, CREATE INDEX and DROP INDEX have one.
+	Commands []*Command
+	// Definition is set for CREATE, and for an ATTACH that has one.
+	Definition *Definition
+	// Query is the SELECT of a CREATE or an INSERT.
+	Query *Query
+
+	// Settings holds the trailing SETTINGS clause, or the pairs of a SET.
+	Settings []Setting
+	// Format is the name in a trailing FORMAT clause.
+	Format string
+	// BodyEnd is the offset after the last word before FORMAT and SETTINGS.
+	BodyEnd int
+}
+
+// Definition is what a CREATE says about its table, view or database.
+type Definition struct {
+	Columns     []*Column
+	Indexes     []*Index
+	Projections []*Projection
+
+	Engine                                     Engine
+	PartitionBy, OrderBy, PrimaryKey, SampleBy *Expr
+	TTL                                        []TTLRule
+	Settings                                   []Setting
+
+	// As is the table whose structure is copied. Clone copies its data too.
+	As    Name
+	Clone bool
+	// To is the table that a materialized view writes to.
+	To                       Name
+	Populate, Empty, Refresh bool
+}
+
+// Engine is an ENGINE clause. Its name is empty where there is none.
+type Engine struct {
+	Name string
+	Args []*Expr
+	// Unfilled says that a placeholder hides all or part of the name.
+	Unfilled bool
+	Span     Span
+}
+
+// Column is a column's declaration. In MODIFY COLUMN, what is not restated is empty.
+type Column struct {
+	Name string
+	Type *Type
+	// DefaultKind is DEFAULT, MATERIALIZED, ALIAS, EPHEMERAL or empty.
+	DefaultKind string
+	Default     *Expr
+	TTL         *Expr
+}
+
+// Index is a data-skipping index.
+type Index struct {
+	Name string
+	Expr *Expr
+}
+
+// Projection is a projection's declaration.
+type Projection struct {
+	Name  string
+	Query *Query
+}
+
+// TTLAction is what happens to a row when its time comes.
+type TTLAction string
+
+// The actions of a TTL rule.
+const (
+	TTLDelete     TTLAction = "delete"
+	TTLMove       TTLAction = "move"
+	TTLRecompress TTLAction = "recompress"
+	TTLGroupBy    TTLAction = "group_by"
+)
+
+// TTLRule is one element of a table's TTL.
+type TTLRule struct {
+	Expr   *Expr
+	Action TTLAction
+	Where  *Expr
+	// Detail is the destination, codec or grouping, in a form that can be compared.
+	Detail string
+}

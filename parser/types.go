@@ -1,0 +1,174 @@
+package parser
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Type is a data type, with aliases resolved: INT is Int32, and Decimal64(2) is Decimal(18, 2).
+type Type struct {
+	// Name is the type's, or the text of an argument that is no type, such as 3 or 'UTC'.
+	Name string
+	Args []*Type
+	// Label is the name of a tuple's element, or the number of an enum's member.
+	Label string
+}
+
+// String returns the type as the server prints it.
+func (t *Type) String() string {
+	var out strings.Builder
+	t.write(&out)
+	return out.String()
+}
+
+func (t *Type) write(out *strings.Builder) {
+	member := strings.HasPrefix(t.Name, "'")
+	if t.Label != "" && !member {
+		out.WriteString(QuoteName(t.Label) + " ")
+	}
+	out.WriteString(t.Name)
+	if t.Label != "" && member {
+		out.WriteString(" = " + t.Label)
+	}
+	for i, arg := range t.Args {
+		if i == 0 {
+			out.WriteByte('(')
+		} else {
+			out.WriteString(", ")
+		}
+		arg.write(out)
+	}
+	if len(t.Args) > 0 {
+		out.WriteByte(')')
+	}
+}
+
+// typeAliases maps other spellings, in lower case, to the server's own.
+var typeAliases = func() map[string]string {
+	aliases := map[string]string{}
+	for name, others := range map[string]string{
+		"Int8": "tinyint int1 byte", "Int16": "smallint", "Int32": "int integer mediumint", "Int64": "bigint signed",
+		"UInt16": "year", "UInt64": "unsigned bit set", "Float32": "float real single", "Float64": "double",
+		"Bool": "bool boolean", "Decimal": "decimal dec numeric fixed", "Enum": "enum", "FixedString": "binary",
+		"Date": "date", "Date32": "date32", "DateTime": "datetime datetime32 timestamp", "DateTime64": "datetime64",
+		"IPv4": "inet4", "IPv6": "inet6", "JSON": "json",
+		"String": "text tinytext mediumtext longtext blob tinyblob mediumblob longblob bytea clob char character nchar " +
+			"national varchar varchar2 nvarchar varbinary",
+	} {
+		for other := range strings.FieldsSeq(others) {
+			aliases[other] = name
+		}
+	}
+	return aliases
+}()
+
+var (
+	typeSuffixes     = wordSet("char character varying large object precision")
+	decimalPrecision = map[string]string{"Decimal32": "9", "Decimal64": "18", "Decimal128": "38", "Decimal256": "76"}
+)
+
+func (g *grammar) dataType() *Type {
+	g.descend()
+	t := &Type{Name: g.name("a type")}
+	aliased := false
+	// The commonest names are no aliases, and need no lower-casing.
+	if !strings.HasPrefix(t.Name, "UInt") && t.Name != "String" && t.Name != "LowCardinality" && t.Name != "Nullable" {
+		var name string
+		if name, aliased = typeAliases[strings.ToLower(t.Name)]; aliased {
+			t.Name = name
+		}
+	}
+	for aliased && g.seesWordOf(typeSuffixes) {
+		if g.take(); t.Name == "FixedString" {
+			t.Name = "String"
+		}
+	}
+	if g.sees("(") {
+		t.Args = g.typeArguments()
+	}
+	if strings.HasPrefix(t.Name, "Int") && !g.accept("SIGNED") && g.accept("UNSIGNED") {
+		t.Name = "U" + t.Name
+	}
+	g.depth--
+	t.normalize()
+	return t
+}
+
+func (t *Type) normalize() {
+	switch {
+	case t.Name == "String" || t.Name != "" && strings.Contains("Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64 Float32 Float64", t.Name):
+		t.Args = nil // a MySQL display width
+	case t.Name == "DateTime64" && len(t.Args) == 0:
+		t.Args = []*Type{{Name: "3"}}
+	case t.Name == "DateTime" && len(t.Args) > 0 && digits(t.Args[0].Name) > 0:
+		if t.Args[0].Name != "0" {
+			t.Name = "DateTime64"
+		} else {
+			t.Args = t.Args[1:]
+		}
+	case decimalPrecision[t.Name] != "":
+		t.Name, t.Args = "Decimal", append([]*Type{{Name: decimalPrecision[t.Name]}}, t.Args...)
+	case t.Name == "Decimal" && len(t.Args) < 2:
+		t.Args = append(t.Args, []*Type{{Name: "10"}, {Name: "0"}}[len(t.Args):]...)
+	case strings.HasPrefix(t.Name, "Enum"):
+		t.numberMembers()
+	}
+}
+
+func (t *Type) numberMembers() {
+	last, wide := 0, false
+	for _, member := range t.Args {
+		if n, err := strconv.Atoi(member.Label); err == nil {
+			last = n
+		} else {
+			last++
+		}
+		member.Label = strconv.Itoa(last)
+		wide = wide || last < -128 || last > 127
+	}
+	if t.Name == "Enum" {
+		if t.Name = "Enum8"; wide {
+			t.Name = "Enum16"
+		}
+	}
+}
+
+func (g *grammar) typeArguments() []*Type {
+	g.expect("(")
+	var args []*Type
+	for more := true; more && !g.sees(")"); more = g.accept(",") {
+		args = append(args, g.typeArgument())
+	}
+	g.expect(")")
+	return args
+}
+
+func (g *grammar) typeArgument() *Type {
+	from := g.at
+	var arg *Type
+	switch kind, next := g.kind(), g.kindOf(g.at+1); {
+	case kind == tokenString:
+		arg = &Type{Name: QuoteString(unquote(g.take()))}
+		if g.accept("=") {
+			arg.Label = strings.ReplaceAll(g.unary().Text, " ", "")
+		}
+	case kind == tokenWord || kind == tokenName:
+		label := ""
+		if next == tokenWord && !g.matchesAny(g.at+1, "UNSIGNED", "SIGNED", "PRECISION", "VARYING") || next == tokenName {
+			label = g.name("a name")
+		}
+		arg = g.dataType()
+		arg.Label = label
+	}
+	if arg != nil && g.sees(",", ")") {
+		return arg
+	}
+	// Numbers, and the paths and settings of JSON, matter only as text.
+	for !g.done() && !g.sees(",", ")") && !g.interrupts(g.at) {
+		g.skip()
+	}
+	if g.at == from {
+		g.expected("a type")
+	}
+	return &Type{Name: g.squeezed(from)}
+}
