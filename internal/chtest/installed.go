@@ -7,15 +7,13 @@ import (
 	"path/filepath"
 )
 
-// Where Debian's packages put the programs.
+// Where Debian's packages put ZooKeeper.
 const (
-	serverProgram = "/usr/sbin/clickhouse-server"
-	clientProgram = "/usr/bin/clickhouse-client"
-	zooKeeperJar  = "/usr/share/java/zookeeper.jar"
-	loggerJar     = "/usr/share/java/slf4j-simple.jar"
+	zooKeeperJar = "/usr/share/java/zookeeper.jar"
+	loggerJar    = "/usr/share/java/slf4j-simple.jar"
 )
 
-// cacheDir is where scripts/install-test-deps puts what Debian does not have.
+// cacheDir is where scripts/install-test-deps puts servers and tools.
 // It is settled at start-up because tests move HOME.
 var cacheDir = func() string {
 	if dir := os.Getenv("DDLGATE_TEST_CACHE"); dir != "" {
@@ -25,6 +23,16 @@ var cacheDir = func() string {
 	return filepath.Join(dir, "ddlgate")
 }()
 
+func serverProgram() string { return preferCached("/usr/sbin/clickhouse-server") }
+
+// preferCached returns the cache's copy of a program if there is one, and else its argument.
+func preferCached(program string) string {
+	if path, err := exec.LookPath(filepath.Join(cacheDir, "bin", filepath.Base(program))); err == nil {
+		return path
+	}
+	return program
+}
+
 func chdbLibrary() string { return filepath.Join(cacheDir, "chdb-26.7.3", "libchdb.so") }
 
 // Tool returns the path of a program that scripts/install-test-deps installs,
@@ -32,23 +40,20 @@ func chdbLibrary() string { return filepath.Join(cacheDir, "chdb-26.7.3", "libch
 // over one on PATH. A missing tool is treated like a missing server.
 func Tool(t T, name string) string {
 	t.Helper()
-	if path, err := exec.LookPath(filepath.Join(cacheDir, "bin", name)); err == nil {
-		return path
-	}
-	return need(t, name, "tools")
+	return need(t, preferCached(name), "tools")
 }
 
 // ClientProgram returns the path of the real clickhouse-client, release 18.16.
 func ClientProgram(t T) string {
 	t.Helper()
-	skipIfShort(t)
-	return need(t, clientProgram, "cluster")
+	needCluster(t) // without Debian's server, a client would be of another release
+	return need(t, preferCached("/usr/bin/clickhouse-client"), "cluster")
 }
 
 func needCluster(t T) {
 	t.Helper()
 	skipIfShort(t)
-	for _, name := range []string{serverProgram, zooKeeperJar, loggerJar, "java"} {
+	for _, name := range []string{serverProgram(), zooKeeperJar, loggerJar, "java"} {
 		need(t, name, "cluster")
 	}
 }

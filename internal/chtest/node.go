@@ -37,7 +37,7 @@ func newNode(c *Cluster, index int) *Node {
 	name := "node" + strconv.Itoa(index+1)
 	dir := filepath.Join(c.workspace.dir, name)
 	config := filepath.Join(dir, "config.xml")
-	command := []string{serverProgram, "--config-file=" + config}
+	command := []string{serverProgram(), "--config-file=" + config}
 	if c.modern {
 		command = []string{"python3", "-c", chdbHost, chdbLibrary(), config}
 	}

@@ -48,12 +48,7 @@ func (c *Cluster) BlockQueue(t T) Blockage {
 
 	first := c.Nodes[0]
 	first.Exec(t, "ALTER TABLE "+table+" ON CLUSTER main DELETE WHERE sleep(3) = 1")
-	for _, n := range c.Nodes {
-		Eventually(t, "the mutation to start on "+n.Name, func() bool {
-			return n.Int(t, "SELECT count() FROM system.replication_queue"+
-				" WHERE type = 'MUTATE_PART' AND is_currently_executing AND database = '"+b.Database+"'") > 0
-		})
-	}
+	c.AwaitMutation(t, b.Database, b.Table)
 
 	first.Exec(t, "ALTER TABLE "+table+" ON CLUSTER main MODIFY COLUMN c1 UInt32", With("distributed_ddl_task_timeout", "0"))
 	entries := c.QueueEntries(t)
@@ -70,4 +65,16 @@ func (c *Cluster) BlockQueue(t T) Blockage {
 		})
 	}
 	return b
+}
+
+// AwaitMutation waits until every node is running a mutation of a replicated
+// table. Only then does an ALTER have to wait for it.
+func (c *Cluster) AwaitMutation(t T, database, table string) {
+	t.Helper()
+	// system.merges does not show a mutation while it looks for matching rows.
+	query := "SELECT count() FROM system.replication_queue WHERE type = 'MUTATE_PART' AND is_currently_executing" +
+		" AND database = '" + database + "' AND table = '" + table + "'"
+	for _, n := range c.running() {
+		Eventually(t, "the mutation to start on "+n.Name, func() bool { return n.Int(t, query) > 0 })
+	}
 }
