@@ -169,7 +169,7 @@ func (l *lexer) number(s string) (tokenKind, int) {
 	run()
 	whole := i
 	// In t.1.2 each number is an index of its own.
-	if index := l.at > 0 && l.text[l.at-1] == '.'; !index && i < len(s) && s[i] == '.' {
+	if index := whole > 0 && l.at > 0 && l.text[l.at-1] == '.'; !index && i < len(s) && s[i] == '.' {
 		i++
 		run()
 	}
