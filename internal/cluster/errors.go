@@ -15,6 +15,8 @@ import (
 	"syscall"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"ddlgate/parser"
 )
 
 // The ClickHouse error codes that this package acts on.
@@ -92,6 +94,7 @@ func (o Options) Explain(err error) error {
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && exception.Code != 0 {
 		e.Code, e.Message = int(exception.Code), serverMessage(exception.Message)
 		e.Hint = o.refusalHint(e)
+		e.Message = parser.Mask(e.Message) // it may quote the query
 	} else {
 		e.Message, e.Hint = o.connectionFault(err)
 	}

@@ -19,6 +19,8 @@ type Host struct {
 	Cluster string
 	Name    string
 	Port    int
+	// IP is what the server resolves Name to, or empty.
+	IP string
 	// Shard and Replica count from 1.
 	Shard   int
 	Replica int
@@ -50,7 +52,7 @@ func (c *Client) Self() Host {
 
 // Clusters reads the server's clusters afresh.
 func (c *Client) Clusters(ctx context.Context) (Clusters, error) {
-	columns := append([]string{"cluster", "shard_num", "replica_num", "host_name", "port", "is_local", c.Server.identity + " AS identity"},
+	columns := append([]string{"cluster", "shard_num", "replica_num", "host_name", "host_address", "port", "is_local", c.Server.identity + " AS identity"},
 		c.Server.Present("clusters", "database_shard_name", "database_replica_name")...)
 	rows, err := c.Query(ctx, "SELECT "+strings.Join(columns, ", ")+" FROM system.clusters ORDER BY cluster, shard_num, replica_num")
 	if err != nil {
@@ -59,7 +61,7 @@ func (c *Client) Clusters(ctx context.Context) (Clusters, error) {
 	clusters := make(Clusters)
 	for _, row := range rows {
 		host := Host{
-			Cluster: row.String("cluster"), Name: row.String("host_name"), Port: int(row.Int("port")),
+			Cluster: row.String("cluster"), Name: row.String("host_name"), IP: row.String("host_address"), Port: int(row.Int("port")),
 			Shard: int(row.Int("shard_num")), Replica: int(row.Int("replica_num")), Local: row.Bool("is_local"),
 		}
 		if host.Local {

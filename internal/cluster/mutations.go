@@ -6,34 +6,31 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ddlgate/parser"
 )
 
-// TableName names a table.
-type TableName struct {
-	Database string
-	Table    string
-}
-
-func (t TableName) String() string { return t.Database + "." + t.Table }
-
 // tableFilter selects these tables, or with none every table outside the system databases.
-func tableFilter(tables []TableName) string {
+func tableFilter(tables []parser.Name) string {
 	if len(tables) == 0 {
 		return "database NOT IN ('system', 'INFORMATION_SCHEMA', 'information_schema')"
 	}
 	// Plain conditions, which the server applies before it visits each table.
 	terms := make([]string, len(tables))
 	for i, t := range tables {
-		terms[i] = "(database = " + quote(t.Database) + " AND table = " + quote(t.Table) + ")"
+		terms[i] = "(database = " + parser.QuoteString(t.Database) + " AND table = " + parser.QuoteString(t.Table) + ")"
 	}
 	return "(" + strings.Join(terms, " OR ") + ")"
 }
 
-func tableOf(row Row) TableName { return TableName{row.String("database"), row.String("table")} }
+// Table returns the columns database and table, which most system tables have.
+func (r Row) Table() parser.Name {
+	return parser.Name{Database: r.String("database"), Table: r.String("table")}
+}
 
 // Mutation is an unfinished mutation on one host.
 type Mutation struct {
-	TableName
+	Table parser.Name
 	// ID is unique within a table's shard.
 	ID string
 	// Command is the mutation's commands, joined by commas, and not masked.
@@ -53,11 +50,11 @@ type HostMutations struct {
 
 // Mutations reads each host's unfinished mutations: of these tables, or with
 // none of every table outside the system databases.
-func (c *Client) Mutations(ctx context.Context, hosts []Host, tables ...TableName) []HostMutations {
+func (c *Client) Mutations(ctx context.Context, hosts []Host, tables ...parser.Name) []HostMutations {
 	read := Read{
 		Columns: "database, table, mutation_id, command, toUnixTimestamp(create_time) AS created, parts_to_do",
 		From:    "system.mutations",
-		Rest:    "WHERE NOT is_done AND " + tableFilter(tables),
+		Where:   "NOT is_done AND " + tableFilter(tables),
 	}
 	hasReasons := c.Server.Has("mutations", "latest_fail_reason")
 	if hasReasons {
@@ -78,20 +75,20 @@ func (c *Client) Mutations(ctx context.Context, hosts []Host, tables ...TableNam
 // mutationsOf joins the rows of each mutation: there is one for each command.
 func mutationsOf(rows []Row) []Mutation {
 	type key struct {
-		table TableName
+		table parser.Name
 		id    string
 	}
 	var mutations []Mutation
 	index := make(map[key]int)
 	for _, row := range rows {
-		k := key{tableOf(row), row.String("mutation_id")}
+		k := key{row.Table(), row.String("mutation_id")}
 		if i, seen := index[k]; seen {
 			mutations[i].Command += ", " + row.String("command")
 			continue
 		}
 		index[k] = len(mutations)
 		mutations = append(mutations, Mutation{
-			TableName: k.table, ID: k.id, Command: row.String("command"), Created: row.Time("created"),
+			Table: k.table, ID: k.id, Command: row.String("command"), Created: row.Time("created"),
 			PartsToDo: row.Int("parts_to_do"), FailReason: serverMessage(row.String("latest_fail_reason")),
 		})
 	}
@@ -105,7 +102,7 @@ func mutationsOf(rows []Row) []Mutation {
 // addFailReasons serves releases whose system.mutations gives no reason. The
 // replication queue has it by part, and it goes to the table's oldest mutation
 // with parts left, which is the one that the others wait for.
-func (c *Client) addFailReasons(ctx context.Context, all []*HostMutations, tables []TableName) {
+func (c *Client) addFailReasons(ctx context.Context, all []*HostMutations, tables []parser.Name) {
 	hosts := make([]Host, len(all))
 	for i, h := range all {
 		hosts[i] = h.Host
@@ -113,13 +110,14 @@ func (c *Client) addFailReasons(ctx context.Context, all []*HostMutations, table
 	results := c.Each(ctx, hosts, Read{
 		Columns: "database, table, any(last_exception) AS reason",
 		From:    "system.replication_queue",
-		Rest:    "WHERE type = 'MUTATE_PART' AND last_exception != '' AND " + tableFilter(tables) + " GROUP BY database, table",
+		Where:   "type = 'MUTATE_PART' AND last_exception != '' AND " + tableFilter(tables),
+		Rest:    "GROUP BY database, table",
 	})
 	for i, result := range results {
 		all[i].Err = result.Err
 		for _, row := range result.Rows {
 			mutations := all[i].Mutations
-			if oldest := slices.IndexFunc(mutations, func(m Mutation) bool { return m.TableName == tableOf(row) && m.PartsToDo > 0 }); oldest >= 0 {
+			if oldest := slices.IndexFunc(mutations, func(m Mutation) bool { return m.Table == row.Table() && m.PartsToDo > 0 }); oldest >= 0 {
 				mutations[oldest].FailReason = serverMessage(row.String("reason"))
 			}
 		}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -200,6 +201,19 @@ func (o Options) Skips(address string) bool {
 	return false
 }
 
+// dialWithoutDeadline keeps the dial time-out from becoming a setting of the
+// driver's first HTTP query, which a read-only user's server would refuse.
+func dialWithoutDeadline(ctx context.Context, id int, options *clickhouse.Options, dial clickhouse.Dial) (clickhouse.DialResult, error) {
+	undated, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	result, err := clickhouse.DefaultDialStrategy(undated, id, options, dial)
+	if err != nil && ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	return result, err
+}
+
 // Driver translates resolved options for clickhouse-go.
 func (o Options) Driver() (*clickhouse.Options, error) {
 	driver := &clickhouse.Options{
@@ -215,7 +229,7 @@ func (o Options) Driver() (*clickhouse.Options, error) {
 	}
 	driver.ClientInfo.Products = []struct{ Name, Version string }{{Name: "ddlgate", Version: "1"}}
 	if o.HTTP {
-		driver.Protocol = clickhouse.HTTP
+		driver.Protocol, driver.DialStrategy = clickhouse.HTTP, dialWithoutDeadline
 	}
 	if !o.Secure {
 		return driver, nil

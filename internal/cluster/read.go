@@ -18,7 +18,9 @@ type Read struct {
 	// From is a table, such as system.parts or `db`.`t`, or a subquery in
 	// brackets. Name the database: the host's current one is not the client's.
 	From string
-	// Rest is what follows: WHERE, GROUP BY, LIMIT. The order of rows is not kept.
+	// Where is a condition, without the keyword.
+	Where string
+	// Rest is what follows it: GROUP BY, LIMIT. The order of rows is not kept.
 	Rest string
 	// Settings have SQL literals as values. Those that the server lacks are
 	// left out, and all of them where the user may change none (Server.CanSet).
@@ -28,8 +30,29 @@ type Read struct {
 }
 
 func (r Read) sql(from string) string {
-	// The line feed ends any comment in Rest.
-	return "SELECT " + r.Columns + " FROM " + from + " " + r.Rest + "\n"
+	// The line feeds end any comment in a user's condition.
+	sql := "SELECT " + r.Columns + "\nFROM " + from
+	if r.Where != "" {
+		sql += " WHERE (" + r.Where + "\n)"
+	}
+	return sql + " " + r.Rest + "\n"
+}
+
+// and narrows the read by a further condition.
+func (r Read) and(condition string) Read {
+	if r.Where != "" {
+		condition += " AND (" + r.Where + "\n)"
+	}
+	r.Where = condition
+	return r
+}
+
+// with adds settings that the read does not have already.
+func (r Read) with(settings map[string]string) Read {
+	settings = maps.Clone(settings)
+	maps.Copy(settings, r.Settings)
+	r.Settings = settings
+	return r
 }
 
 // Result is one host's answer to a Read.
@@ -76,6 +99,12 @@ func (c *Client) readCluster(ctx context.Context, name string, results []*Result
 		inParallel(results, func(r *Result) { r.Rows, r.Err = c.run(ctx, c.own, read.sql(read.From), read) })
 		return
 	case c.Server.allReplicas:
+		if only := results[0]; len(results) == 1 && only.Host.Local {
+			var reached bool
+			if only.Rows, reached, only.Err = c.readOwn(ctx, only.Host, read); reached {
+				return
+			}
+		}
 		c.readAllReplicas(ctx, name, results, read)
 	default:
 		inParallel(results, func(r *Result) { r.Rows, r.Err = c.readRemote(ctx, r.Host, read) })

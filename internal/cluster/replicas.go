@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ddlgate/parser"
 )
 
 // Replica is what one host knows of a replicated table.
 type Replica struct {
-	TableName
+	Table parser.Name
 	// Path is the table's Keeper path, which the replicas of one shard share.
 	Path string
 	// Name is this host's name among those replicas.
@@ -36,12 +38,12 @@ type HostReplicas struct {
 // Replicas reads system.replicas on each host: for these tables, or with none
 // for every table outside the system databases. Each table costs its host a
 // few Keeper requests.
-func (c *Client) Replicas(ctx context.Context, hosts []Host, tables ...TableName) []HostReplicas {
+func (c *Client) Replicas(ctx context.Context, hosts []Host, tables ...parser.Name) []HostReplicas {
 	columns := append([]string{
 		"database", "table", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
 		"total_replicas", "active_replicas", "absolute_delay", "queue_size",
 	}, c.Server.Present("replicas", "replica_is_active")...)
-	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas", Rest: "WHERE " + tableFilter(tables)}
+	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas", Where: tableFilter(tables)}
 	all := make([]HostReplicas, len(hosts))
 	for i, result := range c.Each(ctx, hosts, read) {
 		all[i] = HostReplicas{Host: result.Host, Err: result.Err}
@@ -54,7 +56,7 @@ func (c *Client) Replicas(ctx context.Context, hosts []Host, tables ...TableName
 
 func replicaOf(row Row) Replica {
 	replica := Replica{
-		TableName: tableOf(row),
+		Table:     row.Table(),
 		Path:      strings.TrimSuffix(row.String("zookeeper_path"), "/"),
 		Name:      row.String("replica_name"),
 		ReadOnly:  row.Bool("is_readonly") || row.Bool("is_session_expired"),

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"ddlgate/parser"
 )
 
 // routeMemory keeps a route that failed slowly, or for good, from being tried on every read.
@@ -70,9 +71,15 @@ func (c *Client) readAllReplicas(ctx context.Context, name string, results []*Re
 	for i, result := range results {
 		slots[i] = strconv.Itoa(result.Host.slot)
 	}
-	// shardNum() is a constant on each host, so those not asked read nothing.
-	rows, err := c.runThrough(ctx, fmt.Sprintf("SELECT _shard_num AS _slot, * FROM clusterAllReplicas(%s, view(%s)) WHERE shardNum() IN (%s)",
-		quote(name), marked(read.sql(read.From)), strings.Join(slots, ", ")), read)
+	// shardNum() is a constant on each host. The hosts not asked read nothing
+	// only if the condition stands at the table; outside, it drops their rows.
+	asked := "shardNum() IN (" + strings.Join(slots, ", ") + ")"
+	if !slices.ContainsFunc(results, func(r *Result) bool { return r.Host.Local }) {
+		// The server does not fold that constant in the part that it runs itself.
+		read = read.with(map[string]string{"prefer_localhost_replica": "0"})
+	}
+	rows, err := c.runThrough(ctx, fmt.Sprintf("SELECT _shard_num AS _slot, * FROM clusterAllReplicas(%s, view(SELECT * FROM (%s) WHERE %s))",
+		parser.QuoteString(name), marked(read.and(asked).sql(read.From)), asked), read)
 	bySlot := make(map[int][]Row)
 	for _, row := range rows {
 		slot := int(row.Int("_slot"))
@@ -97,7 +104,7 @@ func (c *Client) readRemote(ctx context.Context, host Host, read Read) ([]Row, e
 	if strings.HasPrefix(read.From, "(") {
 		return nil, &Error{Host: host.Address(), Message: "this release cannot pass a subquery on to another host"}
 	}
-	rows, err := c.runThrough(ctx, read.sql(fmt.Sprintf("remote(%s, %s)", quote(host.Address()), read.From)), read)
+	rows, err := c.runThrough(ctx, read.sql(fmt.Sprintf("remote(%s, %s)", parser.QuoteString(host.Address()), read.From)), read)
 	if err != nil {
 		return nil, c.blame(host, err)
 	}
@@ -112,8 +119,7 @@ func (c *Client) runThrough(ctx context.Context, sql string, read Read) ([]Row, 
 	}
 	impatient := read
 	if c.Server.allReplicas && !memory.constrained {
-		impatient.Settings = maps.Clone(impatientSettings)
-		maps.Copy(impatient.Settings, read.Settings)
+		impatient = read.with(impatientSettings)
 	}
 	rows, err := c.run(ctx, c.own, sql, impatient)
 	switch code := Code(err); {
@@ -265,8 +271,4 @@ func (c *Client) directPool(options Options) (*pool, error) {
 		c.direct[address] = p
 	}
 	return p, err
-}
-
-func quote(text string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
 }

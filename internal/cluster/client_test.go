@@ -1,0 +1,160 @@
+package cluster_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"ddlgate/internal/chtest"
+	"ddlgate/internal/cluster"
+)
+
+func TestConnectNamesTheMistake(t *testing.T) {
+	old, modern := chtest.SharedCluster(t).Nodes[0], chtest.SharedModern(t)
+	authority := chtest.NewAuthority(t)
+	secure := authority.NewProxy(t, old.Addr())
+	mutual := authority.NewMutualProxy(t, old.Addr())
+	// A stand-in for the HTTP port, since libchdb aborts on a request that it cannot parse.
+	web := greeter(t, "HTTP/1.1 400 Bad Request\r\n\r\n")
+	closed, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = closed.Close()
+
+	for want, options := range map[string]cluster.Options{
+		"connection refused":         {Host: closed.Addr().String()},
+		"this port speaks HTTP":      {Host: web},
+		"speaks the native protocol": {Host: old.Addr(), HTTP: true},
+		"does not speak TLS":         {Host: old.Addr(), Secure: true},
+		"add --secure":               {Host: secure.Addr()},
+		"unknown authority":          {Host: secure.Addr(), Secure: true},
+		"a name that the certificate": {
+			Host: secure.Addr(), TLS: cluster.TLS{CAFile: authority.CAFile, ServerName: "other.invalid"},
+		},
+		"client certificate":    {Host: mutual.Addr(), TLS: cluster.TLS{CAFile: authority.CAFile}},
+		"code 193":              {Host: old.Addr(), Password: "sesame"},
+		"check --user (nobody)": {Host: modern.Addr(), User: "nobody", Password: "sesame"},
+		"check --database":      {Host: old.Addr(), Database: "nowhere"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			_, err := cluster.Connect(t.Context(), options)
+			if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), options.Host) || strings.Contains(err.Error(), "sesame") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+// greeter listens on a port that sends the same text to everyone.
+func greeter(t *testing.T, text string) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			_, _ = conn.Read(make([]byte, 1024))
+			_, _ = conn.Write([]byte(text))
+			_ = conn.Close()
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestEveryProtocolReadsTheSame(t *testing.T) {
+	node, authority := chtest.SharedModern(t), chtest.NewAuthority(t)
+	trust := cluster.TLS{CAFile: authority.CAFile}
+	identity := cluster.TLS{CAFile: authority.CAFile, CertFile: authority.ClientCertFile, KeyFile: authority.ClientKeyFile}
+	for name, options := range map[string]cluster.Options{
+		"native": {Host: node.Addr()},
+		"http":   {DSN: "http://" + node.HTTPAddr()},
+		"tls":    {Host: authority.NewProxy(t, node.Addr()).Addr(), TLS: trust},
+		"https":  {DSN: "https://" + authority.NewProxy(t, node.HTTPAddr()).Addr(), TLS: trust},
+		"mutual": {Host: authority.NewMutualProxy(t, node.Addr()).Addr(), TLS: identity},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := connect(t, options)
+			rows, err := c.Query(t.Context(), `SELECT toUInt64(-1) AS big, -3 AS small, 0.5 AS half, true AS yes, toInt128(7) AS wide,
+				CAST(NULL, 'Nullable(UInt8)') AS nothing, toNullable(toLowCardinality('a')) AS text, toDateTime(86400) AS day,
+				toDateTime(0) AS never, [1, NULL] AS list, map('k', 1) AS pairs, CAST('on', 'Enum8(\'on\' = 1)') AS enum`)
+			if err != nil {
+				t.Fatal(err)
+			}
+			r := rows[0]
+			got := []any{
+				r.Uint("big"), r.Int("small"), r.Uint("small"), r.Float("half"), r.Bool("yes"), r.Int("wide"), r.Has("nothing"), r.Has("absent"),
+				r.String("text"), r.Time("day").Unix(), r.Time("never").IsZero(), r.Strings("list"), r.Map("pairs"), r.String("enum"),
+			}
+			want := []any{
+				^uint64(0), int64(-3), uint64(0), 0.5, true, int64(7), false, false,
+				"a", int64(86400), true, []string{"1", ""}, map[string]string{"k": "1"}, "on",
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Error(diff)
+			}
+			if _, err := c.Query(t.Context(), "SELECT * FROM system.nowhere"); cluster.Code(err) != 60 {
+				t.Errorf("the code is lost: %v", err)
+			}
+		})
+	}
+}
+
+func TestServerFacts(t *testing.T) {
+	nodes := chtest.SharedCluster(t).Nodes
+	first, second := connect(t, cluster.Options{Host: nodes[0].Addr()}), connect(t, cluster.Options{Host: nodes[1].Addr()})
+	modern := connect(t, cluster.Options{Host: chtest.SharedModern(t).Addr()})
+	if first.Server.Identity == second.Server.Identity {
+		t.Errorf("two servers are both %q", first.Server.Identity)
+	}
+	if first.Server.Has("mutations", "latest_fail_reason") || !first.Server.Has("mutations") || !modern.Server.Has("mutations", "latest_fail_reason") {
+		t.Error("the columns of system.mutations are misread")
+	}
+	if size, _ := modern.Server.ServerSetting("distributed_ddl.pool_size"); size != "1" {
+		t.Errorf("pool_size is %q", size)
+	}
+	if skew := time.Since(first.Server.Now()).Abs(); skew > 5*time.Second {
+		t.Errorf("the clock is off by %s", skew)
+	}
+	for i, host := range mainHosts(t, second) {
+		if n := nodes[i]; host.Address() != n.Addr() || host.Shard != n.Shard || host.Replica != n.Replica || host.Local != (i == 1) {
+			t.Errorf("host %d is %+v", i, host)
+		}
+	}
+	if _, err := first.Hosts(t.Context(), "mian"); !errors.Is(err, cluster.ErrUnknownCluster) || !strings.Contains(err.Error(), "main") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestReadsAreBoundedAndBreaksAreNotRefusals(t *testing.T) {
+	proxy := chtest.NewProxy(t, chtest.SharedCluster(t).Nodes[0].Addr())
+	c := connect(t, cluster.Options{Host: proxy.Addr()})
+
+	_, err := c.On(t.Context(), c.Self(), cluster.Read{Columns: "sleep(3)", From: "system.one", Timeout: 50 * time.Millisecond})
+	if err == nil || cluster.Code(err) != 0 || !strings.Contains(err.Error(), "no answer in time") {
+		t.Errorf("slow read: %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := c.Query(ctx, "SELECT sleep(3)"); !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled read: %v", err)
+	}
+	proxy.CutAfter("marker")
+	if _, err := c.Query(t.Context(), "SELECT 'marker'"); err == nil || cluster.Code(err) != 0 {
+		t.Errorf("cut read: %v", err)
+	}
+	if _, err := c.Query(t.Context(), "SELECT 1"); err != nil {
+		t.Errorf("after the cut: %v", err)
+	}
+}
