@@ -1,0 +1,179 @@
+package estimator
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ddlgate/parser"
+)
+
+// Conversion is what changing a column's type involves.
+type Conversion struct {
+	// From is nil where the old type is unknown.
+	From, To *parser.Type
+	// Rewrites is false where the type is only restated, or the stored bytes stay valid.
+	Rewrites bool
+	// Loss says how values can fail to convert, or change. It is empty where none is known to.
+	Loss string
+}
+
+// Convert judges a change of type. from may be nil.
+func Convert(from, to *parser.Type) Conversion {
+	if from == nil {
+		return Conversion{To: to, Rewrites: true}
+	}
+	return Conversion{from, to, !sameBytes(from, to), loss(from, to)}
+}
+
+func isEnum(t *parser.Type) bool { return t.Name == "Enum8" || t.Name == "Enum16" }
+
+// storedAs lists the changes that the server makes in the metadata alone.
+var storedAs = map[[2]string]bool{
+	{"Enum8", "Int8"}: true, {"Enum16", "Int16"}: true,
+	{"Date", "UInt16"}: true, {"UInt16", "Date"}: true, {"DateTime", "UInt32"}: true, {"UInt32", "DateTime"}: true,
+	// A time zone is not stored.
+	{"DateTime", "DateTime"}: true, {"Bool", "UInt8"}: true, {"UInt8", "Bool"}: true,
+}
+
+func sameBytes(from, to *parser.Type) bool {
+	switch {
+	case storedAs[[2]string{from.Name, to.Name}]:
+		return true
+	case from.Name == "SimpleAggregateFunction" && len(from.Args) == 2:
+		return sameBytes(from.Args[1], to)
+	case to.Name == "SimpleAggregateFunction" && len(to.Args) == 2:
+		return sameBytes(from, to.Args[1])
+	case from.Name != to.Name:
+		return false
+	case isEnum(from):
+		return enumLoss(from, to) == ""
+	case from.Name == "DateTime64" && len(from.Args) > 0 && len(to.Args) > 0:
+		return from.Args[0].Name == to.Args[0].Name
+	case (from.Name == "Array" || from.Name == "Nullable") && len(from.Args) == 1 && len(to.Args) == 1:
+		return sameBytes(from.Args[0], to.Args[0])
+	}
+	return from.String() == to.String()
+}
+
+// plainType strips the wrappers that do not change a value, and says whether NULL is allowed.
+func plainType(t *parser.Type) (inner *parser.Type, nullable bool) {
+	for len(t.Args) > 0 && (t.Name == "Nullable" || t.Name == "LowCardinality" || t.Name == "SimpleAggregateFunction") {
+		t, nullable = t.Args[len(t.Args)-1], nullable || t.Name == "Nullable"
+	}
+	return t, nullable
+}
+
+func loss(from, to *parser.Type) string {
+	from, wasNullable := plainType(from)
+	to, isNullable := plainType(to)
+	if wasNullable && !isNullable && to.Name != "Dynamic" && to.Name != "Variant" {
+		return "a NULL has no value in the new type"
+	}
+	switch {
+	case from.String() == to.String(), to.Name == "String", to.Name == "Dynamic", to.Name == "Variant":
+		return ""
+	case from.Name == to.Name && slices.Contains([]string{"Array", "Map", "Tuple"}, from.Name):
+		return elementLoss(from, to)
+	case isEnum(from) && isEnum(to):
+		return enumLoss(from, to)
+	case from.Name == "FixedString" && to.Name == "FixedString" && argument(to, 0) >= argument(from, 0):
+		return ""
+	case from.Name == "String" || from.Name == "FixedString":
+		return "a string that is no valid " + to.Name + " makes the mutation fail"
+	case isEnum(to):
+		return "a value that is no member makes the mutation fail"
+	}
+	a, okA := capacityOf(from)
+	b, okB := capacityOf(to)
+	switch {
+	case !okA || !okB || storedAs[[2]string{from.Name, to.Name}] && to.Name != "Bool":
+		return ""
+	case a.signed && !b.signed:
+		return "negative values do not fit"
+	case a.whole > b.whole:
+		return "large values do not fit"
+	case a.fraction > b.fraction:
+		return "values lose precision"
+	}
+	return ""
+}
+
+func elementLoss(from, to *parser.Type) string {
+	if len(to.Args) < len(from.Args) {
+		return "elements are dropped"
+	}
+	for i, element := range from.Args {
+		next := to.Args[i]
+		// Named tuples are converted by name.
+		if at := slices.IndexFunc(to.Args, func(t *parser.Type) bool { return t.Label == element.Label }); element.Label != "" && at >= 0 {
+			next = to.Args[at]
+		}
+		if reason := loss(&parser.Type{Name: element.Name, Args: element.Args}, &parser.Type{Name: next.Name, Args: next.Args}); reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+func enumLoss(from, to *parser.Type) string {
+	numbers := make(map[string]string, len(to.Args))
+	for _, member := range to.Args {
+		numbers[member.Name] = member.Label
+	}
+	for _, member := range from.Args {
+		if n, kept := numbers[member.Name]; !kept {
+			return fmt.Sprintf("the member %s is removed", member.Name)
+		} else if n != member.Label {
+			return fmt.Sprintf("the member %s is renumbered", member.Name)
+		}
+	}
+	return ""
+}
+
+// capacity is what a number or a time can hold, in bits before and after the point.
+type capacity struct {
+	signed          bool
+	whole, fraction float64
+}
+
+const bitsPerDigit = 3.3219
+
+func argument(t *parser.Type, i int) float64 {
+	if i >= len(t.Args) {
+		return 0
+	}
+	n, _ := strconv.Atoi(t.Args[i].Name) // a placeholder counts as 0
+	return float64(n)
+}
+
+func capacityOf(t *parser.Type) (capacity, bool) {
+	if size, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(t.Name, "U"), "Int")); err == nil {
+		if t.Name[0] == 'U' {
+			return capacity{whole: float64(size)}, true
+		}
+		return capacity{signed: true, whole: float64(size - 1)}, true
+	}
+	switch t.Name {
+	case "Bool":
+		return capacity{whole: 1}, true
+	// A float is exact for integers only as far as its mantissa goes.
+	case "Float32":
+		return capacity{true, 24, 24}, true
+	case "Float64":
+		return capacity{true, 53, 53}, true
+	case "Decimal":
+		return capacity{true, (argument(t, 0) - argument(t, 1)) * bitsPerDigit, argument(t, 1) * bitsPerDigit}, true
+	// Times count in seconds, so a day's precision is negative.
+	case "Date":
+		return capacity{false, 32, -16}, true
+	case "Date32":
+		return capacity{true, 34, -16}, true
+	case "DateTime":
+		return capacity{false, 32, 0}, true
+	case "DateTime64":
+		return capacity{true, 34, argument(t, 0) * bitsPerDigit}, true
+	}
+	return capacity{}, false
+}

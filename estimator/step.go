@@ -1,0 +1,88 @@
+// Package estimator says what a statement does, what its predicate bounds, and how much it writes.
+//
+// Whether a statement is a mutation, which columns it writes and whether it
+// holds the DDL queue is decided here, once, in its [Effect].
+package estimator
+
+import (
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// Script is a file's statements, each in the state that the earlier ones left.
+type Script struct {
+	File  *parser.File
+	Steps []*Step
+}
+
+// Step is one statement with all that is known about it.
+type Step struct {
+	File      *parser.File
+	Statement *parser.Statement
+	// Session holds the file's earlier USE and SET, without the statement's own SETTINGS.
+	Session schema.Session
+	// Target is the statement's, with the session's database filled in.
+	Target parser.Name
+	// Table is the target before the statement, and Result the target after it. Neither is nil:
+	// where there is no such table, or it is unknown, its Defined is false.
+	Table, Result *schema.Table
+	// Before and After are the whole schema around the statement.
+	Before, After schema.Snapshot
+	Effect        Effect
+}
+
+// Replay applies a file to the schema, statement by statement.
+// Rollbacks are judged in the state that they would meet, and then undone.
+func Replay(s *schema.Schema, file *parser.File, session schema.Session) *Script {
+	script := &Script{File: file, Steps: make([]*Step, 0, len(file.Statements))}
+	var forward *schema.Snapshot
+	var forwardSession schema.Session
+	for i, st := range file.Statements {
+		aside := st.Rollback || st.Alternative
+		if aside && forward == nil {
+			now := s.Now()
+			forward, forwardSession = &now, session
+		}
+		script.Steps = append(script.Steps, replay(s, file, st, &session))
+		if last := i == len(file.Statements)-1; aside && (last || !file.Statements[i+1].Rollback && !file.Statements[i+1].Alternative) {
+			s.Restore(*forward)
+			forward, session = nil, forwardSession
+		}
+	}
+	return script
+}
+
+// nothing stands in where a statement has no table.
+var nothing = &schema.Table{}
+
+func replay(s *schema.Schema, file *parser.File, st *parser.Statement, session *schema.Session) *Step {
+	step := &Step{File: file, Statement: st, Session: *session, Target: session.Resolve(st.Target)}
+	if len(st.Commands) > 0 && st.Kind != parser.AlterDatabase || st.Kind == parser.Truncate {
+		s.Assume(step.Target)
+	}
+	step.Before = s.Now()
+	s.Apply(st, session)
+	step.After = s.Now()
+	step.Table, step.Result = orNothing(step.Before.Table(step.Target)), orNothing(step.After.Table(step.Target))
+	step.Effect = effectOf(step)
+	return step
+}
+
+func orNothing(t *schema.Table) *schema.Table {
+	if t == nil {
+		return nothing
+	}
+	return t
+}
+
+// Setting returns the value of a query setting for this statement, or "" if it is at the server's default.
+func (s *Step) Setting(name string) string { return s.Session.With(s.Statement.Settings).Setting(name) }
+
+// Empty reports whether the same file created the target, and has not filled it.
+func (s *Step) Empty() bool { return s.Session.Empty(s.Table) }
+
+// InReplicatedDatabase reports whether the target's database carries DDL to its replicas by itself.
+func (s *Step) InReplicatedDatabase() bool {
+	engine := s.Before.DatabaseEngine(s.Target.Database)
+	return s.Target.Table != "" && (engine == "Replicated" || engine == "Shared")
+}

@@ -1,0 +1,136 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ddlgate/parser"
+)
+
+// alter never writes to a slice of the old version: snapshots share them.
+func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
+	t := *old
+	for _, cmd := range st.Commands {
+		t.changeColumns(cmd)
+		t.changeStorage(cmd)
+		switch cmd.Op {
+		case parser.OpModifyQuery:
+			t.setQuery(cmd.Query, session)
+			t.ColumnsKnown = false
+		case parser.OpAttachPartition, parser.OpReplacePartition, parser.OpFetchPartition:
+			t.emptyIn = nil
+		case parser.OpMovePartition:
+			s.fill(session.Resolve(cmd.Table))
+		}
+	}
+	s.put(&t)
+}
+
+func (t *Table) changeColumns(cmd *parser.Command) {
+	switch cmd.Op {
+	case parser.OpAddColumn:
+		// Where the columns are not all known, IF NOT EXISTS may have left one of another type.
+		if t.Column(cmd.Name) == nil && (t.ColumnsKnown || !cmd.Guard.Present) {
+			t.Columns = slices.Concat(t.Columns, flatten([]*parser.Column{cmd.Column}))
+		}
+	case parser.OpDropColumn:
+		t.Columns = without(t.Columns, func(c *parser.Column) bool {
+			return c.Name == cmd.Name || strings.HasPrefix(c.Name, cmd.Name) && c.Name[len(cmd.Name)] == '.'
+		})
+	case parser.OpRenameColumn:
+		t.editColumn(cmd, func(c *parser.Column) { c.Name = cmd.NewName })
+		t.renameInTTL(cmd.Name, cmd.NewName)
+	case parser.OpModifyColumn:
+		t.editColumn(cmd, func(c *parser.Column) { modify(c, cmd) })
+	}
+}
+
+func (t *Table) editColumn(cmd *parser.Command, edit func(*parser.Column)) {
+	column := parser.Column{Name: cmd.Name}
+	switch i := t.columnIndex(cmd.Name); {
+	case i >= 0:
+		column = *t.Columns[i]
+		t.Columns = slices.Clone(t.Columns)
+		t.Columns[i] = &column
+	case !t.ColumnsKnown:
+		t.Columns = append(slices.Clip(t.Columns), &column)
+	}
+	edit(&column)
+}
+
+func modify(c *parser.Column, cmd *parser.Command) {
+	c.Type, c.TTL = cmp.Or(cmd.Column.Type, c.Type), cmp.Or(cmd.Column.TTL, c.TTL)
+	if cmd.Column.DefaultKind != "" {
+		c.DefaultKind, c.Default = cmd.Column.DefaultKind, cmd.Column.Default
+	}
+	switch {
+	case cmd.AddedValues != nil && c.Type != nil:
+		c.Type = withMembers(c.Type, cmd.AddedValues)
+	case cmd.Remove == "TTL":
+		c.TTL = nil
+	case cmd.Remove != "" && cmd.Remove == c.DefaultKind:
+		c.DefaultKind, c.Default = "", nil
+	}
+}
+
+func withMembers(t *parser.Type, added []*parser.Type) *parser.Type {
+	if t.Name == "Nullable" && len(t.Args) == 1 {
+		return &parser.Type{Name: t.Name, Args: []*parser.Type{withMembers(t.Args[0], added)}}
+	}
+	members, highest := slices.Clone(t.Args), 0
+	for _, member := range slices.Concat(t.Args, added) {
+		n, err := strconv.Atoi(member.Label)
+		if err != nil {
+			n = highest + 1
+		}
+		if highest = max(highest, n); !slices.Contains(t.Args, member) {
+			members = append(members, &parser.Type{Name: member.Name, Label: strconv.Itoa(n)})
+		}
+	}
+	return &parser.Type{Name: t.Name, Args: members}
+}
+
+// renameInTTL forgets a TTL on a renamed column: its text would no longer compare with a new one.
+func (t *Table) renameInTTL(from, to string) {
+	if from != to && slices.ContainsFunc(t.TTL, func(r parser.TTLRule) bool { return r.Expr.Reads(from) || r.Where.Reads(from) }) {
+		t.TTL, t.TTLKnown = nil, false
+	}
+}
+
+func (t *Table) changeStorage(cmd *parser.Command) {
+	isIndex := func(i *parser.Index) bool { return i.Name == cmd.Name }
+	isProjection := func(p *parser.Projection) bool { return p.Name == cmd.Name }
+	switch cmd.Op {
+	case parser.OpAddIndex:
+		if !slices.ContainsFunc(t.Indexes, isIndex) {
+			t.Indexes = append(slices.Clip(t.Indexes), cmd.Index)
+		}
+	case parser.OpDropIndex:
+		t.Indexes = without(t.Indexes, isIndex)
+	case parser.OpAddProjection:
+		if !slices.ContainsFunc(t.Projections, isProjection) {
+			t.Projections = append(slices.Clip(t.Projections), cmd.Projection)
+		}
+	case parser.OpDropProjection:
+		t.Projections = without(t.Projections, isProjection)
+	case parser.OpModifyTTL, parser.OpRemoveTTL:
+		t.TTL, t.TTLKnown = cmd.TTL, true
+	case parser.OpModifyOrderBy:
+		t.OrderBy = cmd.Key
+	case parser.OpModifySampleBy, parser.OpRemoveSampleBy:
+		t.SampleBy = cmd.Key
+	case parser.OpModifySetting, parser.OpResetSetting:
+		for _, changed := range cmd.Settings {
+			t.settings = without(t.settings, func(old parser.Setting) bool { return old.Name == changed.Name })
+			if cmd.Op == parser.OpModifySetting {
+				t.settings = append(t.settings, changed)
+			}
+		}
+	}
+}
+
+func without[T any](list []T, drop func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), drop)
+}

@@ -1,0 +1,131 @@
+package schema
+
+import (
+	"fmt"
+
+	"ddlgate/parser"
+)
+
+// Apply makes a statement's change to the schema and the session.
+func (s *Schema) Apply(st *parser.Statement, session *Session) {
+	name := session.Resolve(st.Target)
+	switch st.Kind {
+	case parser.Use:
+		session.Database = st.Target.Database
+	case parser.Set:
+		*session = session.With(st.Settings)
+	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary, parser.Attach:
+		s.create(st, *session)
+	case parser.CreateDatabase:
+		if _, known := s.engines[name.Database]; !known || !st.Guard.Present {
+			s.engines[name.Database] = st.Definition.Engine.Name
+		}
+	case parser.AlterTable, parser.CreateIndex, parser.DropIndex:
+		s.alter(s.Assume(name), st, *session)
+	case parser.Insert:
+		s.fill(name)
+	case parser.DropTable, parser.DropView, parser.DropDictionary:
+		for _, each := range append([]parser.Name{st.Target}, st.Others...) {
+			if each = session.Resolve(each); s.Now().Dropped(each) == nil {
+				s.remove(s.Assume(each))
+			}
+		}
+	case parser.Undrop:
+		if t := s.Now().Dropped(name); t != nil {
+			s.put(t)
+		}
+	case parser.DropDatabase, parser.RenameDatabase:
+		s.moveDatabase(st)
+	case parser.RenameTable, parser.Exchange:
+		for _, pair := range st.Renames {
+			s.rename(session.Resolve(pair.From), session.Resolve(pair.To), st.Kind == parser.Exchange)
+		}
+	}
+}
+
+// Assume returns the table of that name. If there is none, it adds one of which nothing is known.
+func (s *Schema) Assume(name parser.Name) *Table {
+	t := s.Now().Table(name)
+	if t == nil {
+		s.lastID++
+		t = &Table{ID: s.lastID, Name: name}
+		s.put(t)
+	}
+	return t
+}
+
+// Load adds a table or database from a server's own CREATE statement.
+// If history holds the same table, the loaded one keeps its [Table.Created].
+func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
+	statements := parser.ParseSQL(sql).Statements
+	if len(statements) != 1 || statements[0].Definition == nil {
+		s.Assume(name)
+		return fmt.Errorf("cannot read the server's definition of %s", name)
+	}
+	st := statements[0]
+	if st.Kind == parser.CreateDatabase {
+		s.engines[name.Database] = st.Definition.Engine.Name
+		return nil
+	}
+	t := s.define(st, Session{Database: name.Database})
+	t.Name, t.Created, t.emptyIn = name, nil, nil
+	if history != nil {
+		if old := history.Now().Table(name); old != nil {
+			t.Created = old.Created
+		}
+	}
+	s.put(t)
+	return nil
+}
+
+// fill records that a table may now hold rows, and so may all that it feeds.
+func (s *Schema) fill(name parser.Name) {
+	seen := map[int]bool{}
+	for queue := []parser.Name{name}; len(queue) > 0; queue = queue[1:] {
+		t := s.Now().Table(queue[0])
+		if t == nil || seen[t.ID] {
+			continue
+		}
+		seen[t.ID] = true
+		if t.emptyIn != nil {
+			filled := *t
+			filled.emptyIn = nil
+			s.put(&filled)
+		}
+		if t.Target.Table != "" {
+			queue = append(queue, t.Target)
+		}
+	}
+}
+
+func (s *Schema) rename(from, to parser.Name, exchange bool) {
+	moved := *s.Assume(from)
+	if exchange {
+		other := *s.Assume(to)
+		moved.Name, other.Name = other.Name, moved.Name
+		s.put(&other)
+	} else {
+		s.remove(s.Assume(from))
+		moved.Name = to
+	}
+	s.put(&moved)
+}
+
+func (s *Schema) moveDatabase(st *parser.Statement) {
+	from, to := st.Target.Database, ""
+	if st.Kind == parser.RenameDatabase {
+		to = st.Renames[0].To.Database
+		s.engines[to] = s.engines[from]
+	}
+	delete(s.engines, from)
+	for _, t := range s.Now().Tables() {
+		if t.Name.Database != from {
+			continue
+		}
+		if s.remove(t); to != "" {
+			moved := *t
+			moved.Name.Database = to
+			s.put(&moved)
+		}
+	}
+}

@@ -1,0 +1,176 @@
+// Package schema knows the tables and views that statements have defined, and
+// knows when it does not know.
+//
+// A [Schema] keeps every version of every table, so a [Snapshot] taken between
+// two statements stays true while later ones are applied.
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"ddlgate/parser"
+)
+
+// Schema is a history of tables. The zero value is not usable: call [New].
+type Schema struct {
+	// slots is keyed by the bare table name, because the database is often left out.
+	slots map[string][]*slot
+	// log lists the slot that each version changed.
+	log []*slot
+	// users maps a bare table name to the slots that have at some time pointed to it.
+	users map[string][]*slot
+	// engines holds each database's engine.
+	engines map[string]string
+	lastID  int
+}
+
+// slot is one name, with all that it has stood for.
+type slot struct {
+	name   parser.Name
+	states []state
+}
+
+type state struct {
+	version int
+	table   *Table
+	dropped bool
+}
+
+// New returns a schema that knows no table.
+func New() *Schema {
+	return &Schema{slots: map[string][]*slot{}, users: map[string][]*slot{}, engines: map[string]string{}}
+}
+
+// Snapshot is a schema at one moment.
+type Snapshot struct {
+	schema  *Schema
+	version int
+}
+
+// Now returns the present state.
+func (s *Schema) Now() Snapshot { return Snapshot{s, len(s.log)} }
+
+// Restore undoes every change to a table since the snapshot was taken.
+func (s *Schema) Restore(to Snapshot) {
+	for _, changed := range slices.Clone(s.log[to.version:]) {
+		s.record(changed, changed.at(to.version))
+	}
+}
+
+func (s *slot) at(version int) state {
+	if i := sort.Search(len(s.states), func(i int) bool { return s.states[i].version > version }); i > 0 {
+		return s.states[i-1]
+	}
+	return state{}
+}
+
+func (s *Schema) record(in *slot, st state) {
+	s.log = append(s.log, in)
+	st.version = len(s.log)
+	in.states = append(in.states, st)
+}
+
+func (s *Schema) slot(name parser.Name) *slot {
+	for _, existing := range s.slots[name.Table] {
+		if existing.name == name {
+			return existing
+		}
+	}
+	created := &slot{name: name}
+	s.slots[name.Table] = append(s.slots[name.Table], created)
+	return created
+}
+
+func (s *Schema) put(t *Table) {
+	in := s.slot(t.Name)
+	s.record(in, state{table: t})
+	for _, other := range append([]parser.Name{t.Target}, t.Sources...) {
+		if other.Table != "" && !slices.Contains(s.users[other.Table], in) {
+			s.users[other.Table] = append(s.users[other.Table], in)
+		}
+	}
+}
+
+func (s *Schema) remove(t *Table) { s.record(s.slot(t.Name), state{table: t, dropped: true}) }
+
+// lookup lets a name without a database stand for one with, and the reverse, if only one table fits.
+func (v Snapshot) lookup(name parser.Name) state {
+	var loose state
+	matches := 0
+	for _, in := range v.schema.slots[name.Table] {
+		switch st := in.at(v.version); {
+		case st.table == nil:
+		case in.name == name && !st.dropped:
+			return st
+		case in.name != name && in.name.Database != "" && name.Database != "":
+		case !st.dropped:
+			loose = st
+			matches++
+		case matches == 0 && st.version > loose.version:
+			loose = st
+		}
+	}
+	if matches > 1 {
+		return state{}
+	}
+	return loose
+}
+
+// Table returns the table, view or dictionary of that name, or nil if none is known to exist.
+func (v Snapshot) Table(name parser.Name) *Table {
+	if st := v.lookup(name); !st.dropped {
+		return st.table
+	}
+	return nil
+}
+
+// Dropped returns the last definition of a name that has been dropped or renamed away, or nil.
+func (v Snapshot) Dropped(name parser.Name) *Table {
+	if st := v.lookup(name); st.dropped {
+		return st.table
+	}
+	return nil
+}
+
+// Tables returns all that exist, by name.
+func (v Snapshot) Tables() []*Table {
+	var tables []*Table
+	for _, slots := range v.schema.slots {
+		tables = v.living(tables, slots)
+	}
+	slices.SortFunc(tables, func(a, b *Table) int {
+		return cmp.Or(cmp.Compare(a.Name.Database, b.Name.Database), cmp.Compare(a.Name.Table, b.Name.Table))
+	})
+	return tables
+}
+
+func (v Snapshot) living(tables []*Table, slots []*slot) []*Table {
+	for _, in := range slots {
+		if st := in.at(v.version); st.table != nil && !st.dropped {
+			tables = append(tables, st.table)
+		}
+	}
+	return tables
+}
+
+// Readers returns the views that select from the name.
+func (v Snapshot) Readers(name parser.Name) []*Table {
+	return slices.DeleteFunc(v.living(nil, v.schema.users[name.Table]), func(t *Table) bool {
+		return !slices.ContainsFunc(t.Sources, func(source parser.Name) bool { return SameName(source, name) })
+	})
+}
+
+// Writers returns the materialized views and Distributed tables whose target is the name.
+func (v Snapshot) Writers(name parser.Name) []*Table {
+	return slices.DeleteFunc(v.living(nil, v.schema.users[name.Table]), func(t *Table) bool { return !SameName(t.Target, name) })
+}
+
+// DatabaseEngine returns the engine that a database was last given, or "" if that is not known.
+func (v Snapshot) DatabaseEngine(database string) string { return v.schema.engines[database] }
+
+// SameName reports whether two names may be one table. A database that is left out matches any.
+func SameName(a, b parser.Name) bool {
+	return a.Table == b.Table && (a.Database == b.Database || a.Database == "" || b.Database == "")
+}

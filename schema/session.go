@@ -1,0 +1,50 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+
+	"ddlgate/parser"
+)
+
+// Session is what USE and SET have said so far in one file. A copy keeps the state of its moment.
+type Session struct {
+	// Database is the current one, or "" if that is not known.
+	Database string
+
+	settings []parser.Setting
+	id       *sessionID
+}
+
+// sessionID has a size, so that each has an address of its own.
+type sessionID struct{ _ byte }
+
+// NewSession starts a file with a current database and the settings of the connection.
+func NewSession(database string, settings []parser.Setting) Session {
+	return Session{database, slices.Clip(settings), new(sessionID)}
+}
+
+// Setting returns the value of a query setting, or "" if it has not been set.
+func (s Session) Setting(name string) string { return lastValue(s.settings, name) }
+
+// Settings returns those that have been set, each once, with its last value.
+func (s Session) Settings() []parser.Setting { return slices.Clone(s.settings) }
+
+// With returns the session with further settings.
+func (s Session) With(settings []parser.Setting) Session {
+	for _, added := range settings {
+		s.settings = append(slices.DeleteFunc(slices.Clone(s.settings), func(old parser.Setting) bool { return old.Name == added.Name }), added)
+	}
+	return s
+}
+
+// Resolve gives a table's name the current database, if it has none.
+func (s Session) Resolve(name parser.Name) parser.Name {
+	if name.Table != "" {
+		name.Database = cmp.Or(name.Database, s.Database)
+	}
+	return name
+}
+
+// Empty reports whether this session created the table, and nothing has filled it since.
+func (s Session) Empty(t *Table) bool { return t.emptyIn != nil && t.emptyIn == s.id }

@@ -1,0 +1,137 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+)
+
+// Kind is the class of a [Table].
+type Kind uint8
+
+// The kinds of table.
+const (
+	Ordinary Kind = iota
+	View
+	MaterializedView
+	Dictionary
+)
+
+// Table is one version of a table, view or dictionary. It never changes once it is in a schema.
+type Table struct {
+	// ID stays the same through ALTER and RENAME.
+	ID   int
+	Name parser.Name
+	Kind Kind
+	// Defined says that its CREATE was seen. Without it, only what later ALTERs said is known.
+	Defined bool
+	// Created is the statement that made it, where that is among the migrations.
+	Created *parser.Statement
+
+	// Engine has no name where it is unknown.
+	Engine parser.Engine
+
+	// Columns has each Nested column as its arrays. It is whole only if ColumnsKnown.
+	Columns     []*parser.Column
+	Indexes     []*parser.Index
+	Projections []*parser.Projection
+
+	// A nil key is absent if KeysKnown. PrimaryKey is set wherever OrderBy is.
+	PartitionBy, OrderBy, PrimaryKey, SampleBy *parser.Expr
+	TTL                                        []parser.TTLRule
+
+	ColumnsKnown, KeysKnown, TTLKnown bool
+
+	// Target is a Distributed table's local table, or the one that a materialized view writes to.
+	Target parser.Name
+	// Query is a view's SELECT, and Sources the tables that it reads.
+	Query   *parser.Query
+	Sources []parser.Name
+
+	settings []parser.Setting
+	// emptyIn is the session that created the table, until something fills it.
+	emptyIn *sessionID
+}
+
+// Column returns the column of that name, or nil.
+func (t *Table) Column(name string) *parser.Column {
+	if i := t.columnIndex(name); i >= 0 {
+		return t.Columns[i]
+	}
+	return nil
+}
+
+func (t *Table) columnIndex(name string) int {
+	return slices.IndexFunc(t.Columns, func(c *parser.Column) bool { return c.Name == name })
+}
+
+// Setting returns a table setting, or "" if none is known.
+func (t *Table) Setting(name string) string { return lastValue(t.settings, name) }
+
+// Enabled reports whether a table setting is known to be on.
+func (t *Table) Enabled(name string) bool { return isOn(t.Setting(name)) }
+
+// MergeTree reports whether the engine is known to keep its data in parts.
+func (t *Table) MergeTree() bool { return strings.HasSuffix(t.Engine.Name, "MergeTree") }
+
+// Replicated reports whether the engine is known to have replicas, through Keeper or shared storage.
+func (t *Table) Replicated() bool {
+	return t.MergeTree() && (strings.HasPrefix(t.Engine.Name, "Replicated") || strings.HasPrefix(t.Engine.Name, "Shared"))
+}
+
+// Distributed reports whether the table only forwards to others.
+func (t *Table) Distributed() bool { return t.Engine.Name == "Distributed" }
+
+// MayHaveParts is false only where the table is known to keep no parts.
+func (t *Table) MayHaveParts() bool { return t.MergeTree() || t.engineUnknown() }
+
+// MayStoreData is false only where the table is known to keep no rows of its own.
+func (t *Table) MayStoreData() bool {
+	return t.MayHaveParts() || slices.Contains(storingEngines, t.Engine.Name)
+}
+
+var storingEngines = []string{"Log", "TinyLog", "StripeLog", "Set", "Join", "File", "EmbeddedRocksDB", "KeeperMap", "TimeSeries"}
+
+func (t *Table) engineUnknown() bool {
+	stores := t.Kind == Ordinary || t.Kind == MaterializedView && t.Target.Table == ""
+	return stores && (t.Engine.Name == "" || t.Engine.Unfilled)
+}
+
+// KeeperPath returns a replicated table's path and replica name, if its engine states them.
+func (t *Table) KeeperPath() (path, replica string, ok bool) {
+	args := t.Engine.Args
+	if !t.Replicated() || len(args) < 2 || args[0].Kind != parser.String || args[1].Kind != parser.String {
+		return "", "", false
+	}
+	return args[0].Name, args[1].Name, true
+}
+
+// Key returns the name of the first key that reads the column, such as "partition key", or "".
+func (t *Table) Key(column string) string {
+	switch {
+	case t.PartitionBy.Reads(column):
+		return "partition key"
+	case t.PrimaryKey.Reads(column):
+		return "primary key"
+	case t.OrderBy.Reads(column):
+		return "sorting key"
+	case t.SampleBy.Reads(column):
+		return "sampling key"
+	}
+	return ""
+}
+
+func lastValue(settings []parser.Setting, name string) string {
+	for _, s := range slices.Backward(settings) {
+		if s.Name == name {
+			if strings.EqualFold(s.Value, "DEFAULT") {
+				return ""
+			}
+			return s.Value
+		}
+	}
+	return ""
+}
+
+func isOn(value string) bool { return value == "1" || strings.EqualFold(value, "true") }
