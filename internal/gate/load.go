@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"ddlgate/internal/config"
+	"ddlgate/internal/source"
+	"ddlgate/parser"
+)
+
+// history is a folder of migrations, or the texts of a run.
+type history struct {
+	// dir is empty for texts.
+	dir string
+	// whole says that the folder was named, rather than files in it.
+	whole  bool
+	config *config.File
+	syntax parser.Options
+	// dumps come before the files, for the schema only.
+	dumps []*input
+	files []*input
+}
+
+// input is a file or a text.
+type input struct {
+	// path is empty for a text.
+	path string
+	// judged is false for a file that only gives the schema.
+	judged bool
+	parsed *parser.File
+}
+
+// load finds, reads and parses all that the options name.
+func load(o *Options) ([]*history, error) {
+	texts, paths := o.Texts, slices.DeleteFunc(slices.Clone(o.Paths), func(path string) bool { return path == "-" })
+	if len(paths) < len(o.Paths) {
+		data, err := source.ReadAll(o.Stdin)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read standard input: %w", err)
+		}
+		texts = append(slices.Clip(texts), Text{"<stdin>", data})
+	}
+	if len(texts)+len(paths) == 0 {
+		return nil, errors.New("nothing to check: name a file or a folder, - for standard input, or use --query")
+	}
+	folders, err := source.Find(paths)
+	if err != nil {
+		return nil, err
+	}
+	if len(texts) > 0 {
+		folders = append(folders, &source.Folder{})
+	}
+	histories := make([]*history, len(folders))
+	for i, folder := range folders {
+		if histories[i], err = newHistory(o, folder); err != nil {
+			return nil, err
+		}
+	}
+	for _, text := range texts {
+		h := histories[len(histories)-1]
+		h.files = append(h.files, &input{judged: true, parsed: parser.Parse(text.Name, text.SQL, h.syntax)})
+	}
+	return histories, parseAll(histories)
+}
+
+func newHistory(o *Options, folder *source.Folder) (*history, error) {
+	file, err := o.Configs.For(folder.Dir)
+	if err != nil {
+		return nil, err
+	}
+	h := &history{dir: folder.Dir, whole: folder.Whole, config: file}
+	h.syntax = parser.Options{Vars: map[string]string{}, Env: o.Env, Rollbacks: o.Rollbacks, Verbatim: o.Verbatim}
+	for name, value := range file.Vars {
+		// The environment beats the file.
+		if fromEnv, ok := lookup(o.Env, name); ok {
+			value = fromEnv
+		}
+		h.syntax.Vars[name] = value
+	}
+	maps.Copy(h.syntax.Vars, o.Vars)
+
+	dumps, err := source.Find(slices.Concat(file.Schema, o.Schema))
+	if err != nil {
+		return nil, fmt.Errorf("reading the schema: %w", err)
+	}
+	for _, dump := range dumps {
+		for _, f := range dump.Files {
+			if f.Named {
+				h.dumps = append(h.dumps, &input{path: f.Path})
+			}
+		}
+	}
+	for _, f := range folder.Files {
+		if o.Rollbacks && f.Named || !parser.ParseFileName(f.Path).Rollback {
+			h.files = append(h.files, &input{path: f.Path, judged: f.Named && !file.Excludes(f.Path)})
+		}
+	}
+	return h, nil
+}
+
+func lookup(env func(string) (string, bool), name string) (string, bool) {
+	if env == nil {
+		return "", false
+	}
+	return env(name)
+}
+
+func parseAll(histories []*history) error {
+	type job struct {
+		in     *input
+		syntax parser.Options
+	}
+	var jobs []job
+	for _, h := range histories {
+		for _, in := range slices.Concat(h.dumps, h.files) {
+			if syntax := h.syntax; in.parsed == nil {
+				syntax.Rollbacks = syntax.Rollbacks && in.judged
+				jobs = append(jobs, job{in, syntax})
+			}
+		}
+	}
+	var group errgroup.Group
+	var taken atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
+		group.Go(func() error {
+			for i := taken.Add(1) - 1; i < int64(len(jobs)); i = taken.Add(1) - 1 {
+				in := jobs[i].in
+				data, err := source.Read(in.path)
+				if err != nil {
+					return err
+				}
+				in.parsed = parser.Parse(in.path, data, jobs[i].syntax)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

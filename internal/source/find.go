@@ -1,0 +1,265 @@
+// Package source finds migration files, reads them, and writes fixes back.
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"ddlgate/parser"
+)
+
+// Folder is one history of migrations.
+type Folder struct {
+	Dir string
+	// Whole says that the folder was named, rather than files in it.
+	Whole bool
+	// Files are in the order in which they run. They end with the last one that was named.
+	Files []File
+}
+
+// File is a migration file.
+type File struct {
+	Path string
+	// Named is false for an earlier sibling, which only gives the schema.
+	Named bool
+}
+
+type finder struct {
+	folders []*Folder
+	byDir   map[string]*Folder
+	// named holds each file's place among the arguments, by its folder and name.
+	named map[*Folder]map[string]int
+	// listed holds what a walk has already read.
+	listed map[string][]string
+	count  int
+}
+
+// Find turns files, folders and globs into histories, in the order of first mention.
+// Each folder that holds .sql files is a history of its own.
+func Find(paths []string) ([]*Folder, error) {
+	f := &finder{byDir: map[string]*Folder{}, named: map[*Folder]map[string]int{}, listed: map[string][]string{}}
+	for _, path := range paths {
+		before := f.count
+		if err := f.add(path); err != nil {
+			return nil, err
+		}
+		if f.count == before {
+			return nil, fmt.Errorf("there is no .sql file in %s", path)
+		}
+	}
+	for _, folder := range f.folders {
+		if err := f.order(folder); err != nil {
+			return nil, err
+		}
+	}
+	return f.folders, nil
+}
+
+func (f *finder) add(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil && strings.ContainsAny(path, "*?[{"):
+		return f.addGlob(path)
+	case err != nil:
+		return describe(path, err)
+	case info.IsDir():
+		return f.walk(filepath.Clean(path))
+	}
+	f.name(filepath.Clean(path), false)
+	return nil
+}
+
+func (f *finder) addGlob(pattern string) error {
+	matches, err := doublestar.FilepathGlob(pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
+	if err != nil {
+		return describe(pattern, err)
+	}
+	slices.SortFunc(matches, comparePaths)
+	for _, match := range matches {
+		if info, err := os.Stat(match); err != nil || info.IsDir() || isSQL(match) {
+			if err := f.add(match); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func isSQL(path string) bool { return strings.EqualFold(filepath.Ext(path), ".sql") }
+
+// list returns a folder's .sql files and its subfolders. Links to folders are not followed.
+func (f *finder) list(dir string) (files, dirs []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, nil, describe(dir, err)
+	}
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case name[0] == '.' || name == "node_modules":
+		case entry.IsDir():
+			dirs = append(dirs, filepath.Join(dir, name))
+		case isSQL(name) && (entry.Type().IsRegular() || isFileLink(filepath.Join(dir, name))):
+			files = append(files, filepath.Join(dir, name))
+		}
+	}
+	f.listed[dir] = files
+	return files, dirs, nil
+}
+
+// isFileLink keeps a broken link, so that it is reported, and drops what would hang a read.
+func isFileLink(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || info.Mode().IsRegular()
+}
+
+func (f *finder) walk(dir string) error {
+	files, dirs, err := f.list(dir)
+	if err != nil {
+		return err
+	}
+	for _, path := range files {
+		f.name(path, true)
+	}
+	slices.SortFunc(dirs, parser.CompareFiles)
+	for _, sub := range dirs {
+		if err := f.walk(sub); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// historyOf returns the folder of a file's history. Some tools give each migration a numbered folder.
+func historyOf(path string) (dir string, nested bool) {
+	dir = filepath.Dir(path)
+	switch strings.ToLower(filepath.Base(path)) {
+	case "up.sql", "down.sql", "migration.sql":
+		if parser.ParseFileName(dir).Version != "" {
+			return filepath.Dir(dir), true
+		}
+	}
+	return dir, false
+}
+
+func (f *finder) name(path string, whole bool) {
+	dir, _ := historyOf(path)
+	folder := f.byDir[dir]
+	if folder == nil {
+		// One folder may be spelled in two ways, and its files must not run twice.
+		absolute, _ := filepath.Abs(dir)
+		if folder = f.byDir[absolute]; folder == nil {
+			folder = &Folder{Dir: dir}
+			f.folders, f.named[folder] = append(f.folders, folder), map[string]int{}
+		}
+		f.byDir[dir], f.byDir[absolute] = folder, folder
+	}
+	if dir != folder.Dir {
+		inside, _ := filepath.Rel(dir, path) // dir is a prefix of path
+		path = filepath.Join(folder.Dir, inside)
+	}
+	folder.Whole = folder.Whole || whole
+	f.count++
+	f.named[folder][path] = cmp.Or(f.named[folder][path], f.count)
+}
+
+func (f *finder) siblings(folder *Folder) ([]string, error) {
+	nested := false
+	for path := range f.named[folder] {
+		_, inFolder := historyOf(path)
+		nested = nested || inFolder
+	}
+	if files, ok := f.listed[folder.Dir]; ok && !nested {
+		return files, nil
+	}
+	files, dirs, err := f.list(folder.Dir)
+	for _, dir := range dirs {
+		if nested && err == nil {
+			var inner []string
+			inner, _, err = f.list(dir)
+			files = append(files, slices.DeleteFunc(inner, func(path string) bool { _, ok := historyOf(path); return !ok })...)
+		}
+	}
+	return files, err
+}
+
+func (f *finder) order(folder *Folder) error {
+	named := f.named[folder]
+	siblings, err := f.siblings(folder)
+	if err != nil {
+		return err
+	}
+	paths := slices.DeleteFunc(slices.Clone(siblings), func(path string) bool { return named[path] != 0 })
+	for path := range named {
+		paths = append(paths, path)
+	}
+	// A sort by name is cheap, and leaves the costlier one little to do.
+	slices.Sort(paths)
+	slices.SortFunc(paths, comparePaths)
+	for named[paths[len(paths)-1]] == 0 {
+		paths = paths[:len(paths)-1]
+	}
+	if !folder.Whole {
+		keepGivenOrder(paths, named)
+	}
+	for _, path := range paths {
+		folder.Files = append(folder.Files, File{path, named[path] != 0})
+	}
+	return nil
+}
+
+// keepGivenOrder runs files that have no number in the order in which they were named.
+func keepGivenOrder(paths []string, named map[string]int) {
+	var places []int
+	var loose []string
+	for i, path := range paths {
+		if _, nested := historyOf(path); named[path] != 0 && !nested && parser.ParseFileName(path).Version == "" {
+			places, loose = append(places, i), append(loose, path)
+		}
+	}
+	slices.SortFunc(loose, func(a, b string) int { return named[a] - named[b] })
+	for i, place := range places {
+		paths[place] = loose[i]
+	}
+}
+
+func comparePaths(a, b string) int {
+	x, _ := filepath.Split(a)
+	y, _ := filepath.Split(b)
+	if x != y {
+		return parser.CompareFiles(filepath.Clean(x), filepath.Clean(y))
+	}
+	return parser.CompareFiles(a, b)
+}
+
+// Read returns a file's bytes, or just enough of them for the parser to refuse it as too large.
+func Read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, describe(path, err)
+	}
+	defer file.Close()
+	data, err := ReadAll(file)
+	if err != nil {
+		return nil, describe(path, err)
+	}
+	return data, nil
+}
+
+// ReadAll is [Read] for a stream.
+func ReadAll(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, parser.MaxFileSize+1)) }
+
+func describe(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", path, err)
+}

@@ -1,0 +1,89 @@
+package reports
+
+import (
+	"encoding/json"
+	"io"
+
+	"ddlgate/parser"
+	"ddlgate/rules"
+)
+
+const jsonVersion = 1
+
+type jsonReport struct {
+	Version    int             `json:"version"`
+	Statements []jsonStatement `json:"statements"`
+	Findings   []jsonFinding   `json:"findings"`
+	Queue      *Queue          `json:"queue,omitempty"`
+	Notices    []string        `json:"notices"`
+	Verdict    string          `json:"verdict,omitempty"`
+}
+
+type jsonStatement struct {
+	File     string      `json:"file"`
+	Line     int         `json:"line"`
+	Kind     parser.Kind `json:"kind"`
+	Commands []parser.Op `json:"commands"`
+	Database string      `json:"database"`
+	Table    string      `json:"table"`
+	Cluster  string      `json:"cluster"`
+	Rollback bool        `json:"rollback,omitempty"`
+	// Effect is absent where the statement is unparsed.
+	Effect  *jsonEffect `json:"effect,omitempty"`
+	Outcome Outcome     `json:"outcome,omitempty"`
+}
+
+type jsonEffect struct {
+	Mutation   bool `json:"mutation"`
+	HoldsQueue bool `json:"holds_queue"`
+}
+
+type jsonFinding struct {
+	Rule     string         `json:"rule"`
+	Severity rules.Severity `json:"severity"`
+	File     string         `json:"file"`
+	Line     int            `json:"line"`
+	Column   int            `json:"column"`
+	Message  string         `json:"message"`
+	Help     string         `json:"help"`
+	Allowed  bool           `json:"allowed,omitempty"`
+	Fixable  bool           `json:"fixable,omitempty"`
+}
+
+func writeJSON(w io.Writer, r *Report, _ Options) error {
+	out := jsonReport{
+		Version: jsonVersion, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Verdict: r.Verdict,
+		Statements: make([]jsonStatement, len(r.Statements)), Findings: make([]jsonFinding, len(r.Findings)),
+	}
+	for i, s := range r.Statements {
+		out.Statements[i] = statementJSON(s)
+	}
+	for i, f := range r.Findings {
+		line, column := f.File.Position(f.Span.Start)
+		out.Findings[i] = jsonFinding{f.Rule, f.Severity, f.File.Name, line, column, f.Message, f.Help(), f.Allowed, f.Fix != nil}
+	}
+	return encodeJSON(w, out)
+}
+
+func statementJSON(s *Statement) jsonStatement {
+	step, st, file := s.Step, s.Step.Statement, s.Step.File
+	out := jsonStatement{
+		File: file.Name, Kind: st.Kind, Commands: []parser.Op{}, Rollback: st.Rollback, Outcome: s.Outcome,
+		Database: file.Redact(step.Target.Database), Table: file.Redact(step.Target.Table), Cluster: file.Redact(st.Cluster),
+	}
+	out.Line, _ = file.Position(st.Span.Start)
+	for _, cmd := range st.Commands {
+		out.Commands = append(out.Commands, cmd.Op)
+	}
+	if st.Kind != parser.Unparsed {
+		out.Effect = &jsonEffect{step.Effect.Mutation, step.Effect.HoldsQueue}
+	}
+	return out
+}
+
+func encodeJSON[T any](w io.Writer, document T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
+}

@@ -1,0 +1,120 @@
+// Package reports holds the result of a run, and writes it in every format.
+package reports
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/nearest"
+	"ddlgate/rules"
+)
+
+// Report is the result of a run.
+type Report struct {
+	// Files counts those that were judged.
+	Files      int
+	Statements []*Statement
+	Findings   []rules.Finding
+	// Queue is nil offline.
+	Queue *Queue
+	// Notices say what was skipped, left out or changed.
+	Notices []string
+	// Verdict is the closing line: what was decided, and what was done.
+	Verdict string
+}
+
+// Statement is a judged statement, and what became of it.
+type Statement struct {
+	Step *estimator.Step
+	// Outcome is empty unless the run was to apply it.
+	Outcome Outcome
+}
+
+// Outcome is what became of a statement that was to be applied.
+type Outcome string
+
+// The outcomes.
+const (
+	Done         Outcome = "done"
+	AlreadyDone  Outcome = "already-done"
+	Failed       Outcome = "failed"
+	Running      Outcome = "running"
+	Unknown      Outcome = "unknown"
+	NotSubmitted Outcome = "not-submitted"
+)
+
+// Format names a way to write a report.
+type Format string
+
+// The formats.
+const (
+	Text Format = "text"
+	JSON Format = "json"
+)
+
+// Options says how to write a report.
+type Options struct {
+	Format Format
+	// Color lets the text format use a terminal's colours.
+	Color bool
+	// Version is the tool's, for the formats that name it.
+	Version string
+}
+
+var writers = map[Format]func(io.Writer, *Report, Options) error{
+	Text: writeText,
+	JSON: writeJSON,
+}
+
+// ParseFormat checks a format's name. The error suggests the nearest one.
+func ParseFormat(name string) (Format, error) {
+	if writers[Format(name)] != nil {
+		return Format(name), nil
+	}
+	var names []string
+	for _, format := range slices.Sorted(maps.Keys(writers)) {
+		names = append(names, string(format))
+	}
+	return "", fmt.Errorf("there is no format %q (only %s)%s", name, strings.Join(names, ", "), nearest.Hint(name, names))
+}
+
+// Write writes the report.
+func (r *Report) Write(w io.Writer, options Options) error {
+	format, err := ParseFormat(string(options.Format))
+	if err != nil {
+		return err
+	}
+	return writers[format](w, r, options)
+}
+
+// count returns a number with its noun, in the singular or the plural.
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// summary counts what was judged and what was found.
+func (r *Report) summary() string {
+	var found []string
+	for _, severity := range []rules.Severity{rules.Error, rules.Warning, rules.Note} {
+		n := 0
+		for i := range r.Findings {
+			if r.Findings[i].Severity == severity {
+				n++
+			}
+		}
+		if n > 0 {
+			found = append(found, count(n, string(severity)))
+		}
+	}
+	if found == nil {
+		found = []string{"no findings"}
+	}
+	return fmt.Sprintf("%s in %s: %s", count(len(r.Statements), "statement"), count(r.Files, "file"), strings.Join(found, ", "))
+}

@@ -1,0 +1,133 @@
+package reports
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"ddlgate/internal/plain"
+	"ddlgate/parser"
+	"ddlgate/rules"
+)
+
+type textWriter struct {
+	*bufio.Writer
+	color bool
+	// masked is the source of file, with its passwords hidden.
+	file   *parser.File
+	masked string
+}
+
+func writeText(w io.Writer, r *Report, options Options) error {
+	t := &textWriter{Writer: bufio.NewWriterSize(w, 64<<10), color: options.Color}
+	for rest := r.Findings; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[0].Step != nil && rest[n].Step == rest[0].Step {
+			n++
+		}
+		t.findings(rest[:n])
+		rest = rest[n:]
+	}
+	if r.Queue != nil {
+		writeQueueText(t, r.Queue)
+		fmt.Fprintln(t)
+	}
+	for _, notice := range r.Notices {
+		fmt.Fprintf(t, "note: %s\n", plain.Line(notice))
+	}
+	fmt.Fprintln(t, r.summary())
+	if r.Verdict != "" {
+		fmt.Fprintln(t, t.paint(plain.Block(r.Verdict), color.Bold))
+	}
+	return t.Flush()
+}
+
+func (t *textWriter) paint(text string, attributes ...color.Attribute) string {
+	if !t.color {
+		return text
+	}
+	c := color.New(attributes...)
+	c.EnableColor()
+	return c.Sprint(text)
+}
+
+var severityColors = map[rules.Severity]color.Attribute{rules.Error: color.FgRed, rules.Warning: color.FgYellow, rules.Note: color.FgCyan}
+
+// findings writes those of one statement, under one excerpt.
+func (t *textWriter) findings(group []rules.Finding) {
+	for _, f := range group {
+		head := string(f.Severity) + "[" + f.Rule + "]"
+		if f.Allowed {
+			head = "allowed[" + f.Rule + "]"
+		}
+		fmt.Fprintf(t, "%s: %s\n", t.paint(head, severityColors[f.Severity], color.Bold), t.paint(plain.Line(f.Message), color.Bold))
+	}
+	first := group[0]
+	if t.file != first.File {
+		t.file, t.masked = first.File, parser.Mask(first.File.Source)
+	}
+	lines := excerpt(t.file, t.masked, group)
+	width := 2
+	if len(lines) > 0 {
+		width = max(width, len(strconv.Itoa(lines[len(lines)-1].number)))
+	}
+	margin := strings.Repeat(" ", width)
+	line, column := first.File.Position(first.Span.Start)
+	fmt.Fprintf(t, "%s--> %s:%d:%d\n%s |\n", margin, plain.Line(first.File.Name), line, column, margin)
+	for i, l := range lines {
+		if i > 0 && l.number > lines[i-1].number+1 {
+			fmt.Fprintf(t, "%s :\n", margin)
+		}
+		fmt.Fprintf(t, "%*d | %s\n", width, l.number, l.text)
+		if l.underline != "" {
+			fmt.Fprintf(t, "%s | %s\n", margin, t.paint(l.underline, severityColors[first.Severity], color.Bold))
+		}
+	}
+	t.advice(margin, group)
+	fmt.Fprintln(t)
+}
+
+func (t *textWriter) advice(margin string, group []rules.Finding) {
+	said := map[rules.Advice]bool{}
+	fixable := false
+	for _, f := range group {
+		if f.Allowed {
+			continue
+		}
+		fixable = fixable || f.Fix != nil
+		for _, a := range f.Advice {
+			if said[a] {
+				continue
+			}
+			said[a] = true
+			t.aside(margin, "help", a.Text)
+			for line := range strings.Lines(plain.Block(a.SQL)) {
+				// The bar keeps a line of the user's SQL from starting a line of a CI log.
+				fmt.Fprintf(t, "%s |     %s\n", margin, t.paint(strings.TrimSuffix(line, "\n"), color.FgGreen))
+			}
+		}
+	}
+	if fixable {
+		t.aside(margin, "fix", "`ddlgate lint --fix` makes this change")
+	}
+}
+
+// aside writes a labelled sentence under an excerpt, wrapped to a common terminal's width.
+func (t *textWriter) aside(margin, label, text string) {
+	const width = 100
+	line := margin + " = " + t.paint(label+":", color.Bold)
+	used := len(margin) + len(label) + 4
+	for word := range strings.FieldsSeq(plain.Line(text)) {
+		if used += len(word) + 1; used > width && !strings.HasPrefix(word, "::") {
+			fmt.Fprintln(t, line)
+			line = margin + strings.Repeat(" ", len(label)+4)
+			used = len(line) + len(word) + 1
+		}
+		line += " " + word
+	}
+	fmt.Fprintln(t, line)
+}

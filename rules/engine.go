@@ -1,0 +1,103 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+// Check judges the scripts, which were replayed in this order on one schema.
+// earlier is the script before them, if there is one: it is not judged.
+func Check(earlier *estimator.Script, scripts []*estimator.Script, config Config) []Finding {
+	r := newRun(earlier, scripts, config)
+	var active []*Rule
+	for _, rule := range catalogue {
+		if rule.check != nil && r.enabled(rule) {
+			active = append(active, rule)
+		}
+	}
+	var findings []Finding
+	p := &pass{run: r, index: r.first - 1}
+	for _, script := range scripts {
+		p.findings, p.script = nil, script
+		for _, p.Step = range script.Steps {
+			p.index++
+			for _, p.rule = range active {
+				p.rule.check(p)
+			}
+		}
+		p.applyIgnores()
+		slices.SortStableFunc(p.findings, compareFindings)
+		findings = append(findings, p.findings...)
+	}
+	return findings
+}
+
+// compareFindings keeps a statement's findings together, the worst first.
+func compareFindings(a, b Finding) int {
+	start := func(f Finding) int {
+		if f.Step == nil {
+			return f.Span.Start
+		}
+		return f.Step.Statement.Span.Start
+	}
+	return cmp.Or(start(a)-start(b), slices.Index(severities, b.Severity)-slices.Index(severities, a.Severity), a.Span.Start-b.Span.Start)
+}
+
+// run is what all passes share.
+type run struct {
+	config Config
+	// steps holds those of every script; the judged ones start at first.
+	steps []*estimator.Step
+	first int
+	// byTable lists the indexes of the steps on each table, by its id.
+	byTable map[int][]int
+}
+
+func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
+	r := &run{config: config, byTable: map[int][]int{}}
+	if earlier != nil {
+		r.steps = slices.Clone(earlier.Steps)
+	}
+	r.first = len(r.steps)
+	for _, script := range scripts {
+		r.steps = append(r.steps, script.Steps...)
+	}
+	for i, step := range r.steps {
+		if id := step.Table.ID; id != 0 {
+			r.byTable[id] = append(r.byTable[id], i)
+		}
+	}
+	return r
+}
+
+func (r *run) enabled(rule *Rule) bool {
+	return cmp.Or(r.config.Severity[rule.ID], rule.Severity) != Off && (rule.Group != Live || r.config.Live)
+}
+
+// pass is one rule's look at one statement.
+type pass struct {
+	*estimator.Step
+	*run
+	rule   *Rule
+	script *estimator.Script
+	// index is the step's in run.steps.
+	index    int
+	findings []Finding
+}
+
+// report adds a finding. A severity that is left out is the rule's own.
+func (p *pass) report(f Finding) {
+	f.Rule, f.File, f.Step = p.rule.ID, p.script.File, p.Step
+	f.Severity = cmp.Or(p.config.Severity[f.Rule], f.Severity, p.rule.Severity)
+	if slices.Contains(p.config.Allow, f.Rule) {
+		f.Severity, f.Allowed = Note, true
+	}
+	f.Message = f.File.Redact(f.Message)
+	for i, a := range f.Advice {
+		f.Advice[i] = Advice{f.File.Redact(a.Text), f.File.Redact(parser.Mask(a.SQL))}
+	}
+	p.findings = append(p.findings, f)
+}

@@ -1,0 +1,51 @@
+package rules
+
+import (
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+// Finding is one thing that a rule has to say. Its text holds no password.
+type Finding struct {
+	Rule     string
+	Severity Severity
+	// Allowed marks a finding that the run accepted. Its severity is then Note.
+	Allowed bool
+
+	File *parser.File
+	Span parser.Span
+	// Step is nil for a finding on a comment.
+	Step *estimator.Step
+
+	Message string
+	Advice  []Advice
+	// Fix holds the edits that mend the finding safely, if there are any. They do not overlap.
+	Fix []Edit
+}
+
+// Advice is a sentence, and the statements that go with it.
+type Advice struct {
+	Text string
+	// SQL is ready to paste, and may be empty.
+	SQL string
+}
+
+// Edit replaces a span of the file's source. An empty span inserts.
+type Edit struct {
+	Span parser.Span
+	Text string
+}
+
+// Help returns the advice as plain text, with its SQL indented.
+func (f *Finding) Help() string {
+	var lines []string
+	for _, a := range f.Advice {
+		lines = append(lines, a.Text)
+		for line := range strings.Lines(a.SQL) {
+			lines = append(lines, "  "+strings.TrimRight(line, "\r\n"))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
