@@ -15,7 +15,8 @@ import (
 )
 
 func TestConnectNamesTheMistake(t *testing.T) {
-	old, modern := chtest.SharedCluster(t).Nodes[0], chtest.SharedModern(t)
+	// libchdb aborts after a failed login, so that one gets a server of its own.
+	old, modern := chtest.SharedCluster(t).Nodes[0], chtest.NewModern(t, chtest.Options{}).Nodes[0]
 	authority := chtest.NewAuthority(t)
 	secure := authority.NewProxy(t, old.Addr())
 	mutual := authority.NewMutualProxy(t, old.Addr())

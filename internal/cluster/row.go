@@ -81,6 +81,16 @@ func (r Row) Strings(column string) []string {
 	return elements
 }
 
+// Ints returns the elements of an Array of numbers.
+func (r Row) Ints(column string) []int64 {
+	elements := r.Strings(column)
+	numbers := make([]int64, len(elements))
+	for i, element := range elements {
+		numbers[i], _ = strconv.ParseInt(element, 10, 64)
+	}
+	return numbers
+}
+
 // Map returns the keys and values of a Map as text.
 func (r Row) Map(column string) map[string]string {
 	value := reflect.ValueOf(r.value(column))

@@ -1,0 +1,192 @@
+package queue
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+)
+
+// clusterLog is the ON CLUSTER queue in Keeper. It remembers how far each host
+// has come, so a repeated read asks only about the entries beyond that.
+type clusterLog struct {
+	*directory
+	// livePath holds the hosts' liveness nodes.
+	livePath string
+	// concurrent is set where hosts run several entries at once, so that an
+	// entry may still run after a later one has finished.
+	concurrent bool
+
+	mu sync.Mutex
+	// epoch is the directory's birth, for which the rest is true.
+	epoch int64
+	// done holds, for each host, the newest entry that it has finished.
+	done frontier
+}
+
+func (l *clusterLog) status(ctx context.Context, entry Entry) (Status, error) {
+	status, err := l.readStatus(ctx, &entry, entry.Hosts, hostAddress)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, host := range status.Hosts {
+		if host.State == Finished && l.done != nil {
+			l.done.advance(host.Host, entry.Number)
+		}
+	}
+	return status, err
+}
+
+func (l *clusterLog) progress(ctx context.Context, matters func(string) bool) (*logState, error) {
+	entries, err := l.entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if born := l.born(); born != l.epoch || l.done == nil {
+		l.epoch, l.done = born, make(frontier)
+	}
+	all, err := l.scan(ctx, entries, matters)
+	if err != nil {
+		return nil, err
+	}
+	watched, err := l.readMarks(ctx, l.worthWatching(entries, matters), hostAddress)
+	if err != nil {
+		return nil, err
+	}
+	l.note(watched)
+	maps.Copy(all, watched)
+
+	state := &logState{source: l.tree.source(), path: l.path, entries: entries}
+	reached := maps.Clone(l.done)
+	for entry, m := range watched {
+		for host := range m.active {
+			reached.advance(host, entry.Number)
+		}
+	}
+	for _, entry := range entries {
+		m, read := all[entry]
+		if !read {
+			continue
+		}
+		hosts := slices.DeleteFunc(slices.Clone(entry.Hosts), func(host string) bool { return l.hasFinished(host, entry) })
+		open := reached.open(entry, hosts, m, matters)
+		if open == nil && len(entry.Hosts) == 0 && len(m.finished) == 0 && l.awaited(entry, matters) {
+			open = &openEntry{Entry: entry} // for whom, nothing tells
+		}
+		if open != nil {
+			state.open = append(state.open, open)
+		}
+	}
+	return state, l.dropVanished(ctx, state)
+}
+
+func (l *clusterLog) hasFinished(host string, entry *Entry) bool {
+	at, ok := l.done[host]
+	return ok && at >= entry.Number
+}
+
+// awaited reports whether a host that matters may have the entry still to do.
+func (l *clusterLog) awaited(entry *Entry, matters func(string) bool) bool {
+	if len(entry.Hosts) == 0 {
+		// It cannot be decoded, so it may be for any host that has not got beyond it.
+		for host := range l.done {
+			if matters(host) && !l.hasFinished(host, entry) {
+				return true
+			}
+		}
+		return len(l.done) == 0
+	}
+	return slices.ContainsFunc(entry.Hosts, func(host string) bool { return matters(host) && !l.hasFinished(host, entry) })
+}
+
+func (l *clusterLog) note(all map[*Entry]marks) {
+	for entry, m := range all {
+		for host := range m.finished {
+			l.done.advance(host, entry.Number)
+		}
+	}
+}
+
+// scan reads who has finished what, from the newest entry back, until each
+// host is found. On a healthy queue that is one entry for each cluster.
+func (l *clusterLog) scan(ctx context.Context, entries []*Entry, matters func(string) bool) (map[*Entry]marks, error) {
+	all := make(map[*Entry]marks)
+	next := len(entries) - 1
+	for size := 2; next >= 0; size *= 8 {
+		var batch []*Entry
+		for ; next >= 0 && len(batch) < size; next-- {
+			if l.awaited(entries[next], matters) {
+				batch = append(batch, entries[next])
+			}
+		}
+		read, err := l.readFinished(ctx, batch, hostAddress)
+		if err != nil {
+			return nil, err
+		}
+		l.note(read)
+		maps.Copy(all, read)
+	}
+	return all, nil
+}
+
+// worthWatching picks the entries that a host may be running: the first few
+// that it has not finished, since it may have skipped some, and its last.
+func (l *clusterLog) worthWatching(entries []*Entry, matters func(string) bool) []*Entry {
+	if l.concurrent {
+		return entries
+	}
+	const lookAhead = 16
+	watch := make(map[*Entry]bool)
+	ahead, last := make(map[string]int), make(map[string]*Entry)
+	for _, entry := range entries {
+		watch[entry] = len(entry.Hosts) == 0 && l.awaited(entry, matters)
+		for _, host := range entry.Hosts {
+			if matters(host) && !l.hasFinished(host, entry) {
+				ahead[host]++
+				last[host] = entry
+				watch[entry] = watch[entry] || ahead[host] <= lookAhead
+			}
+		}
+	}
+	for _, entry := range last {
+		watch[entry] = true
+	}
+	return slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool { return !watch[entry] })
+}
+
+// dropVanished forgets the entries that were cleaned up during the read: they look as if no host had run them.
+func (l *clusterLog) dropVanished(ctx context.Context, state *logState) (err error) {
+	if len(state.open) == 0 {
+		return nil
+	}
+	still, err := l.entries(ctx)
+	state.open = slices.DeleteFunc(state.open, func(entry *openEntry) bool {
+		_, listed := search(still, entry.Number)
+		return !listed
+	})
+	return err
+}
+
+// readLiveness says of each host with a liveness directory whether it has a
+// Keeper session. Where no host has one, the release does not record them.
+func (l *clusterLog) readLiveness(ctx context.Context) (map[string]bool, error) {
+	listed, err := l.tree.list(ctx, []string{l.livePath}, namesOnly)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(listed[l.livePath]))
+	for i, host := range listed[l.livePath] {
+		paths[i] = path.Join(l.livePath, host.name)
+	}
+	children, err := l.tree.list(ctx, paths, namesOnly)
+	live := make(map[string]bool, len(paths))
+	for _, dir := range paths {
+		_, live[hostAddress(path.Base(dir))] = child(children[dir], "active")
+	}
+	if err != nil || !slices.Contains(slices.Collect(maps.Values(live)), true) {
+		return nil, err
+	}
+	return live, nil
+}

@@ -1,0 +1,138 @@
+package queue
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/parser"
+	"ddlgate/reports"
+)
+
+// longMerge is the age from which a merge is worth an operator's look.
+const longMerge = time.Minute
+
+// describe adds to the report what does not decide the state. It reports
+// whether some host's mutations could not be read.
+func (j *judgement) describe() (unchecked bool) {
+	var logs []*logState
+	for _, sc := range j.scopes {
+		if sc.log != nil && !slices.Contains(logs, sc.log) {
+			logs = append(logs, sc.log)
+		}
+	}
+	for _, log := range logs {
+		if j.queue.Source == "" {
+			j.queue.Source, j.queue.Path = log.source, log.path
+		}
+		j.listEntries(log)
+		if log.database == "" {
+			j.judgeCleanup(log)
+		}
+	}
+	if j.keeperOnly {
+		j.warn("only Keeper was read: mutations and replicas were not checked, nor are idle hosts known to be up, and ages are by this machine's clock")
+		return true
+	}
+	for _, host := range slices.Sorted(maps.Keys(j.hosts)) {
+		facts := j.hosts[host]
+		j.listWork(host, facts)
+		unchecked = unchecked || facts.mutationsErr != nil
+		if facts.mutationsErr != nil && facts.err == nil {
+			j.warn("mutations were not read on %v", facts.mutationsErr)
+		}
+	}
+	slices.SortStableFunc(j.queue.Mutations, func(a, b reports.Mutation) int { return cmp.Compare(b.AgeSeconds, a.AgeSeconds) })
+	slices.SortStableFunc(j.queue.Merges, func(a, b reports.Merge) int { return cmp.Compare(b.ElapsedSeconds, a.ElapsedSeconds) })
+	if j.survey != nil {
+		j.warnOfReplicas()
+	}
+	return unchecked
+}
+
+func (j *judgement) listEntries(log *logState) {
+	for _, entry := range log.open {
+		j.queue.Entries = append(j.queue.Entries, reports.QueueEntry{
+			Entry: entry.Name, Database: log.database, Query: parser.Mask(entry.Query), AgeSeconds: wholeSeconds(j.age(entry.Created)),
+			Active:  append([]string{}, slices.Sorted(maps.Keys(entry.active))...),
+			Waiting: append([]string{}, entry.waiting...), Finished: entry.finished,
+		})
+	}
+}
+
+func (j *judgement) reportMutation(m cluster.Mutation) reports.Mutation {
+	age := j.age(m.Created)
+	return reports.Mutation{
+		ID: m.ID, Command: parser.Mask(m.Command), Database: m.Table.Database, Table: m.Table.Table, Hosts: []string{},
+		AgeSeconds: wholeSeconds(age), PartsToDo: m.PartsToDo, FailReason: parser.Mask(m.FailReason),
+		Overdue: j.survey != nil && j.survey.MaxMutationAge > 0 && age > j.survey.MaxMutationAge,
+	}
+}
+
+// listWork adds a host's mutations and long merges. A request lists only those of its own tables.
+func (j *judgement) listWork(host string, facts *hostFacts) {
+	for _, mutation := range facts.mutations {
+		if j.survey == nil && !slices.ContainsFunc(j.routes, func(r route) bool { return r.table == mutation.Table }) {
+			continue
+		}
+		m := j.reportMutation(mutation)
+		i := slices.IndexFunc(j.queue.Mutations, func(o reports.Mutation) bool {
+			return o.ID == m.ID && o.Table == m.Table && o.Database == m.Database && o.Command == m.Command
+		})
+		if i < 0 {
+			i, j.queue.Mutations = len(j.queue.Mutations), append(j.queue.Mutations, m)
+		}
+		listed := &j.queue.Mutations[i]
+		listed.Hosts = append(listed.Hosts, host)
+		listed.AgeSeconds, listed.PartsToDo = max(listed.AgeSeconds, m.AgeSeconds), max(listed.PartsToDo, m.PartsToDo)
+		listed.FailReason, listed.Overdue = cmp.Or(listed.FailReason, m.FailReason), listed.Overdue || m.Overdue
+	}
+	for _, m := range facts.merges {
+		if j.survey != nil && !m.mutation && m.elapsed >= longMerge {
+			j.queue.Merges = append(j.queue.Merges, reports.Merge{
+				Host: host, Database: m.table.Database, Table: m.table.Table, ElapsedSeconds: wholeSeconds(m.elapsed), Progress: m.progress, Bytes: m.bytes,
+			})
+		}
+	}
+}
+
+// warnOfReplicas names the tables on which a statement would be refused.
+func (j *judgement) warnOfReplicas() {
+	ailing := make(map[string]bool)
+	for host, facts := range j.hosts {
+		if facts.replicasErr != nil && facts.err == nil {
+			ailing[""] = true
+		}
+		m := member{address: host, host: facts.host}
+		var peers []member
+		for _, sc := range j.scopes {
+			if sc.name == facts.host.Cluster {
+				peers = sc.members
+			}
+		}
+		for _, replica := range facts.replicas {
+			if (replica.ReadOnly || replica.Active < replica.Total) && j.inactiveReplicas(replica.Table, m, peers) != nil {
+				ailing[replica.Table.String()] = true
+			}
+		}
+	}
+	if ailing[""] {
+		j.warn("system.replicas could not be read on every host, so inactive replicas may be missing here")
+		delete(ailing, "")
+	}
+	for _, b := range j.queue.Blockers {
+		if b.Cause == reports.CauseInactiveReplica {
+			delete(ailing, b.Table)
+		}
+	}
+	const mostNames = 5
+	names := slices.Sorted(maps.Keys(ailing))
+	if len(names) > mostNames {
+		j.warn("%d tables have an inactive replica, which blocks statements on them: %s and more", len(names), strings.Join(names[:mostNames], ", "))
+	} else if len(names) > 0 {
+		j.warn("an inactive replica blocks statements on %s", strings.Join(names, ", "))
+	}
+}

@@ -1,0 +1,213 @@
+package queue
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/parser"
+)
+
+// registration is a table's replica as Keeper has it.
+type registration struct {
+	name string
+	// address is the host:port that the replica last announced.
+	address string
+	active  bool
+}
+
+// readDetails fetches what explains a blockage. A healthy queue needs none of
+// it, and a detail that cannot be read only makes the diagnosis vaguer.
+func (r *Reader) readDetails(ctx context.Context, s *snapshot, q question) {
+	r.addDatabaseMembers(s)
+	holds := s.holds(q)
+	var reads sync.WaitGroup
+	reads.Go(func() { r.readKeeperDetails(ctx, s, holds) })
+	if r.client != nil && len(holds) > 0 {
+		r.readHostDetails(ctx, s, holds, q)
+	}
+	reads.Wait()
+	r.readRegistrations(ctx, s)
+}
+
+// addDatabaseMembers adds the replicas that Keeper knows and system.clusters does not.
+func (r *Reader) addDatabaseMembers(s *snapshot) {
+	for _, sc := range s.scopes {
+		if sc.log == nil {
+			continue
+		}
+		for _, host := range sc.log.replicas {
+			if !slices.ContainsFunc(sc.members, func(m member) bool { return m.address == host }) {
+				sc.members = append(sc.members, member{address: host, names: []string{host}, skipped: r.skips(host)})
+			}
+		}
+	}
+}
+
+func (r *Reader) readKeeperDetails(ctx context.Context, s *snapshot, holds []hold) {
+	i := slices.IndexFunc(s.scopes, func(sc *scope) bool { return !sc.database && sc.log != nil })
+	if i < 0 {
+		return
+	}
+	found, _ := r.locate(ctx)
+	log, ok := found.source.(*clusterLog)
+	if !ok {
+		return
+	}
+	if s.keeperOnly || len(holds) > 0 || s.doubtsHost() {
+		s.scopes[i].log.live, _ = log.readLiveness(ctx)
+	}
+	read := make(map[*openEntry]bool)
+	for _, h := range holds {
+		if !h.scope.database && !read[h.entry] {
+			read[h.entry] = true
+			h.entry.shards, _ = log.readShards(ctx, h.entry.Entry)
+		}
+	}
+}
+
+// doubtsHost reports whether SQL left it open that every host takes tasks.
+func (s *snapshot) doubtsHost() bool {
+	for _, facts := range s.hosts {
+		if facts.err != nil {
+			return true
+		}
+		for _, m := range facts.membership {
+			if m == unrecognised {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// readHostDetails asks all hosts, since a held one may be waiting for a mutation on its peer.
+func (r *Reader) readHostDetails(ctx context.Context, s *snapshot, holds []hold, q question) {
+	var hosts []cluster.Host
+	for _, facts := range s.hosts {
+		if !cluster.Down(facts.err) {
+			hosts = append(hosts, facts.host)
+		}
+	}
+	var reads sync.WaitGroup
+	reads.Go(func() { r.readWorkers(ctx, s, hosts) })
+	if q.survey == nil { // a survey has all this already
+		var tables []parser.Name
+		for _, route := range s.routes {
+			tables = append(tables, route.table)
+		}
+		for _, h := range holds {
+			tables = append(tables, h.table())
+		}
+		tables = slices.DeleteFunc(tables, func(t parser.Name) bool { return t.Table == "" })
+		slices.SortFunc(tables, func(a, b parser.Name) int { return strings.Compare(a.SQL(), b.SQL()) })
+		if tables = slices.Compact(tables); len(tables) > 0 {
+			reads.Go(func() { r.readMutations(ctx, s, hosts, tables) })
+			reads.Go(func() { r.readReplicas(ctx, s, hosts, tables, false) })
+			reads.Go(func() { r.readMerges(ctx, s, hosts) })
+		}
+	}
+	reads.Wait()
+}
+
+// table is the target of the entry. The initiator adds the database, except in a database's own log.
+func (h hold) table() parser.Name {
+	table := h.entry.statement().Target
+	if table.Database == "" && h.scope.database {
+		table.Database = h.scope.name
+	}
+	if table.Database == "" && h.member.host.Name != "" {
+		table.Database = "default"
+	}
+	return table
+}
+
+var workerComment = regexp.MustCompile(`^/\* ddl_entry=(query-\d+) \*/ ?`)
+
+// readWorkers reads what each host's DDL worker is doing, and how far it has come.
+func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.Host) {
+	var reads sync.WaitGroup
+	defer reads.Wait()
+	reads.Go(func() {
+		read := cluster.Read{Columns: "value", From: "system.metrics", Where: "metric = 'MaxDDLEntryID'"}
+		for _, result := range r.client.Each(ctx, hosts, read) {
+			for _, row := range result.Rows {
+				s.hosts[result.Host.Address()].processed = row.Int("value")
+			}
+		}
+	})
+	read := cluster.Read{Columns: "query, elapsed", From: "system.processes", Where: "query LIKE '/* ddl_entry=%'"}
+	for _, result := range r.client.Each(ctx, hosts, read) {
+		running := make(map[string]runningEntry)
+		for _, row := range result.Rows {
+			if comment := workerComment.FindStringSubmatch(row.String("query")); comment != nil {
+				running[comment[1]] = runningEntry{row.String("query")[len(comment[0]):], seconds(row.Float("elapsed"))}
+			}
+		}
+		s.hosts[result.Host.Address()].running = running
+	}
+}
+
+// readRegistrations names the inactive replicas and their last addresses.
+func (r *Reader) readRegistrations(ctx context.Context, s *snapshot) {
+	var dirs []string
+	for _, facts := range s.hosts {
+		for _, replica := range facts.replicas {
+			if replica.Active < replica.Total && strings.HasPrefix(replica.Path, "/") {
+				dirs = appendNew(dirs, path.Join(replica.Path, "replicas"))
+			}
+		}
+	}
+	// One host that is down ails all its tables, and a few show that as well as all.
+	const mostTables = 64
+	if len(dirs) == 0 {
+		return
+	}
+	slices.Sort(dirs)
+	dirs = dirs[:min(len(dirs), mostTables)]
+	listed, err := r.tree().list(ctx, dirs, namesOnly)
+	if err != nil {
+		return
+	}
+	var paths []string
+	for dir, replicas := range listed {
+		for _, replica := range replicas {
+			paths = append(paths, path.Join(dir, replica.name))
+		}
+	}
+	slices.Sort(paths)
+	children, err := r.tree().list(ctx, paths, withDetail)
+	if err != nil {
+		return
+	}
+	s.registered = make(map[string][]registration)
+	for _, dir := range paths {
+		announced, _ := child(children[dir], "host")
+		_, active := child(children[dir], "is_active")
+		table := path.Dir(path.Dir(dir))
+		s.registered[table] = append(s.registered[table], registration{path.Base(dir), announcedAddress(announced.data), active})
+	}
+}
+
+// announcedAddress reads the lines "host: NAME" and "tcp_port: N" of a replica's host node.
+func announcedAddress(data string) string {
+	var name string
+	var port int
+	for line := range strings.Lines(data) {
+		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
+		case "host":
+			name = value
+		case "tcp_port":
+			port, _ = strconv.Atoi(value)
+		}
+	}
+	if name == "" || port == 0 {
+		return ""
+	}
+	return cluster.JoinAddress(name, port)
+}

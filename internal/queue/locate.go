@@ -1,0 +1,241 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/parser"
+)
+
+const defaultPath = "/clickhouse/task_queue/ddl"
+
+// ErrNoQueue is wrapped by the error of a server that has no DDL queue to enter.
+var ErrNoQueue = errors.New("the server has no DDL queue")
+
+// The ClickHouse error codes that say what a server lacks.
+const (
+	codeUnknownTable = 60
+	codeNoConfig     = 139
+	codeNoZooKeeper  = 225
+	codeAccessDenied = 497
+)
+
+// located is where the ON CLUSTER queue was found.
+type located struct {
+	source source
+	// notes say which better source failed.
+	notes []string
+}
+
+// locate finds the ON CLUSTER queue. Only a success is remembered.
+func (r *Reader) locate(ctx context.Context) (located, error) {
+	r.locateMu.Lock()
+	defer r.locateMu.Unlock()
+	if r.queue.source != nil {
+		return r.queue, nil
+	}
+	found, err := r.search(ctx)
+	if err == nil {
+		r.queue = found
+	}
+	return found, err
+}
+
+func (r *Reader) search(ctx context.Context) (located, error) {
+	var notes []string
+	if r.keeper != nil {
+		source, err := r.searchTree(ctx, r.keeper)
+		if _, wrongPath := errors.AsType[*pathError](err); err == nil || wrongPath || r.client == nil || ctx.Err() != nil {
+			return located{source: source}, err
+		}
+		source, sqlErr := r.searchSQL(ctx)
+		if sqlErr != nil {
+			return located{}, err
+		}
+		return located{source, append(notes, fmt.Sprintf("the queue was read through SQL, because: %v", err))}, nil
+	}
+	source, err := r.searchSQL(ctx)
+	return located{source: source}, err
+}
+
+func (r *Reader) searchSQL(ctx context.Context) (source, error) {
+	if r.isCloud() {
+		return nil, fmt.Errorf("%w: ClickHouse Cloud replicates DDL by its own catalog", ErrNoQueue)
+	}
+	source, err := r.searchTree(ctx, sqlTree{r.client})
+	_, wrongPath := errors.AsType[*pathError](err)
+	absent := slices.Contains([]int{codeUnknownTable, codeNoConfig, codeNoZooKeeper}, cluster.Code(err))
+	if !absent && cluster.Code(err) != codeAccessDenied && (!wrongPath || r.options.Path != "") {
+		return source, err
+	}
+	// The table needs no path, since the server reads its own.
+	table := tableLog{r.client}
+	_, tableErr := table.entries(ctx)
+	switch code := cluster.Code(tableErr); {
+	case tableErr == nil:
+		return table, nil
+	case code == codeNoConfig, code == codeNoZooKeeper, code == codeUnknownTable && absent:
+		return nil, fmt.Errorf("%w: it has no <zookeeper> or no <distributed_ddl> in its config", ErrNoQueue)
+	case absent:
+		return nil, tableErr
+	}
+	return nil, err
+}
+
+func (r *Reader) isCloud() bool {
+	value, _ := r.setting("cloud_mode")
+	return value == "1"
+}
+
+// searchTree opens the queue at the path that the user or the server names,
+// else at the one among the usual paths that is this server's.
+func (r *Reader) searchTree(ctx context.Context, t tree) (source, error) {
+	configured, _ := r.serverSetting("distributed_ddl.path")
+	if named := cmp.Or(r.options.Path, configured); named != "" {
+		log := r.newClusterLog(t, named)
+		if _, direct := t.(*keeperTree); !direct && configured != "" && log.path != path.Clean(configured) {
+			return nil, &pathError{log.path, "is not the server's queue, which is " + path.Clean(configured)}
+		}
+		_, err := log.entries(ctx)
+		return log, err
+	}
+
+	usual := r.newClusterLog(t, defaultPath)
+	ours, usualErr := r.isOurs(ctx, usual)
+	if _, wrongPath := errors.AsType[*pathError](usualErr); ours || usualErr != nil && !wrongPath {
+		return usual, usualErr
+	}
+	others, err := r.operatorLogs(ctx, t)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(others) == 1:
+		return others[0], nil
+	case len(others) > 1:
+		return nil, &pathError{others[0].path, "and " + others[1].path + " are both queues"}
+	case usualErr != nil:
+		return nil, usualErr
+	}
+	return usual, r.checkUnclaimed(ctx, usual)
+}
+
+// operatorLogs finds our queues where the Kubernetes operator puts them: /clickhouse/NAME/task_queue/ddl.
+func (r *Reader) operatorLogs(ctx context.Context, t tree) ([]*clusterLog, error) {
+	const root = "/clickhouse"
+	children, err := t.list(ctx, []string{root}, namesOnly)
+	var logs []*clusterLog
+	for _, n := range children[root] {
+		log := r.newClusterLog(t, path.Join(root, n.name, "task_queue/ddl"))
+		// Another installation's nodes may well be closed to us.
+		if ours, _ := r.isOurs(ctx, log); ours {
+			logs = append(logs, log)
+		}
+	}
+	slices.SortFunc(logs, func(a, b *clusterLog) int { return cmp.Compare(a.path, b.path) })
+	return logs, err
+}
+
+// isOurs reports whether a queue has an entry for a host of the server's clusters.
+func (r *Reader) isOurs(ctx context.Context, log *clusterLog) (bool, error) {
+	entries, err := log.entries(ctx)
+	if err != nil || len(entries) == 0 || r.client == nil {
+		return len(entries) > 0, err
+	}
+	clusters, err := r.client.Clusters(ctx)
+	known := make(map[string]bool)
+	for _, hosts := range clusters {
+		for _, host := range hosts {
+			known[host.Address()] = true
+		}
+	}
+	return slices.ContainsFunc(entries, func(entry *Entry) bool {
+		return slices.ContainsFunc(entry.Hosts, func(host string) bool { return known[host] })
+	}), err
+}
+
+// checkUnclaimed accepts a queue with no entry of ours, unless the server has
+// run entries beyond those: then its own queue is somewhere else.
+func (r *Reader) checkUnclaimed(ctx context.Context, log *clusterLog) error {
+	if r.client == nil || !r.client.Server.Has("distributed_ddl_queue") {
+		return nil
+	}
+	rows, err := r.client.Query(ctx, "SELECT entry FROM "+queueTable+" ORDER BY entry DESC LIMIT 1")
+	if err != nil || len(rows) == 0 {
+		return nil //nolint:nilerr // nothing speaks against the usual path
+	}
+	entries, err := log.entries(ctx)
+	number, _ := entryNumber(rows[0].String("entry"))
+	if _, listed := search(entries, number); err == nil && !listed {
+		return &pathError{log.path, "is not this server's queue"}
+	}
+	return err
+}
+
+func (r *Reader) newClusterLog(t tree, dir string) *clusterLog {
+	dir = path.Clean(dir)
+	livePath, _ := r.serverSetting("distributed_ddl.replicas_path")
+	return &clusterLog{
+		directory:  &directory{tree: t, path: dir},
+		livePath:   path.Clean(cmp.Or(livePath, path.Join(path.Dir(dir), "replicas"))),
+		concurrent: r.limits().poolSize > 1,
+	}
+}
+
+// replicatedDatabases maps the server's Replicated databases to their Keeper paths.
+func (r *Reader) replicatedDatabases(ctx context.Context) (map[string]string, error) {
+	if r.client == nil || !r.client.Server.Has("databases", "engine_full") {
+		return nil, nil
+	}
+	rows, err := r.client.Query(ctx, "SELECT name, engine_full FROM system.databases WHERE engine = 'Replicated'")
+	if err != nil {
+		return nil, fmt.Errorf("cannot read system.databases on %w", err)
+	}
+	paths := make(map[string]string, len(rows))
+	for _, row := range rows {
+		paths[row.String("name")] = r.databasePath(ctx, row.String("name"), row.String("engine_full"))
+	}
+	return paths, nil
+}
+
+// databasePath is the engine's first argument, or empty where that cannot be told.
+func (r *Reader) databasePath(ctx context.Context, database, engine string) string {
+	call, _, _ := strings.Cut(engine, " SETTINGS ")
+	expr := parser.ParseExpr(call)
+	if expr == nil || len(expr.Args) == 0 || expr.Args[0].Kind != parser.String {
+		return ""
+	}
+	root := strings.ReplaceAll(expr.Args[0].Name, "{database}", database)
+	if strings.Contains(root, "{uuid}") {
+		rows, err := r.client.Query(ctx, "SELECT toString(uuid) AS id FROM system.databases WHERE name = "+parser.QuoteString(database))
+		if err != nil || len(rows) == 0 {
+			return ""
+		}
+		root = strings.ReplaceAll(root, "{uuid}", rows[0].String("id"))
+	}
+	// name:/path is in an auxiliary Keeper, which neither tree reaches.
+	if root, err := r.client.Server.Expand(root); err == nil && !strings.Contains(root, ":/") {
+		return path.Clean("/" + root)
+	}
+	return ""
+}
+
+// databaseSource returns the log of a Replicated database.
+func (r *Reader) databaseSource(database, root string) (source, error) {
+	if root == "" {
+		return nil, fmt.Errorf("cannot tell where Keeper holds the log of the database %s", database)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if log, ok := r.databases[database]; ok && log.root == root {
+		return log, nil
+	}
+	log := &databaseLog{directory: &directory{tree: r.tree(), path: path.Join(root, "log")}, database: database, root: root}
+	r.databases[database] = log
+	return log, nil
+}

@@ -1,0 +1,355 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"ddlgate/internal/chtest"
+	"ddlgate/internal/cluster"
+	"ddlgate/parser"
+	"ddlgate/reports"
+)
+
+const create = "CREATE TABLE d.t ON CLUSTER main (n UInt8) ENGINE = Memory"
+
+func TestFollowAnEntry(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	db := c.NewDatabase(t)
+	c.Nodes[1].Exec(t, "CREATE TABLE "+db+".t (n UInt8) ENGINE = Memory")
+	bothWays(t, c, Options{}, func(t *testing.T, r *Reader) {
+		ctx := t.Context()
+		if log, err := r.LogOf(ctx, Statement{Table: parser.Name{Database: db}}); log != nil || err != nil {
+			t.Fatalf("a local statement enters %v, %v", log, err)
+		}
+		log, err := r.LogOf(ctx, Statement{Cluster: "main"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		position, err := log.Position(ctx)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.Nodes[0].Exec(t, "CREATE TABLE "+db+".t ON CLUSTER main (n UInt8 DEFAULT length('it\\'s')) ENGINE = Memory", noWait)
+		entries, err := log.After(ctx, position)
+		if err != nil || len(entries) != 1 || !strings.Contains(entries[0].Query, `'it\'s'`) || len(entries[0].Hosts) != 6 {
+			t.Fatalf("got %+v, %v", entries, err)
+		}
+		var status Status
+		chtest.Eventually(t, "every host to finish", func() bool {
+			status, err = log.Status(ctx, entries[0])
+			return err != nil || status.Done()
+		})
+		const tableExists = 57
+		if h := status.Hosts[1]; err != nil || h.Host != c.Nodes[1].Addr() || h.Code != tableExists || !strings.Contains(h.Message, "already exists") {
+			t.Errorf("got %+v, %v", status, err)
+		}
+		if unfinished, err := log.Unfinished(ctx); len(unfinished) != 0 || err != nil {
+			t.Errorf("unfinished: %v, %v", unfinished, err)
+		}
+		expect(t, r.Check(ctx, onMain), "clear")
+		if status, err := log.Status(ctx, Entry{Name: name(99999), Number: 99999}); !status.Vanished || status.Done() || err != nil {
+			t.Errorf("an entry that is gone: %+v, %v", status, err)
+		}
+	})
+}
+
+func TestEntriesOfNewerReleases(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	all := addresses(c.Nodes...)
+	first, rest := all[0], all[1:]
+	const alter = "ALTER TABLE d.t ON CLUSTER main (ADD COLUMN z UInt8)"
+	for title, test := range map[string]struct {
+		write    func(q fakeQueue)
+		want     string
+		mentions []string
+	}{
+		"skipped and passed": {want: "clear", write: func(q fakeQueue) {
+			q.add(1, create, all...)
+			q.finish(1, rest...)
+			q.add(2, create, all...)
+			q.finish(2, all...)
+		}},
+		"skipped, and running the next": {want: blocked(reports.CauseLongStatement, c.Nodes[0]), mentions: []string{`"entry": "` + name(2)}, write: func(q fakeQueue) {
+			q.add(1, create, all...)
+			q.finish(1, rest...)
+			q.add(2, create, first)
+			q.mark(2, "active", "", first)
+		}},
+		"a host that left": {want: "clear", write: func(q fakeQueue) {
+			q.add(1, create, append([]string{"gone:9000"}, all...)...)
+			q.finish(1, all...)
+		}},
+		"up but idle, far behind": {want: blocked(reports.CauseHostNotTakingTasks, c.Nodes[0]), mentions: []string{"and 38 more wait for " + name(1)}, write: func(q fakeQueue) {
+			for n := 1; n <= 40; n++ {
+				q.add(n, create, all[:2]...)
+				q.finish(n, all[1])
+			}
+		}},
+		"no directories yet": {want: blocked(reports.CauseHostNotTakingTasks, c.Nodes[0]), write: func(q fakeQueue) {
+			q.put(name(1), entryData(create, first))
+		}},
+		"retry loop": {want: blocked(reports.CauseRetryLoop, c.Nodes[:2]...), mentions: []string{"rmr '/fake/", "SYSTEM RESTART REPLICA d.t"}, write: func(q fakeQueue) {
+			q.add(1, alter, all...)
+			q.finish(1, all[2:]...)
+			q.put(name(1)+"/shards/"+all[0]+","+all[1]+"/tries_to_execute", "4")
+		}},
+		"waiting for the shard's executor": {want: blocked(reports.CauseLongStatement, c.Nodes[:2]...), mentions: []string{"still running on " + all[1] + `"`}, write: func(q fakeQueue) {
+			q.add(1, alter, all[:2]...)
+			q.mark(1, "active", "", all[:2]...)
+			q.put(name(1)+"/shards/"+all[0]+","+all[1]+"/tries_to_execute", "1")
+			q.put(name(1)+"/shards/"+all[0]+","+all[1]+"/lock", hostID(all[1]))
+		}},
+		"garbage that no host has answered": {want: "unknown", mentions: []string{"cannot be decoded"}, write: func(q fakeQueue) {
+			q.put(name(1), "garbage")
+		}},
+		"garbage that the hosts have passed": {want: "clear", write: func(q fakeQueue) {
+			q.put(name(1), "garbage")
+			q.put("lock", "")
+			q.add(2, create, all...)
+			q.finish(2, all...)
+		}},
+		"nearing deletion": {want: blocked(reports.CauseHostNotTakingTasks, c.Nodes[0]), mentions: []string{"after 101 more entries"}, write: func(q fakeQueue) {
+			q.add(1, create, first)
+			q.add(901, create, rest...)
+			q.finish(901, rest...)
+		}},
+	} {
+		t.Run(title, func(t *testing.T) {
+			q := newFakeQueue(t, c)
+			test.write(q)
+			bothWays(t, c, Options{Path: q.path + "/", BlockedAfter: atOnce}, func(t *testing.T, r *Reader) {
+				expect(t, r.Survey(t.Context(), Survey{}), test.want, test.mentions...)
+				expect(t, r.Check(t.Context(), onMain), test.want) // from memory this time
+			})
+		})
+	}
+}
+
+func TestLivenessNodes(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	q := newFakeQueue(t, c)
+	q.add(1, create, "a:9000", "b:9000")
+	q.finish(1, "a:9000", "b:9000")
+	r := open(t, nil, direct(c, Options{Path: q.path, BlockedAfter: atOnce}))
+	expect(t, r.Survey(t.Context(), Survey{}), "clear", "only Keeper was read")
+
+	q.put("../replicas/a:9000/active", "uuid")
+	q.put("../replicas/b:9000", "")
+	expect(t, r.Survey(t.Context(), Survey{}), "blocked host-down@b:9000")
+
+	q.add(2, create, "a:9000") // b has left the cluster
+	expect(t, r.Survey(t.Context(), Survey{}), "blocked host-not-taking-tasks@a:9000")
+}
+
+// countingTree counts the directories listed, and can act between two reads.
+type countingTree struct {
+	tree
+	listed int
+	before func(paths []string)
+}
+
+func (c *countingTree) list(ctx context.Context, paths []string, detailAfter string) (map[string][]node, error) {
+	c.listed += len(paths)
+	if c.before != nil {
+		c.before(paths)
+	}
+	return c.tree.list(ctx, paths, detailAfter)
+}
+
+func TestReaderRemembersAndForgets(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	all := addresses(c.Nodes...)
+	bothWays(t, c, Options{BlockedAfter: atOnce}, func(t *testing.T, r *Reader) {
+		q := newFakeQueue(t, c)
+		for n := range 20 {
+			q.add(n, create, all...)
+			q.finish(n, all...)
+		}
+		counted := &countingTree{tree: r.tree()}
+		r.queue.source = r.newClusterLog(counted, q.path)
+		expect(t, r.Check(t.Context(), onMain), "clear")
+		if counted.listed > 3 {
+			t.Errorf("a healthy queue took %d listings", counted.listed)
+		}
+		counted.listed = 0
+		if expect(t, r.Check(t.Context(), onMain), "clear"); counted.listed != 0 {
+			t.Errorf("an unchanged queue took %d listings", counted.listed)
+		}
+
+		q.add(20, create, all...)
+		counted.before = func(paths []string) {
+			if len(paths) > 0 && strings.Contains(paths[0], name(20)) {
+				counted.before = nil
+				q.remove(name(20))
+			}
+		}
+		expect(t, r.Check(t.Context(), onMain), "clear")
+
+		// A queue that is made anew repeats the names that the reader knows as finished.
+		q.remove("")
+		expect(t, r.Check(t.Context(), onMain), "unknown", "does not exist")
+		q.add(0, create, all[0])
+		expect(t, r.Check(t.Context(), onMain), blocked(reports.CauseHostNotTakingTasks, c.Nodes[0]))
+	})
+}
+
+func TestWhatCannotBeReadIsUnknown(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	for path, mention := range map[string]string{"/no/such/path": "does not exist", "/clickhouse": "other nodes"} {
+		bothWays(t, c, Options{Path: path}, func(t *testing.T, r *Reader) {
+			v := r.Check(t.Context(), onMain)
+			if expect(t, v, "unknown", mention, "--ddl-path"); !v.Refuses() {
+				t.Error("unknown does not refuse")
+			}
+			expect(t, r.Check(t.Context(), Request{Statements: []Statement{{}}}), "not-applicable")
+		})
+	}
+	expect(t, open(t, c.Nodes[0], Options{}).Survey(t.Context(), Survey{Cluster: "mian"}), "unknown", "system.clusters has: main")
+
+	closed := chtest.NewProxy(t, c.ZooKeeper.Addr())
+	closed.Refuse(true)
+	options := Options{ZooKeeper: ZooKeeper{Address: closed.Addr(), Timeout: time.Second}}
+	expect(t, open(t, nil, options).Survey(t.Context(), Survey{}), "unknown", closed.Addr())
+	expect(t, open(t, c.Nodes[0], options).Survey(t.Context(), Survey{}), "clear", "was read through SQL")
+}
+
+func TestChrootDigestTLSAndTheOperatorsPath(t *testing.T) {
+	const path, identity = "/clickhouse/shop/task_queue/ddl", "ch:sesame"
+	c := chtest.NewCluster(t, chtest.Options{Replicas: 1, DDLPath: path, ZooKeeperRoot: "/prod", ZooKeeperIdentity: identity})
+	c.Nodes[0].Exec(t, "CREATE DATABASE d ON CLUSTER main")
+	authority := chtest.NewAuthority(t)
+	secure := authority.NewProxy(t, c.ZooKeeper.Addr()).Addr()
+	survey := func(z ZooKeeper) Verdict { return open(t, nil, Options{ZooKeeper: z}).Survey(t.Context(), Survey{}) }
+
+	expect(t, open(t, c.Nodes[0], Options{}).Survey(t.Context(), Survey{}), "clear", path)
+	expect(t, survey(ZooKeeper{Address: secure + "/prod/", Identity: identity, TLS: cluster.TLS{CAFile: authority.CAFile}}), "clear", path)
+	expect(t, survey(ZooKeeper{Address: "127.0.0.1:1," + c.ZooKeeper.Addr() + "/prod", Identity: identity}), "clear")
+	expect(t, survey(ZooKeeper{Address: secure + "/prod", Identity: identity, Secure: true}), "unknown", "unknown authority")
+	expect(t, survey(ZooKeeper{Address: c.ZooKeeper.Addr(), Identity: identity}), "unknown", "root")
+	refused := survey(ZooKeeper{Address: c.ZooKeeper.Addr() + "/prod", Identity: "ch:not-sesame"})
+	if expect(t, refused, "unknown", "refused the read"); strings.Contains(dump(refused), "sesame") {
+		t.Errorf("the identity shows:\n%s", dump(refused))
+	}
+}
+
+func TestServerWithNoQueueStillShowsItsMutations(t *testing.T) {
+	node := chtest.SharedModern(t)
+	table := parser.Name{Database: node.NewDatabase(t), Table: "t"}
+	node.Exec(t, fmt.Sprintf("CREATE TABLE %s ENGINE = MergeTree ORDER BY n AS SELECT 1 AS n, 'x' AS s", table))
+	node.Exec(t, fmt.Sprintf("ALTER TABLE %s DELETE WHERE toUInt8(s) = 1 SETTINGS mutations_sync = 0", table))
+	r := open(t, node, Options{})
+	chtest.Eventually(t, "the mutation to fail", func() bool { return strings.Contains(dump(r.Survey(t.Context(), Survey{})), "Cannot parse") })
+	expect(t, r.Survey(t.Context(), Survey{}), "not-applicable", "no DDL queue", "mutation_2.txt")
+
+	kill := killMutations([]finding{{
+		hold: hold{entry: &openEntry{Entry: &Entry{}}}, table: table, mutation: &cluster.Mutation{ID: "mutation_2.txt"},
+	}})[0].SQL
+	v, err := Wait(t.Context(), Patience{Limit: time.Minute, Mutations: true, Progress: func(Verdict) { node.Exec(t, kill) }},
+		func(ctx context.Context) Verdict { return r.Check(ctx, Request{Statements: []Statement{{Table: table}}}) })
+	if err != nil || len(v.Queue.Mutations) != 0 {
+		t.Errorf("the cure did not end the mutation: %v\n%s", err, dump(v))
+	}
+}
+
+// replaceSystemTable puts a Memory table of the same columns in place of a system table.
+func replaceSystemTable(t *testing.T, node *chtest.Node, table string) {
+	t.Helper()
+	var columns []string
+	for _, row := range node.Rows(t, "SELECT name, type FROM system.columns WHERE database = 'system' AND table = '"+table+"' AND default_kind = ''") {
+		columns = append(columns, "`"+row[0]+"` "+row[1])
+	}
+	node.Exec(t, "DETACH TABLE system."+table)
+	node.Exec(t, "CREATE TABLE system."+table+" ("+strings.Join(columns, ", ")+") ENGINE = Memory")
+}
+
+func TestQueueTableAsTheFallback(t *testing.T) {
+	c := chtest.NewModern(t, chtest.Options{Shards: 2})
+	node := c.Nodes[0]
+	replaceSystemTable(t, node, "distributed_ddl_queue")
+	insert := func(number int, n *chtest.Node, status string, code int) {
+		node.Exec(t, fmt.Sprintf(`INSERT INTO system.distributed_ddl_queue (entry, entry_version, query, settings, query_create_time, host, port, status, exception_code)
+			VALUES ('%s', 5, '%s', {'log_comment': 'run-%d'}, now() - 600, '%s', %d, '%s', %d)`, name(number), create, number, n.Host, n.Port, status, code))
+	}
+	r := open(t, node, Options{})
+	expect(t, r.Check(t.Context(), onMain), "clear", queueTable)
+
+	insert(1, c.Nodes[0], "Finished", 57)
+	insert(1, c.Nodes[1], "Inactive", 0)
+	insert(2, c.Nodes[0], "Finished", 0)
+	insert(2, c.Nodes[1], "Finished", 0)
+	insert(3, c.Nodes[0], "Removing", 0)
+	expect(t, r.Check(t.Context(), onMain), "clear")
+
+	insert(4, c.Nodes[0], "Finished", 60)
+	insert(4, c.Nodes[1], "Active", 0)
+	expect(t, r.Survey(t.Context(), Survey{}), blocked(reports.CauseLongStatement, c.Nodes[1]), name(4), `"assumed": false`)
+
+	log, err := r.LogOf(t.Context(), onMain.Statements[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	entries, err := log.After(t.Context(), 2)
+	if err != nil || len(entries) != 1 || entries[0].Settings["log_comment"] != "run-4" {
+		t.Fatalf("got %+v, %v", entries, err)
+	}
+	status, err := log.Status(t.Context(), entries[0])
+	failed, active := status.Hosts[status.index(c.Nodes[0].Addr())], status.Hosts[status.index(c.Nodes[1].Addr())]
+	if err != nil || failed.Code != 60 || active.State != Active || status.Done() {
+		t.Errorf("got %+v, %v", status, err)
+	}
+}
+
+func TestReplicatedDatabaseIsJudgedByItsOwnLog(t *testing.T) {
+	keeper := chtest.SharedCluster(t)
+	q := newFakeQueue(t, keeper)
+	root := q.path
+	q.path += "/log"
+	c := chtest.NewModern(t, chtest.Options{Replicas: 2, RemoteServers: func(c *chtest.Cluster, _ *chtest.Node) string {
+		return chtest.ClusterXML("main", c.Nodes) + chtest.ClusterXML("shop", c.Nodes)
+	}})
+	node := c.Nodes[0]
+	replaceSystemTable(t, node, "databases")
+	node.Exec(t, "INSERT INTO system.databases (name, engine, engine_full) VALUES ('shop', 'Replicated', "+
+		parser.QuoteString("Replicated('"+root+"', '{shard}', '{replica}') SETTINGS max_broken_tables_ratio = 1")+")")
+	for _, n := range c.Nodes {
+		q.put("../replicas/1|"+n.Name, hostID(n.Addr())+":5b1c7e0a-0000-0000-0000-000000000000")
+		q.put("../replicas/1|"+n.Name+"/log_ptr", "1")
+		q.put("../replicas/1|"+n.Name+"/active", "uuid")
+	}
+	q.put("../replicas/1|old", "DROPPED")
+	q.put("../max_log_ptr", "1")
+	const entry = "version: 5\nquery: ALTER TABLE parcels (ADD COLUMN z UInt8)\ninitiator: a:9000\n"
+	q.put(name(1), "")
+	q.put(name(2), entry) // its initiator failed, so it was never committed
+
+	r := open(t, node, direct(keeper, Options{BlockedAfter: atOnce, Path: "/not/the/clusters/queue"}))
+	statement := Statement{Cluster: "shop", Table: parser.Name{Database: "shop", Table: "parcels"}}
+	check := func() Verdict { return r.Check(t.Context(), Request{Statements: []Statement{statement, {Table: statement.Table}}}) }
+	expect(t, check(), "clear", root+"/log")
+
+	q.put(name(3), entry)
+	q.mark(3, "active", "", "1|node1")
+	expect(t, check(), blocked(reports.CauseLongStatement, c.Nodes...), "still running on "+node.Addr()+`"`)
+
+	q.remove(name(3) + "/active/1|node1")
+	q.finish(3, "1|node1")
+	q.put("../max_log_ptr", "3")
+	q.put("../replicas/1|node1/log_ptr", "3")
+	q.remove("../replicas/1|node2/active")
+	expect(t, check(), blocked(reports.CauseHostDown, c.Nodes[1]), "SYSTEM DROP DATABASE REPLICA")
+
+	log, err := r.LogOf(t.Context(), statement)
+	if err != nil || log.Database != "shop" {
+		t.Fatalf("got %+v, %v", log, err)
+	}
+	entries, _ := log.After(t.Context(), 2)
+	status, err := log.Status(t.Context(), entries[0])
+	if err != nil || len(status.Hosts) != 2 || status.Hosts[status.index(node.Addr())].State != Finished || status.Done() {
+		t.Errorf("got %+v, %v", status, err)
+	}
+	// Without Keeper this server shows nothing of the log.
+	expect(t, open(t, node, Options{}).Check(t.Context(), Request{Statements: []Statement{statement}}), "unknown", "log of the database shop")
+}
