@@ -16,6 +16,8 @@ type Replica struct {
 	Path string
 	// Name is this host's name among those replicas.
 	Name string
+	// Shared is set for the shared-storage engines, whose replicas come and go.
+	Shared bool
 	// ReadOnly is set while the replica has no Keeper session or no metadata there.
 	ReadOnly bool
 	// Total replicas are registered under Path, and Active of them are running.
@@ -40,7 +42,7 @@ type HostReplicas struct {
 // few Keeper requests.
 func (c *Client) Replicas(ctx context.Context, hosts []Host, tables ...parser.Name) []HostReplicas {
 	columns := append([]string{
-		"database", "table", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
+		"database", "table", "engine", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
 		"total_replicas", "active_replicas", "absolute_delay", "queue_size",
 	}, c.Server.Present("replicas", "replica_is_active")...)
 	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas", Where: tableFilter(tables)}
@@ -59,6 +61,7 @@ func replicaOf(row Row) Replica {
 		Table:     row.Table(),
 		Path:      strings.TrimSuffix(row.String("zookeeper_path"), "/"),
 		Name:      row.String("replica_name"),
+		Shared:    strings.HasPrefix(row.String("engine"), "Shared"),
 		ReadOnly:  row.Bool("is_readonly") || row.Bool("is_session_expired"),
 		Total:     int(row.Int("total_replicas")),
 		Active:    int(row.Int("active_replicas")),

@@ -123,6 +123,13 @@ func (c *Client) runThrough(ctx context.Context, sql string, read Read) ([]Row, 
 	}
 	rows, err := c.run(ctx, c.own, sql, impatient)
 	switch code := Code(err); {
+	case refusesLogin(err):
+		// Our own login has worked, so this is the server's, at another host.
+		err = &Error{
+			Host: c.Options().Address(), Code: code, Message: "the hosts refuse each other's login, and are out of reach from here",
+			Hint: "give the cluster a <secret>, or a <user> and <password>, in <remote_servers>",
+		}
+		c.remember(func(m *routeMemory) { m.forbidden = err })
 	case code == codeSettingConstraint && !memory.constrained:
 		c.remember(func(m *routeMemory) { m.constrained = true })
 		return c.runThrough(ctx, sql, read)
@@ -130,6 +137,14 @@ func (c *Client) runThrough(ctx context.Context, sql string, read Read) ([]Row, 
 		c.remember(func(m *routeMemory) { m.forbidden = err })
 	}
 	return rows, err
+}
+
+func refusesLogin(err error) bool {
+	switch Code(err) {
+	case codeUnknownUser, codeWrongPassword, codeRequiredPassword, codeAuthenticationFailed:
+		return true
+	}
+	return false
 }
 
 func (c *Client) noAnswer(host Host) *Error {
@@ -185,7 +200,7 @@ func (c *Client) readOtherwise(ctx context.Context, host Host, read Read, first 
 		last = err
 	}
 	// Out of the client's reach is not down, unless its peers are within reach.
-	if Down(first) || last == nil || !c.recall().reachedPeer && !errors.Is(last, syscall.ECONNREFUSED) {
+	if Down(first) || last == nil || errors.Is(last, errTimeout) || !c.recall().reachedPeer && !errors.Is(last, syscall.ECONNREFUSED) {
 		return nil, first
 	}
 	if e, ok := errors.AsType[*Error](last); ok {

@@ -159,10 +159,17 @@ func TestRetiredMachineStillRegistered(t *testing.T) {
 			blocked(reports.CauseInactiveReplica, node), fmt.Sprintf("SYSTEM DROP REPLICA 'node2' FROM TABLE %s", table))
 	})
 
-	node.Exec(t, fmt.Sprintf("ALTER TABLE %s ON CLUSTER main DROP PARTITION tuple()", table), noWait)
 	node.Exec(t, fmt.Sprintf("TRUNCATE TABLE %s ON CLUSTER main", table), noWait)
-	node.Exec(t, fmt.Sprintf("ALTER TABLE %s ON CLUSTER main ADD COLUMN z UInt8", table), noWait)
-	t.Log(dump(open(t, node, Options{BlockedAfter: atOnce}).Survey(t.Context(), Survey{})))
+	awaitWorkers(t, node)
+	bothWays(t, c, Options{BlockedAfter: atOnce}, func(t *testing.T, r *Reader) {
+		for _, v := range []Verdict{
+			r.Survey(t.Context(), Survey{}),
+			r.Check(t.Context(), onMain),
+			r.Check(t.Context(), Request{Statements: []Statement{{Cluster: "main", Table: table}}}),
+		} {
+			expect(t, v, blocked(reports.CauseInactiveReplica, node), "waits for every replica", "SYSTEM DROP REPLICA 'node2'")
+		}
+	})
 }
 
 func TestHostThatDoesNotRecogniseItself(t *testing.T) {

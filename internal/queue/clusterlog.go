@@ -23,6 +23,8 @@ type clusterLog struct {
 	epoch int64
 	// done holds, for each host, the newest entry that it has finished.
 	done frontier
+	// scanned has what was last read of the entries that some host has yet to finish.
+	scanned map[*Entry]marks
 }
 
 func (l *clusterLog) status(ctx context.Context, entry Entry) (Status, error) {
@@ -45,18 +47,12 @@ func (l *clusterLog) progress(ctx context.Context, matters func(string) bool) (*
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if born := l.born(); born != l.epoch || l.done == nil {
-		l.epoch, l.done = born, make(frontier)
+		l.epoch, l.done, l.scanned = born, make(frontier), make(map[*Entry]marks)
 	}
-	all, err := l.scan(ctx, entries, matters)
+	watched, err := l.refresh(ctx, entries, matters)
 	if err != nil {
 		return nil, err
 	}
-	watched, err := l.readMarks(ctx, l.worthWatching(entries, matters), hostAddress)
-	if err != nil {
-		return nil, err
-	}
-	l.note(watched)
-	maps.Copy(all, watched)
 
 	state := &logState{source: l.tree.source(), path: l.path, entries: entries}
 	reached := maps.Clone(l.done)
@@ -66,9 +62,11 @@ func (l *clusterLog) progress(ctx context.Context, matters func(string) bool) (*
 		}
 	}
 	for _, entry := range entries {
-		m, read := all[entry]
+		m, read := watched[entry]
 		if !read {
-			continue
+			if m, read = l.scanned[entry]; !read {
+				continue
+			}
 		}
 		hosts := slices.DeleteFunc(slices.Clone(entry.Hosts), func(host string) bool { return l.hasFinished(host, entry) })
 		open := reached.open(entry, hosts, m, matters)
@@ -80,6 +78,31 @@ func (l *clusterLog) progress(ctx context.Context, matters func(string) bool) (*
 		}
 	}
 	return state, l.dropVanished(ctx, state)
+}
+
+// refresh brings done and scanned up to date, and returns fresh marks for the entries that hosts may be running.
+func (l *clusterLog) refresh(ctx context.Context, entries []*Entry, matters func(string) bool) (map[*Entry]marks, error) {
+	maps.DeleteFunc(l.scanned, func(entry *Entry, _ marks) bool {
+		_, listed := search(entries, entry.Number)
+		return !listed || !l.awaited(entry, matters)
+	})
+	for again := true; ; again = false {
+		if err := l.scan(ctx, entries, matters); err != nil {
+			return nil, err
+		}
+		before := maps.Clone(l.done)
+		watched, err := l.readMarks(ctx, l.worthWatching(entries, matters), hostAddress)
+		if err != nil {
+			return nil, err
+		}
+		l.note(watched)
+		// While a host that is far behind stands still, its backlog is not read
+		// again. Once it moves, it may have gone beyond what is watched.
+		if !again || maps.Equal(before, l.done) {
+			return watched, nil
+		}
+		clear(l.scanned)
+	}
 }
 
 func (l *clusterLog) hasFinished(host string, entry *Entry) bool {
@@ -111,24 +134,23 @@ func (l *clusterLog) note(all map[*Entry]marks) {
 
 // scan reads who has finished what, from the newest entry back, until each
 // host is found. On a healthy queue that is one entry for each cluster.
-func (l *clusterLog) scan(ctx context.Context, entries []*Entry, matters func(string) bool) (map[*Entry]marks, error) {
-	all := make(map[*Entry]marks)
+func (l *clusterLog) scan(ctx context.Context, entries []*Entry, matters func(string) bool) error {
 	next := len(entries) - 1
 	for size := 2; next >= 0; size *= 8 {
 		var batch []*Entry
 		for ; next >= 0 && len(batch) < size; next-- {
-			if l.awaited(entries[next], matters) {
+			if _, known := l.scanned[entries[next]]; !known && l.awaited(entries[next], matters) {
 				batch = append(batch, entries[next])
 			}
 		}
 		read, err := l.readFinished(ctx, batch, hostAddress)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		l.note(read)
-		maps.Copy(all, read)
+		maps.Copy(l.scanned, read)
 	}
-	return all, nil
+	return nil
 }
 
 // worthWatching picks the entries that a host may be running: the first few

@@ -122,8 +122,8 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		b.Advice = "The mutation will not finish by itself. Remove what makes it fail, or stop it with KILL MUTATION."
 	}
 	b.Advice += " Send that without ON CLUSTER, or it queues behind the blockage."
-	if j.cannotKill {
-		b.Advice += " This server's release has no KILL MUTATION yet: it needs 19.3 or later."
+	if j.lockingRelease {
+		b.Advice += " This server's release is too old to have KILL MUTATION."
 	}
 	b.Cure = killMutations(group)
 }

@@ -33,6 +33,7 @@ func (j *judgement) describe() (unchecked bool) {
 			j.judgeCleanup(log)
 		}
 	}
+	j.warnOfStraySkips()
 	if j.keeperOnly {
 		j.warn("only Keeper was read: mutations and replicas were not checked, nor are idle hosts known to be up, and ages are by this machine's clock")
 		return true
@@ -102,26 +103,18 @@ func (j *judgement) listWork(host string, facts *hostFacts) {
 // warnOfReplicas names the tables on which a statement would be refused.
 func (j *judgement) warnOfReplicas() {
 	ailing := make(map[string]bool)
-	for host, facts := range j.hosts {
-		if facts.replicasErr != nil && facts.err == nil {
-			ailing[""] = true
-		}
-		m := member{address: host, host: facts.host}
-		var peers []member
-		for _, sc := range j.scopes {
-			if sc.name == facts.host.Cluster {
-				peers = sc.members
+	for _, sc := range j.scopes {
+		for _, m := range sc.members {
+			facts := cmp.Or(j.hosts[m.address], &hostFacts{})
+			if facts.replicasErr != nil && facts.err == nil {
+				j.warn("inactive replicas were not looked for on %v", facts.replicasErr)
+			}
+			for _, replica := range facts.replicas {
+				if lack := j.lackIn(replica); lack != nil && !j.excused(lack, m, sc.members) {
+					ailing[replica.Table.String()] = true
+				}
 			}
 		}
-		for _, replica := range facts.replicas {
-			if (replica.ReadOnly || replica.Active < replica.Total) && j.inactiveReplicas(replica.Table, m, peers) != nil {
-				ailing[replica.Table.String()] = true
-			}
-		}
-	}
-	if ailing[""] {
-		j.warn("system.replicas could not be read on every host, so inactive replicas may be missing here")
-		delete(ailing, "")
 	}
 	for _, b := range j.queue.Blockers {
 		if b.Cause == reports.CauseInactiveReplica {
@@ -134,5 +127,20 @@ func (j *judgement) warnOfReplicas() {
 		j.warn("%d tables have an inactive replica, which blocks statements on them: %s and more", len(names), strings.Join(names[:mostNames], ", "))
 	} else if len(names) > 0 {
 		j.warn("an inactive replica blocks statements on %s", strings.Join(names, ", "))
+	}
+}
+
+// warnOfStraySkips catches a --skip-host that is spelt otherwise than the host that it means.
+func (j *judgement) warnOfStraySkips() {
+	if !slices.ContainsFunc(j.queue.Blockers, func(b reports.Blocker) bool { return b.Cause == reports.CauseHostDown }) {
+		return
+	}
+	for _, skipped := range j.skipped {
+		one := cluster.Options{SkipHosts: []string{skipped}}
+		if !slices.ContainsFunc(j.scopes, func(sc *scope) bool {
+			return slices.ContainsFunc(sc.members, func(m member) bool { return slices.ContainsFunc(m.names, one.Skips) })
+		}) {
+			j.warn("--skip-host %s names no host of %s; spell it as this report does", skipped, strings.Join(j.queue.Clusters, ", "))
+		}
 	}
 }

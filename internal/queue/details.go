@@ -158,7 +158,7 @@ func (r *Reader) readRegistrations(ctx context.Context, s *snapshot) {
 	var dirs []string
 	for _, facts := range s.hosts {
 		for _, replica := range facts.replicas {
-			if replica.Active < replica.Total && strings.HasPrefix(replica.Path, "/") {
+			if ailing(replica) && strings.HasPrefix(replica.Path, "/") {
 				dirs = appendNew(dirs, path.Join(replica.Path, "replicas"))
 			}
 		}

@@ -1,7 +1,9 @@
 package queue
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -45,7 +47,7 @@ func (j *judgement) diagnose(h hold, facts *hostFacts, live bool) finding {
 	if shard.executor != h.member.address {
 		f.executor = shard.executor
 	}
-	if shard.tries >= maxTries && !shard.executed && (shard.executor == "" || j.age(shard.locked) < lastingLock) {
+	if shard.givenUp() && (shard.executor == "" || j.age(shard.locked) < lastingLock) {
 		f.cause, f.tries = reports.CauseRetryLoop, shard.tries
 		f.mutation, f.mutationHost = j.rootMutation(f)
 		return f
@@ -55,7 +57,7 @@ func (j *judgement) diagnose(h hold, facts *hostFacts, live bool) finding {
 	}
 
 	statement := h.entry.statement()
-	if waitsForMutations(statement) {
+	if j.waitsForMutations(f, statement) {
 		if f.mutation, f.mutationHost = j.rootMutation(f); f.mutation != nil {
 			f.cause = reports.CauseMutation
 			if f.mutation.FailReason != "" {
@@ -66,10 +68,7 @@ func (j *judgement) diagnose(h hold, facts *hostFacts, live bool) finding {
 	}
 	if waitsForReplicas(statement) {
 		// A skipped host's replica holds the statement like any other.
-		unskipped := *j.snapshot
-		unskipped.skipped = nil
-		strict := judgement{snapshot: &unskipped, question: j.question}
-		if f.lack = strict.inactiveReplicas(f.table, h.member, nil); f.lack != nil {
+		if f.lack = j.lackOf(f.table, h.member); f.lack != nil {
 			f.cause = reports.CauseInactiveReplica
 			return f
 		}
@@ -103,6 +102,8 @@ func (f finding) by(executor string) finding {
 	return f
 }
 
+func (s shardState) givenUp() bool { return s.tries >= maxTries && !s.executed }
+
 func (h hold) shard() shardState {
 	for _, shard := range h.entry.shards {
 		if slices.ContainsFunc(h.member.names, func(name string) bool { return slices.Contains(shard.hosts, name) }) {
@@ -112,50 +113,75 @@ func (h hold) shard() shardState {
 	return shardState{}
 }
 
-// rootMutation returns the table's oldest unfinished mutation, behind which
-// the later ones queue. It looks on the host, then on the other replicas of its shard.
-func (j *judgement) rootMutation(f finding) (*cluster.Mutation, string) {
+type placedMutation struct {
+	*cluster.Mutation
+	host string
+}
+
+// mutationsNear returns the table's unfinished mutations on the host, oldest
+// first, and then those on the other replicas of its shard.
+func (j *judgement) mutationsNear(f finding) []placedMutation {
 	hosts := []string{f.member.address}
 	for _, peer := range f.scope.members {
 		if peer.host.Shard == f.member.host.Shard {
 			hosts = appendNew(hosts, peer.address)
 		}
 	}
+	var near []placedMutation
 	for _, host := range hosts {
-		facts := j.hosts[host]
-		if facts == nil {
-			continue
-		}
-		// A plain table's mutation holds only its own host.
-		own := slices.DeleteFunc(slices.Clone(facts.mutations), func(m cluster.Mutation) bool {
-			return m.Table != f.table || host != f.member.address && !replicated(m)
-		})
-		// A mutation with no parts left is as good as done, unless it is the only one.
-		if i := slices.IndexFunc(own, func(m cluster.Mutation) bool { return m.PartsToDo > 0 }); i >= 0 {
-			return &own[i], host
-		}
-		if len(own) > 0 {
-			return &own[0], host
+		facts := cmp.Or(j.hosts[host], &hostFacts{})
+		for i, m := range facts.mutations {
+			// A plain table's mutation holds only its own host.
+			if m.Table == f.table && (host == f.member.address || replicated(m)) {
+				near = append(near, placedMutation{&facts.mutations[i], host})
+			}
 		}
 	}
-	return nil, ""
+	return near
+}
+
+// rootMutation returns the oldest mutation with parts left, behind which the later ones queue.
+func (j *judgement) rootMutation(f finding) (*cluster.Mutation, string) {
+	near := j.mutationsNear(f)
+	if len(near) == 0 {
+		return nil, ""
+	}
+	root := near[max(slices.IndexFunc(near, func(m placedMutation) bool { return m.PartsToDo > 0 }), 0)]
+	return root.Mutation, root.host
 }
 
 // replicated tells by the id, which is mutation_N.txt on a plain table and a bare number on a replicated one.
 func replicated(m cluster.Mutation) bool { return m.ID != "" && m.ID[0] >= '0' && m.ID[0] <= '9' }
 
-// copiesData lists the commands that take long by themselves and await no mutation.
-var copiesData = []parser.Op{
+// onParts lists the commands that await no mutation, however long they take.
+var onParts = []parser.Op{
 	parser.OpMovePartition, parser.OpFetchPartition, parser.OpFreeze, parser.OpUnfreeze, parser.OpAttachPartition, parser.OpOptimize,
+	parser.OpDropPartition, parser.OpDetachPartition, parser.OpDropDetachedPartition,
 }
 
-func waitsForMutations(statement *parser.Statement) bool {
-	switch statement.Kind {
-	case parser.AlterTable, parser.Delete, parser.Update, parser.CreateIndex, parser.DropIndex:
-		return slices.ContainsFunc(statement.Commands, func(c *parser.Command) bool { return !slices.Contains(copiesData, c.Op) })
-	default:
-		return false
+// onMetadata lists the commands that await only the mutation of an earlier ALTER.
+var onMetadata = []parser.Op{
+	parser.OpAddColumn, parser.OpAddIndex, parser.OpAddProjection, parser.OpAddConstraint, parser.OpAddStatistics, parser.OpCommentColumn,
+	parser.OpModifyComment, parser.OpModifySetting, parser.OpResetSetting, parser.OpRemoveTTL, parser.OpModifyOrderBy,
+}
+
+// rowMutation matches the command of a mutation that changes no metadata.
+var rowMutation = regexp.MustCompile(`^\(?(DELETE|UPDATE) `)
+
+// waitsForMutations keeps an unrelated mutation from being blamed, and killed.
+func (j *judgement) waitsForMutations(f finding, statement *parser.Statement) bool {
+	only := func(ops ...[]parser.Op) bool {
+		return !slices.ContainsFunc(statement.Commands, func(c *parser.Command) bool { return !slices.Contains(slices.Concat(ops...), c.Op) })
 	}
+	switch {
+	case j.lockingRelease:
+		return statement.Kind == parser.AlterTable || statement.Kind == parser.DropTable || statement.Kind == parser.RenameTable
+	case only(onParts):
+		return false
+	case only(onParts, onMetadata):
+		return slices.ContainsFunc(j.mutationsNear(f), func(m placedMutation) bool { return !rowMutation.MatchString(m.Command) })
+	}
+	return true
 }
 
 func waitsForReplicas(statement *parser.Statement) bool {

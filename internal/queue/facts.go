@@ -180,7 +180,9 @@ func (r *Reader) readReplicas(ctx context.Context, s *snapshot, hosts []cluster.
 	}
 }
 
-func ailing(replica cluster.Replica) bool { return replica.ReadOnly || replica.Active < replica.Total }
+func ailing(replica cluster.Replica) bool {
+	return replica.ReadOnly || !replica.Shared && replica.Active < replica.Total
+}
 
 func (r *Reader) readMutations(ctx context.Context, s *snapshot, hosts []cluster.Host, tables []parser.Name) {
 	for _, result := range r.client.Mutations(ctx, hosts, tables...) {

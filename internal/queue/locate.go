@@ -15,8 +15,8 @@ import (
 
 const defaultPath = "/clickhouse/task_queue/ddl"
 
-// ErrNoQueue is wrapped by the error of a server that has no DDL queue to enter.
-var ErrNoQueue = errors.New("the server has no DDL queue")
+// errNoQueue is wrapped by the error of a server that has no DDL queue to enter.
+var errNoQueue = errors.New("the server has no DDL queue")
 
 // The ClickHouse error codes that say what a server lacks.
 const (
@@ -31,24 +31,27 @@ type located struct {
 	source source
 	// notes say which better source failed.
 	notes []string
+	// absent wraps errNoQueue where there is nothing to find.
+	absent error
 }
 
-// locate finds the ON CLUSTER queue. Only a success is remembered.
+// locate finds the ON CLUSTER queue. A failure to read is not remembered.
 func (r *Reader) locate(ctx context.Context) (located, error) {
 	r.locateMu.Lock()
 	defer r.locateMu.Unlock()
-	if r.queue.source != nil {
-		return r.queue, nil
+	if r.queue.source != nil || r.queue.absent != nil {
+		return r.queue, r.queue.absent
 	}
 	found, err := r.search(ctx)
 	if err == nil {
 		r.queue = found
+	} else if errors.Is(err, errNoQueue) {
+		r.queue.absent = err
 	}
 	return found, err
 }
 
 func (r *Reader) search(ctx context.Context) (located, error) {
-	var notes []string
 	if r.keeper != nil {
 		source, err := r.searchTree(ctx, r.keeper)
 		if _, wrongPath := errors.AsType[*pathError](err); err == nil || wrongPath || r.client == nil || ctx.Err() != nil {
@@ -58,7 +61,8 @@ func (r *Reader) search(ctx context.Context) (located, error) {
 		if sqlErr != nil {
 			return located{}, err
 		}
-		return located{source, append(notes, fmt.Sprintf("the queue was read through SQL, because: %v", err))}, nil
+		r.keeperFailed.Store(true)
+		return located{source: source, notes: []string{"the queue was read through SQL, because: " + err.Error()}}, nil
 	}
 	source, err := r.searchSQL(ctx)
 	return located{source: source}, err
@@ -66,7 +70,7 @@ func (r *Reader) search(ctx context.Context) (located, error) {
 
 func (r *Reader) searchSQL(ctx context.Context) (source, error) {
 	if r.isCloud() {
-		return nil, fmt.Errorf("%w: ClickHouse Cloud replicates DDL by its own catalog", ErrNoQueue)
+		return nil, fmt.Errorf("%w: ClickHouse Cloud replicates DDL by its own catalog", errNoQueue)
 	}
 	source, err := r.searchTree(ctx, sqlTree{r.client})
 	_, wrongPath := errors.AsType[*pathError](err)
@@ -81,7 +85,7 @@ func (r *Reader) searchSQL(ctx context.Context) (source, error) {
 	case tableErr == nil:
 		return table, nil
 	case code == codeNoConfig, code == codeNoZooKeeper, code == codeUnknownTable && absent:
-		return nil, fmt.Errorf("%w: it has no <zookeeper> or no <distributed_ddl> in its config", ErrNoQueue)
+		return nil, fmt.Errorf("%w: it has no <zookeeper> or no <distributed_ddl> in its config", errNoQueue)
 	case absent:
 		return nil, tableErr
 	}

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"ddlgate/internal/cluster"
@@ -26,6 +27,8 @@ type Reader struct {
 
 	locateMu sync.Mutex
 	queue    located
+	// keeperFailed is set once SQL has taken over from a Keeper that could not be read.
+	keeperFailed atomic.Bool
 
 	mu        sync.Mutex
 	databases map[string]*databaseLog
@@ -64,7 +67,7 @@ func (r *Reader) Close() {
 }
 
 func (r *Reader) tree() tree {
-	if r.keeper != nil {
+	if r.keeper != nil && !r.keeperFailed.Load() {
 		return r.keeper
 	}
 	return sqlTree{r.client}
@@ -124,7 +127,7 @@ func (r *Reader) LogOf(ctx context.Context, statement Statement) (*Log, error) {
 		return nil, nil
 	}
 	found, err := r.locate(ctx)
-	if errors.Is(err, ErrNoQueue) {
+	if errors.Is(err, errNoQueue) {
 		return nil, nil
 	}
 	if err != nil {

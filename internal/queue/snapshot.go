@@ -30,8 +30,8 @@ type snapshot struct {
 	chroot string
 	// keeperOnly is set where ClickHouse is not read.
 	keeperOnly bool
-	// cannotKill is set for a release without KILL MUTATION.
-	cannotKill bool
+	// lockingRelease is set for the releases before KILL MUTATION, in which a mutation locks its table against any ALTER.
+	lockingRelease bool
 }
 
 // scope is a set of hosts that take entries from one log.
@@ -110,7 +110,7 @@ func (s *snapshot) age(since time.Time) time.Duration { return max(s.now.Sub(sin
 // snapshot reads what the question needs, and the details only where something is wrong.
 func (r *Reader) snapshot(ctx context.Context, q question) *snapshot {
 	s := &snapshot{hosts: make(map[string]*hostFacts), limits: r.limits(), keeperOnly: r.client == nil}
-	s.cannotKill = r.client != nil && r.client.Server.Has("mutations") && !r.client.Server.Has("mutations", "latest_fail_reason")
+	s.lockingRelease = r.client != nil && r.client.Server.Has("mutations") && !r.client.Server.Has("mutations", "latest_fail_reason")
 	if r.keeper != nil {
 		s.chroot = r.keeper.chroot
 	}

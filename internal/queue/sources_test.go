@@ -188,6 +188,20 @@ func TestReaderRemembersAndForgets(t *testing.T) {
 		}
 		expect(t, r.Check(t.Context(), onMain), "clear")
 
+		for n := 21; n < 121; n++ {
+			q.add(n, create, all[0])
+		}
+		expect(t, r.Check(t.Context(), onMain), blocked(reports.CauseHostNotTakingTasks, c.Nodes[0]), name(21))
+		counted.listed = 0
+		if r.Check(t.Context(), onMain); counted.listed >= 100 {
+			t.Errorf("a backlog that stands still took %d listings", counted.listed)
+		}
+		for n := 21; n < 100; n++ {
+			q.finish(n, all[0])
+		}
+		q.mark(100, "active", "", all[0])
+		expect(t, r.Check(t.Context(), onMain), blocked(reports.CauseLongStatement, c.Nodes[0]), `"entry": "`+name(100))
+
 		// A queue that is made anew repeats the names that the reader knows as finished.
 		q.remove("")
 		expect(t, r.Check(t.Context(), onMain), "unknown", "does not exist")
@@ -248,7 +262,9 @@ func TestServerWithNoQueueStillShowsItsMutations(t *testing.T) {
 		hold: hold{entry: &openEntry{Entry: &Entry{}}}, table: table, mutation: &cluster.Mutation{ID: "mutation_2.txt"},
 	}})[0].SQL
 	v, err := Wait(t.Context(), Patience{Limit: time.Minute, Mutations: true, Progress: func(Verdict) { node.Exec(t, kill) }},
-		func(ctx context.Context) Verdict { return r.Check(ctx, Request{Statements: []Statement{{Table: table}}}) })
+		func(ctx context.Context) Verdict {
+			return r.Check(ctx, Request{Statements: []Statement{{Table: table}}})
+		})
 	if err != nil || len(v.Queue.Mutations) != 0 {
 		t.Errorf("the cure did not end the mutation: %v\n%s", err, dump(v))
 	}
@@ -327,7 +343,9 @@ func TestReplicatedDatabaseIsJudgedByItsOwnLog(t *testing.T) {
 
 	r := open(t, node, direct(keeper, Options{BlockedAfter: atOnce, Path: "/not/the/clusters/queue"}))
 	statement := Statement{Cluster: "shop", Table: parser.Name{Database: "shop", Table: "parcels"}}
-	check := func() Verdict { return r.Check(t.Context(), Request{Statements: []Statement{statement, {Table: statement.Table}}}) }
+	check := func() Verdict {
+		return r.Check(t.Context(), Request{Statements: []Statement{statement, {Table: statement.Table}}})
+	}
 	expect(t, check(), "clear", root+"/log")
 
 	q.put(name(3), entry)

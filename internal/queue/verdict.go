@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"ddlgate/internal/cluster"
-	"ddlgate/parser"
 	"ddlgate/reports"
 )
 
@@ -103,7 +102,7 @@ func (j *judgement) judgeScope(sc *scope) reports.QueueState {
 		j.queue.Clusters = appendNew(j.queue.Clusters, sc.name)
 	}
 	switch {
-	case errors.Is(sc.err, ErrNoQueue):
+	case errors.Is(sc.err, errNoQueue):
 		return j.because(reports.QueueNotApplicable, sc.err.Error())
 	case sc.err != nil && sc.database:
 		return j.because(reports.QueueUnknown, fmt.Sprintf("cannot read the log of the database %s: %v", sc.name, sc.err))
@@ -174,7 +173,7 @@ func (j *judgement) headOf(sc *scope, m member, facts *hostFacts) (*openEntry, s
 	for {
 		entry, name := rest.head(m)
 		skipped := entry != nil && !sc.database && facts.processed > 0 && entry.Number <= facts.processed && !entry.isActive(name)
-		if !skipped || facts.membership[sc.name] == unrecognised {
+		if !skipped || facts.membership[sc.name] == unrecognised || (hold{member: m, entry: entry}).shard().givenUp() {
 			return entry, name
 		}
 		j.warn("%s skipped %s and will never run it", m.address, entry.Name)
@@ -186,74 +185,6 @@ func (j *judgement) ownsMutation(f finding) bool {
 	return slices.ContainsFunc(j.Own.Mutations, func(own OwnMutation) bool {
 		return own.Table == f.mutation.Table && own.ID == f.mutation.ID && (own.Host == "" || own.Host == f.mutationHost)
 	})
-}
-
-// judgeTable decides whether the replicas of a statement's table let it through.
-func (j *judgement) judgeTable(r route) reports.QueueState {
-	state := reports.QueueNotApplicable
-	if r.table.Table == "" {
-		return state
-	}
-	for _, m := range r.members {
-		facts := j.hosts[m.address]
-		if facts == nil || m.skipped {
-			continue
-		}
-		// A host that cannot be asked at all has been judged with its scope.
-		if facts.replicasErr != nil && facts.err == nil && (r.scope == nil || !cluster.Down(facts.replicasErr)) {
-			state = worse(state, j.because(reports.QueueUnknown, fmt.Sprintf("cannot check the replicas of %s on %v", r.table, facts.replicasErr)))
-		}
-		if lack := j.inactiveReplicas(r.table, m, r.peers); lack != nil {
-			state = j.block(finding{cause: reports.CauseInactiveReplica, hold: hold{member: m}, table: r.table, lack: lack})
-		}
-	}
-	return state
-}
-
-// lack is the replicas that a table's shard is missing.
-type lack struct {
-	path string
-	// names are those of the missing that are known by name, and count is of all.
-	names []string
-	count int
-	// readOnly is set where the host's own replica is the one that is out.
-	readOnly bool
-}
-
-// inactiveReplicas returns what the table lacks as seen from a host, apart from replicas on skipped hosts.
-func (j *judgement) inactiveReplicas(table parser.Name, m member, peers []member) *lack {
-	facts := cmp.Or(j.hosts[m.address], &hostFacts{})
-	i := slices.IndexFunc(facts.replicas, func(r cluster.Replica) bool { return r.Table == table })
-	if i < 0 || !ailing(facts.replicas[i]) {
-		return nil
-	}
-	replica := facts.replicas[i]
-	if replica.ReadOnly {
-		return &lack{path: replica.Path, names: []string{replica.Name}, count: 1, readOnly: true}
-	}
-
-	// A replica announces its server's own name, which may not be the cluster's
-	// for it. So a skipped host of the shard that matches no replica excuses any one.
-	spare := slices.DeleteFunc(slices.Clone(peers), func(p member) bool {
-		return !p.skipped || m.host.Cluster != "" && p.host.Shard != m.host.Shard
-	})
-	missing := &lack{path: replica.Path, names: replica.Inactive, count: replica.Total - replica.Active}
-	if registered := j.registered[replica.Path]; registered != nil {
-		missing.names, missing.count = nil, 0
-		for _, r := range registered {
-			spare = slices.DeleteFunc(spare, func(p member) bool { return slices.Contains(p.names, r.address) })
-			if !r.active && !(cluster.Options{SkipHosts: j.skipped}).Skips(r.address) {
-				missing.names, missing.count = append(missing.names, r.name), missing.count+1
-			}
-		}
-	}
-	if missing.count > len(spare) {
-		return missing
-	}
-	if len(j.skipped) > 0 && j.survey == nil {
-		j.warn("%s has an inactive replica on a skipped host: a statement that waits for all replicas will stall on it", table)
-	}
-	return nil
 }
 
 func wholeSeconds(d time.Duration) int64 { return int64(d / time.Second) }

@@ -1,0 +1,99 @@
+package queue
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/parser"
+	"ddlgate/reports"
+)
+
+// judgeTable decides whether the replicas of a statement's table let it through.
+func (j *judgement) judgeTable(r route) reports.QueueState {
+	state := reports.QueueNotApplicable
+	if r.table.Table == "" {
+		return state
+	}
+	for _, m := range r.members {
+		facts := j.hosts[m.address]
+		if facts == nil || m.skipped {
+			continue
+		}
+		// A host that cannot be asked at all has been judged with its scope.
+		if facts.replicasErr != nil && facts.err == nil && (r.scope == nil || !cluster.Down(facts.replicasErr)) {
+			state = worse(state, j.because(reports.QueueUnknown, fmt.Sprintf("cannot check the replicas of %s on %v", r.table, facts.replicasErr)))
+		}
+		lack := j.lackOf(r.table, m)
+		switch {
+		case lack == nil:
+		case j.excused(lack, m, r.peers):
+			j.warn("%s has an inactive replica on a skipped host: a statement that waits for all replicas will stall on it", r.table)
+		default:
+			state = j.block(finding{cause: reports.CauseInactiveReplica, hold: hold{member: m}, table: r.table, lack: lack})
+		}
+	}
+	return state
+}
+
+// lack is the replicas that a table's shard is missing.
+type lack struct {
+	path string
+	// names are those of the missing that are known by name, and count is of all.
+	names []string
+	count int
+	// readOnly is set where the host's own replica is the one that is out.
+	readOnly bool
+}
+
+// lackOf returns what the table lacks as a host sees it, or nil.
+func (s *snapshot) lackOf(table parser.Name, m member) *lack {
+	facts := cmp.Or(s.hosts[m.address], &hostFacts{})
+	i := slices.IndexFunc(facts.replicas, func(r cluster.Replica) bool { return r.Table == table })
+	if i < 0 {
+		return nil
+	}
+	return s.lackIn(facts.replicas[i])
+}
+
+func (s *snapshot) lackIn(replica cluster.Replica) *lack {
+	switch {
+	case !ailing(replica):
+		return nil
+	case replica.ReadOnly:
+		return &lack{path: replica.Path, names: []string{replica.Name}, count: 1, readOnly: true}
+	}
+	missing := &lack{path: replica.Path, names: replica.Inactive, count: replica.Total - replica.Active}
+	if len(missing.names) == 0 {
+		for _, r := range s.registered[replica.Path] {
+			if !r.active {
+				missing.names = append(missing.names, r.name)
+			}
+		}
+	}
+	return missing
+}
+
+// excused reports whether every missing replica is on a skipped host.
+//
+// A replica announces its server's own name, which may not be the cluster's for
+// it. So a skipped host of the shard that matches no replica excuses any one.
+func (s *snapshot) excused(missing *lack, m member, peers []member) bool {
+	spare := slices.DeleteFunc(slices.Clone(peers), func(p member) bool {
+		return !p.skipped || m.host.Cluster != "" && p.host.Shard != m.host.Shard
+	})
+	unexplained := missing.count
+	for _, r := range s.registered[missing.path] {
+		spare = slices.DeleteFunc(spare, func(p member) bool { return slices.Contains(p.names, r.address) })
+		if !r.active && s.skips(r.address, peers) {
+			unexplained--
+		}
+	}
+	return !missing.readOnly && unexplained <= len(spare)
+}
+
+func (s *snapshot) skips(address string, peers []member) bool {
+	return cluster.Options{SkipHosts: s.skipped}.Skips(address) ||
+		slices.ContainsFunc(peers, func(p member) bool { return p.skipped && slices.Contains(p.names, address) })
+}
