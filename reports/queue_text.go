@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/fatih/color"
 	"github.com/olekukonko/tablewriter"
 	"github.com/olekukonko/tablewriter/tw"
 
@@ -19,30 +21,52 @@ const (
 	queueListLimit = 10
 	queueSQLWidth  = 70
 	queueTextWidth = 100
+	queueMargin    = "  "
 )
 
-// writeQueueText prints the verdict, then each cause with its cure, then what else is going on.
-func writeQueueText(w io.Writer, q *Queue) {
-	writeQueueHeadline(w, q)
-	for _, b := range q.Blockers {
-		writeBlocker(w, b)
-	}
-	writeQueueEntries(w, q.Entries)
-	writeMutations(w, q.Mutations)
-	writeMerges(w, q.Merges)
-	if q.Cleanup != nil || len(q.Warnings) > 0 {
-		fmt.Fprintln(w)
-	}
-	writeCleanup(w, q.Cleanup)
-	for _, warning := range q.Warnings {
-		writeWrapped(w, "warning: ", warning)
-	}
-	if q.Cleanup != nil && q.Cleanup.Config != "" {
-		fmt.Fprintf(w, "To shrink the queue, put this in every server's config and restart them one by one:\n%s\n", q.Cleanup.Config)
+var stateColors = map[QueueState]color.Attribute{
+	QueueClear: color.FgGreen, QueueBusy: color.FgYellow, QueueBlocked: color.FgRed, QueueUnknown: color.FgRed,
+}
+
+// Write writes the verdict on its own, as the queue command does.
+func (q *Queue) Write(w io.Writer, options Options) error {
+	switch options.Format {
+	case Text:
+		t := &textWriter{Writer: bufio.NewWriter(w), color: options.Color}
+		writeQueueText(t, q)
+		return t.Flush()
+	case JSON:
+		return encodeJSON(w, struct {
+			Version int    `json:"version"`
+			Queue   *Queue `json:"queue"`
+		}{jsonVersion, q})
+	default:
+		return (&Report{Queue: q}).Write(w, options)
 	}
 }
 
-func writeQueueHeadline(w io.Writer, q *Queue) {
+// writeQueueText prints the verdict, then each cause with its cure, then what else is going on.
+func writeQueueText(t *textWriter, q *Queue) {
+	writeQueueHeadline(t, q)
+	for _, b := range q.Blockers {
+		writeBlocker(t, b)
+	}
+	writeQueueEntries(t, q.Entries)
+	writeMutations(t, q.Mutations)
+	writeMerges(t, q.Merges)
+	if len(q.Blockers)+len(q.Entries)+len(q.Mutations)+len(q.Merges) > 0 && (q.Cleanup != nil || len(q.Warnings) > 0) {
+		fmt.Fprintln(t)
+	}
+	writeCleanup(t, q.Cleanup)
+	for _, warning := range q.Warnings {
+		t.aside(queueMargin, "warning", warning)
+	}
+	if q.Cleanup != nil && q.Cleanup.Config != "" {
+		fmt.Fprintf(t, "To shrink the queue, put this in every server's config and restart them one by one:\n%s\n", q.Cleanup.Config)
+	}
+}
+
+func writeQueueHeadline(t *textWriter, q *Queue) {
 	var where []string
 	if len(q.Clusters) > 0 {
 		where = append(where, strings.Join(q.Clusters, ", "))
@@ -54,19 +78,19 @@ func writeQueueHeadline(w io.Writer, q *Queue) {
 	if len(where) > 0 {
 		headline += " (" + strings.Join(where, "; ") + ")"
 	}
-	fmt.Fprintln(w, plain.Line(headline))
+	fmt.Fprintln(t, t.paint(plain.Line(headline), stateColors[q.State], color.Bold))
 	if q.Reason != "" {
-		writeWrapped(w, "   = why: ", q.Reason)
+		t.aside(queueMargin, "why", q.Reason)
 	}
 	if len(q.SkippedHosts) > 0 {
-		writeWrapped(w, "   = left out by --skip-host: ", strings.Join(q.SkippedHosts, ", "))
+		t.aside(queueMargin, "left out by --skip-host", strings.Join(q.SkippedHosts, ", "))
 	}
 	if q.Forced != "" {
-		writeWrapped(w, "   = overridden by --force-queue: ", q.Forced)
+		t.aside(queueMargin, "overridden by --force-queue", q.Forced)
 	}
 }
 
-func writeBlocker(w io.Writer, b Blocker) {
+func writeBlocker(t *textWriter, b Blocker) {
 	title := "statements cannot finish"
 	switch {
 	case b.AgeSeconds != nil:
@@ -74,30 +98,26 @@ func writeBlocker(w io.Writer, b Blocker) {
 	case b.Table != "":
 		title = "statements on " + b.Table + " cannot finish"
 	}
-	fmt.Fprintf(w, "\nblocked[%s]: %s\n", b.Cause, plain.Line(title))
+	fmt.Fprintf(t, "\n%s: %s\n", t.paint("blocked["+string(b.Cause)+"]", color.FgRed, color.Bold), t.paint(plain.Line(title), color.Bold))
 	if b.Query != "" {
-		fmt.Fprintf(w, "   | %s\n", plain.Shorten(b.Query, 4*queueTextWidth))
+		fmt.Fprintf(t, "   | %s\n", plain.Shorten(b.Query, 4*queueTextWidth))
 	}
-	writeWrapped(w, "   = hosts: ", strings.Join(b.Hosts, ", "))
-	for i, link := range b.Chain {
-		prefix := "   = why: "
-		if i > 0 {
-			prefix = "       -> "
-		}
-		writeWrapped(w, prefix, link)
+	t.aside(queueMargin, "hosts", strings.Join(b.Hosts, ", "))
+	for _, link := range b.Chain {
+		t.aside(queueMargin, "why", link)
 	}
 	if m := b.Mutation; m != nil {
-		writeWrapped(w, "   = mutation: ", fmt.Sprintf("%s (%s old, parts to do: %d)", plain.Shorten(m.Command, queueTextWidth), queueAge(m.AgeSeconds), m.PartsToDo))
+		t.aside(queueMargin, "mutation", fmt.Sprintf("%s (%s old, parts to do: %d)", plain.Shorten(m.Command, queueTextWidth), queueAge(m.AgeSeconds), m.PartsToDo))
 		if m.FailReason != "" {
-			writeWrapped(w, "   = fails with: ", plain.Shorten(m.FailReason, 4*queueTextWidth))
+			t.aside(queueMargin, "fails with", plain.Shorten(m.FailReason, 4*queueTextWidth))
 		}
 	}
-	writeWrapped(w, "   = help: ", b.Advice)
-	writeCures(w, b.Cure)
+	t.aside(queueMargin, "help", b.Advice)
+	writeCures(t, b.Cure)
 }
 
 // writeCures prints lines that can be pasted into a client as they stand.
-func writeCures(w io.Writer, cures []Cure) {
+func writeCures(t *textWriter, cures []Cure) {
 	for i, cure := range cures {
 		where, text := "on "+strings.Join(cure.Hosts, ", "), cure.SQL+";"
 		switch {
@@ -108,15 +128,15 @@ func writeCures(w io.Writer, cures []Cure) {
 		case len(cure.Hosts) > 1:
 			where = "on each of " + strings.Join(cure.Hosts, ", ")
 		}
-		fmt.Fprintf(w, "\n     -- %s\n     %s\n", plain.Line(where), plain.Line(text))
+		fmt.Fprintf(t, "\n     -- %s\n     %s\n", plain.Line(where), t.paint(plain.Line(text), color.FgGreen))
 		if i == len(cures)-1 || cures[i+1].Consequence != cure.Consequence {
-			fmt.Fprintln(w)
-			writeWrapped(w, "   = consequence: ", cure.Consequence)
+			fmt.Fprintln(t)
+			t.aside(queueMargin, "consequence", cure.Consequence)
 		}
 	}
 }
 
-func writeQueueEntries(w io.Writer, entries []QueueEntry) {
+func writeQueueEntries(t *textWriter, entries []QueueEntry) {
 	var rows [][]string
 	for _, e := range entries {
 		rows = append(rows, []string{
@@ -124,10 +144,10 @@ func writeQueueEntries(w io.Writer, entries []QueueEntry) {
 			strconv.Itoa(e.Finished), strconv.Itoa(len(e.Active)), strconv.Itoa(len(e.Waiting)), plain.Shorten(e.Query, queueSQLWidth),
 		})
 	}
-	writeQueueTable(w, "Unfinished entries", []string{"entry", "age", "finished", "running", "waiting", "statement"}, rows)
+	writeQueueTable(t, "Unfinished entries", []string{"entry", "age", "finished", "running", "waiting", "statement"}, rows)
 }
 
-func writeMutations(w io.Writer, mutations []Mutation) {
+func writeMutations(t *textWriter, mutations []Mutation) {
 	var rows [][]string
 	for _, m := range mutations {
 		id := m.ID
@@ -145,25 +165,25 @@ func writeMutations(w io.Writer, mutations []Mutation) {
 			m.Database + "." + m.Table, id, queueAge(m.AgeSeconds), strconv.FormatInt(m.PartsToDo, 10), hosts, plain.Shorten(m.Command, queueSQLWidth/2),
 		})
 	}
-	writeQueueTable(w, "Unfinished mutations", []string{"table", "mutation", "age", "parts to do", "hosts", "command"}, rows)
+	writeQueueTable(t, "Unfinished mutations", []string{"table", "mutation", "age", "parts to do", "hosts", "command"}, rows)
 	for _, m := range mutations[:min(len(mutations), queueListLimit)] {
 		if m.FailReason != "" {
-			writeWrapped(w, "  ", fmt.Sprintf("%s of %s.%s fails with: %s", m.ID, m.Database, m.Table, plain.Shorten(m.FailReason, 2*queueTextWidth)))
+			t.aside(queueMargin, "failing", fmt.Sprintf("%s of %s.%s: %s", m.ID, m.Database, m.Table, plain.Shorten(m.FailReason, 2*queueTextWidth)))
 		}
 	}
 }
 
-func writeMerges(w io.Writer, merges []Merge) {
+func writeMerges(t *textWriter, merges []Merge) {
 	var rows [][]string
 	for _, m := range merges {
 		rows = append(rows, []string{
 			m.Database + "." + m.Table, m.Host, queueAge(m.ElapsedSeconds), fmt.Sprintf("%.0f%%", 100*m.Progress), humanize.IBytes(m.Bytes),
 		})
 	}
-	writeQueueTable(w, "Long merges", []string{"table", "host", "age", "done", "size"}, rows)
+	writeQueueTable(t, "Long merges", []string{"table", "host", "age", "done", "size"}, rows)
 }
 
-func writeCleanup(w io.Writer, c *QueueCleanup) {
+func writeCleanup(t *textWriter, c *QueueCleanup) {
 	if c == nil {
 		return
 	}
@@ -177,15 +197,15 @@ func writeCleanup(w io.Writer, c *QueueCleanup) {
 	if c.Assumed {
 		text += "; the limits are ClickHouse's defaults, as the server's own could not be read"
 	}
-	writeWrapped(w, "cleanup: ", text)
+	t.aside(queueMargin, "cleanup", text)
 }
 
-func writeQueueTable(w io.Writer, title string, header []string, rows [][]string) {
+func writeQueueTable(t *textWriter, title string, header []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
-	fmt.Fprintf(w, "\n%s\n", title)
-	table := tablewriter.NewTable(w, tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAlignment(tw.AlignLeft))
+	fmt.Fprintf(t, "\n%s\n", title)
+	table := tablewriter.NewTable(t, tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAlignment(tw.AlignLeft))
 	table.Header(header)
 	for _, row := range rows[:min(len(rows), queueListLimit)] {
 		for i, cell := range row {
@@ -195,25 +215,8 @@ func writeQueueTable(w io.Writer, title string, header []string, rows [][]string
 	}
 	_ = table.Render() // a failed write shows in the caller's writer
 	if more := len(rows) - queueListLimit; more > 0 {
-		fmt.Fprintf(w, "and %d more; --format json lists all\n", more)
+		fmt.Fprintf(t, "and %d more; --format json lists all\n", more)
 	}
-}
-
-// writeWrapped folds prose at spaces, with the later lines under its first word.
-func writeWrapped(w io.Writer, prefix, text string) {
-	line, empty := prefix, true
-	for word := range strings.FieldsSeq(text) {
-		word = plain.Line(word)
-		if !empty && len(line)+1+len(word) > queueTextWidth {
-			fmt.Fprintln(w, line)
-			line, empty = strings.Repeat(" ", len(prefix)), true
-		}
-		if !empty {
-			line += " "
-		}
-		line, empty = line+word, false
-	}
-	fmt.Fprintln(w, line)
 }
 
 // queueAge writes seconds in their two largest units, such as 1h30m.

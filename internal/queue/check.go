@@ -1,8 +1,11 @@
 package queue
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"ddlgate/parser"
@@ -78,6 +81,41 @@ func (v Verdict) Overdue() bool {
 	return slices.ContainsFunc(v.Queue.Mutations, func(m reports.Mutation) bool { return m.Overdue })
 }
 
+// Clear reports whether there is no entry or host to wait for.
+func (v Verdict) Clear() bool {
+	return v.Queue.State == reports.QueueClear || v.Queue.State == reports.QueueNotApplicable
+}
+
+// Headline is the verdict in one line, for progress. It holds no age, so it changes only with the situation.
+func (v Verdict) Headline() string {
+	q := v.Queue
+	var details []string
+	for _, b := range q.Blockers {
+		details = append(details, strings.TrimSpace(fmt.Sprintf("%s %s", b.Cause, cmp.Or(b.Entry, b.Table)))+" on "+strings.Join(b.Hosts, ", "))
+	}
+	switch {
+	case q.State == reports.QueueUnknown:
+		details = append(details, q.Reason)
+	case q.State == reports.QueueBusy && len(q.Entries) > 0:
+		details = append(details, q.Entries[0].Entry+" is unfinished")
+	case v.Clear() && len(q.Mutations) > 0:
+		m := q.Mutations[0]
+		return fmt.Sprintf("mutation %s of %s.%s is unfinished", m.ID, m.Database, m.Table)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("the queue is %s: %s", q.State, strings.Join(details, "; ")), ": ")
+}
+
+// SameAs reports whether two verdicts differ only in ages and progress.
+func (v Verdict) SameAs(other Verdict) bool {
+	return v.Headline() == other.Headline() && len(v.Queue.Warnings) == len(other.Queue.Warnings) &&
+		slices.EqualFunc(v.Queue.Entries, other.Queue.Entries, func(a, b reports.QueueEntry) bool {
+			return a.Entry == b.Entry && a.Finished == b.Finished
+		}) &&
+		slices.EqualFunc(v.Queue.Mutations, other.Queue.Mutations, func(a, b reports.Mutation) bool {
+			return a.ID == b.ID && a.Table == b.Table && a.Overdue == b.Overdue && (a.FailReason == "") == (b.FailReason == "")
+		})
+}
+
 // question is a Request or a Survey, with the options that judging needs.
 type question struct {
 	Request
@@ -146,7 +184,7 @@ func Wait(ctx context.Context, patience Patience, check func(context.Context) Ve
 		nap := pause
 		if !busy || !patience.Busy {
 			nap = min(pause, time.Until(deadline))
-			if nap <= 0 || !busy && !holds(verdict.Queue.State) && (!patience.Mutations || len(verdict.Queue.Mutations) == 0) {
+			if nap <= 0 || verdict.Clear() && (!patience.Mutations || len(verdict.Queue.Mutations) == 0) {
 				return verdict, nil
 			}
 		}

@@ -31,6 +31,7 @@ func (j *judgement) describe() (unchecked bool) {
 		j.listEntries(log)
 		if log.database == "" {
 			j.judgeCleanup(log)
+			j.warnOfForeignQueue(log)
 		}
 	}
 	j.warnOfStraySkips()
@@ -127,6 +128,24 @@ func (j *judgement) warnOfReplicas() {
 		j.warn("%d tables have an inactive replica, which blocks statements on them: %s and more", len(names), strings.Join(names[:mostNames], ", "))
 	} else if len(names) > 0 {
 		j.warn("an inactive replica blocks statements on %s", strings.Join(names, ", "))
+	}
+}
+
+// warnOfForeignQueue notes the one sign of a wrong path that cannot be told from a cluster that has run no DDL yet.
+func (j *judgement) warnOfForeignQueue(log *logState) {
+	listed := make(map[string]bool)
+	for _, entry := range log.entries {
+		for _, host := range entry.Hosts {
+			listed[host] = true
+		}
+	}
+	for _, sc := range j.scopes {
+		known := func(m member) bool {
+			return slices.ContainsFunc(m.names, func(name string) bool { return listed[name] })
+		}
+		if sc.log == log && j.pathGiven && len(listed) > 0 && len(sc.members) > 0 && !slices.ContainsFunc(sc.members, known) {
+			j.warn("no entry of %s is for a host of %s: check that this is that cluster's queue", log.path, sc.name)
+		}
 	}
 }
 

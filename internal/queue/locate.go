@@ -106,7 +106,14 @@ func (r *Reader) searchTree(ctx context.Context, t tree) (source, error) {
 		if _, direct := t.(*keeperTree); !direct && configured != "" && log.path != path.Clean(configured) {
 			return nil, &pathError{log.path, "is not the server's queue, which is " + path.Clean(configured)}
 		}
-		_, err := log.entries(ctx)
+		if configured != "" && r.options.Path == "" && r.keeper == nil {
+			_, err := log.entries(ctx)
+			return log, err
+		}
+		ours, err := r.isOurs(ctx, log)
+		if err == nil && !ours {
+			err = r.checkUnclaimed(ctx, log)
+		}
 		return log, err
 	}
 

@@ -28,6 +28,8 @@ type snapshot struct {
 
 	// chroot comes before the paths in a Keeper client's commands.
 	chroot string
+	// pathGiven is set where the user, not the server, said where the queue is.
+	pathGiven bool
 	// keeperOnly is set where ClickHouse is not read.
 	keeperOnly bool
 	// lockingRelease is set for the releases before KILL MUTATION, in which a mutation locks its table against any ALTER.
@@ -111,6 +113,7 @@ func (s *snapshot) age(since time.Time) time.Duration { return max(s.now.Sub(sin
 func (r *Reader) snapshot(ctx context.Context, q question) *snapshot {
 	s := &snapshot{hosts: make(map[string]*hostFacts), limits: r.limits(), keeperOnly: r.client == nil}
 	s.lockingRelease = r.client != nil && r.client.Server.Has("mutations") && !r.client.Server.Has("mutations", "latest_fail_reason")
+	s.pathGiven = r.keeper != nil || r.options.Path != ""
 	if r.keeper != nil {
 		s.chroot = r.keeper.chroot
 	}
