@@ -29,6 +29,18 @@ type Step struct {
 	// Before and After are the whole schema around the statement.
 	Before, After schema.Snapshot
 	Effect        Effect
+	// Facts is nil without a server.
+	Facts *Facts
+	// Replaces is the statement as it was written, where this is one of several steps that run in its place.
+	Replaces *Step
+}
+
+// Written returns the step that stands in the user's file: the one that s replaces, or else s.
+func (s *Step) Written() *Step {
+	if s.Replaces != nil {
+		return s.Replaces
+	}
+	return s
 }
 
 // Replay applies a file to the schema, statement by statement.

@@ -23,6 +23,8 @@ type Config struct {
 	Waits bool
 	// Live says that the steps carry a server's facts, which turns the live rules on.
 	Live bool
+	// Limits are the live rules' thresholds.
+	Limits Limits
 }
 
 // ClusterPolicy says which statements should have ON CLUSTER.

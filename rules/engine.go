@@ -41,7 +41,10 @@ func compareFindings(a, b Finding) int {
 		if f.Step == nil {
 			return f.Span.Start
 		}
-		return f.Step.Statement.Span.Start
+		return f.Step.Written().Statement.Span.Start
+	}
+	if a.Step != nil && b.Step != nil && a.Step != b.Step && start(a) == start(b) {
+		return a.Step.Statement.Span.Start - b.Step.Statement.Span.Start
 	}
 	return cmp.Or(start(a)-start(b), slices.Index(severities, b.Severity)-slices.Index(severities, a.Severity), a.Span.Start-b.Span.Start)
 }
@@ -91,6 +94,9 @@ type pass struct {
 // report adds a finding. A severity that is left out is the rule's own.
 func (p *pass) report(f Finding) {
 	f.Rule, f.File, f.Step = p.rule.ID, p.script.File, p.Step
+	if p.Step != nil {
+		f.File = p.File
+	}
 	f.Severity = cmp.Or(p.config.Severity[f.Rule], f.Severity, p.rule.Severity)
 	if slices.Contains(p.config.Allow, f.Rule) {
 		f.Severity, f.Allowed = Note, true

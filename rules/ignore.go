@@ -15,9 +15,9 @@ type ignore struct {
 	directive string
 	rules     []string
 	reason    string
-	// step is the statement that it covers, if there is one.
-	step *estimator.Step
-	used map[string]bool
+	// statement is the one that it covers, if there is one.
+	statement *parser.Statement
+	used      map[string]bool
 }
 
 func (i *ignore) valid() bool {
@@ -25,7 +25,7 @@ func (i *ignore) valid() bool {
 }
 
 func readIgnore(script *estimator.Script, comment parser.Comment) *ignore {
-	i := &ignore{span: comment.Span, step: coveredStep(script, comment.Span), used: map[string]bool{}}
+	i := &ignore{span: comment.Span, statement: coveredStatement(script.File, comment.Span), used: map[string]bool{}}
 	words := strings.Fields(strings.ReplaceAll(comment.Text, " ,", ","))
 	if len(words) > 0 {
 		i.directive, words = words[0], words[1:]
@@ -38,24 +38,25 @@ func readIgnore(script *estimator.Script, comment parser.Comment) *ignore {
 	return i
 }
 
-// coveredStep returns the statement that the comment is in or trails, or else the next one.
-func coveredStep(script *estimator.Script, comment parser.Span) *estimator.Step {
-	steps := script.Steps
-	next := sort.Search(len(steps), func(i int) bool { return steps[i].Statement.Span.Start > comment.Start })
+// coveredStatement returns the statement that the comment is in or trails, or else the next one.
+// It looks in the file, since a run that resumes has no step for what is already done.
+func coveredStatement(file *parser.File, comment parser.Span) *parser.Statement {
+	all := file.Statements
+	next := sort.Search(len(all), func(i int) bool { return all[i].Span.Start > comment.Start })
 	if next > 0 {
-		before := steps[next-1]
-		end := before.Statement.Span.End
+		before := all[next-1]
+		end := before.Span.End
 		if end >= comment.Start {
 			return before
 		}
 		// The semicolon may stand on a line of its own.
-		between := script.File.Source[end:comment.Start]
+		between := file.Source[end:comment.Start]
 		if !strings.Contains(between[strings.IndexByte(between, ';')+1:], "\n") {
 			return before
 		}
 	}
-	if next < len(steps) {
-		return steps[next]
+	if next < len(all) {
+		return all[next]
 	}
 	return nil
 }
@@ -67,7 +68,7 @@ func (p *pass) applyIgnores() {
 	}
 	var ignores []*ignore
 	// Those for the whole file stand under nil.
-	covering := map[*estimator.Step][]*ignore{}
+	covering := map[*parser.Statement][]*ignore{}
 	for _, comment := range p.script.File.Comments {
 		i := readIgnore(p.script, comment)
 		ignores = append(ignores, i)
@@ -75,13 +76,16 @@ func (p *pass) applyIgnores() {
 		case !i.valid():
 		case i.directive == "ignore-file":
 			covering[nil] = append(covering[nil], i)
-		case i.step != nil:
-			covering[i.step] = append(covering[i.step], i)
+		case i.statement != nil:
+			covering[i.statement] = append(covering[i.statement], i)
 		}
 	}
 	hidden := func(f Finding) bool {
-		found := false
-		for _, i := range slices.Concat(covering[nil], covering[f.Step]) {
+		found, ignores := false, covering[nil]
+		if f.Step != nil {
+			ignores = slices.Concat(ignores, covering[f.Step.Written().Statement])
+		}
+		for _, i := range ignores {
 			if slices.Contains(i.rules, f.Rule) {
 				i.used[f.Rule], found = true, true
 			}

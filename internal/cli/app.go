@@ -32,6 +32,7 @@ func currentVersion() string {
 func commands() []*cli.Command {
 	return []*cli.Command{
 		lintCommand(),
+		planCommand(),
 		queueCommand(),
 		rulesCommand(),
 	}

@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+)
+
+// Definition is a table, view or dictionary as a server has it.
+type Definition struct {
+	Name parser.Name
+	// SQL is the server's own CREATE statement.
+	SQL string
+	// UUID is empty outside Atomic databases.
+	UUID string
+	// Dependents are the materialized views that its inserts feed.
+	Dependents []parser.Name
+}
+
+// Wanted names the definitions to read. A server may have too many to read them all.
+type Wanted struct {
+	// Names holds tables, and databases that are wanted whole.
+	Names []parser.Name
+	// Mentions adds the views, Distributed and replicated tables whose definition
+	// holds one of these texts, in the databases of Names.
+	Mentions []string
+}
+
+func quoteList(values []string) string {
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = parser.QuoteString(value)
+	}
+	slices.Sort(quoted)
+	return "(" + strings.Join(slices.Compact(quoted), ", ") + ")"
+}
+
+// nameFilter selects at least these tables and whole databases. It is made of
+// plain lists, which the server applies before it visits each table.
+func nameFilter(tableColumn string, names []parser.Name) string {
+	var databases, tables, whole []string
+	for _, name := range names {
+		if databases = append(databases, name.Database); name.Table == "" {
+			whole = append(whole, name.Database)
+		} else {
+			tables = append(tables, name.Table)
+		}
+	}
+	filter := "database IN " + quoteList(databases)
+	switch {
+	case tables == nil:
+		return filter
+	case whole == nil:
+		return filter + " AND " + tableColumn + " IN " + quoteList(tables)
+	}
+	return filter + " AND (database IN " + quoteList(whole) + " OR " + tableColumn + " IN " + quoteList(tables) + ")"
+}
+
+func (c *Client) definitionColumns() string {
+	columns := "database, name, create_table_query, dependencies_database, dependencies_table"
+	if c.Server.Has("tables", "uuid") {
+		columns += ", toString(uuid) AS id"
+	}
+	return columns
+}
+
+func definitionsOf(rows []Row) []Definition {
+	seen := make(map[parser.Name]bool, len(rows))
+	var all []Definition
+	for _, row := range rows {
+		d := Definition{Name: parser.Name{Database: row.String("database"), Table: row.String("name")}, SQL: row.String("create_table_query")}
+		if seen[d.Name] {
+			continue
+		}
+		seen[d.Name] = true
+		if id := row.String("id"); strings.Trim(id, "0-") != "" {
+			d.UUID = id
+		}
+		databases, tables := row.Strings("dependencies_database"), row.Strings("dependencies_table")
+		for i := range min(len(databases), len(tables)) {
+			d.Dependents = append(d.Dependents, parser.Name{Database: databases[i], Table: tables[i]})
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+// Definitions reads what is wanted from the server at the client's address.
+func (c *Client) Definitions(ctx context.Context, wanted Wanted) ([]Definition, error) {
+	if len(wanted.Names) == 0 {
+		return nil, nil
+	}
+	from := "SELECT " + c.definitionColumns() + " FROM system.tables WHERE "
+	sql := from + nameFilter("name", wanted.Names)
+	if len(wanted.Mentions) > 0 {
+		databases := make([]string, len(wanted.Names))
+		for i, name := range wanted.Names {
+			databases[i] = name.Database
+		}
+		terms := make([]string, len(wanted.Mentions))
+		for i, text := range wanted.Mentions {
+			terms[i] = "position(create_table_query, " + parser.QuoteString(text) + ") > 0"
+		}
+		engines := "engine IN ('MaterializedView', 'View', 'Distributed')"
+		if slices.ContainsFunc(wanted.Mentions, func(text string) bool { return strings.HasPrefix(text, "/") }) {
+			engines = "(" + engines + " OR engine LIKE 'Replicated%')"
+		}
+		sql += " UNION ALL " + from + "database IN " + quoteList(databases) + " AND " + engines + " AND (" + strings.Join(terms, " OR ") + ")"
+	}
+	rows, err := c.Query(ctx, sql)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read system.tables on %w", err)
+	}
+	return definitionsOf(rows), nil
+}
+
+// Catalogue is what one host has of some tables and their databases.
+type Catalogue struct {
+	Host   Host
+	Tables []Definition
+	// Engines has an entry for each database that exists.
+	Engines map[string]string
+	Err     error
+}
+
+// Catalogues reads these tables, and whole databases, on each host.
+func (c *Client) Catalogues(ctx context.Context, hosts []Host, names []parser.Name) []Catalogue {
+	databases := []string{c.Server.Database}
+	for _, name := range names {
+		databases = append(databases, name.Database)
+	}
+	engines := make(chan []Result, 1)
+	go func() {
+		engines <- c.Each(ctx, hosts, Read{Columns: "name, engine", From: "system.databases", Where: "name IN " + quoteList(databases)})
+	}()
+	all := make([]Catalogue, len(hosts))
+	if len(names) > 0 {
+		for i, result := range c.Each(ctx, hosts, Read{Columns: c.definitionColumns(), From: "system.tables", Where: nameFilter("name", names)}) {
+			all[i] = Catalogue{Tables: definitionsOf(result.Rows), Err: result.Err}
+		}
+	}
+	for i, result := range <-engines {
+		all[i].Host, all[i].Engines = result.Host, make(map[string]string)
+		if all[i].Err == nil {
+			all[i].Err = result.Err
+		}
+		for _, row := range result.Rows {
+			all[i].Engines[row.String("name")] = row.String("engine")
+		}
+	}
+	return all
+}
+
+// TableDefaults reads the MergeTree settings that the server's config changes for every table.
+// It gives none where the user may not read them.
+func (c *Client) TableDefaults(ctx context.Context) ([]parser.Setting, error) {
+	pairs, err := c.readPairs(ctx, "SELECT name, value FROM system.merge_tree_settings WHERE changed")
+	var settings []parser.Setting
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		settings = append(settings, parser.Setting{Name: name, Value: pairs[name]})
+	}
+	return settings, unlessRefused(err)
+}

@@ -1,0 +1,97 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+)
+
+// findPending leaves judged only the files that have yet to run.
+func (l *liveRun) findPending(_ context.Context) error {
+	return l.applyBaseline()
+}
+
+func (l *liveRun) applyBaseline() error {
+	name := l.live.Baseline
+	if name == "" {
+		return nil
+	}
+	found := false
+	for _, h := range l.histories {
+		if path := h.baselineFile(name); path != "" {
+			found = true
+			l.skip(h, "up to --baseline "+filepath.Base(path), func(in *input) bool { return parser.CompareFiles(in.path, path) <= 0 })
+		}
+	}
+	if !found {
+		return fmt.Errorf("--baseline %s is no file in the folders that were named", name)
+	}
+	return nil
+}
+
+// baselineFile finds a file of the history's folder by its path, or by its bare name.
+func (h *history) baselineFile(name string) string {
+	if h.dir == "" {
+		return ""
+	}
+	path := filepath.Join(h.dir, filepath.Base(name))
+	inFolder, err := os.Stat(path)
+	if err != nil || inFolder.IsDir() {
+		return ""
+	}
+	if named, err := os.Stat(name); name == filepath.Base(name) || err == nil && os.SameFile(named, inFolder) {
+		return path
+	}
+	return ""
+}
+
+// skip takes the applied files out of the judgement, and says so.
+func (l *liveRun) skip(h *history, why string, applied func(*input) bool) {
+	var names []string
+	for _, in := range h.files {
+		if in.judged && applied(in) {
+			in.judged = false
+			names = append(names, filepath.Base(in.path))
+		}
+	}
+	switch len(names) {
+	case 0:
+	case 1:
+		l.notices = append(l.notices, fmt.Sprintf("skipped 1 applied file in %s (%s): %s", h.dir, why, names[0]))
+	default:
+		l.notices = append(l.notices, fmt.Sprintf("skipped %d applied files in %s (%s): %s to %s", len(names), h.dir, why, names[0], names[len(names)-1]))
+	}
+}
+
+// isPending reports whether a statement of a judged file has yet to run.
+func (l *liveRun) isPending(in *input, st *parser.Statement) bool {
+	return l.submitted == nil || !l.submitted(in.parsed, st)
+}
+
+// refuseUnfilled names the placeholders that keep pending files from running.
+func (l *liveRun) refuseUnfilled() error {
+	var names, places []string
+	for _, h := range l.histories {
+		for _, in := range h.files {
+			pending := func(st *parser.Statement) bool { return l.isPending(in, st) }
+			if !in.judged || len(in.parsed.Unfilled) == 0 || !slices.ContainsFunc(in.parsed.Statements, pending) {
+				continue
+			}
+			for _, p := range in.parsed.Unfilled {
+				if !slices.Contains(names, p.Name) {
+					line, _ := in.parsed.Position(p.Span.Start)
+					names, places = append(names, p.Name), append(places, fmt.Sprintf("%s (%s:%d)", p.Name, in.parsed.Name, line))
+				}
+			}
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return fmt.Errorf("placeholders have no value: %s; fill each with --var %s=VALUE", strings.Join(places, ", "), names[0])
+}
