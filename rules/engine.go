@@ -57,10 +57,14 @@ type run struct {
 	first int
 	// byTable lists the indexes of the steps on each table, by its id.
 	byTable map[int][]int
+	// unawaited lists the indexes of the steps that leave a mutation running.
+	unawaited []int
+	// lastCreate holds the index of the last step that creates a table at each Keeper path.
+	lastCreate map[string]int
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, byTable: map[int][]int{}}
+	r := &run{config: config, byTable: map[int][]int{}, lastCreate: map[string]int{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}
@@ -71,6 +75,12 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 	for i, step := range r.steps {
 		if id := step.Table.ID; id != 0 {
 			r.byTable[id] = append(r.byTable[id], i)
+		}
+		if step.Effect.Mutation && !step.Effect.Waits && !step.Empty() {
+			r.unawaited = append(r.unawaited, i)
+		}
+		if creates(step) && step.Result.KeeperPath != "" && !step.Statement.Rollback {
+			r.lastCreate[step.Result.KeeperPath] = i
 		}
 	}
 	return r

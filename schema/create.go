@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"ddlgate/parser"
 )
@@ -90,7 +91,7 @@ func (s *Schema) copyOf(name parser.Name, d *parser.Definition) *Table {
 
 func (t *Table) declare(d *parser.Definition) {
 	if d.Engine.Name != "" {
-		t.Engine = d.Engine
+		t.setEngine(d.Engine)
 	}
 	if d.Columns != nil {
 		t.Columns, t.Indexes, t.Projections = flatten(d.Columns), d.Indexes, d.Projections
@@ -104,6 +105,21 @@ func (t *Table) declare(d *parser.Definition) {
 	if t.MergeTree() && t.OrderBy == nil {
 		t.readOldSyntax()
 	}
+}
+
+// setEngine fixes the Keeper path as the server does, so that a later RENAME does not move it.
+func (t *Table) setEngine(engine parser.Engine) {
+	t.Engine, t.KeeperPath, t.Replica = engine, "", ""
+	args := engine.Args
+	if !t.Replicated() || len(args) < 2 || args[0].Kind != parser.String || args[1].Kind != parser.String ||
+		strings.Contains(args[0].Name, "{uuid}") {
+		return
+	}
+	path := strings.ReplaceAll(args[0].Name, "{table}", t.Name.Table)
+	if t.Name.Database != "" {
+		path = strings.ReplaceAll(path, "{database}", t.Name.Database)
+	}
+	t.KeeperPath, t.Replica = strings.TrimRight(path, "/"), args[1].Name
 }
 
 // readOldSyntax reads MergeTree(date, [sampling,] key, granularity).

@@ -21,6 +21,8 @@ type Schema struct {
 	log []*slot
 	// users maps a bare table name to the slots that have at some time pointed to it.
 	users map[string][]*slot
+	// replicas lists the slots that have at some time held a replicated table, by its Keeper path.
+	replicas map[string][]*slot
 	// engines holds each database's engine.
 	engines map[string]string
 	lastID  int
@@ -40,7 +42,9 @@ type state struct {
 
 // New returns a schema that knows no table.
 func New() *Schema {
-	return &Schema{slots: map[string][]*slot{}, users: map[string][]*slot{}, engines: map[string]string{}}
+	return &Schema{
+		slots: map[string][]*slot{}, users: map[string][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]string{},
+	}
 }
 
 // Snapshot is a schema at one moment.
@@ -85,6 +89,9 @@ func (s *Schema) slot(name parser.Name) *slot {
 
 func (s *Schema) put(t *Table) {
 	in := s.slot(t.Name)
+	if old := in.at(len(s.log)).table; t.Replicated() && (old == nil || !old.Replicated() || old.KeeperPath != t.KeeperPath) {
+		s.replicas[t.KeeperPath] = append(s.replicas[t.KeeperPath], in)
+	}
 	s.record(in, state{table: t})
 	for _, other := range append([]parser.Name{t.Target}, t.Sources...) {
 		if other.Table != "" && !slices.Contains(s.users[other.Table], in) {
@@ -165,6 +172,24 @@ func (v Snapshot) Readers(name parser.Name) []*Table {
 // Writers returns the materialized views and Distributed tables whose target is the name.
 func (v Snapshot) Writers(name parser.Name) []*Table {
 	return slices.DeleteFunc(v.living(nil, v.schema.users[name.Table]), func(t *Table) bool { return !SameName(t.Target, name) })
+}
+
+// AtKeeperPath returns the replicated tables that have this path.
+func (v Snapshot) AtKeeperPath(path string) []*Table {
+	return slices.DeleteFunc(v.living(nil, v.schema.replicas[path]), func(t *Table) bool { return !t.Replicated() || t.KeeperPath != path })
+}
+
+// HasReplicated reports whether any table is replicated.
+func (v Snapshot) HasReplicated() bool {
+	for _, slots := range v.schema.replicas {
+		if slices.ContainsFunc(slots, func(in *slot) bool {
+			st := in.at(v.version)
+			return st.table != nil && !st.dropped && st.table.Replicated()
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // DatabaseEngine returns the engine that a database was last given, or "" if that is not known.

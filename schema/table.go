@@ -32,6 +32,10 @@ type Table struct {
 	// Engine has no name where it is unknown.
 	Engine parser.Engine
 
+	// KeeperPath and Replica are a replicated table's, with {database} and {table} filled in.
+	// They are empty where the engine leaves them to the server, or the path holds {uuid}.
+	KeeperPath, Replica string
+
 	// Columns has each Nested column as its arrays. It is whole only if ColumnsKnown.
 	Columns     []*parser.Column
 	Indexes     []*parser.Index
@@ -96,15 +100,6 @@ var storingEngines = []string{"Log", "TinyLog", "StripeLog", "Set", "Join", "Fil
 func (t *Table) engineUnknown() bool {
 	stores := t.Kind == Ordinary || t.Kind == MaterializedView && t.Target.Table == ""
 	return stores && (t.Engine.Name == "" || t.Engine.Unfilled)
-}
-
-// KeeperPath returns a replicated table's path and replica name, if its engine states them.
-func (t *Table) KeeperPath() (path, replica string, ok bool) {
-	args := t.Engine.Args
-	if !t.Replicated() || len(args) < 2 || args[0].Kind != parser.String || args[1].Kind != parser.String {
-		return "", "", false
-	}
-	return args[0].Name, args[1].Name, true
 }
 
 // Key returns the name of the first key that reads the column, such as "partition key", or "".

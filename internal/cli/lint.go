@@ -2,10 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"ddlgate/internal/gate"
+	"ddlgate/internal/plain"
 	"ddlgate/rules"
 )
 
@@ -16,6 +19,7 @@ func lintCommand() *cli.Command {
 		ArgsUsage: "PATH...",
 		Flags: append(inputFlags(),
 			rollbacksFlag(),
+			&cli.BoolFlag{Name: "fix", Usage: "make the fixes that are safe, and report what is left", DisableDefaultText: true},
 			&cli.StringFlag{Name: "server-version", Usage: "the `RELEASE` that advice must run on, such as 24.8", DefaultText: "the newest"},
 		),
 		Action: lint,
@@ -32,9 +36,31 @@ func lint(c *cli.Context) error {
 			return fmt.Errorf("--server-version: %w", err)
 		}
 	}
+	var fixed []gate.Fixed
+	if c.Bool("fix") {
+		fixed, err = gate.Fix(o)
+		for _, file := range fixed {
+			showDiff(c.App.ErrWriter, file)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	result, err := gate.Lint(o)
 	if err != nil {
 		return err
 	}
+	for _, file := range fixed {
+		result.Report.Notices = append(result.Report.Notices, "fixed "+file.Path)
+	}
 	return finish(c, result)
+}
+
+// showDiff starts each line with a bar, so that none of the file's can be a command in a CI log.
+func showDiff(w io.Writer, file gate.Fixed) {
+	fmt.Fprintf(w, "fixed %s\n", plain.Line(file.Path))
+	for line := range strings.Lines(plain.Block(file.Diff)) {
+		fmt.Fprint(w, " | ", line)
+	}
+	fmt.Fprintln(w)
 }

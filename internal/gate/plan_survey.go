@@ -113,7 +113,7 @@ func (s *survey) wanted() cluster.Wanted {
 		case parser.DropDatabase, parser.TruncateDatabase, parser.RenameDatabase:
 			w.Names = appendNew(w.Names, step.Target)
 		case parser.AlterTable, parser.DropTable, parser.RenameTable, parser.Exchange, parser.CreateTable:
-			if path, _, ok := step.Result.KeeperPath(); ok && st.Kind == parser.CreateTable {
+			if path := step.Result.KeeperPath; path != "" && st.Kind == parser.CreateTable {
 				w.Mentions = appendNew(w.Mentions, path)
 			}
 			for _, name := range tablesOf(step) {

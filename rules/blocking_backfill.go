@@ -1,0 +1,81 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var blockingBackfill = &Rule{
+	ID: "blocking-backfill", Group: Cost, Severity: Warning,
+	Summary: "POPULATE, or CREATE TABLE ... AS SELECT from a table",
+	Problem: `The CREATE returns only when all rows are copied, and POPULATE misses those inserted meanwhile. ON CLUSTER it is an error:
+every host runs the copy, and holds its DDL queue until it ends. Create first, and insert afterwards.`,
+	Given: eventsTable,
+	Bad:   "CREATE TABLE closed ENGINE = MergeTree ORDER BY id AS SELECT * FROM events WHERE status = 'closed';",
+	Good: `CREATE TABLE closed ENGINE = MergeTree ORDER BY id EMPTY AS SELECT * FROM events WHERE status = 'closed';
+INSERT INTO closed SELECT * FROM events WHERE status = 'closed';`,
+	check: func(p *pass) {
+		for range p.changes(estimator.Backfill) {
+			if source := storedSource(p); source != "" && p.Statement.Definition != nil {
+				p.report(judgeBackfill(p, source))
+			}
+		}
+	},
+}
+
+// generators are the table functions that read nothing.
+var generators = []string{"numbers", "numbers_mt", "zeros", "zeros_mt", "values", "generaterandom", "generate_series", "generateseries", "null", "format", "view"}
+
+// storedSource returns the first thing that the query reads which may hold much data, or "".
+func storedSource(p *pass) string {
+	if p.Statement.Query == nil {
+		return ""
+	}
+	for _, name := range p.Statement.Query.Tables {
+		name = p.Session.Resolve(name)
+		generated := name.Database == "system" && (name.Table == "one" || slices.Contains(generators, name.Table))
+		if t := p.Before.Table(name); !generated && (t == nil || !p.Session.Empty(t) || t.Distributed()) {
+			return name.String()
+		}
+	}
+	for _, function := range p.Statement.Query.Functions {
+		if !slices.Contains(generators, strings.ToLower(function)) {
+			return function + "()"
+		}
+	}
+	return ""
+}
+
+var (
+	populateWord = regexp.MustCompile(`(?i)\s+POPULATE\b`)
+	finalAs      = regexp.MustCompile(`(?i)\bAS\s*$`)
+)
+
+func judgeBackfill(p *pass, source string) Finding {
+	st := p.Statement
+	f := Finding{Span: st.Query.Span, Message: fmt.Sprintf("this copies from %s while it creates %s%s", source, p.Target, p.andHolds())}
+	text := "create it empty, and insert afterwards"
+	if st.Cluster != "" {
+		f.Severity = Error
+		text += ", once on each shard"
+	}
+	head := p.File.Source[st.Span.Start:st.Query.Span.Start]
+	create := ""
+	if found := populateWord.FindAllStringIndex(head, -1); st.Definition.Populate && found != nil {
+		last := found[len(found)-1]
+		create = rewritten(p.Step, Edit{Span: parser.Span{Start: st.Span.Start + last[0], End: st.Span.Start + last[1]}})
+		text += "; limit the INSERT to the rows from before the view, or they count twice"
+	} else if at := finalAs.FindStringIndex(head); at != nil {
+		create = rewritten(p.Step, insert(st.Span.Start+at[0], "EMPTY "))
+	}
+	f.Advice = []Advice{{Text: text}}
+	if create != "" {
+		f.Advice[0].SQL = lines(create, "INSERT INTO "+p.target().name+" "+p.text(st.Query.Span)+";")
+	}
+	return f
+}

@@ -1,0 +1,100 @@
+package rules
+
+import (
+	"fmt"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+var distributedDrift = &Rule{
+	ID: "distributed-drift", Group: Correctness, Severity: Warning,
+	Summary: "A column changed on only one of a local and a Distributed table, or in the wrong order",
+	Problem: `The two tables have separate definitions. While the Distributed table has a column that the local one lacks, queries and
+inserts through it fail; while it lacks one, that column cannot be reached. So add to the local table first, and drop from
+the Distributed table first. The other half may come in a later file of the same run.`,
+	Given: distributedPair,
+	Bad:   "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;",
+	Good: `ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;
+ALTER TABLE shop.events_all ON CLUSTER main ADD COLUMN city String;`,
+	check: checkDistributedDrift,
+}
+
+func checkDistributedDrift(p *pass) {
+	if p.Statement.Kind != parser.AlterTable {
+		return
+	}
+	for _, twin := range twins(p) {
+		end := p.endOf(p.steps)
+		own, other := end.Table(p.Table.Name), end.Table(twin.Name)
+		if own == nil || other == nil || !twin.ColumnsKnown || !other.ColumnsKnown {
+			continue
+		}
+		for _, cmd := range p.Statement.Commands {
+			if f, ok := drift(p, cmd, twin, own, other); ok {
+				p.report(f)
+				break
+			}
+		}
+	}
+}
+
+// twins returns the local table of a Distributed one, or the Distributed tables of a local one.
+func twins(p *pass) []*schema.Table {
+	if p.Table.Distributed() {
+		if local := p.Before.Table(p.Table.Target); local != nil && local.Kind == schema.Ordinary {
+			return []*schema.Table{local}
+		}
+		return nil
+	}
+	var tables []*schema.Table
+	for _, t := range p.Before.Writers(p.Table.Name) {
+		if t.Distributed() {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
+// drift compares a column in the twin as it is now, and in both tables as the run leaves them.
+func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Finding, bool) {
+	f := Finding{Span: cmd.Span}
+	mine, theirs := own.Column(cmd.Name), other.Column(cmd.Name)
+	adds, drops := cmd.Op == parser.OpAddColumn, cmd.Op == parser.OpDropColumn
+	switch {
+	case adds && mine != nil && theirs == nil,
+		(drops || cmd.Op == parser.OpRenameColumn) && mine == nil && theirs != nil && p.Table.Column(cmd.Name) != nil,
+		cmd.Op == parser.OpModifyColumn && cmd.Column.Type != nil && differ(mine, theirs):
+		t := p.target()
+		t.name = nameSQL(twin.Name)
+		f.Message = fmt.Sprintf("the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
+		f.Advice = []Advice{{"change both: add to the local table first, and drop from the Distributed table first", t.alter(mirrored(p, cmd))}}
+	case other.ID != twin.ID:
+		return f, false
+	case adds && p.Table.Distributed() && theirs != nil && twin.Column(cmd.Name) == nil:
+		f.Message = fmt.Sprintf("%s gets the column %s before %s has it, and inserts fail in between", p.Target, cmd.Name, twin.Name)
+		f.Advice = []Advice{{Text: "add it to the local table first"}}
+	case drops && twin.Distributed() && theirs == nil && twin.Column(cmd.Name) != nil:
+		f.Message = fmt.Sprintf("%s loses the column %s while %s still has it, and queries fail in between", p.Target, cmd.Name, twin.Name)
+		f.Advice = []Advice{{Text: "drop it from the Distributed table first"}}
+	default:
+		return f, false
+	}
+	return f, true
+}
+
+func differ(a, b *parser.Column) bool {
+	return a != nil && b != nil && a.Type != nil && b.Type != nil && a.Type.String() != b.Type.String()
+}
+
+// mirrored leaves out a TTL, which a Distributed table cannot have.
+func mirrored(p *pass, cmd *parser.Command) string {
+	if c := cmd.Column; c != nil && c.TTL != nil && c.Type != nil {
+		verb := "MODIFY"
+		if cmd.Op == parser.OpAddColumn {
+			verb = "ADD"
+		}
+		return fmt.Sprintf("%s COLUMN %s %s", verb, parser.QuoteName(c.Name), c.Type)
+	}
+	return p.text(cmd.Span)
+}

@@ -1,0 +1,56 @@
+package rules
+
+import (
+	"fmt"
+
+	"ddlgate/parser"
+)
+
+var holdsQueue = &Rule{
+	ID: "holds-queue", Group: Cost, Severity: Warning,
+	Summary: "An ON CLUSTER statement that waits for a mutation",
+	Problem: `Each host runs ON CLUSTER statements one at a time, so while one waits, all later DDL waits too. A statement waits for its
+own mutation with ` + "`mutations_sync`" + ` above 0, and DELETE FROM does by default. An ALTER that starts a mutation, such as DROP
+COLUMN, also waits for the table's earlier ones. Submit without waiting: ` + "`ddlgate apply`" + ` polls to the end, outside the queue.`,
+	Given: clusteredTable,
+	Bad:   "ALTER TABLE shop.events ON CLUSTER main UPDATE status = '' WHERE id = 7 SETTINGS mutations_sync = 2;",
+	Good:  "ALTER TABLE shop.events ON CLUSTER main UPDATE status = '' WHERE id = 7;",
+	check: checkHoldsQueue,
+}
+
+func checkHoldsQueue(p *pass) {
+	st, e := p.Statement, p.Effect
+	if !e.Queued || len(st.Commands) == 0 || !p.costly() {
+		return
+	}
+	if e.Mutation && e.Waits && !e.Metadata {
+		name := "mutations_sync"
+		if st.Kind == parser.Delete && p.config.Server.atLeast(24, 4) {
+			name = "lightweight_deletes_sync"
+		}
+		advice := Advice{"submit it with " + name + " = 0; `ddlgate apply` then waits outside the queue", p.amended(setting(st, name, "0"))}
+		if st.Kind == parser.Delete && name == "mutations_sync" {
+			advice = Advice{Text: "this release always waits for DELETE FROM; run it without ON CLUSTER, on one replica of each shard"}
+		}
+		p.report(Finding{
+			Span:    st.Commands[0].Span,
+			Message: fmt.Sprintf("this waits for its mutation of %s, and holds the DDL queue until it ends", p.Target),
+			Advice:  []Advice{advice},
+		})
+		return
+	}
+	if !e.Metadata || p.AlterSync() == "0" {
+		return
+	}
+	for step := range p.running() {
+		// A plain mutation delays only other mutations. An ALTER's delays every later ALTER.
+		if step.Table.ID == p.Table.ID && (e.Mutation || step.Effect.Metadata) {
+			p.report(Finding{
+				Span:    st.Commands[0].Span,
+				Message: fmt.Sprintf("this waits behind the mutation of %s, and holds the DDL queue until that ends", p.where(step)),
+				Advice:  []Advice{waitAdvice(step)},
+			})
+			return
+		}
+	}
+}

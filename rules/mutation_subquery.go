@@ -1,0 +1,68 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var mutationSubquery = &Rule{
+	ID: "mutation-subquery", Group: Correctness, Severity: Warning,
+	Summary: "A mutation that reads another table, or calls a function such as now()",
+	Problem: `The expression is evaluated later, again for each part, and by each replica for itself. Parts and replicas can then
+disagree, and the mutation fails for ever if the other table goes. A replicated table refuses most such mutations unless
+` + "`allow_nondeterministic_mutations`" + ` is on.`,
+	Given: eventsTable,
+	Bad:   "ALTER TABLE events UPDATE status = 'old' WHERE dt < now() - INTERVAL 1 YEAR;",
+	Good:  "ALTER TABLE events UPDATE status = 'old' WHERE dt < '2025-06-15 00:00:00';",
+	check: func(p *pass) {
+		for c := range p.changes(estimator.DeleteRows, estimator.MaskRows, estimator.UpdateColumns) {
+			if node := firstUnrepeatable(p, c.Command); node != nil && p.costly() {
+				p.report(judgeUnrepeatable(p, node))
+			}
+		}
+	},
+}
+
+func isLookup(function string) bool {
+	return estimator.Volatile(function) && (strings.HasPrefix(function, "dict") || strings.HasPrefix(function, "joinGet"))
+}
+
+func firstUnrepeatable(p *pass, cmd *parser.Command) *parser.Expr {
+	// With this setting the server itself replaces a constant such as now() by its value.
+	folded := p.Setting("mutations_execute_nondeterministic_on_initiator") == "1"
+	for _, e := range evaluated(cmd) {
+		for node := range e.Nodes() {
+			if estimator.ReadsTable(node) || node.Kind == parser.Call && estimator.Volatile(node.Name) && (!folded || !isClock(node)) {
+				return node
+			}
+		}
+	}
+	return nil
+}
+
+func isClock(node *parser.Expr) bool {
+	return node.Is("now", "now64", "today", "yesterday", "NOW", "current_date", "current_timestamp")
+}
+
+func judgeUnrepeatable(p *pass, node *parser.Expr) Finding {
+	f := Finding{
+		Span:    node.Span,
+		Message: fmt.Sprintf("%s() is evaluated later, and by each replica of %s for itself", node.Name, p.Target),
+		Advice:  []Advice{{Text: "work the values out first, and write them into the statement as literals"}},
+	}
+	switch {
+	case node.Kind == parser.Subquery:
+		f.Advice[0].SQL = "SELECT * FROM " + p.text(node.Span) + ";"
+	case estimator.ReadsTable(node):
+		f.Advice[0].SQL = "SELECT * FROM " + p.text(node.Args[1].Span) + ";"
+	case isClock(node):
+		f.Advice[0].SQL = "SELECT " + p.text(node.Span) + ";"
+	}
+	if estimator.ReadsTable(node) {
+		f.Message = fmt.Sprintf("this query is run later, for each part, and by each replica of %s for itself", p.Target)
+	}
+	return f
+}

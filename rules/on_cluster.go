@@ -1,0 +1,93 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"ddlgate/parser"
+)
+
+var onCluster = &Rule{
+	ID: "on-cluster", Group: Correctness, Severity: Warning,
+	Summary: "ON CLUSTER is missing, or present, against the policy",
+	Problem: `Without ON CLUSTER a change reaches one host, or one shard of a replicated table, and the shards drift apart. With it, a
+statement fails on the hosts that lack the table.
+
+The config key ` + "`on-cluster`" + ` sets the policy. ` + "`consistent`" + `, the default, wants the clause exactly on the tables that were
+created with it; ` + "`require` and `forbid`" + ` apply to all DDL. This is quiet in a Replicated database, which needs no clause.`,
+	Given: clusteredTable,
+	Bad:   "ALTER TABLE shop.events ADD COLUMN city String;",
+	Good:  "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;",
+	check: checkOnCluster,
+}
+
+// clusterKinds should reach every host. OPTIMIZE is not among them: it is better run on each shard in turn.
+var clusterKinds = []parser.Kind{
+	parser.AlterTable, parser.AlterDatabase, parser.CreateTable, parser.CreateView, parser.CreateMaterializedView,
+	parser.CreateDictionary, parser.CreateDatabase, parser.CreateFunction, parser.CreateIndex, parser.DropTable, parser.DropView,
+	parser.DropDictionary, parser.DropDatabase, parser.DropFunction, parser.DropIndex, parser.Truncate, parser.TruncateDatabase,
+	parser.RenameTable, parser.RenameDatabase, parser.Exchange, parser.Delete, parser.Update,
+}
+
+// forOneHost reports whether the server refuses the command ON CLUSTER, or it names one host's part.
+func forOneHost(cmd *parser.Command) bool {
+	return cmd.Op == parser.OpFetchPartition || cmd.Op == parser.OpAttachPartition && cmd.Table.Table == "" ||
+		cmd.Partition != nil && cmd.Partition.Part
+}
+
+func checkOnCluster(p *pass) {
+	st, policy := p.Statement, p.config.OnCluster
+	if st.Partial || p.InReplicatedDatabase() {
+		return
+	}
+	if policy == Forbid {
+		if st.Cluster != "" {
+			p.reportCluster("the config forbids ON CLUSTER", "")
+		}
+		return
+	}
+	if !slices.Contains(clusterKinds, st.Kind) || st.Temporary || slices.ContainsFunc(st.Commands, forOneHost) {
+		return
+	}
+	created := p.Table.Created
+	switch {
+	case policy == Require && st.Cluster == "":
+		cluster := "{cluster}"
+		if created != nil && created.Cluster != "" {
+			cluster = created.Cluster
+		}
+		p.reportCluster("the config requires ON CLUSTER", cluster)
+	case policy == Require || created == nil || created.Partial || created.Temporary:
+	case created.Cluster != "" && st.Cluster == "":
+		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), created.Cluster)
+	// Creating a table on the other hosts, or dropping it where it exists, fails nowhere.
+	case created.Cluster == "" && st.Cluster != "" && !st.Guard.Present && st.Definition == nil:
+		p.reportCluster(fmt.Sprintf("%s was created without ON CLUSTER, so the other hosts may not have it", p.Target), "")
+	}
+}
+
+// reportCluster advises to add the cluster, or with none to remove the clause.
+func (p *pass) reportCluster(message, cluster string) {
+	st := p.Statement
+	if cluster == "" {
+		removal := Edit{Span: st.ClusterSpan}
+		if removal.Span.Start > 0 && p.File.Source[removal.Span.Start-1] == ' ' {
+			removal.Span.Start--
+		}
+		p.report(Finding{Span: st.ClusterSpan, Message: message, Advice: []Advice{{"remove the clause", p.amended(removal)}}})
+		return
+	}
+	clause := " ON CLUSTER " + parser.QuoteString(cluster)
+	f := Finding{Span: st.TargetSpan, Message: message, Advice: []Advice{{Text: "add" + clause}}}
+	switch {
+	case st.TargetSpan.End == 0:
+		f.Span = st.Span
+	// A backfill ON CLUSTER would be refused.
+	case st.Query != nil && len(p.Effect.Changes) > 0:
+	case st.Renames != nil || st.Others != nil:
+		f.Advice[0].SQL = p.amended(insert(st.BodyEnd, clause))
+	default:
+		f.Advice[0].SQL = p.amended(insert(st.TargetSpan.End, clause))
+	}
+	p.report(f)
+}

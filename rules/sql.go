@@ -1,0 +1,182 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+// This file writes the SQL of advice. It copies the user's own text, placeholders included.
+
+// target is a table as a statement names it.
+type target struct {
+	name string
+	// cluster is the ON CLUSTER clause with a leading space, or "".
+	cluster string
+}
+
+func (p *pass) target() target {
+	st := p.Statement
+	t := target{name: p.File.Text(st.TargetSpan)}
+	if st.Cluster != "" {
+		t.cluster = " " + p.File.Text(st.ClusterSpan)
+	}
+	// A template may wrap the clause in a condition.
+	if st.Kind == parser.AlterTable && len(st.Commands) > 0 && st.TargetSpan.End <= st.Commands[0].Span.Start {
+		between := p.File.Source[st.TargetSpan.End:st.Commands[0].Span.Start]
+		if between = strings.Trim(between, "( \t\r\n"); strings.HasPrefix(between, "{{") && strings.HasSuffix(between, "}}") {
+			t.cluster = " " + between
+		}
+	}
+	return t
+}
+
+func (t target) alter(command string) string {
+	return "ALTER TABLE " + t.name + t.cluster + " " + command + ";"
+}
+
+func lines(statements ...string) string { return strings.Join(statements, "\n") }
+
+// Advice repeats the user's SQL up to this size, and says where the rest goes beyond it.
+const maxAdviceBytes = 4000
+
+func (p *pass) text(span parser.Span) string {
+	if span.End-span.Start > maxAdviceBytes {
+		return "/* as in the original */"
+	}
+	return strings.TrimSpace(p.File.Text(span))
+}
+
+// edited returns a span's text with the edits made, or "" if it is too long to repeat.
+func edited(file *parser.File, span parser.Span, edits ...Edit) string {
+	if span.End-span.Start > maxAdviceBytes {
+		return ""
+	}
+	var out strings.Builder
+	at := span.Start
+	for _, e := range slices.SortedStableFunc(slices.Values(edits), func(a, b Edit) int { return a.Span.Start - b.Span.Start }) {
+		if e.Span.Start < at || e.Span.End > span.End {
+			return ""
+		}
+		out.WriteString(file.Source[at:e.Span.Start] + e.Text)
+		at = e.Span.End
+	}
+	return out.String() + file.Source[at:span.End]
+}
+
+// rewritten returns a statement with the edits made, or "" if it is too long to repeat.
+func rewritten(step *estimator.Step, edits ...Edit) string {
+	if text := edited(step.File, step.Statement.Span, edits...); text != "" {
+		return text + ";"
+	}
+	return ""
+}
+
+// amended is the statement with the edits made, unless it would still be refused.
+func (p *pass) amended(edits ...Edit) string {
+	if p.refused() {
+		return ""
+	}
+	return rewritten(p.Step, edits...)
+}
+
+func insert(at int, text string) Edit { return Edit{parser.Span{Start: at, End: at}, text} }
+
+// setting is the edit that gives a statement a query setting.
+func setting(st *parser.Statement, name, value string) Edit {
+	for _, s := range slices.Backward(st.Settings) {
+		if s.Name == name && s.Span.Start == s.Span.End {
+			return Edit{s.Span, " = " + value}
+		} else if s.Name == name {
+			return Edit{s.Span, value}
+		}
+	}
+	if n := len(st.Settings); n > 0 {
+		return insert(st.Settings[n-1].Span.End, ", "+name+" = "+value)
+	}
+	return insert(st.Span.End, " SETTINGS "+name+" = "+value)
+}
+
+// partitionParameter is a query parameter, so that the advice runs as it stands: --param_id=202601.
+const partitionParameter = "PARTITION ID {id:String}"
+
+const perPartitionText = "run it one partition at a time: `ddlgate apply --by-partition` does, or by hand with --param_id for each id that this lists"
+
+// listPartitions is the query for the ids of the partitions in which a predicate, if there is one, matches.
+func (p *pass) listPartitions(t target, where *parser.Expr) string {
+	query := "SELECT DISTINCT _partition_id FROM " + t.name
+	if where != nil {
+		query += " WHERE " + p.text(where.Span)
+	}
+	return query + ";"
+}
+
+// scoped returns the command for one partition, as a statement of the same kind as this one.
+func (p *pass) scoped(t target, cmd *parser.Command, clause string) string {
+	if inPartition(cmd) {
+		clause = " IN " + p.text(cmd.Partition.Span)
+	}
+	switch {
+	case cmd.Where != nil:
+		return p.rowChange(t, cmd, clause+" WHERE "+p.text(cmd.Where.Span))
+	case cmd.PartitionAt == 0:
+		return t.alter(p.text(cmd.Span))
+	}
+	return t.alter(p.text(parser.Span{Start: cmd.Span.Start, End: cmd.PartitionAt}) + clause)
+}
+
+func (p *pass) rowChange(t target, cmd *parser.Command, tail string) string {
+	var assignments []string
+	for _, a := range cmd.Assignments {
+		assignments = append(assignments, parser.QuoteName(a.Column)+" = "+p.text(a.Value.Span))
+	}
+	switch p.Statement.Kind {
+	case parser.Delete:
+		return p.lightweightDelete(t, tail)
+	case parser.Update:
+		return "UPDATE " + t.name + t.cluster + " SET " + strings.Join(assignments, ", ") + tail + ";"
+	}
+	if cmd.Op == parser.OpDelete {
+		return t.alter("DELETE" + tail)
+	}
+	return t.alter("UPDATE " + strings.Join(assignments, ", ") + tail)
+}
+
+func (p *pass) lightweightDelete(t target, tail string) string {
+	if p.config.Server.atLeast(24, 4) {
+		tail += " SETTINGS lightweight_deletes_sync = 0"
+	}
+	return "DELETE FROM " + t.name + t.cluster + tail + ";"
+}
+
+// perPartition is the advice to run a command one partition at a time.
+func (p *pass) perPartition(cmd *parser.Command) Advice {
+	t := p.target()
+	switch {
+	case p.Table.KeysKnown && len(p.Table.PartitionBy.Members()) == 0:
+		return Advice{Text: "the table has one partition, so the work cannot be split; size it with `ddlgate plan`, and run it at a quiet time"}
+	case p.Statement.Kind == parser.Delete && (!p.config.Server.atLeast(24, 9) || refusesLightweightDelete(p.Table)):
+		return Advice{perPartitionText, lines(p.listPartitions(t, cmd.Where), t.alter("DELETE IN "+partitionParameter+" WHERE "+p.text(cmd.Where.Span)))}
+	}
+	return Advice{perPartitionText, lines(p.listPartitions(t, cmd.Where), p.scoped(t, cmd, " IN "+partitionParameter))}
+}
+
+// andHolds is the end of a message about work that the DDL queue waits for.
+func (p *pass) andHolds() string {
+	if p.Effect.HoldsQueue {
+		return " and holds the DDL queue until it ends"
+	}
+	return ""
+}
+
+// nameSQL quotes a table's name, but leaves a placeholder in it as it was written.
+func nameSQL(name parser.Name) string {
+	if text := name.String(); strings.Contains(text, "${") || strings.Contains(text, "{{") || strings.HasPrefix(text, "?") {
+		if statements := parser.Parse("", []byte("DROP TABLE "+text), parser.Options{}).Statements; len(statements) == 1 && statements[0].Target == name {
+			return text
+		}
+	}
+	return name.SQL()
+}

@@ -1,0 +1,66 @@
+package rules
+
+import (
+	"fmt"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var staleTTL = &Rule{
+	ID: "stale-ttl", Group: Correctness, Severity: Error, Fixable: true,
+	Summary: "A TTL that is lengthened, and never materialized",
+	Problem: `With ` + "`materialize_ttl_after_modify = 0`" + `, each existing part keeps its old expiry time, and is dropped whole when that
+time comes. The rows that the longer TTL was meant to keep are lost. A MATERIALIZE TTL must follow, in this file or a
+later one of the same run.
+
+This is a note where the old TTL is unknown or cannot be compared, and where only some partitions are materialized.`,
+	Given: `CREATE TABLE events (id UInt64, dt DateTime) ENGINE = MergeTree ORDER BY id TTL dt + INTERVAL 1 WEEK;`,
+	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0;",
+	Good:  ttlMaterialize.Good,
+	check: checkStaleTTL,
+}
+
+func checkStaleTTL(p *pass) {
+	var cmd *parser.Command
+	worst := estimator.NotExtended
+	for _, c := range p.Statement.Commands {
+		if estimator.ChangesTTL(p.Step, c) && estimator.ExtendsTTL(p.Step, c) > worst {
+			cmd, worst = c, estimator.ExtendsTTL(p.Step, c)
+		}
+	}
+	if cmd == nil || p.MaterializesTTL() || !p.costly() {
+		return
+	}
+	whole, partly := materializes(p.Step)
+	for step := range p.later(p.Table) {
+		w, some := materializes(step)
+		whole, partly = whole || w, partly || some
+	}
+	f := Finding{Span: cmd.Span}
+	switch {
+	case whole:
+		return
+	case partly:
+		f.Severity, f.Message = Note, fmt.Sprintf("the partitions of %s that are not materialized keep their old expiry time", p.Target)
+	case worst == estimator.MaybeExtended:
+		f.Severity, f.Message = Note, fmt.Sprintf("if this lengthens the TTL of %s, its existing parts still expire on the old schedule", p.Target)
+	default:
+		f.Message = fmt.Sprintf("this lengthens the TTL of %s, but its existing parts still expire on the old schedule", p.Target)
+	}
+	prepared := p.Result.Enabled(recalculateOnly) || cmd.Op == parser.OpModifyTTL && p.Result.Enabled(onlyDropParts)
+	if f.Advice, f.Fix = safeTTL(p, prepared); partly {
+		f.Fix = nil
+	}
+	p.report(f)
+}
+
+// materializes reports whether a step renews the expiry time of all parts, or of some.
+func materializes(step *estimator.Step) (whole, partly bool) {
+	for _, c := range step.Effect.Changes {
+		if c.Work == estimator.ApplyTTL || c.Work == estimator.RecalculateTTL {
+			whole, partly = whole || !inPartition(c.Command), true
+		}
+	}
+	return whole, partly
+}

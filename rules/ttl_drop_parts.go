@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+const onlyDropParts = "ttl_only_drop_parts"
+
+var ttlDropParts = &Rule{
+	ID: "ttl-drop-parts", Group: Cost, Severity: Note,
+	Summary: "A TTL on a time-partitioned table without ttl_only_drop_parts",
+	Problem: `Without this setting the server rewrites a part again and again as its rows expire. With it, the part is dropped once
+all have expired, so rows outlive their TTL by up to the length of a partition.`,
+	Given: eventsTable,
+	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0;",
+	Good: `ALTER TABLE events MODIFY SETTING ttl_only_drop_parts = 1;
+ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0;`,
+	check: checkTTLDropParts,
+}
+
+func checkTTLDropParts(p *pass) {
+	for _, cmd := range p.Statement.Commands {
+		// A setting of 0 is somebody's decision.
+		if cmd.Op != parser.OpModifyTTL || !p.costly() || p.Result.Setting(onlyDropParts) != "" ||
+			!estimator.ChangesTTL(p.Step, cmd) || !expiresByPartition(p.Table, cmd.TTL) {
+			continue
+		}
+		for step := range p.later(p.Table) {
+			if step.Result.Enabled(onlyDropParts) {
+				return
+			}
+		}
+		p.report(Finding{
+			Span:    cmd.Span,
+			Message: fmt.Sprintf("%s is partitioned by time, so expired parts could be dropped whole rather than rewritten", p.Target),
+			Advice: []Advice{{
+				Text: "if rows may outlive their TTL by up to a partition's length, set this first",
+				SQL:  p.target().alter("MODIFY SETTING " + onlyDropParts + " = 1"),
+			}},
+		})
+	}
+}
+
+// expiresByPartition is false for a TTL with WHERE or GROUP BY, which the setting would keep from working.
+func expiresByPartition(t *schema.Table, ttl []parser.TTLRule) bool {
+	at := slices.IndexFunc(ttl, func(r parser.TTLRule) bool { return r.Action == parser.TTLDelete })
+	if at < 0 || slices.ContainsFunc(ttl, func(r parser.TTLRule) bool { return r.Where != nil || r.Action == parser.TTLGroupBy }) {
+		return false
+	}
+	for node := range t.PartitionBy.Nodes() {
+		if c := t.Column(node.Name); node.Kind == parser.Ident && c != nil &&
+			(c.Type != nil && strings.HasPrefix(c.Type.Name, "Date") || estimator.LifetimeOf(ttl[at].Expr).Base.Reads(c.Name)) {
+			return true
+		}
+	}
+	return false
+}

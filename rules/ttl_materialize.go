@@ -1,0 +1,93 @@
+package rules
+
+import (
+	"fmt"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var ttlMaterialize = &Rule{
+	ID: "ttl-materialize", Group: Cost, Severity: Error, Fixable: true,
+	Summary: "A new or changed TTL that is applied to all existing parts at once",
+	Problem: `By default a TTL change rewrites every part that survives it, even if no row expires, and the ALTER waits until
+that ends. ON CLUSTER, so does every later DDL statement.
+
+The safe sequence renews each part's expiry time in the background and rewrites no column. Do not use
+` + "`materialize_ttl_after_modify = 0`" + ` alone: see ` + "`stale-ttl`" + `. Expired rows may stay until a later merge, so for a shorter
+TTL first drop the partitions that have wholly expired. The table setting stays on until you reset it, which must wait
+until the mutation is done. With golang-migrate, three statements in one file need ` + "`x-multi-statement=true`" + `.
+
+This is a warning where the table has ` + "`materialize_ttl_recalculate_only = 1` or `ttl_only_drop_parts = 1`" + `: nothing is
+rewritten, but the ALTER waits while every part is read.`,
+	Given: eventsTable,
+	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR;",
+	Good: `ALTER TABLE events MODIFY SETTING materialize_ttl_recalculate_only = 1;
+ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0;
+ALTER TABLE events MATERIALIZE TTL;`,
+	check: checkTTLMaterialize,
+}
+
+func checkTTLMaterialize(p *pass) {
+	var worst *estimator.Change
+	for c := range p.changes(estimator.ApplyTTL, estimator.RecalculateTTL) {
+		if c.Command.Op != parser.OpMaterializeTTL && (worst == nil || c.Work == estimator.ApplyTTL && worst.Work != c.Work) {
+			worst = c
+		}
+	}
+	if worst == nil || !p.costly() {
+		return
+	}
+	f := Finding{Span: worst.Command.Span, Message: fmt.Sprintf("this rewrites all of %s%s", p.Target, p.andHolds())}
+	switch {
+	case worst.Work == estimator.RecalculateTTL:
+		f.Severity, f.Message = Warning, fmt.Sprintf("this reads every part of %s%s", p.Target, p.andHolds())
+	case len(worst.Columns) > 0:
+		f.Message = fmt.Sprintf("this rewrites the column %s in all of %s%s", worst.Columns[0], p.Target, p.andHolds())
+	}
+	f.Advice, f.Fix = safeTTL(p, worst.Work == estimator.RecalculateTTL)
+	p.report(f)
+}
+
+const (
+	afterModify     = "materialize_ttl_after_modify"
+	recalculateOnly = "materialize_ttl_recalculate_only"
+)
+
+// ttlSteps returns the statements that go before and after an unmaterialized TTL change.
+func ttlSteps(p *pass, t target) (before, after string) {
+	after = "MATERIALIZE TTL"
+	if sync := p.Session.Setting("mutations_sync"); sync != "" && sync != "0" {
+		after += " SETTINGS mutations_sync = 0"
+	}
+	return t.alter("MODIFY SETTING " + recalculateOnly + " = 1"), t.alter(after)
+}
+
+// safeTTL returns the safe sequence for this statement. prepared says that the table already rewrites nothing.
+func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
+	t := p.target()
+	before, after := ttlSteps(p, t)
+	var guard []Edit
+	if p.MaterializesTTL() {
+		guard = []Edit{setting(p.Statement, afterModify, "0")}
+	}
+	change := rewritten(p.Step, guard...)
+	if change == "" {
+		change = "-- the original statement, with SETTINGS " + afterModify + " = 0"
+	}
+	advice := []Advice{{
+		Text: "renew each part's expiry time in the background instead; no column is rewritten, and expired rows may stay until a later merge",
+		SQL:  lines(before, change, after),
+	}, {
+		Text: "once system.mutations shows that as done, and not before, the table setting can be reset",
+		SQL:  t.alter("RESET SETTING " + recalculateOnly),
+	}}
+	if prepared {
+		before, advice[0].SQL, advice = "", lines(change, after), advice[:1]
+	}
+	around, ok := p.surround(before, after)
+	if !ok {
+		return advice, nil
+	}
+	return advice, p.fix(append(guard, around...)...)
+}
