@@ -20,8 +20,14 @@ func (g *grammar) alter() {
 		g.expected("TABLE, DATABASE or another kind of object")
 	}
 	g.onCluster()
+	bracketed := g.sees("(")
 	for more := true; more; more = g.accept(",") {
-		bracketed := g.accept("(")
+		if g.sees("(") != bracketed && !g.done() {
+			g.fail("either every command of an ALTER stands in round brackets, or none does")
+		}
+		if g.accept("("); g.st.Kind == AlterDatabase && !g.sees("MODIFY SETTING", "MODIFY COMMENT") {
+			g.expected("MODIFY SETTING or MODIFY COMMENT")
+		}
 		if g.command(); bracketed {
 			g.expect(")")
 		}
@@ -47,7 +53,7 @@ func init() {
 		{"RENAME COLUMN", OpRenameColumn, (*grammar).renameColumn},
 		{"COMMENT COLUMN", OpCommentColumn, (*grammar).commentColumn},
 		{"MODIFY COLUMN", OpModifyColumn, (*grammar).modifyColumn},
-		{"ALTER COLUMN", OpModifyColumn, (*grammar).modifyColumn},
+		{"ALTER COLUMN", OpModifyColumn, (*grammar).alterColumn},
 		{"MATERIALIZE COLUMN", OpMaterializeColumn, (*grammar).materializeColumn},
 		{"ADD INDEX", OpAddIndex, (*grammar).addIndex},
 		{"DROP INDEX", OpDropIndex, (*grammar).named},
@@ -98,15 +104,23 @@ func init() {
 	}
 }
 
-// commandAt returns the command that starts at i. A lone word counts only before another word.
 func (g *grammar) commandAt(i int) *commandForm {
 	for n := range commandForms {
-		form := &commandForms[n]
-		if length := g.length(i, form.phrase); length > 1 || length == 1 && (g.kindOf(i+1) != tokenSymbol || i == g.at) {
-			return form
+		if g.matches(i, commandForms[n].phrase) {
+			return &commandForms[n]
 		}
 	}
 	return nil
+}
+
+// startsCommand tells a command from a list's element, which may be a column named move or update.
+func (g *grammar) startsCommand(i int) bool {
+	if g.kindOf(i) != tokenWord || g.kindOf(i+1) == tokenSymbol {
+		return false
+	}
+	form := g.commandAt(i)
+	return form != nil && (g.length(i, form.phrase) > 1 || g.matchesAny(i+1, "PARTITION", "PART", "IN PARTITION", "WITH NAME") ||
+		g.matches(i, "DELETE WHERE") || form.op == OpUpdate && g.matches(i+2, "="))
 }
 
 func (g *grammar) command() {
@@ -160,13 +174,19 @@ func (g *grammar) addColumn(cmd *Command) {
 
 func (g *grammar) modifyColumn(cmd *Command) {
 	cmd.Guard = g.guard(ifExists)
-	if g.matches(g.at-1, "COLUMN") && g.matches(g.at-2, "ALTER") || cmd.Guard.Present && g.matches(g.at-4, "ALTER") {
-		cmd.Column = &Column{Name: g.dottedName("a column")}
-		g.accept("TYPE")
-		g.columnBody(cmd.Column, false)
-	} else {
-		cmd.Column, _ = g.column(false)
-	}
+	cmd.Column, _ = g.column(false)
+	g.columnChange(cmd)
+}
+
+func (g *grammar) alterColumn(cmd *Command) {
+	cmd.Guard = g.guard(ifExists)
+	cmd.Column = &Column{Name: g.dottedName("a column")}
+	g.accept("TYPE")
+	g.columnBody(cmd.Column, false)
+	g.columnChange(cmd)
+}
+
+func (g *grammar) columnChange(cmd *Command) {
 	cmd.Name = cmd.Column.Name
 	switch {
 	case g.accept("REMOVE"):
@@ -212,7 +232,7 @@ func (g *grammar) changeConstraint(cmd *Command) {
 func (g *grammar) statistics(cmd *Command) {
 	cmd.Guard.Present = g.accept(ifExists, ifNotExists)
 	cmd.Name = g.dottedName("a column")
-	for !g.endOfList() {
+	for !g.matches(g.at-1, "ALL") && !g.endOfList() {
 		g.dottedName("a column")
 	}
 	if g.accept("TYPE") {
@@ -222,72 +242,5 @@ func (g *grammar) statistics(cmd *Command) {
 	}
 	if cmd.Op == OpMaterializeStatistics || cmd.Op == OpClearStatistics {
 		g.inPartition(cmd)
-	}
-}
-
-func (g *grammar) inPartition(cmd *Command) {
-	cmd.PartitionAt = g.since(0).End
-	if g.accept("IN PARTITION") {
-		g.partition(cmd)
-	}
-}
-
-// partition reads what follows the word PARTITION.
-func (g *grammar) partition(cmd *Command) {
-	from := g.at - 1
-	p := &Partition{ID: g.accept("ID")}
-	if p.ID || !g.accept("ALL") {
-		p.Value = g.unary()
-	}
-	p.Span, cmd.Partition = g.since(from), p
-}
-
-func (g *grammar) partOrPartition(cmd *Command) {
-	from := g.at
-	switch {
-	case g.accept("PARTITION"):
-		g.partition(cmd)
-	case g.accept("PART"):
-		cmd.Partition = &Partition{Part: true, Value: g.unary()}
-		cmd.Partition.Span = g.since(from)
-	default:
-		g.at--
-		g.expected("an ALTER command")
-	}
-}
-
-func (g *grammar) partitionFrom(cmd *Command) {
-	g.partOrPartition(cmd)
-	switch {
-	case cmd.Op == OpAttachPartition && !g.sees("FROM"):
-	case g.matches(g.at, "FROM") && g.kindOf(g.at+1) == tokenString:
-		g.at += 2
-	default:
-		g.expect("FROM")
-		cmd.Table = g.tableName()
-	}
-}
-
-func (g *grammar) movePartition(cmd *Command) {
-	if g.partOrPartition(cmd); g.accept("TO TABLE") {
-		cmd.Table = g.tableName()
-		return
-	}
-	g.expect("TO DISK", "TO VOLUME", "TO SHARD")
-	g.str("a destination")
-}
-
-func (g *grammar) freeze(cmd *Command) {
-	if g.accept("PARTITION") {
-		g.partition(cmd)
-	}
-	if g.accept("WITH NAME") {
-		g.str("a name")
-	}
-}
-
-func (g *grammar) unlockSnapshot(*Command) {
-	if g.str("a snapshot"); g.accept("FROM") {
-		g.unary()
 	}
 }

@@ -6,84 +6,147 @@ import "strings"
 
 var (
 	// operandWords are followed by a name or an operand, never by a new statement.
-	operandWords = wordSet(`select as and or not by from join on with where when then else show grant revoke
-		explain for distinct into table to`)
-	objectWords = wordSet(`table tables database view dictionary dictionaries function materialized temporary
-		user role quota row masking named workload resource hypothetical`)
+	operandWords = wordSet(`select as and or not by from join on with where when then else for distinct into exists using table to`)
+	objectWords  = wordSet(`table tables database view dictionary dictionaries function materialized temporary
+		user role quota row policy masking named workload resource hypothetical`)
 	// leadingWords begin a statement, but may also be a clause or a name.
-	leadingWords = wordSet(`select with set use show describe desc explain exists check system grant revoke
-		truncate rename begin commit rollback`)
+	leadingWords = wordSet(`select with set use show describe desc explain exists check system grant revoke truncate rename
+		begin start commit rollback watch execute move backup restore snapshot`)
+	// joiningWords go on with a statement after a name, so the word before one is no statement's head.
+	joiningWords = wordSet(`from as and or not in is like ilike regexp between div mod at on using to option where prewhere group order
+		having qualify window limit offset settings format into union except intersect join inner left right full cross array
+		global any asof semi anti paste final sample when then else end asc desc nulls collate by with comment identified host
+		default grantees for parallel`)
+	systemVerbs = wordSet(`allocate cancel clear disable drop enable flush free instrument jemalloc kill load notify pause prewarm
+		reconnect refresh reload replica reset restart restore schedule set shutdown start stop suspend sync test unfreeze unload
+		unlock wait`)
 )
 
 func (c *cursor) lower(i int) string {
-	if i >= len(c.tokens) || c.tokens[i].kind != tokenWord {
+	if c.kindOf(i) != tokenWord {
 		return ""
 	}
 	return strings.ToLower(c.textOf(i))
 }
 
+// wordIn looks a word up without allocating: it runs for every word of every file.
+func (c *cursor) wordIn(i int, set map[string]bool) bool {
+	var buffer [16]byte
+	text := c.textOf(i)
+	if c.kindOf(i) != tokenWord || len(text) > len(buffer) {
+		return false
+	}
+	for n := range len(text) {
+		if buffer[n] = text[n]; 'A' <= text[n] && text[n] <= 'Z' {
+			buffer[n] |= 0x20
+		}
+	}
+	return set[string(buffer[:len(text)])]
+}
+
 func (c *cursor) expectsOperand(i int) bool {
 	if c.tokens[i].kind == tokenSymbol {
-		return !strings.Contains(")]}*", c.textOf(i))
+		return c.bracket(i) >= 0 && !c.matchesAny(i, "*", `\G`)
 	}
-	return operandWords[c.lower(i)]
+	isName := i > 0 && (c.matches(i-1, ".") || c.matchesAny(i, "TABLE", "TO", "FROM") && c.matchesAny(i-1, "AS", "BY", "FROM", ","))
+	return !isName && c.wordIn(i, operandWords)
+}
+
+// afterName returns the token after the name, qualified or not, that starts at i.
+func (c *cursor) afterName(i int) int {
+	if c.matches(i+1, ".") {
+		return i + 3
+	}
+	return i + 1
 }
 
 // startsStatement reports whether the tokens from i on can only be the head of a statement.
 func (c *cursor) startsStatement(i int) bool {
-	if i+1 >= len(c.tokens) || c.tokens[i].kind != tokenWord || c.tokens[i+1].kind == tokenSymbol {
-		return false
-	}
-	// This runs on every word of every query, so most are ruled out before anything is allocated.
-	if first := c.text[c.tokens[i].start] | 0x20; strings.IndexByte("abcdegikorstu", first) < 0 {
+	if c.kindOf(i) != tokenWord || c.kindOf(i+1) == tokenEnd || c.kindOf(i+1) == tokenSymbol {
 		return false
 	}
 	switch {
 	case c.matches(i, "CREATE"):
-		next := c.lower(i + 1)
-		return objectWords[next] || next == "or" || next == "index" || next == "unique" || next == "window" || next == "definer"
+		return c.wordIn(i+1, objectWords) ||
+			c.matchesAny(i+1, "OR REPLACE", "INDEX", "UNIQUE INDEX", "WINDOW VIEW", "LIVE VIEW", "DEFINER", "SQL SECURITY", "SETTINGS PROFILE", "PROFILE")
 	case c.matches(i, "DROP INDEX"):
 		return c.matches(i+3, "ON") || c.matches(i+2, "IF EXISTS") && c.matches(i+5, "ON")
 	case c.matchesAny(i, "ALTER", "DROP", "DETACH", "ATTACH", "UNDROP", "RENAME", "EXCHANGE", "BACKUP", "RESTORE", "OPTIMIZE"):
-		return objectWords[c.lower(i+1)]
+		return c.wordIn(i+1, objectWords) || c.matches(i+1, "SETTINGS PROFILE") && c.kindOf(i+3) != tokenEnd
 	case c.matches(i, "REPLACE TABLE"):
 		return i == 0 || !c.matches(i-1, "OR")
 	case c.matches(i, "UPDATE"):
-		after := i + 2
-		if c.matches(after, ".") {
-			after += 2
-		}
-		return c.matchesAny(after, "SET", "ON CLUSTER")
-	case c.matchesAny(i, "TRUNCATE", "SYSTEM", "GRANT", "REVOKE"):
-		return c.tokens[i].lineStart && !c.matches(i+1, "OPTION") || c.matches(i, "TRUNCATE TABLE")
+		next := c.afterName(i + 1)
+		return c.matchesAny(next, "SET", "ON CLUSTER") || c.kindOf(next) == tokenHole && c.matches(next+1, "SET")
 	}
-	return c.matchesAny(i, "DELETE FROM", "INSERT INTO", "KILL MUTATION", "KILL QUERY")
+	return c.matchesAny(i, "DELETE FROM", "INSERT INTO", "TRUNCATE TABLE", "KILL MUTATION", "KILL QUERY")
 }
 
-// interrupts reports whether a new statement starts at i, inside text that has no grammar here.
+// likelyStatement reports whether a word that could be a name is, by what follows it, the head of a statement.
+func (c *cursor) likelyStatement(i int) bool {
+	if !c.wordIn(i, leadingWords) || c.kindOf(i+1) == tokenEnd {
+		return false
+	}
+	switch c.lower(i) {
+	case "select":
+		return true
+	case "with":
+		return c.matches(i+2, "AS")
+	case "set":
+		return c.matches(i+2, "=") || c.matchesAny(i+1, "ROLE", "DEFAULT ROLE", "TIME ZONE", "TRANSACTION SNAPSHOT")
+	case "system":
+		return c.wordIn(i+1, systemVerbs)
+	case "rename":
+		return c.matches(c.afterName(i+1), "TO")
+	case "use", "show", "describe", "explain", "truncate", "watch", "grant", "revoke":
+		return c.matches(i+1, "ON CLUSTER") && c.matchesAny(i, "GRANT", "REVOKE") ||
+			c.kindOf(i+1) != tokenSymbol && !c.wordIn(i+1, joiningWords)
+	case "check", "exists", "desc", "move", "snapshot":
+		return c.wordIn(i+1, objectWords) && !c.matchesAny(max(i-1, 0), "IF", "NOT") || c.matchesAny(i, "CHECK GRANT", "CHECK ALL TABLES")
+	}
+	return c.matchesAny(i, "BEGIN TRANSACTION", "START TRANSACTION", "EXECUTE AS", "BACKUP ALL", "RESTORE ALL")
+}
+
+// interrupts reports whether a new statement starts at i, inside brackets that have no grammar here.
 func (c *cursor) interrupts(i int) bool {
-	return i > 0 && (c.startsStatement(i) && !c.expectsOperand(i-1) || c.matches(i, "PARALLEL WITH"))
+	return i > 0 && c.kindOf(i) == tokenWord && (c.startsStatement(i) && !c.expectsOperand(i-1) || c.matches(i, "PARALLEL WITH"))
+}
+
+// ends is interrupts for outside brackets, where less evidence is enough.
+func (c *cursor) ends(i int) bool {
+	return c.interrupts(i) || i > 0 && c.likelyStatement(i) && !c.expectsOperand(i-1) && !c.matchesAny(i-1, "INTERVAL", "KEY")
 }
 
 // nextStatement returns where the statement after a fault starts, or len(c.tokens).
 func (c *cursor) nextStatement(faultAt int) int {
+	if faultAt > 0 && !c.matches(faultAt-1, "SHOW") && (c.wordIn(faultAt, leadingWords) || c.startsStatement(faultAt)) && c.dividesAt(faultAt) {
+		return faultAt
+	}
 	// The grammar may have taken the next statement's first words for names.
 	const lookBack = 3
 	for i := max(1, faultAt-lookBack); i < len(c.tokens); i++ {
-		if c.startsStatement(i) && (c.tokens[i].lineStart || !c.expectsOperand(i-1)) {
+		lineStart := c.tokens[i].lineStart
+		switch {
+		case c.startsStatement(i) && (lineStart || !c.expectsOperand(i-1)):
 			return i
-		}
-		if i == faultAt && c.tokens[i].lineStart && leadingWords[c.lower(i)] && !c.expectsOperand(i-1) && c.parsesFrom(i) {
+		case i < faultAt && c.likelyStatement(i) && c.dividesAt(i):
+			return i
+		// These three also begin lines in the middle of a statement.
+		case i > faultAt && lineStart && !c.matchesAny(i, "SELECT", "WITH", "SET") && c.ends(i) && !c.matches(i, "PARALLEL"):
 			return i
 		}
 	}
 	return len(c.tokens)
 }
 
-func (c *cursor) parsesFrom(i int) bool {
-	if c.matches(i, "RENAME COLUMN") {
+// dividesAt reports whether one whole statement stands before i, and another starts there.
+func (c *cursor) dividesAt(i int) bool {
+	if before, _, _ := parse(c.filled, c.tokens[:i]); before.Fault != nil {
 		return false
 	}
-	st, _, at := parse(c.filled, c.tokens[i:])
-	return st.Fault == nil || i+at < len(c.tokens) && c.tokens[i+at].lineStart
+	if c.startsStatement(i) || c.likelyStatement(i) {
+		return true
+	}
+	after, _, at := parse(c.filled, c.tokens[i:])
+	return after.Fault == nil || c.startsStatement(i+at) || c.likelyStatement(i+at)
 }

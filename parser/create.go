@@ -15,7 +15,7 @@ func (g *grammar) create() {
 		g.definition(CreateTable)
 	case g.accept("MATERIALIZED VIEW", "WINDOW VIEW"):
 		g.definition(CreateMaterializedView)
-	case g.accept("VIEW"):
+	case g.accept("VIEW", "LIVE VIEW"): // the latter is gone from 26.7, but not from old migrations
 		g.definition(CreateView)
 	case g.accept("DICTIONARY"):
 		g.dictionary()
@@ -146,7 +146,7 @@ func (g *grammar) timeSeriesTarget() {
 		g.str("a UUID")
 	case g.accept("INNER COLUMNS"):
 		g.group()
-	case g.sees("ENGINE", "INNER ENGINE"):
+	case g.sees("ENGINE", "INNER ENGINE", "ORDER BY", "PARTITION BY", "PRIMARY KEY"):
 		g.accept("INNER")
 		for inner := new(Definition); g.storageClause(inner); {
 		}
@@ -157,7 +157,7 @@ func (g *grammar) timeSeriesTarget() {
 
 func (g *grammar) source(d *Definition) {
 	switch {
-	case g.seesQuery(g.at) || g.st.Kind != CreateTable:
+	case g.seesQuery(g.at) && g.kindOf(g.at+1) != tokenEnd || g.st.Kind != CreateTable:
 		g.st.Query = g.query()
 	case g.matches(g.at+1, "("):
 		d.Engine = Engine{Name: "TableFunction", Span: g.unary().Span}
@@ -234,7 +234,7 @@ var directions = []string{"ASC", "DESC", "ASCENDING", "DESCENDING"}
 
 func (g *grammar) ttl() []TTLRule {
 	var rules []TTLRule
-	for more := true; more; more = !g.endOfList() {
+	for more := true; more; more = !g.endOfTTL() {
 		rule := TTLRule{Expr: g.expr(), Action: TTLDelete}
 		from := g.at
 		switch {
@@ -260,6 +260,11 @@ func (g *grammar) ttl() []TTLRule {
 		rules = append(rules, rule)
 	}
 	return rules
+}
+
+// endOfTTL is endOfList, but the server does know a TTL command after a TTL.
+func (g *grammar) endOfTTL() bool {
+	return g.sees(", MATERIALIZE TTL", ", REMOVE TTL", ", MODIFY TTL") || g.endOfList()
 }
 
 func (g *grammar) grouping() {

@@ -95,6 +95,8 @@ func (c *cursor) matchesAny(i int, phrases ...string) bool {
 	return false
 }
 
+func (c *cursor) seesWordOf(set map[string]bool) bool { return c.wordIn(c.at, set) }
+
 func (c *cursor) sees(phrases ...string) bool { return c.matchesAny(c.at, phrases...) }
 
 // accept moves past the first of the phrases that stands here.
@@ -131,7 +133,7 @@ func (c *cursor) expected(what string) {
 	case tokenEnd:
 		c.fail("expected " + what + ", but the statement ends here")
 	case tokenUnclosed:
-		c.fail("this quote or comment is never closed")
+		c.fail(neverClosed)
 	case tokenInvalid:
 		if r, size := utf8.DecodeRuneInString(text); r != utf8.RuneError || size > 1 {
 			c.fail(fmt.Sprintf("ClickHouse does not accept the character %#U here", r))
@@ -157,12 +159,14 @@ func (c *cursor) try(read func()) bool {
 	if read(); c.fault == "" {
 		return true
 	}
-	if c.retreats += c.faultAt - at + 1; c.retreats > 8*len(c.tokens) || c.fault == tooDeep {
+	if c.retreats += c.faultAt - at + 1; c.retreats > 8*c.faultAt+1024 || c.fault == tooDeep {
 		return false
 	}
 	c.at, c.fault = at, ""
 	return false
 }
+
+const neverClosed = "this quote or comment is never closed"
 
 var tooDeep = fmt.Sprintf("the statement is over the nesting limit of %d levels", maxNesting)
 
@@ -192,7 +196,7 @@ func (c *cursor) skip() {
 		depth += c.bracket(c.at)
 		switch kind := c.kind(); {
 		case depth < 0:
-			c.expected("no closing bracket")
+			c.fail("this bracket closes nothing")
 		case kind == tokenEnd || kind == tokenInvalid || kind == tokenUnclosed || depth > 0 && c.interrupts(c.at):
 			c.expected("a closing bracket")
 		case c.depth+depth > maxNesting:

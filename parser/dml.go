@@ -61,7 +61,7 @@ func (g *grammar) optimize() {
 	g.accept("CLEANUP")
 	g.accept("MANIFEST")
 	if cmd.Deduplicate && g.accept("BY") {
-		for !g.done() && !g.sees("SETTINGS", "FORMAT") && !g.interrupts(g.at) {
+		for !g.done() && (g.expectsOperand(g.at-1) || !g.sees("SETTINGS", "FORMAT") && !g.ends(g.at)) {
 			g.skip()
 		}
 	}
@@ -75,7 +75,7 @@ func (g *grammar) insert() {
 		g.name("a table function")
 		g.group()
 		if g.accept("PARTITION BY") {
-			g.expr()
+			g.element()
 		}
 	} else {
 		g.accept("TABLE")
@@ -97,7 +97,7 @@ func (g *grammar) insert() {
 	case g.seesQuery(g.at):
 		g.st.Query = g.query()
 	case g.accept("VALUES", "FORMAT"):
-		for !g.done() && !g.interrupts(g.at) {
+		for !g.done() && !g.ends(g.at) {
 			g.skip()
 		}
 	case !fromFile:

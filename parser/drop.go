@@ -42,6 +42,8 @@ func (g *grammar) droppedTables() {
 		g.st.Kind = DropView
 	case g.accept("DICTIONARY"):
 		g.st.Kind = DropDictionary
+	case g.sees("MATERIALIZED VIEW"):
+		g.fail("ClickHouse has no DROP MATERIALIZED VIEW; write DROP VIEW")
 	default:
 		g.expected("TABLE, VIEW, DICTIONARY, DATABASE or another kind of object")
 	}
@@ -69,7 +71,9 @@ func (g *grammar) truncate() {
 		return
 	}
 	g.st.Kind, g.st.Temporary = Truncate, g.accept("TEMPORARY")
-	g.accept("TABLE")
+	if !g.accept("TABLE") && g.kindOf(g.at+1) != tokenSymbol && g.kindOf(g.at+1) != tokenEnd && !g.matchesAny(g.at+1, "ON", "SYNC") {
+		g.accept("VIEW", "DICTIONARY")
+	}
 	g.tables()
 	g.dropOptions()
 }

@@ -69,7 +69,7 @@ func (g *grammar) columnBody(c *Column, typed bool) (primary bool) {
 			}
 		case g.sees("DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL"):
 			c.DefaultKind = strings.ToUpper(g.take())
-			if c.DefaultKind != "EPHEMERAL" || !g.done() && !g.sees(",", ")") && (!g.seesWordOf(notTypes) || g.sees("NULL")) {
+			if c.DefaultKind != "EPHEMERAL" || g.seesValue() {
 				c.Default = g.expr()
 			}
 		case g.accept("COMMENT"):
@@ -92,26 +92,19 @@ func (g *grammar) columnBody(c *Column, typed bool) (primary bool) {
 	return g.checkTyped(c, typed) && primary
 }
 
+// seesValue reports whether EPHEMERAL is followed by a value, which it need not be.
+func (g *grammar) seesValue() bool {
+	if g.done() || g.sees(",", ")", "NOT NULL") || g.ends(g.at) {
+		return false
+	}
+	return !g.seesWordOf(notTypes) || g.sees("NULL", "NOT")
+}
+
 func (g *grammar) checkTyped(c *Column, typed bool) bool {
 	if typed && c.Type == nil && c.DefaultKind == "" && !g.matches(g.at-1, "AUTO_INCREMENT") {
 		g.expected("a type")
 	}
 	return g.fault == ""
-}
-
-// seesWordOf looks a word up without allocating: it runs for every column of every file.
-func (g *grammar) seesWordOf(set map[string]bool) bool {
-	var buffer [16]byte
-	text := g.textOf(g.at)
-	if g.kind() != tokenWord || len(text) > len(buffer) {
-		return false
-	}
-	for i := range len(text) {
-		if buffer[i] = text[i]; 'A' <= text[i] && text[i] <= 'Z' {
-			buffer[i] |= 0x20
-		}
-	}
-	return set[string(buffer[:len(text)])]
 }
 
 func (g *grammar) index() *Index {

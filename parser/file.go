@@ -6,6 +6,7 @@
 package parser
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
@@ -22,6 +23,8 @@ const (
 	// The server's own max_parser_depth and max_ast_depth stop at the same figure.
 	maxNesting = 1000
 )
+
+var tooLarge = fmt.Sprintf("the file is over the size limit of %d MiB", MaxFileSize>>20)
 
 // Options says how to read a file.
 type Options struct {
@@ -54,7 +57,8 @@ type Placeholder struct {
 // File is a parsed migration file.
 type File struct {
 	Name string
-	// Source is the text as written. Only UTF-16 is decoded; other bytes are unchanged.
+	// Source is the text as written. UTF-16 is decoded, and where lines end in CR alone, that becomes LF.
+	// Other bytes are unchanged.
 	Source     string
 	Statements []*Statement
 	Comments   []Comment
@@ -75,7 +79,7 @@ func Parse(name string, data []byte, opts Options) *File {
 		return f
 	}
 	if len(data) > MaxFileSize {
-		return f.unreadable(fmt.Sprintf("the file is over the size limit of %d MiB", MaxFileSize>>20))
+		return f.unreadable(tooLarge)
 	}
 	var err error
 	if f.Source, f.encoding, err = decode(data); err != nil {
@@ -88,6 +92,11 @@ func Parse(name string, data []byte, opts Options) *File {
 		}
 	}
 	slices.SortStableFunc(f.Statements, func(a, b *Statement) int { return a.Span.Start - b.Span.Start })
+	// The longest first, or one secret that starts another would leave the other's end showing.
+	slices.SortFunc(f.secrets, func(a, b secretValue) int {
+		return cmp.Or(len(b.value)-len(a.value), strings.Compare(a.value, b.value))
+	})
+	f.secrets = slices.Compact(f.secrets)
 	return f
 }
 
@@ -103,32 +112,55 @@ func (f *File) unreadable(reason string) *File {
 
 // read adds the statements of source, which has the offsets of f.Source.
 func (f *File) read(source string, opts Options, rollback bool) {
-	text := fill(source, opts, true)
+	var guesses guesses
+	text := fill(source, opts, &guesses)
+	if text == nil {
+		f.unreadable(tooLarge + " once its placeholders are filled")
+		return
+	}
 	first := split(text, opts, rollback)
 	f.Statements = append(f.Statements, first.statements...)
 	f.Comments = append(f.Comments, first.comments...)
-	f.Unfilled = append(append(f.Unfilled, text.conditions...), first.unfilled...)
+	for _, condition := range text.conditions {
+		if !first.skips(condition.Span.Start) {
+			f.Unfilled = append(f.Unfilled, condition)
+		}
+	}
+	f.Unfilled = append(f.Unfilled, first.unfilled...)
 	f.secrets = append(f.secrets, text.secrets...)
-	if len(text.conditions) == 0 {
-		return
-	}
-	// Either branch of an undecided condition may run, so both are checked.
-	seen := make(map[int]bool, len(first.statements))
-	for _, s := range first.statements {
-		seen[s.Span.Start] = true
-	}
-	second := split(fill(source, opts, false), opts, rollback)
-	for _, s := range second.statements {
-		if !seen[s.Span.Start] {
-			s.Alternative = true
-			f.Statements = append(f.Statements, s)
+	// Any branch of an undecided condition may run, so all are checked.
+	for guesses.next() {
+		if text = fill(source, opts, &guesses); text != nil {
+			f.addAlternatives(split(text, opts, rollback))
+			f.secrets = append(f.secrets, text.secrets...)
 		}
 	}
-	for _, c := range second.comments {
-		if !slices.Contains(first.comments, c) {
-			f.Comments = append(f.Comments, c)
+}
+
+// addAlternatives adds the statements of another reading that do something that no earlier one does.
+func (f *File) addAlternatives(other *splitter) {
+	seen := make(map[string]bool, len(f.Statements))
+	for _, st := range f.Statements {
+		seen[outline(st)] = true
+	}
+	for _, st := range other.statements {
+		if !seen[outline(st)] {
+			st.Alternative = true
+			f.Statements = append(f.Statements, st)
 		}
 	}
+	f.Comments = append(f.Comments, other.comments...)
+	slices.SortStableFunc(f.Comments, func(a, b Comment) int { return a.Span.Start - b.Span.Start })
+	f.Comments = slices.Compact(f.Comments)
+}
+
+// outline is the same for two readings of a statement that differ only in such details as the cluster or the engine.
+func outline(st *Statement) string {
+	text := fmt.Appendln(nil, st.Span.Start, st.Kind)
+	for _, cmd := range st.Commands {
+		text = fmt.Appendln(text, cmd.Span.Start, cmd.Op)
+	}
+	return string(text)
 }
 
 // Text returns the source of a span.
@@ -154,8 +186,12 @@ func (f *File) Encode(text string) []byte { return f.encoding.encode(text) }
 
 // Redact puts a placeholder back wherever text shows a secret value that filled it.
 func (f *File) Redact(text string) string {
-	for _, s := range f.secrets {
-		text = strings.ReplaceAll(text, s.value, s.placeholder)
+	if len(f.secrets) == 0 {
+		return text
 	}
-	return text
+	var pairs []string
+	for _, s := range f.secrets {
+		pairs = append(pairs, s.value, s.placeholder)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }

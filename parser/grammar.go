@@ -14,22 +14,20 @@ type grammar struct {
 }
 
 // parse reads the first statement of tokens. It returns how many it used, or the token at fault.
+//
+// An unfilled placeholder where no name or value fits stands for a clause, or for nothing,
+// so the statement is read again without it.
 func parse(text *filled, tokens []token) (st *Statement, used, faultAt int) {
-	// An unfilled placeholder where no name or value fits stands for a clause, or for nothing.
-	const maxClauses = 32
-	var first *grammar
-	for rest := tokens; len(tokens)-len(rest) <= maxClauses; {
-		g := &grammar{cursor: cursor{filled: text, tokens: rest}, st: &Statement{Partial: first != nil}}
+	const maxClauses, maxRereading = 250, 1 << 20
+	var fault *Fault
+	for dropped, reread := 0, 0; dropped <= maxClauses && reread <= maxRereading; dropped++ {
+		rest := tokens[dropped:]
+		g := &grammar{cursor: cursor{filled: text, tokens: rest}, st: &Statement{Partial: dropped > 0}}
 		if g.whole(); g.fault == "" {
-			used = g.at + len(tokens) - len(rest)
-			if g.st.SQL == "" {
-				start, end := int(tokens[0].start), int(tokens[used-1].end)
-				g.st.SQL, g.st.Span = text.text[start:end], text.span(start, end)
-			}
-			return g.st, used, 0
+			return g.st, dropped + g.at, 0
 		}
-		if first == nil || g.offsetOf(g.faultAt) > first.offsetOf(first.faultAt) && g.faultAt < len(rest) {
-			first = g
+		if fault == nil || g.faultAt < len(rest) && dropped+g.faultAt > faultAt {
+			fault, faultAt = &Fault{g.fault, g.spanOf(g.faultAt, g.faultAt+1)}, dropped+g.faultAt
 		}
 		hole := g.faultAt
 		if g.kindOf(hole) != tokenHole {
@@ -38,23 +36,19 @@ func parse(text *filled, tokens []token) (st *Statement, used, faultAt int) {
 		if hole < 0 || g.kindOf(hole) != tokenHole || len(rest) == 1 {
 			break
 		}
-		rest = slices.Delete(slices.Clone(rest), hole, hole+1)
+		// Closing the gap from the left costs nothing for the statements that follow.
+		defer copy(rest, slices.Clone(rest[:hole+1]))
+		copy(rest[1:], rest[:hole])
+		reread += hole
 	}
-	span := first.spanOf(first.faultAt, first.faultAt+1)
-	return &Statement{Kind: Unparsed, Fault: &Fault{first.fault, span}}, 0, first.faultAt + len(tokens) - len(first.tokens)
-}
-
-func (g *grammar) offsetOf(i int) int {
-	start, _ := g.bounds(i, i+1)
-	return start
+	return &Statement{Kind: Unparsed, Fault: fault}, 0, faultAt
 }
 
 func (g *grammar) whole() {
 	g.statement()
 	g.tail()
 	// Each side of PARALLEL WITH is a statement of its own: running them in turn gives the same result.
-	if sql, span := g.textSince(0), g.since(0); g.accept("PARALLEL WITH") && !g.done() {
-		g.st.SQL, g.st.Span = sql, span
+	if g.sees("PARALLEL WITH") && g.kindOf(g.at+2) != tokenEnd {
 		return
 	}
 	if !g.done() {
@@ -63,6 +57,7 @@ func (g *grammar) whole() {
 }
 
 func (g *grammar) statement() {
+	g.descend()
 	switch {
 	case g.sees("CREATE", "ATTACH", "REPLACE"):
 		g.create()
@@ -88,87 +83,18 @@ func (g *grammar) statement() {
 		g.set()
 	case g.accept("USE"):
 		g.st.Kind = Use
-		if g.kindOf(g.at+1) != tokenEnd {
+		if g.kindOf(g.at+1) != tokenEnd && !g.ends(g.at+1) {
 			g.accept("DATABASE")
 		}
 		g.database()
 	case g.accept("EXECUTE AS"):
 		g.st.Kind = Session
-		if g.nameOrString("a user"); !g.done() && !g.sees("EXECUTE AS") {
+		if g.nameOrString("a user"); !g.done() && !g.sees("EXECUTE AS", "PARALLEL WITH") {
 			g.statement()
 		}
 	default:
 		g.other()
 	}
-}
-
-// other reads the statements of which only the class and the cluster matter.
-func (g *grammar) other() {
-	switch {
-	case g.accept("EXPLAIN"):
-		g.st.Kind = Show
-		// The statement that it explains is not run.
-		for !g.done() && !g.startsStatement(g.at) && !g.seesQuery(g.at) {
-			g.skip()
-		}
-		g.rest(Show, true)
-	case g.accept("SHOW", "DESCRIBE", "DESC", "EXISTS", "CHECK", "WATCH"):
-		g.rest(Show, true)
-	case g.accept("SYSTEM"):
-		g.rest(System, true)
-	case g.accept("KILL MUTATION", "KILL QUERY", "KILL TRANSACTION", "KILL PART_MOVE_TO_SHARD"):
-		g.rest(Kill, true)
-	case g.accept("GRANT", "REVOKE"):
-		g.onCluster()
-		g.rest(Access, true)
-	case g.accept("MOVE"):
-		if !g.serverObject() {
-			g.expected("USER, ROLE, QUOTA, POLICY or PROFILE")
-		}
-	case g.accept("BACKUP", "SNAPSHOT"):
-		g.rest(Backup, true)
-	case g.accept("RESTORE"):
-		g.rest(Restore, true)
-	case g.accept("BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "PREPARE", "EXECUTE", "DEALLOCATE", "COPY"):
-		g.rest(Session, false)
-	default:
-		g.expected("a statement")
-	}
-}
-
-// rest skips to the end of the statement, and keeps its ON CLUSTER and FORMAT.
-func (g *grammar) rest(kind Kind, required bool) {
-	g.st.Kind = kind
-	if required && g.done() {
-		g.expected("more")
-	}
-	for first := required; !g.done() && (first || !g.interrupts(g.at)) && !g.seesFinalFormat(); first = false {
-		if kind != Show && g.sees("ON CLUSTER") {
-			g.onCluster()
-		} else {
-			g.skip()
-		}
-	}
-}
-
-func (g *grammar) seesFinalFormat() bool {
-	return g.sees("FORMAT") && g.kindOf(g.at+1) == tokenWord && !g.expectsOperand(max(g.at-1, 0)) &&
-		(g.kindOf(g.at+2) == tokenEnd || g.matches(g.at+2, "SETTINGS"))
-}
-
-// serverObject reads a statement on an object that holds no table data.
-func (g *grammar) serverObject() bool {
-	switch {
-	case g.accept("USER", "ROLE", "QUOTA", "ROW POLICY", "MASKING POLICY", "POLICY", "SETTINGS PROFILE", "PROFILE"):
-		g.rest(Access, true)
-	case g.accept("NAMED COLLECTION", "WORKLOAD", "RESOURCE"):
-		g.rest(ServerObject, true)
-	case g.accept("HYPOTHETICAL INDEX", "ALL HYPOTHETICAL INDEXES"):
-		g.rest(Session, false)
-	default:
-		return false
-	}
-	return true
 }
 
 // tail reads INTO OUTFILE, FORMAT and SETTINGS.
@@ -243,9 +169,13 @@ func (g *grammar) settingValue(name string) Setting {
 	return Setting{name, value.Text, value.Span}
 }
 
-// endOfList moves past a comma, unless it leads to the next command of an ALTER.
+// endOfList moves past a comma that leads to another element.
 func (g *grammar) endOfList() bool {
-	return g.st.Kind == AlterTable && g.sees(",") && g.commandAt(g.at+1) != nil || !g.accept(",")
+	if g.st.Kind == AlterTable && g.sees(",") && g.startsCommand(g.at+1) {
+		g.take()
+		g.fail("ClickHouse reads this command as part of the list before it; put each command in round brackets, or in an ALTER of its own")
+	}
+	return !g.accept(",")
 }
 
 func (g *grammar) tableName() Name {

@@ -31,6 +31,20 @@ type token struct {
 type lexer struct {
 	*filled
 	at int
+	heredocs
+	// noComments reads the inside of comments, whose marks are then symbols.
+	noComments bool
+	// rewound counts the bytes read twice.
+	rewound int
+}
+
+// rewind moves back to an offset. It refuses once that would make reading more than linear.
+func (l *lexer) rewind(to int) bool {
+	if l.rewound += l.at - to; l.rewound > 8*l.at+1<<16 {
+		return false
+	}
+	l.at = to
+	return true
 }
 
 const minusSign = "−"
@@ -94,7 +108,7 @@ func (l *lexer) scan(s string) (tokenKind, int) {
 	case c == '.' && len(s) > 1 && isDigit(s[1]) && !l.afterOperand():
 		return l.number(s)
 	case c == '$':
-		if n := heredocLength(s); n > 0 {
+		if n := l.heredocLength(l.text, l.at); n > 0 {
 			return tokenString, n
 		}
 		return l.word()
@@ -109,6 +123,8 @@ func (l *lexer) scan(s string) (tokenKind, int) {
 		return quoted(s, tokenName)
 	case c >= utf8.RuneSelf:
 		return wide(s)
+	case l.noComments:
+		return symbol(s)
 	}
 	if n, closed := commentLength(s); !closed {
 		return tokenUnclosed, n
@@ -167,9 +183,8 @@ func (l *lexer) number(s string) (tokenKind, int) {
 		}
 	}
 	run()
-	whole := i
 	// In t.1.2 each number is an index of its own.
-	if index := whole > 0 && l.at > 0 && l.text[l.at-1] == '.'; !index && i < len(s) && s[i] == '.' {
+	if index := i > 0 && l.at > 0 && l.text[l.at-1] == '.'; !index && i < len(s) && s[i] == '.' {
 		i++
 		run()
 	}
@@ -179,7 +194,8 @@ func (l *lexer) number(s string) (tokenKind, int) {
 			i += 1 + sign + n
 		}
 	}
-	if i == whole && i < len(s) && isWordByte(s[i]) && s[i] != '$' {
+	// A name may start with digits.
+	if i < len(s) && isWordByte(s[i]) && (s[i] != '$' || s[i-1] == '_') && !strings.ContainsAny(s[:i], ".+-") {
 		return l.word()
 	}
 	return tokenNumber, i
@@ -217,20 +233,38 @@ func wide(s string) (tokenKind, int) {
 	return tokenUnclosed, len(s)
 }
 
+// heredocs finds the ends of $tag$ strings.
+type heredocs struct {
+	// last holds each tag's last offset. It is built when one is not closed, so that no other costs a scan.
+	last map[string]int
+}
+
 // heredocLength returns 0 where the tag is never closed: the server then reads a name.
-func heredocLength(s string) int {
-	i := 1
-	for i < len(s) && s[i] != '$' && isWordByte(s[i]) {
-		i++
-	}
-	if i == len(s) || s[i] != '$' {
+func (h *heredocs) heredocLength(text string, at int) int {
+	tag := tagAt(text[at:])
+	if tag == "" || h.last != nil && h.last[tag] < at+len(tag) {
 		return 0
 	}
-	tag := s[:i+1]
-	if end := strings.Index(s[len(tag):], tag); end >= 0 {
+	if end := strings.Index(text[at+len(tag):], tag); end >= 0 {
 		return end + 2*len(tag)
 	}
+	h.last = map[string]int{}
+	for i := range len(text) {
+		if text[i] == '$' {
+			h.last[tagAt(text[i:])] = i
+		}
+	}
 	return 0
+}
+
+// tagAt returns the $tag$ that s starts with, or "".
+func tagAt(s string) string {
+	for i := 1; i < len(s) && isWordByte(s[i]); i++ {
+		if s[i] == '$' {
+			return s[:i+1]
+		}
+	}
+	return ""
 }
 
 // commentLength returns 0 where s starts with no comment.

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -9,8 +10,11 @@ import (
 // It writes a star over each hidden byte, so spans still point to the right place.
 // It errs toward hiding: in a call that takes credentials, only the first string survives.
 func Mask(sql string) string {
-	m := masker{lexer: lexer{filled: &filled{text: sql}}}
-	m.run()
+	m := masked{text: sql}
+	m.scan(0, len(sql), false)
+	for _, found := range secretText.FindAllStringSubmatchIndex(sql, -1) {
+		m.hide(max(found[2], found[4], found[6]), max(found[3], found[5], found[7]))
+	}
 	if m.out == nil {
 		return sql
 	}
@@ -18,96 +22,142 @@ func Mask(sql string) string {
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)passw|pwd|secret|token($|[^is])|credential|connection_?string|(access|account|api|private|encryption|license)_?key|^key(_hex)?$`)
-	// secretText finds a secret inside a URL or a connection string.
-	secretText = regexp.MustCompile(`(?i)://[^/\s:@]*:([^\s@]+)@|\b(?:password|pwd|accountkey|sig|signature|token|secret|api_?key)=([^;&\s'"]+)`)
+	// secretName matches the end of a name, so that token_type and password_changed_at are ordinary columns.
+	secretName = regexp.MustCompile(`(?i)(password|passwd|passphrase|pwd|secret|token|credentials?|authorization|connection_?string|` +
+		`(access|account|api|private|encryption|license|secret|ssl)_?key)(_(hash|hex|pem|sha256_hex|id))?$`)
+	// secretText finds a secret inside a URL, a connection string or JSON.
+	secretText = regexp.MustCompile(`(?i)://[^/\s:@']*:([^\s/']+|[^\s@']+)@` +
+		`|[?&;'\s-](?:password|pwd|accountkey|sig|signature|(?:access_|security-)?token|secret|api_?key)=([^;&\s'"]+)` +
+		`|"(?:password|secret|token|private_key)"\s*:\s*"([^"]+)`)
 
-	// Calls whose first argument, an address, may stay.
-	credentialCalls = wordSet(`mysql postgresql mongodb materializedmysql materializedpostgresql redis remote remotesecure
-		s3 s3cluster s3queue gcs cosn oss iceberg icebergs3 icebergcluster icebergs3cluster deltalake deltalakes3
-		deltalakecluster hudi hudicluster paimon paimons3 datalakecatalog externaldistributed arrowflight ytsaurus
-		encrypt decrypt trydecrypt aes_encrypt_mysql aes_decrypt_mysql hmac`)
+	// Calls whose first argument, an address, may stay. Each name also stands for those that start with it.
+	credentialCall = regexp.MustCompile(`(?i)^((materialized)?(mysql|postgresql)$|mongodb|redis|remote|s3|gcs|cosn|oss$|iceberg|deltalake|hudi|` +
+		`paimon|datalakecatalog|externaldistributed|arrowflight|ytsaurus|(try|aes_)?(en|de)crypt|hmac)`)
 	// Calls that may carry a secret from the first argument on.
-	connectionCalls = wordSet(`azureblobstorage azureblobstoragecluster azurequeue icebergazure deltalakeazure paimonazure
-		odbc jdbc headers header`)
+	connectionCall = regexp.MustCompile(`(?i)azure|^(odbc|jdbc|headers?)$`)
 )
 
-func isSecretName(name string) bool { return secretName.MatchString(name) }
+// masked is a text, and a copy of it once something is hidden.
+type masked struct {
+	text string
+	out  []byte
+}
 
 type masker struct {
 	lexer
-	out []byte
+	*masked
 	// before and last are the two tokens read before the present one.
 	before, last string
 	// all hides every string up to the end of the statement.
 	all bool
-	// depth counts open brackets; call is the depth of the credential call being read, or 0.
-	depth, call int
-	spareFirst  bool
+	// depth counts open brackets. call and source are the depths of the credential call,
+	// and of the dictionary source or disk, being read, or 0.
+	depth, call, source int
+	spareFirst          bool
 }
 
-func (m *masker) run() {
-	for t := m.next(); t.kind != tokenEnd; t = m.next() {
-		text := m.text[t.start:t.end]
-		switch t.kind {
-		case tokenComment:
-			// Statements get commented out, passwords and all.
-			m.at = int(t.start) + 2
-			continue
-		case tokenString, tokenUnclosed, tokenName:
-			m.quotedText(t, text)
-		case tokenSymbol:
-			m.symbol(text)
-		default:
-			m.all = m.all || strings.EqualFold(text, "IDENTIFIED") ||
-				strings.EqualFold(text, "COLLECTION") && strings.EqualFold(m.last, "NAMED")
-			if t.kind == tokenNumber && strings.EqualFold(m.last, "PASSWORD") {
-				m.hide(int(t.start), int(t.end))
-			}
+// scan reads text[from:to]. Statements get commented out, passwords and all, so each run of comments is scanned too.
+func (t *masked) scan(from, to int, inComment bool) {
+	m := masker{lexer: lexer{filled: &filled{text: t.text[:to]}, at: from, noComments: inComment}, masked: t}
+	for run := -1; ; {
+		next := m.next()
+		start := int(next.start)
+		if next.kind == tokenComment && start > 0 && t.text[start-1] == ':' && m.rewind(start+2) {
+			continue // a URL in a message
 		}
-		m.before, m.last = m.last, text
+		if next.kind == tokenComment {
+			if run < 0 {
+				run = start
+			}
+			continue
+		}
+		if run >= 0 {
+			t.scan(run, start, true)
+			run = -1
+		}
+		if next.kind == tokenEnd {
+			return
+		}
+		m.token(next, t.text[start:next.end])
 	}
-	for _, found := range secretText.FindAllStringSubmatchIndex(m.text, -1) {
-		m.hide(max(found[2], found[4]), max(found[3], found[5]))
+}
+
+func (m *masker) token(t token, text string) {
+	switch t.kind {
+	case tokenString, tokenUnclosed, tokenName:
+		m.quotedText(t, text)
+		if t.kind == tokenName {
+			text = unquote(text)
+		}
+	case tokenSymbol, tokenInvalid:
+		if m.symbol(text); m.noComments && strings.Contains("-#/*", text) {
+			return
+		}
+	default:
+		m.all = m.all || strings.EqualFold(m.last, "IDENTIFIED") && (strings.EqualFold(text, "BY") || strings.EqualFold(text, "WITH")) ||
+			strings.EqualFold(text, "COLLECTION") && strings.EqualFold(m.last, "NAMED")
+		// A dictionary's source takes values without quotes.
+		if m.source > 0 && strings.EqualFold(m.last, "PASSWORD") || t.kind == tokenNumber && m.last == "=" && strings.EqualFold(m.before, "password") {
+			m.hide(int(t.start), int(t.end))
+		}
 	}
+	m.before, m.last = m.last, text
 }
 
 func (m *masker) symbol(text string) {
 	switch text {
 	case "(":
 		m.depth++
-		if name := strings.ToLower(m.last); m.call == 0 && credentialCalls[name] || connectionCalls[name] {
-			m.call, m.spareFirst = m.depth, credentialCalls[name]
+		switch {
+		case connectionCall.MatchString(m.last):
+			m.call, m.spareFirst = cmp.Or(m.call, m.depth), false
+		case m.call == 0 && credentialCall.MatchString(m.last):
+			m.call, m.spareFirst = m.depth, true
+		case m.source == 0 && (strings.EqualFold(m.last, "SOURCE") || strings.EqualFold(m.last, "disk")):
+			m.source = m.depth
 		}
+	case ",":
+		m.spareFirst = false
 	case ")":
 		if m.depth--; m.depth < m.call {
 			m.call = 0
 		}
+		if m.depth < m.source {
+			m.source = 0
+		}
 	case ";":
-		m.all, m.call, m.depth = false, 0, 0
+		m.all, m.call, m.source, m.depth = false, 0, 0, 0
 	}
 }
 
-func (m *masker) quotedText(t token, text string) {
+// named reports whether the words before a string say that it is a secret.
+func (m *masker) named() bool {
 	name := m.last
-	if name == "=" {
+	switch {
+	case name == "=":
 		name = m.before
+	case strings.EqualFold(m.before, "COLUMN"), strings.EqualFold(m.before, "EXISTS"):
+		return false // a comment on a column
 	}
-	// Outside a call, key is an ordinary column.
-	named := len(name) < 64 && isSecretName(name) && (m.depth > 0 || !strings.EqualFold(name, "key"))
-	secret := named || m.all || m.call > 0 && !m.spareFirst
-	m.spareFirst = false
-	if text[0] == '`' {
-		return
+	if m.source > 0 && (strings.EqualFold(name, "key") || strings.EqualFold(name, "key_hex")) {
+		return true
 	}
-	if !secret {
-		// An apostrophe in prose, or in a comment, must not shield the SQL after it.
-		if t.kind == tokenUnclosed || t.start > 0 && isWordByte(m.text[t.start-1]) && text[0] == '\'' {
-			m.at = int(t.start) + 1
-		}
-		return
-	}
+	// A token_id is an ordinary column, and an access_key_id is not.
+	return len(name) < 64 && secretName.MatchString(name) &&
+		(!strings.HasSuffix(strings.ToLower(name), "_id") || strings.Contains(strings.ToLower(name), "access"))
+}
+
+func (m *masker) quotedText(t token, text string) {
 	start, end := int(t.start), int(t.end)
+	secret := text[0] != '`' && (m.all || m.call > 0 && !m.spareFirst || m.named())
+	m.spareFirst = false
+	if !secret {
+		// An apostrophe in prose, or a quote left open, must not shield the SQL after it.
+		apostrophe := start > 0 && isWordByte(m.masked.text[start-1]) && text[0] == '\''
+		if t.kind != tokenUnclosed && !apostrophe || m.rewind(start+1) {
+			return
+		}
+	}
 	if text[0] == '\'' || text[0] == '"' {
 		if start++; t.kind != tokenUnclosed {
 			end--
@@ -119,7 +169,7 @@ func (m *masker) quotedText(t token, text string) {
 // onlyPlaceholder matches text that names a secret without holding it.
 var onlyPlaceholder = regexp.MustCompile(`^(\$\{\w+\}|\$[A-Z_]+|\{\{ ?\.?\w+ ?\}\}|\[HIDDEN\])$`)
 
-func (m *masker) hide(start, end int) {
+func (m *masked) hide(start, end int) {
 	if onlyPlaceholder.MatchString(m.text[start:end]) {
 		return
 	}

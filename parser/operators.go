@@ -110,6 +110,9 @@ func (g *grammar) operands(from int, op operator, left *Expr) *Expr {
 		g.expect(":")
 		args = append(args, g.binary(precTernary))
 	case op.phrase == "AT LOCAL", op.precedence == precIs && !strings.HasSuffix(op.phrase, "FROM"):
+		if test := g.node(from, Call, op.function, left); g.accept("::") {
+			return g.node(from, Call, "CAST", test, g.typeOperand())
+		}
 	default:
 		args = append(args, g.binary(op.precedence+1))
 		if strings.HasSuffix(op.phrase, "LIKE") && g.accept("ESCAPE") {
@@ -163,6 +166,7 @@ func (g *grammar) member(from int, of *Expr) *Expr {
 	case g.kind() == tokenNumber:
 		return g.node(from, Call, "tupleElement", of, g.node(at, Number, g.take()))
 	case g.accept("*"):
+		g.transformers()
 		return g.node(from, Unknown, g.textSince(from))
 	}
 	g.accept(":", "^", "@")

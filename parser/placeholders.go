@@ -60,6 +60,8 @@ var (
 	bareForm  = regexp.MustCompile(`^\$([A-Z_][A-Z0-9_]*)\b`)
 	bunForm   = regexp.MustCompile(`^\?(?:([A-Z][A-Z0-9_]+)\b|\(([A-Z][A-Z0-9_]+)\))`)
 	angleForm = regexp.MustCompile(`^(?:<<(\w+)>>|<([A-Z][A-Z0-9_]*)>)`)
+
+	secretVariable = regexp.MustCompile(`(?i)passw|pass($|_)|pwd|secret|token($|[^is])|credential|connection_?string|dsn|(access|account|api|private|encryption|license)_?key|^key$`)
 )
 
 // A placeholder is short. The bound keeps an unclosed one from costing a scan of the whole file.
@@ -74,19 +76,24 @@ type filler struct {
 	// quote is the character that opened the string or name being read.
 	quote byte
 	// envsub is goose's switch: 1 on, -1 off, 0 never mentioned.
-	envsub int
-	// assume is the value taken for a template condition without one.
-	assume   bool
-	branches []branch
+	envsub  int
+	guesses *guesses
+	heredocs
+	// literalEnd is the end of the $tag$ or curly string being read.
+	literalEnd int
+	branches   []branch
 }
 
-func fill(source string, opts Options, assume bool) *filled {
+// fill returns nil where the values take the text over the size limit.
+func fill(source string, opts Options, guesses *guesses) *filled {
 	if opts.Verbatim || !mayHavePlaceholders(source) {
 		return &filled{text: source}
 	}
-	f := &filler{opts: opts, source: source, assume: assume}
-	for i := 0; i < len(source); {
-		i = f.step(i)
+	f := &filler{opts: opts, source: source, guesses: guesses}
+	for i := 0; i < len(source); i = f.step(i) {
+		if f.out.Len() > MaxFileSize {
+			return nil
+		}
 	}
 	f.closeBranches()
 	f.text = f.out.String() + source[f.copied:]
@@ -107,6 +114,12 @@ func (f *filler) step(i int) int {
 		}
 	}
 	switch {
+	case i < f.literalEnd:
+		if i+1 == f.literalEnd {
+			f.quote = 0
+		}
+	case f.quote == '$':
+		f.quote = 0 // a placeholder ran over the literal's end
 	case f.quote != 0 && c == '\\':
 		return i + 2
 	case f.quote != 0:
@@ -115,6 +128,12 @@ func (f *filler) step(i int) int {
 		}
 	case c == '\'' || c == '"' || c == '`':
 		f.quote = c
+	case c == '$' && (i == 0 || !isWordByte(f.source[i-1])):
+		f.literal(i, f.heredocLength(f.source, i))
+	case c == "‘"[0]:
+		if kind, n := wide(f.ahead(i)); kind == tokenString || kind == tokenName {
+			f.literal(i, n)
+		}
 	case c == '-' || c == '/' || c == '#':
 		if n, _ := commentLength(f.source[i:]); n > 0 {
 			f.comment(i, i+n)
@@ -122,6 +141,13 @@ func (f *filler) step(i int) int {
 		}
 	}
 	return i + 1
+}
+
+// literal starts a string in which quotes, backslashes and dashes mean nothing.
+func (f *filler) literal(i, n int) {
+	if n > 0 {
+		f.quote, f.literalEnd = '$', i+n
+	}
 }
 
 // comment leaves variables alone, but a template's branches do not care about SQL comments.
@@ -143,6 +169,14 @@ func (f *filler) comment(start, end int) {
 
 func (f *filler) ahead(i int) string { return f.source[i:min(len(f.source), i+maxPlaceholder)] }
 
+// upTo returns the text from i through the closer, or "". It spares a pattern the scan for one that never comes.
+func (f *filler) upTo(i int, closer string) string {
+	if n := strings.Index(f.ahead(i), closer); n >= 0 {
+		return f.source[i : i+n+len(closer)]
+	}
+	return ""
+}
+
 // placeholder fills the one at i, if there is one, and returns its length.
 func (f *filler) placeholder(i int) int {
 	switch f.source[i] {
@@ -160,7 +194,7 @@ func (f *filler) shell(i int) int {
 	if f.envsub < 0 {
 		return 0
 	}
-	m := shellForm.FindStringSubmatch(f.ahead(i))
+	m := shellForm.FindStringSubmatch(f.upTo(i, "}"))
 	if m == nil {
 		return f.bareShell(i)
 	}
@@ -236,8 +270,12 @@ func (f *filler) put(i, n int, name, value string, ok bool) int {
 		f.holes = append(f.holes, hole{name, at, at + n})
 	default:
 		// Hiding a very short value would garble unrelated text, and give the value away by doing so.
-		if isSecretName(name) && len(value) >= 4 {
-			f.secrets = append(f.secrets, secretValue{value, f.source[i : i+n]})
+		if secretVariable.MatchString(name) && len(value) >= 4 {
+			placeholder := f.source[i : i+n]
+			if strings.HasPrefix(placeholder, "${") {
+				placeholder = "${" + name + "}" // without its default, which is a secret too
+			}
+			f.secrets = append(f.secrets, secretValue{value, placeholder})
 		}
 		f.replace(Span{i, i + n}, value)
 	}

@@ -31,8 +31,10 @@ func (g *grammar) primary() *Expr {
 		return g.bracketed()
 	case g.accept("["):
 		return g.node(from, Call, "array", g.list("]")...)
-	case g.sees("{"), g.sees("*"):
+	case g.sees("{"):
 		g.skip()
+	case g.accept("*"):
+		g.transformers()
 	case g.accept("@@"):
 		g.dottedName("a variable")
 	default:
@@ -100,17 +102,11 @@ func (g *grammar) element() *Expr {
 	return e
 }
 
-var (
-	keywordForms = wordSet("null true false inf nan infinity case interval date timestamp")
-	// reserved words are never a column in an expression, and reading them as one would hide a fault.
-	reserved = wordSet("select where from")
-)
+// keywordForms start an expression of their own. No word is reserved: a column may be named from.
+var keywordForms = wordSet("null true false inf nan infinity case interval date timestamp")
 
 func (g *grammar) keywordForm() *Expr {
 	from := g.at
-	if g.seesWordOf(reserved) && g.kindOf(from+1) != tokenSymbol && g.kindOf(from+1) != tokenEnd && !g.matchesAny(from+1, "IN", "IS", "LIKE", "TYPE") {
-		g.expected("an expression")
-	}
 	if !g.seesWordOf(keywordForms) {
 		return nil
 	}
@@ -152,14 +148,14 @@ func (g *grammar) caseExpr() *Expr {
 		function, args = "caseWithExpression", []*Expr{g.expr()}
 	}
 	for g.expect("WHEN"); ; {
-		args = append(args, g.expr())
+		args = append(args, g.element())
 		g.expect("THEN")
-		if args = append(args, g.expr()); !g.accept("WHEN") {
+		if args = append(args, g.element()); !g.accept("WHEN") {
 			break
 		}
 	}
 	if g.accept("ELSE") {
-		args = append(args, g.expr())
+		args = append(args, g.element())
 	} else {
 		args = append(args, &Expr{Kind: Null, Name: "NULL", Text: "NULL", Span: g.since(g.at)})
 	}
@@ -179,7 +175,7 @@ func (g *grammar) interval() *Expr {
 		}
 		return g.node(from, Unknown, g.textSince(from))
 	}
-	count := g.expr()
+	count := g.element()
 	if count.Kind == String && count.Name != "" && digits(count.Name) == len(count.Name) {
 		count.Kind = Number
 	}
@@ -213,56 +209,3 @@ var intervalUnits = func() map[string]string {
 }()
 
 func intervalUnit(word string) string { return intervalUnits[strings.ToLower(word)] }
-
-var (
-	// wordyCalls separate their arguments with words, as in trim(BOTH 'x' FROM s).
-	wordyCalls = wordSet("extract substring substr trim ltrim rtrim overlay overlayutf8")
-	// unitCalls take a unit of time, written as a word, first.
-	unitCalls = wordSet("extract dateadd date_add timestampadd timestamp_add datesub date_sub timestampsub timestamp_sub " +
-		"datediff date_diff timestampdiff timestamp_diff")
-)
-
-// call reads the arguments after the opening bracket.
-func (g *grammar) call(from int, name string) *Expr {
-	if g.sees("SELECT", "WITH") {
-		g.at--
-		return g.node(from, Call, name, g.bracketed())
-	}
-	var args []*Expr
-	switch lower := strings.ToLower(name); {
-	case lower == "cast":
-		name, args = "CAST", []*Expr{g.expr()}
-		if g.accept("AS") {
-			args = append(args, g.typeOperand())
-		}
-		if g.accept(",") {
-			args = append(args[:1], g.expr())
-		}
-		g.expect(")")
-	case wordyCalls[lower] || unitCalls[lower]:
-		args = g.wordyArguments(unitCalls[lower])
-	default:
-		if !g.matchesAny(g.at+1, ",", ")") {
-			g.accept("DISTINCT")
-		}
-		args = g.list(")")
-	}
-	if g.accept("(") {
-		args = append(args, g.list(")")...)
-	}
-	return g.node(from, Call, name, args...)
-}
-
-func (g *grammar) wordyArguments(unitFirst bool) []*Expr {
-	var args []*Expr
-	if at := g.at; unitFirst && g.kind() == tokenWord && (g.matches(at+1, "FROM") || g.matches(at+1, ",") && intervalUnit(g.textOf(at)) != "") {
-		args = append(args, g.node(at, String, g.take()))
-	}
-	for !g.done() && !g.sees(")") {
-		if !g.accept(",", "FROM", "FOR", "PLACING", "BOTH", "LEADING", "TRAILING") {
-			args = append(args, g.element())
-		}
-	}
-	g.expect(")")
-	return args
-}

@@ -26,12 +26,13 @@ func (g *grammar) query() *Query {
 	if !g.seesQuery(from) {
 		g.expected("SELECT")
 	}
-	q := &Query{}
+	q := &Query{selects: g.sees("(")}
 	for !g.done() && g.bracket(g.at) >= 0 && (g.at == from || !g.endsQuery(q)) {
-		q.selects = q.selects || g.sees("SELECT")
+		// After UNION WITH, a SELECT is due again.
+		q.selects = g.sees("SELECT") || q.selects && (!g.sees("WITH") || !g.afterSetOperator())
 		g.skip()
 	}
-	if g.fault == "" && g.expectsOperand(g.at-1) && !g.matchesAny(g.at-1, ",", `\G`, "TABLE", "TO") {
+	if g.fault == "" && g.cutShort(q, from) {
 		g.expected("the rest of the query")
 	}
 	q.Text, q.Span = g.textSince(from), g.since(from)
@@ -39,24 +40,37 @@ func (g *grammar) query() *Query {
 	return q
 }
 
-func (g *grammar) endsQuery(q *Query) bool {
-	switch t := g.tokens[g.at]; {
-	case t.kind == tokenSymbol:
-		if g.st.Kind != AlterTable || !g.sees(",") {
-			return g.sees(`\G`)
-		}
-		form := g.commandAt(g.at + 1)
-		return form != nil && g.length(g.at+1, form.phrase) > 1
-	case t.kind != tokenWord:
-		return false
-	case g.interrupts(g.at), g.seesFinalFormat(), g.sees("INTO OUTFILE"):
+// cutShort reports whether the query ends in an operator or a keyword, other than one used as a name.
+func (g *grammar) cutShort(q *Query, from int) bool {
+	last := g.at - 1
+	switch {
+	case last == from, !q.selects && g.matches(from, "FROM"):
 		return true
-	case !t.lineStart || g.expectsOperand(g.at-1):
+	case g.matchesAny(last, ",", "TABLE", "TO", "FOR", "EXISTS", "DISTINCT"):
 		return false
-	case g.sees("SELECT"):
-		return q.selects && !g.matchesAny(g.at-1, "UNION", "ALL", "EXCEPT", "INTERSECT")
 	}
-	return g.sees("SET") && g.matches(g.at+2, "=") || g.sees("USE") && g.kindOf(g.at+2) == tokenEnd
+	return g.expectsOperand(last) && (g.kindOf(last) == tokenSymbol || !g.expectsOperand(last-1) && !g.matches(last-1, "FROM"))
+}
+
+func (g *grammar) endsQuery(q *Query) bool {
+	switch {
+	case g.kind() == tokenSymbol:
+		return g.sees(`\G`) || g.st.Kind == AlterTable && g.sees(",") && g.startsCommand(g.at+1)
+	case g.kind() != tokenWord:
+		return false
+	case g.sees("SELECT", "WITH") && (!q.selects || g.afterSetOperator()):
+		return false
+	case g.st.Kind == AlterTable && g.startsCommand(g.at) && !g.expectsOperand(g.at-1):
+		return true
+	case g.sees("COMMENT") && g.st.Definition != nil:
+		return g.kindOf(g.at+1) == tokenString
+	}
+	return g.ends(g.at) || g.seesFinalFormat() || g.sees("INTO OUTFILE")
+}
+
+func (g *grammar) afterSetOperator() bool {
+	return g.at > 1 && (g.matchesAny(g.at-1, "UNION", "EXCEPT", "INTERSECT") ||
+		g.matchesAny(g.at-1, "ALL", "DISTINCT") && g.matchesAny(g.at-2, "UNION", "EXCEPT", "INTERSECT"))
 }
 
 // sources finds the tables of the query that starts at from.
@@ -74,21 +88,38 @@ func (g *grammar) sources(q *Query, from int) {
 			selecting = selecting[:last]
 		case g.matches(i, "SELECT"):
 			selecting[last] = true
-		case g.matches(i+1, "AS (") && g.kindOf(i) == tokenWord:
+		case g.matchesAny(i+1, "AS (", "AS MATERIALIZED (") && (g.kindOf(i) == tokenWord || g.kindOf(i) == tokenName):
 			if with == nil {
 				with = map[string]bool{}
 			}
-			with[g.textOf(i)] = true
+			sub.at, sub.fault = i, ""
+			with[sub.name("")] = true
 		case selecting[last] && g.matchesAny(i, "FROM", "JOIN") && !g.matchesAny(max(i-1, 0), "ARRAY", "DISTINCT", "FILL", "."):
 			sub.at, sub.fault = i+1, ""
-			switch name := sub.tableName(); {
-			case sub.fault != "", name.Database == "" && with[name.Table]:
-			case sub.sees("("):
+			sub.sourceList(q, with)
+		}
+	}
+}
+
+// sourceList reads the tables after a FROM or JOIN, as far as only aliases and commas stand between them.
+func (g *grammar) sourceList(q *Query, with map[string]bool) {
+	for more := true; more; more = g.accept(",") {
+		if !g.sees("(") {
+			switch name := g.tableName(); {
+			case g.fault != "", name.Database == "" && with[name.Table]:
+			case g.sees("("):
 				q.Functions = append(q.Functions, name.Table)
 			default:
 				q.Tables = append(q.Tables, name)
 			}
 		}
+		if g.sees("(") {
+			g.skip()
+		}
+		if g.accept("AS") || !g.sees(",") && !g.sees("SELECT") && !g.seesWordOf(joiningWords) && g.bracket(g.at) == 0 {
+			g.take()
+		}
+		g.accept("FINAL")
 	}
 }
 
@@ -119,7 +150,8 @@ func (q *Query) Mentions(name string) bool {
 func (q *Query) SelectsAll() bool {
 	c := lex(q.Text)
 	for i := 1; i < len(c.tokens); i++ {
-		if c.matches(i, "*") && c.matchesAny(i-1, "SELECT", "DISTINCT", ",", ".") || c.matches(i, "COLUMNS (") {
+		if c.matches(i, "*") && c.matchesAny(i-1, "SELECT", "DISTINCT", "ALL", ",", ".") ||
+			i > 1 && c.matches(i-1, "( *") && !c.matchesAny(i-2, "COUNT", "COUNTSTATE", "COUNTIF") || c.matches(i, "COLUMNS (") {
 			return true
 		}
 	}

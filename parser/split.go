@@ -2,7 +2,7 @@ package parser
 
 import (
 	"fmt"
-	"regexp"
+	"sort"
 	"strings"
 )
 
@@ -16,8 +16,11 @@ type splitter struct {
 	unfilled   []Placeholder
 
 	tokens   []token
+	insert   insertHead
 	rollback bool
 	section  mark
+	// turns holds the source offsets at which the direction changes: down, up, down and so on.
+	turns []int
 	// pending is the mark that ended the last statement. It applies from the next one.
 	pending *mark
 }
@@ -27,6 +30,9 @@ func split(text *filled, opts Options, rollback bool) *splitter {
 	for s.at < len(s.text) {
 		if m := s.pending; m != nil {
 			if m.direction != 0 {
+				if (m.direction < 0) != (s.section.direction < 0) {
+					s.turns = append(s.turns, s.span(s.at, s.at).Start)
+				}
 				s.section.direction = m.direction
 			}
 			if m.changeset != "" {
@@ -51,9 +57,14 @@ func split(text *filled, opts Options, rollback bool) *splitter {
 
 func (s *splitter) skipped() bool { return s.rollback && !s.opts.Rollbacks }
 
+// skips reports whether a source offset lies in a down section that is not read.
+func (s *splitter) skips(offset int) bool {
+	return !s.opts.Rollbacks && sort.SearchInts(s.turns, offset+1)%2 == 1
+}
+
 // gather reads the tokens up to the next semicolon or mark.
 func (s *splitter) gather() (oversized bool) {
-	s.tokens = s.tokens[:0]
+	s.tokens, s.insert = s.tokens[:0], insertHead{}
 	for {
 		t := s.next()
 		switch {
@@ -67,8 +78,11 @@ func (s *splitter) gather() (oversized bool) {
 			oversized = true
 		default:
 			s.tokens = append(s.tokens, t)
-			if s.inlineData() {
-				return s.at-int(s.tokens[0].start) > maxStatementSize
+			if s.seesRows() {
+				ended := s.rows()
+				if oversized = s.at-int(s.tokens[0].start) > maxStatementSize; ended || oversized {
+					return oversized
+				}
 			}
 		}
 	}
@@ -105,97 +119,32 @@ func (s *splitter) comment(t token) bool {
 	return ok
 }
 
-// endOfData is a blank line, as in clickhouse-client, or a semicolon at the end of a line.
-var endOfData = regexp.MustCompile(`\n\r?\n|;[ \t\r]*(\n|$)`)
-
-// inlineData makes one token of the rows after INSERT ... FORMAT CSV, which are not SQL.
-func (s *splitter) inlineData() bool {
-	n := len(s.tokens)
-	if n < 5 || s.tokens[n-1].kind != tokenWord || s.tokens[n-2].end-s.tokens[n-2].start != int32(len("FORMAT")) {
-		return false
-	}
-	c := cursor{filled: s.filled, tokens: s.tokens}
-	if !c.matches(0, "INSERT INTO") || !c.matches(n-2, "FORMAT") || c.matches(n-1, "VALUES") || c.expectsOperand(n-3) {
-		return false
-	}
-	depth := 0
-	for i := range n {
-		depth += c.bracket(i)
-		if depth == 0 && c.matches(i, "SELECT") && !strings.Contains(strings.ToLower(s.text[s.tokens[0].start:s.at]), "input(") {
-			return false
-		}
-	}
-	if depth != 0 {
-		return false
-	}
-	end := len(s.text)
-	if m := endOfData.FindStringIndex(s.text[s.at:]); m != nil {
-		end = s.at + m[0]
-	}
-	s.tokens = append(s.tokens, token{start: int32(s.at), end: int32(end), kind: tokenData})
-	s.at = end
-	return true
-}
-
 // statement reads the first statement of tokens, and returns the tokens after it.
 func (s *splitter) statement(tokens []token) []token {
 	st, used, faultAt := parse(s.filled, tokens)
 	if st.Fault == nil {
+		if s.strayQuote(tokens, used, -1) {
+			return nil
+		}
 		s.add(tokens[:used], st)
-		return tokens[used:]
-	}
-	if resume, ok := s.strayQuote(tokens, faultAt); ok {
-		t := tokens[resume.token]
-		st.Fault = &Fault{"this quote or comment is never closed", s.span(int(t.start), int(t.start)+1)}
-		tokens[resume.token].end = int32(resume.end)
-		s.add(tokens[:resume.token+1], st)
-		s.at, s.pending = resume.end, nil
-		s.forgetCommentsAfter(resume.end)
-		return nil
+		// Only PARALLEL WITH can be left over.
+		return tokens[min(used+2, len(tokens)):]
 	}
 	c := cursor{filled: s.filled, tokens: tokens}
 	cut := c.nextStatement(faultAt)
+	if s.strayQuote(tokens, cut, faultAt) {
+		return nil
+	}
 	if cut < len(tokens) {
 		if whole, _, _ := parse(s.filled, tokens[:cut]); whole.Fault == nil {
 			st = whole
 			st.Fault = &Fault{"a semicolon is missing before this statement", c.spanOf(cut, cut+1)}
+		} else if faultAt >= cut {
+			st = whole
 		}
 	}
 	s.add(tokens[:cut], st)
 	return tokens[cut:]
-}
-
-// swallowed finds a statement or a mark inside what was read as a string.
-var swallowed = regexp.MustCompile(`(?i);\s*(?:--[^\n]*\n\s*)*` + `(?:ALTER|CREATE|DROP|DELETE|UPDATE|INSERT|TRUNCATE|OPTIMIZE|` +
-	`RENAME|EXCHANGE|DETACH|ATTACH|REPLACE|SYSTEM|SET|USE|SELECT|GRANT)\s|\n--\s*(?:\+goose|migrate:|changeset)`)
-
-type resumption struct{ token, end int }
-
-// strayQuote looks for the quote that was left open, since it turns the statements after it inside out.
-func (s *splitter) strayQuote(tokens []token, faultAt int) (resumption, bool) {
-	for i, t := range tokens {
-		suspect := (t.kind == tokenString || t.kind == tokenName) && i <= faultAt
-		if !suspect && t.kind != tokenUnclosed {
-			continue
-		}
-		// A real string may hold statements too. A false one ends right before the fault.
-		if suspect && i < faultAt-1 && !endsUnclosed(tokens) {
-			continue
-		}
-		if m := swallowed.FindStringIndex(s.text[t.start:t.end]); m != nil {
-			return resumption{i, int(t.start) + m[0]}, true
-		}
-	}
-	return resumption{}, false
-}
-
-func endsUnclosed(tokens []token) bool { return tokens[len(tokens)-1].kind == tokenUnclosed }
-
-func (s *splitter) forgetCommentsAfter(offset int) {
-	from := s.span(offset, offset).Start
-	for len(s.comments) > 0 && s.comments[len(s.comments)-1].Span.Start >= from {
-		s.comments = s.comments[:len(s.comments)-1]
-	}
 }
 
 func (s *splitter) add(tokens []token, st *Statement) {
@@ -203,9 +152,7 @@ func (s *splitter) add(tokens []token, st *Statement) {
 		return
 	}
 	start, end := int(tokens[0].start), int(tokens[len(tokens)-1].end)
-	if st.SQL == "" {
-		st.SQL, st.Span = s.text[start:end], s.span(start, end)
-	}
+	st.SQL, st.Span = s.text[start:end], s.span(start, end)
 	st.Rollback, st.Changeset = s.rollback, s.section.changeset
 	for _, h := range s.holesIn(start, end) {
 		s.unfilled = append(s.unfilled, Placeholder{h.name, s.span(h.start, h.end)})

@@ -37,7 +37,7 @@ const (
 	Show                   Kind = "show" // also DESCRIBE, EXISTS, EXPLAIN, CHECK and WATCH
 	Set                    Kind = "set"
 	Use                    Kind = "use"
-	Session                Kind = "session" // transactions, SET ROLE, prepared statements, hypothetical indexes
+	Session                Kind = "session" // transactions, SET ROLE, COPY, hypothetical indexes
 	System                 Kind = "system"
 	Kill                   Kind = "kill"
 	Access                 Kind = "access"        // users, roles, grants, policies, quotas and profiles

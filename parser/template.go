@@ -18,6 +18,34 @@ type branch struct {
 	live, taken bool
 }
 
+// guesses decides the conditions that have no value. A file is read once for each combination.
+type guesses struct {
+	// pass has a bit for each condition, set where it is taken as false.
+	pass int
+	bits map[string]int
+}
+
+// maxGuesses bounds the readings of a file. Conditions past it share the bits.
+const maxGuesses = 4
+
+func (g *guesses) truth(condition string) bool {
+	bit, ok := g.bits[condition]
+	if !ok {
+		if g.bits == nil {
+			g.bits = map[string]int{}
+		}
+		bit = len(g.bits) % maxGuesses
+		g.bits[condition] = bit
+	}
+	return g.pass&(1<<bit) == 0
+}
+
+// next moves to the next combination, and reports whether there is one.
+func (g *guesses) next() bool {
+	g.pass++
+	return g.pass < 1<<min(len(g.bits), maxGuesses)
+}
+
 func (f *filler) skipping() bool { return len(f.branches) > 0 && !f.branches[len(f.branches)-1].live }
 
 // template reads the action at i, if there is one, and returns its length.
@@ -25,7 +53,7 @@ func (f *filler) template(i int, inComment bool) int {
 	if !strings.HasPrefix(f.source[i:], "{{") {
 		return 0
 	}
-	m := actionForm.FindStringSubmatch(f.ahead(i))
+	m := actionForm.FindStringSubmatch(f.upTo(i, "}}"))
 	if m == nil {
 		return 0
 	}
@@ -98,7 +126,7 @@ func (f *filler) condition(text string, span Span) bool {
 	}
 	if !ok {
 		f.conditions = append(f.conditions, Placeholder{name, span})
-		truth = f.assume
+		truth = f.guesses.truth(name + " " + operand)
 	}
 	return truth != (op == "not" || op == "ne")
 }

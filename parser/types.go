@@ -1,6 +1,8 @@
 package parser
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -51,7 +53,7 @@ var typeAliases = func() map[string]string {
 		"UInt16": "year", "UInt64": "unsigned bit set", "Float32": "float real single", "Float64": "double",
 		"Bool": "bool boolean", "Decimal": "decimal dec numeric fixed", "Enum": "enum", "FixedString": "binary",
 		"Date": "date", "Date32": "date32", "DateTime": "datetime datetime32 timestamp", "DateTime64": "datetime64",
-		"IPv4": "inet4", "IPv6": "inet6", "JSON": "json",
+		"Time": "time", "Time64": "time64", "Geometry": "geometry", "IPv4": "inet4", "IPv6": "inet6", "JSON": "json",
 		"String": "text tinytext mediumtext longtext blob tinyblob mediumblob longblob bytea clob char character nchar " +
 			"national varchar varchar2 nvarchar varbinary",
 	} {
@@ -64,6 +66,7 @@ var typeAliases = func() map[string]string {
 
 var (
 	typeSuffixes     = wordSet("char character varying large object precision")
+	widthTypes       = wordSet("String Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64 Float32 Float64")
 	decimalPrecision = map[string]string{"Decimal32": "9", "Decimal64": "18", "Decimal128": "38", "Decimal256": "76"}
 )
 
@@ -96,9 +99,9 @@ func (g *grammar) dataType() *Type {
 
 func (t *Type) normalize() {
 	switch {
-	case t.Name == "String" || t.Name != "" && strings.Contains("Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64 Float32 Float64", t.Name):
+	case widthTypes[t.Name]:
 		t.Args = nil // a MySQL display width
-	case t.Name == "DateTime64" && len(t.Args) == 0:
+	case (t.Name == "DateTime64" || t.Name == "Time64") && len(t.Args) == 0:
 		t.Args = []*Type{{Name: "3"}}
 	case t.Name == "DateTime" && len(t.Args) > 0 && digits(t.Args[0].Name) > 0:
 		if t.Args[0].Name != "0" {
@@ -112,6 +115,8 @@ func (t *Type) normalize() {
 		t.Args = append(t.Args, []*Type{{Name: "10"}, {Name: "0"}}[len(t.Args):]...)
 	case strings.HasPrefix(t.Name, "Enum"):
 		t.numberMembers()
+	case t.Name == "Variant":
+		slices.SortFunc(t.Args, func(a, b *Type) int { return strings.Compare(a.String(), b.String()) })
 	}
 }
 
@@ -126,6 +131,8 @@ func (t *Type) numberMembers() {
 		member.Label = strconv.Itoa(last)
 		wide = wide || last < -128 || last > 127
 	}
+	number := func(member *Type) int { n, _ := strconv.Atoi(member.Label); return n } // set just above
+	slices.SortStableFunc(t.Args, func(a, b *Type) int { return cmp.Compare(number(a), number(b)) })
 	if t.Name == "Enum" {
 		if t.Name = "Enum8"; wide {
 			t.Name = "Enum16"
