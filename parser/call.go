@@ -25,6 +25,9 @@ func (g *grammar) call(from int, name string) *Expr {
 	default:
 		args = g.arguments()
 	}
+	if len(args) == 1 && strings.HasPrefix(name, "toInterval") {
+		countAsNumber(args[0])
+	}
 	if g.accept("(") {
 		args = append(args, g.arguments()...)
 	}

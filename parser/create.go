@@ -1,7 +1,5 @@
 package parser
 
-import "strings"
-
 // create reads CREATE, REPLACE and ATTACH.
 func (g *grammar) create() {
 	attach := g.sees("ATTACH")
@@ -60,7 +58,8 @@ func (g *grammar) dictionary() {
 // definition takes its clauses in any order, which is more than the server does.
 func (g *grammar) definition(kind Kind) {
 	g.head(kind)
-	for d := g.st.Definition; g.storageClause(d) || g.viewClause(d) || g.tableClause(d); {
+	for d, more := g.st.Definition, true; more; {
+		more = g.storageClause(d) || g.viewClause(d) || g.tableClause(d)
 	}
 }
 
@@ -148,7 +147,8 @@ func (g *grammar) timeSeriesTarget() {
 		g.group()
 	case g.sees("ENGINE", "INNER ENGINE", "ORDER BY", "PARTITION BY", "PRIMARY KEY"):
 		g.accept("INNER")
-		for inner := new(Definition); g.storageClause(inner); {
+		for inner, more := new(Definition), true; more; {
+			more = g.storageClause(inner)
 		}
 	default:
 		g.tableName()
@@ -231,67 +231,3 @@ func (g *grammar) key() *Expr {
 }
 
 var directions = []string{"ASC", "DESC", "ASCENDING", "DESCENDING"}
-
-func (g *grammar) ttl() []TTLRule {
-	var rules []TTLRule
-	for more := true; more; more = !g.endOfTTL() {
-		rule := TTLRule{Expr: g.expr(), Action: TTLDelete}
-		from := g.at
-		switch {
-		case g.accept("TO DISK", "TO VOLUME"):
-			g.accept(ifExists)
-			rule.Action = TTLMove
-			g.str("a destination")
-		case g.accept("RECOMPRESS"):
-			rule.Action = TTLRecompress
-			g.expect("CODEC")
-			g.group()
-		case g.accept("GROUP BY"):
-			rule.Action = TTLGroupBy
-			g.grouping()
-		default:
-			g.accept("DELETE")
-			from = g.at
-		}
-		rule.Detail = g.squeezed(from)
-		if g.accept("WHERE") {
-			rule.Where = g.expr()
-		}
-		rules = append(rules, rule)
-	}
-	return rules
-}
-
-// endOfTTL is endOfList, but the server does know a TTL command after a TTL.
-func (g *grammar) endOfTTL() bool {
-	return g.sees(", MATERIALIZE TTL", ", REMOVE TTL", ", MODIFY TTL") || g.endOfList()
-}
-
-func (g *grammar) grouping() {
-	for more := true; more; more = !g.endOfList() {
-		g.expr()
-	}
-	if !g.accept("SET") {
-		return
-	}
-	for {
-		g.dottedName("a column")
-		g.expect("=")
-		// After the comma may come another assignment, or another rule.
-		if g.expr(); !g.matches(g.at+2, "=") || !g.accept(",") {
-			return
-		}
-	}
-}
-
-// squeezed returns the tokens since from, spaced as the server prints a list.
-func (g *grammar) squeezed(from int) string {
-	var out strings.Builder
-	for i := from; i < g.at; i++ {
-		if i > from && (g.matches(i-1, ",") || g.kindOf(i) != tokenSymbol && g.kindOf(i-1) != tokenSymbol) {
-			out.WriteByte(' ')
-		}
-		out.WriteString(g.textOf(i))
-	}
-	return out.String()
-}

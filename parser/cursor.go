@@ -268,3 +268,15 @@ func (c *cursor) nameOrString(what string) string {
 	}
 	return c.name(what)
 }
+
+// squeezed returns the tokens since from, spaced as the server prints a list.
+func (c *cursor) squeezed(from int) string {
+	var out strings.Builder
+	for i := from; i < c.at && c.fault == ""; i++ {
+		if i > from && (c.matches(i-1, ",") || c.kindOf(i) != tokenSymbol && c.kindOf(i-1) != tokenSymbol) {
+			out.WriteByte(' ')
+		}
+		out.WriteString(c.textOf(i))
+	}
+	return out.String()
+}

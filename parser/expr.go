@@ -44,7 +44,7 @@ type Expr struct {
 // It returns nil for anything else.
 func ParseExpr(text string) *Expr {
 	g := grammar{cursor: lex("(" + text + "\n)"), st: &Statement{}, inKey: true}
-	if e := g.expr(); g.done() && g.fault == "" {
+	if e := g.bracketed(); g.done() && g.fault == "" {
 		return e
 	}
 	return nil

@@ -140,7 +140,7 @@ func (l *lexer) afterOperand() bool {
 }
 
 func (l *lexer) holeAt(at int) (hole, bool) {
-	if len(l.holes) > 0 && strings.IndexByte("${?", l.text[at]) >= 0 {
+	if len(l.holes) > 0 && strings.IndexByte("${?<", l.text[at]) >= 0 {
 		if found := l.holesIn(at, at+1); len(found) > 0 {
 			return found[0], true
 		}

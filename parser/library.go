@@ -8,8 +8,12 @@ import (
 
 // This file is the one adapter to clickhouse-sql-parser, which resolves the names in a SELECT.
 
-// The library's time grows exponentially with nesting. Real views stay well below this depth.
-const maxLibraryNesting = 14
+// The library's time grows with the square of the nesting: 4,000 levels of CASE, INTERVAL or calls take a tenth
+// of a second. No real view comes near either bound.
+const (
+	maxLibraryNesting = 250
+	maxLibraryTokens  = 20_000
+)
 
 // Reads reports whether the query reads a column of that name, rather than only defining an alias.
 // Where the query cannot be analysed, certain is false and reads says whether the name appears at all.
@@ -23,18 +27,24 @@ func (q *Query) Reads(column string) (reads, certain bool) {
 	}
 	u := nameUses{column: column, skip: map[*library.Ident]bool{}}
 	library.Walk(root, u.visit)
-	// An alias hides the column everywhere but in its own definition.
-	return u.inOwnAlias || u.used && !u.aliased, true
+	if u.qualified || u.inOwnAlias || !u.aliased {
+		return u.qualified || u.inOwnAlias || u.used, true
+	}
+	// An alias hides the column in the rest of its own SELECT. Which SELECT a use belongs to is not followed.
+	return u.used && u.selects > 1, !u.used || u.selects == 1
 }
 
 type nameUses struct {
-	column                    string
-	skip                      map[*library.Ident]bool
-	used, aliased, inOwnAlias bool
+	column                               string
+	skip                                 map[*library.Ident]bool
+	used, qualified, aliased, inOwnAlias bool
+	selects                              int
 }
 
 func (u *nameUses) visit(node library.Expr) bool {
 	switch n := node.(type) {
+	case *library.SelectQuery:
+		u.selects++
 	case *library.SelectItem:
 		u.alias(n.Alias, n.Expr)
 	case *library.ColumnExpr:
@@ -54,7 +64,7 @@ func (u *nameUses) visit(node library.Expr) bool {
 		for i, field := range n.Fields {
 			parts[i] = field.Name
 		}
-		u.used = u.used || strings.Contains("."+strings.Join(parts, ".")+".", "."+u.column+".")
+		u.qualified = u.qualified || strings.Contains("."+strings.Join(parts, ".")+".", "."+u.column+".")
 	case *library.Ident:
 		u.used = u.used || n.Name == u.column && !u.skip[n]
 	}
@@ -67,22 +77,13 @@ func (u *nameUses) alias(name *library.Ident, of library.Expr) {
 	}
 	inner := nameUses{column: u.column, skip: u.skip}
 	library.Walk(of, inner.visit)
-	u.aliased, u.inOwnAlias = true, u.inOwnAlias || inner.used
+	u.aliased, u.inOwnAlias = true, u.inOwnAlias || inner.used || inner.qualified
 }
 
 // libraryParse returns nil where the library refuses the query, or could hang on it.
 func libraryParse(sql string) (root library.Expr) {
-	c := lex(sql)
-	depth := 0
-	for i := range c.tokens {
-		if depth += c.bracket(i); c.matches(i, "CASE") {
-			depth++
-		} else if c.matches(i, "END") {
-			depth = max(depth-1, 0)
-		}
-		if depth > maxLibraryNesting {
-			return nil
-		}
+	if !suitsLibrary(lex(sql)) {
+		return nil
 	}
 	defer func() {
 		if recover() != nil {
@@ -94,4 +95,19 @@ func libraryParse(sql string) (root library.Expr) {
 		return nil
 	}
 	return statements[0]
+}
+
+func suitsLibrary(c cursor) bool {
+	depth := 0
+	for i := 0; i < len(c.tokens) && depth <= maxLibraryNesting; i++ {
+		depth += c.bracket(i)
+		switch {
+		// An INTERVAL of a literal holds nothing. Any other counts to the end, since its unit may be a name.
+		case c.matches(i, "CASE"), c.matches(i, "INTERVAL") && c.kindOf(i+1) != tokenNumber && c.kindOf(i+1) != tokenString:
+			depth++
+		case c.matches(i, "END"):
+			depth = max(depth-1, 0)
+		}
+	}
+	return depth <= maxLibraryNesting && len(c.tokens) <= maxLibraryTokens
 }

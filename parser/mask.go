@@ -27,7 +27,7 @@ var (
 		`(access|account|api|private|encryption|license|secret|ssl)_?key)(_(hash|hex|pem|sha256_hex|id))?$`)
 	// secretText finds a secret inside a URL, a connection string or JSON.
 	secretText = regexp.MustCompile(`(?i)://[^/\s:@']*:([^\s/']+|[^\s@']+)@` +
-		`|[?&;'\s-](?:password|pwd|accountkey|sig|signature|(?:access_|security-)?token|secret|api_?key)=([^;&\s'"]+)` +
+		`|(?:\b(?:password|pwd)|[?&;'-](?:accountkey|sig|signature|(?:access_)?token|secret|api_?key))=([^;&\s'"]+)` +
 		`|"(?:password|secret|token|private_key)"\s*:\s*"([^"]+)`)
 
 	// Calls whose first argument, an address, may stay. Each name also stands for those that start with it.
@@ -90,7 +90,7 @@ func (m *masker) token(t token, text string) {
 			text = unquote(text)
 		}
 	case tokenSymbol, tokenInvalid:
-		if m.symbol(text); m.noComments && strings.Contains("-#/*", text) {
+		if m.symbol(text); m.noComments && strings.ContainsAny(text, "-#/*") {
 			return
 		}
 	default:
@@ -153,7 +153,7 @@ func (m *masker) quotedText(t token, text string) {
 	m.spareFirst = false
 	if !secret {
 		// An apostrophe in prose, or a quote left open, must not shield the SQL after it.
-		apostrophe := start > 0 && isWordByte(m.masked.text[start-1]) && text[0] == '\''
+		apostrophe := start > 0 && isWordByte(m.text[start-1]) && text[0] == '\''
 		if t.kind != tokenUnclosed && !apostrophe || m.rewind(start+1) {
 			return
 		}
@@ -167,18 +167,18 @@ func (m *masker) quotedText(t token, text string) {
 }
 
 // onlyPlaceholder matches text that names a secret without holding it.
-var onlyPlaceholder = regexp.MustCompile(`^(\$\{\w+\}|\$[A-Z_]+|\{\{ ?\.?\w+ ?\}\}|\[HIDDEN\])$`)
+var onlyPlaceholder = regexp.MustCompile(`^(\$\{\w+\}|\$[A-Z_]+|\{\{ ?\.?\w+ ?\}\}|<<\w+>>|\[HIDDEN\])$`)
 
-func (m *masked) hide(start, end int) {
-	if onlyPlaceholder.MatchString(m.text[start:end]) {
+func (t *masked) hide(start, end int) {
+	if onlyPlaceholder.MatchString(t.text[start:end]) {
 		return
 	}
-	if m.out == nil {
-		m.out = []byte(m.text)
+	if t.out == nil {
+		t.out = []byte(t.text)
 	}
 	for i := start; i < end; i++ {
-		if m.out[i] != '\n' {
-			m.out[i] = '*'
+		if t.out[i] != '\n' {
+			t.out[i] = '*'
 		}
 	}
 }

@@ -246,15 +246,15 @@ func (f *filler) bun(i int) int {
 	return f.put(i, len(m[0]), name, value, ok)
 }
 
-// angle reads '<<host>>' and '<PROJECT_ID>'. A string such as '<NONE>' is data, unless it was given a value.
+// angle reads <<host>> and '<PROJECT_ID>'. A string such as '<NONE>' is data, unless it was given a value.
 func (f *filler) angle(i int) int {
 	m := angleForm.FindStringSubmatch(f.ahead(i))
-	if m == nil || f.quote != '\'' {
+	if m == nil || m[1] == "" && f.quote != '\'' {
 		return 0
 	}
 	name := m[1] + m[2]
 	value, ok := f.opts.Vars[name]
-	whole := f.source[i-1] == '\'' && strings.HasPrefix(f.source[i+len(m[0]):], "'")
+	whole := strings.HasSuffix(f.source[:i], "'") && strings.HasPrefix(f.source[i+len(m[0]):], "'")
 	if !ok && m[1] == "" && (!whole || !strings.Contains(name, "_")) {
 		return 0
 	}

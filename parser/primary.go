@@ -176,9 +176,7 @@ func (g *grammar) interval() *Expr {
 		return g.node(from, Unknown, g.textSince(from))
 	}
 	count := g.element()
-	if count.Kind == String && count.Name != "" && digits(count.Name) == len(count.Name) {
-		count.Kind = Number
-	}
+	countAsNumber(count)
 	if g.kind() == tokenHole {
 		g.take()
 		return g.node(from, Unknown, g.textSince(from))
@@ -192,6 +190,13 @@ func (g *grammar) interval() *Expr {
 		return g.node(from, Unknown, g.textSince(from))
 	}
 	return g.node(from, Call, "toInterval"+unit, count)
+}
+
+// countAsNumber makes INTERVAL '2' DAY equal to INTERVAL 2 DAY.
+func countAsNumber(count *Expr) {
+	if count.Kind == String && count.Name != "" && digits(count.Name) == len(count.Name) {
+		count.Kind = Number
+	}
 }
 
 var intervalUnits = func() map[string]string {

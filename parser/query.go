@@ -73,56 +73,6 @@ func (g *grammar) afterSetOperator() bool {
 		g.matchesAny(g.at-1, "ALL", "DISTINCT") && g.matchesAny(g.at-2, "UNION", "EXCEPT", "INTERSECT"))
 }
 
-// sources finds the tables of the query that starts at from.
-func (g *grammar) sources(q *Query, from int) {
-	var with map[string]bool
-	// selecting says, for each open bracket, whether it holds a SELECT: FROM also stands in extract().
-	selecting := []bool{true}
-	sub := grammar{cursor: cursor{filled: g.filled, tokens: g.tokens[:g.at]}}
-	for i := from; i < g.at; i++ {
-		last := len(selecting) - 1
-		switch step := g.bracket(i); {
-		case step > 0:
-			selecting = append(selecting, false)
-		case step < 0 && last > 0:
-			selecting = selecting[:last]
-		case g.matches(i, "SELECT"):
-			selecting[last] = true
-		case g.matchesAny(i+1, "AS (", "AS MATERIALIZED (") && (g.kindOf(i) == tokenWord || g.kindOf(i) == tokenName):
-			if with == nil {
-				with = map[string]bool{}
-			}
-			sub.at, sub.fault = i, ""
-			with[sub.name("")] = true
-		case selecting[last] && g.matchesAny(i, "FROM", "JOIN") && !g.matchesAny(max(i-1, 0), "ARRAY", "DISTINCT", "FILL", "."):
-			sub.at, sub.fault = i+1, ""
-			sub.sourceList(q, with)
-		}
-	}
-}
-
-// sourceList reads the tables after a FROM or JOIN, as far as only aliases and commas stand between them.
-func (g *grammar) sourceList(q *Query, with map[string]bool) {
-	for more := true; more; more = g.accept(",") {
-		if !g.sees("(") {
-			switch name := g.tableName(); {
-			case g.fault != "", name.Database == "" && with[name.Table]:
-			case g.sees("("):
-				q.Functions = append(q.Functions, name.Table)
-			default:
-				q.Tables = append(q.Tables, name)
-			}
-		}
-		if g.sees("(") {
-			g.skip()
-		}
-		if g.accept("AS") || !g.sees(",") && !g.sees("SELECT") && !g.seesWordOf(joiningWords) && g.bracket(g.at) == 0 {
-			g.take()
-		}
-		g.accept("FINAL")
-	}
-}
-
 // Mentions reports whether the name stands anywhere in the query, other than as a function.
 func (q *Query) Mentions(name string) bool {
 	c := lex(q.Text)

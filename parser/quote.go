@@ -26,7 +26,7 @@ func QuoteName(name string) string {
 
 // misreadAsName holds the words that mean something else where a name may stand.
 var misreadAsName = wordSet(`null true false inf infinity nan not all any distinct select from with top case interval
-	exists if table index projection constraint values using array left right`)
+	exists if table index projection constraint values using array left right cube rollup`)
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
@@ -73,6 +73,9 @@ func unescape(out *strings.Builder, s string) int {
 		out.WriteByte("\a\b\x1b\f\n\r\t\v\x00"[i])
 		return 1
 	}
+	if s[0] == 'N' {
+		return 1 // NULL in a text format, and nothing in a literal
+	}
 	if s[0] == 'x' && len(s) >= 3 {
 		if n, err := strconv.ParseUint(s[1:3], 16, 8); err == nil {
 			out.WriteByte(byte(n))
@@ -80,7 +83,7 @@ func unescape(out *strings.Builder, s string) int {
 		}
 	}
 	// The server keeps the backslash of an unknown escape, so that LIKE '100\%' works.
-	if strings.IndexByte("\\'\"`/=", s[0]) < 0 {
+	if strings.IndexByte("\\'\"`/=", s[0]) < 0 && s[0] >= ' ' {
 		out.WriteByte('\\')
 	}
 	out.WriteByte(s[0])

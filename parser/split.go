@@ -74,7 +74,8 @@ func (s *splitter) gather() (oversized bool) {
 			if s.comment(t) {
 				return oversized
 			}
-		case len(s.tokens) > 0 && t.end-s.tokens[0].start > maxStatementSize:
+		case oversized:
+		case len(s.tokens) > 0 && t.end-s.tokens[0].start > maxStatementSize, len(s.tokens) == manyTokens && s.runsOverLimit():
 			oversized = true
 		default:
 			s.tokens = append(s.tokens, t)
@@ -84,6 +85,26 @@ func (s *splitter) gather() (oversized bool) {
 					return oversized
 				}
 			}
+		}
+	}
+}
+
+// manyTokens is where a statement is worth measuring before more of it is stored.
+const manyTokens = 1 << 18
+
+// runsOverLimit looks ahead for the statement's end, and moves on to the limit if that comes first.
+func (s *splitter) runsOverLimit() bool {
+	ahead, limit := s.lexer, int(s.tokens[0].start)+maxStatementSize
+	if limit >= len(s.text) || s.section.delimiter != "" {
+		return false
+	}
+	for t := ahead.next(); ; t = ahead.next() {
+		if t.kind == tokenEnd || t.kind == tokenComment || t.kind == tokenSymbol && s.text[t.start] == ';' {
+			return false // a comment may be a mark
+		}
+		if int(t.end) > limit {
+			s.at = int(t.start)
+			return true
 		}
 	}
 }

@@ -53,7 +53,8 @@ var typeAliases = func() map[string]string {
 		"UInt16": "year", "UInt64": "unsigned bit set", "Float32": "float real single", "Float64": "double",
 		"Bool": "bool boolean", "Decimal": "decimal dec numeric fixed", "Enum": "enum", "FixedString": "binary",
 		"Date": "date", "Date32": "date32", "DateTime": "datetime datetime32 timestamp", "DateTime64": "datetime64",
-		"Time": "time", "Time64": "time64", "Geometry": "geometry", "IPv4": "inet4", "IPv6": "inet6", "JSON": "json",
+		"Decimal32": "decimal32", "Decimal64": "decimal64", "Decimal128": "decimal128", "Decimal256": "decimal256",
+		"Enum8": "enum8", "Enum16": "enum16", "Time": "time", "Time64": "time64", "Geometry": "geometry", "IPv4": "inet4", "IPv6": "inet6", "JSON": "json",
 		"String": "text tinytext mediumtext longtext blob tinyblob mediumblob longblob bytea clob char character nchar " +
 			"national varchar varchar2 nvarchar varbinary",
 	} {
@@ -150,20 +151,29 @@ func (g *grammar) typeArguments() []*Type {
 	return args
 }
 
+// label reads the name of a tuple's element or the path in a JSON, if a type follows it.
+func (g *grammar) label() string {
+	end := g.at + 1
+	for g.matches(end, ".") {
+		end += 2
+	}
+	if kind := g.kindOf(end); kind == tokenName || kind == tokenWord && !g.matchesAny(end, "UNSIGNED", "SIGNED", "PRECISION", "VARYING") {
+		return g.dottedName("a name")
+	}
+	return ""
+}
+
 func (g *grammar) typeArgument() *Type {
 	from := g.at
 	var arg *Type
-	switch kind, next := g.kind(), g.kindOf(g.at+1); {
-	case kind == tokenString:
+	switch g.kind() {
+	case tokenString:
 		arg = &Type{Name: QuoteString(unquote(g.take()))}
 		if g.accept("=") {
 			arg.Label = strings.ReplaceAll(g.unary().Text, " ", "")
 		}
-	case kind == tokenWord || kind == tokenName:
-		label := ""
-		if next == tokenWord && !g.matchesAny(g.at+1, "UNSIGNED", "SIGNED", "PRECISION", "VARYING") || next == tokenName {
-			label = g.name("a name")
-		}
+	case tokenWord, tokenName:
+		label := g.label()
 		arg = g.dataType()
 		arg.Label = label
 	}

@@ -1,0 +1,94 @@
+package parser
+
+import "slices"
+
+// sourceFinder lists the tables that a query reads.
+type sourceFinder struct {
+	grammar
+	query *Query
+	// with gives, for each WITH name, where in query.Tables its own tables start.
+	with map[string]int
+	// feeder is the index in query.Tables of the outermost SELECT's leftmost table, or -1.
+	feeder int
+}
+
+// scope is an open bracket of a query.
+type scope struct {
+	// selects says that it holds a SELECT: FROM also stands in extract().
+	selects bool
+	// main says that it is the whole query, or what that selects from.
+	main bool
+}
+
+// sources finds the tables of the query that starts at from.
+func (g *grammar) sources(q *Query, from int) {
+	f := sourceFinder{grammar: grammar{cursor: cursor{filled: g.filled, tokens: g.tokens[from:g.at]}}, query: q, feeder: -1}
+	scopes := []scope{{true, true}}
+	for i := range f.tokens {
+		inner := &scopes[len(scopes)-1]
+		f.at, f.fault = i, ""
+		switch step := f.bracket(i); {
+		case step > 0:
+			scopes = append(scopes, scope{main: inner.main && (i == 0 || f.matchesAny(i-1, "FROM", "("))})
+		case step < 0 && len(scopes) > 1:
+			scopes = scopes[:len(scopes)-1]
+		case f.kind() != tokenWord && f.kind() != tokenName:
+		case f.sees("SELECT"):
+			inner.selects = true
+		case f.matchesAny(i+1, "AS (", "AS MATERIALIZED ("):
+			if f.with == nil {
+				f.with = map[string]int{}
+			}
+			f.with[f.name("")] = len(q.Tables)
+		case inner.selects && f.seesSources():
+			f.take()
+			f.sourceList(inner.main)
+		}
+	}
+	if 0 < f.feeder && f.feeder < len(q.Tables) {
+		first := q.Tables[f.feeder]
+		q.Tables = slices.Insert(slices.Delete(q.Tables, f.feeder, f.feeder+1), 0, first)
+	}
+}
+
+// seesSources tells FROM and JOIN from their other uses, of which one is as a column's name.
+func (f *sourceFinder) seesSources() bool {
+	return f.sees("FROM", "JOIN") && !f.matchesAny(f.at+1, "FROM", "AS", "IN", "IS") &&
+		!f.matchesAny(max(f.at-1, 0), "ARRAY", "DISTINCT", "FILL", ".", "=", "SELECT", "WHERE", "AND", "OR", "NOT", "BY", "AS", "THEN", "ELSE")
+}
+
+// sourceList reads the tables after a FROM or JOIN, as far as only aliases and commas stand between them.
+func (f *sourceFinder) sourceList(main bool) {
+	for more := true; more; more = f.accept(",") {
+		if f.sees("(") {
+			main = false
+		} else {
+			f.source(main)
+		}
+		if f.sees("(") {
+			f.skip()
+		}
+		if f.accept("AS") || f.kind() != tokenSymbol && !f.sees("SELECT") && !f.seesWordOf(joiningWords) {
+			f.take()
+		}
+		f.accept("FINAL")
+	}
+}
+
+func (f *sourceFinder) source(main bool) {
+	name := f.tableName()
+	index, isWith := f.with[name.Table]
+	switch {
+	case f.fault != "":
+		return
+	case f.sees("("):
+		f.query.Functions = append(f.query.Functions, name.Table)
+		return
+	case !isWith || name.Database != "":
+		index = len(f.query.Tables)
+		f.query.Tables = append(f.query.Tables, name)
+	}
+	if main && f.feeder < 0 {
+		f.feeder = index
+	}
+}
