@@ -99,8 +99,8 @@ type Mutation struct {
 	Table      string   `json:"table"`
 	Hosts      []string `json:"hosts"`
 	AgeSeconds int64    `json:"age_seconds"`
-	// PartsToDo is the most that any of the hosts has left.
-	PartsToDo  int64  `json:"parts_to_do"`
+	// PartsToDo is the most that any of the hosts has left. Keeper alone does not tell.
+	PartsToDo  int64  `json:"parts_to_do,omitempty"`
 	FailReason string `json:"fail_reason,omitempty"`
 	// Overdue is set when the mutation is older than --max-mutation-age.
 	Overdue bool `json:"overdue,omitempty"`

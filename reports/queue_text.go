@@ -107,7 +107,11 @@ func writeBlocker(t *textWriter, b Blocker) {
 		t.aside(queueMargin, "why", link)
 	}
 	if m := b.Mutation; m != nil {
-		t.aside(queueMargin, "mutation", fmt.Sprintf("%s (%s old, parts to do: %d)", plain.Shorten(m.Command, queueTextWidth), queueAge(m.AgeSeconds), m.PartsToDo))
+		state := queueAge(m.AgeSeconds) + " old"
+		if m.PartsToDo > 0 {
+			state += ", " + count(int(m.PartsToDo), "part") + " to do"
+		}
+		t.aside(queueMargin, "mutation", plain.Shorten(m.Command, queueTextWidth)+" ("+state+")")
 		if m.FailReason != "" {
 			t.aside(queueMargin, "fails with", plain.Shorten(m.FailReason, 4*queueTextWidth))
 		}
@@ -187,15 +191,15 @@ func writeCleanup(t *textWriter, c *QueueCleanup) {
 	if c == nil {
 		return
 	}
-	text := fmt.Sprintf("length %d (max_tasks_in_queue %d), ", c.Length, c.MaxTasksInQueue)
+	text := fmt.Sprintf("%d of %d entries (max_tasks_in_queue), ", c.Length, c.MaxTasksInQueue)
 	if c.OldestAgeSeconds != nil {
-		text += fmt.Sprintf("oldest entry %s ", queueAge(*c.OldestAgeSeconds))
+		text += fmt.Sprintf("the oldest %s of %s", queueAge(*c.OldestAgeSeconds), queueAge(c.TaskMaxLifetimeSeconds))
 	} else {
-		text += "no oldest entry "
+		text += "kept for " + queueAge(c.TaskMaxLifetimeSeconds)
 	}
-	text += fmt.Sprintf("(task_max_lifetime %s), cleanup_delay_period %s", queueAge(c.TaskMaxLifetimeSeconds), queueAge(c.CleanupDelayPeriodSeconds))
+	text += fmt.Sprintf(" (task_max_lifetime), trimmed every %s at most (cleanup_delay_period)", queueAge(c.CleanupDelayPeriodSeconds))
 	if c.Assumed {
-		text += "; the limits are ClickHouse's defaults, as the server's own could not be read"
+		text += "; these limits are the defaults, as the server's are not shown"
 	}
 	t.aside(queueMargin, "cleanup", text)
 }

@@ -70,7 +70,7 @@ func TestAlterBehindSlowMutation(t *testing.T) {
 		t.Error("--force-queue does not get past")
 	}
 	expect(t, open(t, nil, direct(c, Options{BlockedAfter: atOnce})).Survey(t.Context(), Survey{}),
-		blocked(reports.CauseLongStatement, c.Nodes...), blockage.Entry, "may be waiting for one")
+		blocked(reports.CauseMutation, c.Nodes...), blockage.Entry, "DELETE WHERE", "mutation_id = '0000000000'")
 }
 
 func TestAlterBehindFailingMutation(t *testing.T) {
@@ -170,6 +170,8 @@ func TestRetiredMachineStillRegistered(t *testing.T) {
 			expect(t, v, blocked(reports.CauseInactiveReplica, node), "waits for every replica", "SYSTEM DROP REPLICA 'node2'")
 		}
 	})
+	expect(t, open(t, nil, direct(c, Options{BlockedAfter: atOnce})).Survey(t.Context(), Survey{}),
+		blocked(reports.CauseInactiveReplica, node), "SYSTEM DROP REPLICA 'node2'")
 }
 
 func TestHostThatDoesNotRecogniseItself(t *testing.T) {

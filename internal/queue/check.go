@@ -91,7 +91,7 @@ func (v Verdict) Headline() string {
 	q := v.Queue
 	var details []string
 	for _, b := range q.Blockers {
-		details = append(details, strings.TrimSpace(fmt.Sprintf("%s %s", b.Cause, cmp.Or(b.Entry, b.Table)))+" on "+strings.Join(b.Hosts, ", "))
+		details = append(details, fmt.Sprintf("%s on %s (%s)", cmp.Or(b.Entry, b.Table, "no entry can finish"), strings.Join(b.Hosts, ", "), b.Cause))
 	}
 	switch {
 	case q.State == reports.QueueUnknown:

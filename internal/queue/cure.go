@@ -121,6 +121,9 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		b.Chain = append(b.Chain, fmt.Sprintf("mutation %s fails, and is retried for ever", f.mutation.ID))
 		b.Advice = "The mutation will not finish by itself. Remove what makes it fail, or stop it with KILL MUTATION."
 	}
+	if j.keeperOnly {
+		b.Advice += " Keeper does not show whether it is slow or failing."
+	}
 	b.Advice += " Send that without ON CLUSTER, or it queues behind the blockage."
 	if j.lockingRelease {
 		b.Advice += " This server's release is too old to have KILL MUTATION."
@@ -200,8 +203,8 @@ func (j *judgement) cureLongStatement(b *reports.Blocker, group []finding) {
 		b.Chain = append(b.Chain, fmt.Sprintf("%s is still running on %s", label(f.entry), strings.Join(executors, ", ")))
 	}
 	b.Advice = "Let the statement finish, or stop it with KILL QUERY. Send that without ON CLUSTER, or it queues behind the blockage."
-	if facts := j.hosts[f.member.address]; facts == nil || facts.err != nil || facts.mutationsErr != nil {
-		b.Advice += " The hosts' mutations were not read, so it may be waiting for one: see system.mutations there."
+	if facts := j.hosts[f.member.address]; len(f.entry.statement().Commands) > 0 && (facts == nil || facts.err != nil || facts.mutationsErr != nil) {
+		b.Advice += " The hosts' mutations could not be read, so it may be waiting for one: see system.mutations there."
 	}
 	b.Cure = append(b.Cure, reports.Cure{
 		Hosts: executors,

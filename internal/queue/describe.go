@@ -36,7 +36,8 @@ func (j *judgement) describe() (unchecked bool) {
 	}
 	j.warnOfStraySkips()
 	if j.keeperOnly {
-		j.warn("only Keeper was read: mutations and replicas were not checked, nor are idle hosts known to be up, and ages are by this machine's clock")
+		j.warn("only Keeper was read, so mutations are not listed, a host with no entry to run may be down unnoticed, " +
+			"and ages are by this machine's clock. Add --host for all that")
 		return true
 	}
 	for _, host := range slices.Sorted(maps.Keys(j.hosts)) {

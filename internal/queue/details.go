@@ -2,24 +2,14 @@ package queue
 
 import (
 	"context"
-	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/parser"
 )
-
-// registration is a table's replica as Keeper has it.
-type registration struct {
-	name string
-	// address is the host:port that the replica last announced.
-	address string
-	active  bool
-}
 
 // readDetails fetches what explains a blockage. A healthy queue needs none of
 // it, and a detail that cannot be read only makes the diagnosis vaguer.
@@ -32,7 +22,11 @@ func (r *Reader) readDetails(ctx context.Context, s *snapshot, q question) {
 		r.readHostDetails(ctx, s, holds, q)
 	}
 	reads.Wait()
-	r.readRegistrations(ctx, s)
+	if s.keeperOnly {
+		r.readKeeperTables(ctx, s, holds)
+	} else {
+		r.nameInactiveReplicas(ctx, s)
+	}
 }
 
 // addDatabaseMembers adds the replicas that Keeper knows and system.clusters does not.
@@ -118,10 +112,11 @@ func (r *Reader) readHostDetails(ctx context.Context, s *snapshot, holds []hold,
 // table is the target of the entry. The initiator adds the database, except in a database's own log.
 func (h hold) table() parser.Name {
 	table := h.entry.statement().Target
-	if table.Database == "" && h.scope.database {
+	switch {
+	case table.Database != "" || table.Table == "":
+	case h.scope.database:
 		table.Database = h.scope.name
-	}
-	if table.Database == "" && h.member.host.Name != "" {
+	default:
 		table.Database = "default"
 	}
 	return table
@@ -153,61 +148,20 @@ func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.H
 	}
 }
 
-// readRegistrations names the inactive replicas and their last addresses.
-func (r *Reader) readRegistrations(ctx context.Context, s *snapshot) {
-	var dirs []string
+// nameInactiveReplicas reads who the inactive replicas are, and their last addresses.
+func (r *Reader) nameInactiveReplicas(ctx context.Context, s *snapshot) {
+	var tables []string
 	for _, facts := range s.hosts {
 		for _, replica := range facts.replicas {
 			if ailing(replica) && strings.HasPrefix(replica.Path, "/") {
-				dirs = appendNew(dirs, path.Join(replica.Path, "replicas"))
+				tables = append(tables, replica.Path)
 			}
 		}
 	}
-	// One host that is down ails all its tables, and a few show that as well as all.
+	slices.Sort(tables)
+	// One host that is down ails all its tables. Beyond these, replicas are counted but not named.
 	const mostTables = 64
-	if len(dirs) == 0 {
-		return
+	if tables = slices.Compact(tables); len(tables) > 0 {
+		s.registered, _ = readRegistrations(ctx, r.tree(), tables[:min(len(tables), mostTables)])
 	}
-	slices.Sort(dirs)
-	dirs = dirs[:min(len(dirs), mostTables)]
-	listed, err := r.tree().list(ctx, dirs, namesOnly)
-	if err != nil {
-		return
-	}
-	var paths []string
-	for dir, replicas := range listed {
-		for _, replica := range replicas {
-			paths = append(paths, path.Join(dir, replica.name))
-		}
-	}
-	slices.Sort(paths)
-	children, err := r.tree().list(ctx, paths, withDetail)
-	if err != nil {
-		return
-	}
-	s.registered = make(map[string][]registration)
-	for _, dir := range paths {
-		announced, _ := child(children[dir], "host")
-		_, active := child(children[dir], "is_active")
-		table := path.Dir(path.Dir(dir))
-		s.registered[table] = append(s.registered[table], registration{path.Base(dir), announcedAddress(announced.data), active})
-	}
-}
-
-// announcedAddress reads the lines "host: NAME" and "tcp_port: N" of a replica's host node.
-func announcedAddress(data string) string {
-	var name string
-	var port int
-	for line := range strings.Lines(data) {
-		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
-		case "host":
-			name = value
-		case "tcp_port":
-			port, _ = strconv.Atoi(value)
-		}
-	}
-	if name == "" || port == 0 {
-		return ""
-	}
-	return cluster.JoinAddress(name, port)
 }

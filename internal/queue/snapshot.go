@@ -103,7 +103,7 @@ func (s *snapshot) holds(q question) []hold {
 func (s *snapshot) hasIdleHost(q question) bool {
 	return slices.ContainsFunc(s.holds(q), func(h hold) bool {
 		facts := s.hosts[h.member.address]
-		return !h.active && facts != nil && facts.err == nil
+		return !h.active && (facts == nil || facts.err == nil)
 	})
 }
 

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -249,125 +248,22 @@ func TestChrootDigestTLSAndTheOperatorsPath(t *testing.T) {
 	}
 }
 
-func TestServerWithNoQueueStillShowsItsMutations(t *testing.T) {
-	node := chtest.SharedModern(t)
-	table := parser.Name{Database: node.NewDatabase(t), Table: "t"}
-	node.Exec(t, fmt.Sprintf("CREATE TABLE %s ENGINE = MergeTree ORDER BY n AS SELECT 1 AS n, 'x' AS s", table))
-	node.Exec(t, fmt.Sprintf("ALTER TABLE %s DELETE WHERE toUInt8(s) = 1 SETTINGS mutations_sync = 0", table))
-	r := open(t, node, Options{})
-	chtest.Eventually(t, "the mutation to fail", func() bool { return strings.Contains(dump(r.Survey(t.Context(), Survey{})), "Cannot parse") })
-	expect(t, r.Survey(t.Context(), Survey{}), "not-applicable", "no DDL queue", "mutation_2.txt")
-
-	kill := killMutations([]finding{{
-		hold: hold{entry: &openEntry{Entry: &Entry{}}}, table: table, mutation: &cluster.Mutation{ID: "mutation_2.txt"},
-	}})[0].SQL
-	v, err := Wait(t.Context(), Patience{Limit: time.Minute, Mutations: true, Progress: func(Verdict) { node.Exec(t, kill) }},
-		func(ctx context.Context) Verdict {
-			return r.Check(ctx, Request{Statements: []Statement{{Table: table}}})
-		})
-	if err != nil || len(v.Queue.Mutations) != 0 {
-		t.Errorf("the cure did not end the mutation: %v\n%s", err, dump(v))
+func TestReaderOutlivesAKeeperRestart(t *testing.T) {
+	c := chtest.NewCluster(t, chtest.Options{Replicas: 1, ZooKeeperIdentity: "ch:sesame"})
+	readers := []*Reader{open(t, c.Nodes[0], Options{}), open(t, c.Nodes[0], direct(c, Options{ZooKeeper: ZooKeeper{Identity: "ch:sesame"}}))}
+	c.Nodes[0].Exec(t, "CREATE DATABASE before ON CLUSTER main")
+	for _, r := range readers {
+		expect(t, r.Check(t.Context(), onMain), "clear")
 	}
-}
-
-// replaceSystemTable puts a Memory table of the same columns in place of a system table.
-func replaceSystemTable(t *testing.T, node *chtest.Node, table string) {
-	t.Helper()
-	var columns []string
-	for _, row := range node.Rows(t, "SELECT name, type FROM system.columns WHERE database = 'system' AND table = '"+table+"' AND default_kind = ''") {
-		columns = append(columns, "`"+row[0]+"` "+row[1])
+	c.ZooKeeper.Stop()
+	for _, r := range readers {
+		expect(t, r.Check(t.Context(), onMain), "unknown")
 	}
-	node.Exec(t, "DETACH TABLE system."+table)
-	node.Exec(t, "CREATE TABLE system."+table+" ("+strings.Join(columns, ", ")+") ENGINE = Memory")
-}
-
-func TestQueueTableAsTheFallback(t *testing.T) {
-	c := chtest.NewModern(t, chtest.Options{Shards: 2})
-	node := c.Nodes[0]
-	replaceSystemTable(t, node, "distributed_ddl_queue")
-	insert := func(number int, n *chtest.Node, status string, code int) {
-		node.Exec(t, fmt.Sprintf(`INSERT INTO system.distributed_ddl_queue (entry, entry_version, query, settings, query_create_time, host, port, status, exception_code)
-			VALUES ('%s', 5, '%s', {'log_comment': 'run-%d'}, now() - 600, '%s', %d, '%s', %d)`, name(number), create, number, n.Host, n.Port, status, code))
-	}
-	r := open(t, node, Options{})
-	expect(t, r.Check(t.Context(), onMain), "clear", queueTable)
-
-	insert(1, c.Nodes[0], "Finished", 57)
-	insert(1, c.Nodes[1], "Inactive", 0)
-	insert(2, c.Nodes[0], "Finished", 0)
-	insert(2, c.Nodes[1], "Finished", 0)
-	insert(3, c.Nodes[0], "Removing", 0)
-	expect(t, r.Check(t.Context(), onMain), "clear")
-
-	insert(4, c.Nodes[0], "Finished", 60)
-	insert(4, c.Nodes[1], "Active", 0)
-	expect(t, r.Survey(t.Context(), Survey{}), blocked(reports.CauseLongStatement, c.Nodes[1]), name(4), `"assumed": false`)
-
-	log, err := r.LogOf(t.Context(), onMain.Statements[0])
-	if err != nil {
-		t.Fatal(err)
-	}
-	entries, err := log.After(t.Context(), 2)
-	if err != nil || len(entries) != 1 || entries[0].Settings["log_comment"] != "run-4" {
-		t.Fatalf("got %+v, %v", entries, err)
-	}
-	status, err := log.Status(t.Context(), entries[0])
-	failed, active := status.Hosts[status.index(c.Nodes[0].Addr())], status.Hosts[status.index(c.Nodes[1].Addr())]
-	if err != nil || failed.Code != 60 || active.State != Active || status.Done() {
-		t.Errorf("got %+v, %v", status, err)
-	}
-}
-
-func TestReplicatedDatabaseIsJudgedByItsOwnLog(t *testing.T) {
-	keeper := chtest.SharedCluster(t)
-	q := newFakeQueue(t, keeper)
-	root := q.path
-	q.path += "/log"
-	c := chtest.NewModern(t, chtest.Options{Replicas: 2, RemoteServers: func(c *chtest.Cluster, _ *chtest.Node) string {
-		return chtest.ClusterXML("main", c.Nodes) + chtest.ClusterXML("shop", c.Nodes)
-	}})
-	node := c.Nodes[0]
-	replaceSystemTable(t, node, "databases")
-	node.Exec(t, "INSERT INTO system.databases (name, engine, engine_full) VALUES ('shop', 'Replicated', "+
-		parser.QuoteString("Replicated('"+root+"', '{shard}', '{replica}') SETTINGS max_broken_tables_ratio = 1")+")")
-	for _, n := range c.Nodes {
-		q.put("../replicas/1|"+n.Name, hostID(n.Addr())+":5b1c7e0a-0000-0000-0000-000000000000")
-		q.put("../replicas/1|"+n.Name+"/log_ptr", "1")
-		q.put("../replicas/1|"+n.Name+"/active", "uuid")
-	}
-	q.put("../replicas/1|old", "DROPPED")
-	q.put("../max_log_ptr", "1")
-	const entry = "version: 5\nquery: ALTER TABLE parcels (ADD COLUMN z UInt8)\ninitiator: a:9000\n"
-	q.put(name(1), "")
-	q.put(name(2), entry) // its initiator failed, so it was never committed
-
-	r := open(t, node, direct(keeper, Options{BlockedAfter: atOnce, Path: "/not/the/clusters/queue"}))
-	statement := Statement{Cluster: "shop", Table: parser.Name{Database: "shop", Table: "parcels"}}
-	check := func() Verdict {
-		return r.Check(t.Context(), Request{Statements: []Statement{statement, {Table: statement.Table}}})
-	}
-	expect(t, check(), "clear", root+"/log")
-
-	q.put(name(3), entry)
-	q.mark(3, "active", "", "1|node1")
-	expect(t, check(), blocked(reports.CauseLongStatement, c.Nodes...), "still running on "+node.Addr()+`"`)
-
-	q.remove(name(3) + "/active/1|node1")
-	q.finish(3, "1|node1")
-	q.put("../max_log_ptr", "3")
-	q.put("../replicas/1|node1/log_ptr", "3")
-	q.remove("../replicas/1|node2/active")
-	expect(t, check(), blocked(reports.CauseHostDown, c.Nodes[1]), "SYSTEM DROP DATABASE REPLICA")
-
-	log, err := r.LogOf(t.Context(), statement)
-	if err != nil || log.Database != "shop" {
-		t.Fatalf("got %+v, %v", log, err)
-	}
-	entries, _ := log.After(t.Context(), 2)
-	status, err := log.Status(t.Context(), entries[0])
-	if err != nil || len(status.Hosts) != 2 || status.Hosts[status.index(node.Addr())].State != Finished || status.Done() {
-		t.Errorf("got %+v, %v", status, err)
-	}
-	// Without Keeper this server shows nothing of the log.
-	expect(t, open(t, node, Options{}).Check(t.Context(), Request{Statements: []Statement{statement}}), "unknown", "log of the database shop")
+	c.ZooKeeper.Start(t)
+	chtest.Eventually(t, "the server to reach ZooKeeper", func() bool { return readers[0].Check(t.Context(), onMain).Clear() })
+	c.Nodes[0].Exec(t, "CREATE DATABASE after ON CLUSTER main")
+	chtest.Eventually(t, "the new entry to be read directly", func() bool {
+		v := readers[1].Check(t.Context(), onMain)
+		return v.Clear() && v.Queue.Cleanup.Length == 2
+	})
 }

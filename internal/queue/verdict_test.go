@@ -162,7 +162,7 @@ func TestWhichReplicasGateATable(t *testing.T) {
 	short := cluster.Replica{Table: events, Path: "/t", Name: "a", Total: 3, Active: 2}
 	shared := short
 	shared.Shared = true
-	registered := []registration{{"a", "a:1", true}, {"b", "b:1", true}, {"old", "old:1", false}}
+	registered := []registration{{name: "a", address: "a:1", active: true}, {name: "b", address: "b:1", active: true}, {name: "old", address: "old:1"}}
 	for title, test := range map[string]struct {
 		replica    cluster.Replica
 		registered []registration
