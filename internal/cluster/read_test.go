@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -38,6 +39,35 @@ func answers(t *testing.T, c *cluster.Client) string {
 	return strings.Join(names, " ")
 }
 
+func expectEmptyAnswers(t *testing.T, c *cluster.Client) {
+	t.Helper()
+	for _, result := range c.Each(t.Context(), mainHosts(t, c), cluster.Read{Columns: "dummy", From: "system.one", Where: "dummy = 1"}) {
+		if result.Err != nil || len(result.Rows) != 0 {
+			t.Errorf("%s: an empty answer came as %+v", c.Options().User, result)
+		}
+	}
+}
+
+func TestFrozenHostIsDown(t *testing.T) {
+	// The kernel accepts connections for it, and nothing ever answers them.
+	frozen, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer frozen.Close()
+	options := chtest.Options{Shards: 2, Replicas: 1, RemoteServers: func(c *chtest.Cluster, _ *chtest.Node) string {
+		_, port, _ := net.SplitHostPort(frozen.Addr().String())
+		return strings.ReplaceAll(chtest.ClusterXML("main", c.Shards()...), fmt.Sprintf(">%d<", c.Nodes[1].Port), ">"+port+"<")
+	}}
+	for name, start := range map[string]func(chtest.T, chtest.Options) *chtest.Cluster{"18.16": chtest.NewCluster, "26.7": chtest.NewModern} {
+		t.Run(name, func(t *testing.T) {
+			if got := answers(t, connect(t, cluster.Options{Host: start(t, options).Nodes[0].Addr()})); got != "node1 down" {
+				t.Errorf("got %s", got)
+			}
+		})
+	}
+}
+
 func TestEachAttributesAnswersToHosts(t *testing.T) {
 	users := func(*chtest.Node) string { return chtest.UserXML("reader", "sesame", "readonly") }
 	for name, start := range map[string]func(chtest.T, chtest.Options) *chtest.Cluster{"18.16": chtest.NewCluster, "26.7": chtest.NewModern} {
@@ -58,12 +88,8 @@ func TestEachAttributesAnswersToHosts(t *testing.T) {
 				}
 			}
 			expect("node1 node2 node3")
-			for name, c := range clients {
-				for _, result := range c.Each(t.Context(), mainHosts(t, c), cluster.Read{Columns: "dummy", From: "system.one", Where: "dummy = 1"}) {
-					if result.Err != nil || len(result.Rows) != 0 {
-						t.Errorf("%s: an empty answer came as %+v", name, result)
-					}
-				}
+			for _, c := range clients {
+				expectEmptyAnswers(t, c)
 			}
 
 			servers.Nodes[1].Stop(t)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,6 +105,10 @@ func (c *Client) readRemote(ctx context.Context, host Host, read Read) ([]Row, e
 	if strings.HasPrefix(read.From, "(") {
 		return nil, &Error{Host: host.Address(), Message: "this release cannot pass a subquery on to another host"}
 	}
+	if read.Timeout == 0 {
+		// Old releases wait minutes for a frozen host, whatever the query's settings say.
+		read.Timeout = c.Options().ReadTimeout / 3
+	}
 	rows, err := c.runThrough(ctx, read.sql(fmt.Sprintf("remote(%s, %s)", parser.QuoteString(host.Address()), read.From)), read)
 	if err != nil {
 		return nil, c.blame(host, err)
@@ -199,16 +204,23 @@ func (c *Client) readOtherwise(ctx context.Context, host Host, read Read, first 
 		}
 		last = err
 	}
-	// Out of the client's reach is not down, unless its peers are within reach.
-	if Down(first) || last == nil || errors.Is(last, errTimeout) || !c.recall().reachedPeer && !errors.Is(last, syscall.ECONNREFUSED) {
+	e, dialled := errors.AsType[*Error](last)
+	if Down(first) || !dialled || !c.showsDown(first, last) {
 		return nil, first
 	}
-	if e, ok := errors.AsType[*Error](last); ok {
-		down := c.noAnswer(host)
-		down.Message, down.cause = e.Message, last
-		return nil, down
+	down := c.noAnswer(host)
+	down.Message, down.cause = e.Message, last
+	return nil, down
+}
+
+// showsDown weighs a failure to connect directly, after a failure through the
+// server. Out of the client's reach is not down, unless its peers are within reach.
+func (c *Client) showsDown(through, direct error) bool {
+	if errors.Is(direct, errTimeout) || errors.Is(direct, context.Canceled) {
+		return false // it let us in, and the read was slow
 	}
-	return nil, last
+	frozen := !c.Server.allReplicas && errors.Is(through, errTimeout) && errors.Is(direct, os.ErrDeadlineExceeded)
+	return frozen || c.recall().reachedPeer || errors.Is(direct, syscall.ECONNREFUSED)
 }
 
 // readOwn reads the local host at the client's own address. It was not reached

@@ -24,7 +24,7 @@ func (r *Reader) limits() limits {
 	for name, limit := range map[string]*int64{
 		"max_tasks_in_queue": &l.maxTasks, "task_max_lifetime": &l.lifetime, "cleanup_delay_period": &l.cleanupPeriod, "pool_size": &l.poolSize,
 	} {
-		text, _ := r.serverSetting("distributed_ddl." + name)
+		text := r.serverSetting("distributed_ddl." + name)
 		if value, err := strconv.ParseInt(text, 10, 64); err == nil {
 			*limit, l.assumed = value, false
 		}

@@ -92,15 +92,12 @@ func (r *Reader) searchSQL(ctx context.Context) (source, error) {
 	return nil, err
 }
 
-func (r *Reader) isCloud() bool {
-	value, _ := r.setting("cloud_mode")
-	return value == "1"
-}
+func (r *Reader) isCloud() bool { return r.setting("cloud_mode") == "1" }
 
 // searchTree opens the queue at the path that the user or the server names,
 // else at the one among the usual paths that is this server's.
 func (r *Reader) searchTree(ctx context.Context, t tree) (source, error) {
-	configured, _ := r.serverSetting("distributed_ddl.path")
+	configured := r.serverSetting("distributed_ddl.path")
 	if named := cmp.Or(r.options.Path, configured); named != "" {
 		log := r.newClusterLog(t, named)
 		if _, direct := t.(*keeperTree); !direct && configured != "" && log.path != path.Clean(configured) {
@@ -190,7 +187,7 @@ func (r *Reader) checkUnclaimed(ctx context.Context, log *clusterLog) error {
 
 func (r *Reader) newClusterLog(t tree, dir string) *clusterLog {
 	dir = path.Clean(dir)
-	livePath, _ := r.serverSetting("distributed_ddl.replicas_path")
+	livePath := r.serverSetting("distributed_ddl.replicas_path")
 	return &clusterLog{
 		directory:  &directory{tree: t, path: dir},
 		livePath:   path.Clean(cmp.Or(livePath, path.Join(path.Dir(dir), "replicas"))),

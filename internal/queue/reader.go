@@ -84,18 +84,20 @@ func (r *Reader) now() time.Time {
 	return r.client.Server.Now()
 }
 
-func (r *Reader) setting(name string) (string, bool) {
+func (r *Reader) setting(name string) string {
 	if r.client == nil {
-		return "", false
+		return ""
 	}
-	return r.client.Server.Setting(name)
+	value, _ := r.client.Server.Setting(name)
+	return value
 }
 
-func (r *Reader) serverSetting(name string) (string, bool) {
+func (r *Reader) serverSetting(name string) string {
 	if r.client == nil {
-		return "", false
+		return ""
 	}
-	return r.client.Server.ServerSetting(name)
+	value, _ := r.client.Server.ServerSetting(name)
+	return value
 }
 
 // Log is one queue, in which a runner finds and follows its entries.
@@ -139,7 +141,7 @@ func (r *Reader) LogOf(ctx context.Context, statement Statement) (*Log, error) {
 // staysInDatabase reports whether a Replicated database ignores the statement's ON CLUSTER, if it has one.
 func (r *Reader) staysInDatabase(statement Statement) bool {
 	name, _ := r.client.Server.Expand(statement.Cluster)
-	ignored, _ := r.setting("ignore_on_cluster_for_replicated_database")
+	ignored := r.setting("ignore_on_cluster_for_replicated_database")
 	return statement.Cluster == "" || name == statement.Table.Database || ignored == "1"
 }
 

@@ -261,9 +261,12 @@ func TestReaderOutlivesAKeeperRestart(t *testing.T) {
 	}
 	c.ZooKeeper.Start(t)
 	chtest.Eventually(t, "the server to reach ZooKeeper", func() bool { return readers[0].Check(t.Context(), onMain).Clear() })
-	c.Nodes[0].Exec(t, "CREATE DATABASE after ON CLUSTER main")
-	chtest.Eventually(t, "the new entry to be read directly", func() bool {
-		v := readers[1].Check(t.Context(), onMain)
-		return v.Clear() && v.Queue.Cleanup.Length == 2
+	log, err := readers[1].LogOf(t.Context(), onMain.Statements[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	chtest.Eventually(t, "a direct read that needs the identity", func() bool {
+		status, err := log.Status(t.Context(), Entry{Name: name(0)})
+		return err == nil && status.Done()
 	})
 }
