@@ -1,9 +1,11 @@
 package reports
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 
+	"ddlgate/internal/plain"
 	"ddlgate/parser"
 	"ddlgate/rules"
 )
@@ -17,6 +19,7 @@ type jsonReport struct {
 	Queue      *Queue          `json:"queue,omitempty"`
 	Notices    []string        `json:"notices"`
 	Verdict    string          `json:"verdict,omitempty"`
+	Since      string          `json:"since,omitempty"`
 }
 
 type jsonStatement struct {
@@ -52,7 +55,7 @@ type jsonFinding struct {
 
 func writeJSON(w io.Writer, r *Report, _ Options) error {
 	out := jsonReport{
-		Version: jsonVersion, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Verdict: r.Verdict,
+		Version: jsonVersion, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Verdict: r.Verdict, Since: r.Since,
 		Statements: make([]jsonStatement, len(r.Statements)), Findings: make([]jsonFinding, len(r.Findings)),
 	}
 	for i, s := range r.Statements {
@@ -82,8 +85,13 @@ func statementJSON(s *Statement) jsonStatement {
 }
 
 func encodeJSON[T any](w io.Writer, document T) error {
-	encoder := json.NewEncoder(w)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	if err := encoder.Encode(document); err != nil {
+		return err
+	}
+	_, err := w.Write(plain.JSON(out.Bytes()))
+	return err
 }

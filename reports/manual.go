@@ -14,7 +14,7 @@ func WriteRules(w io.Writer, list []rules.Rule, format Format) error {
 	switch {
 	case format == JSON:
 		return writeRulesJSON(w, list)
-	case format != Text && format != "markdown":
+	case format != Text && format != Markdown:
 		return fmt.Errorf("the rules can be written as text, json or markdown, not %q", format)
 	case len(list) == 1 && format == Text:
 		explain(&out, list[0])

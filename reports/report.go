@@ -10,13 +10,16 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/nearest"
+	"ddlgate/internal/plain"
 	"ddlgate/rules"
 )
 
 // Report is the result of a run.
 type Report struct {
 	// Files counts those that were judged.
-	Files      int
+	Files int
+	// Since is the git revision, where only what changed since then was judged.
+	Since      string
 	Statements []*Statement
 	Findings   []rules.Finding
 	// Queue is nil offline.
@@ -52,8 +55,12 @@ type Format string
 
 // The formats.
 const (
-	Text Format = "text"
-	JSON Format = "json"
+	Text     Format = "text"
+	JSON     Format = "json"
+	SARIF    Format = "sarif"    // 2.1.0
+	GitHub   Format = "github"   // workflow commands, which become annotations
+	GitLab   Format = "gitlab"   // a Code Quality report
+	Markdown Format = "markdown" // a comment on a pull request
 )
 
 // Options says how to write a report.
@@ -63,11 +70,17 @@ type Options struct {
 	Color bool
 	// Version is the tool's, for the formats that name it.
 	Version string
+	// Path spells a file's name from the root of its repository, for the formats of CI services. It may be nil.
+	Path func(name string) string
 }
 
 var writers = map[Format]func(io.Writer, *Report, Options) error{
-	Text: writeText,
-	JSON: writeJSON,
+	Text:     writeText,
+	JSON:     writeJSON,
+	SARIF:    writeSARIF,
+	GitHub:   writeGitHub,
+	GitLab:   writeGitLab,
+	Markdown: writeMarkdown,
 }
 
 // ParseFormat checks a format's name. The error suggests the nearest one.
@@ -116,5 +129,9 @@ func (r *Report) summary() string {
 	if found == nil {
 		found = []string{"no findings"}
 	}
-	return fmt.Sprintf("%s in %s: %s", count(len(r.Statements), "statement"), count(r.Files, "file"), strings.Join(found, ", "))
+	files := count(r.Files, "file")
+	if r.Since != "" {
+		files += " changed since " + plain.Line(r.Since)
+	}
+	return fmt.Sprintf("%s in %s: %s", count(len(r.Statements), "statement"), files, strings.Join(found, ", "))
 }

@@ -1,19 +1,20 @@
 // Package plain makes untrusted text safe to print: it cannot move the cursor,
-// recolour a terminal, reorder a line or start a new one.
+// recolour a terminal, reorder a line, start a new one or give a CI runner a command.
 package plain
 
 import (
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
 // Line returns s on one line, with control characters written as escapes.
-func Line(s string) string { return clean(s, false) }
+func Line(s string) string { return inlineCommands(clean(s, false)) }
 
 // Block is like [Line], but keeps line breaks.
-func Block(s string) string { return clean(strings.ReplaceAll(s, "\r\n", "\n"), true) }
+func Block(s string) string {
+	return lineCommands(inlineCommands(clean(strings.ReplaceAll(s, "\r\n", "\n"), true)))
+}
 
 // Shorten returns s on one line, with runs of white space folded, in at most limit characters.
 func Shorten(s string, limit int) string {
@@ -35,7 +36,7 @@ func clean(s string, keepLines bool) string {
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if invalid := r == utf8.RuneError && size == 1; invalid || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if invalid := r == utf8.RuneError && size == 1; invalid || isControl(r) {
 			out.WriteString(s[copied:i])
 			if r == '\t' {
 				out.WriteByte(' ')

@@ -1,0 +1,61 @@
+package reports
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"ddlgate/internal/plain"
+	"ddlgate/parser"
+	"ddlgate/rules"
+)
+
+var (
+	githubLevels = map[rules.Severity]string{rules.Error: "error", rules.Warning: "warning", rules.Note: "notice"}
+
+	githubMessage  = strings.NewReplacer("%", "%25", "\n", "%0A")
+	githubProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+)
+
+// writeGitHub writes workflow commands. GitHub shows only ten annotations of each level for a step,
+// so the queue comes before the findings, and each message says in the log where it belongs.
+func writeGitHub(w io.Writer, r *Report, options Options) error {
+	out, paths := bufio.NewWriter(w), newPaths(options)
+	var last []string
+	for _, m := range r.remarks() {
+		var at githubPlace
+		if s := m.statement; s != nil {
+			at = githubPlaceOf(paths, s.Step.File, s.Step.Statement.Span)
+		}
+		if m.routine || m.statement != nil && m.severity == rules.Note {
+			last = append(last, plain.Block(at.label+m.text))
+		} else {
+			at.annotate(out, m.severity, m.kind, m.text)
+		}
+	}
+	for _, f := range r.Findings {
+		githubPlaceOf(paths, f.File, f.Span).annotate(out, f.Severity, f.Rule, explanation(f))
+	}
+	for _, line := range append(last, r.summary()) {
+		fmt.Fprintln(out, line)
+	}
+	return out.Flush()
+}
+
+// githubPlace is where an annotation belongs. The zero value is the whole run.
+type githubPlace struct{ properties, label string }
+
+func githubPlaceOf(paths paths, file *parser.File, span parser.Span) githubPlace {
+	path, at := plain.Line(paths.of(file)), regionOf(file, span)
+	properties := fmt.Sprintf("file=%s,line=%d,endLine=%d,", githubProperty.Replace(path), at.StartLine, at.EndLine)
+	// GitHub takes columns only within one line.
+	if at.StartLine == at.EndLine {
+		properties += fmt.Sprintf("col=%d,endColumn=%d,", at.StartColumn, max(at.EndColumn-1, at.StartColumn))
+	}
+	return githubPlace{properties, fmt.Sprintf("%s:%d:%d: ", path, at.StartLine, at.StartColumn)}
+}
+
+func (p githubPlace) annotate(w io.Writer, severity rules.Severity, title, text string) {
+	fmt.Fprintf(w, "::%s %stitle=ddlgate %s::%s\n", githubLevels[severity], p.properties, githubProperty.Replace(title), githubMessage.Replace(p.label+text))
+}

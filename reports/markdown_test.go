@@ -1,0 +1,76 @@
+package reports
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer/html"
+	"pgregory.net/rapid"
+
+	"ddlgate/rules"
+)
+
+var (
+	htmlCode = regexp.MustCompile(`(?s)<code>.*?</code>|<pre>.*?</pre>`)
+	htmlTag  = regexp.MustCompile(`<[^>]*>`)
+)
+
+// outsideCode renders the Markdown as GitHub does, and returns the HTML without its code.
+func outsideCode(t rapid.TB, r *Report) string {
+	var out strings.Builder
+	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
+	if err := renderer.Convert([]byte(written(t, r, Markdown)), &out); err != nil {
+		t.Fatal(err)
+	}
+	return htmlCode.ReplaceAllString(out.String(), "")
+}
+
+func TestMarkdownKeepsTextAsText(t *testing.T) {
+	want := htmlTag.FindAllString(outsideCode(t, saying("word")), -1)
+	rapid.Check(t, func(t *rapid.T) {
+		page := outsideCode(t, saying(awkwardText.Draw(t, "text")))
+		if got := htmlTag.FindAllString(page, -1); !slices.Equal(got, want) {
+			t.Fatalf("the text changed the markup:\n%s", page)
+		}
+		// GitHub looks for these after rendering.
+		if text := htmlTag.ReplaceAllString(page, ""); strings.ContainsAny(text, "@#$") || strings.Contains(text, ":smile:") {
+			t.Fatalf("a mention, reference or emoji is outside code:\n%s", page)
+		}
+	})
+}
+
+func TestMarkdownProse(t *testing.T) {
+	for text, want := range map[string]string{
+		"this rewrites shop.events_v2 (71% of it), so wait": "this rewrites shop.events_v2 (71% of it), so wait",
+		"run `ddlgate lint --fix`, or use --by-partition.":  "run `ddlgate lint --fix`, or use `--by-partition`.",
+		"ask @team <b> now": "ask `@team <b>` now",
+		"a`b":               "`` a`b ``",
+	} {
+		if got := markdownProse(text); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestMarkdownFitsInAComment(t *testing.T) {
+	huge := saying(strings.Repeat("`@a ", 50_000))
+	r := flagged("1.sql", strings.Repeat("DROP TABLE t;\n", 3000))
+	r.Queue, r.Verdict, r.Since, r.Notices = huge.Queue, huge.Verdict, huge.Since, slices.Repeat([]string{"a notice"}, 3000)
+	for i, s := range r.Statements {
+		s.Outcome, r.Findings[i].Severity = Done, rules.Warning
+	}
+	r.Statements[2999].Outcome, r.Findings[2999].Severity = Failed, rules.Error
+	out := written(t, r, Markdown)
+	if len(out) > 65_536 {
+		t.Errorf("%d bytes", len(out))
+	}
+	for _, want := range []string{"| `1.sql:3000` | failed |", "**error** `unparsed` at `1.sql:3000`", " findings. `--format json` lists all"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("it lacks %q", want)
+		}
+	}
+}
