@@ -16,6 +16,7 @@ import (
 	"ddlgate/internal/gate"
 	"ddlgate/internal/nearest"
 	"ddlgate/internal/plain"
+	"ddlgate/internal/source"
 	"ddlgate/reports"
 )
 
@@ -35,6 +36,7 @@ func commands() []*cli.Command {
 		planCommand(),
 		queueCommand(),
 		rulesCommand(),
+		completionCommand(),
 	}
 }
 
@@ -95,13 +97,13 @@ func isTerminal(w io.Writer) bool {
 
 func reportOptions(format reports.Format, w io.Writer) reports.Options {
 	color := isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return reports.Options{Format: format, Color: color, Version: currentVersion()}
+	return reports.Options{Format: format, Color: color, Version: currentVersion(), Path: source.RepositoryPaths()}
 }
 
 // finish writes the report, and ends the command with the run's exit code.
 func finish(c *cli.Context, result gate.Result) error {
 	err := result.Report.Write(c.App.Writer, reportOptions(reports.Format(c.String("format")), c.App.Writer))
-	if err != nil {
+	if err = errors.Join(err, writeReportFiles(c, result.Report)); err != nil {
 		err = fmt.Errorf("cannot write the report: %w", err)
 		// Exit 2 would promise that nothing was submitted.
 		if !slices.ContainsFunc(result.Report.Statements, func(s *reports.Statement) bool { return s.Outcome != "" }) {

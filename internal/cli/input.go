@@ -33,11 +33,23 @@ func rollbacksFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "rollbacks", Usage: "also judge down sections and down files", DisableDefaultText: true}
 }
 
+func sinceFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "since", Usage: "report only on what changed since the merge base with this git `REVISION`",
+		Action: func(_ *cli.Context, revision string) error {
+			if revision == "" {
+				return errors.New("--since is empty; give a revision, such as origin/main, or leave it out")
+			}
+			return nil
+		},
+	}
+}
+
 // inputFlags are those of every command that reads statements.
 func inputFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "query", Aliases: []string{"q"}, Usage: "judge this `SQL` in place of paths", KeepSpace: true},
-		formatFlag(),
+		formatFlag(), reportFileFlag(),
 		&cli.StringFlag{Name: "fail-on", Usage: "the lowest `SEVERITY` that refuses: error or warning", DefaultText: "error"},
 		&cli.StringSliceFlag{Name: "allow", Usage: "accept this `RULE`'s findings for this run"},
 		&cli.StringSliceFlag{Name: "var", Usage: "fill a placeholder, as `NAME=VALUE`", KeepSpace: true},
@@ -50,7 +62,7 @@ func inputFlags() []cli.Flag {
 func inputOptions(c *cli.Context) (*gate.Options, error) {
 	o := &gate.Options{
 		Paths: c.Args().Slice(), Stdin: c.App.Reader, Schema: c.StringSlice("schema"),
-		Vars: map[string]string{}, Env: os.LookupEnv, Rollbacks: c.Bool("rollbacks"),
+		Vars: map[string]string{}, Env: os.LookupEnv, Rollbacks: c.Bool("rollbacks"), Since: c.String("since"),
 	}
 	for _, sql := range c.StringSlice("query") {
 		o.Texts = append(o.Texts, gate.Text{Name: "<query>", SQL: []byte(sql)})

@@ -18,7 +18,7 @@ func lintCommand() *cli.Command {
 		Usage:     "judge statements by their text and schema, with no server",
 		ArgsUsage: "PATH...",
 		Flags: append(inputFlags(),
-			rollbacksFlag(),
+			rollbacksFlag(), sinceFlag(),
 			&cli.BoolFlag{Name: "fix", Usage: "make the fixes that are safe, and report what is left", DisableDefaultText: true},
 			&cli.StringFlag{Name: "server-version", Usage: "the `RELEASE` that advice must run on, such as 24.8", DefaultText: "the newest"},
 		),

@@ -40,6 +40,8 @@ type Options struct {
 	Texts []Text
 	// Schema holds paths that are read for the schema only.
 	Schema []string
+	// Since is a git revision. If it is set, only what changed since then is reported on.
+	Since string
 
 	Vars map[string]string
 	Env  func(string) (string, bool)

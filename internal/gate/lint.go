@@ -69,6 +69,7 @@ func (h *history) rules(o *Options) rules.Config {
 
 // add puts a history's judgement into the report, and refuses if it calls for that.
 func (r *Result) add(o *Options, h *history, j judgement) {
+	j, r.Report.Since = h.untouched.leaveOut(j), o.Since
 	r.Report.Files += len(j.scripts)
 	for _, script := range j.scripts {
 		for _, step := range script.Steps {

@@ -26,6 +26,8 @@ type history struct {
 	// dumps come before the files, for the schema only.
 	dumps []*input
 	files []*input
+	// untouched is left out of the report.
+	untouched untouched
 }
 
 // input is a file or a text.
@@ -67,7 +69,10 @@ func load(o *Options) ([]*history, error) {
 		h := histories[len(histories)-1]
 		h.files = append(h.files, &input{judged: true, parsed: parser.Parse(text.Name, text.SQL, h.syntax)})
 	}
-	return histories, parseAll(histories)
+	if err := parseAll(histories); err != nil {
+		return nil, err
+	}
+	return histories, narrow(o, histories)
 }
 
 func newHistory(o *Options, folder *source.Folder) (*history, error) {

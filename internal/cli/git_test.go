@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"ddlgate/internal/chtest"
+)
+
+// TestGitScripts runs the command-line tests that need git.
+func TestGitScripts(t *testing.T) {
+	chtest.Tool(t, "git")
+	testscript.Run(t, testscript.Params{
+		Dir:  "../../testdata/git",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Setup: func(env *testscript.Env) error {
+			config := filepath.Join(env.WorkDir, ".gitconfig")
+			env.Setenv("GIT_CONFIG_GLOBAL", config)
+			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+			env.Setenv("DDLGATE", filepath.Join(filepath.SplitList(env.Getenv("PATH"))[0], "ddlgate"))
+			return os.WriteFile(config, []byte("[user]\nname = test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"), 0o600)
+		},
+	})
+}
