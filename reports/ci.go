@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -139,7 +140,9 @@ func (r *Report) remarks() []remark {
 
 func queueRemark(q *Queue) remark {
 	var text strings.Builder
-	writeQueueText(&text, q)
+	t := &textWriter{Writer: bufio.NewWriter(&text)}
+	writeQueueText(t, q)
+	_ = t.Flush() // a Builder takes every write
 	m := remark{kind: "queue", severity: rules.Note, text: plain.Block(strings.TrimSpace(text.String()))}
 	switch stopped := q.State == QueueBlocked || q.State == QueueUnknown; {
 	case stopped && q.Forced == "", slices.ContainsFunc(q.Mutations, func(m Mutation) bool { return m.Overdue }):

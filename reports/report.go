@@ -114,6 +114,9 @@ func count(n int, noun string) string {
 
 // summary counts what was judged and what was found.
 func (r *Report) summary() string {
+	if r.Queue != nil && r.Files == 0 && r.Verdict == "" {
+		return "the DDL queue is " + string(r.Queue.State)
+	}
 	var found []string
 	for _, severity := range []rules.Severity{rules.Error, rules.Warning, rules.Note} {
 		n := 0

@@ -70,6 +70,9 @@ func (l *liveRun) skip(h *history, why string, applied func(*input) bool) {
 
 // isPending reports whether a statement of a judged file has yet to run.
 func (l *liveRun) isPending(in *input, st *parser.Statement) bool {
+	if slices.ContainsFunc(l.histories, func(h *history) bool { return h.untouched.statements[st] }) {
+		return false
+	}
 	return l.submitted == nil || !l.submitted(in.parsed, st)
 }
 

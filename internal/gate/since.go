@@ -17,12 +17,11 @@ const maxFormerSize = 8 << 20
 
 // untouched is what --since leaves out of the files that were edited.
 type untouched struct {
+	// statements holds those that the merge base had. One on which the edit brings
+	// a finding about, as by removing a SET or an ignore, counts as touched.
 	statements map[*parser.Statement]bool
-	// old holds the findings on comments that the merge base had too.
-	old map[site]bool
-	// fresh holds the findings on untouched statements that the edit brought about,
-	// as when it removed a SET or an ignore.
-	fresh map[site]bool
+	// findings holds those that the merge base had too.
+	findings map[site]bool
 }
 
 // site names a finding across several judgements of one file.
@@ -132,19 +131,21 @@ func compareJudgements(then, now judgement) untouched {
 		existed[w] = w.text != ""
 	}
 	for i, w := range findingsThen {
-		found[w] = append(found[w], then.findings[i])
+		if w.text != "" {
+			found[w] = append(found[w], then.findings[i])
+		}
 	}
 
-	u := untouched{map[*parser.Statement]bool{}, map[site]bool{}, map[site]bool{}}
+	u := untouched{map[*parser.Statement]bool{}, map[site]bool{}}
 	stepsNow, findingsNow := wordings(now)
 	for step, w := range stepsNow {
 		u.statements[step.Statement] = existed[w]
 	}
 	for i, f := range now.findings {
 		if slices.ContainsFunc(found[findingsNow[i]], func(old rules.Finding) bool { return old.Rule == f.Rule && old.Severity.AtLeast(f.Severity) }) {
-			u.old[siteOf(f)] = true
-		} else {
-			u.fresh[siteOf(f)] = true
+			u.findings[siteOf(f)] = true
+		} else if f.Step != nil {
+			delete(u.statements, f.Step.Statement)
 		}
 	}
 	return u
@@ -156,18 +157,11 @@ func (u untouched) leaveOut(j judgement) judgement {
 		return j
 	}
 	j.findings = slices.DeleteFunc(slices.Clone(j.findings), func(f rules.Finding) bool {
-		if f.Step == nil {
-			return u.old[siteOf(f)]
-		}
-		return u.statements[f.Step.Statement] && !u.fresh[siteOf(f)]
+		return u.findings[siteOf(f)] || f.Step != nil && u.statements[f.Step.Statement]
 	})
-	reported := map[*estimator.Step]bool{}
-	for _, f := range j.findings {
-		reported[f.Step] = true
-	}
 	j.scripts = slices.Clone(j.scripts)
 	for i, script := range j.scripts {
-		steps := slices.DeleteFunc(slices.Clone(script.Steps), func(s *estimator.Step) bool { return u.statements[s.Statement] && !reported[s] })
+		steps := slices.DeleteFunc(slices.Clone(script.Steps), func(s *estimator.Step) bool { return u.statements[s.Statement] })
 		j.scripts[i] = &estimator.Script{File: script.File, Steps: steps}
 	}
 	return j
