@@ -38,6 +38,7 @@ func Fix(o *Options) ([]Fixed, error) {
 			if !h.fixOnce(o, originals) {
 				break
 			}
+			h.narrow(o)
 		}
 		for _, in := range h.files {
 			old := originals[in]
@@ -56,7 +57,7 @@ func Fix(o *Options) ([]Fixed, error) {
 // fixOnce edits the history in memory, keeps each changed file's original, and reports whether anything changed.
 func (h *history) fixOnce(o *Options, originals map[*input]*parser.File) bool {
 	edits := map[*parser.File][]rules.Edit{}
-	for _, f := range h.lint(o).findings {
+	for _, f := range h.untouched.leaveOut(h.lint(o)).findings {
 		if !f.Allowed {
 			edits[f.File] = append(edits[f.File], f.Fix...)
 		}

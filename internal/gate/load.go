@@ -26,7 +26,8 @@ type history struct {
 	// dumps come before the files, for the schema only.
 	dumps []*input
 	files []*input
-	// untouched is left out of the report.
+	// With --since, formers holds the files as the merge base had them, and untouched is left out of the report.
+	formers   map[string]source.Former
 	untouched untouched
 }
 

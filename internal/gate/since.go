@@ -59,18 +59,23 @@ func narrow(o *Options, histories []*history) error {
 		return fmt.Errorf("--since: %w", err)
 	}
 	for _, h := range histories {
-		h.narrow(o, formers)
+		h.formers = formers
+		h.narrow(o)
 	}
 	return nil
 }
 
-func (h *history) narrow(o *Options, formers map[string]source.Former) {
+// narrow compares the history with its formers. It must run again after a file is parsed anew.
+func (h *history) narrow(o *Options) {
+	if h.formers == nil {
+		return
+	}
 	// then and now are the history at the merge base and today, with only the edited files judged.
 	then, now := *h, *h
 	then.files, now.files = nil, nil
 	edited := false
 	for _, in := range h.files {
-		former, existed := formers[in.path]
+		former, existed := h.formers[in.path]
 		isNew := in.judged && !existed
 		in.judged = in.judged && !former.Same
 		// Flyway runs all of a repeatable file again when any of it changes.
