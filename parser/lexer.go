@@ -99,11 +99,18 @@ func (l *lexer) next() token {
 
 func (l *lexer) scan(s string) (tokenKind, int) {
 	c := s[0]
+	if c == ',' || c == '(' || c == ')' {
+		return tokenSymbol, 1
+	}
 	if _, ok := l.holeAt(l.at); ok {
 		return l.word()
 	}
 	switch {
 	case isDigit(c):
+		// Most of a huge statement is a list of whole numbers.
+		if n := digits(s); n < len(s) && s[n] == ',' {
+			return tokenNumber, n
+		}
 		return l.number(s)
 	case c == '.' && len(s) > 1 && isDigit(s[1]) && !l.afterOperand():
 		return l.number(s)

@@ -40,6 +40,7 @@ var largeInputs = []struct {
 	{"open comments", func(n int) string { return numbered(n, "SELECT /* %d;\n") }, -1},
 	{"escaped quotes", func(n int) string { return strings.Repeat(`'\`, n) }, -1},
 	{"dashes", func(n int) string { return strings.Repeat("-- ://", n) }, -1},
+	{"addresses", func(n int) string { return strings.Repeat("://a:b", n) + "@" }, -1},
 	{"open placeholders", func(n int) string { return numbered(n, "${a%d:- {{/* ?(A '<<a ") }, -1},
 	{"placeholders for clauses", func(n int) string { return "DROP TABLE t " + numbered(n, "${A%d} ") }, -1},
 	{"words that may be names", func(n int) string { return "DELETE FROM t WHERE " + strings.Repeat("case interval ", n) }, -1},
@@ -69,7 +70,7 @@ func BenchmarkLargeInputs(b *testing.B) {
 			data := []byte(c.text(n))
 			b.Run(fmt.Sprint(c.name, "/", n), func(b *testing.B) {
 				for b.Loop() {
-					Parse("1_a.sql", data, Options{})
+					Mask(Parse("1_a.sql", data, Options{}).Source)
 				}
 			})
 		}

@@ -12,9 +12,7 @@ import (
 func Mask(sql string) string {
 	m := masked{text: sql}
 	m.scan(0, len(sql), false)
-	for _, found := range secretText.FindAllStringSubmatchIndex(sql, -1) {
-		m.hide(max(found[2], found[4], found[6]), max(found[3], found[5], found[7]))
-	}
+	m.embedded()
 	if m.out == nil {
 		return sql
 	}
@@ -25,10 +23,6 @@ var (
 	// secretName matches the end of a name, so that token_type and password_changed_at are ordinary columns.
 	secretName = regexp.MustCompile(`(?i)(password|passwd|passphrase|pwd|secret|token|credentials?|authorization|connection_?string|` +
 		`(access|account|api|private|encryption|license|secret|ssl)_?key)(_(hash|hex|pem|sha256_hex|id))?$`)
-	// secretText finds a secret inside a URL, a connection string or JSON.
-	secretText = regexp.MustCompile(`(?i)://[^/\s:@']*:([^\s/']+|[^\s@']+)@` +
-		`|(?:\b(?:password|pwd)|[?&;'-](?:accountkey|sig|signature|(?:access_)?token|secret|api_?key))=([^;&\s'"]+)` +
-		`|"(?:password|secret|token|private_key)"\s*:\s*"([^"]+)`)
 
 	// Calls whose first argument, an address, may stay. Each name also stands for those that start with it.
 	credentialCall = regexp.MustCompile(`(?i)^((materialized)?(mysql|postgresql)$|mongodb|redis|remote|s3|gcs|cosn|oss$|iceberg|deltalake|hudi|` +
@@ -94,8 +88,7 @@ func (m *masker) token(t token, text string) {
 			return
 		}
 	default:
-		m.all = m.all || strings.EqualFold(m.last, "IDENTIFIED") && (strings.EqualFold(text, "BY") || strings.EqualFold(text, "WITH")) ||
-			strings.EqualFold(text, "COLLECTION") && strings.EqualFold(m.last, "NAMED")
+		m.all = m.all || t.kind == tokenWord && m.opensSecrets(text)
 		// A dictionary's source takes values without quotes.
 		if m.source > 0 && strings.EqualFold(m.last, "PASSWORD") || t.kind == tokenNumber && m.last == "=" && strings.EqualFold(m.before, "password") {
 			m.hide(int(t.start), int(t.end))
@@ -104,11 +97,20 @@ func (m *masker) token(t token, text string) {
 	m.before, m.last = m.last, text
 }
 
+// opensSecrets reports whether, after this word, any string of the statement may be a secret.
+func (m *masker) opensSecrets(word string) bool {
+	if strings.EqualFold(m.last, "IDENTIFIED") {
+		return strings.EqualFold(word, "BY") || strings.EqualFold(word, "WITH")
+	}
+	return strings.EqualFold(m.last, "NAMED") && strings.EqualFold(word, "COLLECTION")
+}
+
 func (m *masker) symbol(text string) {
 	switch text {
 	case "(":
 		m.depth++
 		switch {
+		case len(m.last) < len("s3") || len(m.last) > 32:
 		case connectionCall.MatchString(m.last):
 			m.call, m.spareFirst = cmp.Or(m.call, m.depth), false
 		case m.call == 0 && credentialCall.MatchString(m.last):
@@ -164,21 +166,4 @@ func (m *masker) quotedText(t token, text string) {
 		}
 	}
 	m.hide(start, end)
-}
-
-// onlyPlaceholder matches text that names a secret without holding it.
-var onlyPlaceholder = regexp.MustCompile(`^(\$\{\w+\}|\$[A-Z_]+|\{\{ ?\.?\w+ ?\}\}|<<\w+>>|\[HIDDEN\])$`)
-
-func (t *masked) hide(start, end int) {
-	if onlyPlaceholder.MatchString(t.text[start:end]) {
-		return
-	}
-	if t.out == nil {
-		t.out = []byte(t.text)
-	}
-	for i := start; i < end; i++ {
-		if t.out[i] != '\n' {
-			t.out[i] = '*'
-		}
-	}
 }

@@ -173,7 +173,9 @@ func (g *grammar) member(from int, of *Expr) *Expr {
 	name := g.name("a name")
 	switch {
 	case g.sees("("):
-		g.group()
+		if g.group(); strings.EqualFold(name, "COLUMNS") {
+			g.transformers()
+		}
 		return g.node(from, Unknown, g.textSince(from), of)
 	case of.Kind == Ident:
 		return g.node(from, Ident, of.Name+"."+name)

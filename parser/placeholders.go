@@ -56,7 +56,7 @@ func (f *filled) holesIn(start, end int) []hole {
 }
 
 var (
-	shellForm = regexp.MustCompile(`^\$\{([A-Za-z_][\w.]*)(?:(:?[-=?+])([^}]*))?\}`)
+	shellForm = regexp.MustCompile(`^\$\{([A-Za-z_][\w.]*(?::[A-Za-z]\w*)?)(?:(:?[-=?+])([^}]*))?\}`)
 	bareForm  = regexp.MustCompile(`^\$([A-Z_][A-Z0-9_]*)\b`)
 	bunForm   = regexp.MustCompile(`^\?(?:([A-Z][A-Z0-9_]+)\b|\(([A-Z][A-Z0-9_]+)\))`)
 	angleForm = regexp.MustCompile(`^(?:<<(\w+)>>|<([A-Z][A-Z0-9_]*)>)`)

@@ -31,6 +31,7 @@ func TestPlaceholders(t *testing.T) {
 		{"USE {{.HOME}}; USE ?HOME", "USE {{.HOME}}; USE ?HOME", "HOME HOME"},
 		{"CREATE TABLE ?DB.t ?ON_CLUSTER ENGINE = ?(REPL)Log", "CREATE TABLE d.t ON CLUSTER k ENGINE = ReplicatedLog", ""},
 		{"SELECT '<<host>>:1', '<<port>>', '<DB>', '<PROJECT_ID>'", "SELECT 'h:1', '<<port>>', 'd', '<PROJECT_ID>'", "port PROJECT_ID"},
+		{"USE ${flyway:defaultSchema}; USE ${db.name}", "USE ${flyway:defaultSchema}; USE ${db.name}", "flyway:defaultSchema db.name"},
 		{"DROP TABLE <<DB>>.t_<<n>>", "DROP TABLE d.t_<<n>>", "n"},
 		{"SELECT $$it's -- ${DB}$$, ‘it's’, ?DB", "SELECT $$it's -- d$$, ‘it's’, d", ""},
 		{"-- +goose ENVSUB ON\nSELECT '$HOME';\n-- +goose ENVSUB OFF\nSELECT '${DB}'", "SELECT 'e'; SELECT '${DB}'", ""},

@@ -104,7 +104,7 @@ type Statement struct {
 
 	// Rollback marks a statement of a down section or file.
 	Rollback bool
-	// Alternative marks a statement in the {{else}} of a template condition that has no value.
+	// Alternative marks a statement that runs only if a template condition without a value is false, as in an {{else}}.
 	Alternative bool
 	// Partial says that an unfilled placeholder stands for a clause, which may be any.
 	Partial bool
