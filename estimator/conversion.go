@@ -65,6 +65,8 @@ func plainType(t *parser.Type) (inner *parser.Type, nullable bool) {
 	return t, nullable
 }
 
+const lostPrecision = "values lose precision"
+
 func loss(from, to *parser.Type) string {
 	from, wasNullable := plainType(from)
 	to, isNullable := plainType(to)
@@ -95,7 +97,7 @@ func loss(from, to *parser.Type) string {
 	case a.whole > b.whole:
 		return "large values do not fit"
 	case a.fraction > b.fraction:
-		return "values lose precision"
+		return lostPrecision
 	}
 	return ""
 }

@@ -34,6 +34,8 @@ type Host struct {
 	Missing []parser.Name
 	// Mutations are the target's unfinished ones that the run did not start, oldest first.
 	Mutations []Mutation
+	// Server is nil where the run changes no data.
+	Server *Server
 }
 
 // Mutation is an unfinished mutation on one host.
@@ -44,3 +46,81 @@ type Mutation struct {
 	// FailReason is empty unless its last attempt failed.
 	FailReason string
 }
+
+// Server is what one server holds of the tables that a run changes. The hosts of all steps share it.
+type Server struct {
+	// Stores is keyed by the name that a table has before the run.
+	Stores map[parser.Name]*Store
+	// Unreserved gives the bytes that each disk has left. DiskFault says why it is nil, if the server should have told.
+	Unreserved map[string]uint64
+	DiskFault  string
+	// MaxTableDrop and MaxPartitionDrop are the server's limits in bytes. 0 is no limit.
+	MaxTableDrop, MaxPartitionDrop uint64
+	// Pace is the bytes a second at which its recent merges and mutations each wrote, or 0 if that is not known.
+	Pace float64
+	// RewritesWhenDroppingParts marks a release that materializes a TTL in full despite ttl_only_drop_parts.
+	RewritesWhenDroppingParts bool
+}
+
+// Store is one table's data on one server.
+type Store struct {
+	// Path is the same on servers that hold the same data: a Keeper path. It is empty for data that is this server's alone.
+	Path  string
+	Parts []*Part
+	// Columns gives the place in Part.Columns of each column whose size was read.
+	Columns map[string]int
+	// Indexes gives the bytes of each skipping index, over all parts.
+	Indexes map[string]uint64
+}
+
+// Part is an active data part.
+type Part struct {
+	Name, PartitionID string
+	// Partition is the partition key's value, as system.parts prints it.
+	Partition string
+	Disk      string
+	// Bytes includes the part's projections.
+	Rows, Bytes uint64
+	// Compact says that all columns are in one file.
+	Compact bool
+	// Masked says that some of Rows are hidden by a lightweight delete.
+	Masked bool
+	// Columns holds bytes on disk, in the order of Store.Columns. It is nil where they are not known.
+	Columns     []uint64
+	Projections map[string]uint64
+}
+
+// Probe asks which rows of a table meet a condition, on one replica of each shard.
+// Its SQL is printed from a syntax tree that holds only functions known to be harmless.
+type Probe struct {
+	Table parser.Name
+	Hosts []*Host
+	// Where is the condition. It is empty where that may not be evaluated.
+	Where string
+	// OldWhere stands in for it on a release that lacks one of its functions.
+	OldWhere string
+	// Narrow holds for every row that the condition holds for. It is for the indexes alone, and may be empty.
+	Narrow string
+	// Columns are those that the probe reads.
+	Columns []string
+	// Partitions limits it to the partitions with these ids, unless it is nil.
+	Partitions []string
+	// Weigh, in place of a condition, asks how many bytes this expression takes on disk for a row.
+	Weigh string
+}
+
+// Answer is one host's answer to a [Probe].
+type Answer struct {
+	// Matches counts the rows by part. It is nil where they were not counted, and Reason then says why.
+	Matches map[string]uint64
+	Reason  string
+	// Narrowed says that the indexes leave only so many Parts and Rows.
+	Narrowed bool
+	Parts    int
+	Rows     uint64
+	// RowBytes answers Weigh, if Reason is empty.
+	RowBytes float64
+}
+
+// Prober runs a probe, and returns an answer for each of its hosts, in order.
+type Prober func(Probe) []Answer

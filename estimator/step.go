@@ -31,6 +31,8 @@ type Step struct {
 	Effect        Effect
 	// Facts is nil without a server.
 	Facts *Facts
+	// Estimate is nil without a server, and where no data changes.
+	Estimate *Estimate
 	// Replaces is the statement as it was written, where this is one of several steps that run in its place.
 	Replaces *Step
 }

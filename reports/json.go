@@ -32,8 +32,9 @@ type jsonStatement struct {
 	Cluster  string      `json:"cluster"`
 	Rollback bool        `json:"rollback,omitempty"`
 	// Effect is absent where the statement is unparsed.
-	Effect  *jsonEffect `json:"effect,omitempty"`
-	Outcome Outcome     `json:"outcome,omitempty"`
+	Effect   *jsonEffect   `json:"effect,omitempty"`
+	Estimate *jsonEstimate `json:"estimate,omitempty"`
+	Outcome  Outcome       `json:"outcome,omitempty"`
 }
 
 type jsonEffect struct {
@@ -74,6 +75,7 @@ func statementJSON(s *Statement) jsonStatement {
 		File: file.Name, Kind: st.Kind, Commands: []parser.Op{}, Rollback: st.Rollback, Outcome: s.Outcome,
 		Database: file.Redact(step.Target.Database), Table: file.Redact(step.Target.Table), Cluster: file.Redact(st.Cluster),
 	}
+	out.Estimate = estimateJSON(step)
 	out.Line, _ = file.Position(st.Span.Start)
 	for _, cmd := range st.Commands {
 		out.Commands = append(out.Commands, cmd.Op)

@@ -32,6 +32,7 @@ func writeText(w io.Writer, r *Report, options Options) error {
 		t.findings(rest[:n])
 		rest = rest[n:]
 	}
+	writeCosts(t, r)
 	if r.Queue != nil {
 		writeQueueText(t, r.Queue)
 		fmt.Fprintln(t)
@@ -86,6 +87,9 @@ func (t *textWriter) findings(group []rules.Finding) {
 		if l.underline != "" {
 			fmt.Fprintf(t, "%s | %s\n", margin, t.paint(l.underline, severityColors[first.Severity], color.Bold))
 		}
+	}
+	if step := first.Step; step != nil && step.Estimate != nil {
+		t.aside(margin, "cost", costLine(step))
 	}
 	t.advice(margin, group)
 	fmt.Fprintln(t)

@@ -108,6 +108,9 @@ func (p *pass) report(f Finding) {
 		f.File = p.File
 	}
 	f.Severity = cmp.Or(p.config.Severity[f.Rule], f.Severity, p.rule.Severity)
+	if p.rule.Group == Cost && f.Severity != Note && p.cheap() {
+		f.Severity, f.Message = Note, f.Message+" (below --allow-rewrite-below)"
+	}
 	if slices.Contains(p.config.Allow, f.Rule) {
 		f.Severity, f.Allowed = Note, true
 	}

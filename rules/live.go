@@ -1,6 +1,27 @@
 package rules
 
-var liveRules = []*Rule{}
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var liveRules = []*Rule{
+	rewriteBudget,
+	stallsQueue,
+	massRemoval,
+	diskSpace,
+	ttlExpiresData,
+	failingConversion,
+	dropSizeLimit,
+	mutationBacklog,
+	schemaMismatch,
+}
 
 // Limits says how much one statement may do.
 type Limits struct {
@@ -17,3 +38,109 @@ const (
 	DefaultMaxRewrite = 100 << 30
 	DefaultMaxRemoved = 50
 )
+
+func valueOr[T any](set *T, preset T) T {
+	if set != nil {
+		return *set
+	}
+	return preset
+}
+
+// cheap reports whether --allow-rewrite-below covers the statement. What was not sized on every host is never cheap.
+func (p *pass) cheap() bool {
+	if p.Step == nil || p.Estimate == nil || p.Estimate.Total == nil {
+		return false
+	}
+	e := p.Estimate
+	unsized := func(h estimator.HostEstimate) bool { return h.Figures == nil && !h.Host.Skipped }
+	return !slices.ContainsFunc(e.Hosts, unsized) && max(e.Total.WriteBytes, e.Busiest().Figures.WriteBytes) < p.config.Limits.AllowRewriteBelow
+}
+
+// hosts returns those that the statement reaches and that were read.
+func (p *pass) hosts() []*estimator.Host {
+	if p.Facts == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.Facts.Hosts), func(h *estimator.Host) bool { return h.Fault != "" })
+}
+
+// tables returns an estimate for each table whose data the statement changes.
+func (p *pass) tables() []*estimator.Estimate {
+	if p.Estimate == nil {
+		return nil
+	}
+	return p.Estimate.Tables()
+}
+
+// mainChange returns the first change that writes or removes data, if there is one.
+func (p *pass) mainChange() estimator.Change {
+	changes := p.Effect.Changes
+	if at := slices.IndexFunc(changes, func(c estimator.Change) bool { return c.Work != estimator.Relink }); at >= 0 {
+		return changes[at]
+	} else if len(changes) > 0 {
+		return changes[0]
+	}
+	return estimator.Change{}
+}
+
+// mainSpan is where to point at what the statement does.
+func (p *pass) mainSpan() parser.Span {
+	if cmd := p.mainChange().Command; cmd != nil {
+		return cmd.Span
+	} else if len(p.Statement.Commands) > 0 {
+		return p.Statement.Commands[0].Span
+	}
+	return p.Statement.TargetSpan
+}
+
+// writes words what a host writes, as in "writes at most 3.0 GiB on ch1:9000".
+func writes(e *estimator.Estimate, h *estimator.HostEstimate) string {
+	verb := "writes"
+	switch e.Precision {
+	case estimator.Bound:
+		verb = "may write up to"
+	case estimator.Rough:
+		verb = "writes about"
+	}
+	return fmt.Sprintf("%s %s on %s", verb, humanize.IBytes(h.Figures.WriteBytes), h.Host.Address)
+}
+
+// smaller is the advice for doing the statement's work in smaller pieces, or without a rewrite.
+func (p *pass) smaller() []Advice {
+	switch c := p.mainChange(); {
+	case c.Command == nil:
+		return []Advice{{Text: "copy a range at a time, with one INSERT ... SELECT ... WHERE for each"}}
+	case c.Work == estimator.ApplyTTL && c.Command.Op != parser.OpMaterializeTTL:
+		advice, _ := safeTTL(p, false)
+		return advice
+	case c.Work == estimator.ConvertColumn:
+		return judgeRewrite(p, &c).Advice
+	case !inPartition(c.Command) && (c.Command.Where != nil || c.Command.PartitionAt != 0) && c.Work != estimator.Merge:
+		return []Advice{p.perPartition(c.Command)}
+	case c.Work == estimator.Merge && !inPartition(c.Command):
+		return judgeOptimize(p, c.Command).Advice
+	}
+	return nil
+}
+
+// listHosts names a few hosts, and counts the rest.
+func listHosts(addresses []string) string {
+	const most = 4
+	if len(addresses) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(addresses[:most], ", "), len(addresses)-most)
+	}
+	return strings.Join(addresses, ", ")
+}
+
+// notChecked is the finding of a rule that lacks the figures to decide.
+func notChecked(span parser.Span, severity Severity, what, why string, advice ...Advice) Finding {
+	return Finding{Span: span, Severity: severity, Message: fmt.Sprintf("could not check %s: %s", what, why), Advice: advice}
+}
+
+// countAdvice has the user run a count that no probe could.
+func (p *pass) countAdvice(where string) []Advice {
+	if where == "" || len(where) > maxAdviceBytes {
+		return nil
+	}
+	return []Advice{{"this counts them, on one replica of each shard", fmt.Sprintf("SELECT count() FROM %s WHERE %s;", p.target().name, where)}}
+}

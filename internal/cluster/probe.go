@@ -1,6 +1,21 @@
 package cluster
 
-import "time"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
 
 // ProbeLimits bound one probe on one host.
 type ProbeLimits struct {
@@ -16,3 +31,238 @@ const (
 	DefaultProbeTime  = 10 * time.Second
 	DefaultProbeBytes = 10 << 30
 )
+
+const (
+	codeUnknownFunction = 46
+	codeThrown          = 395
+	// sampleRows is how many values tell a column's size.
+	sampleRows = 65536
+)
+
+// Prober counts the rows of tables that meet a condition, within limits. It is safe for concurrent use.
+type Prober struct {
+	client *Client
+	limits ProbeLimits
+	// policies gives the tables, and whole databases, of which the user may not see every row.
+	policies func() []parser.Name
+}
+
+// Prober returns one for a run.
+func (c *Client) Prober(ctx context.Context, limits ProbeLimits) *Prober {
+	limits.Time, limits.Bytes = cmp.Or(limits.Time, DefaultProbeTime), cmp.Or(limits.Bytes, DefaultProbeBytes)
+	return &Prober{client: c, limits: limits, policies: sync.OnceValue(func() []parser.Name { return c.rowPolicies(ctx) })}
+}
+
+// rowPolicies is empty where the user may not read them.
+func (c *Client) rowPolicies(ctx context.Context) (names []parser.Name) {
+	if !c.Server.Has("row_policies") {
+		return nil
+	}
+	// One that is given to any role may be this user's.
+	rows, _ := c.Query(ctx, "SELECT database, table FROM system.row_policies WHERE NOT has(apply_to_except, currentUser()) "+
+		"AND (apply_to_all OR hasAny(apply_to_list, arrayPushBack(enabledRoles(), currentUser()))) AND select_filter NOT IN ('1', 'true')")
+	for _, row := range rows {
+		names = append(names, row.Table())
+	}
+	return names
+}
+
+// Ask runs a probe on these hosts at once, which stand for the probe's own.
+func (p *Prober) Ask(ctx context.Context, hosts []Host, probe estimator.Probe) []estimator.Answer {
+	answers := make([]estimator.Answer, len(hosts))
+	var group sync.WaitGroup
+	for i, host := range hosts {
+		group.Go(func() { answers[i] = p.ask(ctx, host, probe) })
+	}
+	group.Wait()
+	return answers
+}
+
+func (p *Prober) ask(ctx context.Context, host Host, probe estimator.Probe) (answer estimator.Answer) {
+	hidden := func(name parser.Name) bool {
+		return name == probe.Table || name == parser.Name{Database: probe.Table.Database}
+	}
+	switch {
+	case slices.ContainsFunc(p.policies(), hidden):
+		// Even the indexes would be asked only about the rows that the user sees.
+		return estimator.Answer{Reason: "a row policy hides rows from this user, which the statement would still change"}
+	case p.limits.Off:
+		answer.Reason = "--no-probe forbids counting the rows"
+	case probe.Weigh != "":
+		return p.weigh(ctx, host, probe)
+	case probe.Where != "":
+		var err error
+		if answer.Matches, err = p.count(ctx, host, probe); err == nil {
+			return answer
+		}
+		answer.Reason = p.explain(err)
+	}
+	if probe.Narrow != "" {
+		answer.Parts, answer.Rows, answer.Narrowed = p.narrow(ctx, host, probe)
+	}
+	return answer
+}
+
+var errTooMuch = errors.New("too much to read")
+
+func (p *Prober) explain(err error) string {
+	const timeoutExceeded, tooSlow, memoryLimit = 159, 160, 241
+	switch code := Code(err); {
+	case code == timeoutExceeded, code == tooSlow, code == codeThrown, errors.Is(err, errTimeout):
+		return fmt.Sprintf("counting the rows takes longer than --probe-time %s", p.limits.Time)
+	case errors.Is(err, errTooMuch), overLimit(err) && code != memoryLimit:
+		return "counting the rows reads more than --probe-bytes " + humanize.IBytes(p.limits.Bytes)
+	}
+	return "the rows could not be counted on " + err.Error()
+}
+
+// settings limit a probe, and keep the user's profile from cutting its answer short or changing it.
+func (p *Prober) settings() map[string]string {
+	stricter := func(name string, limit uint64) string {
+		value, _ := p.client.Server.Setting(name)
+		if own, err := strconv.ParseUint(value, 10, 64); err == nil && own > 0 {
+			limit = min(limit, own)
+		}
+		return strconv.FormatUint(limit, 10)
+	}
+	settings := map[string]string{
+		"max_execution_time": stricter("max_execution_time", uint64((p.limits.Time+time.Second-1)/time.Second)),
+		"max_bytes_to_read":  stricter("max_bytes_to_read", p.limits.Bytes),
+		"max_threads":        stricter("max_threads", 4),
+	}
+	for name, value := range faithful {
+		if own, known := p.client.Server.Setting(name); known && own != strings.Trim(value, "'") {
+			settings[name] = value
+		}
+	}
+	return settings
+}
+
+// faithful are the settings under which a count is that of a mutation.
+var faithful = map[string]string{
+	"read_overflow_mode": "'throw'", "timeout_overflow_mode": "'throw'", "group_by_overflow_mode": "'throw'", "result_overflow_mode": "'throw'",
+	"final": "0", "use_query_cache": "0", "limit": "0", "offset": "0",
+}
+
+func (p *Prober) count(ctx context.Context, host Host, probe estimator.Probe) (map[string]uint64, error) {
+	read := Read{
+		Columns: "_part AS _probed_part, count() AS _probed_rows", From: probe.Table.SQL(), Rest: "GROUP BY _probed_part",
+		Where: p.within(probe, probe.Where),
+	}
+	rows, err := p.scan(ctx, host, probe, read)
+	if Code(err) == codeUnknownFunction && probe.OldWhere != "" {
+		read.Where = p.within(probe, probe.OldWhere)
+		rows, err = p.scan(ctx, host, probe, read)
+	}
+	if err != nil {
+		return nil, err
+	}
+	matches := make(map[string]uint64, len(rows))
+	for _, row := range rows {
+		matches[row.String("_probed_part")] = row.Uint("_probed_rows")
+	}
+	return matches, nil
+}
+
+// within limits a condition to the probe's partitions. The caller leaves out the other parts anyway.
+func (p *Prober) within(probe estimator.Probe, condition string) string {
+	const mostPartitions = 1000
+	if len(probe.Partitions) == 0 || len(probe.Partitions) > mostPartitions || !p.client.Server.allReplicas {
+		return condition
+	}
+	return "_partition_id IN " + quoteList(probe.Partitions) + " AND " + condition
+}
+
+// scan reads a table's data, within the limits. The server enforces them where the user may ask it to.
+func (p *Prober) scan(ctx context.Context, host Host, probe estimator.Probe, read Read) ([]Row, error) {
+	read.Timeout = p.limits.Time
+	if p.client.Server.CanSet() {
+		limited := read
+		limited.Settings = p.settings()
+		if rows, err := p.client.On(ctx, host, limited); Code(err) != codeSettingConstraint {
+			return rows, err
+		}
+	}
+	if err := p.checkUnlimited(ctx, host, probe); err != nil {
+		return nil, err
+	}
+	if p.client.Server.allReplicas && read.Where != "" {
+		// A client that hangs up does not end a query over HTTP, so the query watches the clock itself.
+		read.Where = fmt.Sprintf("NOT throwIf(nowInBlock() > now() + %d, 'out of time') AND %s", p.limits.Time/time.Second+1, read.Where)
+	}
+	return p.client.On(ctx, host, read)
+}
+
+// checkUnlimited refuses beforehand a probe that the server cannot be told to stop, unless its columns are small enough.
+func (p *Prober) checkUnlimited(ctx context.Context, host Host, probe estimator.Probe) error {
+	for name, value := range faithful {
+		if own, known := p.client.Server.Setting(name); known && own != strings.Trim(value, "'") {
+			return &Error{Host: host.Address(), Message: "the user's profile has " + name + " = " + own + ", which would falsify the count"}
+		}
+	}
+	if probe.Weigh != "" {
+		return nil // it reads a sample
+	}
+	bytes, rows, err := p.readSize(ctx, host, probe)
+	if err != nil || bytes <= p.limits.Bytes {
+		return err
+	}
+	if _, narrowed, ok := p.narrow(ctx, host, probe); ok && float64(bytes)*float64(narrowed)/float64(rows) <= float64(p.limits.Bytes) {
+		return nil
+	}
+	return errTooMuch
+}
+
+// readSize returns the uncompressed bytes of the probe's columns, and the table's rows. A compact part counts whole.
+func (p *Prober) readSize(ctx context.Context, host Host, probe estimator.Probe) (bytes, rows uint64, err error) {
+	table := nameFilter("table", []parser.Name{probe.Table})
+	compact := "0"
+	if p.client.Server.Has("parts", "part_type") {
+		compact = "part_type != 'Wide'"
+	}
+	parts, err := p.client.On(ctx, host, Read{
+		Columns: "sumIf(data_uncompressed_bytes, " + compact + ") AS size, sum(rows) AS total", From: "system.parts", Where: "active AND " + table,
+	})
+	if err != nil {
+		return 0, 0, err
+	}
+	columns, err := p.client.On(ctx, host, Read{
+		Columns: "data_uncompressed_bytes AS size", From: "system.columns", Where: table + " AND name IN " + quoteList(append([]string{""}, probe.Columns...)),
+	})
+	for _, row := range slices.Concat(parts, columns) {
+		bytes, rows = bytes+row.Uint("size"), rows+row.Uint("total")
+	}
+	return bytes, max(rows, 1), err
+}
+
+// narrow asks the indexes how many parts and rows can match. It reads no column.
+func (p *Prober) narrow(ctx context.Context, host Host, probe estimator.Probe) (parts int, rows uint64, ok bool) {
+	if !p.client.Server.allReplicas {
+		return 0, 0, false
+	}
+	answer, err := p.client.On(ctx, host, Read{
+		Columns: "sum(parts) AS _parts, sum(rows) AS _rows", Timeout: p.limits.Time,
+		From: "(EXPLAIN ESTIMATE SELECT _part FROM " + probe.Table.SQL() + " WHERE " + p.within(probe, probe.Narrow) + ")",
+	})
+	if err != nil || len(answer) != 1 {
+		return 0, 0, false
+	}
+	return int(answer[0].Int("_parts")), answer[0].Uint("_rows"), true
+}
+
+func (p *Prober) weigh(ctx context.Context, host Host, probe estimator.Probe) estimator.Answer {
+	// In memory a string has eight bytes of offset, where on disk it has about one of length.
+	const size = "multiIf(toTypeName(_value) LIKE 'LowCardinality%', 1, toTypeName(_value) IN ('String', 'Nullable(String)'), byteSize(_value) - 7, byteSize(_value))"
+	rows, err := p.scan(ctx, host, probe, Read{
+		Columns: "avg(" + size + ") / estimateCompressionRatio(_value) AS _bytes",
+		From:    fmt.Sprintf("(SELECT materialize(%s) AS _value FROM %s LIMIT %d)", probe.Weigh, probe.Table.SQL(), sampleRows),
+	})
+	if err != nil {
+		return estimator.Answer{Reason: p.explain(err)}
+	}
+	// An empty sample gives NaN, which is not above 0.
+	if len(rows) == 1 && rows[0].Float("_bytes") > 0 {
+		return estimator.Answer{RowBytes: rows[0].Float("_bytes")}
+	}
+	return estimator.Answer{Reason: "the sample is empty"}
+}

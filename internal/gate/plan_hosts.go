@@ -17,8 +17,11 @@ import (
 // server is one host, with what it has of the tables that the run names.
 type server struct {
 	cluster.Catalogue
-	// replicas is read only where a statement has to find its table's other replicas, or is sized.
+	// replicas is read only where a statement has to find its table's other replicas.
 	replicas map[parser.Name]cluster.Replica
+	// storage and mutations are read only where a statement needs them.
+	storage   *estimator.Server
+	mutations []cluster.Mutation
 
 	// schema and databases follow the run's statements, as far as those reach this host.
 	schema    *schema.Schema

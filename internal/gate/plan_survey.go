@@ -220,5 +220,3 @@ func (s *survey) liveSchema() *schema.Schema {
 	}
 	return live
 }
-
-func (s *survey) measure(_ context.Context) error { return nil }

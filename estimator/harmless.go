@@ -1,0 +1,70 @@
+package estimator
+
+import "strings"
+
+// A probe runs strangers' expressions, so it calls only what is listed here: functions of their
+// arguments alone, whose work is in proportion to them. Names are matched exactly, never by
+// prefix, because any other spelling may be a user-defined function.
+var harmless = func() map[string]bool {
+	names := strings.Fields(`
+		equals notEquals less lessOrEquals greater greaterOrEquals isNull isNotNull isNotDistinctFrom isDistinctFrom
+		in notIn globalIn globalNotIn like notLike ilike notILike and or not xor if multiIf caseWithExpression
+		plus minus multiply divide modulo intDiv intDivOrZero moduloOrZero positiveModulo negate abs sign
+		round floor ceil trunc sqrt exp log log2 log10 pow least greatest isNaN isFinite isInfinite
+		bitAnd bitOr bitXor bitNot bitTest bitShiftLeft bitShiftRight bitCount
+		tuple tupleElement array arrayElement map mapKeys mapValues mapContains has hasAny hasAll indexOf countEqual
+		arrayExists arrayAll arrayCount arrayFilter arrayMap arrayFirst arraySum arrayMin arrayMax arraySlice arrayUniq arrayDistinct
+		coalesce ifNull nullIf assumeNotNull toNullable toLowCardinality defaultValueOfTypeName CAST accurateCastOrNull
+		toString toBool toUUID toUUIDOrNull toUUIDOrZero toIPv4 toIPv4OrNull toIPv6 toIPv6OrNull
+		IPv4NumToString IPv4StringToNum IPv6NumToString IPv6StringToNum isIPAddressInRange isIPv4String isIPv6String
+		empty notEmpty length lengthUTF8 lower upper lowerUTF8 upperUTF8 concat substring substringUTF8 left right reverse
+		trimLeft trimRight trimBoth startsWith endsWith position positionUTF8 positionCaseInsensitive positionCaseInsensitiveUTF8
+		match extract hasToken hasTokenCaseInsensitive multiSearchAny multiSearchAnyCaseInsensitive splitByChar splitByString
+		replaceOne isValidUTF8 hex unhex unbin domain domainWithoutWWW topLevelDomain protocol path extractURLParameter
+		JSONHas JSONLength JSONType JSONExtract JSONExtractString JSONExtractInt JSONExtractUInt JSONExtractFloat JSONExtractBool
+		JSONExtractRaw isValidJSON simpleJSONHas simpleJSONExtractString simpleJSONExtractInt simpleJSONExtractUInt
+		visitParamHas visitParamExtractString
+		cityHash64 sipHash64 sipHash128 xxHash32 xxHash64 xxh3 farmFingerprint64 murmurHash2_64 murmurHash3_32 murmurHash3_64
+		intHash32 intHash64 halfMD5 MD5 SHA1 SHA256 CRC32
+		now now64 today yesterday toTimeZone toTimezone toYear toISOYear toQuarter toMonth toWeek toISOWeek toYearWeek toMonday
+		toDayOfYear toDayOfMonth toDayOfWeek toHour toMinute toSecond toYYYYMM toYYYYMMDD toYYYYMMDDhhmmss toLastDayOfMonth
+		toStartOfFiveMinutes toStartOfTenMinutes toStartOfFifteenMinutes toStartOfInterval timeSlot dateDiff dateTrunc
+		toUnixTimestamp toUnixTimestamp64Milli toUnixTimestamp64Micro toUnixTimestamp64Nano
+		fromUnixTimestamp fromUnixTimestamp64Milli fromUnixTimestamp64Micro fromUnixTimestamp64Nano
+		formatDateTime parseDateTimeBestEffort parseDateTimeBestEffortOrNull parseDateTime64BestEffort makeDate makeDateTime
+		toIntervalMillisecond toIntervalMicrosecond toIntervalNanosecond`)
+	for unit := range unitSeconds {
+		names = append(names, "toInterval"+unit, "add"+unit+"s", "subtract"+unit+"s", "toStartOf"+unit, "toRelative"+unit+"Num")
+	}
+	for name := range strings.FieldsSeq(`UInt8 UInt16 UInt32 UInt64 UInt128 UInt256 Int8 Int16 Int32 Int64 Int128 Int256
+		Float32 Float64 Decimal32 Decimal64 Decimal128 Date Date32 DateTime DateTime64`) {
+		names = append(names, "to"+name, "to"+name+"OrNull", "to"+name+"OrZero")
+	}
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}()
+
+// anyCase gives the listed name of the functions that the server takes in any case, and of their aliases.
+var anyCase = func() map[string]string {
+	names := map[string]string{
+		"date": "toDate", "year": "toYear", "month": "toMonth", "day": "toDayOfMonth", "hour": "toHour", "minute": "toMinute",
+		"substr": "substring", "lcase": "lower", "ucase": "upper", "mod": "modulo", "power": "pow", "ceiling": "ceil",
+		"date_trunc": "dateTrunc", "date_diff": "dateDiff", "current_date": "today", "current_timestamp": "now", "from_unixtime": "fromUnixTimestamp",
+	}
+	for name := range strings.FieldsSeq(`now now64 today if coalesce ifNull nullIf isNull abs round floor ceil sqrt exp log pow
+		least greatest length lower upper concat substring left right reverse position hex unhex dateDiff dateTrunc`) {
+		names[strings.ToLower(name)] = name
+	}
+	return names
+}()
+
+// harmlessName returns the name under which a probe may call a function, or "".
+func harmlessName(name string) string {
+	if harmless[name] {
+		return name
+	}
+	return anyCase[strings.ToLower(name)]
+}

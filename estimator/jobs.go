@@ -1,0 +1,334 @@
+package estimator
+
+import (
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// job is a change, in terms of rows and files.
+type job struct {
+	Change
+	// where and partition select the rows. Nil is all.
+	where     *parser.Expr
+	partition *parser.Partition
+	fate      fate
+	// everyPart says that a part is written even if no row of it is selected.
+	everyPart bool
+	// only, if set, leaves out the parts for which it is false.
+	only func(*Part) bool
+
+	// whole says that every file is written again. Otherwise only these are, unless the part is compact.
+	whole                         bool
+	columns, indexes, projections []string
+	// clears are the columns that the new part no longer has.
+	clears []string
+	// adds gives the new values of Columns, by which one that no part has yet is sized.
+	adds []*parser.Expr
+	// builds gives the bytes that a new index or projection adds to a part, as far as it can be told.
+	builds func(*Part, *holding) uint64
+	// doubt says why the bytes are only rough.
+	doubt string
+}
+
+// fate is what becomes of the selected rows.
+type fate uint8
+
+const (
+	kept fate = iota
+	// hidden rows stay in the files.
+	hidden
+	deleted
+	// deletedByPart goes for a part only if all its rows are selected.
+	deletedByPart
+	// dropped rows go with their whole part, without a mutation.
+	dropped
+	// blanked rows lose the values of the job's columns.
+	blanked
+	// patched rows get new values, or a mask, in a part of their own.
+	patched
+)
+
+func (j *job) removes() bool {
+	return j.fate == hidden || j.fate == deleted || j.fate == deletedByPart || j.fate == dropped || j.fate == patched && j.Work == MaskRows
+}
+
+// SizedColumns returns the columns whose size in each part the step's estimate needs.
+func (s *Step) SizedColumns() []string {
+	var columns []string
+	for _, j := range jobsOf(s, s.Effect.Changes, false) {
+		columns = slices.Concat(columns, j.Columns, j.columns, j.clears)
+		if j.Work == BuildProjection {
+			columns = append(columns, projectedColumns(s.Result, j.Command.Name)...)
+		}
+	}
+	return columns
+}
+
+// Sized reports whether the step changes data, or sets a TTL that will.
+func (s *Step) Sized() bool {
+	return len(s.Effect.Changes) > 0 || s.Table.MayHaveParts() && slices.ContainsFunc(s.Statement.Commands, func(cmd *parser.Command) bool { return ChangesTTL(s, cmd) })
+}
+
+func jobsOf(s *Step, changes []Change, oldRelease bool) []*job {
+	var jobs []*job
+	materialized := false
+	for _, change := range changes {
+		j := &job{Change: change}
+		if cmd := change.Command; cmd != nil {
+			j.where, j.partition = cmd.Where, cmd.Partition
+		}
+		switch change.Work {
+		case ApplyTTL, RecalculateTTL:
+			// One mutation applies all of a table's TTLs, whichever of them changed.
+			if !materialized {
+				jobs = append(jobs, ttlJobs(s, change, oldRelease)...)
+			}
+			materialized = true
+			continue
+		case DeleteRows:
+			if last := len(jobs) - 1; last >= 0 && jobs[last].Work == DeleteRows && jobs[last].partition == nil && j.partition == nil {
+				// One probe, so that a row that both match counts once.
+				jobs[last].where = call("or", jobs[last].where, j.where)
+				continue
+			}
+			j.fate, j.whole = deleted, true
+		default:
+			j.describe(s)
+		}
+		jobs = append(jobs, j)
+	}
+	return jobs
+}
+
+func (j *job) describe(s *Step) {
+	t := s.Result
+	switch j.Work {
+	case MaskRows:
+		j.fate = hidden
+		if strings.HasPrefix(s.Setting("lightweight_delete_mode"), "lightweight_update") && t.Enabled("enable_block_offset_column") {
+			j.fate = patched
+		} else if t.Setting("lightweight_mutation_projection_mode") == "rebuild" {
+			j.rebuild(t, nil, t.Projections)
+		}
+	case PatchRows:
+		j.fate, j.columns, j.doubt = patched, j.Columns, "patch parts are sized from the old values"
+	case UpdateColumns:
+		j.rewrite(t, j.Columns)
+		for _, a := range j.Command.Assignments {
+			j.adds = append(j.adds, a.Value)
+		}
+	case MaterializeColumn:
+		j.rewrite(t, j.Columns)
+		if c := t.Column(j.Columns[0]); c != nil && c.Default != nil {
+			j.adds = []*parser.Expr{valueOf(c)}
+		}
+	case ConvertColumn:
+		j.columns = j.Columns
+		if from, to := j.Conversion.From, j.Conversion.To; from == nil || to.String() != "Nullable("+from.String()+")" {
+			j.doubt = "the column is sized in its old type"
+		}
+	case Relink:
+		j.relink(s)
+	case BuildIndex, BuildProjection:
+		j.build(t)
+	case RewriteParts, MoveParts:
+		if j.whole = true; j.Command.Op == parser.OpApplyDeletedMask {
+			j.only = func(p *Part) bool { return p.Masked }
+		}
+	case Merge:
+		j.whole = true
+	case DropParts, DetachParts:
+		j.fate = dropped
+	}
+}
+
+// rewrite adds the columns, and all that is computed from them.
+func (j *job) rewrite(t *schema.Table, columns []string) {
+	j.columns = slices.Clone(columns)
+	reads := func(e *parser.Expr) bool { return slices.ContainsFunc(j.columns, e.Reads) }
+	for grew := true; grew; {
+		grew = false
+		for _, c := range t.Columns {
+			if !slices.Contains(j.columns, c.Name) && (c.DefaultKind == "MATERIALIZED" && reads(c.Default) || reads(c.TTL)) {
+				j.columns, grew = append(j.columns, c.Name), true
+			}
+		}
+	}
+	j.whole = slices.ContainsFunc(t.TTL, func(r parser.TTLRule) bool { return removesRows(r) && (reads(r.Expr) || reads(r.Where)) })
+	j.rebuildFor(t, j.columns)
+}
+
+func (j *job) rebuildFor(t *schema.Table, columns []string) {
+	indexes := slices.DeleteFunc(slices.Clone(t.Indexes), func(i *parser.Index) bool { return !slices.ContainsFunc(columns, i.Expr.Reads) })
+	projections := slices.DeleteFunc(slices.Clone(t.Projections), func(p *parser.Projection) bool {
+		return p.Query != nil && !p.Query.SelectsAll() && !slices.ContainsFunc(columns, p.Query.Mentions)
+	})
+	j.rebuild(t, indexes, projections)
+}
+
+func (j *job) rebuild(t *schema.Table, indexes []*parser.Index, projections []*parser.Projection) {
+	read := slices.Clone(j.columns)
+	for _, index := range indexes {
+		j.indexes = append(j.indexes, index.Name)
+	}
+	for _, p := range projections {
+		j.projections, read = append(j.projections, p.Name), append(read, projectedColumns(t, p.Name)...)
+	}
+	// A mutation that has to read every column also writes every column.
+	j.whole = j.whole || len(projections) > 0 && !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool {
+		return hasFiles(c) && !slices.Contains(read, c.Name)
+	})
+}
+
+func hasFiles(c *parser.Column) bool { return c.DefaultKind != "ALIAS" && c.DefaultKind != "EPHEMERAL" }
+
+func projectionOf(t *schema.Table, name string) *parser.Query {
+	if at := slices.IndexFunc(t.Projections, func(p *parser.Projection) bool { return p.Name == name }); at >= 0 {
+		return t.Projections[at].Query
+	}
+	return nil
+}
+
+func projectedColumns(t *schema.Table, name string) (columns []string) {
+	query := projectionOf(t, name)
+	all := query == nil || query.SelectsAll()
+	for _, c := range t.Columns {
+		if hasFiles(c) && (all || query.Mentions(c.Name)) {
+			columns = append(columns, c.Name)
+		}
+	}
+	return columns
+}
+
+func (j *job) relink(s *Step) {
+	switch j.Command.Op {
+	case parser.OpDropColumn, parser.OpClearColumn:
+		for _, c := range s.Table.Columns {
+			if c.Name == j.Command.Name || strings.HasPrefix(c.Name, j.Command.Name+".") {
+				j.clears = append(j.clears, c.Name)
+			}
+		}
+		if j.Command.Op == parser.OpClearColumn {
+			j.rebuildFor(s.Result, j.clears)
+		}
+	}
+}
+
+// indexShare is a usual size for a skipping index, as a share of its part. Nothing tells before it is built.
+const indexShare = 0.02
+
+func (j *job) build(t *schema.Table) {
+	name := j.Command.Name
+	if j.Work == BuildIndex {
+		j.doubt = "an index's size is not known before it is built"
+		j.builds = func(p *Part, _ *holding) uint64 { return uint64(indexShare * float64(p.Bytes)) }
+		return
+	}
+	columns := projectedColumns(t, name)
+	all := !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return hasFiles(c) && !slices.Contains(columns, c.Name) })
+	j.doubt = "the projection is sized as a copy of its columns"
+	j.builds = func(p *Part, h *holding) (bytes uint64) {
+		switch _, built := p.Projections[name]; {
+		case built:
+			return 0
+		case all:
+			return p.ownBytes()
+		}
+		for _, column := range columns {
+			bytes += h.columnBytes(p, column)
+		}
+		return bytes
+	}
+}
+
+// ownBytes is the part's size without its projections.
+func (p *Part) ownBytes() uint64 {
+	bytes := p.Bytes
+	for _, size := range p.Projections {
+		bytes -= min(size, bytes)
+	}
+	return bytes
+}
+
+func removesRows(rule parser.TTLRule) bool {
+	return rule.Action == parser.TTLDelete || rule.Action == parser.TTLGroupBy
+}
+
+// expired is the condition under which a TTL's time has passed. The time 0 never comes.
+func expired(expiry *parser.Expr) *parser.Expr {
+	return call("and", call("lessOrEquals", expiry, call("now")), call("notEquals", call("toUInt32", expiry), integer("0")))
+}
+
+// expiredRows is the condition for the rows that the rules delete, or nil if they delete none.
+func expiredRows(rules []parser.TTLRule) *parser.Expr {
+	var branches []*parser.Expr
+	for _, rule := range rules {
+		if branch := expired(rule.Expr); rule.Action == parser.TTLDelete {
+			if rule.Where != nil {
+				branch.Args = append(branch.Args, rule.Where)
+			}
+			branches = append(branches, branch)
+		}
+	}
+	return joined("or", branches)
+}
+
+// joined combines conditions by and or or. It gives nil for none.
+func joined(operator string, conditions []*parser.Expr) *parser.Expr {
+	switch len(conditions) {
+	case 0:
+		return nil
+	case 1:
+		return conditions[0]
+	}
+	return call(operator, conditions...)
+}
+
+var never = integer("0")
+
+// ttlJobs describes MATERIALIZE TTL, which is also what a changed TTL starts.
+func ttlJobs(s *Step, change Change, oldRelease bool) []*job {
+	t := s.Result
+	base := &job{Change: change, partition: change.Command.Partition, where: never, everyPart: true}
+	recalculates := t.Enabled("materialize_ttl_recalculate_only")
+	switch {
+	case !t.TTLKnown:
+		base.whole, base.where, base.fate = true, &parser.Expr{Kind: parser.Unknown, Text: "the TTL"}, deleted
+		return []*job{base}
+	case recalculates:
+	case change.Work == RecalculateTTL && !oldRelease:
+		base.where, base.fate = expiredRows(t.TTL), deletedByPart
+	case slices.ContainsFunc(t.TTL, removesRows):
+		if base.whole = true; expiredRows(t.TTL) != nil {
+			base.where, base.fate = expiredRows(t.TTL), deleted
+		}
+	}
+	if base.where == nil {
+		base.where = never
+	}
+	// The columns that an expiry time is computed from are written again too.
+	expressions := make([]*parser.Expr, len(t.TTL))
+	for i, rule := range t.TTL {
+		expressions[i] = rule.Expr
+	}
+	jobs := []*job{base}
+	for _, c := range t.Columns {
+		switch {
+		case c.TTL != nil && recalculates:
+			expressions = append(expressions, c.TTL)
+		case c.TTL != nil:
+			j := &job{Change: change, partition: base.partition, where: expired(c.TTL), fate: blanked, everyPart: true, columns: []string{c.Name}}
+			j.rebuildFor(t, j.columns)
+			jobs = append(jobs, j)
+		}
+	}
+	for _, c := range t.Columns {
+		if slices.ContainsFunc(expressions, func(e *parser.Expr) bool { return e.Reads(c.Name) }) {
+			base.columns = append(base.columns, c.Name)
+		}
+	}
+	return jobs
+}

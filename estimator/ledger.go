@@ -1,0 +1,286 @@
+package estimator
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// Ledger sizes the statements of a run in turn, each against the parts that the earlier ones leave.
+// It reads nothing itself: the steps' facts hold the parts, and the prober counts rows.
+type Ledger struct {
+	origins map[int]parser.Name
+	prober  Prober
+	books
+	// forward is the state to return to after a rollback.
+	forward *books
+}
+
+// books is what the run has changed so far. Its values are replaced, never written to.
+type books struct {
+	holdings  map[holder]*holding
+	histories map[int]*tableHistory
+}
+
+type holder struct {
+	table  int
+	server *Server
+}
+
+// holding is one table's parts on one server, after the run's earlier statements.
+type holding struct {
+	store *Store
+	parts []*Part
+	// thinned holds the ids of the partitions that have lost rows, and filled says that some parts are only foreseen.
+	thinned map[string]bool
+	filled  bool
+
+	history *tableHistory
+	// rowBytes gives the size of a value where no part tells it.
+	rowBytes map[string]float64
+}
+
+// tableHistory is what the run's earlier statements did to a table on every host.
+type tableHistory struct {
+	// stored maps a renamed column to its name on the server, and an added one to "".
+	stored map[string]string
+	// changed holds, for each column whose values have changed, the ids of the partitions. The id "" is all.
+	changed map[string]map[string]bool
+	// unknown says why the table's size can no longer be told.
+	unknown string
+	// checked remembers the columns whose default expression is harmless.
+	checked map[*parser.Column]bool
+}
+
+func (t *tableHistory) storedName(column string) (name string, exists bool) {
+	if name, changed := t.stored[column]; changed {
+		return name, name != ""
+	}
+	return column, true
+}
+
+// NewLedger starts a run. origins gives, by id, the server's name for each table that exists before it.
+func NewLedger(origins map[int]parser.Name, prober Prober) *Ledger {
+	return &Ledger{origins: origins, prober: prober, books: books{map[holder]*holding{}, map[int]*tableHistory{}}}
+}
+
+// Size sets the step's Estimate, if it changes data, and records what it does. Pass every step of the run, in order.
+func (l *Ledger) Size(s *Step) {
+	if s.Statement.Rollback && l.forward == nil {
+		l.forward = &books{maps.Clone(l.holdings), maps.Clone(l.histories)}
+	} else if !s.Statement.Rollback && l.forward != nil {
+		l.books, l.forward = *l.forward, nil
+	}
+	if s.Facts == nil || len(s.Facts.Hosts) == 0 {
+		return
+	}
+	l.noteAdditions(s)
+	var estimates []*Estimate
+	for _, t := range s.SizedTables() {
+		if e := l.sizeTable(s, t); e != nil {
+			estimates = append(estimates, e)
+		}
+	}
+	if estimates != nil {
+		s.Estimate = combine(estimates)
+	}
+	l.noteColumns(s)
+	l.noteArrivals(s)
+}
+
+// SizedTables returns the tables whose data the step changes.
+func (s *Step) SizedTables() (tables []*schema.Table) {
+	add := func(t *schema.Table) {
+		if t != nil && t.Defined && t.MayStoreData() && !slices.Contains(tables, t) {
+			tables = append(tables, t)
+		}
+	}
+	if s.Sized() && len(s.Statement.Commands) > 0 {
+		add(s.Table)
+	}
+	for _, change := range s.Effect.Changes {
+		switch {
+		case change.Work == Backfill:
+			add(s.Result)
+		case change.Table.Table != "":
+			add(s.Before.Table(change.Table))
+		default:
+			for _, t := range s.Before.Tables() {
+				// A materialized view stands for its inner table.
+				if t.Name.Database == change.Table.Database && !strings.HasPrefix(t.Name.Table, ".inner") {
+					add(t)
+				}
+			}
+		}
+	}
+	return tables
+}
+
+// Sources returns the tables whose rows the step copies into another.
+func (s *Step) Sources() (tables []*schema.Table) {
+	var names []parser.Name
+	if st := s.Statement; st.Query != nil && slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Work == Backfill }) {
+		names = st.Query.Tables
+	} else if st.Definition != nil && st.Definition.Clone {
+		names = []parser.Name{st.Definition.As}
+	}
+	for _, cmd := range s.Statement.Commands {
+		if cmd.Table.Table != "" && cmd.Op != parser.OpMovePartition {
+			names = append(slices.Clip(names), cmd.Table)
+		}
+	}
+	for _, name := range names {
+		if t := orNothing(s.Before.Table(s.Session.Resolve(name))); !slices.Contains(tables, t) {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
+func (l *Ledger) history(table int) *tableHistory {
+	if l.histories[table] == nil {
+		l.histories[table] = &tableHistory{stored: map[string]string{}, changed: map[string]map[string]bool{}, checked: map[*parser.Column]bool{}}
+	}
+	return l.histories[table]
+}
+
+// amend returns a history that may be written to.
+func (l *Ledger) amend(table int) *tableHistory {
+	h := *l.history(table)
+	h.stored, h.changed = maps.Clone(h.stored), maps.Clone(h.changed)
+	l.histories[table] = &h
+	return &h
+}
+
+// holding returns a copy of the table's state on a host, or nil where the host did not tell it.
+func (l *Ledger) holding(t *schema.Table, host *Host) *holding {
+	if host.Fault != "" || host.Server == nil {
+		return nil
+	}
+	h := holding{store: &Store{}}
+	if known := l.holdings[holder{t.ID, host.Server}]; known != nil {
+		h = *known
+	} else if origin, live := l.origins[t.ID]; live {
+		if h.store = host.Server.Stores[origin]; h.store == nil {
+			return nil
+		}
+		h.parts = h.store.Parts
+	}
+	h.history, h.rowBytes = l.history(t.ID), map[string]float64{}
+	return &h
+}
+
+// columnBytes is a column's size in a part, where that is known, and else its size elsewhere in proportion.
+func (h *holding) columnBytes(p *Part, column string) uint64 {
+	stored, _ := h.history.storedName(column)
+	if at, read := h.store.Columns[stored]; read && !p.Compact && p.Columns != nil && p.Columns[at] > 0 {
+		return p.Columns[at]
+	}
+	return uint64(h.rowBytes[column] * float64(p.Rows))
+}
+
+// averageBytes is a column's size for a row in the wide parts that have it.
+func (h *holding) averageBytes(column string) (perRow float64, known bool) {
+	stored, _ := h.history.storedName(column)
+	at, read := h.store.Columns[stored]
+	var bytes, rows uint64
+	for _, p := range h.store.Parts {
+		if read && !p.Compact && p.Columns != nil && p.Columns[at] > 0 {
+			bytes, rows = bytes+p.Columns[at], rows+p.Rows
+		}
+	}
+	return float64(bytes) / float64(max(rows, 1)), rows > 0
+}
+
+// noteAdditions comes before the sizing: a later command of the same ALTER may use the new column.
+func (l *Ledger) noteAdditions(s *Step) {
+	for _, cmd := range s.Statement.Commands {
+		if cmd.Op != parser.OpAddColumn {
+			continue
+		}
+		for _, c := range s.Result.Columns {
+			if (c.Name == cmd.Name || strings.HasPrefix(c.Name, cmd.Name+".")) && s.Table.Column(c.Name) == nil {
+				h := l.amend(s.Table.ID)
+				h.stored[c.Name] = ""
+				delete(h.changed, c.Name)
+			}
+		}
+	}
+}
+
+func (l *Ledger) noteColumns(s *Step) {
+	for _, cmd := range s.Statement.Commands {
+		if cmd.Op == parser.OpRenameColumn {
+			h := l.amend(s.Table.ID)
+			h.stored[cmd.NewName], _ = h.storedName(cmd.Name)
+			h.changed[cmd.NewName] = h.changed[cmd.Name]
+		}
+	}
+}
+
+// noteArrivals foresees the rows that a statement brings into a table.
+func (l *Ledger) noteArrivals(s *Step) {
+	st := s.Statement
+	for _, cmd := range st.Commands {
+		switch target := orNothing(s.After.Table(s.Session.Resolve(cmd.Table))); {
+		case cmd.Op == parser.OpMovePartition && target.Defined:
+			l.amend(target.ID).unknown = "an earlier statement moves a partition into the table"
+		case cmd.Op == parser.OpAttachPartition && cmd.Table.Table == "":
+			l.amend(s.Table.ID).unknown = "an earlier statement attaches parts to the table"
+		}
+	}
+	fills := st.Kind == parser.Insert || len(s.Sources()) > 0 || slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Work == Backfill })
+	switch {
+	case st.Kind == parser.Attach && s.Result != s.Table:
+		l.amend(s.Result.ID).unknown = "an earlier statement attaches the table"
+	case fills && s.Result.Defined:
+		l.fill(s, s.Result)
+		if local := s.After.Table(s.Result.Target); local != nil {
+			l.amend(local.ID).unknown = "an earlier statement fills the table through " + s.Result.Name.String()
+		}
+	}
+}
+
+func (l *Ledger) fill(s *Step, t *schema.Table) {
+	for _, host := range s.Facts.Hosts {
+		h := l.holding(t, host)
+		if h == nil {
+			continue
+		}
+		arriving, unknown := l.arriving(s, host)
+		if unknown != "" {
+			l.amend(t.ID).unknown = "an earlier statement fills the table, and " + unknown
+			return
+		}
+		h.parts, h.filled = slices.Concat(h.parts, arriving), true
+		l.holdings[holder{t.ID, host.Server}] = h
+	}
+}
+
+// arriving returns parts that stand for what the step copies on a host: at most all of its sources.
+func (l *Ledger) arriving(s *Step, host *Host) (parts []*Part, unknown string) {
+	st, sources := s.Statement, s.Sources()
+	if st.Query != nil && len(st.Query.Functions) > 0 {
+		return nil, "what a table function gives is not known"
+	}
+	if len(sources) == 0 {
+		// The rows stand in the statement's own text.
+		return []*Part{{Rows: uint64(max(strings.Count(st.SQL, "("), strings.Count(st.SQL, "\n"), 1)), Bytes: uint64(len(st.SQL)), Compact: true}}, ""
+	}
+	for _, source := range sources {
+		h := l.holding(source, host)
+		if h == nil || !source.Defined || !source.MayHaveParts() || h.history.unknown != "" {
+			return nil, "the size of its source is not known"
+		}
+		for _, p := range h.parts {
+			parts = append(parts, &Part{Rows: p.Rows, Bytes: p.ownBytes(), Compact: true})
+		}
+	}
+	return parts, ""
+}
+
+// foreseen reports whether the part stands for rows that the run itself adds.
+func (p *Part) foreseen() bool { return p.Name == "" }

@@ -1,0 +1,333 @@
+package estimator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// sizing is the estimate of one step on one table, in the making.
+type sizing struct {
+	*Ledger
+	step  *Step
+	table *schema.Table
+	// holdings and shards follow the step's hosts. A holding is nil where its host did not tell.
+	holdings []*holding
+	shards   []int
+	estimate *Estimate
+
+	// partitions gives the key's values by partition id.
+	partitions map[string][]string
+	answers    map[string][]Answer
+}
+
+func (l *Ledger) sizeTable(s *Step, t *schema.Table) *Estimate {
+	z := &sizing{Ledger: l, step: s, table: t, estimate: &Estimate{Table: t.Name}, answers: map[string][]Answer{}}
+	if t == s.Table && len(s.Statement.Commands) > 0 {
+		z.table = withAddedColumns(s)
+	}
+	for _, host := range s.Facts.Hosts {
+		z.holdings = append(z.holdings, l.holding(t, host))
+	}
+	z.numberShards()
+	e := z.estimate
+	for i, host := range s.Facts.Hosts {
+		e.Hosts = append(e.Hosts, HostEstimate{Host: host, Shard: z.shards[i]})
+	}
+	changes := slices.DeleteFunc(slices.Clone(s.Effect.Changes), func(c Change) bool {
+		return c.Work == Backfill || c.Command == nil && c.Table.Table != "" && s.Before.Table(c.Table) != t
+	})
+	switch unknown := l.history(t.ID).unknown; {
+	case t == s.Result && slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Work == Backfill }):
+		z.backfill()
+	case unknown != "":
+		e.doubt(Unknown, Unknown, unknown)
+	case !t.MayHaveParts():
+		e.doubt(Unknown, Unknown, "the engine "+t.Engine.Name+" keeps no parts")
+	default:
+		z.count(changes)
+		z.run(changes)
+	}
+	if e.sum(); e.Precision == Exact && e.Removal == Exact {
+		e.Reason = ""
+	}
+	return e
+}
+
+// withAddedColumns is the table before the statement, with the columns that the statement adds.
+func withAddedColumns(s *Step) *schema.Table {
+	t := *s.Table
+	for _, cmd := range s.Statement.Commands {
+		if c := s.Result.Column(cmd.Name); cmd.Op == parser.OpAddColumn && c != nil && t.Column(c.Name) == nil {
+			t.Columns = append(slices.Clip(t.Columns), c)
+		}
+	}
+	return &t
+}
+
+// numberShards gives one number to the hosts that hold the same data. Keeper paths tell that,
+// and a cluster's definition does not: a table may be replicated across its shards, or not at all.
+func (z *sizing) numberShards() {
+	hosts := z.step.Facts.Hosts
+	_, live := z.origins[z.table.ID]
+	shared := strings.HasPrefix(z.table.Engine.Name, "Shared")
+	var keys []string
+	for i, host := range hosts {
+		key := "host " + host.Address
+		switch h := z.holdings[i]; {
+		case h != nil && h.store.Path != "":
+			key = h.store.Path
+		case shared:
+			key = "shared"
+		case z.table.Replicated() && (h == nil || !live):
+			key = z.pathOfShard(host.Shard)
+		}
+		if !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+		z.shards = append(z.shards, slices.Index(keys, key)+1)
+	}
+	if shared && slices.Contains(keys, "shared") {
+		z.shards = slices.Repeat([]int{1}, len(hosts))
+	}
+}
+
+// pathOfShard guesses the path of a host that did not tell it, from another host of its shard.
+func (z *sizing) pathOfShard(shard int) string {
+	for i, host := range z.step.Facts.Hosts {
+		if h := z.holdings[i]; host.Shard == shard && h != nil && h.store.Path != "" {
+			return h.store.Path
+		}
+	}
+	return fmt.Sprint("shard ", shard)
+}
+
+func (z *sizing) backfill() {
+	e := z.estimate
+	for i, h := range z.holdings {
+		if h == nil {
+			continue
+		}
+		parts, unknown := z.arriving(z.step, e.Hosts[i].Host)
+		if unknown != "" {
+			e.doubt(Unknown, Exact, unknown)
+			continue
+		}
+		f := &Figures{TableRows: h.rows()}
+		for _, p := range parts {
+			f.Rows, f.WriteBytes = f.Rows+p.Rows, f.WriteBytes+p.Bytes
+		}
+		f.Parts = len(parts)
+		e.Hosts[i].Figures, e.Hosts[i].Duration = f, duration(f.WriteBytes, e.Hosts[i].Host)
+	}
+	e.doubt(Bound, Exact, "the query is not run: it is sized as a copy of all that it reads from")
+}
+
+// count finds the rows that a new TTL expires, and the values that a new type cannot hold.
+func (z *sizing) count(changes []Change) {
+	e := z.estimate
+	for _, cmd := range z.step.Statement.Commands {
+		where := expiredRows(cmd.TTL)
+		if cmd.Op == parser.OpModifyColumn && cmd.Column.TTL != nil {
+			where = expired(cmd.Column.TTL)
+		}
+		if where != nil && ChangesTTL(z.step, cmd) {
+			e.Expiring = append(e.Expiring, z.countRows(cmd, where, nil))
+		}
+	}
+	for _, change := range changes {
+		if change.Work != ConvertColumn {
+			continue
+		}
+		for _, check := range conversionChecks(change) {
+			unknown := &parser.Expr{Kind: parser.Unknown, Text: "a conversion to " + change.Conversion.To.Name}
+			count := z.countRows(change.Command, cmp.Or(check.where, unknown), check.old)
+			count.Nulls = check.nulls
+			e.Unconvertible = append(e.Unconvertible, count)
+		}
+	}
+}
+
+func (z *sizing) countRows(cmd *parser.Command, where, oldWhere *parser.Expr) Count {
+	count := Count{Command: cmd}
+	count.Where, _, _ = printed(where, z.table, &tableHistory{checked: map[*parser.Column]bool{}})
+	for i, s := range z.selectRows(where, oldWhere, nil) {
+		if s == nil || z.fullest(z.shards[i]) != i {
+			continue
+		}
+		count.Rows, count.Of = count.Rows+s.count(), count.Of+z.holdings[i].rows()
+		if doubt := z.holdings[i].doubtOn(s); doubt != "" {
+			count.Precision, count.Reason = Bound, doubt
+		}
+	}
+	return count
+}
+
+// doubtOn says why a selection is only an upper bound, if it is.
+func (h *holding) doubtOn(s *selection) string {
+	if s.doubt != "" {
+		return s.doubt
+	}
+	for at, p := range h.parts {
+		switch {
+		case s.rows[at] == 0:
+		case p.foreseen():
+			return "an earlier statement of the run fills the table"
+		case h.thinned[p.PartitionID]:
+			return "an earlier statement of the run removes rows"
+		}
+	}
+	return ""
+}
+
+// run applies the changes to every holding, and keeps the outcome for the run's later statements.
+func (z *sizing) run(changes []Change) {
+	e := z.estimate
+	tallies := make([]*tally, len(z.holdings))
+	oldRelease := false
+	for i, h := range z.holdings {
+		if h != nil {
+			tallies[i], oldRelease = newTally(h), oldRelease || e.Hosts[i].Host.Server.RewritesWhenDroppingParts
+		}
+	}
+	for _, j := range jobsOf(z.step, changes, oldRelease) {
+		selections := z.selectRows(j.where, nil, j.partition)
+		for i, s := range selections {
+			if s != nil {
+				z.weighColumns(j, z.holdings[i], s)
+				z.judgePrecision(j, z.holdings[i], s, tallies[i].apply(j, s))
+			}
+		}
+		z.noteChanges(j, selections)
+	}
+	for i, t := range tallies {
+		if t != nil {
+			t.report(&e.Hosts[i])
+			z.Ledger.holdings[holder{z.table.ID, e.Hosts[i].Host.Server}] = t.remainder()
+		}
+	}
+	if slices.ContainsFunc(changes, func(c Change) bool { return c.Work == ApplyTTL }) &&
+		slices.ContainsFunc(z.step.Result.TTL, func(r parser.TTLRule) bool { return r.Action == parser.TTLGroupBy }) {
+		e.doubt(Bound, Unknown, "how many rows a TTL with GROUP BY leaves is not known")
+	}
+}
+
+// weighColumns finds a size for the columns that the job needs and some part does not tell.
+func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
+	needs := func(column string, compactToo bool) bool {
+		for at, p := range h.parts {
+			selected := s.within[at] && (j.everyPart || s.rows[at] > 0)
+			if selected && (compactToo || !p.Compact) && h.columnBytes(p, column) == 0 {
+				return true
+			}
+		}
+		return false
+	}
+	columns := slices.Concat(j.columns, j.clears)
+	if j.Work == BuildProjection {
+		columns = projectedColumns(z.step.Result, j.Command.Name)
+	}
+	for _, column := range columns {
+		_, stored := h.history.storedName(column)
+		// A compact part is written whole, so there a column's size matters only if it comes or goes.
+		if !needs(column, !stored || j.clears != nil || j.fate == blanked || j.fate == patched || j.builds != nil) || !stored && j.clears != nil {
+			continue
+		}
+		perRow, known := h.averageBytes(column)
+		if at := slices.Index(j.Columns, column); !known && at >= 0 && at < len(j.adds) {
+			perRow, known = z.weigh(j.adds[at])
+		} else if !known {
+			perRow, known = z.weigh(ident(column))
+		}
+		if !known && j.clears == nil && j.fate != blanked {
+			// The size of the table's average column.
+			perRow = h.bytesPerRow() / float64(max(len(z.table.Columns), 1))
+		}
+		if h.rowBytes[column] = perRow; !known || !stored {
+			z.estimate.doubt(Rough, Exact, "the size of the column "+column+" is not recorded")
+		}
+	}
+}
+
+func (h *holding) bytesPerRow() float64 {
+	var bytes uint64
+	for _, p := range h.parts {
+		bytes += p.ownBytes()
+	}
+	return float64(bytes) / float64(max(h.rows(), 1))
+}
+
+// judgePrecision records how far a job's figures on one host can be trusted.
+func (z *sizing) judgePrecision(j *job, h *holding, s *selection, o outcome) {
+	if !o.touched {
+		return
+	}
+	removal := Exact
+	if j.removes() {
+		removal = Bound
+	}
+	switch doubt := h.doubtOn(s); {
+	case doubt != "":
+		z.estimate.doubt(Bound, removal, doubt)
+	case j.everyPart && (h.filled || len(h.thinned) > 0):
+		z.estimate.doubt(Bound, Exact, "an earlier statement of the run changes the table's rows")
+	case o.masked && j.removes() && j.fate != hidden:
+		z.estimate.doubt(Bound, removal, "some parts still hold rows that a lightweight delete hides")
+	case o.overlaps:
+		z.estimate.doubt(Exact, removal, "two commands may remove the same rows")
+	}
+	if j.doubt != "" {
+		z.estimate.doubt(Rough, Exact, j.doubt)
+	}
+	if j.Work != Merge {
+		return
+	}
+	if engine := z.table.Engine.Name; j.Command.Deduplicate || len(z.table.TTL) > 0 || !slices.Contains(plainEngines, engine) {
+		z.estimate.doubt(Bound, Unknown, "how many rows a merge leaves is not known")
+	} else if !j.Command.Final {
+		z.estimate.doubt(Bound, Exact, "the server chooses the parts to merge")
+	}
+}
+
+// plainEngines keep every row in a merge.
+var plainEngines = []string{"MergeTree", "ReplicatedMergeTree", "SharedMergeTree"}
+
+// noteChanges records whose stored values no longer tell what a later condition will match.
+func (z *sizing) noteChanges(j *job, selections []*selection) {
+	columns := j.clears
+	switch j.Work {
+	case UpdateColumns, PatchRows, MaterializeColumn:
+		columns = j.columns
+	case ConvertColumn:
+		// A wider type keeps every value, and every comparison with it.
+		from, _ := plainType(cmp.Or(j.Conversion.From, &parser.Type{}))
+		if to, _ := plainType(j.Conversion.To); j.Conversion.Loss != "" || from.Name != to.Name && (to.Name == "String" || from.Name == "") {
+			columns = j.columns
+		}
+	}
+	if j.fate == blanked {
+		columns = j.columns
+	}
+	partitions := map[string]bool{}
+	for i, s := range selections {
+		for at, p := range cmp.Or(z.holdings[i], &holding{}).parts {
+			if len(columns) > 0 && s.rows[at] > 0 {
+				partitions[p.PartitionID] = true
+			}
+		}
+	}
+	if len(partitions) == 0 {
+		return
+	}
+	history := z.amend(z.table.ID)
+	for _, column := range columns {
+		all := maps.Clone(partitions)
+		maps.Copy(all, history.changed[column])
+		history.changed[column] = all
+	}
+}

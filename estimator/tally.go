@@ -1,0 +1,236 @@
+package estimator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+// tally adds up what the jobs of one statement do to the parts of one holding.
+// They make one mutation, so a file that two of them change is written once.
+type tally struct {
+	*holding
+	work []partWork
+	// written says, for each file, in which parts it is already counted.
+	written map[string][]bool
+	// uncounted are removed rows that are only a bound, and so belong to no part.
+	uncounted uint64
+	// dropped is the size of the table if it goes whole, and of the largest partition that goes.
+	droppedTable, droppedPartition uint64
+	tableRows                      uint64
+}
+
+// partWork is what becomes of one part.
+type partWork struct {
+	touched, whole bool
+	// mutated and merged say how the part is written, and so what room it needs.
+	mutated, merged bool
+	// thinned says that the part loses rows, or may.
+	thinned bool
+	// expires says that a TTL removes them. They still count for later statements: the safe form of it leaves them.
+	expires bool
+	// removed rows are no longer read. Of them, the purged ones are not written.
+	removed, purged uint64
+	// columns and projections are bytes that are written again, added are new, and freed are left out.
+	columns, projections, added, freed uint64
+}
+
+// outcome is what the estimate's precision depends on.
+type outcome struct{ touched, masked, overlaps bool }
+
+func newTally(h *holding) *tally {
+	return &tally{holding: h, work: make([]partWork, len(h.parts)), written: map[string][]bool{}, tableRows: h.rows()}
+}
+
+func (t *tally) apply(j *job, s *selection) (o outcome) {
+	var gone uint64
+	var uncounted uint64
+	for _, at := range t.chosen(j, s) {
+		p, w := t.parts[at], &t.work[at]
+		o.touched, o.masked = true, o.masked || p.Masked && s.rows[at] > 0
+		o.overlaps = o.overlaps || j.removes() && w.removed > 0 && s.rows[at] > 0
+		w.touched, w.thinned = true, w.thinned || j.removes() && s.rows[at] > 0
+		w.mutated, w.merged = w.mutated || j.Mutation && j.fate != patched, w.merged || j.Work == Merge
+		w.expires = w.expires || j.everyPart
+		if j.fate == dropped {
+			gone += p.Bytes
+		}
+		if sure := s.doubt == "" && !p.foreseen() || j.where == nil && j.partition == nil; sure {
+			t.remove(j, at, s.rows[at])
+			t.write(j, at, s.rows[at])
+		} else {
+			t.write(j, at, 0)
+			uncounted += s.rows[at]
+		}
+	}
+	if uncounted > 0 && s.narrowed {
+		// The dearest parts need not be those with the most rows.
+		uncounted = s.count()
+	}
+	if j.removes() {
+		t.uncounted += uncounted
+	}
+	if j.Work == DropParts && j.Command == nil {
+		t.droppedTable = gone
+	} else if j.Work == DropParts {
+		t.droppedPartition = max(t.droppedPartition, gone)
+	}
+	return o
+}
+
+// chosen returns the parts that a job changes. Where the indexes only tell how many, it takes the dearest.
+func (t *tally) chosen(j *job, s *selection) (parts []int) {
+	for at, p := range t.parts {
+		if s.within[at] && (j.everyPart || s.rows[at] > 0) && (j.only == nil || j.only(p)) {
+			parts = append(parts, at)
+		}
+	}
+	if !s.narrowed || j.everyPart || len(parts) <= s.maxParts {
+		return parts
+	}
+	cost := func(p *Part) (bytes uint64) {
+		if j.whole || p.Compact {
+			return p.Bytes
+		}
+		for _, column := range j.columns {
+			bytes += t.columnBytes(p, column)
+		}
+		return bytes
+	}
+	slices.SortStableFunc(parts, func(a, b int) int {
+		return cmp.Or(cmp.Compare(cost(t.parts[b]), cost(t.parts[a])), cmp.Compare(t.parts[b].Rows, t.parts[a].Rows))
+	})
+	return parts[:s.maxParts]
+}
+
+func (t *tally) remove(j *job, at int, rows uint64) {
+	p, w := t.parts[at], &t.work[at]
+	if !j.removes() || j.fate == deletedByPart && rows < p.Rows {
+		return
+	}
+	w.removed = min(w.removed+rows, p.Rows)
+	if j.fate != hidden && j.fate != patched {
+		w.purged = min(w.purged+rows, p.Rows)
+	}
+}
+
+// first reports whether a part's file has not been counted yet, and counts it.
+func (t *tally) first(file string, at int) bool {
+	if t.written[file] == nil {
+		t.written[file] = make([]bool, len(t.parts))
+	}
+	seen := t.written[file][at]
+	t.written[file][at] = true
+	return !seen
+}
+
+// write counts the files that a job writes in a part, of which so many rows are known to be selected.
+func (t *tally) write(j *job, at int, rows uint64) {
+	p, w := t.parts[at], &t.work[at]
+	w.whole = w.whole || j.whole
+	for _, column := range j.columns {
+		bytes := t.columnBytes(p, column)
+		_, stored := t.history.storedName(column)
+		switch {
+		case j.fate == patched:
+			w.added += share(bytes, cmp.Or(rows, p.Rows), p.Rows)
+		case !t.first(column, at):
+		case stored:
+			w.columns += bytes
+		default:
+			w.added += bytes
+		}
+		if j.fate == blanked {
+			w.freed += share(bytes, rows, p.Rows)
+		}
+	}
+	for _, column := range j.clears {
+		if w.whole || p.Compact {
+			w.freed += t.columnBytes(p, column)
+		}
+	}
+	for _, name := range j.indexes {
+		if t.first("index\x00"+name, at) {
+			w.columns += share(t.store.Indexes[name], p.Rows, t.tableRows)
+		}
+	}
+	for _, name := range j.projections {
+		if t.first("projection\x00"+name, at) {
+			w.projections += p.Projections[name]
+		}
+	}
+	if j.builds != nil {
+		w.added += j.builds(p, t.holding)
+	}
+}
+
+func share(bytes, rows, of uint64) uint64 {
+	return uint64(float64(bytes) * float64(rows) / float64(max(of, 1)))
+}
+
+// bytes is what the statement writes for the part.
+func (w partWork) bytes(p *Part) uint64 {
+	var rewritten uint64
+	switch {
+	case w.whole:
+		rewritten = p.Bytes
+	case p.Compact && w.mutated:
+		rewritten = p.ownBytes() + w.projections
+	default:
+		rewritten = w.columns + w.projections
+	}
+	return share(rewritten-min(w.freed, rewritten)+w.added, p.Rows-w.purged, p.Rows)
+}
+
+// A mutation reserves 1.1 times its part, and a merge that of all its parts.
+const roomFactor = 1.1
+
+func (t *tally) report(h *HostEstimate) {
+	f := &Figures{TableRows: t.tableRows}
+	h.Figures, h.Room, h.DroppedTable, h.DroppedPartition = f, map[string]uint64{}, t.droppedTable, t.droppedPartition
+	merging := map[[2]string]uint64{}
+	for at, p := range t.parts {
+		f.TableBytes += p.Bytes
+		w := t.work[at]
+		if !w.touched {
+			continue
+		}
+		f.add(&Figures{Parts: 1, Rows: p.Rows, WriteBytes: w.bytes(p), RowsRemoved: w.removed})
+		needed := uint64(roomFactor * float64(p.Bytes))
+		if w.merged {
+			merging[[2]string{p.Disk, p.PartitionID}] += needed
+			needed = merging[[2]string{p.Disk, p.PartitionID}]
+		}
+		if (w.mutated || w.merged) && !p.foreseen() {
+			h.Room[p.Disk] = max(h.Room[p.Disk], needed)
+		}
+	}
+	f.RowsCounted, f.RowsRemoved = f.RowsRemoved, min(f.RowsRemoved+t.uncounted, f.Rows)
+	h.Duration = duration(f.WriteBytes, h.Host)
+}
+
+func duration(bytes uint64, host *Host) time.Duration {
+	if host.Server.Pace <= 0 {
+		return 0
+	}
+	return time.Duration(float64(bytes) / host.Server.Pace * float64(time.Second))
+}
+
+// remainder is the holding after the statement. A part that only loses some rows keeps its figures, as a bound.
+func (t *tally) remainder() *holding {
+	rest := &holding{store: t.store, parts: t.parts, thinned: t.thinned}
+	if slices.ContainsFunc(t.work, func(w partWork) bool { return w.thinned }) {
+		rest.parts, rest.thinned = nil, map[string]bool{}
+		maps.Copy(rest.thinned, t.thinned)
+		for at, p := range t.parts {
+			if w := t.work[at]; w.purged < p.Rows || w.expires {
+				rest.parts = append(rest.parts, p)
+				rest.thinned[p.PartitionID] = rest.thinned[p.PartitionID] || w.thinned
+			}
+		}
+		maps.DeleteFunc(rest.thinned, func(_ string, thinned bool) bool { return !thinned })
+	}
+	rest.filled = slices.ContainsFunc(rest.parts, (*Part).foreseen)
+	return rest
+}

@@ -1,0 +1,142 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"ddlgate/estimator"
+)
+
+// jsonFigures has pointers because a figure that is not known is absent, never 0.
+type jsonFigures struct {
+	Parts       *int    `json:"parts,omitempty"`
+	Rows        *uint64 `json:"rows,omitempty"`
+	WriteBytes  *uint64 `json:"write_bytes,omitempty"`
+	RowsRemoved *uint64 `json:"rows_removed,omitempty"`
+	TableRows   *uint64 `json:"table_rows,omitempty"`
+	TableBytes  *uint64 `json:"table_bytes,omitempty"`
+	Seconds     float64 `json:"seconds,omitempty"`
+}
+
+type jsonEstimate struct {
+	jsonFigures
+	RowsExpired *uint64    `json:"rows_expired,omitempty"`
+	Exact       bool       `json:"exact"`
+	Precision   string     `json:"precision"`
+	Reason      string     `json:"reason,omitempty"`
+	Hosts       []jsonHost `json:"hosts"`
+}
+
+type jsonHost struct {
+	Host  string `json:"host"`
+	Shard int    `json:"shard"`
+	jsonFigures
+	Error   string `json:"error,omitempty"`
+	Skipped bool   `json:"skipped,omitempty"`
+}
+
+var precisionNames = map[estimator.Precision]string{
+	estimator.Exact: "exact", estimator.Rough: "rough", estimator.Bound: "upper-bound", estimator.Unknown: "unknown",
+}
+
+func estimateJSON(step *estimator.Step) *jsonEstimate {
+	e := step.Estimate
+	if e == nil {
+		return nil
+	}
+	precision := max(e.Precision, min(e.Removal, estimator.Bound))
+	out := &jsonEstimate{
+		jsonFigures: figuresJSON(e, e.Total, e.Duration()), Exact: precision == estimator.Exact && e.Total != nil,
+		Precision: precisionNames[precision], Reason: step.File.Redact(e.Reason), Hosts: make([]jsonHost, len(e.Hosts)),
+	}
+	if count := e.ExpiringRows(); count != nil && count.Precision == estimator.Exact && e.Total != nil {
+		out.RowsExpired = &count.Rows
+	}
+	for i, h := range e.Hosts {
+		out.Hosts[i] = jsonHost{h.Host.Address, h.Shard, figuresJSON(e, h.Figures, h.Duration), h.Host.Fault, h.Host.Skipped}
+	}
+	return out
+}
+
+func figuresJSON(e *estimator.Estimate, f *estimator.Figures, duration time.Duration) jsonFigures {
+	if f == nil {
+		return jsonFigures{}
+	}
+	out := jsonFigures{&f.Parts, &f.Rows, &f.WriteBytes, &f.RowsRemoved, &f.TableRows, &f.TableBytes, math.Ceil(duration.Seconds())}
+	if e.Removal == estimator.Unknown {
+		out.RowsRemoved = nil
+	}
+	return out
+}
+
+var qualifiers = map[estimator.Precision]string{estimator.Rough: "about ", estimator.Bound: "at most "}
+
+// costLine is an estimate in one sentence.
+func costLine(step *estimator.Step) string {
+	e := step.Estimate
+	var clauses []string
+	if f := e.Total; f != nil {
+		clauses = totalClauses(e, f)
+	} else if busiest := e.Busiest(); busiest != nil {
+		clauses = []string{fmt.Sprintf("the total is not known; %s writes %s%s", busiest.Host.Address, qualifiers[e.Precision], humanize.IBytes(busiest.Figures.WriteBytes))}
+	} else {
+		clauses = []string{"not known"}
+	}
+	var unread []string
+	for _, h := range e.Hosts {
+		if h.Host.Fault != "" {
+			unread = append(unread, h.Host.Address)
+		}
+	}
+	if unread != nil {
+		clauses = append(clauses, "not read: "+strings.Join(unread, ", "))
+	}
+	line := strings.Join(clauses, "; ")
+	if e.Reason != "" {
+		line += " (" + step.File.Redact(e.Reason) + ")"
+	}
+	return line
+}
+
+func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {
+	clauses := []string{"changes no part"}
+	if f.Parts > 0 {
+		parts := count(f.Parts, "part")
+		if e.Precision == estimator.Bound {
+			parts = "at most " + parts
+		}
+		if e.Shards > 1 {
+			parts += fmt.Sprintf(" on %d shards", e.Shards)
+		}
+		clauses[0] = parts + ", writes " + qualifiers[e.Precision] + humanize.IBytes(f.WriteBytes)
+		if f.WriteBytes == 0 {
+			clauses[0] = parts + ", writes nothing"
+		}
+	}
+	if f.RowsRemoved > 0 && e.Removal != estimator.Unknown {
+		clauses = append(clauses, "removes "+qualifiers[e.Removal]+estimator.RowShare(f.RowsRemoved, f.TableRows))
+	}
+	if c := e.ExpiringRows(); c != nil && c.Precision == estimator.Exact && c.Rows > f.RowsRemoved {
+		clauses = append(clauses, estimator.RowShare(c.Rows-f.RowsRemoved, c.Of)+" will expire in later merges")
+	}
+	if d := e.Duration(); d >= time.Second {
+		clauses = append(clauses, "takes roughly "+roughDuration(d))
+	}
+	return clauses
+}
+
+func roughDuration(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return "<1s"
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0fs", d.Seconds())
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0fm", d.Minutes())
+	}
+	return fmt.Sprintf("%.0fh", d.Hours())
+}

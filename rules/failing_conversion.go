@@ -1,0 +1,60 @@
+package rules
+
+import (
+	"fmt"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var failingConversion = &Rule{
+	ID: "failing-conversion", Group: Live, Severity: Error,
+	Summary: "A type change for which stored values do not convert",
+	Problem: `One string that does not parse makes the mutation fail for ever, and the column unreadable. A number that does not fit wraps
+silently. This counts such values, and the NULLs of a column that stops being Nullable, unless a DEFAULT replaces them
+(from 25.9). Where they could not be counted, as when the same run first mends them, this is a warning that says so.
+The examples suppose a status that is no number.`,
+	Given: eventsTable,
+	Bad:   "ALTER TABLE events MODIFY COLUMN status UInt16;",
+	Good:  "ALTER TABLE events ADD COLUMN status_code UInt16 DEFAULT toUInt16OrZero(status);",
+	check: func(p *pass) {
+		for _, e := range p.tables() {
+			for _, c := range e.Unconvertible {
+				replaced := c.Nulls && c.Command.Column.Default != nil && p.config.Server.atLeast(25, 9)
+				if c.Rows > 0 && !replaced {
+					p.report(judgeUnconvertible(p, c))
+				}
+			}
+		}
+	},
+}
+
+func judgeUnconvertible(p *pass, c estimator.Count) Finding {
+	cmd, t := c.Command, p.target()
+	column, to := parser.QuoteName(cmd.Name), cmd.Column.Type.String()
+	where := lostValues(column, estimator.Convert(p.Table.Column(cmd.Name).Type, cmd.Column.Type))
+	if c.Nulls {
+		where = column + " IS NULL"
+	}
+	if c.Precision != estimator.Exact {
+		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, to), c.Reason, Advice{
+			Text: "first count the values that would not survive, on each shard", SQL: fmt.Sprintf("SELECT count() FROM %s WHERE %s;", t.name, where),
+		})
+	}
+	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s does not convert to %.60s", estimator.RowShare(c.Rows, c.Of), p.Target, cmd.Name, to)}
+	if c.Nulls {
+		f.Message += ": it is NULL"
+	}
+	if c.Nulls && p.config.Server.atLeast(25, 9) && cmd.Column.TTL == nil {
+		f.Advice = []Advice{{
+			Text: "give the NULLs a value with a DEFAULT",
+			SQL:  t.alter(fmt.Sprintf("MODIFY COLUMN %s %s DEFAULT defaultValueOfTypeName(%s)", column, to, parser.QuoteString(to))),
+		}}
+		return f
+	}
+	f.Advice = []Advice{{
+		Text: "look at the values, and UPDATE or delete them in an earlier migration; or keep the column, and add one of the new type",
+		SQL:  fmt.Sprintf("SELECT %s, count() FROM %s WHERE %s GROUP BY %[1]s LIMIT 20;", column, t.name, where),
+	}}
+	return f
+}
