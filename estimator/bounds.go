@@ -93,7 +93,8 @@ var opposites = map[string]string{
 // bounds reports whether every OR branch of e limits one of the keys.
 func bounds(e *parser.Expr, keys []*parser.Expr, negated bool) bool {
 	if value, ok := truth(e); ok {
-		return value == negated
+		// A branch that is never true needs no limit, but under NOT the server does not see that.
+		return !value && !negated
 	}
 	switch {
 	case e.Kind != parser.Call:

@@ -97,12 +97,10 @@ func (t *textWriter) findings(group []rules.Finding) {
 
 func (t *textWriter) advice(margin string, group []rules.Finding) {
 	said := map[rules.Advice]bool{}
-	fixable := false
 	for _, f := range group {
 		if f.Allowed {
 			continue
 		}
-		fixable = fixable || f.Fix != nil
 		for _, a := range f.Advice {
 			if said[a] {
 				continue
@@ -114,9 +112,9 @@ func (t *textWriter) advice(margin string, group []rules.Finding) {
 				fmt.Fprintf(t, "%s |     %s\n", margin, t.paint(strings.TrimSuffix(line, "\n"), color.FgGreen))
 			}
 		}
-	}
-	if fixable {
-		t.aside(margin, "fix", "`ddlgate lint --fix` makes this change")
+		if f.Fix != nil {
+			t.aside(margin, "fix", "`ddlgate lint --fix` mends "+f.Rule)
+		}
 	}
 }
 

@@ -13,7 +13,8 @@ var breaksView = &Rule{
 	Summary: "A file that leaves a materialized view without a column that it reads, or without its target",
 	Problem: `A materialized view runs inside every INSERT into its source table, so a broken view fails them all. The server refuses to
 drop a column that a view reads, but lets it be renamed, or left out of a recreated table. The state at the end of the
-file is what counts. This is a warning where it is not certain that the view reads that column of that table.`,
+file is what counts. This is a warning where it is not certain that the view reads that column of that table,
+and where a target is renamed away and a later file puts another in its place.`,
 	Given: eventsTable + `
 CREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;
 CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, hits FROM events;`,
@@ -75,11 +76,17 @@ func lostTarget(p *pass, end schema.Snapshot, name parser.Name) {
 		if view.Kind != schema.MaterializedView || len(view.Sources) > 0 && end.Dropped(view.Sources[0]) != nil {
 			continue
 		}
-		p.report(Finding{
+		f := Finding{
 			Span:    p.Statement.TargetSpan,
 			Message: fmt.Sprintf("the materialized view %s still writes to %s, so inserts into its source will fail", view.Name, name),
 			Advice:  []Advice{dropViewAdvice(p, view, "drop the view first, or create the table again in the same file")},
-		})
+		}
+		// Tools that take one statement a file swap tables in two.
+		if p.Statement.Kind == parser.RenameTable && p.endOf(p.steps).Table(name) != nil {
+			f.Severity, f.Message = Warning, f.Message+" until a later file brings that name back"
+			f.Advice = []Advice{{Text: "swap the tables in one statement, with EXCHANGE TABLES"}}
+		}
+		p.report(f)
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 var ttlOverflow = &Rule{
 	ID: "ttl-overflow", Group: Correctness, Severity: Error,
 	Summary: "A TTL so long that the expiry time wraps around",
-	Problem: `The server keeps an expiry time in 32 bits, which end in February 2106, even for a Date32 or DateTime64 column. A later
-time wraps to 1970 or after, so the rows count as expired long before their time, often at once. To keep rows for good,
-have no TTL.`,
+	Problem: `DateTime ends in 2106 and Date in 2149. A later time wraps around to 1970, so the rows count as expired long before their
+time, often at once. To keep rows for good, have no TTL. Date32 and DateTime64 are not affected, unless the TTL casts them
+down. This is a warning where the column's type is unknown.`,
 	Given: eventsTable,
 	Bad:   "CREATE TABLE archive (id UInt64, dt DateTime) ENGINE = MergeTree ORDER BY id TTL dt + INTERVAL 100 YEAR;",
 	Good:  "CREATE TABLE archive (id UInt64, dt DateTime) ENGINE = MergeTree ORDER BY id;",
@@ -56,19 +56,60 @@ func checkTTLOverflow(p *pass) {
 	}
 }
 
+const (
+	lastDateTime = math.MaxUint32
+	lastDate     = math.MaxUint16 * 24 * 60 * 60
+)
+
 func judgeOverflow(p *pass, ttl *parser.Expr, harm, removal string) {
 	const year = 365.25 * 24 * 60 * 60
-	room := float64(math.MaxUint32 - time.Now().Unix())
-	if estimator.LifetimeOf(ttl).Seconds <= room {
+	lifetime := estimator.LifetimeOf(ttl)
+	kind, last := timeType(p, lifetime.Base), int64(lastDateTime)
+	if kind == "Date" && !addsTimeOfDay(ttl) {
+		last = lastDate
+	}
+	room := float64(last - time.Now().Unix())
+	if kind == "Date32" || kind == "DateTime64" || lifetime.Seconds <= room {
 		return
 	}
-	advice := Advice{Text: fmt.Sprintf("keep the interval well below %.0f years; to keep the data for good, have no TTL", math.Floor(room/year))}
-	if removal != "" {
-		advice.SQL = p.target().alter(removal)
-	}
-	p.report(Finding{
+	f := Finding{
 		Span:    ttl.Span,
-		Message: fmt.Sprintf("this expiry passes the year 2106 and wraps around, so in %s %s far too early", p.Target, harm),
-		Advice:  []Advice{advice},
-	})
+		Message: fmt.Sprintf("this expiry passes the year %d and wraps around, so in %s %s far too early", time.Unix(last, 0).UTC().Year(), p.Target, harm),
+		Advice:  []Advice{{Text: fmt.Sprintf("keep the interval well below %.0f years; to keep the data for good, have no TTL", math.Floor(room/year))}},
+	}
+	if kind == "" {
+		f.Severity, f.Message = Warning, "if it is a DateTime, "+f.Message
+	}
+	if removal != "" {
+		f.Advice[0].SQL = p.target().alter(removal)
+	}
+	p.report(f)
+}
+
+var timeFunctions = map[string]string{
+	"toDate": "Date", "toMonday": "Date", "toStartOfWeek": "Date", "toStartOfMonth": "Date", "toStartOfYear": "Date",
+	"toDateTime": "DateTime", "toStartOfDay": "DateTime", "toStartOfHour": "DateTime", "toStartOfMinute": "DateTime",
+	"fromUnixTimestamp": "DateTime", "toDate32": "Date32", "toDateTime64": "DateTime64",
+}
+
+// timeType returns the name of an expression's type, or "" if it is not known.
+func timeType(p *pass, e *parser.Expr) string {
+	if c := p.Result.Column(e.Name); e.Kind == parser.Ident && c != nil && c.Type != nil {
+		bare, _ := bareType(c.Type)
+		return bare.Name
+	}
+	if e.Kind == parser.Call {
+		return timeFunctions[e.Name]
+	}
+	return ""
+}
+
+// addsTimeOfDay reports whether the sum of a Date and the interval is a DateTime.
+func addsTimeOfDay(ttl *parser.Expr) bool {
+	for node := range ttl.Nodes() {
+		if node.Is("toIntervalHour", "toIntervalMinute", "toIntervalSecond", "addHours", "addMinutes", "addSeconds") {
+			return true
+		}
+	}
+	return false
 }

@@ -133,7 +133,7 @@ func (t *Table) readOldSyntax() {
 		t.KeysKnown = false
 		return
 	}
-	t.PartitionBy = parser.ParseExpr("toYYYYMM(" + args[0].Text + ")")
+	t.PartitionBy = &parser.Expr{Kind: parser.Call, Name: "toYYYYMM", Args: args[:1], Text: "toYYYYMM(" + args[0].Text + ")"}
 	t.OrderBy, t.PrimaryKey = args[at-1], args[at-1]
 }
 

@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"ddlgate/internal/chtest"
+	"ddlgate/parser"
+)
+
+func TestMain(m *testing.M) { chtest.Main(m) }
+
+// sandbox is a database of its own on a real server.
+type sandbox struct {
+	t      *testing.T
+	node   *chtest.Node
+	params []chtest.Param
+}
+
+func newSandbox(t *testing.T) sandbox {
+	node := chtest.SharedModern(t)
+	return sandbox{t, node, []chtest.Param{chtest.With("database", node.NewDatabase(t)), chtest.With("param_id", "202601")}}
+}
+
+func (s sandbox) run(script string, params ...chtest.Param) {
+	s.t.Helper()
+	for _, st := range parser.ParseSQL(script).Statements {
+		s.node.Exec(s.t, st.SQL, slices.Concat(s.params, params)...)
+	}
+}
+
+func (s sandbox) value(sql string) string {
+	s.t.Helper()
+	return s.node.Value(s.t, sql, s.params...)
+}
+
+func (s sandbox) await(what, sql, want string) {
+	s.t.Helper()
+	chtest.Eventually(s.t, what, func() bool { return s.value(sql) == want })
+}
+
+func (s sandbox) settle() {
+	s.t.Helper()
+	s.await("the mutations", "SELECT count() FROM system.mutations WHERE database = currentDatabase() AND NOT is_done", "0")
+}
+
+const someEvents = `INSERT INTO events (id, dt, user_id, status, hits)
+SELECT number, toDateTime('2026-01-01 00:00:00') + number * 3600, number % 50, 'open', 1 FROM numbers(2000);`
+
+func needsCluster(sql string) bool { return strings.Contains(sql, "ON CLUSTER") }
+
+func TestGoodExamplesRun(t *testing.T) {
+	for _, rule := range offlineRules {
+		t.Run(rule.ID, func(t *testing.T) {
+			if needsCluster(rule.Given) {
+				runOnCluster(t, rule)
+				return
+			}
+			s := newSandbox(t)
+			if s.run(rule.Given); strings.HasPrefix(rule.Given, eventsTable) {
+				s.run(someEvents)
+			}
+			s.run(rule.Good)
+			s.settle()
+		})
+	}
+}
+
+// runOnCluster gives the example a database of its own. What 18.16 has no grammar for must pass 26.7's.
+func runOnCluster(t *testing.T, rule *Rule) {
+	cluster := chtest.SharedCluster(t)
+	script := strings.ReplaceAll(rule.Given+"\n"+rule.Good, "shop", cluster.NewDatabase(t))
+	for _, st := range parser.ParseSQL(script).Statements {
+		chtest.SharedModern(t).Exec(t, "EXPLAIN AST "+st.SQL)
+		if st.Kind == parser.AlterTable && strings.HasSuffix(st.Target.Table, "_all") {
+			// 18.16 alters no unreplicated table ON CLUSTER where shards have replicas.
+			cluster.ExecEach(t, strings.Replace(st.SQL, " ON CLUSTER main", "", 1))
+			continue
+		}
+		// On 18.16 a DROP is always synchronous, and has no word for it.
+		cluster.Nodes[0].Exec(t, strings.TrimSuffix(st.SQL, " SYNC"))
+	}
+}
+
+func TestAdviceIsValidSQL(t *testing.T) {
+	s := newSandbox(t)
+	eachAdvice(t, func(_ Finding, _ Config, _ []string, sql string) {
+		for _, st := range parser.Parse("", []byte(sql), parser.Options{Vars: map[string]string{"CONDITION": "1"}}).Statements {
+			s.node.Exec(t, "EXPLAIN AST "+st.SQL, s.params...)
+		}
+	})
+}
+
+// TestAdviceRuns runs what the rules advise in place of their bad examples.
+func TestAdviceRuns(t *testing.T) {
+	for _, rule := range offlineRules {
+		if !strings.HasPrefix(rule.Given, eventsTable) || rule == keyColumnChange {
+			continue
+		}
+		t.Run(rule.ID, func(t *testing.T) {
+			s := newSandbox(t)
+			s.run(rule.Given + someEvents)
+			for _, f := range lintFiles(Config{}, rule.Given, rule.Bad) {
+				for _, advice := range f.Advice {
+					if f.Rule == rule.ID {
+						s.run(advice.SQL)
+						s.settle()
+					}
+				}
+			}
+		})
+	}
+}

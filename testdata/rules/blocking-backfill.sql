@@ -1,0 +1,12 @@
+CREATE TABLE t (id UInt64, dt DateTime, a UInt32, s String) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY (id, a);
+-- file
+CREATE TABLE a ENGINE = MergeTree ORDER BY id AS SELECT * FROM t; -- want warning "EMPTY AS SELECT"
+CREATE TABLE b ON CLUSTER main ENGINE = Memory AS SELECT * FROM t; -- want error "holds the DDL queue"
+CREATE MATERIALIZED VIEW c ENGINE = Memory POPULATE AS SELECT id FROM t; -- want warning "Memory AS SELECT"
+CREATE TABLE d ENGINE = Memory AS SELECT * FROM merge('^t'); -- want warning "merge\(\)"
+CREATE TABLE e ENGINE = Memory AS SELECT number FROM numbers(10);
+CREATE TABLE f ENGINE = Memory EMPTY AS SELECT * FROM t;
+CREATE TABLE g ENGINE = Memory AS SELECT * FROM f;
+CREATE TABLE IF NOT EXISTS t ENGINE = Memory AS SELECT * FROM a;
+CREATE MATERIALIZED VIEW h TO f AS SELECT * FROM t;
+INSERT INTO f SELECT * FROM t;

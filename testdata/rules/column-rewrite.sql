@@ -1,0 +1,13 @@
+CREATE TABLE e (id UInt64, kind Enum8('a' = 1), d Date, n INT, label String ALIAS 'x') ENGINE = MergeTree ORDER BY id;
+CREATE TABLE t (id UInt64, dt DateTime, a UInt32, s String) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY (id, a);
+-- file
+ALTER TABLE t MODIFY COLUMN s Nullable(String); -- want warning "rewrites the column s"
+ALTER TABLE t ON CLUSTER main ALTER COLUMN s TYPE LowCardinality(String); -- want warning "holds the DDL queue"
+ALTER TABLE unknown MODIFY COLUMN s String; -- want warning "old type of s is unknown"
+ALTER TABLE unknown MODIFY COLUMN s String CODEC(ZSTD);
+ALTER TABLE t MODIFY COLUMN s COMMENT 'x';
+ALTER TABLE t MODIFY COLUMN IF EXISTS absent UInt8;
+ALTER TABLE t MODIFY COLUMN id UInt32;
+ALTER TABLE e MODIFY COLUMN kind Enum('a', 'b'), MODIFY COLUMN d UInt16, MODIFY COLUMN n Int32 DEFAULT 1;
+ALTER TABLE e MODIFY COLUMN label LowCardinality(String) ALIAS 'x';
+ALTER TABLE e MODIFY COLUMN kind Enum16('a' = 1, 'b' = 2); -- want warning "kind"

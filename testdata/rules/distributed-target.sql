@@ -1,0 +1,13 @@
+CREATE TABLE r ON CLUSTER main (id UInt64, dt DateTime, a UInt32, s String)
+ENGINE = ReplicatedMergeTree('/t/{shard}/r', '{replica}') PARTITION BY toYYYYMM(dt) ORDER BY id;
+CREATE TABLE r_all ON CLUSTER main AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+-- file
+ALTER TABLE r_all ON CLUSTER main UPDATE s = '' WHERE id = 2; -- want error "ALTER TABLE r ON CLUSTER main UPDATE s = '' WHERE id = 2;"
+ALTER TABLE r_all DELETE WHERE id = 2; -- want error "r ON CLUSTER main DELETE IN PARTITION"
+DELETE FROM r_all WHERE id = 2; -- want error "DELETE FROM r ON CLUSTER main WHERE id = 2"
+ALTER TABLE r_all MODIFY TTL dt + INTERVAL 1 DAY; -- want error "MATERIALIZE TTL"
+ALTER TABLE r_all MODIFY COLUMN s TTL dt + INTERVAL 1 DAY; -- want error "the data is in r"
+ALTER TABLE r_all ADD INDEX i s TYPE minmax; -- want error "r ON CLUSTER main ADD INDEX"
+CREATE INDEX j ON r_all (s) TYPE minmax; -- want error "CREATE INDEX j ON r "
+OPTIMIZE TABLE r_all FINAL; -- want error "each shard"
+ALTER TABLE r_all ADD COLUMN b UInt8, DROP COLUMN a, COMMENT COLUMN s 'x';

@@ -1,0 +1,22 @@
+CREATE DATABASE auto ON CLUSTER main ENGINE = Replicated('/auto', '{shard}', '{replica}');
+CREATE TABLE auto.x ON CLUSTER main (a UInt8) ENGINE = Memory;
+CREATE TABLE r ON CLUSTER main (id UInt64, dt DateTime, a UInt32, s String)
+ENGINE = ReplicatedMergeTree('/t/{shard}/r', '{replica}') PARTITION BY toYYYYMM(dt) ORDER BY id;
+CREATE TABLE t (id UInt64, dt DateTime, a UInt32, s String) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY (id, a);
+-- file
+ALTER TABLE r ADD COLUMN b UInt8; -- want warning "ALTER TABLE r ON CLUSTER 'main' ADD COLUMN b UInt8;"
+ALTER TABLE t ON CLUSTER main ADD COLUMN b UInt8; -- want warning "ALTER TABLE t ADD COLUMN b UInt8;"
+ALTER TABLE r ON CLUSTER main ADD COLUMN c UInt8;
+ALTER TABLE r ATTACH PARTITION 202601;
+OPTIMIZE TABLE r PARTITION 202601;
+ALTER TABLE auto.x ADD COLUMN b UInt8;
+ALTER TABLE unknown ADD COLUMN b UInt8;
+DROP TABLE IF EXISTS t ON CLUSTER main;
+RENAME TABLE r TO s; -- want warning "RENAME TABLE r TO s ON CLUSTER 'main';"
+-- history require
+CREATE TABLE a (x UInt8) ENGINE = Memory; -- want warning "requires"
+CREATE TABLE b ON CLUSTER main (x UInt8) ENGINE = Memory;
+INSERT INTO b VALUES (1);
+-- history forbid
+CREATE TABLE a (x UInt8) ENGINE = Memory;
+CREATE TABLE b ON CLUSTER main (x UInt8) ENGINE = Memory; -- want warning "forbids"

@@ -1,0 +1,7 @@
+CREATE TABLE t (id UInt64, dt DateTime, a UInt32, s String) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY (id, a);
+-- file
+OPTIMIZE TABLE t FINAL; -- want warning "OPTIMIZE TABLE t PARTITION ID \{id:String\} FINAL;"
+OPTIMIZE TABLE t DEDUPLICATE BY id, a, dt; -- want warning "DEDUPLICATE BY id, a, dt;"
+OPTIMIZE TABLE t ON CLUSTER main FINAL; -- want error "holds the DDL queue"
+OPTIMIZE TABLE t PARTITION 202601 FINAL;
+OPTIMIZE TABLE t;

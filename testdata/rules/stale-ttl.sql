@@ -1,0 +1,19 @@
+CREATE TABLE a (dt DateTime, s String TTL dt + INTERVAL 1 DAY) ENGINE = MergeTree ORDER BY dt TTL dt + INTERVAL 30 DAY;
+CREATE TABLE b AS a;
+CREATE TABLE c AS a;
+CREATE TABLE d AS a;
+CREATE TABLE t (id UInt64, dt DateTime, a UInt32, s String) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY (id, a);
+-- file
+SET materialize_ttl_after_modify = 0;
+ALTER TABLE a MODIFY TTL dt + INTERVAL 1 WEEK;
+ALTER TABLE a MODIFY TTL dt + INTERVAL 1 MONTH; -- want error "(?s)old schedule.*MATERIALIZE TTL"
+ALTER TABLE a MODIFY COLUMN s TTL dt + INTERVAL 2 DAY; -- want error "lengthens"
+ALTER TABLE b MODIFY TTL dt + INTERVAL 1 DAY DELETE WHERE s = ''; -- want error "lengthens"
+ALTER TABLE b MODIFY TTL toStartOfDay(dt) + INTERVAL 1 DAY; -- want note "if this lengthens"
+ALTER TABLE unknown MODIFY TTL dt + INTERVAL 1 DAY; -- want note "if this lengthens"
+ALTER TABLE t MODIFY TTL dt + INTERVAL 1 YEAR;
+ALTER TABLE c MODIFY TTL dt + INTERVAL 1 YEAR;
+ALTER TABLE d MODIFY TTL dt + INTERVAL 1 YEAR; -- want note "not materialized"
+ALTER TABLE d MATERIALIZE TTL IN PARTITION ID 'all';
+-- file
+ALTER TABLE c MATERIALIZE TTL;

@@ -1,0 +1,16 @@
+CREATE TABLE t (id UInt64, dt DateTime, a UInt32, s String) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY (id, a);
+-- file
+-- ddlgate:ignore data-loss, unbounded-mutation nobody reads it
+ALTER TABLE t DROP COLUMN s, UPDATE a = 1 WHERE 1;
+TRUNCATE TABLE t; -- ddlgate:ignore data-loss it is loaded again
+SELECT 1; /* ddlgate:ignore data-loss stale */ -- want warning "hides no finding"
+/* ddlgate:ignore data-loss */ -- want warning "no reason"
+TRUNCATE TABLE t;
+/* ddlgate:ignore dataloss typo */ -- want warning "did you mean data-loss"
+/* ddlgate:ignore */ -- want warning "names no rule"
+/* ddlgate:ignor data-loss typo */ -- want warning "did you mean ignore"
+-- ddlgate:ignore rewrite-budget,not-idempotent only a server can tell
+SELECT 1;
+-- file
+-- ddlgate:ignore-file data-loss all of it is scratch
+TRUNCATE TABLE t;
