@@ -41,13 +41,28 @@ func (f *File) parse(data []byte) error {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
-		return err
+		return explainSyntax(data, err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return errors.New("the file holds more than one YAML document")
 	}
 	f.Severity, f.Vars, f.Flags = map[string]rules.Severity{}, map[string]string{}, map[string]string{}
 	return eachPair(root.Content[0], f.set)
+}
+
+// explainSyntax names the slips that cannot be seen in an editor, or that YAML's own message hides.
+func explainSyntax(data []byte, err error) error {
+	for i, line := range strings.Split(string(data), "\n") {
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return lineError{i + 1, errors.New("YAML is indented with spaces, and this line has a tab")}
+		case strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " "), "\u00a0"):
+			return lineError{i + 1, errors.New("this line has a no-break space where YAML needs a plain one")}
+		case strings.HasPrefix(line, "```"):
+			return lineError{i + 1, errors.New("a Markdown fence is not YAML; remove it")}
+		}
+	}
+	return err
 }
 
 func resolved(node *yaml.Node) *yaml.Node {
