@@ -23,7 +23,7 @@ func planCommand() *cli.Command {
 		Name:      "plan",
 		Usage:     "judge and size statements against a live server, and check its DDL queue; it only reads",
 		ArgsUsage: "PATH...",
-		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), baselineFlag()}, liveFlags(), connectionFlags()),
+		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), baselineFlag(), historyTableFlag()}, liveFlags(), connectionFlags()),
 		Action:    plan,
 	}
 }
@@ -51,6 +51,10 @@ func baselineFlag() cli.Flag {
 	return &cli.StringFlag{Name: "baseline", Usage: "this `FILE` and those before it count as applied", TakesFile: true}
 }
 
+func historyTableFlag() cli.Flag {
+	return &cli.StringFlag{Name: "history-table", Usage: "the migration tool's `[DATABASE.]TABLE`", DefaultText: "the tool's own"}
+}
+
 // liveFlags are those of every command that judges against a server, apart from the connection's.
 func liveFlags() []cli.Flag {
 	const category = "Limits:"
@@ -70,7 +74,7 @@ func liveFlags() []cli.Flag {
 // liveOptions reads liveFlags and --baseline. The connection is left to the caller.
 func liveOptions(c *cli.Context) (*gate.Live, error) {
 	live := &gate.Live{
-		Baseline: c.String("baseline"), Wait: c.Duration("wait"), Waiting: waitingNotice(c),
+		Baseline: c.String("baseline"), HistoryTable: c.String("history-table"), Wait: c.Duration("wait"), Waiting: waitingNotice(c),
 		Probes: cluster.ProbeLimits{Off: c.Bool("no-probe"), Time: c.Duration("probe-time")},
 	}
 	var err error

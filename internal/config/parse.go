@@ -20,7 +20,7 @@ var (
 	ownKeys = []string{"rules", "exclude", "on-cluster", "vars", "server-version", "fail-on", "schema"}
 	// flagKeys may stand in the file in place of the flag of the same name.
 	flagKeys = []string{"max-rewrite", "max-removed", "allow-rewrite-below", "no-probe", "blocked-after", "wait", "timeout",
-		"ddl-path", "cluster", "journal", "baseline"}
+		"ddl-path", "cluster", "journal", "baseline", "history-table"}
 	pathKeys = []string{"journal", "baseline"}
 	// flagOnly stays out of the file: a pull request can edit it, and must not
 	// be able to send the password elsewhere or to force the queue.

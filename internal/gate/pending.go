@@ -12,8 +12,17 @@ import (
 )
 
 // findPending leaves judged only the files that have yet to run.
-func (l *liveRun) findPending(_ context.Context) error {
+func (l *liveRun) findPending(ctx context.Context) error {
+	for _, h := range l.histories {
+		if err := l.readHistory(ctx, h); err != nil {
+			return err
+		}
+	}
 	return l.applyBaseline()
+}
+
+func (l *liveRun) notice(format string, args ...any) {
+	l.notices = appendNew(l.notices, fmt.Sprintf(format, args...))
 }
 
 func (l *liveRun) applyBaseline() error {
@@ -62,15 +71,15 @@ func (l *liveRun) skip(h *history, why string, applied func(*input) bool) {
 	switch len(names) {
 	case 0:
 	case 1:
-		l.notices = append(l.notices, fmt.Sprintf("skipped 1 applied file in %s (%s): %s", h.dir, why, names[0]))
+		l.notice("skipped 1 file in %s, applied %s: %s", h.dir, why, names[0])
 	default:
-		l.notices = append(l.notices, fmt.Sprintf("skipped %d applied files in %s (%s): %s to %s", len(names), h.dir, why, names[0], names[len(names)-1]))
+		l.notice("skipped %d files in %s, applied %s: %s to %s", len(names), h.dir, why, names[0], names[len(names)-1])
 	}
 }
 
 // isPending reports whether a statement of a judged file has yet to run.
 func (l *liveRun) isPending(in *input, st *parser.Statement) bool {
-	if slices.ContainsFunc(l.histories, func(h *history) bool { return h.untouched.statements[st] }) {
+	if l.applied[st] || slices.ContainsFunc(l.histories, func(h *history) bool { return h.untouched.statements[st] }) {
 		return false
 	}
 	return l.submitted == nil || !l.submitted(in.parsed, st)

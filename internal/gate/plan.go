@@ -27,6 +27,8 @@ type Live struct {
 	Probes cluster.ProbeLimits
 	// Baseline is a file that counts as applied, with those before it.
 	Baseline string
+	// HistoryTable names a migration tool's table, with or without its database, where that is not the tool's default.
+	HistoryTable string
 }
 
 // Plan judges what is pending against a live server. It only reads.
@@ -59,6 +61,12 @@ type liveRun struct {
 	trackers map[*history]string
 	// notices say what findPending skipped. They go into the report.
 	notices []string
+	// unchecked says what findPending could not read. The run is then not approved.
+	unchecked []string
+	// applied holds the statements that another tool has run, in files that it has not finished.
+	applied map[*parser.Statement]bool
+	// unreported holds those that it has yet to run, and that --since or the config leaves out: they are only replayed.
+	unreported map[*parser.Statement]bool
 
 	// waits says that the caller runs each statement to its end before the next, and waits out a busy queue.
 	waits bool
@@ -77,7 +85,10 @@ func newLiveRun(o *Options, live *Live) (*liveRun, error) {
 		return nil, err
 	}
 	histories, err := load(o)
-	return &liveRun{options: o, live: live, histories: histories, trackers: map[*history]string{}}, err
+	return &liveRun{
+		options: o, live: live, histories: histories,
+		trackers: map[*history]string{}, applied: map[*parser.Statement]bool{}, unreported: map[*parser.Statement]bool{},
+	}, err
 }
 
 // connect opens a client of the run's own, which close ends.
@@ -124,7 +135,7 @@ func (l *liveRun) judge(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Report: &reports.Report{Queue: verdict.Queue, Notices: slices.Concat(l.notices, s.notices)}}
+	result := Result{Report: &reports.Report{Queue: verdict.Queue, Notices: s.notices}}
 	for _, h := range l.histories {
 		findings := rules.Check(nil, s.scripts[h], l.rules(h))
 		result.add(l.options, h, judgement{scripts: s.scripts[h], findings: findings, notices: h.unreadDumps()})

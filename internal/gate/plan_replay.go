@@ -26,7 +26,7 @@ func (l *liveRun) splitInput() (pending []pendingFile, past *schema.Schema) {
 		for _, in := range slices.Concat(h.dumps, h.files) {
 			p, session := pendingFile{history: h, file: in.parsed}, l.session()
 			for _, st := range in.parsed.Statements {
-				runs := in.judged && (changesSession(st) || l.isPending(in, st))
+				runs := in.judged && (changesSession(st) || l.isPending(in, st)) || l.unreported[st]
 				if runs {
 					p.statements = append(p.statements, st)
 				}
@@ -36,7 +36,7 @@ func (l *liveRun) splitInput() (pending []pendingFile, past *schema.Schema) {
 			}
 			done := len(p.statements) < len(in.parsed.Statements) &&
 				!slices.ContainsFunc(p.statements, func(st *parser.Statement) bool { return !changesSession(st) })
-			if in.judged && !done {
+			if !done && (in.judged || len(p.statements) > 0) {
 				pending = append(pending, p)
 			}
 		}
@@ -91,8 +91,11 @@ func (s *survey) replay(live *schema.Schema, divided map[*parser.Statement]divis
 			d := owner[step.Statement]
 			step.File, step.Replaces = cmp.Or(d.file, p.file), d.written
 		}
-		s.scripts[p.history] = append(s.scripts[p.history], script)
 		s.steps = append(s.steps, script.Steps...)
+		script.Steps = slices.DeleteFunc(script.Steps, func(step *estimator.Step) bool { return s.unreported[step.Written().Statement] })
+		if len(script.Steps) > 0 || len(p.statements) == 0 {
+			s.scripts[p.history] = append(s.scripts[p.history], script)
+		}
 	}
 }
 

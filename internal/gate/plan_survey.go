@@ -43,6 +43,7 @@ type survey struct {
 // survey reads the schema and replays the pending statements on it. It reads no parts.
 func (l *liveRun) survey(ctx context.Context) (*survey, error) {
 	s := &survey{liveRun: l, definitions: map[parser.Name]cluster.Definition{}, servers: map[string]*server{}}
+	s.notices, s.unchecked = slices.Clone(l.notices), slices.Clone(l.unchecked)
 	s.pending, s.past = l.splitInput()
 	// A first replay, on no schema, tells which names the statements mean.
 	s.replay(schema.New(), nil)
