@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,10 +22,10 @@ func newSandbox(t *testing.T) sandbox {
 	return sandbox{t, node, []chtest.Param{chtest.With("database", node.NewDatabase(t)), chtest.With("param_id", "202601")}}
 }
 
-func (s sandbox) run(script string, params ...chtest.Param) {
+func (s sandbox) run(script string) {
 	s.t.Helper()
 	for _, st := range parser.ParseSQL(script).Statements {
-		s.node.Exec(s.t, st.SQL, slices.Concat(s.params, params)...)
+		s.node.Exec(s.t, st.SQL, s.params...)
 	}
 }
 
