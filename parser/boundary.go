@@ -119,34 +119,56 @@ func (c *cursor) ends(i int) bool {
 
 // nextStatement returns where the statement after a fault starts, or len(c.tokens).
 func (c *cursor) nextStatement(faultAt int) int {
-	if faultAt > 0 && !c.matches(faultAt-1, "SHOW") && (c.wordIn(faultAt, leadingWords) || c.startsStatement(faultAt)) && c.dividesAt(faultAt) {
+	mayLead := c.wordIn(faultAt, leadingWords) || c.startsStatement(faultAt)
+	if faultAt > 0 && mayLead && !c.matches(faultAt-1, "SHOW") && c.wholeBefore(faultAt) &&
+		(c.isBoundary(faultAt) || c.isBoundary(c.reach(faultAt))) {
 		return faultAt
 	}
 	// The grammar may have taken the next statement's first words for names.
 	const lookBack = 3
-	for i := max(1, faultAt-lookBack); i < len(c.tokens); i++ {
-		lineStart := c.tokens[i].lineStart
-		switch {
-		case c.startsStatement(i) && (lineStart || !c.expectsOperand(i-1)):
+	for i := max(1, faultAt-lookBack); i < faultAt; i++ {
+		if (c.startsStatement(i) || c.likelyStatement(i) && c.wholeBefore(i)) && c.reach(i) > faultAt {
 			return i
-		case i < faultAt && c.likelyStatement(i) && c.dividesAt(i):
+		}
+	}
+	return c.resumption(max(1, faultAt))
+}
+
+// resumption returns where a statement starts at or after from, in text that is known to be broken.
+func (c *cursor) resumption(from int) int {
+	// readTo keeps tokens from being tried again and again.
+	for i, readTo := from, 0; i < len(c.tokens); i++ {
+		lineStart := c.tokens[i].lineStart && !c.matches(i-1, ",")
+		switch head := c.startsStatement(i); {
+		case head && lineStart:
 			return i
+		// A list of privileges is full of words that start statements.
+		case head && i >= readTo:
+			if readTo = c.reach(i); c.isBoundary(readTo) {
+				return i
+			}
 		// These three also begin lines in the middle of a statement.
-		case i > faultAt && lineStart && !c.matchesAny(i, "SELECT", "WITH", "SET") && c.ends(i) && !c.matches(i, "PARALLEL"):
+		case lineStart && !c.matchesAny(i, "SELECT", "WITH", "SET") && c.likelyStatement(i) && !c.expectsOperand(i-1):
 			return i
 		}
 	}
 	return len(c.tokens)
 }
 
-// dividesAt reports whether one whole statement stands before i, and another starts there.
-func (c *cursor) dividesAt(i int) bool {
-	if before, _, _ := parse(c.filled, c.tokens[:i]); before.Fault != nil {
-		return false
+func (c *cursor) wholeBefore(i int) bool {
+	st, _, _ := parse(c.filled, c.tokens[:i])
+	return st.Fault == nil
+}
+
+// isBoundary reports whether i is past the end, or at the head of a statement.
+func (c *cursor) isBoundary(i int) bool {
+	return i > len(c.tokens) || c.startsStatement(i) || c.likelyStatement(i)
+}
+
+// reach returns the token at fault in the statement that starts at i, or one past the end if there is none.
+func (c *cursor) reach(i int) int {
+	if st, _, at := parse(c.filled, c.tokens[i:]); st.Fault != nil {
+		return i + at
 	}
-	if c.startsStatement(i) || c.likelyStatement(i) {
-		return true
-	}
-	after, _, at := parse(c.filled, c.tokens[i:])
-	return after.Fault == nil || c.startsStatement(i+at) || c.likelyStatement(i+at)
+	return len(c.tokens) + 1
 }

@@ -18,6 +18,9 @@ type cursor struct {
 	depth   int
 	// retreats counts the tokens read twice, which bounds the cost of guessing.
 	retreats int
+	// abandoned is the fault of the guess that got furthest. If nothing else gets as far, it is the real one.
+	abandoned   string
+	abandonedAt int
 }
 
 func (c *cursor) done() bool { return c.at >= len(c.tokens) }
@@ -119,6 +122,9 @@ func (c *cursor) expect(phrases ...string) {
 func (c *cursor) fail(message string) {
 	if c.fault == "" {
 		c.fault, c.faultAt = message, c.at
+		if c.abandonedAt > c.at && message != tooDeep {
+			c.fault, c.faultAt = c.abandoned, c.abandonedAt
+		}
 	}
 	c.at = len(c.tokens)
 }
@@ -127,6 +133,14 @@ func (c *cursor) expected(what string) {
 	if c.fault != "" {
 		c.at = len(c.tokens)
 		return
+	}
+	// A stray character inside a phrase is a likelier fault than the phrase's first word.
+	const longestPhrase = 5
+	for i := c.at; i < c.at+longestPhrase && (c.kindOf(i) == tokenWord || c.matches(i, "(")); i++ {
+		if c.kindOf(i+1) == tokenInvalid && !c.tokens[i+1].lineStart {
+			c.at = i + 1
+			break
+		}
 	}
 	text := c.textOf(c.at)
 	switch c.kind() {
@@ -162,6 +176,7 @@ func (c *cursor) try(read func()) bool {
 	if c.retreats += c.faultAt - at + 1; c.retreats > 8*c.faultAt+1024 || c.fault == tooDeep {
 		return false
 	}
+	c.abandoned, c.abandonedAt = c.fault, c.faultAt
 	c.at, c.fault = at, ""
 	return false
 }

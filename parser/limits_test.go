@@ -35,6 +35,7 @@ var largeInputs = []struct {
 	{"open brackets and no semicolons", func(n int) string { return numbered(n, "INSERT INTO t VALUES (%d\n") }, 1},
 	{"branches", func(n int) string { return numbered(n, "-- ddlgate:x\n{{if .C}}USE d%d;{{end}}\n") }, 1},
 	{"secrets", func(n int) string { return numbered(n, "SELECT '${TOKEN:-value%d}';") }, 1},
+	{"false heads", func(n int) string { return "~" + numbered(n, ", CREATE USER u%d") + " ~" }, -1},
 	{"open strings", func(n int) string { return numbered(n, "SELECT 'a%d;\n") }, -1},
 	{"open curly quotes", func(n int) string { return numbered(n, "SELECT ‘a%d;\n") }, -1},
 	{"open comments", func(n int) string { return numbered(n, "SELECT /* %d;\n") }, -1},

@@ -83,6 +83,9 @@ func TestRecovery(t *testing.T) {
 		{"open bracket, no semicolon", "INSERT INTO t VALUES (1\n" + rest, "unparsed!" + after, ""},
 		{"bad, and no semicolon", "ALTER TABLE t SHRINK a\n" + rest, "unparsed!" + after, "SHRINK"},
 		{"cut short, and no semicolon", "ALTER TABLE t DELETE WHERE\n" + rest, "unparsed!" + after, ""},
+		{"bad inside CASE", "UPDATE t SET a = CASE WHEN b THEN 1 ELS 2 END WHERE 1;\n" + rest, "unparsed!" + after, "ELS"},
+		{"bad unit", "ALTER TABLE t MODIFY TTL d + INTERVAL 1 FORTNIGHT;\n" + rest, "unparsed!" + after, "FORTNIGHT"},
+		{"no semicolon after a column named interval", "DELETE FROM t WHERE interval\n" + rest, "delete delete!" + after, "ALTER"},
 		{"bad before TRUNCATE", "ALTER TABLE t SHRINK a\nTRUNCATE t", "unparsed!; truncate", "SHRINK"},
 		{"no semicolon before an open string", "USE d\nUSE e\nSELECT 'a;\n" + rest, "use!; use!; unparsed!" + after, "USE"},
 		{"no semicolon after rows", "INSERT INTO t FORMAT CSV\n1,it's\n" + rest, "insert!" + after, "ALTER"},
@@ -123,6 +126,22 @@ func TestStatementEnds(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%q: got %q", text, got)
+		}
+	}
+}
+
+// A character that the server refuses anywhere, after each word of each form.
+func TestAFaultAnywhereStaysInItsStatement(t *testing.T) {
+	for _, sql := range formTexts(t) {
+		list := words(sql)
+		for i := 1; i <= len(list); i++ {
+			broken := strings.Join(slices.Insert(slices.Clone(list), i, "~"), " ")
+			f := ParseSQL("USE d;\n" + broken + ";\nTRUNCATE t;")
+			if got := classes(f); !strings.HasPrefix(got, "use; unparsed!") || !strings.HasSuffix(got, "; truncate") || strings.Count(got, "!") != 1 {
+				t.Errorf("%s: read as %s", broken, got)
+			} else if fault := f.Statements[1].Fault; f.Text(fault.Span) != "~" {
+				t.Errorf("%s: %s, at %s", broken, fault.Message, f.Text(fault.Span))
+			}
 		}
 	}
 }
