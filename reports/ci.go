@@ -89,7 +89,7 @@ func newFingerprints() fingerprints {
 func (p fingerprints) ofFinding(path string, f rules.Finding) string {
 	s := subject{f.File, f.Span}
 	if f.Step != nil {
-		s.span = f.Step.Statement.Span
+		s.span = asWritten(f.Step).Statement.Span
 	}
 	sum, ok := p.subjects[s]
 	if !ok {

@@ -35,6 +35,9 @@ type jsonStatement struct {
 	Effect   *jsonEffect   `json:"effect,omitempty"`
 	Estimate *jsonEstimate `json:"estimate,omitempty"`
 	Outcome  Outcome       `json:"outcome,omitempty"`
+	// Step is the SQL of a step of --by-partition. File and Line are then those of the statement as written.
+	Step string   `json:"step,omitempty"`
+	Run  *jsonRun `json:"run,omitempty"`
 }
 
 type jsonEffect struct {
@@ -72,11 +75,14 @@ func writeJSON(w io.Writer, r *Report, _ Options) error {
 func statementJSON(s *Statement) jsonStatement {
 	step, st, file := s.Step, s.Step.Statement, s.Step.File
 	out := jsonStatement{
-		File: file.Name, Kind: st.Kind, Commands: []parser.Op{}, Rollback: st.Rollback, Outcome: s.Outcome,
+		Kind: st.Kind, Commands: []parser.Op{}, Rollback: st.Rollback, Outcome: s.Outcome,
 		Database: file.Redact(step.Target.Database), Table: file.Redact(step.Target.Table), Cluster: file.Redact(st.Cluster),
 	}
 	out.Estimate = estimateJSON(step)
-	out.Line, _ = file.Position(st.Span.Start)
+	out.File, out.Line = s.Place()
+	if out.Run = runJSON(s.Run); step.Replaces != nil {
+		out.Step = s.SQL()
+	}
 	for _, cmd := range st.Commands {
 		out.Commands = append(out.Commands, cmd.Op)
 	}

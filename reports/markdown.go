@@ -78,7 +78,7 @@ func (m *markdownWriter) outcomes(statements []*Statement) {
 		if s.Outcome == "" {
 			continue
 		}
-		row := markdownRow(m.place(s.Step.File, s.Step.Statement.Span), string(s.Outcome))
+		row := markdownRow(m.place(asWritten(s.Step).File, asWritten(s.Step).Statement.Span), string(s.Outcome))
 		if outcomeSeverity(s.Outcome) == rules.Note {
 			routine = append(routine, row)
 		} else {

@@ -35,6 +35,8 @@ type Statement struct {
 	Step *estimator.Step
 	// Outcome is empty unless the run was to apply it.
 	Outcome Outcome
+	// Run is nil unless the run gave it to a server, or tried to.
+	Run *Run
 }
 
 // Outcome is what became of a statement that was to be applied.

@@ -37,6 +37,8 @@ func writeText(w io.Writer, r *Report, options Options) error {
 		writeQueueText(t, r.Queue)
 		fmt.Fprintln(t)
 	}
+	t.steps(r.Statements)
+	t.outcomes(r.Statements)
 	for _, notice := range r.Notices {
 		fmt.Fprintf(t, "note: %s\n", plain.Line(notice))
 	}

@@ -34,6 +34,7 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		lintCommand(),
 		planCommand(),
+		applyCommand(),
 		queueCommand(),
 		rulesCommand(),
 		completionCommand(),

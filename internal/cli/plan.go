@@ -23,7 +23,7 @@ func planCommand() *cli.Command {
 		Name:      "plan",
 		Usage:     "judge and size statements against a live server, and check its DDL queue; it only reads",
 		ArgsUsage: "PATH...",
-		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), baselineFlag(), historyTableFlag()}, liveFlags(), connectionFlags()),
+		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), baselineFlag(), historyTableFlag(), journalFlag(), byPartitionFlag()}, liveFlags(), connectionFlags()),
 		Action:    plan,
 	}
 }
@@ -75,6 +75,7 @@ func liveFlags() []cli.Flag {
 func liveOptions(c *cli.Context) (*gate.Live, error) {
 	live := &gate.Live{
 		Baseline: c.String("baseline"), HistoryTable: c.String("history-table"), Wait: c.Duration("wait"), Waiting: waitingNotice(c),
+		Journal: c.String("journal"), ByPartition: c.Bool("by-partition"),
 		Probes: cluster.ProbeLimits{Off: c.Bool("no-probe"), Time: c.Duration("probe-time")},
 	}
 	var err error

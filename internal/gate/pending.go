@@ -27,7 +27,7 @@ func (l *liveRun) notice(format string, args ...any) {
 
 func (l *liveRun) applyBaseline() error {
 	name := l.live.Baseline
-	if name == "" {
+	if name == "" || name == NoBaseline {
 		return nil
 	}
 	found := false

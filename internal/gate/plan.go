@@ -29,6 +29,10 @@ type Live struct {
 	Baseline string
 	// HistoryTable names a migration tool's table, with or without its database, where that is not the tool's default.
 	HistoryTable string
+	// Journal is the path of apply's journal. With none, nothing counts as submitted, and nothing is recorded.
+	Journal string
+	// ByPartition runs table-wide work one partition at a time.
+	ByPartition bool
 }
 
 // Plan judges what is pending against a live server. It only reads.
@@ -44,7 +48,7 @@ func Plan(ctx context.Context, o *Options, live *Live) (Result, error) {
 	if err := l.findPending(ctx); err != nil {
 		return Result{}, err
 	}
-	return l.judge(ctx)
+	return l.judgeBeyondJournal(ctx)
 }
 
 // liveRun is the part of the pipeline that plan, apply and client share:
@@ -177,7 +181,7 @@ func (l *liveRun) measureAndAsk(ctx context.Context, s *survey) (verdict queue.V
 
 // queueStatement is what the queue's verdict needs to know of a step.
 func queueStatement(step *estimator.Step) queue.Statement {
-	st := queue.Statement{Cluster: step.Statement.Cluster}
+	st := queue.Statement{Cluster: clusterNamed(step.Statement)}
 	switch step.Statement.Kind {
 	case parser.AlterTable, parser.CreateIndex, parser.DropIndex, parser.Delete, parser.Update, parser.Optimize, parser.Truncate:
 		st.Table = step.Target

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"ddlgate/internal/config"
+	"ddlgate/internal/gate"
+	"ddlgate/internal/journal"
+	"ddlgate/internal/runner"
+)
+
+func applyCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "apply",
+		Usage:     "plan, and if all is approved, run each statement once and to its end",
+		ArgsUsage: "PATH...",
+		Description: "After any fault, run the same command again: it goes on where it stopped. " +
+			"Exit 1 to 3: nothing was submitted. 4: a statement failed. 5: one is still running, or its outcome is unknown. 6: stopped between statements.",
+		Flags: slices.Concat(inputFlags(), []cli.Flag{
+			baselineFlag(), historyTableFlag(), journalFlag(), byPartitionFlag(), timeoutFlag(),
+			&cli.StringFlag{Name: "resolve", Usage: "your `WORD` on a statement whose outcome is unknown: done, or retry to submit it again"},
+		}, liveFlags(), connectionFlags()),
+		Action: apply,
+	}
+}
+
+func journalFlag() cli.Flag {
+	return &cli.StringFlag{Name: "journal", Value: journal.DefaultPath, Usage: "the `FILE` that records what apply has run", TakesFile: true}
+}
+
+func byPartitionFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "by-partition", Usage: "run table-wide mutations and TTL changes one partition at a time", DisableDefaultText: true}
+}
+
+func timeoutFlag() cli.Flag {
+	return &cli.DurationFlag{Name: "timeout", Usage: "stop waiting after this `DURATION`; the servers go on", DefaultText: "never"}
+}
+
+func apply(c *cli.Context) error {
+	o, err := inputOptions(c)
+	if err != nil {
+		return err
+	}
+	live, err := liveOptions(c)
+	if err != nil {
+		return err
+	}
+	if live.Connection, err = connectionOptions(c); err != nil {
+		return err
+	}
+	x := &gate.Execution{Progress: newProgress(c.App.ErrWriter)}
+	if c.IsSet("resolve") {
+		if x.Resolve, err = config.OneOf("--resolve", c.String("resolve"), gate.ResolveDone, gate.ResolveRetry); err != nil {
+			return err
+		}
+	}
+	switch {
+	case live.Journal == "":
+		return errors.New("--journal needs a file's name")
+	case c.Duration("timeout") < 0:
+		return errors.New("--timeout must not be below 0")
+	}
+	// A log's reader that goes away must not end the run half way.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := interruptible(c.Context, c.Duration("timeout"))
+	defer stop()
+	result, err := gate.Apply(ctx, o, live, x)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%w before anything was submitted", context.Cause(ctx))
+	}
+	if err != nil {
+		return err
+	}
+	return finish(c, result)
+}
+
+// interruptible returns a context that a signal or the time-out ends, with a cause for the report.
+// A second signal ends the program at once, which the journal makes safe.
+func interruptible(parent context.Context, timeout time.Duration) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	var expired <-chan time.Time
+	if timeout > 0 {
+		expired = time.After(timeout)
+	}
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case <-signals:
+			cancel(errors.New("interrupted"))
+		case <-expired:
+			cancel(fmt.Errorf("--timeout %s passed", timeout))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func newProgress(w io.Writer) *runner.Progress {
+	progress := &runner.Progress{Out: w}
+	if file, ok := w.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+		progress.Width, _, _ = term.GetSize(int(file.Fd()))
+		progress.Width = max(progress.Width, 0)
+	}
+	return progress
+}

@@ -1,0 +1,113 @@
+package journal
+
+import "time"
+
+// Key names what is run: a statement, or one step of it.
+type Key struct {
+	// File is the file's path in its project, or "query:" and a digest for SQL that has no file.
+	File string `json:"file"`
+	// Statement counts from 1, and leaves out SET and USE.
+	Statement int `json:"statement,omitempty"`
+	// Step is empty for the statement as a whole.
+	Step string `json:"step,omitempty"`
+}
+
+// State is how far a statement has come.
+type State string
+
+// The states. The zero value is that of a statement that the journal does not know.
+const (
+	// Submitted is written before the statement is sent, so it may not have arrived.
+	Submitted State = "submitted"
+	// Queued says that its entries were found.
+	Queued State = "queued"
+	// Ran says that every host ran it. Its mutation, or other replicas, may have work left.
+	Ran State = "ran"
+	// Failing says that it ran, and that its mutation was seen to fail.
+	Failing State = "failing"
+	Failed  State = "failed"
+	// NotRun says that it may be submitted again: it never arrived, or the operator said so.
+	NotRun State = "not-run"
+	// Split says that it runs as steps, which have records of their own.
+	Split State = "split"
+	Done  State = "done"
+)
+
+var states = []State{Submitted, Queued, Ran, Failing, Failed, NotRun, Split, Done}
+
+// InFlight reports whether the servers may be at work on the statement, or have finished it unseen.
+func (s State) InFlight() bool { return s == Submitted || s == Queued || s == Ran }
+
+// Binding reports whether the statement has run or may have, so that its text may no longer change.
+func (s State) Binding() bool { return s.InFlight() || s == Done }
+
+// Attempt is all that is known of the last try at a statement. It holds no SQL.
+type Attempt struct {
+	Key
+	State  State  `json:"state,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	Line   int    `json:"line,omitempty"`
+
+	// QueryID and Sent, which is on the server's clock, identify the submission.
+	QueryID string    `json:"query_id,omitempty"`
+	Sent    time.Time `json:"sent,omitzero"`
+	// Server is the id of the server that it was sent to. Local says that no queue carried it to others.
+	Server     string `json:"server,omitempty"`
+	ServerName string `json:"server_name,omitempty"`
+	Local      bool   `json:"local,omitempty"`
+
+	// Position is the number of the queue's newest entry before the submission, or -1.
+	// It is absent where no queue was read.
+	Position *int64 `json:"position,omitempty"`
+	// Initiator is how the server signs its entries, where that is known.
+	Initiator string   `json:"initiator,omitempty"`
+	Entries   []string `json:"entries,omitempty"`
+
+	// Marks has, for each host, the number of the table's newest mutation before the submission.
+	Marks map[string]int64 `json:"marks,omitempty"`
+	// Mutations has the ids of the statement's mutations, by Keeper path or else by host.
+	Mutations map[string][]string `json:"mutations,omitempty"`
+	// Definition is a digest of how the server defined the target before the submission.
+	Definition string `json:"definition,omitempty"`
+
+	// Code is the server's error. Partial says that the statement took effect in part, and
+	// Succeeded lists the hosts on which an attempt went well.
+	Code      int      `json:"code,omitempty"`
+	Partial   bool     `json:"partial,omitempty"`
+	Succeeded []string `json:"succeeded,omitempty"`
+
+	// Steps names those of a Split statement, in order.
+	Steps []string `json:"steps,omitempty"`
+	// Resolved says that the state is the operator's word.
+	Resolved bool `json:"resolved,omitempty"`
+}
+
+// Run describes the run that writes the records after it.
+type Run struct {
+	// Cluster holds ids of the cluster's servers and shared databases.
+	Cluster []string `json:"cluster"`
+	// Address is for people to read. It identifies nothing.
+	Address string `json:"address,omitempty"`
+}
+
+// The types of record.
+const (
+	typeRun       = "run"
+	typeStatement = "statement"
+	typeBaseline  = "baseline"
+	typeForget    = "forget"
+	typeForced    = "forced"
+)
+
+// record is one line.
+type record struct {
+	Type string    `json:"type"`
+	At   time.Time `json:"at"`
+	// Version stands in each run, so that an old program stops at what a newer one added.
+	Version int `json:"version,omitempty"`
+	// AfterTorn vouches that the unreadable lines just before this one were the file's end.
+	AfterTorn bool   `json:"after_torn,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	*Run
+	*Attempt
+}

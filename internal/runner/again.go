@@ -1,0 +1,96 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"ddlgate/internal/journal"
+	"ddlgate/parser"
+)
+
+// harmlessTwice reports whether a second run of a statement, straight after the first, is refused or changes nothing.
+func harmlessTwice(st *parser.Statement) bool {
+	switch st.Kind {
+	case parser.Insert, parser.Exchange, parser.Truncate, parser.TruncateDatabase, parser.Backup, parser.Restore, parser.Unparsed:
+		return false
+	case parser.RenameTable:
+		return len(st.Renames) == 1
+	case parser.CreateTable, parser.CreateMaterializedView:
+		// Replacing a table again drops the rows that came since. A guard would hide a half-filled one.
+		return !st.Replace && !fills(st)
+	}
+	return !slices.ContainsFunc(st.Commands, func(c *parser.Command) bool {
+		return feedsOnItself(c) || slices.Contains([]parser.Op{
+			parser.OpDropPartition, parser.OpDetachPartition, parser.OpAttachPartition, parser.OpReplacePartition,
+			parser.OpMovePartition, parser.OpFetchPartition, parser.OpClearColumn, parser.OpExecute,
+		}, c.Op)
+	})
+}
+
+// feedsOnItself reports whether a command may read what it writes, as c = c + 1 does.
+func feedsOnItself(c *parser.Command) bool {
+	for _, a := range c.Assignments {
+		if hasSubquery(a.Value) || slices.ContainsFunc(c.Assignments, func(b parser.Assignment) bool { return a.Value.Reads(b.Column) }) {
+			return true
+		}
+	}
+	return hasSubquery(c.Where)
+}
+
+func hasSubquery(e *parser.Expr) bool {
+	for node := range e.Nodes() {
+		if node.Kind == parser.Subquery {
+			return true
+		}
+	}
+	return false
+}
+
+// Repeatable reports whether running a statement a second time, however much later, leaves the data as it is.
+func Repeatable(st *parser.Statement) bool {
+	switch st.Kind {
+	case parser.DropTable, parser.DropDatabase, parser.RenameTable, parser.RenameDatabase, parser.Detach:
+		return false
+	case parser.CreateTable, parser.CreateMaterializedView:
+		return !st.Replace
+	}
+	return harmlessTwice(st) && !slices.ContainsFunc(st.Commands, func(c *parser.Command) bool {
+		// A column's older type or TTL may lose what the newer one keeps.
+		retypes := c.Op == parser.OpModifyColumn && (c.Column.Type != nil || c.Column.TTL != nil)
+		return retypes || c.Deduplicate || slices.Contains([]parser.Op{
+			parser.OpDelete, parser.OpUpdate, parser.OpDropColumn, parser.OpRenameColumn, parser.OpModifyTTL,
+			parser.OpMaterializeColumn, parser.OpDropDetachedPartition,
+		}, c.Op)
+	})
+}
+
+// reconsider decides whether a statement that failed may be submitted again.
+func (f *flight) reconsider(ctx context.Context) error {
+	partial := f.attempt.Partial
+	if f.attempt.Marks != nil && (partial || f.attempt.Entries != nil) {
+		// A host's report says less than the mutations do: a host may fail after it has made one.
+		sight, err := f.findMutations(ctx)
+		switch {
+		case err != nil:
+			return err
+		case f.expectsMutation() && sight.everywhere() && !sight.vague:
+			f.note("it failed in an earlier run, but every shard has its mutation")
+			if err := f.record(journal.Ran); err != nil {
+				return err
+			}
+			return f.follow(ctx)
+		}
+		partial = partial || sight.anywhere()
+	}
+	if !partial || harmlessTwice(f.st) {
+		return errAgain
+	}
+	where := "in part"
+	if len(f.attempt.Succeeded) > 0 {
+		where = "on " + some(f.attempt.Succeeded)
+	}
+	h := f.doubt("the statement failed in an earlier run, but took effect %s, and a second run would repeat that", where)
+	h.advice[0].Text = "Finish it by hand, without ON CLUSTER, wherever it is missing, and run the same command with --resolve done. " +
+		"Or use --resolve retry to submit it again everywhere."
+	return h
+}
