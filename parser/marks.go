@@ -26,6 +26,11 @@ func readMark(comment string) (mark, bool) {
 	if text = strings.TrimSpace(text); !ok || text == "" || !strings.ContainsRune("+mMbBcC", rune(text[0])) {
 		return mark{}, false
 	}
+	// Each mark but a changeset has a sign in its first word, and prose seldom does.
+	first, _, _ := strings.Cut(text, " ")
+	if text[0]|0x20 != 'c' && !strings.ContainsAny(first, "+:") {
+		return mark{}, false
+	}
 	words := append(strings.Fields(strings.ToLower(text)), "")
 	switch words[0] {
 	case "+goose", "+migrate":

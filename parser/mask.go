@@ -2,7 +2,7 @@ package parser
 
 import (
 	"cmp"
-	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -19,17 +19,38 @@ func Mask(sql string) string {
 	return string(m.out)
 }
 
+// Names are compared with lists, in lower case. Patterns took a fifth of a whole lint.
 var (
-	// secretName matches the end of a name, so that token_type and password_changed_at are ordinary columns.
-	secretName = regexp.MustCompile(`(?i)(password|passwd|passphrase|pwd|secret|token|credentials?|authorization|connection_?string|` +
-		`(access|account|api|private|encryption|license|secret|ssl)_?key)(_(hash|hex|pem|sha256_hex|id))?$`)
+	secretEndings = strings.Fields(`password passwd passphrase pwd secret token credential credentials authorization
+		connectionstring connection_string`)
+	secretKeyKinds = strings.Fields("access account api private encryption license secret ssl")
+	secretForms    = strings.Fields("_sha256_hex _hash _hex _pem _id")
 
-	// Calls whose first argument, an address, may stay. Each name also stands for those that start with it.
-	credentialCall = regexp.MustCompile(`(?i)^((materialized)?(mysql|postgresql)$|mongodb|redis|remote|s3|gcs|cosn|oss$|iceberg|deltalake|hudi|` +
-		`paimon|datalakecatalog|externaldistributed|arrowflight|ytsaurus|(try|aes_)?(en|de)crypt|hmac)`)
-	// Calls that may carry a secret from the first argument on.
-	connectionCall = regexp.MustCompile(`(?i)azure|^(odbc|jdbc|headers?)$`)
+	// Calls whose first argument, an address, may stay. Each family stands for the names that start with it.
+	credentialCalls    = wordSet("mysql postgresql materializedmysql materializedpostgresql oss")
+	credentialFamilies = strings.Fields(`mongodb redis remote s3 gcs cosn iceberg deltalake hudi paimon datalakecatalog externaldistributed
+		arrowflight ytsaurus encrypt decrypt tryencrypt trydecrypt aes_encrypt aes_decrypt hmac`)
+	// Calls that may carry a secret from the first argument on, as do all of Azure's.
+	connectionCalls = wordSet("odbc jdbc header headers")
 )
+
+// isSecretName looks at the end of a name, so that token_type and password_changed_at are ordinary columns.
+func isSecretName(name string) bool {
+	name = strings.ToLower(name)
+	// A token_id is an ordinary column too, and an access_key_id is not.
+	if strings.HasSuffix(name, "_id") && !strings.Contains(name, "access") {
+		return false
+	}
+	endsWith := func(ending string) bool { return strings.HasSuffix(name, ending) }
+	if i := slices.IndexFunc(secretForms, endsWith); i >= 0 {
+		name = strings.TrimSuffix(name, secretForms[i])
+	}
+	if endsWith("key") {
+		name = strings.TrimSuffix(strings.TrimSuffix(name, "key"), "_")
+		return slices.ContainsFunc(secretKeyKinds, endsWith)
+	}
+	return slices.ContainsFunc(secretEndings, endsWith)
+}
 
 // masked is a text, and a copy of it once something is hidden.
 type masked struct {
@@ -109,14 +130,8 @@ func (m *masker) symbol(text string) {
 	switch text {
 	case "(":
 		m.depth++
-		switch {
-		case len(m.last) < len("s3") || len(m.last) > 32:
-		case connectionCall.MatchString(m.last):
-			m.call, m.spareFirst = cmp.Or(m.call, m.depth), false
-		case m.call == 0 && credentialCall.MatchString(m.last):
-			m.call, m.spareFirst = m.depth, true
-		case m.source == 0 && (strings.EqualFold(m.last, "SOURCE") || strings.EqualFold(m.last, "disk")):
-			m.source = m.depth
+		if len(m.last) >= len("s3") && len(m.last) <= 32 {
+			m.open(strings.ToLower(m.last))
 		}
 	case ",":
 		m.spareFirst = false
@@ -132,6 +147,19 @@ func (m *masker) symbol(text string) {
 	}
 }
 
+// open notes the start of a call that takes secrets.
+func (m *masker) open(name string) {
+	startsWith := func(family string) bool { return strings.HasPrefix(name, family) }
+	switch {
+	case connectionCalls[name] || strings.Contains(name, "azure"):
+		m.call, m.spareFirst = cmp.Or(m.call, m.depth), false
+	case m.call == 0 && (credentialCalls[name] || slices.ContainsFunc(credentialFamilies, startsWith)):
+		m.call, m.spareFirst = m.depth, true
+	case m.source == 0 && (name == "source" || name == "disk"):
+		m.source = m.depth
+	}
+}
+
 // named reports whether the words before a string say that it is a secret.
 func (m *masker) named() bool {
 	name := m.last
@@ -144,9 +172,7 @@ func (m *masker) named() bool {
 	if m.source > 0 && (strings.EqualFold(name, "key") || strings.EqualFold(name, "key_hex")) {
 		return true
 	}
-	// A token_id is an ordinary column, and an access_key_id is not.
-	return len(name) < 64 && secretName.MatchString(name) &&
-		(!strings.HasSuffix(strings.ToLower(name), "_id") || strings.Contains(strings.ToLower(name), "access"))
+	return len(name) < 64 && isSecretName(name)
 }
 
 func (m *masker) quotedText(t token, text string) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sort"
 	"strings"
+	"sync"
 )
 
 // splitter cuts a file's text into statements and follows its migration marks.
@@ -25,8 +26,13 @@ type splitter struct {
 	pending *mark
 }
 
+// tokenBuffers serve one file after another: no statement keeps its tokens.
+var tokenBuffers = sync.Pool{New: func() any { return new([512]token) }}
+
 func split(text *filled, opts Options, rollback bool) *splitter {
-	s := &splitter{lexer: lexer{filled: text}, opts: opts, tokens: make([]token, 0, min(len(text.text)/4+1, 256))}
+	buffer := tokenBuffers.Get().(*[512]token)
+	defer tokenBuffers.Put(buffer)
+	s := &splitter{lexer: lexer{filled: text}, opts: opts, tokens: buffer[:0]}
 	for s.at < len(s.text) {
 		if m := s.pending; m != nil {
 			if m.direction != 0 {

@@ -86,7 +86,7 @@ func render(text string, start int, spans []parser.Span) excerptLine {
 		}
 	}
 	column := func(at int) int {
-		return len(prefix) + runewidth.StringWidth(plain.Line(text[from:min(max(at, from), to)]))
+		return len(prefix) + displayWidth(plain.Line(text[from:min(max(at, from), to)]))
 	}
 	var underline []byte
 	for _, span := range spans {
@@ -100,4 +100,14 @@ func render(text string, start int, spans []parser.Span) excerptLine {
 		}
 	}
 	return excerptLine{text: prefix + plain.Line(text[from:to]) + suffix, underline: string(underline)}
+}
+
+// displayWidth spares ASCII the costly search for graphemes. The text has no control characters.
+func displayWidth(text string) int {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return runewidth.StringWidth(text)
+		}
+	}
+	return len(text)
 }

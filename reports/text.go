@@ -123,15 +123,22 @@ func (t *textWriter) advice(margin string, group []rules.Finding) {
 // aside writes a labelled sentence under an excerpt, wrapped to a common terminal's width.
 func (t *textWriter) aside(margin, label, text string) {
 	const width = 100
-	line := margin + " = " + t.paint(label+":", color.Bold)
-	used := len(margin) + len(label) + 4
+	t.put(margin, " = ", t.paint(label+":", color.Bold))
+	indent := len(margin) + len(label) + 4
+	used := indent
 	for word := range strings.FieldsSeq(plain.Line(text)) {
 		if used += len(word) + 1; used > width && !strings.HasPrefix(word, "::") {
-			fmt.Fprintln(t, line)
-			line = margin + strings.Repeat(" ", len(label)+4)
-			used = len(line) + len(word) + 1
+			t.put("\n", strings.Repeat(" ", indent))
+			used = indent + len(word) + 1
 		}
-		line += " " + word
+		t.put(" ", word)
 	}
-	fmt.Fprintln(t, line)
+	t.put("\n")
+}
+
+// put is a faster Fprint. A failed write shows in Flush.
+func (t *textWriter) put(texts ...string) {
+	for _, text := range texts {
+		_, _ = t.WriteString(text)
+	}
 }

@@ -27,6 +27,7 @@ func lintCommand() *cli.Command {
 }
 
 func lint(c *cli.Context) error {
+	collectLate()
 	o, err := inputOptions(c)
 	if err != nil {
 		return err

@@ -242,12 +242,7 @@ func comparePaths(a, b string) int {
 
 // Read returns a file's bytes, or just enough of them for the parser to refuse it as too large.
 func Read(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, describe(path, err)
-	}
-	defer file.Close()
-	data, err := ReadAll(file)
+	data, err := readFile(path)
 	if err != nil {
 		return nil, describe(path, err)
 	}
