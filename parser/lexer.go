@@ -51,9 +51,14 @@ const minusSign = "−"
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func isWordByte(c byte) bool {
-	return 'a' <= c|0x20 && c|0x20 <= 'z' || isDigit(c) || c == '_' || c == '$'
-}
+func isWordByte(c byte) bool { return wordBytes[c] }
+
+var wordBytes = func() (table [256]bool) {
+	for c := range byte(utf8.RuneSelf) {
+		table[c] = 'a' <= c|0x20 && c|0x20 <= 'z' || isDigit(c) || c == '_' || c == '$'
+	}
+	return table
+}()
 
 // isWideSpace lists what the server skips beyond ASCII.
 func isWideSpace(r rune) bool {
@@ -158,6 +163,9 @@ func (l *lexer) holeAt(at int) (hole, bool) {
 // word joins placeholders to the name around them, as in ${PREFIX}_events.
 func (l *lexer) word() (tokenKind, int) {
 	kind, i := tokenWord, l.at
+	for len(l.holes) == 0 && i < len(l.text) && isWordByte(l.text[i]) {
+		i++
+	}
 	for i < len(l.text) {
 		if h, ok := l.holeAt(i); ok {
 			if i > l.at && standsForOnCluster(h.name) {

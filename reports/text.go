@@ -2,13 +2,17 @@ package reports
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fatih/color"
 
+	"ddlgate/internal/parallel"
 	"ddlgate/internal/plain"
 	"ddlgate/parser"
 	"ddlgate/rules"
@@ -24,14 +28,7 @@ type textWriter struct {
 
 func writeText(w io.Writer, r *Report, options Options) error {
 	t := &textWriter{Writer: bufio.NewWriterSize(w, 64<<10), color: options.Color}
-	for rest := r.Findings; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[0].Step != nil && rest[n].Step == rest[0].Step {
-			n++
-		}
-		t.findings(rest[:n])
-		rest = rest[n:]
-	}
+	t.allFindings(r.Findings)
 	writeCosts(t, r)
 	if r.Queue != nil {
 		writeQueueText(t, r.Queue)
@@ -59,6 +56,44 @@ func (t *textWriter) paint(text string, attributes ...color.Attribute) string {
 }
 
 var severityColors = map[rules.Severity]color.Attribute{rules.Error: color.FgRed, rules.Warning: color.FgYellow, rules.Note: color.FgCyan}
+
+// allFindings renders on every core, so many statements at a time that the text never fills memory.
+func (t *textWriter) allFindings(findings []rules.Finding) {
+	var groups [][]rules.Finding
+	for rest := findings; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[0].Step != nil && rest[n].Step == rest[0].Step {
+			n++
+		}
+		groups, rest = append(groups, rest[:n]), rest[n:]
+	}
+	workers := make([]*textWorker, runtime.GOMAXPROCS(0))
+	for i := range workers {
+		workers[i] = &textWorker{}
+		workers[i].textWriter = textWriter{Writer: bufio.NewWriter(&workers[i].out), color: t.color}
+	}
+	const batchSize = 256
+	for round := range slices.Chunk(groups, batchSize*len(workers)) {
+		for _, text := range parallel.Batches(len(round), batchSize, func(from, to int) []byte { return workers[from/batchSize].render(round[from:to]) }) {
+			_, _ = t.Write(text) // a failed write shows in Flush
+		}
+	}
+}
+
+// textWorker renders into a buffer of its own.
+type textWorker struct {
+	textWriter
+	out bytes.Buffer
+}
+
+func (w *textWorker) render(groups [][]rules.Finding) []byte {
+	w.out.Reset()
+	for _, group := range groups {
+		w.findings(group)
+	}
+	_ = w.Flush() // a Buffer takes every write
+	return w.out.Bytes()
+}
 
 // findings writes those of one statement, under one excerpt.
 func (t *textWriter) findings(group []rules.Finding) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/parallel"
 	"ddlgate/parser"
 )
 
@@ -18,21 +19,33 @@ func Check(earlier *estimator.Script, scripts []*estimator.Script, config Config
 			active = append(active, rule)
 		}
 	}
-	var findings []Finding
-	p := &pass{run: r, index: r.first - 1}
-	for _, script := range scripts {
-		p.findings, p.script = nil, script
-		for _, p.Step = range script.Steps {
-			p.index++
-			for _, p.rule = range active {
-				p.rule.check(p)
-			}
-		}
-		p.applyIgnores()
-		slices.SortStableFunc(p.findings, compareFindings)
-		findings = append(findings, p.findings...)
+	// starts holds the index in run.steps of each script's first step.
+	starts, next := make([]int, len(scripts)), r.first
+	for i, script := range scripts {
+		starts[i], next = next, next+len(script.Steps)
 	}
-	return findings
+	const batchSize = 64
+	return slices.Concat(parallel.Batches(len(scripts), batchSize, func(from, to int) (findings []Finding) {
+		p := &pass{run: r, index: starts[from] - 1}
+		for _, script := range scripts[from:to] {
+			findings = append(findings, p.checkScript(script, active)...)
+		}
+		return findings
+	})...)
+}
+
+// checkScript returns the script's findings, which last until the next call.
+func (p *pass) checkScript(script *estimator.Script, active []*Rule) []Finding {
+	p.findings, p.script = p.findings[:0], script
+	for _, p.Step = range script.Steps {
+		p.index++
+		for _, p.rule = range active {
+			p.rule.check(p)
+		}
+	}
+	p.applyIgnores()
+	slices.SortStableFunc(p.findings, compareFindings)
+	return p.findings
 }
 
 // compareFindings keeps a statement's findings together, the worst first.
@@ -49,7 +62,7 @@ func compareFindings(a, b Finding) int {
 	return cmp.Or(start(a)-start(b), slices.Index(severities, b.Severity)-slices.Index(severities, a.Severity), a.Span.Start-b.Span.Start)
 }
 
-// run is what all passes share.
+// run is what all passes share. They run at the same time, so none may change it.
 type run struct {
 	config Config
 	// steps holds those of every script; the judged ones start at first.

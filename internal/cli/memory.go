@@ -6,17 +6,18 @@ import (
 	"runtime/debug"
 )
 
-// collectLate suits the collector to a run that keeps nearly all that it allocates, and ends soon.
-// It first runs at 400 MiB, which most histories never reach, and from then on keeps the heap tight.
+// collectLate suits the collector to a run that keeps most of what it allocates, and ends soon.
+// It first runs at a size that few histories reach, and from then on keeps the heap tight.
 func collectLate() {
+	const firstAt, percent = 450 << 20, 25
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
 	debug.SetGCPercent(-1)
-	limit := debug.SetMemoryLimit(400 << 20)
+	unlimited := debug.SetMemoryLimit(firstAt)
 	// The first collection finds this object unused. Under a lasting limit, a larger history would be collected without end.
 	runtime.AddCleanup(new([64]byte), func(limit int64) {
-		debug.SetGCPercent(30)
+		debug.SetGCPercent(percent)
 		debug.SetMemoryLimit(limit)
-	}, limit)
+	}, unlimited)
 }

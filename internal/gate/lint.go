@@ -76,7 +76,11 @@ func (r *Result) add(o *Options, h *history, j judgement) {
 			r.Report.Statements = append(r.Report.Statements, &reports.Statement{Step: step})
 		}
 	}
-	r.Report.Findings = append(r.Report.Findings, j.findings...)
+	if r.Report.Findings == nil {
+		r.Report.Findings = j.findings // too many, at times, to copy
+	} else {
+		r.Report.Findings = append(r.Report.Findings, j.findings...)
+	}
 	for _, notice := range j.notices {
 		if !slices.Contains(r.Report.Notices, notice) {
 			r.Report.Notices = append(r.Report.Notices, notice)

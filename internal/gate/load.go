@@ -1,16 +1,14 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"ddlgate/internal/config"
+	"ddlgate/internal/parallel"
 	"ddlgate/internal/source"
 	"ddlgate/parser"
 )
@@ -120,32 +118,29 @@ func lookup(env func(string) (string, bool), name string) (string, bool) {
 
 func parseAll(histories []*history) error {
 	type job struct {
-		in     *input
-		syntax parser.Options
+		*input
+		history *history
 	}
 	var jobs []job
 	for _, h := range histories {
 		for _, in := range slices.Concat(h.dumps, h.files) {
-			if syntax := h.syntax; in.parsed == nil {
-				syntax.Rollbacks = syntax.Rollbacks && in.judged
-				jobs = append(jobs, job{in, syntax})
+			if in.parsed == nil {
+				jobs = append(jobs, job{in, h})
 			}
 		}
 	}
-	var group errgroup.Group
-	var taken atomic.Int64
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() error {
-			for i := taken.Add(1) - 1; i < int64(len(jobs)); i = taken.Add(1) - 1 {
-				in := jobs[i].in
-				data, err := source.Read(in.path)
-				if err != nil {
-					return err
-				}
-				in.parsed = parser.Parse(in.path, data, jobs[i].syntax)
+	const batchSize = 32
+	return cmp.Or(parallel.Batches(len(jobs), batchSize, func(from, to int) (err error) {
+		// The parser copies what it keeps.
+		var data []byte
+		for _, j := range jobs[from:to] {
+			if data, err = source.ReadInto(data, j.path); err != nil {
+				return err
 			}
-			return nil
-		})
-	}
-	return group.Wait()
+			syntax := j.history.syntax
+			syntax.Rollbacks = syntax.Rollbacks && j.judged
+			j.parsed = parser.Parse(j.path, data, syntax)
+		}
+		return nil
+	})...)
 }

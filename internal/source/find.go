@@ -210,8 +210,9 @@ func (f *finder) order(folder *Folder) error {
 	if !folder.Whole {
 		keepGivenOrder(paths, named)
 	}
-	for _, path := range paths {
-		folder.Files = append(folder.Files, File{path, named[path] != 0})
+	folder.Files = make([]File, len(paths))
+	for i, path := range paths {
+		folder.Files[i] = File{path, named[path] != 0}
 	}
 	return nil
 }
@@ -241,8 +242,11 @@ func comparePaths(a, b string) int {
 }
 
 // Read returns a file's bytes, or just enough of them for the parser to refuse it as too large.
-func Read(path string) ([]byte, error) {
-	data, err := readFile(path)
+func Read(path string) ([]byte, error) { return ReadInto(nil, path) }
+
+// ReadInto is like [Read], but may write over the buffer.
+func ReadInto(buffer []byte, path string) ([]byte, error) {
+	data, err := readFile(buffer[:0], path)
 	if err != nil {
 		return nil, describe(path, err)
 	}

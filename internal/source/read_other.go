@@ -4,7 +4,7 @@ package source
 
 import "os"
 
-func readFile(path string) ([]byte, error) {
+func readFile(_ []byte, path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -10,13 +10,12 @@ import (
 )
 
 // readFile takes four system calls for a small file. An os.File takes nine, and they cost as much as parsing it.
-func readFile(path string) ([]byte, error) {
+func readFile(data []byte, path string) ([]byte, error) {
 	fd, err := uninterrupted(func() (int, error) { return syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
 	if err != nil {
 		return nil, err
 	}
 	defer syscall.Close(fd)
-	var data []byte
 	var chunk [8 << 10]byte
 	for len(data) <= parser.MaxFileSize {
 		n, err := uninterrupted(func() (int, error) { return syscall.Read(fd, chunk[:]) })
