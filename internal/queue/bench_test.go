@@ -13,8 +13,8 @@ import (
 	"ddlgate/reports"
 )
 
-// longQueueOf writes 1,000 entries for the hosts, all finished by the finishers.
-func longQueueOf(b *testing.B, c *chtest.Cluster, hosts, finishers []string) fakeQueue {
+// longQueueOf writes 1,000 finished entries, but for the last few that the first host is behind by.
+func longQueueOf(b *testing.B, c *chtest.Cluster, hosts []string, behind int) fakeQueue {
 	b.Helper()
 	q := newFakeQueue(b, c)
 	for n := range 1000 {
@@ -25,8 +25,12 @@ func longQueueOf(b *testing.B, c *chtest.Cluster, hosts, finishers []string) fak
 		add(name(n), entryData(create, hosts...))
 		add(name(n)+"/active", "")
 		add(name(n)+"/finished", "")
-		for _, host := range finishers {
-			add(name(n)+"/finished/"+hostID(host), "0\n")
+		for i, host := range hosts {
+			if i > 0 || n < 1000-behind {
+				add(name(n)+"/finished/"+hostID(host), "0\n")
+			} else if n == 1000-behind {
+				add(name(n)+"/active/"+hostID(host), "")
+			}
 		}
 		if _, err := q.conn.Multi(requests...); err != nil {
 			b.Fatal(err)
@@ -66,35 +70,34 @@ func BenchmarkVerdict(b *testing.B) {
 	all := addresses(c.Nodes...)
 	client := connect(b, cluster.Options{Host: c.Nodes[0].Addr()})
 	for _, load := range []struct {
-		name      string
-		finishers []string
-		want      reports.QueueState
-	}{{"clear", all, reports.QueueClear}, {"one-host-behind-on-all", all[1:], reports.QueueBlocked}} {
-		q := longQueueOf(b, c, all, load.finishers)
-		q.mark(0, "active", "", all[:len(all)-len(load.finishers)]...)
-		var inTurn time.Duration
-		b.Run(load.name+"/every-node-in-turn", func(b *testing.B) {
-			for b.Loop() {
-				readInTurn(b, q)
-			}
-			inTurn = b.Elapsed() / time.Duration(b.N)
-		})
+		name   string
+		behind int
+		want   reports.QueueState
+	}{{"clear", 0, reports.QueueClear}, {"20-behind", 20, reports.QueueBlocked}, {"1000-behind", 1000, reports.QueueBlocked}} {
+		q := longQueueOf(b, c, all, load.behind)
 		options := Options{Path: q.path, BlockedAfter: atOnce}
 		for _, way := range []struct {
 			name    string
 			options Options
 		}{{"zookeeper", direct(c, options)}, {"sql", options}} {
 			b.Run(load.name+"/"+way.name, func(b *testing.B) {
+				var inTurn time.Duration
 				for b.Loop() {
+					// The two alternate, so that other load on the machine weighs on both.
+					b.StopTimer()
+					started := time.Now()
+					readInTurn(b, q)
+					inTurn += time.Since(started)
+					b.StartTimer()
+
 					r := openWith(b, client, way.options)
 					if v := r.Survey(b.Context(), Survey{}); v.Queue.State != load.want {
 						b.Fatal(dump(v))
 					}
 					r.Close()
 				}
-				if inTurn > 0 {
-					b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(inTurn), "of-in-turn")
-				}
+				b.ReportMetric(float64(inTurn.Milliseconds())/float64(b.N), "ms-in-turn")
+				b.ReportMetric(float64(b.Elapsed())/float64(inTurn), "of-in-turn")
 			})
 		}
 	}
@@ -104,7 +107,7 @@ func BenchmarkVerdict(b *testing.B) {
 func BenchmarkRepeat(b *testing.B) {
 	c := chtest.SharedCluster(b)
 	all := addresses(c.Nodes...)
-	options := Options{Path: longQueueOf(b, c, all, all).path}
+	options := Options{Path: longQueueOf(b, c, all, 0).path}
 	request := Request{Statements: []Statement{{Cluster: "main", Table: parser.Name{Database: "d", Table: "t"}}}, Recheck: true}
 	for way, options := range map[string]Options{"zookeeper": direct(c, options), "sql": options} {
 		r := open(b, c.Nodes[0], options)

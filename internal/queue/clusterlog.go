@@ -136,7 +136,7 @@ func (l *clusterLog) note(all map[*Entry]marks) {
 // host is found. On a healthy queue that is one entry for each cluster.
 func (l *clusterLog) scan(ctx context.Context, entries []*Entry, matters func(string) bool) error {
 	next := len(entries) - 1
-	for size := 2; next >= 0; size *= 8 {
+	for size := 2; next >= 0; size *= 4 {
 		var batch []*Entry
 		for ; next >= 0 && len(batch) < size; next-- {
 			if _, known := l.scanned[entries[next]]; !known && l.awaited(entries[next], matters) {

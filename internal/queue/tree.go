@@ -93,10 +93,13 @@ func (t sqlTree) list(ctx context.Context, paths []string, detailAfter string) (
 // query lists the paths in one UNION ALL, which every release takes. On some,
 // one missing path fails it all, and the paths are then asked for one by one.
 func (t sqlTree) query(ctx context.Context, paths []string, detailAfter string) ([]cluster.Row, error) {
+	columns := "name"
+	if detailAfter != namesOnly {
+		columns += ", if(name > " + parser.QuoteString(detailAfter) + ", value, '') AS data, toUnixTimestamp(ctime) AS created"
+	}
 	selects := make([]string, len(paths))
 	for i, dir := range paths {
-		selects[i] = fmt.Sprintf("SELECT %d AS dir, name, if(name > %s, value, '') AS data, toUnixTimestamp(ctime) AS created "+
-			"FROM system.zookeeper WHERE path = %s", i, parser.QuoteString(detailAfter), parser.QuoteString(dir))
+		selects[i] = fmt.Sprintf("SELECT %d AS dir, %s FROM system.zookeeper WHERE path = %s", i, columns, parser.QuoteString(dir))
 	}
 	rows, err := t.client.Query(ctx, strings.Join(selects, " UNION ALL "))
 	if !noNode(err) {
