@@ -89,7 +89,10 @@ func (r *Reader) readHostDetails(ctx context.Context, s *snapshot, holds []hold,
 		}
 	}
 	var reads sync.WaitGroup
-	reads.Go(func() { r.readWorkers(ctx, s, hosts) })
+	idle := slices.DeleteFunc(slices.Clone(hosts), func(host cluster.Host) bool {
+		return !slices.ContainsFunc(holds, func(h hold) bool { return !h.active && h.member.address == host.Address() })
+	})
+	reads.Go(func() { r.readWorkers(ctx, s, idle) })
 	if q.survey == nil { // a survey has all this already
 		var tables []parser.Name
 		for _, route := range s.routes {
@@ -124,7 +127,7 @@ func (h hold) table() parser.Name {
 
 var workerComment = regexp.MustCompile(`^/\* ddl_entry=(query-\d+) \*/ ?`)
 
-// readWorkers reads what each host's DDL worker is doing, and how far it has come.
+// readWorkers reads what a worker does in place of its oldest entry, and how far it has come.
 func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.Host) {
 	var reads sync.WaitGroup
 	defer reads.Wait()

@@ -105,6 +105,9 @@ func (t sqlTree) query(ctx context.Context, paths []string, detailAfter string) 
 	if !noNode(err) {
 		return rows, err
 	}
+	if len(paths) == 1 {
+		return nil, nil
+	}
 	for _, one := range selects {
 		more, err := t.client.Query(ctx, one)
 		if err != nil && !noNode(err) {
