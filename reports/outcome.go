@@ -35,6 +35,8 @@ type HostRun struct {
 	State   HostState `json:"state"`
 	Code    int       `json:"code,omitempty"`
 	Message string    `json:"message,omitempty"`
+	// Reported is a failure as the host wrote it, of which Message is the gist.
+	Reported string `json:"-"`
 }
 
 // HostState is how far one host has come with a statement.

@@ -36,6 +36,7 @@ func commands() []*cli.Command {
 		planCommand(),
 		applyCommand(),
 		queueCommand(),
+		clientCommand(),
 		rulesCommand(),
 		completionCommand(),
 	}
@@ -63,7 +64,7 @@ func Main(args []string) int {
 	for _, command := range app.Commands {
 		command.OnUsageError, command.HideHelpCommand = usageError, true
 	}
-	args, err := arrange(app, args)
+	args, err := arrange(app, asClient(args))
 	if err == nil {
 		err = app.RunContext(context.Background(), args)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -44,6 +45,8 @@ type Session struct {
 	conn   clickhouse.Conn
 	httpID string
 	opened int
+	// wire is the connection under a native conn.
+	wire net.Conn
 
 	server, pinned Instance
 	// setup is run again in each new session, and overrides are the settings in force on top of it.
@@ -199,6 +202,9 @@ func (s *Session) dial(ctx context.Context) error {
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()
 		return clickhouse.DefaultDialStrategy(bare, id, o, dial)
+	}
+	if !options.HTTP {
+		config.DialContext = s.dialWire(config)
 	}
 	if s.conn, err = clickhouse.Open(config); err != nil {
 		return options.Explain(err)

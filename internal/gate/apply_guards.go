@@ -34,7 +34,7 @@ func clusterNamed(st *parser.Statement) string {
 // passes reports whether a statement is no DDL, and enters no queue.
 func passes(st *parser.Statement) bool {
 	return st.Cluster == "" && st.Fault == nil && !runner.KeepsInSession(st) &&
-		slices.Contains([]parser.Kind{parser.Select, parser.Show, parser.Insert, parser.Kill, parser.System, parser.Session}, st.Kind)
+		slices.Contains([]parser.Kind{parser.Select, parser.Show, parser.Insert, parser.Kill, parser.System, parser.Session, parser.Backup}, st.Kind)
 }
 
 // refuseTracked keeps apply off a folder whose history another tool records: each would repeat the other's work.

@@ -160,6 +160,7 @@ func (f *flight) hostRun(entry queue.Entry, h queue.HostStatus) reports.HostRun 
 		run.State, run.Message = reports.HostDone, "an earlier try did it"
 	case h.State == queue.Finished:
 		run.State, run.Code, run.Message = reports.HostFailed, h.Code, f.safe(cluster.ServerMessage(h.Message))
+		run.Reported = f.safe(h.Message)
 	case h.Skipped:
 		run.State, run.Message = reports.HostSkipped, "left out by --skip-host"
 	case !member && f.resumed:

@@ -1,0 +1,176 @@
+package client
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"ddlgate/internal/gate"
+	"ddlgate/internal/runner"
+	"ddlgate/parser"
+)
+
+// maxInput is the longest text that a server takes in one packet.
+const maxInput = 1 << 30
+
+const largeRowsAdvice = `give the rows apart from the statement, as in --query "INSERT INTO t FORMAT CSV" < rows.csv`
+
+// script is all the statements of one run, or of one entry at the prompt.
+type script struct {
+	name, text string
+	file       *parser.File
+	// lifted has the rows of large INSERTs, by the stub that stands for them in text.
+	lifted map[string]string
+}
+
+// readInput joins the queries or the files, or else reads standard input.
+func (c *client) readInput() (name, text string, err error) {
+	if len(c.args.queries) > 0 {
+		return "<query>", strings.Join(c.args.queries, "\n;\n"), nil
+	}
+	files, texts := c.args.files, []string{}
+	if len(files) == 0 {
+		files = []string{"-"}
+	}
+	for _, path := range files {
+		text, err := c.readFile(path)
+		if err != nil {
+			return "", "", err
+		}
+		texts = append(texts, text)
+	}
+	if name = strings.Join(files, "+"); name == "-" {
+		name = "<stdin>"
+	}
+	return name, strings.Join(texts, "\n;\n"), nil
+}
+
+func (c *client) readFile(path string) (_ string, err error) {
+	file := c.Stdin
+	if path == "-" {
+		c.stdinRead = true
+	} else if file, err = os.Open(path); err != nil {
+		return "", fmt.Errorf("--queries-file: %w", err)
+	} else {
+		defer file.Close()
+	}
+	var text strings.Builder
+	if n, err := io.Copy(&text, io.LimitReader(file, maxInput+1)); err != nil {
+		return "", fmt.Errorf("cannot read the statements: %w", err)
+	} else if n > maxInput {
+		return "", fmt.Errorf("%s holds over 1 GiB; %s", file.Name(), largeRowsAdvice)
+	}
+	return text.String(), nil
+}
+
+// parse reads a text as the gate will, with its parameters filled.
+func (c *client) parse(name, text string) (*script, error) {
+	s := &script{name: name}
+	s.text, s.lifted = liftRows(text)
+	var err error
+	if s.file, err = gate.ParseText(c.gateOptions(s)); err != nil {
+		return nil, err
+	}
+	if filled := fillParameters(s.file, c.parameters, c.old()); filled != s.file.Source {
+		s.text = filled
+		if s.file, err = gate.ParseText(c.gateOptions(s)); err != nil {
+			return nil, err
+		}
+	}
+	if len(s.file.Unfilled) > 0 {
+		return nil, fmt.Errorf("%s has no value; give it with --var", s.file.Unfilled[0].Name)
+	}
+	stubs := 0
+	for _, st := range s.file.Statements {
+		if st.Fault != nil && strings.Contains(st.Fault.Message, "size limit") {
+			return nil, fmt.Errorf("%s: %s, so nothing was run; for an INSERT, %s", s.place(st), st.Fault.Message, largeRowsAdvice)
+		}
+		if _, start := rowsOf(st); s.lifted[strings.TrimSpace(st.SQL[start:])] != "" && start > 0 && !isGated(st) {
+			stubs++
+		}
+	}
+	if stubs != len(s.lifted) {
+		return nil, errors.New("cannot tell where the rows of a large INSERT end, so nothing was run; " + largeRowsAdvice)
+	}
+	return s, nil
+}
+
+func (s *script) place(st *parser.Statement) string {
+	line, _ := s.file.Position(st.Span.Start)
+	return fmt.Sprintf("%s:%d", s.name, line)
+}
+
+// sql returns what the server gets for a statement that passes through.
+func (s *script) sql(st *parser.Statement) string {
+	format, start := rowsOf(st)
+	if format == "" {
+		return strings.TrimSuffix(st.SQL, `\G`)
+	}
+	rows := cmp.Or(s.lifted[strings.TrimSpace(st.SQL[start:])], st.SQL[start:])
+	if format != "values" && strings.TrimSpace(rows) != "" && !strings.HasSuffix(rows, "\n") {
+		return st.SQL[:start] + rows + "\n" // or an empty last field would be missed
+	}
+	return st.SQL[:start] + rows
+}
+
+// isGated reports whether the gate judges a statement: whether it is DDL, may be, or enters the queue.
+func isGated(st *parser.Statement) bool {
+	return !gate.Passes(st) && (st.Fault != nil || !runner.KeepsInSession(st))
+}
+
+var insertLine = regexp.MustCompile(`(?i)^[ \t]*INSERT\s+INTO\s`)
+
+// liftRows takes the rows out of the INSERTs of a text that is too large for the parser.
+// They go back into the same statement, of which a server never runs more than the one.
+func liftRows(text string) (string, map[string]string) {
+	const large, worthLifting = 8 << 20, 1 << 12
+	if len(text) < large {
+		return text, nil
+	}
+	var out strings.Builder
+	lifted := map[string]string{}
+	for text != "" {
+		line, _, _ := strings.Cut(text, "\n")
+		taken := min(len(line)+1, len(text))
+		if insertLine.MatchString(text[:min(len(text), 100)]) {
+			format, start := findRows(text)
+			if head := strings.ToUpper(code(text[:start])); format != "" && !strings.Contains(head, ";") && !strings.Contains(head, "SELECT") {
+				end := start + rowsLength(text[start:], format)
+				if taken = end; end-start > worthLifting {
+					stub := fmt.Sprintf("(ddlgate_rows_%d)", len(lifted))
+					lifted[stub] = text[start:end]
+					out.WriteString(text[:start] + " " + stub)
+					text = text[end:]
+					continue
+				}
+			}
+		}
+		out.WriteString(text[:taken])
+		text = text[taken:]
+	}
+	return out.String(), lifted
+}
+
+// rowsLength finds the semicolon after Values, and the blank line after any other format.
+func rowsLength(text, format string) int {
+	if format != "values" {
+		rows, _, _ := strings.Cut(text, "\n\n")
+		return len(rows)
+	}
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quoted:
+			i++
+		case c == '\'':
+			quoted = !quoted
+		case c == ';' && !quoted:
+			return i
+		}
+	}
+	return len(text)
+}

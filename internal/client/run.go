@@ -1,0 +1,326 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/client/result"
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/gate"
+	"ddlgate/parser"
+	"ddlgate/reports"
+	"ddlgate/rules"
+)
+
+// run is one script on its way.
+type run struct {
+	*client
+	*script
+	// gated says that it holds DDL, or what may be.
+	gated bool
+	// next is the index of the statement that runs next, and began is when the last one did.
+	next  int
+	began time.Time
+	rows  int
+	// failure is why the last statement could not be printed, or passed through. printed says that some of it was.
+	failure error
+	printed bool
+	// told counts the findings and the notices that have been shown.
+	told struct{ findings, notices int }
+}
+
+// run returns the exit status of a text. An error means that nothing was submitted.
+func (c *client) run(name, text string) (int, error) {
+	ctx, stop := c.Interruptible()
+	defer stop()
+	s, err := c.parse(name, text)
+	if err != nil {
+		return 0, err
+	}
+	if len(s.file.Statements) == 0 {
+		if c.interactive || !c.old() || c.options.on("multiquery") {
+			return 0, nil
+		}
+		c.say("Code: %d. DB::Exception: Empty query", codeSyntax)
+		return codeSyntax, nil
+	}
+	if at, refusal := c.syntaxError(ctx, s); refusal != nil {
+		return c.stopAtSyntaxError(ctx, s, at, refusal)
+	}
+	return c.runScript(ctx, s)
+}
+
+func (c *client) runScript(ctx context.Context, s *script) (int, error) {
+	r := &run{client: c, script: s, gated: slices.ContainsFunc(s.file.Statements, isGated)}
+	if need := r.needsRealClient(); need != nil {
+		return r.handOver(ctx, need)
+	}
+	if r.warnOfUnreadRows(); r.gated {
+		// A reader of the output that goes away must not end a migration half way.
+		signal.Ignore(syscall.SIGPIPE)
+	}
+	x := &gate.Execution{
+		Progress: c.Progress, QueryID: c.options["query_id"],
+		Approved: r.tell, Before: r.before, After: r.after, Pass: r.pass,
+	}
+	if c.terminal != nil {
+		x.Confirm = r.confirm
+	}
+	outcome, err := c.console.Apply(ctx, c.gateOptions(s), x)
+	if err != nil {
+		return 0, err
+	}
+	if unprintable, ok := errors.AsType[*result.UnsupportedError](r.failure); ok && !r.printed && !r.gated {
+		// A SELECT's types show only once it runs.
+		r.next--
+		return r.handOver(ctx, unprintable)
+	}
+	return r.conclude(ctx, outcome), nil
+}
+
+// syntaxError asks the server about the first statement that the parser could not read. The server only parses it.
+func (c *client) syntaxError(ctx context.Context, s *script) (at int, refusal *cluster.Error) {
+	at = slices.IndexFunc(s.file.Statements, func(st *parser.Statement) bool { return st.Fault != nil })
+	// What follows PARALLEL WITH would be run.
+	if at < 0 || s.file.Statements[at].Kind != parser.Unparsed || strings.Contains(strings.ToUpper(s.file.Statements[at].SQL), "PARALLEL") {
+		return 0, nil
+	}
+	explain := "EXPLAIN AST "
+	if c.old() {
+		explain = "AST "
+	}
+	_, err := c.console.Client.Query(ctx, explain+s.file.Statements[at].SQL)
+	if refusal, ok := errors.AsType[*cluster.Error](err); ok && refusal.Code == codeSyntax {
+		return at, refusal
+	}
+	return 0, nil
+}
+
+// stopAtSyntaxError runs the statements before it, as the real client does, unless there is DDL among them.
+func (c *client) stopAtSyntaxError(ctx context.Context, s *script, at int, refusal *cluster.Error) (int, error) {
+	st, before := s.file.Statements[at], s.file.Statements[:at]
+	rest := "nothing was submitted"
+	if at > 0 && !slices.ContainsFunc(before, isGated) {
+		head := &script{name: s.name, text: s.file.Source[:st.Span.Start], lifted: s.lifted}
+		var err error
+		if head.file, err = gate.ParseText(c.gateOptions(head)); err != nil {
+			return 0, err
+		}
+		if exit, err := c.runScript(ctx, head); exit != 0 || err != nil {
+			return exit, err
+		}
+		rest = "it and the rest were not submitted"
+	}
+	c.say("Code: %d. DB::Exception: %s", codeSyntax, s.file.Redact(refusal.Message))
+	c.say("ddlgate: %s is unparsed (%s), and the server cannot read it either; %s", s.place(st), parser.Mask(s.file.Redact(st.Fault.Message)), rest)
+	return codeSyntax, nil
+}
+
+func (r *run) before(*reports.Statement) {
+	if r.options.on("echo") {
+		fmt.Fprintln(r.Stdout, parser.Mask(r.echo(r.next)))
+	}
+	r.next, r.began, r.rows = r.next+1, time.Now(), -1
+}
+
+// echo returns a statement with as much of the text around it as the real client shows.
+func (r *run) echo(i int) string {
+	source, statements := r.file.Source, r.file.Statements
+	if r.old() && len(statements) == 1 && !r.options.on("multiquery") {
+		return source
+	}
+	end := func(i int) int {
+		from, to := statements[i].Span.End, len(source)
+		if i+1 < len(statements) {
+			to = statements[i+1].Span.Start
+		}
+		semicolon := strings.IndexByte(code(source[from:to]), ';')
+		if r.old() {
+			return to
+		} else if semicolon < 0 {
+			return from
+		}
+		line, _, _ := strings.Cut(source[from+semicolon:to], "\n")
+		if strings.HasPrefix(strings.TrimLeft(line, "; \t"), "--") {
+			return from + semicolon + len(line)
+		}
+		return from + semicolon + 1
+	}
+	start := 0
+	if i > 0 {
+		start = end(i - 1)
+	}
+	return strings.TrimLeft(source[start:end(i)], "; \t\r\n")
+}
+
+func (r *run) after(s *reports.Statement) {
+	st := s.Step.Statement
+	if st.Kind == parser.Set && s.Outcome == reports.Done {
+		r.session = r.session.With(st.Settings)
+		rememberParameters(st, r.parameters)
+	}
+	if err := r.printHosts(s); err != nil {
+		r.failure = err
+	}
+	switch elapsed := time.Since(r.began).Seconds(); {
+	case r.interactive && s.Outcome == reports.Done && r.rows >= 0:
+		r.say("\n%d %s in set. Elapsed: %.3f sec.\n", r.rows, map[bool]string{true: "row", false: "rows"}[r.rows == 1], elapsed)
+	case r.interactive && s.Outcome == reports.Done:
+		r.say("Ok. Elapsed: %.3f sec.\n", elapsed)
+	case r.options.on("time"):
+		r.say("%.3f", elapsed)
+	}
+}
+
+// pass sends a statement that needs no gate, and prints its result.
+func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimator.Step) error {
+	st := step.Statement
+	format, _ := rowsOf(st)
+	printer, unprintable := r.printer(r.session.With(ownSettings(st)), st)
+	e := &exchange{
+		query: proto.Query{ID: r.options["query_id"], Body: r.sql(st)}, insert: format != "",
+		log: func(line string) { r.say("%s", parser.Mask(line)) },
+		print: func(part result.Part, b *result.Block, zone *time.Location) error {
+			if unprintable != nil {
+				return unprintable
+			}
+			err := printer.Print(part, b, zone)
+			r.printed = printer.Started()
+			return err
+		},
+	}
+	for name, value := range r.parameters {
+		e.query.Parameters = append(e.query.Parameters, proto.Parameter{Key: name, Value: value})
+	}
+	r.printed = false
+	var cause error
+	err := session.Borrow(ctx, func(conn net.Conn, server *proto.ServerHandshake) error {
+		cause = e.run(ctx, conn, server)
+		return cause
+	})
+	if r.printed {
+		r.rows, err = printer.Rows, cmp.Or(err, printer.Close())
+	}
+	r.failure = cmp.Or(context.Cause(ctx), err)
+	if unprintable, ok := errors.AsType[*result.UnsupportedError](cause); ok {
+		r.failure = unprintable
+		r.printed = r.printed || st.Kind != parser.Select && st.Kind != parser.Show // it must not run twice
+	}
+	return r.failure
+}
+
+// tell shows what the rules found before anything runs. Other formats than text come once, at the end.
+func (r *run) tell(report *reports.Report) {
+	forced := report.Queue != nil && report.Queue.Forced != ""
+	if r.Report.Format == reports.Text && r.told.findings == 0 && (len(report.Findings)+len(report.Notices) > 0 || forced) {
+		r.write(report)
+		r.told.findings, r.told.notices = len(report.Findings), len(report.Notices)
+	}
+}
+
+func (r *run) write(report *reports.Report) {
+	_ = report.Write(r.Stderr, r.Report) // there is nowhere left to say so
+}
+
+// confirm offers to go on past the rules, once the name of each table that they protect has been typed.
+func (r *run) confirm(report *reports.Report) bool {
+	least := rules.Error
+	if r.Options.FailOn == rules.Warning || !slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Severity == rules.Error }) {
+		least = rules.Warning
+	}
+	var targets []parser.Name
+	for _, f := range report.Findings {
+		switch {
+		case !f.Severity.AtLeast(least):
+		case f.Step == nil || f.Step.Statement.Fault != nil || f.Step.Target == parser.Name{}:
+			return false
+		case !slices.Contains(targets, f.Step.Target):
+			targets = append(targets, f.Step.Target)
+		}
+	}
+	r.tell(report)
+	for _, target := range targets {
+		short := cmp.Or(target.Table, target.Database)
+		r.say("To run it on %s all the same, type %s. Anything else stops.", target, short)
+		answer, err := r.terminal.readLine("> ")
+		if answer = strings.TrimSpace(answer); err != nil || answer != short && answer != target.String() {
+			return false
+		}
+	}
+	return true
+}
+
+// conclude writes what is left to say, and returns the exit status.
+func (r *run) conclude(ctx context.Context, outcome gate.Result) int {
+	report := outcome.Report
+	if outcome.Exit == gate.Blocked {
+		report.Notices = append(report.Notices, r.perHostForms(ctx)...)
+	}
+	if r.Keep != nil {
+		if err := r.Keep(report); err != nil {
+			r.say("ddlgate: cannot write the report: %v", err)
+		}
+	}
+	switch {
+	case r.Report.Format != reports.Text:
+		r.write(report)
+	case outcome.Exit == gate.Refused && r.told.findings > 0:
+		r.say("refused; nothing was submitted")
+	case outcome.Exit != gate.Approved && r.gated:
+		rest := *report
+		rest.Notices = rest.Notices[min(r.told.notices, len(rest.Notices)):]
+		r.write(&rest)
+	case outcome.Exit == gate.Approved:
+		for _, notice := range report.Notices[min(r.told.notices, len(report.Notices)):] {
+			r.say("ddlgate: %s", notice)
+		}
+	}
+	return r.exitStatus(ctx, outcome)
+}
+
+func (r *run) exitStatus(ctx context.Context, outcome gate.Result) int {
+	var stopped reports.Run
+	for _, s := range outcome.Report.Statements {
+		if s.Run != nil && s.Run.Message != "" {
+			stopped = *s.Run
+		}
+	}
+	for _, h := range stopped.Hosts {
+		stopped.Code = cmp.Or(stopped.Code, h.Code)
+	}
+	_, lost := errors.AsType[*cluster.Error](r.failure)
+	say := r.say
+	if r.Report.Format != reports.Text {
+		say = func(string, ...any) {} // the report has it, and must stay the only thing to read
+	}
+	switch {
+	case r.failure != nil && ctx.Err() != nil:
+		say("Query was cancelled: %v.", context.Cause(ctx))
+		return exitInterrupted
+	case stopped.Code != 0 && (outcome.Exit == gate.Failed || outcome.Exit == gate.Unchecked):
+		say("Code: %d. DB::Exception: %s", stopped.Code, stopped.Message)
+		return status(stopped.Code)
+	case lost:
+		say("Code: %d. %v", codeNetwork, r.failure)
+		return codeNetwork
+	case r.failure != nil:
+		say("ddlgate: %v", r.failure)
+		return int(gate.Stopped)
+	case outcome.Exit == gate.Failed:
+		return status(codeUnfinished)
+	case !r.gated && stopped.Message != "":
+		say("ddlgate: %s", stopped.Message)
+	}
+	return int(outcome.Exit)
+}

@@ -1,0 +1,15 @@
+package gate
+
+import "ddlgate/parser"
+
+// ParseText reads the options' one text, as a Console will.
+func ParseText(o *Options) (*parser.File, error) {
+	histories, err := load(o)
+	if err != nil {
+		return nil, err
+	}
+	return histories[0].files[0].parsed, nil
+}
+
+// Passes reports whether Execution.Pass gets a statement.
+func Passes(st *parser.Statement) bool { return passes(st) }
