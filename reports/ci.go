@@ -63,12 +63,35 @@ func worstFirst(findings []rules.Finding) []rules.Finding {
 	return sorted
 }
 
-// explanation is a finding's message and advice, as plain text.
+// explanation is a finding's message, cost and advice, as plain text.
 func explanation(f rules.Finding) string {
-	if f.Allowed {
-		return "allowed: " + plain.Line(f.Message)
+	text := plain.Line(f.Message)
+	if cost := costOf(f); cost != "" {
+		text += "\ncost: " + plain.Line(cost)
 	}
-	return strings.TrimSpace(plain.Line(f.Message) + "\n" + plain.Block(f.Help()))
+	if f.Allowed {
+		return "allowed: " + text
+	}
+	return strings.TrimSpace(text + "\n" + plain.Block(f.Help()))
+}
+
+func costOf(f rules.Finding) string {
+	if f.Step == nil || f.Step.Estimate == nil {
+		return ""
+	}
+	return costLine(f.Step)
+}
+
+// runMessage says what went wrong with a statement or is still to happen, and what to do.
+func runMessage(s *Statement) string {
+	if s.Run == nil || s.Run.Message == "" {
+		return ""
+	}
+	message := s.Run.Message
+	if s.Run.Code != 0 {
+		message = fmt.Sprintf("code %d: %s", s.Run.Code, message)
+	}
+	return strings.TrimSpace(message + "\n" + (&rules.Finding{Advice: s.Run.Advice}).Help())
 }
 
 // fingerprints gives out names that are unique in a report, and last while lines move or are indented anew.
@@ -89,7 +112,7 @@ func newFingerprints() fingerprints {
 func (p fingerprints) ofFinding(path string, f rules.Finding) string {
 	s := subject{f.File, f.Span}
 	if f.Step != nil {
-		s.span = asWritten(f.Step).Statement.Span
+		s.span = f.Step.Written().Statement.Span
 	}
 	sum, ok := p.subjects[s]
 	if !ok {
@@ -126,7 +149,8 @@ func (r *Report) remarks() []remark {
 	}
 	for _, s := range r.Statements {
 		if s.Outcome != "" {
-			list = append(list, remark{kind: "outcome", severity: outcomeSeverity(s.Outcome), text: "outcome: " + string(s.Outcome), statement: s})
+			text := strings.TrimSpace("outcome: " + string(s.Outcome) + "\n" + plain.Block(runMessage(s)))
+			list = append(list, remark{kind: "outcome", severity: outcomeSeverity(s.Outcome), text: text, statement: s})
 		}
 	}
 	for _, notice := range r.Notices {

@@ -53,7 +53,10 @@ func saying(text string) *Report {
 	f := &r.Findings[0]
 	f.Span = f.Step.Statement.Span
 	f.Message, f.Advice = text, []rules.Advice{{Text: text, SQL: text}}
-	r.Statements[0].Outcome = Failed
+	r.Statements[0].Outcome, r.Statements[0].Run = Failed, &Run{Message: text, Advice: f.Advice}
+	f.Step.Estimate = &estimator.Estimate{
+		Table: parser.Name{Table: text}, Reason: text, Hosts: []estimator.HostEstimate{{Host: &estimator.Host{Address: text, Fault: text}}},
+	}
 	r.Notices, r.Verdict, r.Since = []string{text}, text, text
 	mutation := Mutation{ID: "1", Command: text, Database: text, Table: text, Hosts: []string{text}, FailReason: text}
 	r.Queue = &Queue{
@@ -130,14 +133,18 @@ func TestNoFormatShowsAPassword(t *testing.T) {
 
 func TestEveryFormatCarriesTheWholeReport(t *testing.T) {
 	r := flagged("1.sql", "DROP TABLE t")
-	r.Statements[0].Outcome = NotSubmitted
+	r.Statements[0].Outcome, r.Statements[0].Run = NotSubmitted, &Run{Message: "the host went away"}
+	r.Statements[0].Step.Estimate = &estimator.Estimate{Total: &estimator.Figures{Parts: 912}}
 	r.Notices = []string{"two files were skipped"}
 	r.Queue = &Queue{State: QueueBlocked, SkippedHosts: []string{"ch9:9000"}, Blockers: []Blocker{{
 		Cause: CauseMutation, Cure: []Cure{{SQL: "KILL MUTATION WHERE 1", Consequence: "some parts stay changed"}},
 	}}}
 	for _, format := range []Format{JSON, SARIF, GitHub, GitLab, Markdown} {
 		out := written(t, r, format)
-		for _, want := range []string{"this is wrong", "SELECT 1;", "not-submitted", "two files were skipped", "blocked", "ch9:9000", "KILL MUTATION WHERE 1", "some parts stay changed"} {
+		for _, want := range []string{
+			"this is wrong", "SELECT 1;", "912", "not-submitted", "the host went away", "two files were skipped",
+			"blocked", "ch9:9000", "KILL MUTATION WHERE 1", "some parts stay changed",
+		} {
 			if !strings.Contains(out, want) {
 				t.Errorf("%s lacks %q:\n%s", format, want, out)
 			}

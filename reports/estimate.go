@@ -86,20 +86,28 @@ func costLine(step *estimator.Step) string {
 	} else {
 		clauses = []string{"not known"}
 	}
-	var unread []string
-	for _, h := range e.Hosts {
-		if h.Host.Fault != "" {
-			unread = append(unread, h.Host.Address)
-		}
-	}
-	if unread != nil {
-		clauses = append(clauses, "not read: "+strings.Join(unread, ", "))
+	if unread := unreadClause(e); unread != "" {
+		clauses = append(clauses, unread)
 	}
 	line := strings.Join(clauses, "; ")
 	if e.Reason != "" {
 		line += " (" + step.File.Redact(e.Reason) + ")"
 	}
 	return line
+}
+
+// unreadClause names the hosts that gave no figures, if there are any.
+func unreadClause(e *estimator.Estimate) string {
+	var unread []string
+	for _, h := range e.Hosts {
+		if h.Host.Fault != "" {
+			unread = append(unread, h.Host.Address)
+		}
+	}
+	if unread == nil {
+		return ""
+	}
+	return "not read: " + strings.Join(unread, ", ")
 }
 
 func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {

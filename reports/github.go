@@ -26,7 +26,7 @@ func writeGitHub(w io.Writer, r *Report, options Options) error {
 	for _, m := range r.remarks() {
 		var at githubPlace
 		if s := m.statement; s != nil {
-			at = githubPlaceOf(paths, asWritten(s.Step).File, asWritten(s.Step).Statement.Span)
+			at = githubPlaceOf(paths, s.Step.Written().File, s.Step.Written().Statement.Span)
 		}
 		if m.routine || m.statement != nil && m.severity == rules.Note {
 			last = append(last, plain.Block(at.label+m.text))

@@ -44,8 +44,8 @@ func writeGitLab(w io.Writer, r *Report, options Options) error {
 		// GitLab drops an issue that has no place.
 		place := gitlabLocation{".", gitlabLines{1, 1}}
 		if s := m.statement; s != nil {
-			at := regionOf(asWritten(s.Step).File, asWritten(s.Step).Statement.Span)
-			place = gitlabLocation{paths.of(asWritten(s.Step).File), gitlabLines{at.StartLine, at.EndLine}}
+			at := regionOf(s.Step.Written().File, s.Step.Written().Statement.Span)
+			place = gitlabLocation{paths.of(s.Step.Written().File), gitlabLines{at.StartLine, at.EndLine}}
 		}
 		// The queue's text holds ages, which change from run to run.
 		fingerprint := prints.of(m.kind, place.Path, string(m.severity))

@@ -1,10 +1,14 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/parser"
 	"ddlgate/rules"
 )
@@ -22,6 +26,11 @@ const (
 // markdownMark lets a job find its earlier comment, and replace it.
 const markdownMark = "<!-- ddlgate -->\n"
 
+// markdownSentence returns the start of any text as one line of prose.
+func markdownSentence(text string) string {
+	return markdownProse(strings.Join(strings.Fields(clip(text, markdownTextLimit)), " "))
+}
+
 type markdownWriter struct {
 	strings.Builder
 	paths paths
@@ -31,16 +40,17 @@ type markdownWriter struct {
 
 func writeMarkdown(w io.Writer, r *Report, options Options) error {
 	m := &markdownWriter{paths: newPaths(options), masked: map[*parser.File]string{}}
-	fmt.Fprintf(m, "%s## ddlgate\n\n%s\n\n", markdownMark, markdownProse(clip(r.summary(), markdownTextLimit)))
+	fmt.Fprintf(m, "%s## ddlgate\n\n%s\n\n", markdownMark, markdownSentence(r.summary()))
 	if r.Verdict != "" {
-		fmt.Fprintf(m, "**Verdict:** %s\n\n", markdownProse(clip(strings.Join(strings.Fields(r.Verdict), " "), markdownTextLimit)))
+		fmt.Fprintf(m, "**Verdict:** %s\n\n", markdownSentence(r.Verdict))
 	}
 	if r.Queue != nil {
 		fmt.Fprintf(m, "### Queue: %s\n\n%s", r.Queue.State, markdownBlock("text", clip(queueRemark(r.Queue).text, markdownQueueShare)))
 	}
 	m.outcomes(r.Statements)
+	m.costs(r.Statements)
 	m.list("", "note", len(r.Notices), markdownNoticesShare, func(i int) string {
-		return "- Note: " + markdownProse(clip(r.Notices[i], markdownTextLimit)) + "\n"
+		return "- Note: " + markdownSentence(r.Notices[i]) + "\n"
 	})
 	findings := worstFirst(r.Findings)
 	m.list("### Findings\n\n", "finding", len(findings), markdownLimit-m.Len(), func(i int) string { return m.finding(findings[i]) })
@@ -71,6 +81,10 @@ func (m *markdownWriter) place(file *parser.File, span parser.Span) string {
 	return markdownCode(fmt.Sprintf("%s:%d", clip(m.paths.of(file), markdownNameLimit), line))
 }
 
+func (m *markdownWriter) placeOf(s *Statement) string {
+	return m.place(s.Step.Written().File, s.Step.Written().Statement.Span)
+}
+
 func (m *markdownWriter) outcomes(statements []*Statement) {
 	// Those that need attention come first, so that a long run does not crowd them out.
 	var rows, routine []string
@@ -78,7 +92,7 @@ func (m *markdownWriter) outcomes(statements []*Statement) {
 		if s.Outcome == "" {
 			continue
 		}
-		row := markdownRow(m.place(asWritten(s.Step).File, asWritten(s.Step).Statement.Span), string(s.Outcome))
+		row := markdownRow(m.placeOf(s), string(s.Outcome), markdownSentence(runMessage(s)))
 		if outcomeSeverity(s.Outcome) == rules.Note {
 			routine = append(routine, row)
 		} else {
@@ -86,7 +100,27 @@ func (m *markdownWriter) outcomes(statements []*Statement) {
 		}
 	}
 	rows = append(rows, routine...)
-	m.list("### Outcomes\n\n| Statement | Outcome |\n|---|---|\n", "statement", len(rows), markdownTableShare, func(i int) string { return rows[i] })
+	m.list("### Outcomes\n\n| Statement | Outcome | Why |\n|---|---|---|\n", "statement", len(rows), markdownTableShare, func(i int) string { return rows[i] })
+}
+
+// costs gives each statement that changes data a row of totals, the dearest first.
+func (m *markdownWriter) costs(statements []*Statement) {
+	sized := slices.DeleteFunc(slices.Clone(statements), func(s *Statement) bool { return s.Step.Estimate == nil || s.Step.Empty() })
+	writes := func(s *Statement) uint64 {
+		if total := s.Step.Estimate.Total; total != nil {
+			return total.WriteBytes
+		}
+		return math.MaxUint64
+	}
+	slices.SortStableFunc(sized, func(a, b *Statement) int { return cmp.Compare(writes(b), writes(a)) })
+	const head = "### Cost\n\nEach shard counts once. `~` marks a rough figure, `<=` an upper bound and `?` one that is not known.\n\n" +
+		"| Statement | Table | Parts | Rows | Writes | Rows removed | Time | Remark |\n|---|---|--:|--:|--:|--:|--:|---|\n"
+	m.list(head, "statement", len(sized), markdownTableShare, func(i int) string {
+		step, e := sized[i].Step, sized[i].Step.Estimate
+		names := []string{m.placeOf(sized[i]), markdownCode(clip(step.File.Redact(e.Table.String()), markdownNameLimit))}
+		remark := markdownSentence(costRemark(step))
+		return markdownRow(slices.Concat(names, costCells(e, e.Total, e.Duration()), []string{remark})...)
+	})
 }
 
 func (m *markdownWriter) finding(f rules.Finding) string {
@@ -94,7 +128,7 @@ func (m *markdownWriter) finding(f rules.Finding) string {
 	if f.Allowed {
 		head = "allowed"
 	}
-	text := fmt.Sprintf("**%s** %s at %s: %s\n\n", head, markdownCode(f.Rule), m.place(f.File, f.Span), markdownProse(clip(f.Message, markdownTextLimit)))
+	text := fmt.Sprintf("**%s** %s at %s: %s\n\n", head, markdownCode(f.Rule), m.place(f.File, f.Span), markdownSentence(f.Message))
 	if _, ok := m.masked[f.File]; !ok {
 		m.masked[f.File] = parser.Mask(f.File.Source)
 	}
@@ -109,11 +143,14 @@ func (m *markdownWriter) finding(f rules.Finding) string {
 	if sql.Len() > 0 {
 		text += markdownBlock("sql", sql.String())
 	}
+	if cost := costOf(f); cost != "" {
+		text += "Cost: " + markdownSentence(cost) + "\n\n"
+	}
 	if f.Allowed {
 		return text
 	}
 	for _, a := range f.Advice {
-		text += "Help: " + markdownProse(clip(a.Text, markdownTextLimit)) + "\n\n"
+		text += "Help: " + markdownSentence(a.Text) + "\n\n"
 		// Half of a statement must never be offered for pasting.
 		if len(a.SQL) > 2*markdownTextLimit {
 			text += "The SQL is too long to show here; `ddlgate lint` prints it.\n\n"
@@ -122,4 +159,10 @@ func (m *markdownWriter) finding(f rules.Finding) string {
 		}
 	}
 	return text
+}
+
+// costRemark says why a statement's figures are not exact.
+func costRemark(step *estimator.Step) string {
+	reason := step.File.Redact(step.Estimate.Reason)
+	return strings.Trim(unreadClause(step.Estimate)+"; "+reason, "; ")
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/yuin/goldmark/renderer/html"
 	"pgregory.net/rapid"
 
+	"ddlgate/estimator"
+	"ddlgate/parser"
 	"ddlgate/rules"
 )
 
@@ -43,6 +45,27 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	})
 }
 
+func TestMarkdownCostTable(t *testing.T) {
+	r := flagged("1.sql", "DROP TABLE a;\nDROP TABLE b;\nDROP TABLE c;\nDROP TABLE d;")
+	if out := written(t, r, Markdown); strings.Contains(out, "Cost") {
+		t.Errorf("a cost without a server:\n%s", out)
+	}
+	for i, e := range []estimator.Estimate{
+		{Total: &estimator.Figures{Parts: 2, Rows: 1500, WriteBytes: 1 << 20, RowsRemoved: 7}},
+		{Total: &estimator.Figures{Parts: 9, Rows: 10, WriteBytes: 3 << 30}, Precision: estimator.Bound, Removal: estimator.Unknown, Reason: "no probe"},
+		{Hosts: []estimator.HostEstimate{{Host: &estimator.Host{Address: "ch2:9000", Fault: "down"}}}},
+	} {
+		e.Table = parser.Name{Database: "shop", Table: r.Statements[i].Step.Target.Table}
+		r.Statements[i].Step.Estimate = &e
+	}
+	const want = "| `1.sql:3` | `shop.c` | ? | ? | ? | ? |  | not read: `ch2:9000` |\n" +
+		"| `1.sql:2` | `shop.b` | <= 9 | <= 10 | <= 3.0 GiB | ? |  | no probe |\n" +
+		"| `1.sql:1` | `shop.a` | 2 | 1,500 | 1.0 MiB | 7 |  |  |\n\n"
+	if out := written(t, r, Markdown); !strings.Contains(out, want) || !strings.Contains(out, "Cost: 2 parts, writes 1.0 MiB") {
+		t.Errorf("got:\n%s\nwant the rows:\n%s", out, want)
+	}
+}
+
 func TestMarkdownProse(t *testing.T) {
 	for text, want := range map[string]string{
 		"this rewrites shop.events_v2 (71% of it), so wait": "this rewrites shop.events_v2 (71% of it), so wait",
@@ -61,7 +84,7 @@ func TestMarkdownFitsInAComment(t *testing.T) {
 	r := flagged("1.sql", strings.Repeat("DROP TABLE t;\n", 3000))
 	r.Queue, r.Verdict, r.Since, r.Notices = huge.Queue, huge.Verdict, huge.Since, slices.Repeat([]string{"a notice"}, 3000)
 	for i, s := range r.Statements {
-		s.Outcome, r.Findings[i].Severity = Done, rules.Warning
+		s.Outcome, r.Findings[i].Severity, s.Step.Estimate = Done, rules.Warning, huge.Statements[0].Step.Estimate
 	}
 	r.Statements[2999].Outcome, r.Findings[2999].Severity = Failed, rules.Error
 	out := written(t, r, Markdown)

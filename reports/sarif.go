@@ -140,7 +140,7 @@ func writeSARIF(w io.Writer, r *Report, options Options) error {
 	for _, m := range append(remarks, remark{severity: rules.Note, text: r.summary()}) {
 		n := sarifNotification{Level: m.severity, Message: sarifMessage(m.text)}
 		if s := m.statement; s != nil {
-			n.Locations = sarifLocations(paths.of(asWritten(s.Step).File), asWritten(s.Step).File, asWritten(s.Step).Statement.Span)
+			n.Locations = sarifLocations(paths.of(s.Step.Written().File), s.Step.Written().File, s.Step.Written().Statement.Span)
 		}
 		// In SARIF a notification of an error means that the run failed.
 		invocation.Successful = invocation.Successful && m.severity != rules.Error
