@@ -28,6 +28,7 @@ func Analyze(where *parser.Expr, t *schema.Table) Bounds {
 		// What is never true matches no part at all.
 		return Bounds{Known: true, All: value, Partition: !value, PrimaryKey: !value}
 	}
+	where = unqualified(where, t)
 	b := Bounds{Known: t.KeysKnown && !hasUnknownCondition(where)}
 	partitionKey := append(slices.Clone(t.PartitionBy.Members()), virtualKeys...)
 	b.Partition = slices.ContainsFunc(partitionKey, func(key *parser.Expr) bool { return bounds(where, []*parser.Expr{key}, false) }) ||
@@ -42,6 +43,27 @@ func Analyze(where *parser.Expr, t *schema.Table) Bounds {
 		b.Partitions = namedPartitions(where, t.PartitionBy)
 	}
 	return b
+}
+
+// unqualified takes the table's own name off the columns: t.id is id.
+func unqualified(e *parser.Expr, t *schema.Table) *parser.Expr {
+	if e.Kind == parser.Ident {
+		before, column, found := strings.Cut("."+e.Name, "."+t.Name.Table+".")
+		if !found || t.Column(e.Name) != nil || t.Column(t.Name.Table) != nil || before != "" && t.Column(before[1:]) != nil {
+			return e
+		}
+		return &parser.Expr{Kind: parser.Ident, Name: column, Text: e.Text, Span: e.Span}
+	}
+	result := e
+	for i, arg := range e.Args {
+		if bare := unqualified(arg, t); bare != arg {
+			if result == e {
+				result = &parser.Expr{Kind: e.Kind, Name: e.Name, Args: slices.Clone(e.Args), Text: e.Text, Span: e.Span}
+			}
+			result.Args[i] = bare
+		}
+	}
+	return result
 }
 
 var (
@@ -188,7 +210,7 @@ func orderedArgument(e *parser.Expr) *parser.Expr {
 	}
 	at := 0
 	switch name := strings.ToLower(e.Name); {
-	case name == "date_trunc" || name == "datetrunc":
+	case name == "date_trunc" || name == "datetrunc", name == "extract" && e.Args[0].Kind == parser.String && strings.EqualFold(e.Args[0].Name, "year"):
 		at = 1
 	case name == "plus" || name == "multiply":
 		if constant(e.Args[0]) {

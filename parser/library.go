@@ -53,6 +53,13 @@ func (u *nameUses) visit(node library.Expr) bool {
 		if name, ok := n.Alias.(*library.Ident); ok {
 			u.alias(name, n.Expr)
 		}
+	case *library.BinaryOperation:
+		if n.Operation == library.TokenKindArrow && len(u.named(n.LeftExpr)) > 0 {
+			// A lambda's parameter hides the column in its body.
+			for _, name := range u.named(n) {
+				u.skip[name] = true
+			}
+		}
 	case *library.FunctionExpr:
 		u.skip[n.Name] = true
 	case *library.TableIdentifier:
@@ -69,6 +76,17 @@ func (u *nameUses) visit(node library.Expr) bool {
 		u.used = u.used || n.Name == u.column && !u.skip[n]
 	}
 	return true
+}
+
+// named returns the identifiers that are spelled like the column.
+func (u *nameUses) named(root library.Expr) (found []*library.Ident) {
+	library.Walk(root, func(node library.Expr) bool {
+		if name, ok := node.(*library.Ident); ok && name.Name == u.column {
+			found = append(found, name)
+		}
+		return true
+	})
+	return found
 }
 
 func (u *nameUses) alias(name *library.Ident, of library.Expr) {

@@ -103,7 +103,7 @@ func (g *grammar) element() *Expr {
 }
 
 // keywordForms start an expression of their own. No word is reserved: a column may be named from.
-var keywordForms = wordSet("null true false inf nan infinity case interval date timestamp")
+var keywordForms = wordSet("null true false inf nan infinity case interval date timestamp current_date current_timestamp")
 
 func (g *grammar) keywordForm() *Expr {
 	from := g.at
@@ -122,6 +122,10 @@ func (g *grammar) keywordForm() *Expr {
 		if g.kindOf(from+1) == tokenString {
 			g.take()
 			return g.node(from, Call, map[string]string{"date": "toDate", "timestamp": "toDateTime"}[word], g.stringLiteral())
+		}
+	case "current_date", "current_timestamp":
+		if !g.matchesAny(from+1, "(", ".") {
+			return g.node(from, Call, g.take())
 		}
 	case "case", "interval":
 		// Either may also be a column.

@@ -14,7 +14,8 @@ var breaksView = &Rule{
 	Problem: `A materialized view runs inside every INSERT into its source table, so a broken view fails them all. The server refuses to
 drop a column that a view reads, but lets it be renamed, or left out of a recreated table. The state at the end of the
 file is what counts. This is a warning where it is not certain that the view reads that column of that table,
-and where a target is renamed away and a later file puts another in its place.`,
+where a target is renamed away and a later file puts another in its place, and where a source is swapped by RENAME:
+on 26.7 the view then gets no inserts until it is attached again.`,
 	Given: eventsTable + `
 CREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;
 CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, hits FROM events;`,
@@ -28,8 +29,11 @@ CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, views AS hits FRO
 func checkBreaksView(p *pass) {
 	st := p.Statement
 	for _, cmd := range st.Commands {
-		if cmd.Op == parser.OpDropColumn || cmd.Op == parser.OpRenameColumn {
-			lostColumns(p, cmd.Span, p.Table.Name, []string{cmd.Name})
+		if cmd.Op != parser.OpDropColumn && cmd.Op != parser.OpRenameColumn {
+			continue
+		}
+		if !lostColumns(p, cmd.Span, p.Table.Name, []string{cmd.Name}) && cmd.Op == parser.OpDropColumn {
+			droppedTooEarly(p, cmd)
 		}
 	}
 	var names []parser.Name
@@ -38,7 +42,9 @@ func checkBreaksView(p *pass) {
 		names = append([]parser.Name{st.Target}, st.Others...)
 	case parser.RenameTable, parser.Exchange:
 		for _, pair := range st.Renames {
-			names = append(names, pair.From, pair.To)
+			if names = append(names, pair.From, pair.To); st.Kind == parser.RenameTable {
+				swappedSource(p, p.Session.Resolve(pair.From))
+			}
 		}
 	}
 	for i, name := range names {
@@ -46,6 +52,58 @@ func checkBreaksView(p *pass) {
 			replacedTable(p, p.Session.Resolve(name))
 		}
 	}
+}
+
+// fed reports whether inserts into its source run the view.
+func fed(view *schema.Table) bool {
+	refreshes := view.Created != nil && view.Created.Definition.Refresh
+	return view.Kind == schema.MaterializedView && !view.Detached && !refreshes
+}
+
+// droppedTooEarly finds a view that the file mends only after the DROP, which the server refuses until then.
+func droppedTooEarly(p *pass, cmd *parser.Command) {
+	for _, view := range p.Before.Readers(p.Table.Name) {
+		if !fed(view) || len(view.Sources) != 1 || p.Table.Column(cmd.Name) == nil {
+			continue
+		}
+		if reads, certain := view.Query.Reads(cmd.Name); reads && certain {
+			p.report(Finding{
+				Span: cmd.Span, Severity: Warning,
+				Message: fmt.Sprintf("the materialized view %s still reads %s at this point, so the server refuses to drop it", view.Name, cmd.Name),
+				Advice:  []Advice{{Text: "change or drop the view before the column, not after"}},
+			})
+			return
+		}
+	}
+}
+
+// swappedSource finds a view that stays tied to a renamed table, while its query names the one that takes its place.
+func swappedSource(p *pass, name parser.Name) {
+	end := p.endOf(p.steps)
+	if old, next := p.Before.Table(name), end.Table(name); old == nil || next == nil || next.ID == old.ID {
+		return
+	}
+	for _, view := range p.Before.Readers(name) {
+		kept := end.Table(view.Name)
+		if !fed(view) || !schema.SameName(view.Sources[0], name) || kept == nil || kept.Query != view.Query || attachedLater(p, view) {
+			continue
+		}
+		on := nameSQL(view.Name) + p.target().cluster + ";"
+		p.report(Finding{
+			Span: p.Statement.TargetSpan, Severity: Warning,
+			Message: fmt.Sprintf("the materialized view %s stays tied to the renamed table, and misses the inserts into the new %s", view.Name, name),
+			Advice:  []Advice{{"swap the tables with EXCHANGE TABLES, or attach the view again once the new table is in place", lines("DETACH TABLE "+on, "ATTACH TABLE "+on)}},
+		})
+	}
+}
+
+func attachedLater(p *pass, view *schema.Table) bool {
+	for step := range p.later(view) {
+		if step.Statement.Kind == parser.Attach {
+			return true
+		}
+	}
+	return false
 }
 
 // replacedTable judges the last statement of the file that gives a name to another table, or to none.
@@ -73,13 +131,16 @@ func replacedTable(p *pass, name parser.Name) {
 func lostTarget(p *pass, end schema.Snapshot, name parser.Name) {
 	for _, view := range end.Writers(name) {
 		// With its source gone too, nothing feeds the view.
-		if view.Kind != schema.MaterializedView || len(view.Sources) > 0 && end.Dropped(view.Sources[0]) != nil {
+		if view.Kind != schema.MaterializedView || view.Detached || len(view.Sources) > 0 && end.Dropped(view.Sources[0]) != nil {
 			continue
 		}
 		f := Finding{
 			Span:    p.Statement.TargetSpan,
 			Message: fmt.Sprintf("the materialized view %s still writes to %s, so inserts into its source will fail", view.Name, name),
 			Advice:  []Advice{dropViewAdvice(p, view, "drop the view first, or create the table again in the same file")},
+		}
+		if !fed(view) {
+			f.Message = fmt.Sprintf("the materialized view %s still writes to %s, so its refreshes will fail", view.Name, name)
 		}
 		// Tools that take one statement a file swap tables in two.
 		if p.Statement.Kind == parser.RenameTable && p.endOf(p.steps).Table(name) != nil {
@@ -90,19 +151,20 @@ func lostTarget(p *pass, end schema.Snapshot, name parser.Name) {
 	}
 }
 
-func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) {
+// lostColumns reports whether it found any view that is left without one of the columns.
+func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) (found bool) {
 	end := p.endOf(p.script.Steps)
 	table := end.Table(name)
 	if table == nil {
-		return
+		return false
 	}
 	for _, view := range end.Readers(name) {
 		for _, column := range columns {
-			if view.Kind != schema.MaterializedView || table.Column(column) != nil {
+			if view.Kind != schema.MaterializedView || view.Detached || table.Column(column) != nil {
 				continue
 			}
 			reads, certain := view.Query.Reads(column)
-			if !reads || otherSourceHas(end, view, name, column) {
+			if !reads || otherSourceHas(end, view, name, column) && !view.Query.Mentions(name.Table+"."+column) {
 				continue
 			}
 			f := Finding{
@@ -114,9 +176,11 @@ func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) 
 				f.Severity, f.Message = Warning, fmt.Sprintf("the materialized view %s may read %s, which %s no longer has", view.Name, column, name)
 			}
 			p.report(f)
+			found = true
 			break
 		}
 	}
+	return found
 }
 
 func otherSourceHas(end schema.Snapshot, view *schema.Table, name parser.Name, column string) bool {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +20,7 @@ func TestServerRefusesWhatTheRulesSay(t *testing.T) {
 CREATE TABLE k (name String, e Enum8('a' = 1, 'b' = 2), v UInt32, src UInt8, m UInt8 MATERIALIZED src, dt DateTime, x UInt8,
   kind Enum8('a' = 1, 'b' = 2)) ENGINE = ReplacingMergeTree(v) PARTITION BY toYYYYMM(dt) ORDER BY (name, e, m);
 CREATE TABLE p (a UInt8, PROJECTION by_a (SELECT a, count() GROUP BY a)) ENGINE = MergeTree ORDER BY a;
+CREATE TABLE r (s String, v UInt32, gone UInt8, dt Date) ENGINE = ReplacingMergeTree(v, gone) ORDER BY lower(s);
 CREATE TABLE k_all AS k ENGINE = Distributed(main, currentDatabase(), k);
 CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT x FROM k;`
 	// A code of 0 means that the server accepts the statement, and so must the rule.
@@ -41,6 +41,13 @@ CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT x FROM k;`
 		{"key-column-change", "ALTER TABLE k ADD COLUMN y UInt8, MODIFY ORDER BY (name, e, m, y)", 0},
 		{"key-column-change", "ALTER TABLE k MODIFY COLUMN name LowCardinality(String), MODIFY COLUMN v UInt64", 0},
 		{"key-column-change", "ALTER TABLE k MODIFY COLUMN dt DateTime('UTC'), MODIFY COLUMN e Int8", 0},
+		{"key-column-change", "ALTER TABLE r RENAME COLUMN gone TO deleted", 524},
+		{"key-column-change", "ALTER TABLE r MODIFY COLUMN gone UInt16", 524},
+		{"key-column-change", "ALTER TABLE r UPDATE gone = 1 WHERE 1", 0},
+		{"key-column-change", "ALTER TABLE r MODIFY COLUMN v UInt16", 524},
+		{"key-column-change", "ALTER TABLE r MODIFY COLUMN v Int64", 524},
+		{"key-column-change", "ALTER TABLE r MODIFY COLUMN s LowCardinality(String)", 524},
+		{"key-column-change", "ALTER TABLE r MODIFY COLUMN s TTL dt + INTERVAL 1 DAY", 44},
 		{"lossy-conversion", "ALTER TABLE k MODIFY COLUMN kind Enum8('a' = 2, 'b' = 1)", 70},
 		{"breaks-view", "ALTER TABLE k DROP COLUMN x", 524},
 		{"projection-delete", "DELETE FROM p WHERE a = 1", 344},
@@ -79,14 +86,17 @@ SETTINGS merge_with_ttl_timeout = 0, min_bytes_for_wide_part = 0, merge_selectin
 	}
 	expiry := "SELECT min(delete_ttl_info_min) > now() FROM system.parts WHERE database = currentDatabase() AND table = 't' AND active"
 
-	t.Run("without MATERIALIZE the rows are lost", func(t *testing.T) {
-		s, unsafe := prepare(t), change+" SETTINGS materialize_ttl_after_modify = 0"
-		s.run(unsafe + "; SYSTEM START TTL MERGES t")
-		s.await("the old TTL to drop the part", "SELECT count() FROM t", "0")
-		if !fires("stale-ttl", given, unsafe) {
-			t.Error("stale-ttl is quiet")
-		}
-	})
+	const unsafe = change + " SETTINGS materialize_ttl_after_modify = 0"
+	for name, sql := range map[string]string{"without MATERIALIZE": unsafe, "after REMOVE TTL too": "ALTER TABLE t REMOVE TTL; " + unsafe} {
+		t.Run(name+" the rows are lost", func(t *testing.T) {
+			s := prepare(t)
+			s.run(sql + "; SYSTEM START TTL MERGES t")
+			s.await("the old TTL to drop the part", "SELECT count() FROM t", "0")
+			if !fires("stale-ttl", given, sql) {
+				t.Error("stale-ttl is quiet")
+			}
+		})
+	}
 	finding := lintFiles(Config{}, given, change)[0]
 	fixed := edited(finding.File, parser.Span{End: len(change)}, finding.Fix...)
 	for name, sql := range map[string]string{"the advice": finding.Advice[0].SQL, "the fix": fixed} {
@@ -107,15 +117,27 @@ SETTINGS merge_with_ttl_timeout = 0, min_bytes_for_wide_part = 0, merge_selectin
 
 func TestOverflowingTTLDeletesEveryRow(t *testing.T) {
 	for _, c := range []struct {
-		kind  string
-		years int
-		lost  bool
-	}{{"DateTime", 95, true}, {"Date", 130, true}, {"Date", 90, false}, {"DateTime64(3)", 130, false}, {"Date32", 130, false}} {
+		kind, ttl string
+		lost      bool
+	}{
+		{"DateTime", "dt + INTERVAL 95 YEAR", true},
+		{"DateTime", "dateAdd(YEAR, 100, dt)", true},
+		{"DateTime", "dt + 3153600000", true},
+		{"DateTime", "toDate(dt + INTERVAL 100 YEAR)", true},
+		{"DateTime", "toDate(dt) + INTERVAL 100 YEAR", false},
+		{"Date", "dt + INTERVAL 130 YEAR", true},
+		{"Date", "dt + 60000", true},
+		{"Date", "dt + INTERVAL 900000 HOUR", true},
+		{"Date", "dt + INTERVAL 90 YEAR", false},
+		{"DateTime64(3)", "dt + INTERVAL 130 YEAR", false},
+		{"DateTime64(3)", "toDateTime(dt + INTERVAL 100 YEAR)", true},
+		{"Date32", "dt + INTERVAL 130 YEAR", false},
+	} {
 		s, given := newSandbox(t), "CREATE TABLE t (dt "+c.kind+") ENGINE = MergeTree ORDER BY dt;"
-		change := fmt.Sprintf("ALTER TABLE t MODIFY TTL dt + INTERVAL %d YEAR;", c.years)
+		change := "ALTER TABLE t MODIFY TTL " + c.ttl + ";"
 		s.run(given + "INSERT INTO t SELECT now() FROM numbers(10);" + change + "OPTIMIZE TABLE t FINAL")
 		if lost, found := s.value("SELECT count() FROM t") == "0", fires("ttl-overflow", given, change); lost != c.lost || found != c.lost {
-			t.Errorf("%s + %d years: rows lost is %v and a finding is %v, want %v", c.kind, c.years, lost, found, c.lost)
+			t.Errorf("%s of a %s: rows lost is %v and a finding is %v, want %v", c.ttl, c.kind, lost, found, c.lost)
 		}
 	}
 }
@@ -127,6 +149,52 @@ func TestBrokenViewFailsInserts(t *testing.T) {
 		got := s.node.Refusal(t, "INSERT INTO events (id) SELECT 1", s.params...)
 		if got.Code != code || !fires("breaks-view", breaksView.Given, change) {
 			t.Errorf("after %s: got %s, want code %d and a finding", change, got.Message, code)
+		}
+	}
+}
+
+func TestViewMissesInsertsAfterItsSourceIsSwapped(t *testing.T) {
+	const swap = "CREATE TABLE next AS events; RENAME TABLE events TO old, next TO events;"
+	s := newSandbox(t)
+	s.run(breaksView.Given + swap + someEvents)
+	if got := s.value("SELECT count() FROM totals"); got != "0" {
+		t.Errorf("the view wrote %s rows", got)
+	}
+	s.run(advised(t, "breaks-view", breaksView.Given, swap) + someEvents)
+	if s.value("SELECT count() FROM totals") == "0" {
+		t.Error("the advice does not mend the view")
+	}
+}
+
+// advised returns all the SQL that a rule offers for a change.
+func advised(t *testing.T, id, given, change string) (sql string) {
+	t.Helper()
+	for _, f := range lintFiles(Config{}, given, change) {
+		for _, advice := range f.Advice {
+			if f.Rule == id {
+				sql += advice.SQL + "\n"
+			}
+		}
+	}
+	if sql == "" {
+		t.Fatalf("%s has no advice on %s", id, change)
+	}
+	return sql
+}
+
+func TestAdviceLosesNothing(t *testing.T) {
+	const given = `CREATE TABLE t (id UInt8, s String DEFAULT '7', n Nullable(UInt32), e Nullable(String)) ENGINE = MergeTree ORDER BY id;`
+	for _, c := range []struct{ rule, change, query, want string }{
+		{"blocking-backfill", "CREATE OR REPLACE TABLE t ENGINE = MergeTree ORDER BY s AS SELECT * FROM t", "s", "['1','x','']"},
+		{"column-rewrite", "ALTER TABLE t MODIFY COLUMN s UInt8", "s", "[1,0,7]"},
+		{"column-rewrite", "ALTER TABLE t MODIFY COLUMN n UInt64 DEFAULT 9 CODEC(ZSTD)", "n", "[5,9,9]"},
+		{"column-rewrite", "ALTER TABLE t MODIFY COLUMN e Enum8('other' = 0, 'a' = 1)", "e", "['a','other','other']"},
+	} {
+		s := newSandbox(t)
+		s.params = append(s.params[:1], chtest.With("param_id", "all"), chtest.With("mutations_sync", "1"))
+		s.run(given + "INSERT INTO t VALUES (1, '1', 5, 'a'), (2, 'x', NULL, NULL);" + advised(t, c.rule, given, c.change) + "INSERT INTO t (id) VALUES (3)")
+		if got := s.value("SELECT groupArray(" + c.query + ") FROM (SELECT * FROM t ORDER BY id)"); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.change, got, c.want)
 		}
 	}
 }

@@ -2,6 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -19,7 +21,7 @@ LowCardinality does need one.`,
 ALTER TABLE events MATERIALIZE COLUMN hits_new IN PARTITION ID '202601';`,
 	check: func(p *pass) {
 		for c := range p.changes(estimator.ConvertColumn) {
-			if p.costly() && !changesKeyType(p.Table, c) {
+			if p.costly() && conversionRole(p, c) == "" {
 				p.report(judgeRewrite(p, c))
 			}
 		}
@@ -33,18 +35,54 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 		f.Message = fmt.Sprintf("the old type of %s is unknown; unless it is only restated, %s", name, f.Message)
 	}
 	column, next, to := parser.QuoteName(name), parser.QuoteName(name+"_new"), c.Conversion.To.String()
+	swap := []string{
+		t.alter("MODIFY COLUMN " + next + " REMOVE DEFAULT"),
+		t.alter("RENAME COLUMN " + column + " TO " + parser.QuoteName(name+"_old")),
+		t.alter("RENAME COLUMN " + next + " TO " + column),
+	}
+	if old := p.Table.Column(name); old != nil && old.Default != nil && c.Command.Column.Default == nil {
+		swap = append(swap, t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, old.DefaultKind, old.Default.Text)))
+	}
+	// With the type in place, the original command only sets the rest of what it says.
+	if declared := c.Command.Column; declared.TTL == nil && (declared.Default != nil || moreThanType.MatchString(p.text(c.Command.Span))) {
+		swap = append(swap, t.alter(p.text(c.Command.Span)))
+	}
 	f.Advice = []Advice{{
 		Text: "add a column of the new type, and fill it one partition at a time",
 		SQL: lines(
-			t.alter(fmt.Sprintf("ADD COLUMN %s %s DEFAULT %s", next, to, column)),
+			t.alter(fmt.Sprintf("ADD COLUMN %s %s DEFAULT %s", next, to, safelyConverted(column, c))),
 			p.listPartitions(t, nil),
 			t.alter("MATERIALIZE COLUMN "+next+" IN "+partitionParameter)),
 	}, {
 		Text: "in a later migration, with inserts paused, swap the two",
-		SQL: lines(
-			t.alter("MODIFY COLUMN "+next+" REMOVE DEFAULT"),
-			t.alter("RENAME COLUMN "+column+" TO "+parser.QuoteName(name+"_old")),
-			t.alter("RENAME COLUMN "+next+" TO "+column)),
+		SQL:  lines(swap...),
 	}}
 	return f
+}
+
+var moreThanType = regexp.MustCompile(`(?i)\b(?:CODEC|COMMENT)\b`)
+
+// safelyConverted is a default for the new column that no value makes fail: that would fail inserts too.
+func safelyConverted(column string, c *estimator.Change) string {
+	if c.Conversion.Loss == "" {
+		return column
+	}
+	from, nullable := bareType(c.Conversion.From)
+	to, staysNullable := bareType(c.Conversion.To)
+	quoted := parser.QuoteString(to.String())
+	fallback := "defaultValueOfTypeName(" + quoted + ")"
+	if declared := c.Command.Column.Default; declared != nil {
+		fallback = declared.Text
+	}
+	switch {
+	case strings.HasPrefix(to.Name, "Enum") && len(to.Args) > 0:
+		return fmt.Sprintf("if(%s, %s, toString(assumeNotNull(%s)))", lostValues(column, c.Conversion), to.Args[0].Name, column)
+	case to.Name == "Array" || to.Name == "Map" || to.Name == "Tuple":
+	case estimator.Convert(from, to).Loss != "" && (from.Name == "String" || from.Name == "FixedString"):
+		column, nullable = "accurateCastOrNull("+column+", "+quoted+")", true
+	}
+	if nullable && !staysNullable {
+		return "ifNull(" + column + ", " + fallback + ")"
+	}
+	return column
 }

@@ -82,24 +82,11 @@ func (p *pass) running() iter.Seq[*estimator.Step] {
 			return
 		}
 		for step := range p.backward(p.unawaited) {
-			if !p.awaited(step) && !yield(step) {
+			if by, awaited := p.awaitedBy[step]; (!awaited || by >= p.index) && !yield(step) {
 				return
 			}
 		}
 	}
-}
-
-// awaited relies on a table's mutations running in order: waiting for a later one waits for all.
-func (p *pass) awaited(mutation *estimator.Step) bool {
-	for step := range p.earlier(mutation.Table) {
-		if step == mutation {
-			break
-		}
-		if step.Effect.Mutation && step.Effect.Waits || step.Result.ID == 0 && step.Statement.Kind == parser.DropTable {
-			return true
-		}
-	}
-	return false
 }
 
 // endOf returns the schema after the last of the steps that runs along with this one.

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -30,11 +31,23 @@ func checkDistributedDrift(p *pass) {
 		if own == nil || other == nil || !twin.ColumnsKnown || !other.ColumnsKnown {
 			continue
 		}
+		var found []Finding
+		var missing []string
 		for _, cmd := range p.Statement.Commands {
 			if f, ok := drift(p, cmd, twin, own, other); ok {
-				p.report(f)
-				break
+				if found = append(found, f); f.Advice == nil {
+					missing = append(missing, mirrored(p, cmd))
+				}
 			}
+		}
+		if missing != nil {
+			t := p.target()
+			t.name = nameSQL(twin.Name)
+			found[0].Advice = append(found[0].Advice,
+				Advice{"change both: add to the local table first, and drop from the Distributed table first", t.alter(strings.Join(missing, ", "))})
+		}
+		if found != nil {
+			p.report(found[0])
 		}
 	}
 }
@@ -57,6 +70,7 @@ func twins(p *pass) []*schema.Table {
 }
 
 // drift compares a column in the twin as it is now, and in both tables as the run leaves them.
+// A change that the twin lacks comes without advice.
 func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Finding, bool) {
 	f := Finding{Span: cmd.Span}
 	mine, theirs := own.Column(cmd.Name), other.Column(cmd.Name)
@@ -65,10 +79,7 @@ func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Findin
 	case adds && mine != nil && theirs == nil,
 		(drops || cmd.Op == parser.OpRenameColumn) && mine == nil && theirs != nil && p.Table.Column(cmd.Name) != nil,
 		cmd.Op == parser.OpModifyColumn && cmd.Column.Type != nil && differ(mine, theirs):
-		t := p.target()
-		t.name = nameSQL(twin.Name)
 		f.Message = fmt.Sprintf("the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
-		f.Advice = []Advice{{"change both: add to the local table first, and drop from the Distributed table first", t.alter(mirrored(p, cmd))}}
 	case other.ID != twin.ID:
 		return f, false
 	case adds && p.Table.Distributed() && theirs != nil && twin.Column(cmd.Name) == nil:

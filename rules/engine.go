@@ -72,6 +72,8 @@ type run struct {
 	byTable map[int][]int
 	// unawaited lists the indexes of the steps that leave a mutation running.
 	unawaited []int
+	// awaitedBy holds, for each of those, the index of the first step that waits for it.
+	awaitedBy map[*estimator.Step]int
 	// lastCreate holds the index of the last step that creates a table at each Keeper path.
 	lastCreate map[string]int
 }
@@ -96,7 +98,34 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 			r.lastCreate[step.Result.KeeperPath] = i
 		}
 	}
+	r.findWaits()
 	return r
+}
+
+// findWaits relies on a table's mutations running in order: waiting for a later one waits for all.
+func (r *run) findWaits() {
+	r.awaitedBy = map[*estimator.Step]int{}
+	// The forward statements share one track, under nil. Each file's rollbacks have their own.
+	open := map[*parser.File][]*estimator.Step{}
+	for _, list := range r.byTable {
+		clear(open)
+		for _, i := range list {
+			step := r.steps[i]
+			var track *parser.File
+			if aside(step) {
+				track = step.File
+			}
+			switch {
+			case step.Effect.Mutation && step.Effect.Waits, step.Result.ID == 0 && step.Statement.Kind == parser.DropTable:
+				for _, mutation := range open[track] {
+					r.awaitedBy[mutation] = i
+				}
+				delete(open, track)
+			case step.Effect.Mutation:
+				open[track] = append(open[track], step)
+			}
+		}
+	}
 }
 
 func (r *run) enabled(rule *Rule) bool {
@@ -112,6 +141,9 @@ type pass struct {
 	// index is the step's in run.steps.
 	index    int
 	findings []Finding
+	// marks holds the migration marks of the file marked, which is the last that had a fix.
+	marked *parser.File
+	marks  [][]int
 }
 
 // report adds a finding. A severity that is left out is the rule's own.

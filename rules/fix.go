@@ -2,7 +2,6 @@ package rules
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"ddlgate/parser"
@@ -12,13 +11,15 @@ import (
 func (p *pass) fix(edits ...Edit) []Edit {
 	st, source := p.Statement, p.File.Source
 	first := source[st.Span.Start] | 0x20
-	inTemplate := strings.HasPrefix(strings.TrimLeft(source[st.Span.End:], " \t\r\n"), "{{")
-	if st.Fault != nil || p.Replaces != nil || first < 'a' || first > 'z' || inTemplate {
+	// A placeholder that is empty here lies outside every span, and may hold a clause elsewhere.
+	trailed := placeholderStart.MatchString(source[st.Span.End:min(st.Span.End+maxAdviceBytes, len(source))])
+	hiddenSettings := len(st.Settings) > 0 && !strings.Contains(strings.ToUpper(source[st.BodyEnd:max(st.BodyEnd, st.Span.End)]), "SETTINGS")
+	if st.Fault != nil || p.Replaces != nil || first < 'a' || first > 'z' || trailed || hiddenSettings {
 		return nil
 	}
 	for _, e := range edits {
-		// A placeholder is kept, whatever it was filled with.
-		if strings.ContainsAny(p.File.Text(e.Span), "${?") {
+		inside := e.Span.Start > st.Span.Start && e.Span.End < st.BodyEnd
+		if hasPlaceholder(p.File.Text(e.Span)) || inside && placeholderEnd.MatchString(source[max(st.Span.Start, e.Span.Start-maxAdviceBytes):e.Span.Start]) {
 			return nil
 		}
 	}
@@ -35,11 +36,12 @@ var (
 func (p *pass) surround(before, after string) ([]Edit, bool) {
 	source, span := p.File.Source, p.Statement.Span
 	divider, ok := p.divider()
-	if !ok || p.Statement.Rollback || p.inParallel() {
+	_, copied := p.rawTarget()
+	if !ok || p.Statement.Rollback || p.inParallel() || !copied && hasPlaceholder(p.head()) {
 		return nil, false
 	}
 	newline := "\n"
-	if strings.Contains(source, "\r\n") {
+	if end := strings.IndexByte(source, '\n'); end > 0 && source[end-1] == '\r' {
 		newline = "\r\n"
 	}
 	line := source[strings.LastIndexByte(source[:span.Start], '\n')+1 : span.Start]
@@ -60,12 +62,12 @@ func (p *pass) surround(before, after string) ([]Edit, bool) {
 	return append(edits, insert(span.End+len(strings.TrimRight(m[0], "\r\n")), gap+after)), true
 }
 
-// ownStart returns where the statement starts, counting the ignore comments right above it.
+// ownStart returns where the statement starts, counting the ignore comments above it.
 func (p *pass) ownStart() int {
 	start := p.Statement.Span.Start
-	for _, c := range slices.Backward(p.File.Comments) {
-		if c.Span.End <= start && strings.TrimSpace(p.File.Source[c.Span.End:start]) == "" && coveredStatement(p.File, c.Span) == p.Statement {
-			start = c.Span.Start
+	for _, c := range p.File.Comments {
+		if c.Span.End <= start && coveredStatement(p.File, c.Span) == p.Statement && !marks.MatchString(p.File.Source[c.Span.End:start]) {
+			return c.Span.Start
 		}
 	}
 	return start
@@ -82,7 +84,10 @@ func (p *pass) inParallel() bool {
 // Several tools send a whole block as one query, and ClickHouse takes one statement a query.
 func (p *pass) divider() (string, bool) {
 	var last, kind string
-	for _, m := range marks.FindAllStringSubmatchIndex(p.File.Source, -1) {
+	if p.marked != p.File {
+		p.marked, p.marks = p.File, marks.FindAllStringSubmatchIndex(p.File.Source, -1)
+	}
+	for _, m := range p.marks {
 		found := strings.ToLower(p.File.Text(parser.Span{Start: m[2], End: m[3]}))
 		if m[0] < p.Statement.Span.Start || last == "" && strings.HasSuffix(found, ":split") {
 			last, kind = strings.TrimSpace(p.File.Source[m[0]:m[1]]), found

@@ -31,11 +31,17 @@ func readIgnore(script *estimator.Script, comment parser.Comment) *ignore {
 		i.directive, words = words[0], words[1:]
 	}
 	for more := true; more && len(words) > 0; words = words[1:] {
-		more = strings.HasSuffix(words[0], ",")
+		// A second id would otherwise pass for the reason.
+		more = strings.HasSuffix(words[0], ",") || len(words) > 1 && isRuleID(strings.TrimRight(words[1], ",:"))
 		i.rules = append(i.rules, strings.FieldsFunc(words[0], func(r rune) bool { return r == ',' || r == ':' })...)
 	}
 	i.reason = strings.Trim(strings.Join(words, " "), "-: ")
 	return i
+}
+
+// isRuleID leaves out the one id that is also a plain word, with which a reason may start.
+func isRuleID(word string) bool {
+	return strings.Contains(word, "-") && slices.ContainsFunc(catalogue, func(r *Rule) bool { return r.ID == word })
 }
 
 // coveredStatement returns the statement that the comment is in or trails, or else the next one.

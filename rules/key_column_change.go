@@ -7,14 +7,13 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
-	"ddlgate/schema"
 )
 
 var keyColumnChange = &Rule{
 	ID: "key-column-change", Group: Correctness, Severity: Error,
 	Summary: "A change of a key column, or of the sorting key, that the server refuses",
 	Problem: `Parts are sorted and partitioned by their keys, so the server refuses to update, drop, rename or convert a key column. The
-same holds for an engine's sign and version columns, though their type may widen. The sorting key can only gain
+same holds for an engine's sign, version and is_deleted columns, though a version may widen and is_deleted be updated. The sorting key can only gain
 columns that the same ALTER adds, without a default. Anything else takes a new table.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY ORDER BY (user_id, id, status);",
@@ -33,6 +32,9 @@ func checkKeyColumnChange(p *pass) {
 		if verb := keyVerbs[cmd.Op]; verb != "" && keyRole(p, cmd.Name) != "" {
 			refuse(cmd, fmt.Sprintf("%s %s, which is %s of %s", verb, cmd.Name, keyRole(p, cmd.Name), p.Target), rebuildAdvice(p))
 		}
+		if key := p.Table.Key(cmd.Name); cmd.Op == parser.OpModifyColumn && cmd.Column.TTL != nil && key != "" {
+			refuse(cmd, fmt.Sprintf("give a TTL to %s, which is in the %s of %s", cmd.Name, key, p.Target), Advice{Text: "expire whole rows instead, with a TTL on the table"})
+		}
 		for _, a := range cmd.Assignments {
 			if role := updatedRole(p, a.Column); role != "" {
 				refuse(cmd, fmt.Sprintf("update %s, which is %s of %s", a.Column, role, p.Target), reinsertAdvice(p, cmd))
@@ -45,8 +47,8 @@ func checkKeyColumnChange(p *pass) {
 		}
 	}
 	for c := range p.changes(estimator.ConvertColumn) {
-		if changesKeyType(p.Table, c) {
-			refuse(c.Command, fmt.Sprintf("convert %s, which is %s of %s", c.Columns[0], keyRole(p, c.Columns[0]), p.Target), rebuildAdvice(p))
+		if role := conversionRole(p, c); role != "" {
+			refuse(c.Command, fmt.Sprintf("convert %s, which is %s of %s", c.Columns[0], role, p.Target), rebuildAdvice(p))
 		}
 	}
 }
@@ -57,21 +59,32 @@ func keyRole(p *pass, column string) string {
 	if key := p.Table.Key(column); key != "" {
 		return "in the " + key
 	}
-	engine := p.Table.Engine
-	versioned := strings.HasSuffix(engine.Name, "ReplacingMergeTree") || strings.HasSuffix(engine.Name, "CollapsingMergeTree")
-	args := slices.DeleteFunc(slices.Clone(engine.Args), func(arg *parser.Expr) bool { return arg.Kind != parser.Ident })
-	// A ReplacingMergeTree's second column, is_deleted, may be updated.
-	if versioned && strings.HasSuffix(engine.Name, "ReplacingMergeTree") {
-		args = args[:min(len(args), 1)]
+	return engineRole(p.Table.Engine, column)
+}
+
+const (
+	signRole    = "the sign column"
+	versionRole = "the version column"
+	deletedRole = "the is_deleted column"
+)
+
+func engineRole(engine parser.Engine, column string) string {
+	var roles []string
+	switch {
+	case strings.HasSuffix(engine.Name, "ReplacingMergeTree"):
+		roles = []string{versionRole, deletedRole}
+	case strings.HasSuffix(engine.Name, "CollapsingMergeTree"):
+		roles = []string{signRole, versionRole}
 	}
-	if versioned && slices.ContainsFunc(args, func(arg *parser.Expr) bool { return arg.Name == column }) {
-		return "the sign or version column"
+	args := slices.DeleteFunc(slices.Clone(engine.Args), func(arg *parser.Expr) bool { return arg.Kind != parser.Ident })
+	if at := slices.IndexFunc(args, func(arg *parser.Expr) bool { return arg.Name == column }); at >= 0 && at < len(roles) {
+		return roles[at]
 	}
 	return ""
 }
 
 func updatedRole(p *pass, column string) string {
-	if role := keyRole(p, column); role != "" {
+	if role := keyRole(p, column); role != "" && role != deletedRole {
 		return role
 	}
 	for _, c := range p.Table.Columns {
@@ -82,18 +95,32 @@ func updatedRole(p *pass, column string) string {
 	return ""
 }
 
-// changesKeyType allows LowCardinality to come and go, which leaves the order of the values alone.
-func changesKeyType(t *schema.Table, c *estimator.Change) bool {
-	if c.Conversion.From == nil || t.Key(c.Columns[0]) == "" {
-		return false
+// conversionRole returns the column's role where that makes the server refuse the conversion, or "".
+func conversionRole(p *pass, c *estimator.Change) string {
+	column, from, to := c.Columns[0], c.Conversion.From, c.Conversion.To
+	role := keyRole(p, column)
+	if role == "" || from == nil || role == versionRole && widens(from, to) {
+		return ""
 	}
+	// LowCardinality leaves the order of the values alone, so it may come and go where the key is the bare column.
 	plain := func(t *parser.Type) *parser.Type {
 		if t.Name == "LowCardinality" && len(t.Args) == 1 {
 			return t.Args[0]
 		}
 		return t
 	}
-	return estimator.Convert(plain(c.Conversion.From), plain(c.Conversion.To)).Rewrites
+	inExpression := slices.ContainsFunc(slices.Concat(p.Table.PartitionBy.Members(), p.Table.OrderBy.Members()),
+		func(member *parser.Expr) bool { return member.Kind != parser.Ident && member.Reads(column) })
+	if p.Table.Key(column) != "" && !inExpression && !estimator.Convert(plain(from), plain(to)).Rewrites {
+		return ""
+	}
+	return role
+}
+
+// widens reports whether a type grows within its own family, as UInt32 to UInt64 does.
+func widens(from, to *parser.Type) bool {
+	family := func(t *parser.Type) string { return strings.TrimRight(t.Name, "0123456789") }
+	return from.Name == to.Name || strings.HasSuffix(family(from), "Int") && family(from) == family(to) && estimator.Convert(from, to).Loss == ""
 }
 
 func sortingKeyFault(p *pass, key []*parser.Expr) string {
@@ -124,7 +151,7 @@ func sortingKeyFault(p *pass, key []*parser.Expr) string {
 }
 
 func rebuildAdvice(p *pass) Advice {
-	name, next := p.target().name, nameSQL(parser.Name{Database: p.Statement.Target.Database, Table: p.Statement.Target.Table + "_new"})
+	name, next := p.target().name, p.sibling("_new")
 	return Advice{
 		Text: fmt.Sprintf("create %s with the new key, copy the rows on each shard, and swap the tables", next),
 		SQL:  lines("INSERT INTO "+next+" SELECT * FROM "+name+";", "EXCHANGE TABLES "+name+" AND "+next+p.target().cluster+";"),

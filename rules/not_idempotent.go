@@ -23,8 +23,26 @@ var onceOnly = []parser.Op{
 	parser.OpAddProjection, parser.OpDropProjection, parser.OpAddConstraint, parser.OpDropConstraint,
 }
 
+// reusesName finds such an ALTER as DROP COLUMN a, ADD COLUMN a. No guard makes it safe to run again,
+// and the server would judge IF NOT EXISTS by the table as it was, and skip the ADD.
+func reusesName(commands []*parser.Command) bool {
+	freed := map[string]bool{}
+	for _, cmd := range commands {
+		if freed[cmd.NewName] || freed[cmd.Name] && slices.Contains(onceOnly, cmd.Op) {
+			return true
+		}
+		if slices.Contains(onceOnly, cmd.Op) && cmd.Guard.Clause == "IF EXISTS" {
+			freed[cmd.Name] = true
+		}
+	}
+	return false
+}
+
 func checkNotIdempotent(p *pass) {
 	st := p.Statement
+	if reusesName(st.Commands) {
+		return
+	}
 	var missing []parser.Guard
 	if !st.Replace && !st.IfEmpty && st.Kind != parser.Truncate && st.Kind != parser.TruncateDatabase {
 		missing = append(missing, st.Guard)

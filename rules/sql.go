@@ -23,14 +23,15 @@ func (p *pass) target() target {
 	if st.Cluster != "" {
 		t.cluster = " " + p.File.Text(st.ClusterSpan)
 	}
-	// A template may wrap the clause in a condition.
-	if st.Kind == parser.AlterTable && len(st.Commands) > 0 && st.TargetSpan.End <= st.Commands[0].Span.Start {
-		between := p.File.Source[st.TargetSpan.End:st.Commands[0].Span.Start]
-		if between = strings.Trim(between, "( \t\r\n"); strings.HasPrefix(between, "{{") && strings.HasSuffix(between, "}}") {
-			t.cluster = " " + between
-		}
+	if whole, ok := p.rawTarget(); ok {
+		return whole
 	}
 	return t
+}
+
+// sibling names a table beside the target.
+func (p *pass) sibling(suffix string) string {
+	return nameSQL(parser.Name{Database: p.Statement.Target.Database, Table: p.Statement.Target.Table + suffix})
 }
 
 func (t target) alter(command string) string {

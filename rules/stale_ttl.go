@@ -12,7 +12,7 @@ var staleTTL = &Rule{
 	Summary: "A TTL that is lengthened, and never materialized",
 	Problem: `With ` + "`materialize_ttl_after_modify = 0`" + `, each existing part keeps its old expiry time, and is dropped whole when that
 time comes. The rows that the longer TTL was meant to keep are lost. A MATERIALIZE TTL must follow, in this file or a
-later one of the same run.
+later one of the same run. REMOVE TTL leaves the old times in the parts too, so a later TTL is compared with the removed one.
 
 This is a note where the old TTL is unknown or cannot be compared, and where only some partitions are materialized.`,
 	Given: `CREATE TABLE events (id UInt64, dt DateTime) ENGINE = MergeTree ORDER BY id TTL dt + INTERVAL 1 WEEK;`,

@@ -55,7 +55,7 @@ func expiresByPartition(t *schema.Table, ttl []parser.TTLRule) bool {
 	}
 	for node := range t.PartitionBy.Nodes() {
 		if c := t.Column(node.Name); node.Kind == parser.Ident && c != nil &&
-			(c.Type != nil && strings.HasPrefix(c.Type.Name, "Date") || estimator.LifetimeOf(ttl[at].Expr).Base.Reads(c.Name)) {
+			(c.Type != nil && strings.HasPrefix(c.Type.Name, "Date") || ttl[at].Expr.Reads(c.Name)) {
 			return true
 		}
 	}

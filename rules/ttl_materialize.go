@@ -2,6 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -85,9 +87,29 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 	if prepared {
 		before, advice[0].SQL, advice = "", lines(change, after), advice[:1]
 	}
+	if strings.HasSuffix(strings.ToLower(p.File.Name), ".up.sql") {
+		advice = append(advice, Advice{Text: "golang-migrate runs several statements from one file only with x-multi-statement=true in its database URL"})
+	}
 	around, ok := p.surround(before, after)
-	if !ok {
+	if !ok || resetsLater(p) {
 		return advice, nil
 	}
 	return advice, p.fix(append(guard, around...)...)
+}
+
+// resetsLater reports whether the file goes on to turn off the setting, which a MATERIALIZE TTL in the background still needs.
+func resetsLater(p *pass) bool {
+	for step := range p.later(p.Table) {
+		if step.File != p.File {
+			break
+		}
+		for _, cmd := range step.Statement.Commands {
+			if slices.ContainsFunc(cmd.Settings, func(s parser.Setting) bool {
+				return (s.Name == recalculateOnly || s.Name == onlyDropParts) && !step.Result.Enabled(s.Name)
+			}) {
+				return true
+			}
+		}
+	}
+	return false
 }

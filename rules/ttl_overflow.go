@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"ddlgate/estimator"
@@ -56,60 +55,22 @@ func checkTTLOverflow(p *pass) {
 	}
 }
 
-const (
-	lastDateTime = math.MaxUint32
-	lastDate     = math.MaxUint16 * 24 * 60 * 60
-)
-
 func judgeOverflow(p *pass, ttl *parser.Expr, harm, removal string) {
-	const year = 365.25 * 24 * 60 * 60
-	lifetime := estimator.LifetimeOf(ttl)
-	kind, last := timeType(p, lifetime.Base), int64(lastDateTime)
-	if kind == "Date" && !addsTimeOfDay(ttl) {
-		last = lastDate
-	}
-	room := float64(last - time.Now().Unix())
-	if kind == "Date32" || kind == "DateTime64" || lifetime.Seconds <= room {
+	now := time.Now()
+	end, certain := estimator.TTLOverflow(ttl, p.Result, now)
+	if end.IsZero() {
 		return
 	}
 	f := Finding{
 		Span:    ttl.Span,
-		Message: fmt.Sprintf("this expiry passes the year %d and wraps around, so in %s %s far too early", time.Unix(last, 0).UTC().Year(), p.Target, harm),
-		Advice:  []Advice{{Text: fmt.Sprintf("keep the interval well below %.0f years; to keep the data for good, have no TTL", math.Floor(room/year))}},
+		Message: fmt.Sprintf("this expiry passes the year %d and wraps around, so in %s %s far too early", end.Year(), p.Target, harm),
+		Advice:  []Advice{{Text: fmt.Sprintf("keep the interval well below %d years; to keep the data for good, have no TTL", end.Year()-now.Year()-1)}},
 	}
-	if kind == "" {
+	if !certain {
 		f.Severity, f.Message = Warning, "if it is a DateTime, "+f.Message
 	}
 	if removal != "" {
 		f.Advice[0].SQL = p.target().alter(removal)
 	}
 	p.report(f)
-}
-
-var timeFunctions = map[string]string{
-	"toDate": "Date", "toMonday": "Date", "toStartOfWeek": "Date", "toStartOfMonth": "Date", "toStartOfYear": "Date",
-	"toDateTime": "DateTime", "toStartOfDay": "DateTime", "toStartOfHour": "DateTime", "toStartOfMinute": "DateTime",
-	"fromUnixTimestamp": "DateTime", "toDate32": "Date32", "toDateTime64": "DateTime64",
-}
-
-// timeType returns the name of an expression's type, or "" if it is not known.
-func timeType(p *pass, e *parser.Expr) string {
-	if c := p.Result.Column(e.Name); e.Kind == parser.Ident && c != nil && c.Type != nil {
-		bare, _ := bareType(c.Type)
-		return bare.Name
-	}
-	if e.Kind == parser.Call {
-		return timeFunctions[e.Name]
-	}
-	return ""
-}
-
-// addsTimeOfDay reports whether the sum of a Date and the interval is a DateTime.
-func addsTimeOfDay(ttl *parser.Expr) bool {
-	for node := range ttl.Nodes() {
-		if node.Is("toIntervalHour", "toIntervalMinute", "toIntervalSecond", "addHours", "addMinutes", "addSeconds") {
-			return true
-		}
-	}
-	return false
 }

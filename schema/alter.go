@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 	t := *old
 	for _, cmd := range st.Commands {
+		t.rememberTTL(cmd)
 		t.changeColumns(cmd)
 		t.changeStorage(cmd)
 		switch cmd.Op {
@@ -26,6 +28,21 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 		}
 	}
 	s.put(&t)
+}
+
+func (t *Table) rememberTTL(cmd *parser.Command) {
+	var removed []parser.TTLRule
+	switch {
+	case cmd.Op == parser.OpRemoveTTL:
+		removed = t.TTL
+	case cmd.Remove == "TTL" && t.Column(cmd.Name) != nil && t.Column(cmd.Name).TTL != nil:
+		removed = []parser.TTLRule{{Expr: t.Column(cmd.Name).TTL, Action: parser.TTLDelete}}
+	}
+	if removed != nil {
+		all := map[string][]parser.TTLRule{}
+		maps.Copy(all, t.removedTTL)
+		all[cmd.Name], t.removedTTL = removed, all
+	}
 }
 
 func (t *Table) changeColumns(cmd *parser.Command) {

@@ -14,7 +14,14 @@ func (s *Schema) Apply(st *parser.Statement, session *Session) {
 		session.Database = st.Target.Database
 	case parser.Set:
 		*session = session.With(st.Settings)
-	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary, parser.Attach:
+	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary:
+		s.create(st, *session)
+	case parser.Attach, parser.Detach:
+		if t := s.Now().Table(name); t != nil && t.Detached != (st.Kind == parser.Detach) {
+			changed := *t
+			changed.Detached = !t.Detached
+			s.put(&changed)
+		}
 		s.create(st, *session)
 	case parser.CreateDatabase:
 		if _, known := s.engines[name.Database]; !known || !st.Guard.Present {
@@ -55,7 +62,7 @@ func (s *Schema) Assume(name parser.Name) *Table {
 }
 
 // Load adds a table or database from a server's own CREATE statement.
-// If history holds the same table, the loaded one keeps its [Table.Created].
+// If history holds the same table, the loaded one keeps its [Table.Created] and [Table.RemovedTTL].
 func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 	statements := parser.ParseSQL(sql).Statements
 	if len(statements) != 1 || statements[0].Definition == nil {
@@ -71,7 +78,7 @@ func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 	t.Name, t.Created, t.emptyIn = name, nil, nil
 	if history != nil {
 		if old := history.Now().Table(name); old != nil {
-			t.Created = old.Created
+			t.Created, t.removedTTL = old.Created, old.removedTTL
 		}
 	}
 	s.put(t)

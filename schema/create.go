@@ -72,7 +72,7 @@ func (s *Schema) copyOf(name parser.Name, d *parser.Definition) *Table {
 		source = &Table{}
 	}
 	t := *source
-	t.Defined, t.Kind, t.Query, t.Sources, t.emptyIn = true, Ordinary, nil, nil, nil
+	t.Defined, t.Kind, t.Query, t.Sources, t.emptyIn, t.removedTTL = true, Ordinary, nil, nil, nil, nil
 	if d.Engine.Name == "" {
 		return &t
 	}

@@ -53,7 +53,12 @@ type Table struct {
 	Query   *parser.Query
 	Sources []parser.Name
 
+	// Detached holds from a DETACH until the next ATTACH.
+	Detached bool
+
 	settings []parser.Setting
+	// removedTTL is keyed by column, and by "" for the table's own.
+	removedTTL map[string][]parser.TTLRule
 	// emptyIn is the session that created the table, until something fills it.
 	emptyIn *sessionID
 }
@@ -69,6 +74,9 @@ func (t *Table) Column(name string) *parser.Column {
 func (t *Table) columnIndex(name string) int {
 	return slices.IndexFunc(t.Columns, func(c *parser.Column) bool { return c.Name == name })
 }
+
+// RemovedTTL returns the last TTL that was removed from a column, or for "" from the table. Old parts still hold its times.
+func (t *Table) RemovedTTL(column string) []parser.TTLRule { return t.removedTTL[column] }
 
 // Setting returns a table setting, or "" if none is known.
 func (t *Table) Setting(name string) string { return lastValue(t.settings, name) }

@@ -57,3 +57,49 @@ CREATE MATERIALIZED VIEW mv TO dst AS SELECT max(a) AS a, 1 AS c FROM src;
 CREATE MATERIALIZED VIEW joined TO dst AS SELECT b AS a FROM src JOIN unknown USING (c);
 -- file
 ALTER TABLE src DROP COLUMN b; -- want warning "joined may read b"
+-- history
+CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT a FROM src;
+-- file
+ALTER TABLE src DROP COLUMN a; -- want warning "still reads a at this point"
+ALTER TABLE mv MODIFY QUERY SELECT b AS a FROM src;
+-- history
+CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT a FROM src;
+-- file
+CREATE TABLE next AS src;
+RENAME TABLE src TO old, next TO src; -- want warning "(?s)misses the inserts.*ATTACH TABLE mv"
+-- history
+CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT a FROM src;
+-- file
+CREATE TABLE next AS src;
+RENAME TABLE src TO old, next TO src;
+DETACH TABLE mv;
+ATTACH TABLE mv;
+-- history
+CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT a FROM src;
+-- file
+DETACH TABLE mv;
+ALTER TABLE src DROP COLUMN a;
+DROP TABLE dst;
+-- history
+CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT arraySum(arrayMap((b, c) -> b + c, [1], [2])) AS a FROM src;
+CREATE MATERIALIZED VIEW hourly REFRESH EVERY 1 HOUR TO dst AS SELECT 1 AS a;
+-- file
+ALTER TABLE src DROP COLUMN b, DROP COLUMN c;
+DROP VIEW mv;
+DROP TABLE dst; -- want error "its refreshes will fail"
+-- history
+CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT src.c AS a FROM src JOIN dst ON b = dst.a;
+-- file
+ALTER TABLE src RENAME COLUMN c TO z; -- want warning "mv may read c"

@@ -18,3 +18,8 @@ CREATE TABLE r_all ON CLUSTER main AS r ENGINE = Distributed(main, currentDataba
 -- file
 ALTER TABLE r ADD COLUMN b UInt8, DROP COLUMN a;
 CREATE OR REPLACE TABLE r_all AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+-- history
+CREATE TABLE r (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE r_all AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+-- file
+ALTER TABLE r ADD COLUMN b UInt8, ADD COLUMN c UInt8; -- want warning "r_all ADD COLUMN b UInt8, ADD COLUMN c UInt8;"

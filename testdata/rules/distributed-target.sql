@@ -11,3 +11,4 @@ ALTER TABLE r_all ADD INDEX i s TYPE minmax; -- want error "r ON CLUSTER main AD
 CREATE INDEX j ON r_all (s) TYPE minmax; -- want error "CREATE INDEX j ON r "
 OPTIMIZE TABLE r_all FINAL; -- want error "each shard"
 ALTER TABLE r_all ADD COLUMN b UInt8, DROP COLUMN a, COMMENT COLUMN s 'x';
+ALTER TABLE r_all UPDATE id = 1 WHERE id = 2; -- want error "refuses to update a key column too"

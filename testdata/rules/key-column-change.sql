@@ -16,3 +16,4 @@ ALTER TABLE k UPDATE src = 1 WHERE name = ''; -- want error "the source of m"
 ALTER TABLE k DROP COLUMN v; -- want error "version column"
 ALTER TABLE unknown DROP COLUMN id;
 ALTER TABLE t MODIFY ORDER BY (id); -- want error "must start with the primary key"
+ALTER TABLE t MODIFY COLUMN a TTL dt + INTERVAL 1 DAY; -- want error "give a TTL to a"

@@ -2,6 +2,7 @@ CREATE TABLE a (dt DateTime, s String TTL dt + INTERVAL 1 DAY) ENGINE = MergeTre
 CREATE TABLE b AS a;
 CREATE TABLE c AS a;
 CREATE TABLE d AS a;
+CREATE TABLE e AS a;
 CREATE TABLE t (id UInt64, dt DateTime, a UInt32, s String) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY (id, a);
 -- file
 SET materialize_ttl_after_modify = 0;
@@ -9,7 +10,17 @@ ALTER TABLE a MODIFY TTL dt + INTERVAL 1 WEEK;
 ALTER TABLE a MODIFY TTL dt + INTERVAL 1 MONTH; -- want error "(?s)old schedule.*MATERIALIZE TTL"
 ALTER TABLE a MODIFY COLUMN s TTL dt + INTERVAL 2 DAY; -- want error "lengthens"
 ALTER TABLE b MODIFY TTL dt + INTERVAL 1 DAY DELETE WHERE s = ''; -- want error "lengthens"
-ALTER TABLE b MODIFY TTL toStartOfDay(dt) + INTERVAL 1 DAY; -- want note "if this lengthens"
+ALTER TABLE b MODIFY TTL toStartOfDay(dt) + INTERVAL 1 DAY;
+ALTER TABLE b MODIFY TTL dt + INTERVAL 1 DAY; -- want note "if this lengthens"
+ALTER TABLE b MODIFY TTL toDate(dt) + INTERVAL 1 YEAR; -- want error "lengthens"
+ALTER TABLE b MODIFY TTL toDate(dt) + 30;
+ALTER TABLE b MODIFY TTL dateAdd(MONTH, 2, dt); -- want error "lengthens"
+ALTER TABLE b MODIFY TTL dt + 86400 * 90; -- want error "lengthens"
+ALTER TABLE b MODIFY TTL if(s = '', dt + 1, dt + 2); -- want note "if this lengthens"
+ALTER TABLE e REMOVE TTL;
+ALTER TABLE e MODIFY COLUMN s REMOVE TTL;
+ALTER TABLE e MODIFY TTL dt + INTERVAL 1 YEAR; -- want error "lengthens"
+ALTER TABLE e MODIFY COLUMN s TTL dt + INTERVAL 1 YEAR; -- want error "lengthens"
 ALTER TABLE unknown MODIFY TTL dt + INTERVAL 1 DAY; -- want note "if this lengthens"
 ALTER TABLE t MODIFY TTL dt + INTERVAL 1 YEAR;
 ALTER TABLE c MODIFY TTL dt + INTERVAL 1 YEAR;

@@ -14,3 +14,6 @@ SELECT 1;
 -- file
 -- ddlgate:ignore-file data-loss all of it is scratch
 TRUNCATE TABLE t;
+-- file
+/* ddlgate:ignore data-loss unbounded-mutation */ -- want warning "no reason"
+TRUNCATE TABLE t;

@@ -1,0 +1,54 @@
+package rules
+
+import (
+	"regexp"
+	"strings"
+
+	"ddlgate/parser"
+)
+
+// This file copies the table and cluster of an ALTER with all their placeholders.
+// The parser's spans will not do: they leave out a placeholder that was filled with nothing, and a template's other branch.
+
+var (
+	placeholderStart = regexp.MustCompile(`^\s*(?:\$[{A-Z_]|\{\{|\?[A-Z(]|<<)`)
+	placeholderEnd   = regexp.MustCompile(`(?:\}|>>|[$?][A-Z_][A-Z0-9_]*|\?\(\w+\))\s*$`)
+	alterWords       = regexp.MustCompile(`(?i)^ALTER\s+TABLE\s+`)
+	blockStart       = regexp.MustCompile(`\{\{-?\s*(?:if|with|range)\b`)
+	blockEnd         = regexp.MustCompile(`\{\{-?\s*end\b`)
+	// nameRest matches the placeholders that go on after the last character of a name.
+	nameRest = regexp.MustCompile(`^(?:\$\{[^}]*\}|\{\{[^}]*\}\}|[^\s{])*`)
+)
+
+func hasPlaceholder(text string) bool {
+	return strings.ContainsAny(text, "$?") || strings.Contains(text, "{{") || strings.Contains(text, "<<")
+}
+
+// head returns the text of an ALTER before its first command.
+func (p *pass) head() string {
+	st := p.Statement
+	if st.Kind != parser.AlterTable || len(st.Commands) == 0 {
+		return ""
+	}
+	return strings.TrimRight(p.File.Source[st.Span.Start:max(st.Span.Start, st.Commands[0].Span.Start)], "( \t\r\n")
+}
+
+// rawTarget is false where the head has no placeholder, or cannot be repeated as it stands.
+func (p *pass) rawTarget() (target, bool) {
+	head := p.head()
+	if !hasPlaceholder(head) {
+		return target{}, false
+	}
+	start, end := len(alterWords.FindString(head)), p.Statement.TargetSpan.End-p.Statement.Span.Start
+	commented := strings.Contains(head, "--") || strings.Contains(head, "//") || strings.Contains(head, "#")
+	if start == 0 || end < start || end > len(head) || commented || len(blockStart.FindAllString(head, -1)) != len(blockEnd.FindAllString(head, -1)) {
+		return target{}, false
+	}
+	// A condition that follows the name wraps ON CLUSTER.
+	rest := nameRest.FindString(head[end:])
+	if at := blockStart.FindStringIndex(rest); at != nil {
+		rest = rest[:at[0]]
+	}
+	end += len(rest)
+	return target{name: head[start:end], cluster: head[end:]}, true
+}
