@@ -12,8 +12,8 @@ import (
 // has come, so a repeated read asks only about the entries beyond that.
 type clusterLog struct {
 	*directory
-	// livePath holds the hosts' liveness nodes.
-	livePath string
+	// livePaths are where the hosts' liveness nodes may be.
+	livePaths []string
 	// concurrent is set where hosts run several entries at once, so that an
 	// entry may still run after a later one has finished.
 	concurrent bool
@@ -192,23 +192,27 @@ func (l *clusterLog) dropVanished(ctx context.Context, state *logState) (err err
 }
 
 // readLiveness says of each host with a liveness directory whether it has a
-// Keeper session. Where no host has one, the release does not record them.
+// Keeper session. Only the releases that record sessions make such directories.
 func (l *clusterLog) readLiveness(ctx context.Context) (map[string]bool, error) {
-	listed, err := l.tree.list(ctx, []string{l.livePath}, namesOnly)
+	listed, err := l.tree.list(ctx, l.livePaths, namesOnly)
 	if err != nil {
 		return nil, err
 	}
-	paths := make([]string, len(listed[l.livePath]))
-	for i, host := range listed[l.livePath] {
-		paths[i] = path.Join(l.livePath, host.name)
+	var paths []string
+	for dir, hosts := range listed {
+		for _, host := range hosts {
+			paths = append(paths, path.Join(dir, host.name))
+		}
 	}
 	children, err := l.tree.list(ctx, paths, namesOnly)
+	if err != nil {
+		return nil, err
+	}
 	live := make(map[string]bool, len(paths))
 	for _, dir := range paths {
-		_, live[hostAddress(path.Base(dir))] = child(children[dir], "active")
-	}
-	if err != nil || !slices.Contains(slices.Collect(maps.Values(live)), true) {
-		return nil, err
+		host := hostAddress(path.Base(dir))
+		_, active := child(children[dir], "active")
+		live[host] = live[host] || active
 	}
 	return live, nil
 }

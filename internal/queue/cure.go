@@ -45,8 +45,16 @@ func sameRoot(a, b finding) bool {
 		}
 		return f.mutation.Command
 	}
-	return a.cause == b.cause && a.entry == b.entry && a.table == b.table && a.evidence == b.evidence && a.other == b.other &&
-		a.unrecognised == b.unrecognised && command(a) == command(b) && (a.lack == nil || a.lack.readOnly == b.lack.readOnly)
+	return a.cause == b.cause && a.entry == b.entry && a.table == b.table && a.evidence == b.evidence && a.earlier() == b.earlier() &&
+		a.unrecognised == b.unrecognised && a.beyond == b.beyond && command(a) == command(b) && (a.lack == nil || a.lack.readOnly == b.lack.readOnly)
+}
+
+// earlier names the entry that the worker is in, if that is not the one that it has yet to finish.
+func (f finding) earlier() string {
+	if f.occupant == nil || f.occupant.Name == f.entry.Name {
+		return ""
+	}
+	return f.occupant.Name
 }
 
 func (j *judgement) blocker(group []finding) reports.Blocker {
@@ -60,6 +68,10 @@ func (j *judgement) blocker(group []finding) reports.Blocker {
 		b.Entry, b.Query, b.AgeSeconds = f.entry.Name, parser.Mask(f.entry.Query), &age
 		if link := behind(group); link != "" {
 			b.Chain = append(b.Chain, link)
+		}
+		if f.earlier() != "" {
+			b.Chain = append(b.Chain, fmt.Sprintf("%s has not begun: the worker is still in %s, which the queue no longer shows as running: %s",
+				label(f.entry.Entry), f.earlier(), parser.Mask(f.occupant.Query)))
 		}
 	}
 	switch f.cause {
@@ -97,13 +109,13 @@ func behind(group []finding) string {
 	case 0:
 		return ""
 	case 1:
-		return fmt.Sprintf("%s waits for %s", label(later[0]), head.Name)
+		return fmt.Sprintf("%s waits for %s", label(later[0].Entry), head.Name)
 	}
-	return fmt.Sprintf("%s and %d more wait for %s", label(later[0]), len(later)-1, head.Name)
+	return fmt.Sprintf("%s and %d more wait for %s", label(later[0].Entry), len(later)-1, head.Name)
 }
 
 // label is an entry's name with the kind and target of its statement.
-func label(entry *openEntry) string {
+func label(entry *Entry) string {
 	statement := entry.statement()
 	if statement.Kind == parser.Unparsed {
 		return entry.Name
@@ -115,7 +127,7 @@ func label(entry *openEntry) string {
 func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 	f := group[0]
 	b.Mutation = j.rootOf(group)
-	b.Chain = append(b.Chain, fmt.Sprintf("%s waits for mutation %s of %s", label(f.entry), f.mutation.ID, f.table))
+	b.Chain = append(b.Chain, fmt.Sprintf("%s waits for mutation %s of %s", label(f.occupant), f.mutation.ID, f.table))
 	b.Advice = "Let the mutation finish, or stop it with KILL MUTATION."
 	if f.cause == reports.CauseFailingMutation {
 		b.Chain = append(b.Chain, fmt.Sprintf("mutation %s fails, and is retried for ever", f.mutation.ID))
@@ -128,7 +140,7 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 	if j.lockingRelease {
 		b.Advice += " This server's release is too old to have KILL MUTATION."
 	}
-	b.Cure = killMutations(group)
+	b.Cure = j.killMutations(group)
 }
 
 // rootOf describes the group's mutation, whose id may differ from shard to shard.
@@ -143,14 +155,15 @@ func (j *judgement) rootOf(group []finding) *reports.Mutation {
 }
 
 // killMutations has one host of each shard kill a replicated mutation, and every host its own plain one.
-func killMutations(group []finding) []reports.Cure {
+func (s *snapshot) killMutations(group []finding) []reports.Cure {
 	var cures []reports.Cure
-	served := make(map[int]bool)
+	served := make(map[string]bool)
 	for _, f := range group {
-		if f.mutation == nil || replicated(*f.mutation) && served[f.member.host.Shard] {
+		shard := s.shardOf(f.table, f.member)
+		if f.mutation == nil || replicated(*f.mutation) && served[shard] {
 			continue
 		}
-		served[f.member.host.Shard] = true
+		served[shard] = true
 		sql := fmt.Sprintf("KILL MUTATION WHERE database = %s AND table = %s AND mutation_id = %s",
 			parser.QuoteString(f.table.Database), parser.QuoteString(f.table.Table), parser.QuoteString(f.mutation.ID))
 		cures = addCure(cures, reports.Cure{Hosts: []string{f.mutationHost}, SQL: sql, Consequence: killConsequence(f)})
@@ -179,7 +192,7 @@ func killConsequence(f finding) string {
 		text = "The column may be left half converted, and unreadable in the parts not yet reached, until it is altered back."
 	}
 	if replicated(*f.mutation) && f.cause != reports.CauseRetryLoop &&
-		slices.ContainsFunc(f.entry.statement().Commands, func(c *parser.Command) bool { return slices.Contains(mutating, c.Op) }) {
+		slices.ContainsFunc(f.occupant.statement().Commands, func(c *parser.Command) bool { return slices.Contains(mutating, c.Op) }) {
 		text += fmt.Sprintf(" The worker may take the kill for a passing fault and submit its mutation anew, up to %d times in all: "+
 			"run ddlgate queue again for the new id.", maxTries)
 	}
@@ -188,27 +201,22 @@ func killConsequence(f finding) string {
 
 func (j *judgement) cureLongStatement(b *reports.Blocker, group []finding) {
 	f := group[0]
-	running := cmp.Or(f.other, f.entry.Name)
 	var executors []string
 	for _, f := range group {
 		executors = appendNew(executors, cmp.Or(f.executor, f.member.address))
 	}
-	switch {
-	case f.other != "":
-		b.Chain = append(b.Chain, fmt.Sprintf("%s has not begun: the worker still runs %s, which is not in this queue: %s",
-			label(f.entry), f.other, parser.Mask(j.hosts[f.member.address].running[f.other].query)))
-	case f.merge != nil:
-		b.Chain = append(b.Chain, fmt.Sprintf("%s waits for a merge that is %.0f%% done", label(f.entry), 100*f.merge.progress))
-	default:
-		b.Chain = append(b.Chain, fmt.Sprintf("%s is still running on %s", label(f.entry), strings.Join(executors, ", ")))
+	if f.merge != nil {
+		b.Chain = append(b.Chain, fmt.Sprintf("%s waits for a merge that is %.0f%% done", label(f.occupant), 100*f.merge.progress))
+	} else {
+		b.Chain = append(b.Chain, fmt.Sprintf("%s is still running on %s", label(f.occupant), strings.Join(executors, ", ")))
 	}
 	b.Advice = "Let the statement finish, or stop it with KILL QUERY. Send that without ON CLUSTER, or it queues behind the blockage."
-	if facts := j.hosts[f.member.address]; len(f.entry.statement().Commands) > 0 && (facts == nil || facts.err != nil || facts.mutationsErr != nil) {
+	if facts := j.hosts[f.member.address]; len(f.occupant.statement().Commands) > 0 && (facts == nil || facts.err != nil || facts.mutationsErr != nil) {
 		b.Advice += " The hosts' mutations could not be read, so it may be waiting for one: see system.mutations there."
 	}
 	b.Cure = append(b.Cure, reports.Cure{
 		Hosts: executors,
-		SQL:   fmt.Sprintf("KILL QUERY WHERE query LIKE %s", parser.QuoteString("/* ddl_entry="+running+" */%")),
+		SQL:   "KILL QUERY WHERE " + runs(f.occupant),
 		Consequence: "The entry fails on these hosts and stays done on any that finished it, so their schemas may differ. " +
 			"What it has written so far stays. " + resubmits,
 	})
@@ -218,6 +226,20 @@ func (j *judgement) cureLongStatement(b *reports.Blocker, group []finding) {
 			Consequence: "This cancels the merge, which KILL QUERY does not. Run SYSTEM START MERGES " + f.table.SQL() +
 				" as soon as the entry is finished, or parts pile up.",
 		})
+	}
+}
+
+// runs is the condition that finds a worker's query for an entry.
+func runs(entry *Entry) string {
+	return "query LIKE " + parser.QuoteString("/* ddl_entry="+entry.Name+" */%")
+}
+
+// findErrors shows why an entry fails again and again, which Keeper does not record.
+func findErrors(hosts []string, entry *Entry) reports.Cure {
+	return reports.Cure{
+		Hosts:       hosts,
+		SQL:         "SELECT event_time, exception FROM system.query_log WHERE " + runs(entry) + " AND exception != '' ORDER BY event_time DESC LIMIT 3",
+		Consequence: "Changes nothing. It shows the entry's latest errors, if the worker has tried it.",
 	}
 }
 
@@ -233,7 +255,7 @@ func eachHost(hosts []string) string {
 
 func cureHostDown(b *reports.Blocker, f finding) {
 	if f.entry != nil {
-		b.Chain = append(b.Chain, label(f.entry)+" waits for "+strings.Join(b.Hosts, ", "))
+		b.Chain = append(b.Chain, label(f.entry.Entry)+" waits for "+strings.Join(b.Hosts, ", "))
 	}
 	b.Chain = append(b.Chain, eachHost(b.Hosts)+" "+f.evidence)
 	b.Advice = "Start the host: it then runs the entries that it missed. For planned maintenance, pass " + skipFlags(b.Hosts) + ". "
@@ -278,7 +300,13 @@ func cureIdleHost(b *reports.Blocker, f finding) {
 		})
 		return
 	}
-	b.Chain = append(b.Chain, fmt.Sprintf("%s is up, but has not begun %s", eachHost(b.Hosts), label(f.entry)))
+	b.Chain = append(b.Chain, fmt.Sprintf("%s is up, but has not begun %s", eachHost(b.Hosts), label(f.entry.Entry)))
+	if f.beyond > 0 {
+		b.Chain = append(b.Chain, fmt.Sprintf("the worker has seen entry number %d, so the queue was made anew under it, and it passes over lower numbers", f.beyond))
+		b.Advice = "Restart the server. Its worker then starts from the oldest entry, and runs those that it passed over."
+		return
+	}
+	b.Cure = append(b.Cure, findErrors(b.Hosts, f.entry.Entry))
 	b.Advice = "Search the host's log for DDLWorker. Its worker may have lost Keeper, read another <distributed_ddl><path>, " +
 		"or be failing this entry again and again. Restarting the server restarts the worker. To go on without it, pass " + skipFlags(b.Hosts) + "."
 }
@@ -286,7 +314,7 @@ func cureIdleHost(b *reports.Blocker, f finding) {
 func cureInactiveReplica(b *reports.Blocker, group []finding) {
 	f := group[0]
 	if f.entry != nil {
-		b.Chain = append(b.Chain, fmt.Sprintf("%s waits for every replica of %s", label(f.entry), f.table))
+		b.Chain = append(b.Chain, fmt.Sprintf("%s waits for every replica of %s", label(f.occupant), f.table))
 	}
 	if f.lack.readOnly {
 		b.Chain = append(b.Chain, fmt.Sprintf("%s is read-only on %s", f.table, strings.Join(b.Hosts, ", ")))
@@ -320,12 +348,13 @@ func cureInactiveReplica(b *reports.Blocker, group []finding) {
 
 func (j *judgement) cureRetryLoop(b *reports.Blocker, group []finding) {
 	f := group[0]
-	b.Chain = append(b.Chain, fmt.Sprintf("%s has failed %d times, and the workers return to it for ever without finishing it", label(f.entry), f.tries))
-	b.Advice = "Restarts do not help. Find the first error in the hosts' logs, by the entry's name, then delete the entry in Keeper."
+	b.Chain = append(b.Chain, fmt.Sprintf("%s has failed %d times, and the workers return to it for ever without finishing it", label(f.entry.Entry), f.tries))
+	b.Advice = "Restarts do not help. Find out why it failed, then delete the entry in Keeper."
+	b.Cure = append(b.Cure, findErrors(b.Hosts, f.entry.Entry))
 	if f.mutation != nil {
 		b.Mutation = j.rootOf(group)
 		b.Chain = append(b.Chain, fmt.Sprintf("mutation %s of %s is unfinished, and may be why it failed", f.mutation.ID, f.table))
-		b.Cure = killMutations(group)
+		b.Cure = append(b.Cure, j.killMutations(group)...)
 	}
 	b.Cure = append(b.Cure, reports.Cure{
 		Hosts:   []string{},

@@ -64,7 +64,7 @@ func (l *databaseLog) progress(ctx context.Context, matters func(string) bool) (
 		return nil, err
 	}
 	state := &logState{source: l.tree.source(), path: l.path, database: l.database, replicas: replicas.hosts()}
-	committed, next, err := l.readPointers(ctx, replicas, state)
+	next, err := l.readPointers(ctx, replicas, state)
 	if err != nil {
 		return nil, err
 	}
@@ -74,17 +74,16 @@ func (l *databaseLog) progress(ctx context.Context, matters func(string) bool) (
 	ahead := slices.DeleteFunc(slices.Clone(state.entries), func(entry *Entry) bool {
 		return !slices.ContainsFunc(state.replicas, func(host string) bool { return matters(host) && next.before(host, entry.Number) })
 	})
+	children, err := l.listEach(ctx, ahead, "", withDetail)
+	if err != nil {
+		return nil, err
+	}
 	all, err := l.readMarks(ctx, ahead, replicas.address)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range ahead {
-		// The initiator runs an entry first. If it fails, the entry is never
-		// committed and no replica waits for it.
-		hosts := state.replicas
-		if entry.Number > committed && len(all[entry].active) == 0 {
-			hosts = nil
-		}
+		hosts := replicas.awaiting(entry, children[entry], all[entry])
 		if open := next.open(entry, hosts, all[entry], matters); open != nil {
 			state.open = append(state.open, open)
 		}
@@ -92,36 +91,43 @@ func (l *databaseLog) progress(ctx context.Context, matters func(string) bool) (
 	return state, nil
 }
 
-// readPointers returns the newest committed entry and each replica's next one, and notes who is live.
-func (l *databaseLog) readPointers(ctx context.Context, replicas databaseReplicas, state *logState) (committed int64, next frontier, err error) {
-	paths := []string{l.root}
+// awaiting returns the hosts that an entry is for. The initiator runs it first, and holds its node try
+// until it commits. A replica's pointer does not move over an entry that failed there, nor over the
+// empty one that announces a new replica, so those may stand before it for days.
+func (r databaseReplicas) awaiting(entry *Entry, children []node, m marks) []string {
+	_, committed := child(children, "committed")
+	try, tried := child(children, "try")
+	switch {
+	case entry.Err == nil && entry.Query == "":
+	case committed, tried && len(m.active) > 0:
+		return r.hosts()
+	case tried:
+		return []string{r.address(try.data)}
+	}
+	return nil
+}
+
+// readPointers returns each replica's next entry, and notes who is live.
+func (l *databaseLog) readPointers(ctx context.Context, replicas databaseReplicas, state *logState) (frontier, error) {
+	var paths []string
 	for name := range replicas {
 		paths = append(paths, path.Join(l.root, "replicas", name))
 	}
 	children, err := l.tree.list(ctx, paths, withDetail)
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
-	pointer := func(dir, name string) (int64, error) {
-		n, _ := child(children[dir], name)
-		number, err := strconv.ParseInt(n.data, 10, 64)
+	next := make(frontier)
+	state.live = make(map[string]bool)
+	for _, dir := range paths {
+		pointer, _ := child(children[dir], "log_ptr")
+		last, err := strconv.ParseInt(pointer.data, 10, 64)
 		if err != nil {
-			return 0, fmt.Errorf("%s/%s holds no number, so this is not the path of a Replicated database", dir, name)
+			return nil, fmt.Errorf("%s/log_ptr holds no number, so this is not the path of a Replicated database", dir)
 		}
-		return number, nil
-	}
-	if committed, err = pointer(l.root, "max_log_ptr"); err != nil {
-		return 0, nil, err
-	}
-	next, state.live = make(frontier), make(map[string]bool)
-	for name, host := range replicas {
-		dir := path.Join(l.root, "replicas", name)
-		last, err := pointer(dir, "log_ptr")
-		if err != nil {
-			return 0, nil, err
-		}
+		host := replicas[path.Base(dir)]
 		next[host] = last + 1
 		_, state.live[host] = child(children[dir], "active")
 	}
-	return committed, next, nil
+	return next, nil
 }

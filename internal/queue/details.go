@@ -88,37 +88,49 @@ func (r *Reader) readHostDetails(ctx context.Context, s *snapshot, holds []hold,
 			hosts = append(hosts, facts.host)
 		}
 	}
-	var reads sync.WaitGroup
-	idle := slices.DeleteFunc(slices.Clone(hosts), func(host cluster.Host) bool {
+	r.readWorkers(ctx, s, slices.DeleteFunc(slices.Clone(hosts), func(host cluster.Host) bool {
 		return !slices.ContainsFunc(holds, func(h hold) bool { return !h.active && h.member.address == host.Address() })
-	})
-	reads.Go(func() { r.readWorkers(ctx, s, idle) })
-	if q.survey == nil { // a survey has all this already
-		var tables []parser.Name
-		for _, route := range s.routes {
-			tables = append(tables, route.table)
-		}
-		for _, h := range holds {
-			tables = append(tables, h.table())
-		}
-		tables = slices.DeleteFunc(tables, func(t parser.Name) bool { return t.Table == "" })
-		slices.SortFunc(tables, func(a, b parser.Name) int { return strings.Compare(a.SQL(), b.SQL()) })
-		if tables = slices.Compact(tables); len(tables) > 0 {
-			reads.Go(func() { r.readMutations(ctx, s, hosts, tables) })
-			reads.Go(func() { r.readReplicas(ctx, s, hosts, tables, false) })
-			reads.Go(func() { r.readMerges(ctx, s, hosts) })
-		}
+	}))
+	if q.survey != nil {
+		return // it has the rest already
 	}
-	reads.Wait()
+	var tables []parser.Name
+	for _, route := range s.routes {
+		tables = append(tables, route.table)
+	}
+	for _, h := range holds {
+		tables = append(tables, h.table(), h.scope.target(s.occupant(h)))
+	}
+	tables = slices.DeleteFunc(tables, func(t parser.Name) bool { return t.Table == "" })
+	slices.SortFunc(tables, func(a, b parser.Name) int { return strings.Compare(a.SQL(), b.SQL()) })
+	if tables = slices.Compact(tables); len(tables) > 0 {
+		var reads sync.WaitGroup
+		reads.Go(func() { r.readMutations(ctx, s, hosts, tables) })
+		reads.Go(func() { r.readReplicas(ctx, s, hosts, tables, false) })
+		reads.Go(func() { r.readMerges(ctx, s, hosts) })
+		reads.Wait()
+	}
 }
 
-// table is the target of the entry. The initiator adds the database, except in a database's own log.
-func (h hold) table() parser.Name {
-	table := h.entry.statement().Target
+// occupant returns the entry that a held host's worker is in, or else the one that it should begin.
+func (s *snapshot) occupant(h hold) *Entry {
+	if facts := s.hosts[h.member.address]; facts != nil && !h.active {
+		if running := facts.running[h.scope.log.database]; running != nil {
+			return running
+		}
+	}
+	return h.entry.Entry
+}
+
+func (h hold) table() parser.Name { return h.scope.target(h.entry.Entry) }
+
+// target is the table of an entry. The initiator adds the database, except in a database's own log.
+func (sc *scope) target(entry *Entry) parser.Name {
+	table := entry.statement().Target
 	switch {
 	case table.Database != "" || table.Table == "":
-	case h.scope.database:
-		table.Database = h.scope.name
+	case sc.database:
+		table.Database = sc.name
 	default:
 		table.Database = "default"
 	}
@@ -139,12 +151,18 @@ func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.H
 			}
 		}
 	})
-	read := cluster.Read{Columns: "query, elapsed", From: "system.processes", Where: "query LIKE '/* ddl_entry=%'"}
+	columns := append(r.client.Server.Present("processes", "current_database"), "query")
+	read := cluster.Read{Columns: strings.Join(columns, ", "), From: "system.processes", Where: "query LIKE '/* ddl_entry=%'"}
 	for _, result := range r.client.Each(ctx, hosts, read) {
-		running := make(map[string]runningEntry)
+		running := make(map[string]*Entry)
 		for _, row := range result.Rows {
+			// Every worker writes the same comment, but a database's own runs in that database.
+			log := row.String("current_database")
+			if _, replicated := s.databases[log]; !replicated {
+				log = ""
+			}
 			if comment := workerComment.FindStringSubmatch(row.String("query")); comment != nil {
-				running[comment[1]] = runningEntry{row.String("query")[len(comment[0]):], seconds(row.Float("elapsed"))}
+				running[log] = &Entry{Name: comment[1], Query: row.String("query")[len(comment[0]):]}
 			}
 		}
 		s.hosts[result.Host.Address()].running = running

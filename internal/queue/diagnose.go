@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
 	"ddlgate/internal/cluster"
@@ -28,9 +29,12 @@ type finding struct {
 	tries        int
 	// executor runs the entry for the host's shard, where another replica does.
 	executor string
-	// other names the entry that the worker runs in place of the one that it should.
-	other string
-	merge *merge
+	// occupant is the entry that the worker is in. Mostly that is the hold's, but a deleted entry
+	// still runs, and a Replicated database calls one finished before it awaits the mutation.
+	occupant *Entry
+	// beyond is where the worker stands, if that is past the end of the queue.
+	beyond int64
+	merge  *merge
 }
 
 const (
@@ -42,7 +46,8 @@ const (
 
 // diagnose follows an old entry to its root cause on one host.
 func (j *judgement) diagnose(h hold, facts *hostFacts, live bool) finding {
-	f := finding{cause: reports.CauseLongStatement, hold: h, table: h.table()}
+	f := finding{cause: reports.CauseLongStatement, hold: h, occupant: j.occupant(h)}
+	f.table = h.scope.target(f.occupant)
 	shard := h.shard()
 	if shard.executor != h.member.address {
 		f.executor = shard.executor
@@ -52,11 +57,11 @@ func (j *judgement) diagnose(h hold, facts *hostFacts, live bool) finding {
 		f.mutation, f.mutationHost = j.rootMutation(f)
 		return f
 	}
-	if _, runs := facts.running[h.entry.Name]; !h.active && !runs {
+	if !h.active && facts.running[h.scope.log.database] == nil {
 		return j.diagnoseIdle(f, facts, live)
 	}
 
-	statement := h.entry.statement()
+	statement := f.occupant.statement()
 	if j.waitsForMutations(f, statement) {
 		if f.mutation, f.mutationHost = j.rootMutation(f); f.mutation != nil {
 			f.cause = reports.CauseMutation
@@ -82,9 +87,6 @@ func (j *judgement) diagnose(h hold, facts *hostFacts, live bool) finding {
 // diagnoseIdle explains a host that has not begun its oldest entry.
 func (j *judgement) diagnoseIdle(f finding, facts *hostFacts, live bool) finding {
 	switch {
-	case len(facts.running) > 0:
-		// Its node was deleted, or it is from another log.
-		f.other = slices.Min(slices.Collect(maps.Keys(facts.running)))
 	case f.scope.database && len(f.entry.active) > 0:
 		// The other replicas wait until the initiator has run and committed the entry.
 		f.active, f.executor = true, slices.Min(slices.Collect(maps.Keys(f.entry.active)))
@@ -93,8 +95,17 @@ func (j *judgement) diagnoseIdle(f finding, facts *hostFacts, live bool) finding
 		f.cause, f.evidence = reports.CauseHostDown, "is down, or takes no tasks: Keeper alone cannot tell which"
 	default:
 		f.cause = reports.CauseHostNotTakingTasks
+		if f.scope.log.outrunBy(facts) {
+			f.beyond = facts.processed
+		}
 	}
 	return f
+}
+
+// outrunBy reports whether a host's ON CLUSTER worker has seen a higher number than the log's newest.
+// The queue was then made anew under it, and it passes over every entry until the numbers catch up.
+func (l *logState) outrunBy(facts *hostFacts) bool {
+	return l.database == "" && facts.processed > l.entries[len(l.entries)-1].Number
 }
 
 func (f finding) by(executor string) finding {
@@ -123,7 +134,7 @@ type placedMutation struct {
 func (j *judgement) mutationsNear(f finding) []placedMutation {
 	hosts := []string{f.member.address}
 	for _, peer := range f.scope.members {
-		if peer.host.Shard == f.member.host.Shard {
+		if j.shardOf(f.table, peer) == j.shardOf(f.table, f.member) {
 			hosts = appendNew(hosts, peer.address)
 		}
 	}
@@ -138,6 +149,15 @@ func (j *judgement) mutationsNear(f finding) []placedMutation {
 		}
 	}
 	return near
+}
+
+// shardOf names the hosts that share a table's data. The table's Keeper path
+// is the truth: a cluster may group the same hosts in any other way.
+func (s *snapshot) shardOf(table parser.Name, m member) string {
+	if replica := s.replicaOf(table, m); replica != nil {
+		return replica.Path
+	}
+	return strconv.Itoa(m.host.Shard)
 }
 
 // rootMutation returns the oldest mutation with parts left, behind which the later ones queue.
@@ -165,8 +185,8 @@ var onMetadata = []parser.Op{
 	parser.OpModifyComment, parser.OpModifySetting, parser.OpResetSetting, parser.OpRemoveTTL, parser.OpModifyOrderBy,
 }
 
-// rowMutation matches the command of a mutation that changes no metadata.
-var rowMutation = regexp.MustCompile(`^\(?(DELETE|UPDATE) `)
+// rowMutation matches the command of a mutation that changes no metadata. MATERIALIZE TTL may be a MODIFY TTL's.
+var rowMutation = regexp.MustCompile(`^\(?(DELETE|UPDATE|APPLY|REWRITE|MATERIALIZE (COLUMN|INDEX|PROJECTION|STATISTICS?)) `)
 
 // waitsForMutations keeps an unrelated mutation from being blamed, and killed.
 func (j *judgement) waitsForMutations(f finding, statement *parser.Statement) bool {

@@ -25,8 +25,9 @@ type hostFacts struct {
 	replicasErr  error
 	merges       []merge
 
-	// running has the entries that the host's worker is executing, by name.
-	running map[string]runningEntry
+	// running has the entry that each of the host's workers is executing, by the
+	// name of its Replicated database. The ON CLUSTER worker's stands under "".
+	running map[string]*Entry
 	// processed is the newest entry that the worker has run or skipped, or 0 if it does not tell.
 	processed int64
 }
@@ -49,11 +50,6 @@ type merge struct {
 	progress float64
 	bytes    uint64
 	mutation bool
-}
-
-type runningEntry struct {
-	query   string
-	elapsed time.Duration
 }
 
 // enrol gives the members that can be asked a place for their facts, and returns their hosts.

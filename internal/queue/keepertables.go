@@ -82,7 +82,7 @@ func (r *Reader) readKeeperTables(ctx context.Context, s *snapshot, holds []hold
 	if s.registered, err = readRegistrations(ctx, r.keeper, findTables(ctx, r.keeper, holds)); err != nil {
 		return
 	}
-	for shard, dir := range slices.Sorted(maps.Keys(s.registered)) {
+	for _, dir := range slices.Sorted(maps.Keys(s.registered)) {
 		replicas := s.registered[dir]
 		table := replicas[0].table
 		i := slices.IndexFunc(holds, func(h hold) bool { return h.table() == table })
@@ -98,7 +98,6 @@ func (r *Reader) readKeeperTables(ctx context.Context, s *snapshot, holds []hold
 		for _, replica := range replicas {
 			members := holds[i].scope.members
 			if m := slices.IndexFunc(members, func(m member) bool { return sameMachine(m.address, replica.address) }); m >= 0 && replica.active {
-				members[m].host.Shard = shard + 1
 				s.addKeeperFacts(members[m].address, dir, replica, mutations)
 			}
 		}

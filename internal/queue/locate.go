@@ -13,7 +13,10 @@ import (
 	"ddlgate/parser"
 )
 
-const defaultPath = "/clickhouse/task_queue/ddl"
+const (
+	defaultPath     = "/clickhouse/task_queue/ddl"
+	defaultLivePath = "/clickhouse/task_queue/replicas"
+)
 
 // errNoQueue is wrapped by the error of a server that has no DDL queue to enter.
 var errNoQueue = errors.New("the server has no DDL queue")
@@ -187,12 +190,12 @@ func (r *Reader) checkUnclaimed(ctx context.Context, log *clusterLog) error {
 
 func (r *Reader) newClusterLog(t tree, dir string) *clusterLog {
 	dir = path.Clean(dir)
-	livePath := r.serverSetting("distributed_ddl.replicas_path")
-	return &clusterLog{
-		directory:  &directory{tree: t, path: dir},
-		livePath:   path.Clean(cmp.Or(livePath, path.Join(path.Dir(dir), "replicas"))),
-		concurrent: r.limits().poolSize > 1,
+	// A config that moves the queue often leaves replicas_path at its default.
+	livePaths := appendNew([]string{path.Join(path.Dir(dir), "replicas")}, defaultLivePath)
+	if configured := r.serverSetting("distributed_ddl.replicas_path"); configured != "" {
+		livePaths = []string{path.Clean(configured)}
 	}
+	return &clusterLog{directory: &directory{tree: t, path: dir}, livePaths: livePaths, concurrent: r.limits().poolSize > 1}
 }
 
 // replicatedDatabases maps the server's Replicated databases to their Keeper paths.

@@ -22,9 +22,7 @@ func TestServerWithNoQueueStillShowsItsMutations(t *testing.T) {
 	chtest.Eventually(t, "the mutation to fail", func() bool { return strings.Contains(dump(r.Survey(t.Context(), Survey{})), "Cannot parse") })
 	expect(t, r.Survey(t.Context(), Survey{}), "not-applicable", "no DDL queue", "mutation_2.txt")
 
-	kill := killMutations([]finding{{
-		hold: hold{entry: &openEntry{Entry: &Entry{}}}, table: table, mutation: &cluster.Mutation{ID: "mutation_2.txt"},
-	}})[0].SQL
+	kill := new(snapshot).killMutations([]finding{{table: table, mutation: &cluster.Mutation{ID: "mutation_2.txt"}}})[0].SQL
 	v, err := Wait(t.Context(), Patience{Limit: time.Minute, Mutations: true, Progress: func(Verdict) { node.Exec(t, kill) }},
 		func(ctx context.Context) Verdict {
 			return r.Check(ctx, Request{Statements: []Statement{{Table: table}}})
@@ -96,13 +94,13 @@ func TestReplicatedDatabaseIsJudgedByItsOwnLog(t *testing.T) {
 		parser.QuoteString("Replicated('"+root+"', '{shard}', '{replica}') SETTINGS max_broken_tables_ratio = 1")+")")
 	for _, n := range c.Nodes {
 		q.put("../replicas/1|"+n.Name, hostID(n.Addr())+":5b1c7e0a-0000-0000-0000-000000000000")
-		q.put("../replicas/1|"+n.Name+"/log_ptr", "1")
+		q.put("../replicas/1|"+n.Name+"/log_ptr", "0")
 		q.put("../replicas/1|"+n.Name+"/active", "uuid")
 	}
 	q.put("../replicas/1|old", "DROPPED")
-	q.put("../max_log_ptr", "1")
 	const entry = "version: 5\nquery: ALTER TABLE parcels (ADD COLUMN z UInt8)\ninitiator: a:9000\n"
-	q.put(name(1), "")
+	q.put(name(1), "version: 1\nquery: \nhosts: []\ninitiator: \n") // it announces a replica
+	q.put(name(1)+"/committed", "1|node2")
 	q.put(name(2), entry) // its initiator failed, so it was never committed
 
 	r := open(t, node, direct(keeper, Options{BlockedAfter: atOnce, Path: "/not/the/clusters/queue"}))
@@ -113,13 +111,18 @@ func TestReplicatedDatabaseIsJudgedByItsOwnLog(t *testing.T) {
 	expect(t, check(), "clear", root+"/log")
 
 	q.put(name(3), entry)
+	q.put(name(3)+"/try", "1|node1")
+	expect(t, check(), blocked(reports.CauseHostNotTakingTasks, node))
 	q.mark(3, "active", "", "1|node1")
 	expect(t, check(), blocked(reports.CauseLongStatement, c.Nodes...), "still running on "+node.Addr()+`"`)
 
 	q.remove(name(3) + "/active/1|node1")
 	q.finish(3, "1|node1")
-	q.put("../max_log_ptr", "3")
+	q.remove(name(3) + "/try")
+	q.put(name(3)+"/committed", "1|node1")
 	q.put("../replicas/1|node1/log_ptr", "3")
+	// The pointer of the second replica still stands before two entries that it will never run.
+	expect(t, check(), blocked(reports.CauseHostNotTakingTasks, c.Nodes[1]), "has not begun "+name(3))
 	q.remove("../replicas/1|node2/active")
 	expect(t, check(), blocked(reports.CauseHostDown, c.Nodes[1]), "SYSTEM DROP DATABASE REPLICA")
 

@@ -47,14 +47,21 @@ type lack struct {
 	readOnly bool
 }
 
+// replicaOf returns a host's replica of the table, or nil if none is known.
+func (s *snapshot) replicaOf(table parser.Name, m member) *cluster.Replica {
+	replicas := cmp.Or(s.hosts[m.address], &hostFacts{}).replicas
+	if i := slices.IndexFunc(replicas, func(r cluster.Replica) bool { return r.Table == table }); i >= 0 {
+		return &replicas[i]
+	}
+	return nil
+}
+
 // lackOf returns what the table lacks as a host sees it, or nil.
 func (s *snapshot) lackOf(table parser.Name, m member) *lack {
-	facts := cmp.Or(s.hosts[m.address], &hostFacts{})
-	i := slices.IndexFunc(facts.replicas, func(r cluster.Replica) bool { return r.Table == table })
-	if i < 0 {
-		return nil
+	if replica := s.replicaOf(table, m); replica != nil {
+		return s.lackIn(*replica)
 	}
-	return s.lackIn(facts.replicas[i])
+	return nil
 }
 
 func (s *snapshot) lackIn(replica cluster.Replica) *lack {

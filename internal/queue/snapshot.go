@@ -16,6 +16,8 @@ type snapshot struct {
 	scopes []*scope
 	// routes has, for each statement of the request, where it goes.
 	routes []route
+	// databases maps each Replicated database to its Keeper path.
+	databases map[string]string
 	// hosts is empty where ClickHouse is not read.
 	hosts map[string]*hostFacts
 	// registered has the replicas that Keeper lists for a table's path, where some are inactive.
@@ -121,7 +123,7 @@ func (r *Reader) snapshot(ctx context.Context, q question) *snapshot {
 		s.skipped = appendNew(s.skipped, host)
 	}
 	layout, err := r.readLayout(ctx, q)
-	if s.err = err; err != nil {
+	if s.databases, s.err = layout.databases, err; err != nil {
 		return s
 	}
 	if q.survey != nil {
@@ -134,7 +136,7 @@ func (r *Reader) snapshot(ctx context.Context, q question) *snapshot {
 	}
 
 	var reads sync.WaitGroup
-	reads.Go(func() { r.readLogs(ctx, s, layout, q) })
+	reads.Go(func() { r.readLogs(ctx, s, q) })
 	reads.Go(func() { r.readHosts(ctx, s, q) })
 	reads.Wait()
 	s.now = r.now()
@@ -143,12 +145,12 @@ func (r *Reader) snapshot(ctx context.Context, q question) *snapshot {
 }
 
 // readLogs fills in each scope's log. The clusters share one read of their queue.
-func (r *Reader) readLogs(ctx context.Context, s *snapshot, layout layout, q question) {
+func (r *Reader) readLogs(ctx context.Context, s *snapshot, q question) {
 	var reads sync.WaitGroup
 	var clusters []*scope
 	for _, sc := range s.scopes {
 		if sc.database {
-			reads.Go(func() { r.readDatabaseLog(ctx, sc, layout.databases[sc.name]) })
+			reads.Go(func() { r.readDatabaseLog(ctx, sc, s.databases[sc.name]) })
 		} else {
 			clusters = append(clusters, sc)
 		}

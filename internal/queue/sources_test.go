@@ -141,6 +141,12 @@ func TestLivenessNodes(t *testing.T) {
 
 	q.add(2, create, "a:9000") // b has left the cluster
 	expect(t, r.Survey(t.Context(), Survey{}), "blocked host-not-taking-tasks@a:9000")
+
+	// The liveness nodes stay at their default path when the queue is moved. Here every host is down.
+	q.add(3, create, "c:9000")
+	q.finish(3, "c:9000")
+	q.put(defaultLivePath+"/c:9000", "")
+	expect(t, r.Survey(t.Context(), Survey{}), "blocked host-down@c:9000")
 }
 
 // countingTree counts the directories listed, and can act between two reads.

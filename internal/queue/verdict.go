@@ -109,6 +109,9 @@ func (j *judgement) judgeScope(sc *scope) reports.QueueState {
 	case sc.err != nil:
 		return j.because(reports.QueueUnknown, "cannot read the DDL queue: "+sc.err.Error())
 	}
+	if len(sc.members) == 0 && !j.keeperOnly {
+		j.warn("no host was checked, as there is no {cluster} macro and no cluster has entries; name one with --cluster")
+	}
 	state := reports.QueueClear
 	for _, entry := range sc.log.open {
 		if len(entry.active)+len(entry.waiting) == 0 {
@@ -173,7 +176,7 @@ func (j *judgement) headOf(sc *scope, m member, facts *hostFacts) (*openEntry, s
 	for {
 		entry, name := rest.head(m)
 		skipped := entry != nil && !sc.database && facts.processed > 0 && entry.Number <= facts.processed && !entry.isActive(name)
-		if !skipped || facts.membership[sc.name] == unrecognised || (hold{member: m, entry: entry}).shard().givenUp() {
+		if !skipped || sc.log.outrunBy(facts) || facts.membership[sc.name] == unrecognised || (hold{member: m, entry: entry}).shard().givenUp() {
 			return entry, name
 		}
 		j.warn("%s skipped %s and will never run it", m.address, entry.Name)

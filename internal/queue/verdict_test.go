@@ -97,8 +97,30 @@ func TestJudge(t *testing.T) {
 		}},
 		"the worker runs a deleted entry": {want: "blocked long-statement@a:1", mentions: []string{"ddl_entry=" + name(0)}, set: func(s scene) {
 			s.running(addColumn).waiting = []string{"a:1"}
-			s.hosts["a:1"].running = map[string]runningEntry{name(0): {query: "OPTIMIZE TABLE t"}}
+			s.hosts["a:1"].running = map[string]*Entry{"": {Name: name(0), Query: "OPTIMIZE TABLE t"}}
 		}},
+		"a database's worker awaits the mutation of an entry that is finished": {
+			want: "blocked mutation@a:1", mentions: []string{"is still in " + name(0), name(0) + " (ALTER TABLE events) waits for mutation 0000000002"},
+			set: func(s scene) {
+				s.scopes[0].name, s.scopes[0].database, s.log.database = "shop", true, "shop"
+				s.running(create).waiting = []string{"a:1"}
+				s.hosts["a:1"].running = map[string]*Entry{"shop": {Name: name(0), Query: "ALTER TABLE events (MODIFY COLUMN n UInt32)"}}
+				s.mutation("0000000002", "(MODIFY COLUMN n UInt32)", "a:1")
+			},
+		},
+		"another worker's entry is not blamed": {want: "blocked host-not-taking-tasks@a:1", mentions: []string{"system.query_log"}, set: func(s scene) {
+			s.running(addColumn).waiting = []string{"a:1"}
+			s.hosts["a:1"].running = map[string]*Entry{"shop": {Name: name(1), Query: "OPTIMIZE TABLE t"}}
+		}},
+		"the queue was made anew under the worker": {want: "blocked host-not-taking-tasks@a:1", mentions: []string{"number 500", "Restart"}, set: func(s scene) {
+			s.running(addColumn).waiting = []string{"a:1"}
+			s.hosts["a:1"].processed = 500
+		}},
+		"ADD COLUMN is not held by building an index": {want: "blocked long-statement@a:1", set: func(s scene) {
+			s.running(addColumn, "a:1")
+			s.mutation("0000000001", "(MATERIALIZE INDEX i)", "a:1")
+		}},
+		"no cluster to judge": {want: "clear", mentions: []string{"no host was checked"}, set: func(s scene) { s.scopes[0].members = nil }},
 		"the worker skipped the last entry": {want: "clear", mentions: []string{"a:1 skipped " + name(1)}, set: func(s scene) {
 			s.running(addColumn).waiting = []string{"a:1"}
 			s.hosts["a:1"].processed = 1
@@ -139,16 +161,20 @@ func TestJudge(t *testing.T) {
 func TestWhereToKillAMutation(t *testing.T) {
 	all := []string{"a:1", "b:1", "c:1", "d:1"}
 	for title, test := range map[string]struct {
-		ids  []string
-		want [][]string
+		ids, paths []string
+		want       [][]string
 	}{
-		"replicated: one host of each shard, by the shard's id": {[]string{"07", "07", "09", "09"}, [][]string{{"a:1"}, {"c:1"}}},
-		"plain: every host": {slices.Repeat([]string{"mutation_3.txt"}, 4), [][]string{all}},
+		"replicated: one host of each shard, by the shard's id": {[]string{"07", "07", "09", "09"}, nil, [][]string{{"a:1"}, {"c:1"}}},
+		"the table is sharded otherwise than the cluster":       {slices.Repeat([]string{"07"}, 4), []string{"/1", "/2", "/1", "/2"}, [][]string{{"a:1", "b:1"}}},
+		"plain: every host": {slices.Repeat([]string{"mutation_3.txt"}, 4), nil, [][]string{all}},
 	} {
 		s := newScene()
 		s.running("ALTER TABLE shop.events ON CLUSTER main (MODIFY TTL dt)", all...)
 		for i, host := range all {
 			s.mutation(test.ids[i], "(MATERIALIZE TTL)", host)
+			if test.paths != nil {
+				s.hosts[host].replicas = []cluster.Replica{{Table: events, Path: test.paths[i]}}
+			}
 		}
 		v := s.verdict()
 		expect(t, v, "blocked mutation@a:1,b:1,c:1,d:1")
