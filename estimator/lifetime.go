@@ -35,7 +35,7 @@ const (
 )
 
 var unitSeconds = map[string]float64{
-	"second": 1, "minute": 60, "hour": hour, "day": day, "week": 7 * day, "month": year / 12, "quarter": year / 4, "year": year,
+	"Second": 1, "Minute": 60, "Hour": hour, "Day": day, "Week": 7 * day, "Month": year / 12, "Quarter": year / 4, "Year": year,
 }
 
 // timeFunctions gives the type of each cast, and the most that it rounds off.
@@ -153,7 +153,12 @@ func sum(e *parser.Expr) (moment, count *parser.Expr, unit, sign float64) {
 	return nil, nil, 0, 0
 }
 
-func unitOf(word string) float64 { return unitSeconds[strings.TrimSuffix(strings.ToLower(word), "s")] }
+func unitOf(word string) float64 {
+	if word == "" {
+		return 0
+	}
+	return unitSeconds[strings.ToUpper(word[:1])+strings.TrimSuffix(strings.ToLower(word[1:]), "s")]
+}
 
 // longest returns a constant, or the largest of those that a conditional chooses from.
 func longest(e *parser.Expr) (n float64, varies, ok bool) {
