@@ -1,12 +1,8 @@
 package estimator
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"ddlgate/parser"
 )
@@ -116,22 +112,6 @@ func (e *Estimate) ExpiringRows() *Count {
 		}
 	}
 	return nil
-}
-
-// RowShare words a number of rows with its share of a table, as in "1,500 rows (25%)".
-// Only all rows are 100%, and only none 0%.
-func RowShare(rows, of uint64) string {
-	noun, percent := "rows", fmt.Sprintf("%.0f%%", 100*float64(rows)/float64(max(of, 1)))
-	switch {
-	case rows > 0 && percent == "0%":
-		percent = "<1%"
-	case rows < of && percent == "100%":
-		percent = ">99%"
-	}
-	if rows == 1 {
-		noun = "row"
-	}
-	return fmt.Sprintf("%s %s (%s)", humanize.Comma(int64(min(rows, math.MaxInt64))), noun, percent)
 }
 
 // Busiest returns the host that writes the most, or nil if none gave figures.

@@ -86,6 +86,7 @@ type Part struct {
 	// Masked says that some of Rows are hidden by a lightweight delete.
 	Masked bool
 	// Columns holds bytes on disk, in the order of Store.Columns. It is nil where they are not known.
+	// A column that the part lacks has 0. A compact part records no sizes, so there any other figure only says that it has it.
 	Columns     []uint64
 	Projections map[string]uint64
 }

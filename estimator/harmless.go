@@ -1,6 +1,11 @@
 package estimator
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+
+	"ddlgate/parser"
+)
 
 // A probe runs strangers' expressions, so it calls only what is listed here: functions of their
 // arguments alone, whose work is in proportion to them. Names are matched exactly, never by
@@ -60,6 +65,21 @@ var anyCase = func() map[string]string {
 	}
 	return names
 }()
+
+// typeTakers are the harmless functions whose last argument names a type.
+var typeTakers = []string{"CAST", "accurateCastOrNull", "defaultValueOfTypeName", "JSONExtract"}
+
+// An aggregate's state would be read from a stranger's bytes, and a long FixedString makes every row huge.
+var riskyType = regexp.MustCompile(`(?i)\bAggregateFunction|FixedString\s*\(\s*\d{5}`)
+
+// plainTypeName reports whether the last argument spells out a type that any value may be given.
+func plainTypeName(args []*parser.Expr) bool {
+	if len(args) == 0 {
+		return false
+	}
+	last := args[len(args)-1]
+	return last.Kind == parser.String && !riskyType.MatchString(last.Name)
+}
 
 // harmlessName returns the name under which a probe may call a function, or "".
 func harmlessName(name string) string {

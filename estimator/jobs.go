@@ -33,13 +33,12 @@ type job struct {
 	doubt string
 }
 
-// fate is what becomes of the selected rows.
+// fate is what becomes of the selected rows. At 0 they stay as they are.
 type fate uint8
 
 const (
-	kept fate = iota
 	// hidden rows stay in the files.
-	hidden
+	hidden fate = iota + 1
 	deleted
 	// deletedByPart goes for a part only if all its rows are selected.
 	deletedByPart
@@ -67,8 +66,8 @@ func (s *Step) SizedColumns() []string {
 	return columns
 }
 
-// Sized reports whether the step changes data, or sets a TTL that will.
-func (s *Step) Sized() bool {
+// sized reports whether the step changes data, or sets a TTL that will.
+func (s *Step) sized() bool {
 	return len(s.Effect.Changes) > 0 || s.Table.MayHaveParts() && slices.ContainsFunc(s.Statement.Commands, func(cmd *parser.Command) bool { return ChangesTTL(s, cmd) })
 }
 

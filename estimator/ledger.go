@@ -98,7 +98,7 @@ func (s *Step) SizedTables() (tables []*schema.Table) {
 			tables = append(tables, t)
 		}
 	}
-	if s.Sized() && len(s.Statement.Commands) > 0 {
+	if s.sized() && len(s.Statement.Commands) > 0 {
 		add(s.Table)
 	}
 	for _, change := range s.Effect.Changes {
@@ -180,6 +180,13 @@ func (h *holding) columnBytes(p *Part, column string) uint64 {
 		return p.Columns[at]
 	}
 	return uint64(h.rowBytes[column] * float64(p.Rows))
+}
+
+// stores reports whether a part has a column. One that is older than the column computes it on reading.
+func (h *holding) stores(p *Part, column string) bool {
+	stored, exists := h.history.storedName(column)
+	at, read := h.store.Columns[stored]
+	return exists && (!read || p.Columns == nil || p.Columns[at] > 0)
 }
 
 // averageBytes is a column's size for a row in the wide parts that have it.

@@ -99,6 +99,8 @@ func (p *printer) call(e *parser.Expr) error {
 	case e.Is("in", "notIn") && (len(e.Args) != 2 || e.Args[1].Kind == parser.Ident):
 		// Even in brackets, a name there is a table's.
 		return errors.New("it reads another table with IN")
+	case slices.Contains(typeTakers, name) && !plainTypeName(e.Args):
+		return fmt.Errorf("it calls %s with a type that is not known to be harmless", name)
 	}
 	p.out.WriteString(name + "(")
 	for i, arg := range e.Args {

@@ -207,6 +207,7 @@ func (z *sizing) run(changes []Change) {
 	}
 	for i, t := range tallies {
 		if t != nil {
+			t.joinFilters()
 			t.report(&e.Hosts[i])
 			z.Ledger.holdings[holder{z.table.ID, e.Hosts[i].Host.Server}] = t.remainder()
 		}
@@ -219,10 +220,12 @@ func (z *sizing) run(changes []Change) {
 
 // weighColumns finds a size for the columns that the job needs and some part does not tell.
 func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
-	needs := func(column string, compactToo bool) bool {
+	// A compact part is written whole, so there a column's size matters only if it comes or goes.
+	inCompact := j.clears != nil || j.fate == blanked || j.fate == patched || j.builds != nil
+	needs := func(column string) bool {
 		for at, p := range h.parts {
-			selected := s.within[at] && (j.everyPart || s.rows[at] > 0)
-			if selected && (compactToo || !p.Compact) && h.columnBytes(p, column) == 0 {
+			selected, stored := s.within[at] && (j.everyPart || s.rows[at] > 0), h.stores(p, column)
+			if selected && (stored || j.clears == nil) && (inCompact || !p.Compact || !stored) && h.columnBytes(p, column) == 0 {
 				return true
 			}
 		}
@@ -233,11 +236,10 @@ func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
 		columns = projectedColumns(z.step.Result, j.Command.Name)
 	}
 	for _, column := range columns {
-		_, stored := h.history.storedName(column)
-		// A compact part is written whole, so there a column's size matters only if it comes or goes.
-		if !needs(column, !stored || j.clears != nil || j.fate == blanked || j.fate == patched || j.builds != nil) || !stored && j.clears != nil {
+		if !needs(column) {
 			continue
 		}
+		_, stored := h.history.storedName(column)
 		perRow, known := h.averageBytes(column)
 		if at := slices.Index(j.Columns, column); !known && at >= 0 && at < len(j.adds) {
 			perRow, known = z.weigh(j.adds[at])

@@ -14,6 +14,8 @@ type tally struct {
 	work []partWork
 	// written says, for each file, in which parts it is already counted.
 	written map[string][]bool
+	// filters are the jobs that go by a predicate, with the parts that each may touch.
+	filters map[*job][]bool
 	// uncounted are removed rows that are only a bound, and so belong to no part.
 	uncounted uint64
 	// dropped is the size of the table if it goes whole, and of the largest partition that goes.
@@ -24,6 +26,8 @@ type tally struct {
 // partWork is what becomes of one part.
 type partWork struct {
 	touched, whole bool
+	// matched says that the predicate of an UPDATE or a DELETE selects rows of the part.
+	matched bool
 	// mutated and merged say how the part is written, and so what room it needs.
 	mutated, merged bool
 	// thinned says that the part loses rows, or may.
@@ -40,19 +44,22 @@ type partWork struct {
 type outcome struct{ touched, masked, overlaps bool }
 
 func newTally(h *holding) *tally {
-	return &tally{holding: h, work: make([]partWork, len(h.parts)), written: map[string][]bool{}, tableRows: h.rows()}
+	return &tally{holding: h, work: make([]partWork, len(h.parts)), written: map[string][]bool{}, filters: map[*job][]bool{}, tableRows: h.rows()}
 }
 
 func (t *tally) apply(j *job, s *selection) (o outcome) {
-	var gone uint64
-	var uncounted uint64
+	var gone, uncounted uint64
+	filters := j.Work == DeleteRows || j.Work == UpdateColumns
+	if filters {
+		t.filters[j] = s.within
+	}
 	for _, at := range t.chosen(j, s) {
 		p, w := t.parts[at], &t.work[at]
 		o.touched, o.masked = true, o.masked || p.Masked && s.rows[at] > 0
 		o.overlaps = o.overlaps || j.removes() && w.removed > 0 && s.rows[at] > 0
 		w.touched, w.thinned = true, w.thinned || j.removes() && s.rows[at] > 0
 		w.mutated, w.merged = w.mutated || j.Mutation && j.fate != patched, w.merged || j.Work == Merge
-		w.expires = w.expires || j.everyPart
+		w.expires, w.matched = w.expires || j.everyPart, w.matched || filters
 		if j.fate == dropped {
 			gone += p.Bytes
 		}
@@ -77,6 +84,17 @@ func (t *tally) apply(j *job, s *selection) (o outcome) {
 		t.droppedPartition = max(t.droppedPartition, gone)
 	}
 	return o
+}
+
+// joinFilters follows the server, which runs all of a mutation's commands on a part that any of them matches.
+func (t *tally) joinFilters() {
+	for j, within := range t.filters {
+		for at, w := range t.work {
+			if w.matched && within[at] {
+				t.write(j, at, 0)
+			}
+		}
+	}
 }
 
 // chosen returns the parts that a job changes. Where the indexes only tell how many, it takes the dearest.
@@ -131,12 +149,11 @@ func (t *tally) write(j *job, at int, rows uint64) {
 	w.whole = w.whole || j.whole
 	for _, column := range j.columns {
 		bytes := t.columnBytes(p, column)
-		_, stored := t.history.storedName(column)
 		switch {
 		case j.fate == patched:
 			w.added += share(bytes, cmp.Or(rows, p.Rows), p.Rows)
 		case !t.first(column, at):
-		case stored:
+		case t.stores(p, column):
 			w.columns += bytes
 		default:
 			w.added += bytes
@@ -146,7 +163,7 @@ func (t *tally) write(j *job, at int, rows uint64) {
 		}
 	}
 	for _, column := range j.clears {
-		if w.whole || p.Compact {
+		if (w.whole || p.Compact) && t.stores(p, column) {
 			w.freed += t.columnBytes(p, column)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 )
 
 // jsonFigures has pointers because a figure that is not known is absent, never 0.
@@ -126,10 +127,10 @@ func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {
 		}
 	}
 	if f.RowsRemoved > 0 && e.Removal != estimator.Unknown {
-		clauses = append(clauses, "removes "+qualifiers[e.Removal]+estimator.RowShare(f.RowsRemoved, f.TableRows))
+		clauses = append(clauses, "removes "+qualifiers[e.Removal]+amount.Rows(f.RowsRemoved, f.TableRows))
 	}
 	if c := e.ExpiringRows(); c != nil && c.Precision == estimator.Exact && c.Rows > f.RowsRemoved {
-		clauses = append(clauses, estimator.RowShare(c.Rows-f.RowsRemoved, c.Of)+" will expire in later merges")
+		clauses = append(clauses, amount.Rows(c.Rows-f.RowsRemoved, c.Of)+" will expire in later merges")
 	}
 	if d := e.Duration(); d >= time.Second {
 		clauses = append(clauses, "takes roughly "+roughDuration(d))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -32,16 +33,16 @@ The examples suppose a status that is no number.`,
 func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	cmd, t := c.Command, p.target()
 	column, to := parser.QuoteName(cmd.Name), cmd.Column.Type.String()
-	where := lostValues(column, estimator.Convert(p.Table.Column(cmd.Name).Type, cmd.Column.Type))
-	if c.Nulls {
-		where = column + " IS NULL"
+	where := c.Where
+	if old := p.Table.Column(cmd.Name); where == "" && old != nil {
+		where = lostValues(column, estimator.Convert(old.Type, cmd.Column.Type))
 	}
 	if c.Precision != estimator.Exact {
 		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, to), c.Reason, Advice{
 			Text: "first count the values that would not survive, on each shard", SQL: fmt.Sprintf("SELECT count() FROM %s WHERE %s;", t.name, where),
 		})
 	}
-	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s does not convert to %.60s", estimator.RowShare(c.Rows, c.Of), p.Target, cmd.Name, to)}
+	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s does not convert to %.60s", amount.Rows(c.Rows, c.Of), p.Target, cmd.Name, to)}
 	if c.Nulls {
 		f.Message += ": it is NULL"
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -59,12 +60,12 @@ func checkRemoval(p *pass, e *estimator.Estimate) {
 	case over(counted):
 		p.report(Finding{
 			Span:    p.mainSpan(),
-			Message: fmt.Sprintf("this %s %s of %s, over the limit of %v%%", verb, estimator.RowShare(counted, rows), e.Table, limit),
+			Message: fmt.Sprintf("this %s %s of %s, over the limit of %v%%", verb, amount.Rows(counted, rows), e.Table, limit),
 			Advice: append(look, p.keepCopy(e.Table),
 				Advice{Text: "if that is meant, raise --max-removed, or say why above it: -- ddlgate:ignore mass-removal REASON"}),
 		})
 	case over(bound):
-		why := fmt.Sprintf("%s; up to %s of %s may go", reason, estimator.RowShare(bound, rows), e.Table)
+		why := fmt.Sprintf("%s; up to %s of %s may go", reason, amount.Rows(bound, rows), e.Table)
 		p.report(notChecked(p.mainSpan(), Warning, "--max-removed", why, look...))
 	case e.Precision == estimator.Unknown && e.Removal == estimator.Unknown && p.Before.Table(e.Table) != nil && removesRows(p.mainChange()):
 		p.report(notChecked(p.mainSpan(), Note, "--max-removed", e.Reason))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -32,7 +33,7 @@ func judgeExpiry(p *pass, c estimator.Count) Finding {
 	if c.Command.Op == parser.OpModifyColumn {
 		what = "erases " + c.Command.Name + " in"
 	}
-	share := estimator.RowShare(c.Rows, c.Of)
+	share := amount.Rows(c.Rows, c.Of)
 	if c.Precision != estimator.Exact {
 		why := fmt.Sprintf("%s; it %s up to %s of %s", c.Reason, what, share, p.Target)
 		return notChecked(c.Command.Span, Warning, "what this TTL expires", why, p.countAdvice(c.Where)...)

@@ -148,7 +148,8 @@ func addSizes(stores map[parser.Name]*estimator.Store, columns, projections, ind
 		places, sizes := row.Strings("places"), row.Strings("sizes")
 		for i := range min(len(places), len(sizes)) {
 			if place, _ := strconv.Atoi(places[i]); place > 0 && place <= len(part.Columns) {
-				part.Columns[place-1], _ = strconv.ParseUint(sizes[i], 10, 64) // the column is a UInt64
+				size, _ := strconv.ParseUint(sizes[i], 10, 64) // the column is a UInt64
+				part.Columns[place-1] = max(size, 1)
 			}
 		}
 	}

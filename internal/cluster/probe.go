@@ -37,6 +37,8 @@ const (
 	codeThrown          = 395
 	// sampleRows is how many values tell a column's size.
 	sampleRows = 65536
+	// probeMemory is far more than a count by part needs.
+	probeMemory = 2 << 30
 )
 
 // Prober counts the rows of tables that meet a condition, within limits. It is safe for concurrent use.
@@ -107,11 +109,17 @@ var errTooMuch = errors.New("too much to read")
 
 func (p *Prober) explain(err error) string {
 	const timeoutExceeded, tooSlow, memoryLimit = 159, 160, 241
+	failure, _ := errors.AsType[*Error](err)
 	switch code := Code(err); {
 	case code == timeoutExceeded, code == tooSlow, code == codeThrown, errors.Is(err, errTimeout):
 		return fmt.Sprintf("counting the rows takes longer than --probe-time %s", p.limits.Time)
-	case errors.Is(err, errTooMuch), overLimit(err) && code != memoryLimit:
+	case code == memoryLimit:
+		return "counting the rows takes too much memory on " + failure.Host
+	case errors.Is(err, errTooMuch), overLimit(err):
 		return "counting the rows reads more than --probe-bytes " + humanize.IBytes(p.limits.Bytes)
+	case code != 0 && failure.Hint == "":
+		// The server's message may quote stored values, and the report may go to whoever wrote the condition.
+		return fmt.Sprintf("the condition fails on %s with code %d, as it may in the statement; run it in a SELECT to see why", failure.Host, code)
 	}
 	return "the rows could not be counted on " + err.Error()
 }
@@ -129,6 +137,7 @@ func (p *Prober) settings() map[string]string {
 		"max_execution_time": stricter("max_execution_time", uint64((p.limits.Time+time.Second-1)/time.Second)),
 		"max_bytes_to_read":  stricter("max_bytes_to_read", p.limits.Bytes),
 		"max_threads":        stricter("max_threads", 4),
+		"max_memory_usage":   stricter("max_memory_usage", probeMemory),
 	}
 	for name, value := range faithful {
 		if own, known := p.client.Server.Setting(name); known && own != strings.Trim(value, "'") {
@@ -141,7 +150,7 @@ func (p *Prober) settings() map[string]string {
 // faithful are the settings under which a count is that of a mutation.
 var faithful = map[string]string{
 	"read_overflow_mode": "'throw'", "timeout_overflow_mode": "'throw'", "group_by_overflow_mode": "'throw'", "result_overflow_mode": "'throw'",
-	"final": "0", "use_query_cache": "0", "limit": "0", "offset": "0",
+	"final": "0", "use_query_cache": "0", "limit": "0", "offset": "0", "additional_table_filters": "{}", "additional_result_filter": "''",
 }
 
 func (p *Prober) count(ctx context.Context, host Host, probe estimator.Probe) (map[string]uint64, error) {
@@ -240,29 +249,65 @@ func (p *Prober) narrow(ctx context.Context, host Host, probe estimator.Probe) (
 	if !p.client.Server.allReplicas {
 		return 0, 0, false
 	}
-	answer, err := p.client.On(ctx, host, Read{
-		Columns: "sum(parts) AS _parts, sum(rows) AS _rows", Timeout: p.limits.Time,
-		From: "(EXPLAIN ESTIMATE SELECT _part FROM " + probe.Table.SQL() + " WHERE " + p.within(probe, probe.Narrow) + ")",
-	})
-	if err != nil || len(answer) != 1 {
-		return 0, 0, false
+	answer, err := p.explainOn(ctx, host, "EXPLAIN ESTIMATE SELECT _part FROM "+probe.Table.SQL()+" WHERE "+p.within(probe, probe.Narrow))
+	for _, row := range answer {
+		parts, rows = parts+int(row.Int("parts")), rows+row.Uint("rows")
 	}
-	return int(answer[0].Int("_parts")), answer[0].Uint("_rows"), true
+	return parts, rows, err == nil
+}
+
+// explainOn runs an EXPLAIN on a host. Only as a subquery can it go through the
+// server, and a user who may create no temporary table is refused that.
+func (p *Prober) explainOn(ctx context.Context, host Host, sql string) ([]Row, error) {
+	c := p.client
+	if host.Cluster == "" {
+		return c.own.query(ctx, sql, p.limits.Time)
+	}
+	rows, err := c.On(ctx, host, Read{Columns: "parts, rows", From: "(" + sql + ")", Timeout: p.limits.Time})
+	if code := Code(err); code != codeReadOnly && code != codeAccessDenied {
+		return rows, err
+	}
+	for _, options := range c.directOptions(host) {
+		if direct, failed := c.directPool(options); failed == nil {
+			if rows, err = direct.query(ctx, sql, p.limits.Time); err == nil {
+				break
+			}
+		}
+	}
+	return rows, err
 }
 
 func (p *Prober) weigh(ctx context.Context, host Host, probe estimator.Probe) estimator.Answer {
-	// In memory a string has eight bytes of offset, where on disk it has about one of length.
-	const size = "multiIf(toTypeName(_value) LIKE 'LowCardinality%', 1, toTypeName(_value) IN ('String', 'Nullable(String)'), byteSize(_value) - 7, byteSize(_value))"
+	// In memory a string has eight bytes of offset, which take next to nothing on disk.
+	const size = "multiIf(toTypeName(_value) LIKE 'LowCardinality%', 1, " +
+		"toTypeName(_value) IN ('String', 'Nullable(String)'), toInt64(byteSize(_value)) - 8, toInt64(byteSize(_value)))"
 	rows, err := p.scan(ctx, host, probe, Read{
-		Columns: "avg(" + size + ") / estimateCompressionRatio(_value) AS _bytes",
+		Columns: "count() AS _rows, avg(" + size + ") / estimateCompressionRatio" + p.codecOf(ctx, host, probe) + "(_value) AS _bytes",
 		From:    fmt.Sprintf("(SELECT materialize(%s) AS _value FROM %s LIMIT %d)", probe.Weigh, probe.Table.SQL(), sampleRows),
 	})
 	if err != nil {
 		return estimator.Answer{Reason: p.explain(err)}
 	}
-	// An empty sample gives NaN, which is not above 0.
-	if len(rows) == 1 && rows[0].Float("_bytes") > 0 {
+	if len(rows) == 1 && rows[0].Uint("_rows") > 0 {
 		return estimator.Answer{RowBytes: rows[0].Float("_bytes")}
 	}
 	return estimator.Answer{Reason: "the sample is empty"}
+}
+
+// codecOf gives the parameters of estimateCompressionRatio, where a stored column with a codec of its own is weighed.
+func (p *Prober) codecOf(ctx context.Context, host Host, probe estimator.Probe) string {
+	if len(probe.Columns) != 1 || probe.Weigh != parser.QuoteName(probe.Columns[0]) {
+		return ""
+	}
+	// Without an answer the server's default codec stands in.
+	rows, _ := p.client.On(ctx, host, Read{
+		Columns: "compression_codec", From: "system.columns",
+		Where: nameFilter("table", []parser.Name{probe.Table}) + " AND name = " + parser.QuoteString(probe.Columns[0]),
+	})
+	for _, row := range rows {
+		if codec, ok := strings.CutPrefix(row.String("compression_codec"), "CODEC("); ok {
+			return "(" + parser.QuoteString(strings.TrimSuffix(codec, ")")) + ")"
+		}
+	}
+	return ""
 }

@@ -85,15 +85,15 @@ const sharedCluster = "default"
 // clusterOf returns the hosts that a statement is sent to, or none if it stays on the connected server.
 func (s *survey) clusterOf(step *estimator.Step) ([]cluster.Host, error) {
 	engine := ""
-	if self := s.servers[ownKey]; self != nil && step.Target.Table != "" {
-		engine = self.Engines[step.Target.Database]
+	if step.InReplicatedDatabase() {
+		engine = step.Before.DatabaseEngine(step.Target.Database)
 	}
 	switch name := step.Statement.Cluster; {
-	case engine == "Replicated" && (name != "" || !staysInShard(step.Statement)):
+	case engine == "Replicated" && s.clusters[step.Target.Database] != nil && (name != "" || !staysInShard(step.Statement)):
 		return s.clusters[step.Target.Database], nil
 	case engine == "Shared":
 		return s.clusters[sharedCluster], nil
-	case name == "", name == step.Target.Database && step.InReplicatedDatabase():
+	case name == "", name == step.Target.Database && engine != "":
 		// A Replicated database that the run creates has no cluster yet.
 		return nil, nil
 	}
