@@ -55,14 +55,19 @@ func clientFlags() []cli.Flag {
 	return append(flags, format, config, timeoutFlag())
 }
 
-// startClient takes the real client's flags out of the command line, and has the library read the rest.
-func startClient(c *cli.Context) error {
-	flags, own := clientFlags(), map[string]bool{}
+func takesValue(flags []cli.Flag) map[string]bool {
+	takes := map[string]bool{}
 	for _, flag := range flags {
 		_, isSwitch := flag.(*cli.BoolFlag)
-		own[flag.Names()[0]] = !isSwitch
+		takes[flag.Names()[0]] = !isSwitch
 	}
-	args, err := client.Parse(c.Args().Slice(), own)
+	return takes
+}
+
+// startClient takes the real client's flags out of the command line, and has the library read the rest.
+func startClient(c *cli.Context) error {
+	flags := clientFlags()
+	args, err := client.Parse(c.Args().Slice(), takesValue(flags))
 	if err != nil {
 		return err
 	}
