@@ -46,13 +46,15 @@ func TestQueueCommandOnABlockedQueue(t *testing.T) {
 	blockage := c.BlockQueue(t)
 	c.Nodes[0].Exec(t, "CREATE TABLE default.remote ON CLUSTER main (n UInt8) ENGINE = MySQL('h:3306', 'd', 't', 'u', 'sesame')",
 		chtest.With("distributed_ddl_task_timeout", "0"))
+	// Short enough for its secret to be in the cut text of the report's table.
+	c.Nodes[0].Exec(t, "CREATE TABLE default.k ON CLUSTER main ENGINE = S3('u', 'k', 'sesame') AS SELECT 1", chtest.With("distributed_ddl_task_timeout", "0"))
 	runQueue(t, host+" --blocked-after 1h", 0, "queue: busy", blockage.Entry)
 	runQueue(t, host+" --blocked-after 1h --max-mutation-age 1ms", 1, "overdue")
 	runQueue(t, host+" --blocked-after 0s --max-mutation-age 1ms --wait 100ms", 3, "blocked[mutation]")
 
 	for _, way := range []string{host, host + " " + keeper, keeper} {
 		way += " --blocked-after 0s"
-		text := runQueue(t, way, 3, "(CREATE TABLE default.remote) waits for "+blockage.Entry, "KILL MUTATION WHERE database = '"+blockage.Database)
+		text := runQueue(t, way, 3, "(CREATE TABLE default.remote) and 1 more wait for "+blockage.Entry, "KILL MUTATION WHERE database = '"+blockage.Database)
 		document := runQueue(t, way+" --format json", 3)
 		var got queueDocument
 		if err := json.Unmarshal([]byte(document), &got); err != nil || got.Version != 1 || len(got.Queue.Blockers) != 1 {
@@ -63,6 +65,12 @@ func TestQueueCommandOnABlockedQueue(t *testing.T) {
 		}
 		if strings.Contains(text+document, "sesame") || strings.Contains(document, `"findings"`) {
 			t.Errorf("a password, or more than the queue:\n%s\n%s", text, document)
+		}
+	}
+
+	for _, format := range []string{"sarif", "github", "gitlab", "markdown"} {
+		if out := runQueue(t, host+" --blocked-after 0s --format "+format, 3, "KILL MUTATION", "default.k "); strings.Contains(out, "sesame") {
+			t.Errorf("%s shows a password:\n%s", format, out)
 		}
 	}
 

@@ -133,10 +133,10 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		b.Chain = append(b.Chain, fmt.Sprintf("mutation %s fails, and is retried for ever", f.mutation.ID))
 		b.Advice = "The mutation will not finish by itself. Remove what makes it fail, or stop it with KILL MUTATION."
 	}
-	if j.keeperOnly {
-		b.Advice += " Keeper does not show whether it is slow or failing."
-	}
 	b.Advice += " Send that without ON CLUSTER, or it queues behind the blockage."
+	if j.keeperOnly {
+		b.Advice += " Keeper does not show whether the mutation is slow or failing."
+	}
 	if j.lockingRelease {
 		b.Advice += " This server's release is too old to have KILL MUTATION."
 	}

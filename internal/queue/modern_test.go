@@ -32,6 +32,33 @@ func TestServerWithNoQueueStillShowsItsMutations(t *testing.T) {
 	}
 }
 
+func TestEveryCureIsSQLOfACurrentRelease(t *testing.T) {
+	s := newScene()
+	sc, table := s.scopes[0], parser.Name{Database: "it's", Table: "a`b"}
+	sc.database, sc.members[0].host.DatabaseReplica = true, "1|a"
+	h := hold{scope: sc, member: sc.members[0], entry: s.running(create, "a:1")}
+	j, node, cures := &judgement{snapshot: s.snapshot}, chtest.SharedModern(t), 0
+	for _, f := range []finding{
+		{cause: reports.CauseLongStatement, merge: &merge{}},
+		{cause: reports.CauseHostDown},
+		{cause: reports.CauseHostNotTakingTasks, unrecognised: true},
+		{cause: reports.CauseInactiveReplica, lack: &lack{names: []string{"it's"}}},
+		{cause: reports.CauseInactiveReplica, lack: &lack{readOnly: true}},
+		{cause: reports.CauseRetryLoop, mutation: &cluster.Mutation{ID: "07"}},
+	} {
+		f.hold, f.table, f.occupant = h, table, h.entry.Entry
+		for _, cure := range j.blocker([]finding{f}).Cure {
+			if cure.SQL != "" {
+				node.Exec(t, "EXPLAIN AST "+cure.SQL)
+				cures++
+			}
+		}
+	}
+	if cures != 10 {
+		t.Errorf("%d cures were tried", cures)
+	}
+}
+
 // replaceSystemTable puts a Memory table of the same columns in place of a system table.
 func replaceSystemTable(t *testing.T, node *chtest.Node, table string) {
 	t.Helper()
@@ -123,6 +150,14 @@ func TestReplicatedDatabaseIsJudgedByItsOwnLog(t *testing.T) {
 	q.put("../replicas/1|node1/log_ptr", "3")
 	// The pointer of the second replica still stands before two entries that it will never run.
 	expect(t, check(), blocked(reports.CauseHostNotTakingTasks, c.Nodes[1]), "has not begun "+name(3))
+
+	second := c.Nodes[1]
+	replaceSystemTable(t, second, "processes")
+	second.Exec(t, "INSERT INTO system.processes (current_database, query) VALUES ('default', '/* ddl_entry="+name(9)+" */ OPTIMIZE TABLE other')")
+	expect(t, check(), blocked(reports.CauseHostNotTakingTasks, second))
+	second.Exec(t, "INSERT INTO system.processes (current_database, query) VALUES ('shop', '/* ddl_entry="+name(0)+" */ OPTIMIZE TABLE parcels')")
+	expect(t, check(), blocked(reports.CauseLongStatement, second), "is still in "+name(0), `"table": "shop.parcels"`)
+
 	q.remove("../replicas/1|node2/active")
 	expect(t, check(), blocked(reports.CauseHostDown, c.Nodes[1]), "SYSTEM DROP DATABASE REPLICA")
 
