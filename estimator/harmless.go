@@ -7,6 +7,8 @@ import (
 	"ddlgate/parser"
 )
 
+var timeUnits = []string{"Second", "Minute", "Hour", "Day", "Week", "Month", "Quarter", "Year"}
+
 // A probe runs strangers' expressions, so it calls only what is listed here: functions of their
 // arguments alone, whose work is in proportion to them. Names are matched exactly, never by
 // prefix, because any other spelling may be a user-defined function.
@@ -37,8 +39,9 @@ var harmless = func() map[string]bool {
 		toUnixTimestamp toUnixTimestamp64Milli toUnixTimestamp64Micro toUnixTimestamp64Nano
 		fromUnixTimestamp fromUnixTimestamp64Milli fromUnixTimestamp64Micro fromUnixTimestamp64Nano
 		formatDateTime parseDateTimeBestEffort parseDateTimeBestEffortOrNull parseDateTime64BestEffort makeDate makeDateTime
-		toIntervalMillisecond toIntervalMicrosecond toIntervalNanosecond`)
-	for unit := range unitSeconds {
+		toIntervalMillisecond toIntervalMicrosecond toIntervalNanosecond age timestamp addDate subDate toStartOfISOYear
+		isZeroOrNull mapContainsKey mapContainsValue arrayIntersect hasSubstr toTypeName ifNotFinite`)
+	for _, unit := range timeUnits {
 		names = append(names, "toInterval"+unit, "add"+unit+"s", "subtract"+unit+"s", "toStartOf"+unit, "toRelative"+unit+"Num")
 	}
 	for name := range strings.FieldsSeq(`UInt8 UInt16 UInt32 UInt64 UInt128 UInt256 Int8 Int16 Int32 Int64 Int128 Int256
@@ -57,10 +60,11 @@ var anyCase = func() map[string]string {
 	names := map[string]string{
 		"date": "toDate", "year": "toYear", "month": "toMonth", "day": "toDayOfMonth", "hour": "toHour", "minute": "toMinute",
 		"substr": "substring", "lcase": "lower", "ucase": "upper", "mod": "modulo", "power": "pow", "ceiling": "ceil",
+		"second": "toSecond", "quarter": "toQuarter", "char_length": "lengthUTF8", "character_length": "lengthUTF8", "timestampdiff": "dateDiff",
 		"date_trunc": "dateTrunc", "date_diff": "dateDiff", "current_date": "today", "current_timestamp": "now", "from_unixtime": "fromUnixTimestamp",
 	}
 	for name := range strings.FieldsSeq(`now now64 today if coalesce ifNull nullIf isNull abs round floor ceil sqrt exp log pow
-		least greatest length lower upper concat substring left right reverse position hex unhex dateDiff dateTrunc`) {
+		least greatest length lower upper concat substring left right reverse position hex unhex dateDiff dateTrunc age timestamp`) {
 		names[strings.ToLower(name)] = name
 	}
 	return names

@@ -84,6 +84,33 @@ func spelledOut(e *parser.Expr) *parser.Expr {
 		return call("notIn", args...)
 	case strings.EqualFold(e.Name, "trim") && len(args) == 1:
 		return call("trimBoth", args...)
+	case len(args) > 1:
+		return withoutTimeSyntax(e)
+	}
+	return e
+}
+
+var timeShift = regexp.MustCompile(`^(?:date|timestamp)_?(add|sub)$`)
+
+// withoutTimeSyntax spells out EXTRACT(DAY FROM t), DATE_ADD(DAY, n, t) and DATE_SUB(t, INTERVAL n DAY).
+func withoutTimeSyntax(e *parser.Expr) *parser.Expr {
+	name, args, unit := strings.ToLower(e.Name), e.Args, ""
+	if at := slices.IndexFunc(timeUnits, func(u string) bool { return strings.EqualFold(u, args[0].Name) }); at >= 0 && args[0].Kind == parser.String {
+		unit = timeUnits[at]
+	}
+	if field := anyCase[strings.ToLower(unit)]; name == "extract" && len(args) == 2 && field != "" {
+		return call(field, args[1])
+	}
+	shift := timeShift.FindStringSubmatch(name)
+	if shift == nil {
+		return e
+	}
+	operator := map[string]string{"add": "plus", "sub": "minus"}[shift[1]]
+	switch {
+	case len(args) == 2:
+		return call(operator, args...)
+	case len(args) == 3 && unit != "":
+		return call(operator, args[2], call("toInterval"+unit, args[1]))
 	}
 	return e
 }

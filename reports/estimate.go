@@ -113,6 +113,9 @@ func unreadClause(e *estimator.Estimate) string {
 
 func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {
 	clauses := []string{"changes no part"}
+	if f.TableRows == 0 && e.Precision == estimator.Exact {
+		clauses[0] = "nothing: the table is empty here"
+	}
 	if f.Parts > 0 {
 		parts := count(f.Parts, "part")
 		if e.Precision == estimator.Bound {

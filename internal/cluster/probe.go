@@ -186,12 +186,11 @@ func (p *Prober) within(probe estimator.Probe, condition string) string {
 func (p *Prober) scan(ctx context.Context, host Host, probe estimator.Probe, read Read) ([]Row, error) {
 	read.Timeout = p.limits.Time
 	if p.client.Server.CanSet() {
-		limited := read
-		limited.Settings = p.settings()
-		if rows, err := p.client.On(ctx, host, limited); Code(err) != codeSettingConstraint {
+		if rows, err := p.client.On(ctx, host, read.with(p.settings())); Code(err) != codeSettingConstraint {
 			return rows, err
 		}
 	}
+	read.Settings = nil
 	if err := p.checkUnlimited(ctx, host, probe); err != nil {
 		return nil, err
 	}
@@ -284,6 +283,8 @@ func (p *Prober) weigh(ctx context.Context, host Host, probe estimator.Probe) es
 	rows, err := p.scan(ctx, host, probe, Read{
 		Columns: "count() AS _rows, avg(" + size + ") / estimateCompressionRatio" + p.codecOf(ctx, host, probe) + "(_value) AS _bytes",
 		From:    fmt.Sprintf("(SELECT materialize(%s) AS _value FROM %s LIMIT %d)", probe.Weigh, probe.Table.SQL(), sampleRows),
+		// One thread takes the same sample each time.
+		Settings: map[string]string{"max_threads": "1"},
 	})
 	if err != nil {
 		return estimator.Answer{Reason: p.explain(err)}

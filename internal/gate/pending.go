@@ -77,6 +77,22 @@ func (l *liveRun) skip(h *history, why string, applied func(*input) bool) {
 	}
 }
 
+// noticeReplays points out a folder that has run, by the look of the server, while nothing records that.
+// Its old statements are then judged against a later schema. apply has a guard of its own.
+func (s *survey) noticeReplays() {
+	for _, h := range s.histories {
+		if !h.whole || s.waits || s.live.Baseline != "" || len(s.scripts[h]) == 0 || s.scripts[h][0].File != h.files[0].parsed {
+			continue
+		}
+		for _, step := range s.scripts[h][0].Steps {
+			if _, exists := s.definitions[step.Target]; exists && step.Statement.Kind == parser.CreateTable {
+				s.notice("all files in %s count as pending, but the server already has %s; name the last applied file with --baseline FILE", h.dir, step.Target)
+				break
+			}
+		}
+	}
+}
+
 // isPending reports whether a statement of a judged file has yet to run.
 func (l *liveRun) isPending(in *input, st *parser.Statement) bool {
 	if l.applied[st] || slices.ContainsFunc(l.histories, func(h *history) bool { return h.untouched.statements[st] }) {

@@ -26,6 +26,8 @@ func (l *liveRun) readHistory(ctx context.Context, h *history) error {
 	}
 	copies := l.answeredCopies(l.client.History(ctx, hosts, table), required, t)
 	if len(copies) == 0 {
+		// Liquibase also has one for its lock.
+		l.toolTables = append(l.toolTables, table.Name, table.Name+"LOCK")
 		if l.live.Baseline == "" && !l.waits {
 			l.notice("no host has %s's table %s in %s, so all files in %s count as pending; "+
 				"if it exists, name it with --history-table, and let the user read it",

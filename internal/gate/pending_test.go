@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"ddlgate/internal/chtest"
+	"ddlgate/internal/config"
 	"ddlgate/rules"
 )
 
@@ -151,6 +152,12 @@ INSERT INTO DATABASECHANGELOG VALUES ('create', 'dev', 'db/1_create.sql', 1, 'MA
 	p.pending("2_more.sql", "3_always.sql").exits(Approved, "skipped 1 file", "skipped 1 of the 2 statements")
 }
 
+func TestAToolsOwnTablesAreNotMissing(t *testing.T) {
+	p := modernPlanner(t).withFolder("1_move.sql", "--liquibase formatted sql\n--changeset dev:move\n"+
+		"RENAME TABLE DATABASECHANGELOGLOCK TO old_lock; OPTIMIZE TABLE DATABASECHANGELOG;")
+	p.plan("").finds("schema-mismatch", rules.Off)
+}
+
 func TestHistoryOnOtherHosts(t *testing.T) {
 	clusters := map[string]func(*testing.T) *chtest.Cluster{
 		"18.16": func(t *testing.T) *chtest.Cluster { return chtest.SharedCluster(t) },
@@ -204,4 +211,23 @@ func TestPlanSkipsWhatTheJournalHas(t *testing.T) {
 	}
 	p.write("2_ttl.sql", riskyStep)
 	p.pending("2_ttl.sql").exits(Refused, "skipped 2 statements that the journal")
+}
+
+func TestAFolderThatNothingRecords(t *testing.T) {
+	p := modernPlanner(t).withFolder("1_create.sql", createStep, "2_note.sql", safeStep)
+	if r := p.pending("1_create.sql", "2_note.sql"); len(r.Report.Notices) > 0 {
+		t.Error(r)
+	}
+	p.exec(createStep)
+	p.pending("1_create.sql", "2_note.sql").exits(Approved, "the server already has "+p.database+".t", "--baseline")
+	p.live.Baseline = "1_create.sql"
+	p.pending("2_note.sql")
+}
+
+func TestAPendingFileThatIsExcludedStillCounts(t *testing.T) {
+	const up = "-- migrate:up\n"
+	p := modernPlanner(t).withFolder("1_create.sql", up+createStep, "2_note.sql", up+safeStep, ".ddlgate.yml", "exclude: [1_create.sql]")
+	p.options.Configs = &config.Finder{}
+	p.exec(dbmateTable)
+	p.pending("2_note.sql").exits(Approved)
 }

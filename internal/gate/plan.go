@@ -63,6 +63,8 @@ type liveRun struct {
 	queue  *queue.Reader
 	// trackers names, for each history that another tool tracks, that tool and its table.
 	trackers map[*history]string
+	// toolTables are those that the folders' tools make for themselves before they run a file.
+	toolTables []string
 	// notices say what findPending skipped. They go into the report.
 	notices []string
 	// unchecked says what findPending could not read. The run is then not approved.
@@ -139,6 +141,8 @@ func (l *liveRun) judge(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	s.noticeReplays()
+	s.noticeMissingQueue(verdict.Queue)
 	result := Result{Report: &reports.Report{Queue: verdict.Queue, Notices: s.notices}}
 	for _, h := range l.histories {
 		findings := rules.Check(nil, s.scripts[h], l.rules(h))
@@ -177,6 +181,14 @@ func (l *liveRun) measureAndAsk(ctx context.Context, s *survey) (verdict queue.V
 		err = failed
 	}
 	return verdict, waited, err
+}
+
+// noticeMissingQueue says that ON CLUSTER cannot work, since no verdict on the queue does.
+func (s *survey) noticeMissingQueue(q *reports.Queue) {
+	needsQueue := func(step *estimator.Step) bool { return step.Statement.Cluster != "" && !step.InReplicatedDatabase() }
+	if q.State == reports.QueueNotApplicable && slices.ContainsFunc(s.steps, needsQueue) {
+		s.notice("%s has no DDL queue, so it cannot run the statements that have ON CLUSTER", s.client.Self().Address())
+	}
 }
 
 // queueStatement is what the queue's verdict needs to know of a step.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/chtest"
 )
 
@@ -59,6 +60,7 @@ var accuracyCases = []accuracyCase{
 	{name: "`MODIFY TTL`, recalculated only", sql: lateTTL, settings: "materialize_ttl_recalculate_only = 1"},
 	{name: "`MODIFY TTL`, `ttl_only_drop_parts`", sql: earlyTTL, settings: "ttl_only_drop_parts = 1"},
 	{name: "the same, with a `WHERE`", sql: lateTTL + " DELETE WHERE c1 = 1", settings: "ttl_only_drop_parts = 1"},
+	{name: "`MATERIALIZE TTL`", sql: "MATERIALIZE TTL", before: earlyTTL + " SETTINGS materialize_ttl_after_modify = 0"},
 	{name: "column TTL", sql: "MODIFY COLUMN s String TTL dt + INTERVAL 10 YEAR"},
 	{name: "column TTL, three parts expire", sql: "MODIFY COLUMN s String TTL toStartOfMonth(dt) + INTERVAL 2 MONTH"},
 	{name: "column TTL, beside a table TTL", sql: "MODIFY COLUMN s String TTL dt + INTERVAL 9 YEAR", before: lateTTL},
@@ -139,7 +141,10 @@ INSERT INTO t (id, dt, s, c1, n, e) SELECT number, toStartOfMonth(now()) - INTER
 
 	var estimated, removed uint64
 	if e := p.plan(sql).Report.Statements[0].Step.Estimate; e != nil {
-		estimated, removed = e.Total.WriteBytes, e.Total.RowsRemoved
+		// A bound may well hit the true figure.
+		if estimated, removed = e.Total.WriteBytes, e.Total.RowsRemoved; e.Precision > estimator.Rough || e.Removal != estimator.Exact {
+			p.t.Errorf("%s: the rows were not counted: %s", partType, e.Reason)
+		}
 	}
 	before := partFiles(p)
 	p.node.Exec(p.t, sql, params...)

@@ -285,7 +285,8 @@ func (s *survey) place(step *estimator.Step, foreseen bool) {
 			continue
 		}
 		if foreseen {
-			facts.Table, facts.Missing = server.schema.Now().Table(step.Target), server.lacks(step)
+			facts.Table = server.schema.Now().Table(step.Target)
+			facts.Missing = slices.DeleteFunc(server.lacks(step), func(name parser.Name) bool { return slices.Contains(s.toolTables, name.Table) })
 		}
 		server.follow(step)
 	}

@@ -225,3 +225,24 @@ func TestUsersAndProtocols(t *testing.T) {
 		}
 	})
 }
+
+func TestUsualPredicatesAreProbed(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(monthly)
+	var terms []string
+	for unit := range strings.FieldsSeq("Second Minute Hour Day Week Month Quarter Year") {
+		terms = append(terms, fmt.Sprintf("dt + INTERVAL 1 %[1]s < now() OR add%[1]ss(dt, 1) < subtract%[1]ss(now(), 1)", unit))
+	}
+	for _, where := range []string{
+		strings.Join(terms, " OR "), "dt < date_sub(DAY, 40, now())", "dt < DATE_ADD(now(), INTERVAL -40 DAY)", "dateDiff('day', dt, now()) > 70",
+		"date_diff(day, dt, now()) > 70", "EXTRACT(DAY FROM dt) = 1", "age('day', dt, now()) > 70", "dt < toDateTime64('2030-01-01', 3, 'UTC')",
+		"dt < timestamp('2030-01-01')", "dt < DATE '2030-01-01'", "toStartOfInterval(dt, INTERVAL 1 HOUR) = dt", "s || 'x' LIKE 'A%'", "s REGEXP '^A'",
+		"extract(second from dt) = 7", "extract(s, '^A') = 'A'", "dt > date_sub(MONTH, 3, now())", "c1 IS NOT NULL AND id DIV 2 = 1",
+		"mapContainsKey(map(s, 1), 'x')", "notEmpty(arrayIntersect([c1], [1, 2]))", "CHAR_LENGTH(s) = 32", "isZeroOrNull(c1)",
+	} {
+		want := p.number("SELECT count() FROM t WHERE " + where)
+		if r := p.plan("ALTER TABLE t DELETE WHERE " + where); r.last().Total.RowsRemoved != want || r.last().Removal != estimator.Exact {
+			t.Errorf("%s: want exactly %d rows, not %d: %s", where, want, r.last().Total.RowsRemoved, r.last().Reason)
+		}
+	}
+}

@@ -55,6 +55,8 @@ func TestAllowRewriteBelow(t *testing.T) {
 	p.live.Limits.AllowRewriteBelow++
 	p.plan(sql).exits(Approved).finds("delete-mutation", rules.Note, "--allow-rewrite-below").finds("data-loss", rules.Warning)
 	p.plan("INSERT INTO events (id) SELECT number FROM numbers(9);" + sql).exits(Refused)
+	p.live.Limits.AllowRewriteBelow = 1
+	p.plan("TRUNCATE TABLE events;"+sql).exits(Approved, "the table is empty")
 }
 
 func TestMassRemoval(t *testing.T) {
@@ -199,6 +201,19 @@ func TestDiskSpace(t *testing.T) {
 	p.exec(p.plan("ALTER TABLE events DROP COLUMN hits").finds("disk-space", rules.Error).finding("disk-space").Advice[0].SQL)
 	node.Exec(t, fmt.Sprintf("ALTER TABLE system.disks UPDATE unreserved_space = %d WHERE 1", part*111/100))
 	p.plan(liveRule(t, "disk-space").Bad).finds("disk-space", rules.Off)
+}
+
+func TestALongRewriteStallsTheQueue(t *testing.T) {
+	// A test cannot write 10 GiB, so the server overstates its parts.
+	node := chtest.NewModern(t, chtest.Options{}).Nodes[0]
+	p := withEvents(plannerOn(t, node, "default"), 4000)
+	const waiting = "ALTER TABLE events ON CLUSTER main DELETE WHERE dt > '2020-01-01' AND id % 9 = 1 SETTINGS mutations_sync = 2"
+	p.plan(waiting).finds("stalls-queue", rules.Off).exits(Approved, "cannot run the statements that have ON CLUSTER")
+	standIn(t, node, "parts", "SELECT database, table, name, partition, partition_id, rows, active, 4000000000 AS bytes_on_disk FROM system.parts")
+	advice := p.plan(waiting).finds("stalls-queue", rules.Error, "while it writes 13 GiB").finding("stalls-queue").Advice[0].SQL
+	p.plan(advice).finds("stalls-queue", rules.Off)
+	p.plan("ALTER TABLE events ON CLUSTER main MODIFY TTL dt + INTERVAL 50 YEAR").finds("stalls-queue", rules.Error, "materialize_ttl_after_modify")
+	p.plan("ALTER TABLE events MODIFY TTL dt + INTERVAL 50 YEAR").finds("stalls-queue", rules.Off)
 }
 
 func TestDurationNeedsAPace(t *testing.T) {
