@@ -1,0 +1,245 @@
+package runner_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"ddlgate/internal/chtest"
+	"ddlgate/internal/cli"
+	"ddlgate/internal/journal"
+	"ddlgate/reports"
+)
+
+// The tests run the real program, so that it can be killed and run again.
+func TestMain(m *testing.M) {
+	testscript.Main(chtest.Wrap(m), map[string]func(){"ddlgate": func() { os.Exit(cli.Main(os.Args)) }})
+}
+
+// project is a folder with migrations in m/, and the flags that lead to its server.
+type project struct {
+	t     *testing.T
+	dir   string
+	flags []string
+}
+
+func newProject(t *testing.T, address, database string) *project {
+	p := &project{t: t, dir: t.TempDir(), flags: []string{"--database", database}}
+	if strings.Contains(address, "://") {
+		p.flags = append(p.flags, "--dsn", address)
+	} else {
+		p.flags = append(p.flags, "--host", address)
+	}
+	return p
+}
+
+func (p *project) write(name string, statements ...string) {
+	p.t.Helper()
+	path := filepath.Join(p.dir, "m", name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		p.t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(strings.Join(statements, ";\n")+";\n"), 0o644); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func (p *project) journal() string {
+	data, _ := os.ReadFile(filepath.Join(p.dir, journal.DefaultPath))
+	return string(data)
+}
+
+func (p *project) loseJournal() {
+	p.t.Helper()
+	if err := os.Remove(filepath.Join(p.dir, journal.DefaultPath)); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// output is safe to read while a process writes it.
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(data)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// process is one run of the program.
+type process struct {
+	t              *testing.T
+	command        *exec.Cmd
+	stdout, stderr output
+	ended          chan struct{}
+}
+
+func (p *project) start(command string, args ...string) *process {
+	p.t.Helper()
+	r := &process{t: p.t, ended: make(chan struct{})}
+	r.command = exec.CommandContext(p.t.Context(), "ddlgate", slices.Concat([]string{command}, p.flags, args)...)
+	r.command.Dir, r.command.Stdout, r.command.Stderr = p.dir, &r.stdout, &r.stderr
+	if err := r.command.Start(); err != nil {
+		p.t.Fatal(err)
+	}
+	go func() {
+		_ = r.command.Wait() // the exit code is read apart
+		close(r.ended)
+	}()
+	return r
+}
+
+// apply runs to its end, and wants an exit code.
+func (p *project) apply(exit int, args ...string) *process {
+	p.t.Helper()
+	return p.start("apply", append([]string{"--timeout", "2m"}, args...)...).exits(exit)
+}
+
+func (r *process) running() bool {
+	select {
+	case <-r.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+func (r *process) wait() int {
+	<-r.ended
+	return r.command.ProcessState.ExitCode()
+}
+
+func (r *process) kill() {
+	_ = r.command.Process.Kill() // it may have ended
+	r.wait()
+}
+
+func (r *process) String() string {
+	return fmt.Sprintf("%s\n%s%s", strings.Join(r.command.Args, " "), r.stderr.String(), r.stdout.String())
+}
+
+func (r *process) exits(want int) *process {
+	r.t.Helper()
+	if got := r.wait(); got != want {
+		r.t.Fatalf("exit code %d, want %d: %s", got, want, r)
+	}
+	return r
+}
+
+func (r *process) said(text string) bool {
+	return strings.Contains(strings.Join(strings.Fields(r.stderr.String()+r.stdout.String()), " "), text)
+}
+
+func (r *process) says(texts ...string) *process {
+	r.t.Helper()
+	for _, text := range texts {
+		if !r.said(text) {
+			r.t.Errorf("no %q in: %s", text, r)
+		}
+	}
+	return r
+}
+
+// until waits for a condition that must come while the process runs.
+func (r *process) until(what string, cond func() bool) {
+	r.t.Helper()
+	chtest.Eventually(r.t, what, func() bool {
+		if ended := !r.running(); !cond() {
+			if ended {
+				r.t.Fatalf("it ended before %s: %s", what, r)
+			}
+			return false
+		}
+		return true
+	})
+}
+
+type document struct {
+	Statements []struct {
+		File, Step string
+		Line       int
+		Outcome    string
+		Run        struct {
+			reports.Run
+			Help string
+		}
+		Estimate struct{ Hosts []struct{ Host string } }
+	}
+	Findings []struct{ Rule, Severity, Help string }
+	Queue    reports.Queue
+}
+
+// report reads the output of --format json.
+func (r *process) report() (d document) {
+	r.t.Helper()
+	if err := json.Unmarshal([]byte(r.stdout.String()), &d); err != nil {
+		r.t.Fatalf("%v: %s", err, r)
+	}
+	return d
+}
+
+func (r *process) outcomes(want string) *process {
+	r.t.Helper()
+	var got []string
+	for _, s := range r.report().Statements {
+		got = append(got, s.Outcome)
+	}
+	if strings.Join(got, " ") != want {
+		r.t.Errorf("outcomes %q, want %q: %s", got, want, r)
+	}
+	return r
+}
+
+const asJSON = "--format=json"
+
+// counter makes the replicated table t in a new database, with the ids 0 to rows-1 in each shard, and c at 0.
+func counter(t *testing.T, c *chtest.Cluster, rows int) (database string) {
+	t.Helper()
+	database = c.NewDatabase(t)
+	table := database + ".t"
+	c.ExecEach(t, "CREATE TABLE "+table+" (id UInt64, c UInt32, s String, dt Date) ENGINE = "+chtest.ReplicatedEngine(table)+" PARTITION BY toYYYYMM(dt) ORDER BY id")
+	for _, shard := range c.Shards() {
+		shard[0].Exec(t, "INSERT INTO "+table+" SELECT number, 0, 'x', toDate('2026-01-01') FROM numbers("+strconv.Itoa(rows)+")")
+	}
+	c.ExecEach(t, "SYSTEM SYNC REPLICA "+table)
+	return database
+}
+
+// each wants a query to give one value on each node.
+func each(t *testing.T, nodes []*chtest.Node, sql, want string) {
+	t.Helper()
+	for _, n := range nodes {
+		if got := n.Value(t, sql); got != want {
+			t.Errorf("%s on %s gives %s, want %s", sql, n.Name, got, want)
+		}
+	}
+}
+
+// queuesNothing fails the test if the DDL queue grows before the returned function is called.
+func queuesNothing(t *testing.T, c *chtest.Cluster) (check func()) {
+	before := len(c.QueueEntries(t))
+	return func() {
+		t.Helper()
+		if now := len(c.QueueEntries(t)); now != before {
+			t.Errorf("%d entries were queued", now-before)
+		}
+	}
+}
