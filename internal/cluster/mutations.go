@@ -51,6 +51,14 @@ type HostMutations struct {
 // Mutations reads each host's unfinished mutations: of these tables, or with
 // none of every table outside the system databases.
 func (c *Client) Mutations(ctx context.Context, hosts []Host, tables ...parser.Name) []HostMutations {
+	return c.MutationsVia(ctx, c.Each, hosts, tables...)
+}
+
+// Route reads on hosts as Client.Each does. A caller with a Session has one that no load balancer can turn aside.
+type Route func(context.Context, []Host, Read) []Result
+
+// MutationsVia is Mutations by the caller's own route.
+func (c *Client) MutationsVia(ctx context.Context, each Route, hosts []Host, tables ...parser.Name) []HostMutations {
 	read := Read{
 		Columns: "database, table, mutation_id, command, toUnixTimestamp(create_time) AS created, parts_to_do",
 		From:    "system.mutations",
@@ -62,13 +70,13 @@ func (c *Client) Mutations(ctx context.Context, hosts []Host, tables ...parser.N
 	}
 	all := make([]HostMutations, len(hosts))
 	var unexplained []*HostMutations
-	for i, result := range c.Each(ctx, hosts, read) {
+	for i, result := range each(ctx, hosts, read) {
 		all[i] = HostMutations{Host: result.Host, Mutations: mutationsOf(result.Rows), Err: result.Err}
 		if !hasReasons && len(result.Rows) > 0 {
 			unexplained = append(unexplained, &all[i])
 		}
 	}
-	c.addFailReasons(ctx, unexplained, tables)
+	addFailReasons(ctx, each, unexplained, tables)
 	return all
 }
 
@@ -102,12 +110,12 @@ func mutationsOf(rows []Row) []Mutation {
 // addFailReasons serves releases whose system.mutations gives no reason. The
 // replication queue has it by part, and it goes to the table's oldest mutation
 // with parts left, which is the one that the others wait for.
-func (c *Client) addFailReasons(ctx context.Context, all []*HostMutations, tables []parser.Name) {
+func addFailReasons(ctx context.Context, each Route, all []*HostMutations, tables []parser.Name) {
 	hosts := make([]Host, len(all))
 	for i, h := range all {
 		hosts[i] = h.Host
 	}
-	results := c.Each(ctx, hosts, Read{
+	results := each(ctx, hosts, Read{
 		Columns: "database, table, any(last_exception) AS reason",
 		From:    "system.replication_queue",
 		Where:   "type = 'MUTATE_PART' AND last_exception != '' AND " + tableFilter(tables),

@@ -41,13 +41,18 @@ type HostReplicas struct {
 // for every table outside the system databases. Each table costs its host a
 // few Keeper requests.
 func (c *Client) Replicas(ctx context.Context, hosts []Host, tables ...parser.Name) []HostReplicas {
+	return c.ReplicasVia(ctx, c.Each, hosts, tables...)
+}
+
+// ReplicasVia is Replicas by the caller's own route.
+func (c *Client) ReplicasVia(ctx context.Context, each Route, hosts []Host, tables ...parser.Name) []HostReplicas {
 	columns := append([]string{
 		"database", "table", "engine", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
 		"total_replicas", "active_replicas", "absolute_delay", "queue_size",
 	}, c.Server.Present("replicas", "replica_is_active")...)
 	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas", Where: tableFilter(tables)}
 	all := make([]HostReplicas, len(hosts))
-	for i, result := range c.Each(ctx, hosts, read) {
+	for i, result := range each(ctx, hosts, read) {
 		all[i] = HostReplicas{Host: result.Host, Err: result.Err}
 		for _, row := range result.Rows {
 			all[i].Replicas = append(all[i].Replicas, replicaOf(row))

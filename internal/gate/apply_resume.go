@@ -30,7 +30,7 @@ func (a *application) takeUp(ctx context.Context) error {
 		for _, s := range a.statements[it] {
 			t := a.task(it, s)
 			attempt := a.ledger.attempt(it, t.Key.Step)
-			if !attempt.State.InFlight() && attempt.State != journal.Failed && attempt.State != journal.Failing {
+			if !attempt.State.InFlight() && !attempt.State.Troubled() {
 				continue
 			}
 			used, err := a.takeUpOne(ctx, t, s)

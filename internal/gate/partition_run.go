@@ -134,6 +134,8 @@ func (a *application) warnOfExpiry(ctx context.Context) {
 		case slices.Contains(tables, table) && (s.Outcome == reports.NotSubmitted || s.Outcome == reports.Failed || s.Outcome == reports.Unknown) &&
 			slices.ContainsFunc(s.Step.Statement.Commands, func(c *parser.Command) bool { return c.Op == parser.OpMaterializeTTL }):
 			left[table] = append(left[table], s)
+		case left[table] != nil && slices.Contains([]string{stepReset, stepUnset}, a.ledger.steps[s.Step.Statement]):
+			left[table] = append(left[table], s)
 		}
 	}
 	for _, table := range tables {
@@ -159,8 +161,8 @@ func (a *application) warnOfTable(ctx context.Context, steps []*reports.Statemen
 	}
 	awaits := func(p runner.Partition) bool {
 		return !p.Expires.IsZero() && slices.ContainsFunc(steps, func(s *reports.Statement) bool {
-			id, divided := strings.CutPrefix(a.ledger.steps[s.Step.Statement], stepPartition)
-			return !divided || id == "" || id == p.ID
+			name := a.ledger.steps[s.Step.Statement]
+			return name == "" || name == stepPartition || name == stepPartition+p.ID
 		})
 	}
 	when := "When the first of them expires could not be read: see delete_ttl_info_max in system.parts."

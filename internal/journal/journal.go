@@ -145,7 +145,10 @@ func (r record) valid() bool {
 	case typeRun:
 		return r.Run != nil
 	case typeStatement:
-		return r.Attempt != nil && slices.Contains(states, r.State)
+		if r.Attempt == nil || r.Statement < 1 || !slices.Contains(states, r.State) {
+			return false
+		}
+		return r.State != Queued && r.State != Stuck || r.Position != nil && len(r.Entries) > 0
 	case typeBaseline, typeForget:
 		return r.Attempt != nil
 	}

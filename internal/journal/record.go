@@ -25,7 +25,9 @@ const (
 	Ran State = "ran"
 	// Failing says that it ran, and that its mutation was seen to fail.
 	Failing State = "failing"
-	Failed  State = "failed"
+	// Stuck says that its entries are unfinished, and that the hosts were seen to fail at them again and again.
+	Stuck  State = "stuck"
+	Failed State = "failed"
 	// NotRun says that it may be submitted again: it never arrived, or the operator said so.
 	NotRun State = "not-run"
 	// Split says that it runs as steps, which have records of their own.
@@ -33,10 +35,13 @@ const (
 	Done  State = "done"
 )
 
-var states = []State{Submitted, Queued, Ran, Failing, Failed, NotRun, Split, Done}
+var states = []State{Submitted, Queued, Ran, Failing, Stuck, Failed, NotRun, Split, Done}
 
 // InFlight reports whether the servers may be at work on the statement, or have finished it unseen.
 func (s State) InFlight() bool { return s == Submitted || s == Queued || s == Ran }
+
+// Troubled reports whether the statement was last seen to fail. It may be edited, or tried again.
+func (s State) Troubled() bool { return s == Failing || s == Stuck || s == Failed }
 
 // Binding reports whether the statement has run or may have, so that its text may no longer change.
 func (s State) Binding() bool { return s.InFlight() || s == Done }

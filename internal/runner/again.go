@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
@@ -64,6 +65,15 @@ func Repeatable(st *parser.Statement) bool {
 	})
 }
 
+// pathHasUUID reports whether a statement makes a replicated table whose Keeper path may hold a UUID of the server's choosing, as the default path does.
+func pathHasUUID(st *parser.Statement) bool {
+	if st.Definition == nil || !strings.HasPrefix(st.Definition.Engine.Name, "Replicated") || st.Kind == parser.CreateDatabase {
+		return false
+	}
+	args := st.Definition.Engine.Args
+	return len(args) == 0 || args[0].Kind != parser.String || strings.Contains(args[0].Name, "{uuid}")
+}
+
 // reconsider decides whether a statement that failed may be submitted again.
 func (f *flight) reconsider(ctx context.Context) error {
 	partial := f.attempt.Partial
@@ -81,6 +91,12 @@ func (f *flight) reconsider(ctx context.Context) error {
 			return f.follow(ctx)
 		}
 		partial = partial || sight.anywhere()
+	}
+	if partial && pathHasUUID(f.st) {
+		h := f.doubt("the statement failed in an earlier run, but made the table on %s. A second run would give the others a new UUID, "+
+			"and so a Keeper path of their own: the two would not replicate each other", some(f.attempt.Succeeded))
+		h.advice[0].Text = "Drop the table where it exists, and run the same command with --resolve retry."
+		return h
 	}
 	if !partial || harmlessTwice(f.st) {
 		return errAgain

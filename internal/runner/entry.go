@@ -53,12 +53,8 @@ func (f *flight) pick(entries []queue.Entry) (found []queue.Entry, sure bool) {
 	return alike, false
 }
 
-const (
-	// afterFailure is how long the other hosts are awaited once one has failed, so that the table is whole.
-	afterFailure = 10 * time.Second
-	// lookAround is how often a long wait checks the cluster's hosts and the queue.
-	lookAround = 5 * time.Second
-)
+// afterFailure is how long the other hosts are awaited once one has failed, so that the table is whole.
+const afterFailure = 10 * time.Second
 
 // awaitEntries follows the statement's entries until every host has reported.
 func (f *flight) awaitEntries(ctx context.Context) error {
@@ -67,8 +63,8 @@ func (f *flight) awaitEntries(ctx context.Context) error {
 		return err
 	}
 	var failed time.Time
-	looked, blocked := time.Now(), ""
-	err = f.poll(ctx, func() (bool, error) {
+	queued := entryWatch{flight: f, looked: time.Now()}
+	err = f.watch(ctx, func() (bool, error) {
 		if err := f.readHosts(ctx, entries); err != nil {
 			return false, err
 		}
@@ -80,21 +76,13 @@ func (f *flight) awaitEntries(ctx context.Context) error {
 			return true, nil
 		}
 		total := int64(len(f.run.Hosts))
-		f.wait(total-int64(len(left)), total, "waiting for %s to run %s%s", some(left), some(f.attempt.Entries), blocked)
-		if time.Since(looked) < lookAround {
-			return false, nil
-		}
-		looked, blocked = time.Now(), ""
-		if q := f.diagnose(ctx); q != nil && len(q.Blockers) > 0 {
-			blocked = fmt.Sprintf("; the queue is blocked (%s): see `ddlgate queue`", q.Blockers[0].Cause)
-		}
-		_, err := f.sameHosts(ctx)
-		return false, err
+		f.wait(total-int64(len(left)), total, "waiting for %s to run %s%s", some(left), some(f.attempt.Entries), queued.hint)
+		return false, queued.check(ctx)
 	})
 	if err != nil {
 		return err
 	}
-	return f.judgeHosts()
+	return f.judgeHosts(ctx)
 }
 
 func (f *flight) readEntries(ctx context.Context) (entries []queue.Entry, err error) {
@@ -119,6 +107,11 @@ func (f *flight) unrelated(entry queue.Entry) bool {
 }
 
 func (f *flight) vanished() error {
+	if f.attempt.State == journal.Stuck {
+		// It was deleted, as the cure says.
+		f.attempt.Partial = true
+		return final{f.fail(&halt{message: "the statement's entry was deleted while it kept failing"})}
+	}
 	return f.doubt("%s is gone from the DDL queue, and not every host was seen to finish it", some(f.attempt.Entries))
 }
 
@@ -181,7 +174,7 @@ func (f *flight) hostsIn(states ...reports.HostState) (hosts []string) {
 }
 
 // judgeHosts ends the wait for the entries.
-func (f *flight) judgeHosts() error {
+func (f *flight) judgeHosts(ctx context.Context) error {
 	failed := f.hostsIn(reports.HostFailed)
 	if len(failed) == 0 {
 		if len(f.hostsIn(reports.HostDone)) == 0 {
@@ -191,9 +184,12 @@ func (f *flight) judgeHosts() error {
 	}
 	first := f.run.Hosts[slices.IndexFunc(f.run.Hosts, func(h reports.HostRun) bool { return h.State == reports.HostFailed })]
 	h := &halt{outcome: reports.Failed, code: first.Code, message: fmt.Sprintf("There was an error on [%s]: %s", first.Host, first.Message)}
+	if first.Code == codeUnfinished {
+		f.blameMutation(ctx, h)
+	}
 	if len(f.hostsIn(reports.HostRunning, reports.HostWaiting)) > 0 {
 		// It stays queued in the journal, so that the next run hears the other hosts out.
-		h.advice = []rules.Advice{{Text: "Some hosts have yet to run it, and will."}}
+		h.advice = append(h.advice, rules.Advice{Text: "Some hosts have yet to run it, and will."})
 		return h
 	}
 	for _, host := range f.hostsIn(reports.HostDone) {
@@ -202,7 +198,7 @@ func (f *flight) judgeHosts() error {
 		}
 	}
 	if f.attempt.Partial = len(f.attempt.Succeeded) > 0; f.attempt.Partial {
-		h.advice = []rules.Advice{{Text: fmt.Sprintf("It took effect on %s, so the hosts now differ.", some(f.attempt.Succeeded))}}
+		h.advice = append(h.advice, rules.Advice{Text: fmt.Sprintf("It took effect on %s, so the hosts now differ.", some(f.attempt.Succeeded))})
 	}
 	return f.fail(h)
 }

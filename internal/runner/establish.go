@@ -110,6 +110,9 @@ func (f *flight) establishByQueue(ctx context.Context) (settled bool, err error)
 	if !whole && (len(all) > 0 || *f.attempt.Position >= 0) {
 		return false, f.doubt("no answer came to the statement, and the DDL queue has been cleaned up since")
 	}
+	if f.mayBypassLog() {
+		return false, f.doubt("no answer came to the statement, which is not in its database's log, but may be in the DDL queue")
+	}
 	if f.mayMakeNoEntry() {
 		f.attempt.Local = true
 		return false, nil

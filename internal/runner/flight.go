@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"ddlgate/internal/cluster"
@@ -91,7 +90,7 @@ func (r *Runner) TakeUp(ctx context.Context, t Task) Result {
 	if err == nil && f.attempt.State.InFlight() {
 		f.note("an earlier run submitted it; looking for it")
 		err = f.follow(ctx)
-	} else if err == nil && f.attempt.State == journal.Failing {
+	} else if err == nil && f.attempt.State != journal.Failed {
 		err = f.follow(ctx)
 	}
 	if f.attempt.State == journal.Failed && ctx.Err() == nil {
@@ -110,7 +109,7 @@ func (f *flight) follow(ctx context.Context) (err error) {
 		switch f.attempt.State {
 		case journal.Submitted:
 			err = f.establish(ctx)
-		case journal.Queued:
+		case journal.Queued, journal.Stuck:
 			err = f.awaitEntries(ctx)
 		case journal.Ran, journal.Failing:
 			err = f.awaitTable(ctx)
@@ -185,8 +184,8 @@ func (f *flight) result(ctx context.Context, err error) Result {
 	for _, a := range h.advice {
 		f.run.Advice = append(f.run.Advice, rules.Advice{Text: f.safe(a.Text), SQL: f.safe(a.SQL)})
 	}
-	if result.Outcome == reports.Running && f.attempt.State == journal.Queued {
-		result.Queue = f.diagnose(ctx)
+	if result.Outcome == reports.Running && f.attempt.State == journal.Queued && result.Queue == nil {
+		result.Queue = f.diagnose(ctx, f.own())
 	}
 	return result
 }
@@ -205,7 +204,7 @@ func (f *flight) interrupted(ctx context.Context, err error) *halt {
 	switch f.attempt.State {
 	case journal.Submitted:
 		return &halt{outcome: reports.Unknown, message: why + "; the statement was sent, and no answer came", advice: advice}
-	case journal.Queued, journal.Ran, journal.Failing:
+	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing:
 		if f.waiting != "" {
 			why += "; it goes on, " + f.waiting
 		}
@@ -215,10 +214,10 @@ func (f *flight) interrupted(ctx context.Context, err error) *halt {
 }
 
 // diagnose returns the queue's verdict if it says why an entry takes long.
-func (f *flight) diagnose(ctx context.Context) *reports.Queue {
+func (f *flight) diagnose(ctx context.Context, own queue.Own) *reports.Queue {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	if q := f.queue.Check(ctx, queue.Request{Statements: []queue.Statement{f.Queue}, Own: f.own()}).Queue; q.State == reports.QueueBlocked {
+	if q := f.queue.Check(ctx, queue.Request{Statements: []queue.Statement{f.Queue}, Own: own}).Queue; q.State == reports.QueueBlocked {
 		return q
 	}
 	return nil
@@ -244,76 +243,4 @@ func (f *flight) note(format string, args ...any) {
 func (f *flight) wait(done, total int64, format string, args ...any) {
 	f.waiting = fmt.Sprintf(format, args...)
 	f.Options.Progress.Update(f.safe(f.waiting), done, total)
-}
-
-// locate finds the queue that the statement enters, and the hosts that run it.
-func (f *flight) locate(ctx context.Context) (err error) {
-	f.log, f.cluster, f.hosts = nil, "", []cluster.Host{f.client.Self()}
-	if f.Queue == (queue.Statement{}) {
-		return nil
-	}
-	if f.log, err = f.queue.LogOf(ctx, f.Queue); err != nil && (f.verdict == nil || f.verdict.Forced == "") && (!f.resumed || f.attempt.Position != nil) {
-		return err
-	}
-	// The server refuses an unknown macro or cluster itself.
-	f.cluster, _ = f.client.Server.Expand(f.Queue.Cluster)
-	if f.log != nil && f.log.Database != "" {
-		f.cluster = f.log.Database
-	}
-	// A backup has entries of the server's own making, and answers when it is complete.
-	if f.st.Kind == parser.Backup || f.st.Kind == parser.Restore {
-		f.log = nil
-	}
-	if f.cluster == "" {
-		return nil
-	}
-	hosts, err := f.sameHosts(ctx)
-	if len(hosts) > 0 {
-		f.hosts = hosts
-	}
-	return err
-}
-
-// sameHosts reads the cluster's hosts, and stops the run if they have changed since it first saw them.
-func (f *flight) sameHosts(ctx context.Context) ([]cluster.Host, error) {
-	clusters, err := f.client.Clusters(ctx)
-	if err != nil {
-		return nil, err
-	}
-	now, before := clusters[f.cluster], f.members[f.cluster]
-	if before == nil {
-		f.members[f.cluster] = now
-		return now, nil
-	}
-	var changes []string
-	for _, side := range []struct {
-		hosts, others []cluster.Host
-		verb          string
-	}{{now, before, "joined"}, {before, now, "left"}} {
-		for _, host := range side.hosts {
-			if !slices.ContainsFunc(side.others, func(h cluster.Host) bool { return h.Address() == host.Address() }) {
-				changes = append(changes, host.Address()+" "+side.verb)
-			}
-		}
-	}
-	if changes != nil {
-		return nil, final{fmt.Errorf("the hosts of the cluster %s changed during the run (%s); a host that joins has none of the earlier statements",
-			f.cluster, some(changes))}
-	}
-	return now, nil
-}
-
-// each reads on hosts. The session's own server is read directly, never through a load balancer.
-func (f *flight) each(ctx context.Context, hosts []cluster.Host, read cluster.Read) []cluster.Result {
-	if len(hosts) == 0 || hosts[0].Cluster != "" {
-		return f.client.Each(ctx, hosts, read)
-	}
-	rows, err := f.readOwn(ctx, read)
-	return append([]cluster.Result{{Host: hosts[0], Rows: rows, Err: err}}, f.client.Each(ctx, hosts[1:], read)...)
-}
-
-// readOwn reads on the server that has had, or is about to have, the statement.
-func (f *flight) readOwn(ctx context.Context, read cluster.Read) ([]cluster.Row, error) {
-	f.watcher.Pin(cluster.Instance{ID: f.attempt.Server, Name: f.attempt.ServerName})
-	return f.watcher.Read(ctx, read)
 }

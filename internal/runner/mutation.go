@@ -189,7 +189,7 @@ func (f *flight) findMutations(ctx context.Context) (s *sight, err error) {
 			began = time.Now()
 			return false, f.bearWith(err)
 		}
-		return s.everywhere() || !f.table.replicated() || time.Since(began) > inTransit, nil
+		return s.everywhere() || !f.table.replicated() && !f.table.shared() || time.Since(began) > inTransit, nil
 	})
 	return s, err
 }

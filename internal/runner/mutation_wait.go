@@ -3,16 +3,12 @@ package runner
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
-	"ddlgate/parser"
 	"ddlgate/reports"
-	"ddlgate/rules"
 )
 
 const (
@@ -34,7 +30,7 @@ type mutationWatch struct {
 
 func (f *flight) awaitMutations(ctx context.Context, replicas []replica) error {
 	w := &mutationWatch{flight: f, replicas: replicas, moved: time.Now()}
-	if err := f.poll(ctx, func() (bool, error) { return w.step(ctx) }); err != nil {
+	if err := f.watch(ctx, func() (bool, error) { return w.step(ctx) }); err != nil {
 		return err
 	}
 	for shard, ids := range f.attempt.Mutations {
@@ -120,7 +116,7 @@ func (w *mutationWatch) pinMutations(s *sight) error {
 
 // missing gives replicas time to learn of a mutation, and then says that it is gone.
 func (w *mutationWatch) missing(ctx context.Context, hosts []string) error {
-	if w.table.replicated() {
+	if w.table.replicated() || w.table.shared() {
 		replicas, err := w.readReplicas(ctx, hostsOf(w.replicas))
 		if w.unseen.IsZero() || err != nil || slices.ContainsFunc(replicas, func(r replica) bool { return r.readOnly }) {
 			w.unseen = time.Now()
@@ -138,63 +134,29 @@ func (w *mutationWatch) missing(ctx context.Context, hosts []string) error {
 		"if it was killed, it may have changed some parts and not others", w.Step.Target, some(hosts))
 }
 
-// passing matches the failures of a mutation that a server's restart or a lost Keeper session causes.
-var passing = regexp.MustCompile(`^Code: (209|210|225|234|236|242|999|1000)\b|^Poco::Exception`)
-
 // checkFailing stops the run if the statement's mutation keeps failing, or an earlier one that it waits for.
 func (w *mutationWatch) checkFailing(ctx context.Context) error {
-	var stuck cluster.Mutation
-	var hosts []reports.HostRun
-	var kills []rules.Advice
-	ours, killed := true, map[string]bool{}
-	for i, h := range w.client.Mutations(ctx, hostsOf(w.replicas), w.table.name) {
-		shard := w.replicas[i].shard
+	found := w.findFailure(ctx, w.replicas, func(shard string, m cluster.Mutation) bool {
 		ids := w.attempt.Mutations[shard]
-		at := slices.IndexFunc(h.Mutations, func(m cluster.Mutation) bool {
-			return m.FailReason != "" && !passing.MatchString(m.FailReason) && len(ids) > 0 && mutationNumber(m.ID) <= mutationNumber(slices.Max(ids))
-		})
-		if at < 0 {
-			continue
-		}
-		stuck = h.Mutations[at]
-		ours = ours && slices.Contains(ids, stuck.ID)
-		hosts = append(hosts, reports.HostRun{Host: h.Host.Address(), State: reports.HostFailed, Code: codeIn(stuck.FailReason), Message: w.safe(stuck.FailReason)})
-		if !killed[shard] {
-			killed[shard] = true
-			kills = append(kills, rules.Advice{
-				Text: fmt.Sprintf("To give it up, run this on %s, without ON CLUSTER:", h.Host.Address()),
-				SQL:  fmt.Sprintf("KILL MUTATION WHERE %s AND mutation_id = %s;", nameIs(w.table.name, "table"), parser.QuoteString(stuck.ID)),
-			})
-		}
-	}
-	if hosts == nil || w.failed.IsZero() {
-		if w.failed = (time.Time{}); hosts != nil {
-			w.failed = time.Now()
-		}
+		return len(ids) > 0 && mutationNumber(m.ID) <= mutationNumber(slices.Max(ids))
+	})
+	switch {
+	case found == nil:
+		w.failed = time.Time{}
 		return nil
+	case w.failed.IsZero():
+		w.failed = time.Now()
 	}
 	if time.Since(w.failed) < failingFor {
 		return nil
 	}
-	w.run.Hosts = hosts
-	advice := slices.Concat([]rules.Advice{{Text: "The server retries it for ever, and later mutations of the table wait behind it. " +
-		"If you can remove the cause, it finishes by itself."}}, kills, []rules.Advice{{Text: "The parts that it has changed stay changed."}})
-	if !ours {
-		return &halt{outcome: reports.Running, advice: advice, message: fmt.Sprintf("the statement's mutation waits behind %s (%s), which keeps failing: %s",
-			stuck.ID, stuck.Command, stuck.FailReason)}
+	w.run.Hosts = found.hosts
+	if m := found.mutation; !slices.Contains(w.attempt.Mutations[found.shard], m.ID) {
+		return &halt{outcome: reports.Running, advice: found.cure, message: fmt.Sprintf("the statement's mutation waits behind %s (%s), which keeps failing: %s",
+			m.ID, m.Command, m.FailReason)}
 	}
 	if err := w.record(journal.Failing); err != nil {
 		return final{err}
 	}
-	return &halt{outcome: reports.Failed, code: codeUnfinished, advice: advice, message: fmt.Sprintf("the mutation %s of %s keeps failing: %s",
-		stuck.ID, w.Step.Target, stuck.FailReason)}
-}
-
-var errorCode = regexp.MustCompile(`^Code: (\d+)`)
-
-func codeIn(reason string) (code int) {
-	if m := errorCode.FindStringSubmatch(reason); m != nil {
-		code, _ = strconv.Atoi(m[1])
-	}
-	return code
+	return &halt{outcome: reports.Failed, code: codeUnfinished, advice: found.cure, message: found.String()}
 }

@@ -121,7 +121,7 @@ func (f *flight) lagging(ctx context.Context, hosts []cluster.Host) (lagging []s
 	if !f.table.replicated() {
 		return nil, nil
 	}
-	for _, h := range f.client.Replicas(ctx, hosts, f.table.name) {
+	for _, h := range f.client.ReplicasVia(ctx, f.each, hosts, f.table.name) {
 		if slices.ContainsFunc(h.Replicas, func(r cluster.Replica) bool { return r.Delay > maxDelay || r.ReadOnly }) {
 			lagging = append(lagging, h.Host.Address())
 		}

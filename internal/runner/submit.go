@@ -160,6 +160,15 @@ func (f *flight) prepare(ctx context.Context, before journal.Attempt) error {
 // In a Replicated database some statements make none.
 func (f *flight) onClusterQueue() bool { return f.log != nil && f.log.Database == "" }
 
+// mayBypassLog reports whether a statement's ON CLUSTER may take it to the DDL queue, although its
+// Replicated database ignores the clause. The database does so only for what it replicates itself.
+func (f *flight) mayBypassLog() bool {
+	return f.log != nil && f.log.Database != "" && f.Queue.Cluster != "" &&
+		slices.ContainsFunc(f.st.Commands, func(c *parser.Command) bool {
+			return c.Partition != nil || isMutation(c) || c.Op == parser.OpOptimize || c.Op == parser.OpFreeze
+		})
+}
+
 // configure has the server answer at once where the entry can be followed, and tags the statement.
 // It uses SET, which every release takes over both protocols, and leaves the user's text alone.
 func (f *flight) configure(ctx context.Context) error {
@@ -169,10 +178,10 @@ func (f *flight) configure(ctx context.Context) error {
 		return known
 	}
 	switch {
-	case f.log != nil:
+	case f.log != nil && !f.mayBypassLog():
 		settings["distributed_ddl_task_timeout"] = "0"
-	case f.verdict != nil && f.cluster != "":
-		// The queue cannot be read, so the server's answer is all there is to go by.
+	case f.log != nil, f.verdict != nil && f.cluster != "":
+		// The entry may go where it cannot be followed, so the server's answer is all there is to go by.
 		settings["distributed_ddl_task_timeout"] = "-1"
 		if has("distributed_ddl_output_mode") {
 			settings["distributed_ddl_output_mode"] = "throw"
@@ -243,7 +252,7 @@ func (f *flight) accepted(ctx context.Context) error {
 		}
 		return f.queued(found)
 	case f.mayMakeNoEntry():
-		f.attempt.Local = true
+		f.attempt.Local = !f.mayBypassLog()
 		return f.record(journal.Ran)
 	}
 	return f.doubt("the server accepted the statement, but the DDL queue has no entry for it; check --ddl-path")

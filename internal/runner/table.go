@@ -26,6 +26,9 @@ func (s *storage) replicated() bool {
 	return s.mergeTree() && strings.HasPrefix(s.engine, "Replicated")
 }
 
+// shared reports whether the servers share the table's storage, as in ClickHouse Cloud. Each learns of a mutation through Keeper.
+func (s *storage) shared() bool { return s.mergeTree() && strings.HasPrefix(s.engine, "Shared") }
+
 // touchesTable reports whether work on a table may outlast the statement.
 func (f *flight) touchesTable() bool {
 	return f.st.Kind == parser.Truncate && !f.st.Temporary || len(f.st.Commands) > 0 && f.st.Kind != parser.AlterDatabase
@@ -98,7 +101,7 @@ func hostKey(host cluster.Host) string {
 
 // findReplicas returns the copies on the hosts that run the statement, and with no ON CLUSTER also their other replicas.
 func (f *flight) findReplicas(ctx context.Context) (replicas []replica, err error) {
-	err = f.poll(ctx, func() (_ bool, err error) {
+	err = f.watch(ctx, func() (_ bool, err error) {
 		if err := f.findStorage(ctx); err != nil {
 			return false, err
 		}
@@ -214,7 +217,7 @@ func (f *flight) awaitReplicas(ctx context.Context) ([]replica, error) {
 	}
 	w := logWatch{flight: f, types: strings.Join(types, ", "), ends: map[string]int64{}, tasks: map[string][]string{}}
 	fresh := true
-	err = f.poll(ctx, func() (bool, error) {
+	err = f.watch(ctx, func() (bool, error) {
 		if !fresh {
 			now, err := f.readReplicas(ctx, hostsOf(replicas))
 			if err != nil {
