@@ -69,6 +69,12 @@ func (z *ZooKeeper) Restart(t T) {
 	z.Start(t)
 }
 
+// ExpireSessions spares a test the minute for which a restarted ZooKeeper keeps the nodes of the sessions that it lost.
+func (z *ZooKeeper) ExpireSessions(t T) {
+	t.Helper()
+	must(t, z.expireSessions())
+}
+
 // Connect opens a session that lasts until the test ends. It carries
 // [Options.ZooKeeperIdentity]; paths must include [Options.ZooKeeperRoot].
 func (z *ZooKeeper) Connect(t T) *zk.Conn {

@@ -18,6 +18,7 @@ var faultKinds = []string{"SIGKILL", "cut connection", "replica restart", "ZooKe
 // TestFaults strikes a run at a seeded moment, runs the same command until it ends
 // well, and counts what the servers got. DDLGATE_FAULT_SEEDS=1-60 runs more seeds.
 func TestFaults(t *testing.T) {
+	t.Parallel()
 	seeds := cmp.Or(os.Getenv("DDLGATE_FAULT_SEEDS"), "1-4")
 	from, to, _ := strings.Cut(seeds, "-")
 	first, err1 := strconv.Atoi(from)
@@ -26,8 +27,9 @@ func TestFaults(t *testing.T) {
 		t.Fatalf("DDLGATE_FAULT_SEEDS is %q; write it like 7 or 1-60", seeds)
 	}
 	const seedsPerCluster = 12 // the tables of earlier seeds slow a restart down
-	for ; first <= last; first += seedsPerCluster {
+	for first := first; first <= last; first += seedsPerCluster {
 		t.Run(fmt.Sprint("from ", first), func(t *testing.T) {
+			t.Parallel()
 			c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 			for seed := first; seed <= min(last, first+seedsPerCluster-1); seed++ {
 				t.Run(fmt.Sprint(seed, " ", faultKinds[seed%len(faultKinds)]), func(t *testing.T) { survive(t, c, seed) })
@@ -69,6 +71,29 @@ func survive(t *testing.T, c *chtest.Cluster, seed int) {
 		}
 		t.Fatalf("it ended before the fault: %s", r)
 	}
+	restart := func(node *chtest.Node) {
+		// 18.16 crashes on an ON CLUSTER that comes while it starts.
+		proxy.Refuse(node == c.Nodes[0])
+		node.Restart(t)
+		proxy.Refuse(false)
+	}
+	// The DDL worker of 18.16 ends for good if it meets a node of its lost session. Only a restart helps.
+	awaitEnd := func(r *process) int {
+		chtest.Eventually(t, "the run to end", func() bool {
+			select {
+			case <-r.ended:
+				return true
+			case <-time.After(time.Second):
+			}
+			for _, node := range c.Nodes {
+				if strings.Contains(node.Log(), "DDLWorker: Unexpected ZooKeeper error") {
+					restart(node)
+				}
+			}
+			return false
+		})
+		return r.wait()
+	}
 	var r *process
 	switch kind := faultKinds[seed%len(faultKinds)]; kind {
 	case "cut connection":
@@ -91,18 +116,15 @@ func survive(t *testing.T, c *chtest.Cluster, seed int) {
 	case "replica restart":
 		r = p.start("apply", "m")
 		strikeAt(r)
-		// 18.16 crashes on an ON CLUSTER that comes while it starts.
-		node := c.Nodes[random.IntN(len(c.Nodes))]
-		proxy.Refuse(node == c.Nodes[0])
-		node.Restart(t)
-		proxy.Refuse(false)
+		restart(c.Nodes[random.IntN(len(c.Nodes))])
 	default:
 		r = p.start("apply", "m")
 		strikeAt(r)
 		c.ZooKeeper.Restart(t)
+		c.ZooKeeper.ExpireSessions(t)
 	}
 
-	exits := []int{r.wait()}
+	exits := []int{awaitEnd(r)}
 	story := r.String()
 	for exits[len(exits)-1] != 0 {
 		if len(exits) > 3 {
@@ -110,7 +132,7 @@ func survive(t *testing.T, c *chtest.Cluster, seed int) {
 		}
 		awaitRecovery(t, c)
 		r = p.start("apply", "m", "--timeout", "2m")
-		exits, story = append(exits, r.wait()), story+r.String()
+		exits, story = append(exits, awaitEnd(r)), story+r.String()
 	}
 	t.Logf("statement %d, exit codes %v", target, exits)
 
@@ -118,6 +140,11 @@ func survive(t *testing.T, c *chtest.Cluster, seed int) {
 	each(t, c.Nodes, "SELECT count() FROM system.tables WHERE database = '"+db+"'", "4")
 	for i, shard := range c.Shards() {
 		updates := []string{"3", "2"}[i]
+		// A host that dies between running an entry and reporting it runs it again. The run must then say so.
+		if strings.Contains(story, fmt.Sprintf("/%d/%s.t has had this mutation 2 times", i+1, db)) {
+			t.Logf("the shard %d ran one entry twice", i+1)
+			updates = []string{"4", "3"}[i]
+		}
 		each(t, shard, "SELECT concat(toString(min(c)), ' ', toString(max(c)), ' ', toString(count())) FROM "+db+".t", updates+" "+updates+" 100")
 		each(t, shard, "SELECT count() FROM system.mutations WHERE database = '"+db+"'", updates)
 	}

@@ -3,7 +3,10 @@ package runner_test
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +26,10 @@ import (
 
 // The tests run the real program, so that it can be killed and run again.
 func TestMain(m *testing.M) {
+	// They mostly wait for servers, so more can run at once than there are cores.
+	if err := flag.Set("test.parallel", "5"); err != nil {
+		panic(err)
+	}
 	testscript.Main(chtest.Wrap(m), map[string]func(){"ddlgate": func() { os.Exit(cli.Main(os.Args)) }})
 }
 
@@ -138,7 +145,11 @@ func (r *process) String() string {
 
 func (r *process) exits(want int) *process {
 	r.t.Helper()
-	if got := r.wait(); got != want {
+	got := r.wait()
+	if testing.Verbose() {
+		r.t.Logf("exit code %d: %s", got, r)
+	}
+	if got != want {
 		r.t.Fatalf("exit code %d, want %d: %s", got, want, r)
 	}
 	return r
@@ -233,13 +244,92 @@ func each(t *testing.T, nodes []*chtest.Node, sql, want string) {
 	}
 }
 
-// queuesNothing fails the test if the DDL queue grows before the returned function is called.
-func queuesNothing(t *testing.T, c *chtest.Cluster) (check func()) {
-	before := len(c.QueueEntries(t))
-	return func() {
-		t.Helper()
-		if now := len(c.QueueEntries(t)); now != before {
-			t.Errorf("%d entries were queued", now-before)
+// queued counts the entries of the DDL queue that hold a text.
+func queued(t *testing.T, c *chtest.Cluster, text string) (n int) {
+	t.Helper()
+	for _, row := range c.Nodes[0].Rows(t, "SELECT value FROM system.zookeeper WHERE path = '"+c.DDLPath()+"'") {
+		if strings.Contains(row[0], text) {
+			n++
 		}
 	}
+	return n
 }
+
+// modernTable makes the table t in a new database of 26.7, as counter does, in three partitions.
+func modernTable(t *testing.T, n *chtest.Node) (database string) {
+	t.Helper()
+	database = n.NewDatabase(t)
+	n.Exec(t, "CREATE TABLE "+database+".t (id UInt64, c UInt32, s String, dt Date) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY id")
+	n.Exec(t, "INSERT INTO "+database+".t SELECT number, 0, 'x', addMonths(toDate('2026-01-01'), number % 3) FROM numbers(90)")
+	return database
+}
+
+// increment is a statement that shows how often it ran. On 'x' in s, unparsable fails for ever.
+const (
+	increment  = "UPDATE c = c + 1 WHERE id < 1000"
+	unparsable = "UPDATE c = toUInt8(s) WHERE id < 1000"
+)
+
+// latch is a table function whose one row comes when the test says so.
+type latch struct {
+	table   string
+	reached chan struct{}
+	open    func()
+}
+
+func newLatch(t *testing.T) *latch {
+	opened := make(chan struct{})
+	l := &latch{reached: make(chan struct{}), open: sync.OnceFunc(func() { close(opened) })}
+	reach := sync.OnceFunc(func() { close(l.reached) })
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			reach()
+			<-opened
+		}
+		fmt.Fprintln(w, 1)
+	}))
+	t.Cleanup(func() { l.open(); server.Close() })
+	l.table = "url('" + server.URL + "/a', 'TabSeparated', 'a UInt8')"
+	return l
+}
+
+// holds is a statement that keeps every DDL worker of the cluster until the latch opens.
+func (l *latch) holds(table string) string {
+	return "CREATE TABLE " + table + " ON CLUSTER main ENGINE = Memory AS SELECT * FROM " + l.table
+}
+
+func (l *latch) isReached() bool {
+	select {
+	case <-l.reached:
+		return true
+	default:
+		return false
+	}
+}
+
+// untilRecorded waits until the journal has a text.
+func (p *project) untilRecorded(r *process, text string) {
+	p.t.Helper()
+	r.until("the journal has "+text, func() bool { return strings.Contains(p.journal(), text) })
+}
+
+func (r *process) untilSaid(text string) {
+	r.t.Helper()
+	r.until("it says "+text, func() bool { return r.said(text) })
+}
+
+func (r *process) interrupt() *process {
+	r.t.Helper()
+	if err := r.command.Process.Signal(os.Interrupt); err != nil {
+		r.t.Fatalf("%v: %s", err, r)
+	}
+	return r
+}
+
+// What the journal has once a statement is in the queue, and once its mutation is known.
+const (
+	isQueued   = `"state":"queued"`
+	isMutating = `"mutations":`
+)
+
+var noWait = chtest.With("distributed_ddl_task_timeout", "0")

@@ -35,7 +35,7 @@ func (f *flight) awaitMutations(ctx context.Context, replicas []replica) error {
 	}
 	for shard, ids := range f.attempt.Mutations {
 		if len(ids) > 1 && f.expectsMutation() && !f.Step.Effect.Metadata && f.attempt.QueryID != "" {
-			f.note("%s has had this mutation %d times (%s): the server repeated it, or someone else ran it too", shard, len(ids), some(ids))
+			f.run.Message = fmt.Sprintf("%s has had this mutation %d times (%s): the server repeated it, or someone else ran it too", shard, len(ids), some(ids))
 		}
 	}
 	return nil

@@ -1,0 +1,306 @@
+package runner_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"ddlgate/internal/chtest"
+	"ddlgate/reports"
+)
+
+func TestFailureOnOneHostStopsTheRunAndIsResumed(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	db, odd := c.NewDatabase(t), c.Nodes[3]
+	p := newProject(t, c.Nodes[0].Addr(), db)
+	p.write("1.sql", "CREATE TABLE a ON CLUSTER main (x UInt8) ENGINE = Memory", "CREATE TABLE b ON CLUSTER main AS source",
+		"CREATE TABLE c ON CLUSTER main (x UInt8) ENGINE = Memory")
+	c.ExecEach(t, "CREATE TABLE "+db+".source (x UInt8) ENGINE = Memory")
+	odd.Exec(t, "DROP TABLE "+db+".source")
+
+	r := p.apply(4, "m", "--allow", "schema-mismatch").says("code 60", "m/1.sql:2", "the hosts now differ", "1 done, 1 failed, 1 not submitted")
+	for _, n := range c.Nodes {
+		state := map[bool]string{true: "failed", false: "done"}[n == odd]
+		if !regexp.MustCompile(regexp.QuoteMeta(n.Addr()) + `\W+` + state).MatchString(r.stdout.String()) {
+			t.Errorf("the table does not have %s as %s: %s", n.Addr(), state, r)
+		}
+	}
+	odd.Exec(t, "CREATE TABLE "+db+".source (x UInt8) ENGINE = Memory")
+	p.apply(0, "m", asJSON).outcomes("already-done done done")
+	each(t, c.Nodes, "SELECT count() FROM system.tables WHERE database = '"+db+"'", "4")
+}
+
+func TestUpdateThatFailedOnOneShardIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	db, lacking := counter(t, c, 10), c.Shards()[2]
+	for _, n := range lacking {
+		n.Exec(t, "DROP TABLE "+db+".t")
+	}
+	p := newProject(t, c.Nodes[0].Addr(), db)
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+increment)
+	p.apply(4, "m", "--allow", "schema-mismatch")
+	p.apply(5, "m", "--allow", "schema-mismatch").says("a second run would repeat that", "--resolve done")
+	p.apply(0, "m", "--resolve", "done", asJSON).outcomes("already-done")
+	if n := queued(t, c, db+".t"); n != 1 {
+		t.Errorf("%d entries", n)
+	}
+}
+
+func TestFailingMutationOnTheCluster(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	db := counter(t, c, 10)
+	defer c.ExecEach(t, "DROP TABLE "+db+".t") // 18.16 has no other way to end it
+	p := newProject(t, c.Nodes[0].Addr(), db)
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+unparsable, "CREATE TABLE after (a UInt8) ENGINE = Memory")
+	r := p.apply(4, "m").says("keeps failing", "Cannot parse", "KILL MUTATION WHERE database = '"+db+"' AND table = 't' AND mutation_id = '0000000000'", "1 not submitted")
+	if n := strings.Count(r.stdout.String(), "KILL MUTATION"); n != 3 {
+		t.Errorf("%d cures for 3 shards: %s", n, r)
+	}
+}
+
+var killMutation = regexp.MustCompile(`KILL MUTATION [^;]*`)
+
+func TestFailingMutationIsCuredAndMended(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	for name, broken := range map[string]string{
+		"polled":     "ALTER TABLE t " + unparsable,
+		"awaited":    "ALTER TABLE t " + unparsable + " SETTINGS mutations_sync = 1",
+		"DELETE":     "DELETE FROM t WHERE id < 1000 AND toUInt8(s) = 1",
+		"conversion": "ALTER TABLE t MODIFY COLUMN s UInt8",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			db := modernTable(t, n)
+			p := newProject(t, n.Addr(), db)
+			p.flags = append(p.flags, "--no-probe")
+			p.write("1.sql", broken)
+			r := p.apply(4, "m").says("keeps failing", "Cannot parse")
+			n.Exec(t, killMutation.FindString(r.stdout.String()))
+			if name == "conversion" {
+				r.says("give it its old type again")
+				n.Exec(t, "ALTER TABLE "+db+".t MODIFY COLUMN s String")
+			}
+			p.write("1.sql", "ALTER TABLE t "+increment)
+			p.apply(0, "m")
+			each(t, []*chtest.Node{n}, "SELECT sum(c) FROM "+db+".t WHERE s = 'x'", "90")
+		})
+	}
+}
+
+func TestKilledMutationIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := modernTable(t, n)
+	n.Exec(t, "SYSTEM STOP MERGES "+db+".t")
+	p := newProject(t, n.Addr(), db)
+	p.write("1.sql", "ALTER TABLE t "+increment)
+	r := p.start("apply", "m")
+	p.untilRecorded(r, isMutating)
+	n.Exec(t, "KILL MUTATION WHERE database = '"+db+"'")
+	r.exits(5).says("was not seen to finish", "--resolve retry")
+	n.Exec(t, "SYSTEM START MERGES "+db+".t")
+	p.apply(5, "m", asJSON).outcomes("unknown")
+	p.apply(0, "m", "--resolve", "retry", asJSON).outcomes("done")
+	// A flag that stays in a script repeats nothing.
+	p.apply(0, "m", "--resolve", "retry").says("--resolve was not needed")
+	each(t, []*chtest.Node{n}, "SELECT sum(c) FROM "+db+".t", "90")
+}
+
+func TestSetAndUseHoldAcrossReconnections(t *testing.T) {
+	t.Parallel()
+	modern := chtest.SharedModern(t)
+	for name, address := range map[string]string{"native": modern.Addr(), "http": modern.HTTPAddr(), "18.16": chtest.SharedCluster(t).Nodes[0].Addr()} {
+		t.Run(name, func(t *testing.T) {
+			n := modern
+			if name == "18.16" {
+				n = chtest.SharedCluster(t).Nodes[0]
+			}
+			db, proxy := n.NewDatabase(t), chtest.NewProxy(t, address)
+			p := newProject(t, map[bool]string{true: "http://"}[name == "http"]+proxy.Addr(), "default")
+			const seen = " ENGINE = Memory AS SELECT concat(currentDatabase(), ' ', value) AS v FROM system.settings WHERE name = 'max_threads'"
+			p.write("1.sql", "SET max_threads = 77", "USE "+db, "CREATE TABLE first"+seen, "CREATE TABLE cut (a UInt8) ENGINE = Memory", "CREATE TABLE second"+seen)
+			p.write("2.sql", "CREATE TABLE "+db+".third"+seen)
+			cut := proxy.CutBefore("CREATE TABLE cut")
+			p.apply(0, "m")
+			<-cut
+			each(t, []*chtest.Node{n}, "SELECT v FROM "+db+".second", db+" 77")
+			each(t, []*chtest.Node{n}, "SELECT v LIKE 'default %' AND v != 'default 77' FROM "+db+".third", "1")
+
+			// A later run goes on in the file's session too.
+			p.write("1.sql", "SET max_threads = 77", "USE "+db, "CREATE TABLE first"+seen, "CREATE TABLE cut (a UInt8) ENGINE = Memory", "CREATE TABLE second"+seen,
+				"CREATE TABLE fourth"+seen)
+			p.apply(0, "m")
+			each(t, []*chtest.Node{n}, "SELECT v FROM "+db+".fourth", db+" 77")
+		})
+	}
+}
+
+func TestLoadBalancer(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewModern(t, chtest.Options{Shards: 2})
+	holders := func(db, tables string) []*chtest.Node {
+		return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *chtest.Node) bool {
+			return n.Value(t, "SELECT arrayStringConcat(arraySort(groupArray(name))) FROM system.tables WHERE database = '"+db+"'") != tables
+		})
+	}
+	create := func(name string) string { return "CREATE TABLE " + name + " (a UInt8) ENGINE = Memory" }
+	for scheme, address := range map[string]func(*chtest.Node) string{"clickhouse": (*chtest.Node).Addr, "http": (*chtest.Node).HTTPAddr} {
+		db, balancer := c.NewDatabase(t), chtest.NewProxy(t, address(c.Nodes[0]), address(c.Nodes[1]))
+		p := newProject(t, scheme+"://"+balancer.Addr(), db)
+		p.write("1.sql", create("a"), create("b"), create("c"))
+		p.write("2.sql", create("d"))
+		balancer.CutAfter(create("b"))
+		p.apply(0, "m")
+		p.write("2.sql", create("d"), create("e"))
+		p.apply(0, "m")
+		p.write("3.sql", create("f"))
+		p.apply(0, "m")
+		if len(holders(db, "abcdef")) != 1 || len(holders(db, "")) != 1 {
+			t.Errorf("over %s the tables are not all on one server", scheme)
+		}
+	}
+
+	db, gate := c.NewDatabase(t), newLatch(t)
+	p := newProject(t, chtest.NewProxy(t, c.Nodes[0].Addr(), c.Nodes[1].Addr()).Addr(), db)
+	p.write("1.sql", create("a"), "INSERT INTO a SELECT * FROM "+gate.table, create("b"))
+	r := p.start("apply", "m", "--allow", "schema-mismatch")
+	r.until("the INSERT runs", gate.isReached)
+	other := holders(db, "")[0]
+	holders(db, "a")[0].Kill()
+	r.exits(5).says("no longer leads there")
+	each(t, []*chtest.Node{other}, "SELECT count() FROM system.tables WHERE database = '"+db+"'", "0")
+}
+
+// TestQueueTrouble has the cases that hold the queue or lose a host, in turn on one cluster.
+func TestQueueTrouble(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{})
+	first, second := c.Nodes[0], c.Nodes[1]
+	const create = "CREATE TABLE after ON CLUSTER main (a UInt8) ENGINE = Memory"
+	begin := func(t *testing.T) (db string, p *project, gate *latch) {
+		db = c.NewDatabase(t)
+		p = newProject(t, first.Addr(), db)
+		p.flags = append(p.flags, "--allow", "blocking-backfill")
+		return db, p, newLatch(t)
+	}
+
+	t.Run("its own entry is awaited, and is no blocker", func(t *testing.T) {
+		db, p, gate := begin(t)
+		p.write("1.sql", gate.holds("slow"), create)
+		r := p.start("apply", "m")
+		p.untilRecorded(r, isQueued)
+		r.untilSaid("waiting for " + first.Addr())
+		r.interrupt().exits(5).says("running: interrupted", "it goes on", "query-", "1 running, 1 not submitted")
+		r = p.start("apply", "m", asJSON, "--blocked-after", "1ms")
+		r.untilSaid("an earlier run submitted it")
+		gate.open()
+		r.exits(0).outcomes("already-done done")
+		if n := queued(t, c, db+".slow"); n != 1 {
+			t.Errorf("%d entries", n)
+		}
+	})
+
+	t.Run("a queued statement is adopted with no journal", func(t *testing.T) {
+		db, p, gate := begin(t)
+		p.write("1.sql", "CREATE TABLE before ON CLUSTER main (a UInt8) ENGINE = Memory", gate.holds("slow"), create)
+		r := p.start("apply", "m")
+		r.until("the hosts run it", gate.isReached)
+		r.kill()
+		p.loseJournal()
+		r = p.start("apply", "m", asJSON, "--blocked-after", "1ms")
+		r.untilSaid("m/1.sql:2")
+		gate.open()
+		r.exits(0).outcomes("already-done already-done done")
+		if n := queued(t, c, " "+db+"."); n != 3 {
+			t.Errorf("%d entries", n)
+		}
+	})
+
+	t.Run("--wait outlasts a blockage", func(t *testing.T) {
+		db, p, gate := begin(t)
+		first.Exec(t, gate.holds(db+".theirs"), noWait)
+		r := p.start("apply", "--query", create, "--blocked-after", "1ms", "--wait", "2m")
+		r.untilSaid("waiting: the queue is blocked")
+		if queued(t, c, db+".after") != 0 {
+			t.Error("it joined a blocked queue")
+		}
+		gate.open()
+		r.exits(0)
+	})
+
+	t.Run("the queue is checked before each statement", func(t *testing.T) {
+		db, p, gate := begin(t)
+		local := newLatch(t)
+		p.write("1.sql", "CREATE TABLE first ENGINE = Memory AS SELECT * FROM "+local.table, create)
+		r := p.start("apply", "m", "--blocked-after", "1ms")
+		r.until("the first statement runs", local.isReached)
+		// 18.16 makes one table at a time in a database.
+		first.Exec(t, gate.holds(c.NewDatabase(t)+".theirs"), noWait)
+		local.open()
+		r.exits(6).says("the DDL queue is now blocked", "theirs", "1 done, 1 not submitted")
+		if queued(t, c, db+".after") != 0 {
+			t.Error("it joined a blocked queue")
+		}
+		gate.open()
+		p.apply(0, "m", asJSON).outcomes("already-done done")
+	})
+
+	t.Run("a change of hosts stops the run", func(t *testing.T) {
+		db, p, gate := begin(t)
+		p.write("1.sql", gate.holds("slow"), create)
+		r := p.start("apply", "m")
+		r.until("the hosts run it", gate.isReached)
+		c.SetRemoteServers(t, chtest.ClusterXML("main", []*chtest.Node{first}))
+		defer c.SetRemoteServers(t, chtest.ClusterXML("main", c.Nodes))
+		gate.open()
+		if exit := r.wait(); exit != 5 && exit != 6 || queued(t, c, db+".after") != 0 {
+			t.Errorf("exit code %d: %s", exit, r)
+		}
+		r.says("changed during the run (" + second.Addr() + " left)")
+	})
+
+	t.Run("--skip-host", func(t *testing.T) {
+		db := counter(t, c, 10)
+		p := newProject(t, first.Addr(), db)
+		p.write("1.sql", create, "ALTER TABLE t ON CLUSTER main "+increment)
+		second.Stop(t)
+		p.apply(3, "m").says(second.Addr())
+		d := p.apply(0, "m", asJSON, "--skip-host", second.Addr()).outcomes("done done").report()
+		skipped := func(h reports.HostRun) bool { return h.Host == second.Addr() && h.State == reports.HostSkipped }
+		if !slices.ContainsFunc(d.Statements[1].Run.Hosts, skipped) || !slices.Equal(d.Queue.SkippedHosts, []string{second.Addr()}) {
+			t.Errorf("the report does not say that it was left out: %+v", d)
+		}
+		each(t, c.Nodes[:1], "SELECT sum(c) FROM "+db+".t", "10")
+	})
+
+	t.Run("an entry that vanishes is no success", func(t *testing.T) {
+		second.Stop(t)
+		p := newProject(t, first.Addr(), first.NewDatabase(t))
+		p.write("1.sql", create)
+		r := p.start("apply", "m", "--force-queue", "a test")
+		r.untilSaid("waiting for " + second.Addr() + " to run")
+		entries := c.QueueEntries(t)
+		removeTree(t, c.ZooKeeper.Connect(t), fmt.Sprint(c.DDLPath(), "/", entries[len(entries)-1]))
+		r.exits(5).says("is gone from the DDL queue", "--resolve")
+		p.apply(5, "m", asJSON).outcomes("unknown")
+	})
+}
+
+func TestStatementWithoutOnClusterWaitsForTheOtherReplica(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	db, shard := counter(t, c, 10), c.Shards()[0]
+	shard[1].Exec(t, "SYSTEM STOP REPLICATION QUEUES "+db+".t")
+	p := newProject(t, shard[0].Addr(), db)
+	r := p.start("apply", "--query", "ALTER TABLE t "+increment+"; ALTER TABLE t ADD COLUMN more UInt8")
+	r.untilSaid("mutating " + db + ".t on " + shard[1].Addr() + ":")
+	shard[1].Exec(t, "SYSTEM START REPLICATION QUEUES "+db+".t")
+	r.exits(0)
+	each(t, shard, "SELECT sum(c + more) FROM "+db+".t", "10")
+}
