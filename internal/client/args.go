@@ -31,6 +31,8 @@ var flags = map[string]arity{
 	"help": none, "version": none,
 	// These turn off what is never done here.
 	"no-warnings": none, "disable_suggestion": none, "no-server-client-version-message": none,
+	// A repeated setting is always taken, and the last wins.
+	"allow_repeated_settings": none,
 }
 
 var synonyms = map[string]string{"config": "config-file", "output-format": "format"}
@@ -45,7 +47,12 @@ var unsupported = strings.Fields(`external file name structure types pager ignor
 	compression quota_key jwt login ssh-key-file ssh-key-passphrase one-time-password interactive prompt verbose stage query_kind
 	highlight hilite hints chime memory-usage print-profile-events profile-events-delay-ms hardware-utilization processed-rows
 	echo-formatted echo-query-id inline-insert-data input-format history_max_entries suggestion_limit server_logs_file log-level
-	max_client_network_bandwidth opentelemetry-traceparent opentelemetry-tracestate proto_caps fake-drop version-clean`)
+	max_client_network_bandwidth opentelemetry-traceparent opentelemetry-tracestate proto_caps fake-drop version-clean
+	scalar testmode allow_merge_tree_settings enable-progress-table-toggle oauth-url oauth-client-id oauth-audience oauth-scope
+	query-fuzzer-runs create-query-fuzzer-runs interleave-queries-file`)
+
+// applyOnly are ddlgate's flags that need a journal, or a folder of migrations.
+var applyOnly = []string{"journal", "baseline", "history-table", "resolve"}
 
 // Arguments is a command line of the real client, with ddlgate's own flags among it.
 type Arguments struct {
@@ -85,15 +92,18 @@ func Parse(args []string, own map[string]bool) (*Arguments, error) {
 	}
 	for len(r.rest) > 0 {
 		var err error
-		switch arg := r.take(); {
+		at := len(args) - len(r.rest)
+		switch arg := r.takeFlag(); {
 		case strings.HasPrefix(arg, "--"):
 			err = r.long(arg[2:])
 		case len(arg) > 1 && arg[0] == '-':
 			err = r.short(arg[1:])
 		default:
-			err = r.positional(arg, len(args)-len(r.rest))
+			err = r.positional(arg, at+1)
 		}
-		if err != nil {
+		if err != nil && at > 0 && r.Has("ask-password") && strings.HasPrefix(args[at-1], "--pas") && !strings.Contains(args[at-1], "=") {
+			return nil, errors.New("what follows --password is no flag that client takes; write a password that begins with - as --password=PASSWORD")
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -105,6 +115,20 @@ func Parse(args []string, own map[string]bool) (*Arguments, error) {
 
 func (r *argumentReader) take() (arg string) {
 	arg, r.rest = r.rest[0], r.rest[1:]
+	return arg
+}
+
+// takeFlag mends what the real client does: a dash that an editor made of --, and spaces around =.
+func (r *argumentReader) takeFlag() string {
+	arg := r.take()
+	for _, dash := range []string{"\u2014", "\u2013", "\u2212"} {
+		if name, ok := strings.CutPrefix(arg, dash); ok {
+			arg = "--" + name
+		}
+	}
+	if strings.HasPrefix(arg, "--") && !strings.Contains(arg, "=") && len(r.rest) > 1 && r.rest[0] == "=" {
+		return arg + r.take() + r.take()
+	}
 	return arg
 }
 
@@ -130,6 +154,17 @@ func spelling(name string, exists func(string) bool) (string, bool) {
 	return name, false
 }
 
+// completion returns the one flag that begins with a word, as the real client takes --pass for --password.
+// A name with an underscore is left to the settings, as are those too short to be safe from them.
+func completion(word string) (flag string) {
+	begins := func(name string) bool { return strings.HasPrefix(name, word) }
+	found := slices.DeleteFunc(slices.Collect(maps.Keys(flags)), func(name string) bool { return !begins(name) })
+	if len(word) < 3 || strings.Contains(word, "_") || len(found) != 1 || slices.ContainsFunc(unsupported, begins) {
+		return ""
+	}
+	return found[0]
+}
+
 func (r *argumentReader) long(arg string) (err error) {
 	name, value, hasValue := strings.Cut(arg, "=")
 	if synonym, ok := spelling(name, func(s string) bool { return synonyms[s] != "" }); ok {
@@ -141,7 +176,13 @@ func (r *argumentReader) long(arg string) (err error) {
 	if _, ok := spelling(name, func(s string) bool { return slices.Contains(unsupported, s) }); ok {
 		return fmt.Errorf("client does not support clickhouse-client's --%s; leave it out, or use the real client for this command", name)
 	}
+	if slices.Contains(applyOnly, name) {
+		return fmt.Errorf("client keeps no journal and does not take --%s, which is for apply", name)
+	}
 	takesValue, isOwn := r.own[name]
+	if full := completion(name); full != "" && !isOwn {
+		return r.flag(full, value, hasValue)
+	}
 	isParameter := len(name) > len("param_") && (strings.HasPrefix(name, "param_") || strings.HasPrefix(name, "param-"))
 	switch {
 	case isOwn && !takesValue && !hasValue:

@@ -73,7 +73,9 @@ func (r *run) warnOfUnreadRows() {
 	}
 }
 
-var mayBeDDL = regexp.MustCompile(`(?im)(^|;)\s*(ALTER|ATTACH|CREATE|DELETE|DETACH|DROP|EXCHANGE|GRANT|KILL|MOVE|OPTIMIZE|RENAME|REPLACE|RESTORE|REVOKE|SYSTEM|TRUNCATE|UNDROP|UPDATE)\s`)
+// mayBeDDL matches the first word of DDL wherever a statement could begin, if comments or quotes ended elsewhere than the parser thinks.
+var mayBeDDL = regexp.MustCompile(`(?im)(^|;|\*/)[\s\v\pZ\p{Cf}\x{85}]*` +
+	`(ALTER|ATTACH|CREATE|DELETE|DETACH|DROP|EXCHANGE|EXECUTE|GRANT|KILL|MOVE|OPTIMIZE|PARALLEL|RENAME|REPLACE|RESTORE|REVOKE|SYSTEM|TRUNCATE|UNDROP|UPDATE)[^\w.(,]`)
 
 // handOver has the real client run the statements from r.next on.
 func (r *run) handOver(ctx context.Context, need error) (int, error) {
@@ -164,8 +166,12 @@ func (r *run) realFlags(server cluster.Options) []string {
 		args = append(args, "--query_id", id)
 	}
 	for _, s := range r.session.Settings() {
-		if !strings.HasPrefix(s.Name, "param_") {
-			args = append(args, "--"+s.Name, s.Value)
+		switch {
+		case strings.HasPrefix(s.Name, "param_"):
+		case s.Value == "":
+			args = append(args, "--"+s.Name, "") // the real client refuses nothing after =
+		default:
+			args = append(args, "--"+s.Name+"="+s.Value)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.parameters)) {

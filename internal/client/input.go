@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"ddlgate/internal/gate"
 	"ddlgate/internal/runner"
@@ -30,7 +31,7 @@ type script struct {
 // readInput joins the queries or the files, or else reads standard input.
 func (c *client) readInput() (name, text string, err error) {
 	if len(c.args.queries) > 0 {
-		return "<query>", strings.Join(c.args.queries, "\n;\n"), nil
+		return "<query>", joinTexts(c.args.queries), nil
 	}
 	files, texts := c.args.files, []string{}
 	if len(files) == 0 {
@@ -46,7 +47,19 @@ func (c *client) readInput() (name, text string, err error) {
 	if name = strings.Join(files, "+"); name == "-" {
 		name = "<stdin>"
 	}
-	return name, strings.Join(texts, "\n;\n"), nil
+	return name, joinTexts(texts), nil
+}
+
+// joinTexts keeps each text's last statement from running on into the next text. The blank line ends an INSERT's rows.
+func joinTexts(texts []string) string {
+	joined := texts[0]
+	for _, text := range texts[1:] {
+		joined += "\n\n;\n" + strings.TrimPrefix(text, "\ufeff")
+	}
+	if strings.Contains(joined, "\r") && !strings.Contains(joined, "\n") && utf8.ValidString(joined) {
+		joined += "\n" // or the parser would take each for a line end, also inside a string
+	}
+	return joined
 }
 
 func (c *client) readFile(path string) (_ string, err error) {

@@ -104,7 +104,7 @@ func (r *run) perHostForms(ctx context.Context) []string {
 			where += " (" + strings.Join(addresses, ", ") + ")"
 		}
 		sql := parser.Mask(r.file.Redact(st.SQL[:clause[0]] + st.SQL[clause[1]:]))
-		notices = append(notices, fmt.Sprintf("%s would wait in the queue, behind the blockage; run it without ON CLUSTER on %s: %s", r.place(st), where, sql))
+		notices = append(notices, fmt.Sprintf("%s would have to wait in the queue; run it without ON CLUSTER on %s: %s", r.place(st), where, sql))
 	}
 	return notices
 }

@@ -29,10 +29,11 @@ type run struct {
 	*script
 	// gated says that it holds DDL, or what may be.
 	gated bool
-	// next is the index of the statement that runs next, and began is when the last one did.
-	next  int
-	began time.Time
-	rows  int
+	// next is the index of the statement that runs next, current is the last one, and began is when that did.
+	next    int
+	current *parser.Statement
+	began   time.Time
+	rows    int
 	// failure is why the last statement could not be printed, or passed through. printed says that some of it was.
 	failure error
 	printed bool
@@ -127,11 +128,15 @@ func (c *client) stopAtSyntaxError(ctx context.Context, s *script, at int, refus
 	return codeSyntax, nil
 }
 
-func (r *run) before(*reports.Statement) {
-	if r.options.on("echo") {
-		fmt.Fprintln(r.Stdout, parser.Mask(r.echo(r.next)))
+func (r *run) before(s *reports.Statement) {
+	// With --by-partition, one statement comes as several steps.
+	if written := cmp.Or(s.Step.Replaces, s.Step).Statement; written != r.current {
+		if r.options.on("echo") {
+			fmt.Fprintln(r.Stdout, parser.Mask(r.file.Redact(r.echo(r.next))))
+		}
+		r.next, r.current = r.next+1, written
 	}
-	r.next, r.began, r.rows = r.next+1, time.Now(), -1
+	r.began, r.rows = time.Now(), -1
 }
 
 // echo returns a statement with as much of the text around it as the real client shows.
@@ -264,7 +269,7 @@ func (r *run) confirm(report *reports.Report) bool {
 // conclude writes what is left to say, and returns the exit status.
 func (r *run) conclude(ctx context.Context, outcome gate.Result) int {
 	report := outcome.Report
-	if outcome.Exit == gate.Blocked {
+	if outcome.Exit == gate.Blocked || outcome.Exit == gate.Unchecked && report.Queue != nil {
 		report.Notices = append(report.Notices, r.perHostForms(ctx)...)
 	}
 	if r.Keep != nil {
