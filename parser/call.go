@@ -21,7 +21,7 @@ func (g *grammar) call(from int, name string) *Expr {
 	case lower == "cast":
 		name, args = "CAST", g.castArguments()
 	case wordyCalls[lower] || unitCalls[lower]:
-		args = g.wordyArguments(unitCalls[lower])
+		args = g.wordyArguments(lower)
 	default:
 		args = g.arguments()
 	}
@@ -99,9 +99,12 @@ func (g *grammar) transformers() bool {
 	return g.at > from
 }
 
-func (g *grammar) wordyArguments(unitFirst bool) []*Expr {
+func (g *grammar) wordyArguments(function string) []*Expr {
 	var args []*Expr
-	if at := g.at; unitFirst && g.kind() == tokenWord && (g.matches(at+1, "FROM") || g.matches(at+1, ",") && intervalUnit(g.textOf(at)) != "") {
+	// With a comma, extract takes a text and a pattern: its s is a column, not seconds.
+	at := g.at
+	isUnit := g.matches(at+1, "FROM") || function != "extract" && g.matches(at+1, ",") && intervalUnit(g.textOf(at)) != ""
+	if unitCalls[function] && g.kind() == tokenWord && isUnit {
 		args = append(args, g.node(at, String, g.take()))
 	}
 	for !g.done() && !g.sees(")") {

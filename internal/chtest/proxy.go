@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -123,14 +124,15 @@ func (p *Proxy) serve() {
 			return
 		}
 		p.mu.Lock()
-		ctx, backend, refusing := p.links, p.backends[p.accepted%len(p.backends)], p.refusing
+		turn := p.accepted % len(p.backends)
+		ctx, backends, refusing := p.links, slices.Concat(p.backends[turn:], p.backends[:turn]), p.refusing
 		p.accepted++
 		p.mu.Unlock()
 		if refusing {
 			_ = client.Close()
 			continue
 		}
-		p.workers.Go(func() { p.link(ctx, client, backend) })
+		p.workers.Go(func() { p.link(ctx, client, backends) })
 	}
 }
 
@@ -139,11 +141,14 @@ func (p *Proxy) serve() {
 // when the server answers, or when the client has been quiet for this long.
 const requestEnd = 250 * time.Millisecond
 
-// link carries one connection.
-func (p *Proxy) link(ctx context.Context, client net.Conn, backend string) {
+// link carries one connection, to the first of the backends that is up.
+func (p *Proxy) link(ctx context.Context, client net.Conn, backends []string) {
 	defer client.Close()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", backend)
-	if err != nil {
+	var server net.Conn
+	for i := 0; server == nil && i < len(backends); i++ {
+		server, _ = new(net.Dialer).DialContext(ctx, "tcp", backends[i])
+	}
+	if server == nil {
 		return
 	}
 	defer server.Close()

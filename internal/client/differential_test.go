@@ -36,7 +36,7 @@ func scripts() map[string][]invocation {
 		"spellings": {
 			call("-q", "SELECT 1"), call("-qSELECT 1"), call("--query=SELECT 1;"), call("-nq", "SELECT 1; SELECT 2"), call("-mn", "--query", "SELECT\n1"),
 			call("--multiquery", "--multiline", "-udefault", "--password", "", "-q", "SELECT 1"), call("--user=default", "-fCSV", "-q", "SELECT 'a', 1"),
-			call("--format=Vertical", "-q", "SELECT 1 FORMAT CSV"), call("-E", "-q", "SELECT 1"), call("-q", `SELECT 1\G`), call("-t", "-q", "SELECT 1"),
+			call("--format=Vertical", "-q", "SELECT 1 FORMAT CSV"), call("-E", "-q", "SELECT * FROM numbers(11)"), call("-t", "-q", "SELECT 1"),
 			call("--multiq", "-q", "SELECT 1; SELECT 2"),
 			call("--query_id", "mine", "-q", "SELECT query_id FROM system.processes WHERE query LIKE '%it is me%'"),
 			call("--max_threads=3", "--max_block_size", "7", "-q", "SELECT value FROM system.settings WHERE name IN ('max_threads', 'max_block_size') ORDER BY name"),
@@ -50,7 +50,7 @@ func scripts() map[string][]invocation {
 		},
 		"session": {
 			call("-nq", "USE system; SELECT currentDatabase(); SET max_threads = 5; SELECT value FROM system.settings WHERE name = 'max_threads'"),
-			call("-nq", "CREATE TEMPORARY TABLE tmp (a UInt8); INSERT INTO tmp VALUES (1); SELECT * FROM tmp"),
+			call("-nq", "CREATE TEMPORARY TABLE tmp (a UInt8); INSERT INTO tmp VALUES (1);\nSELECT * FROM tmp"),
 		},
 		"errors": {
 			call("-q", "SELECT * FROM missing"), call("-q", "SELECT nope"), call("-q", "SELEC 1"), call("-q", "SELECT 1 +"), call("-q", "SELECT throwIf(1)"),

@@ -16,7 +16,7 @@ var modernQueries = []string{
 	`SELECT toInt8(-128) AS a, toUInt64(-1) AS b, toInt64(-9223372036854775808) AS c, toInt128(-5) AS d, toUInt256(-1) AS e, number = 1 AS f, true AS g FROM numbers(2)`,
 	`SELECT arrayJoin([0, -0., 0.1, 1e21, 1e20, 1e-7, 0.000001, nan, inf, -inf, 1234567.125]) AS f64, toFloat32(f64) AS f32`,
 	`SELECT toDecimal32('-0.05', 4) AS a, toDecimal64('10', 2) AS b, toDecimal128('1.500', 20) AS c, toDecimal256('-123456789012345678901234567890.1', 40) AS d`,
-	`SELECT arrayJoin(['', 'a\tb', 'line\nbreak\n', '"q" \\ \' /', 'é日本😀', '\0\b\f\r\x01\x7f', '\xff\xfe', '\xe2\x80\xa8', 'end ']) AS "the ""name""", toFixedString('a', 2) AS f`,
+	`SELECT arrayJoin(['', 'a\tb', 'line\nbreak\n', '"q" \\ \' /', 'é日本😀✅🧠', '\0\b\f\r\x01\x7f', '\xff\xfe', '\xe2\x80\xa8', 'end ']) AS "the ""name""", toFixedString('a', 2) AS f`,
 	`SELECT toDate(0) AS a, toDate32('1900-01-01') AS b, toDateTime(1767225600) AS c, toDateTime(1767225600, 'Asia/Kolkata') AS d`,
 	`SELECT toDateTime64('1969-12-31 23:59:59.25', 3, 'UTC') AS a, toDateTime64('2026-07-01 00:00:00.000000001', 9, 'America/New_York') AS b, toDateTime64(5, 0) AS c, INTERVAL 3 DAY AS d`,
 	`SELECT toUUID('01234567-89ab-cdef-0123-456789abcdef') AS a, toIPv4('1.2.3.4') AS b, toIPv6(arrayJoin(['::', '::1', '::1.2.3.4', '::ffff:1.2.3.4', '2001:db8:0:0:1:0:0:1'])) AS c`,
@@ -33,7 +33,7 @@ var modernQueries = []string{
 		bool_true_representation = 'yes', output_format_pretty_row_numbers = 0, output_format_pretty_color = 1`,
 	`SELECT toDateTime(0) AS t SETTINGS session_timezone = 'Asia/Tokyo'`,
 	`DESCRIBE system.one`,
-	`SHOW CREATE TABLE system.one`,
+	`SHOW CREATE DATABASE system`,
 	`EXPLAIN SYNTAX SELECT 1`,
 }
 

@@ -47,6 +47,8 @@ func (r *run) needsRealClient() error {
 			return fmt.Errorf("%s: ddlgate cannot take an INSERT's rows from standard input", r.place(st))
 		case readsFile(st):
 			return fmt.Errorf("%s: ddlgate cannot read FROM INFILE", r.place(st))
+		case r.cannotSendRows(st):
+			return fmt.Errorf("%s: ddlgate cannot send this INSERT's rows to ClickHouse %s", r.place(st), r.console.Client.Server.Version)
 		case writesFile(st):
 			return fmt.Errorf("%s: ddlgate cannot write INTO OUTFILE", r.place(st))
 		case st.Kind == parser.Set:
@@ -58,6 +60,11 @@ func (r *run) needsRealClient() error {
 		}
 	}
 	return nil
+}
+
+func (r *run) cannotSendRows(st *parser.Statement) bool {
+	_, err := r.console.Client.Sendable(r.sql(st))
+	return err != nil
 }
 
 // warnOfUnreadRows speaks up where the real client would add standard input to the rows of a lone INSERT.

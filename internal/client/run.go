@@ -20,7 +20,6 @@ import (
 	"ddlgate/internal/gate"
 	"ddlgate/parser"
 	"ddlgate/reports"
-	"ddlgate/rules"
 )
 
 // run is one script on its way.
@@ -29,6 +28,8 @@ type run struct {
 	*script
 	// gated says that it holds DDL, or what may be.
 	gated bool
+	// doomed says that it goes on only for the server to refuse it.
+	doomed bool
 	// next is the index of the statement that runs next, current is the last one, and began is when that did.
 	next    int
 	current *parser.Statement
@@ -73,10 +74,7 @@ func (c *client) runScript(ctx context.Context, s *script) (int, error) {
 	}
 	x := &gate.Execution{
 		Progress: c.Progress, QueryID: c.options["query_id"],
-		Approved: r.tell, Before: r.before, After: r.after, Pass: r.pass,
-	}
-	if c.terminal != nil {
-		x.Confirm = r.confirm
+		Approved: r.tell, Before: r.before, After: r.after, Pass: r.pass, Confirm: r.confirm,
 	}
 	outcome, err := c.console.Apply(ctx, c.gateOptions(s), x)
 	if err != nil {
@@ -193,8 +191,12 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 	st := step.Statement
 	format, _ := rowsOf(st)
 	printer, unprintable := r.printer(r.session.With(ownSettings(st)), st)
+	sql, err := r.console.Client.Sendable(r.sql(st))
+	if err != nil {
+		return err
+	}
 	e := &exchange{
-		query: proto.Query{ID: r.options["query_id"], Body: r.sql(st)}, insert: format != "",
+		query: proto.Query{ID: r.options["query_id"], Body: sql}, insert: format != "" && sql == r.sql(st),
 		log: func(line string) { r.say("%s", parser.Mask(line)) },
 		print: func(part result.Part, b *result.Block, zone *time.Location) error {
 			if unprintable != nil {
@@ -210,7 +212,7 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 	}
 	r.printed = false
 	var cause error
-	err := session.Borrow(ctx, func(conn net.Conn, server *proto.ServerHandshake) error {
+	err = session.Borrow(ctx, func(conn net.Conn, server *proto.ServerHandshake) error {
 		cause = e.run(ctx, conn, server)
 		return cause
 	})
@@ -228,7 +230,7 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 // tell shows what the rules found before anything runs. Other formats than text come once, at the end.
 func (r *run) tell(report *reports.Report) {
 	forced := report.Queue != nil && report.Queue.Forced != ""
-	if r.Report.Format == reports.Text && r.told.findings == 0 && (len(report.Findings)+len(report.Notices) > 0 || forced) {
+	if r.Report.Format == reports.Text && r.told.findings == 0 && !r.doomed && (len(report.Findings)+len(report.Notices) > 0 || forced) {
 		r.write(report)
 		r.told.findings, r.told.notices = len(report.Findings), len(report.Notices)
 	}
@@ -236,34 +238,6 @@ func (r *run) tell(report *reports.Report) {
 
 func (r *run) write(report *reports.Report) {
 	_ = report.Write(r.Stderr, r.Report) // there is nowhere left to say so
-}
-
-// confirm offers to go on past the rules, once the name of each table that they protect has been typed.
-func (r *run) confirm(report *reports.Report) bool {
-	least := rules.Error
-	if r.Options.FailOn == rules.Warning || !slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Severity == rules.Error }) {
-		least = rules.Warning
-	}
-	var targets []parser.Name
-	for _, f := range report.Findings {
-		switch {
-		case !f.Severity.AtLeast(least):
-		case f.Step == nil || f.Step.Statement.Fault != nil || f.Step.Target == parser.Name{}:
-			return false
-		case !slices.Contains(targets, f.Step.Target):
-			targets = append(targets, f.Step.Target)
-		}
-	}
-	r.tell(report)
-	for _, target := range targets {
-		short := cmp.Or(target.Table, target.Database)
-		r.say("To run it on %s all the same, type %s. Anything else stops.", target, short)
-		answer, err := r.terminal.readLine("> ")
-		if answer = strings.TrimSpace(answer); err != nil || answer != short && answer != target.String() {
-			return false
-		}
-	}
-	return true
 }
 
 // conclude writes what is left to say, and returns the exit status.

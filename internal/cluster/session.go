@@ -16,6 +16,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"ddlgate/parser"
 )
 
 const (
@@ -174,8 +176,12 @@ func (s *Session) Open(ctx context.Context) error {
 		}
 		s.Close()
 	}
-	for i := 0; err == nil && i < len(s.setup); i++ {
-		err = s.sendInTime(ctx, Call{SQL: s.setup[i]})
+	setup := s.setup
+	if options := s.client.Options(); options.HTTP && options.Database != "" {
+		setup = slices.Concat([]string{"USE " + parser.QuoteName(options.Database)}, setup)
+	}
+	for i := 0; err == nil && i < len(setup); i++ {
+		err = s.sendInTime(ctx, Call{SQL: setup[i]})
 	}
 	if err != nil {
 		s.Close()
@@ -203,7 +209,9 @@ func (s *Session) dial(ctx context.Context) error {
 		defer context.AfterFunc(ctx, cancel)()
 		return clickhouse.DefaultDialStrategy(bare, id, o, dial)
 	}
-	if !options.HTTP {
+	if options.HTTP {
+		config.Auth.Database = "" // the driver would send it with each request, over any USE
+	} else {
 		config.DialContext = s.dialWire(config)
 	}
 	if s.conn, err = clickhouse.Open(config); err != nil {

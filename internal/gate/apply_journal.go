@@ -3,13 +3,8 @@ package gate
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/journal"
@@ -18,9 +13,6 @@ import (
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
-
-// textPrefix starts the journal's name for SQL that has no file.
-const textPrefix = "query:"
 
 // ledger sets the input beside the journal.
 type ledger struct {
@@ -141,7 +133,13 @@ func (l *liveRun) newLedger(j *journal.Journal) (*ledger, error) {
 			items := g.add(h, in, script)
 			if in.path == "" {
 				texts = append(texts, items...)
-			} else if err := g.name(items, g.fileName(in.path, items), in); err != nil {
+				continue
+			}
+			name, err := g.fileName(in.path, items, l.live.Baseline == NoBaseline)
+			if err == nil {
+				err = g.name(items, name, in)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -186,78 +184,6 @@ func (g *ledger) name(items []*item, file string, in *input) error {
 		return fmt.Errorf("%s is not the statement that ran in its place, at line %d then: it was edited after it ran. %s", items[a.Statement-1].place(), a.Line, cure)
 	}
 	return nil
-}
-
-// projectPath names a file the same in every checkout: by its path in its git repository, or else from the current folder.
-func projectPath(file string) (root, name string) {
-	file, _ = filepath.Abs(file)
-	root, _ = os.Getwd()
-	for dir := filepath.Dir(file); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			root = dir
-			break
-		}
-	}
-	if relative, err := filepath.Rel(root, file); err == nil {
-		file = relative
-	}
-	return root, strings.ToValidUTF8(filepath.ToSlash(file), "?")
-}
-
-// formerNames returns the journal's names that a file may have had before its folder was moved: they
-// end as its own does, and lead to no other file.
-func (g *ledger) formerNames(file string) (names []string) {
-	root, name := projectPath(file)
-	if g.journal.Knows(name) {
-		return []string{name}
-	}
-	for _, known := range g.journal.Files() {
-		if path.Base(known) == path.Base(name) {
-			other, err := os.Stat(filepath.Join(root, known))
-			if own, _ := os.Stat(file); err != nil || os.SameFile(own, other) {
-				names = append(names, known)
-			}
-		}
-	}
-	return names
-}
-
-func (g *ledger) baselined(file string) bool {
-	return slices.ContainsFunc(g.formerNames(file), g.journal.Baselined)
-}
-
-func (g *ledger) fileName(file string, items []*item) string {
-	for _, known := range g.formerNames(file) {
-		if attempts := g.journal.Attempts(known); len(attempts) > 0 && len(items) > 0 && items[0].matches(attempts[0]) {
-			return known
-		}
-	}
-	_, name := projectPath(file)
-	return name
-}
-
-// textName names SQL by its statements. SQL that mends the failed statement of an earlier one goes on under its name.
-func (g *ledger) textName(items []*item) string {
-	digest := sha256.New()
-	for _, it := range items {
-		fmt.Fprintln(digest, it.digest)
-	}
-	name := fmt.Sprintf("%s%.8x", textPrefix, digest.Sum(nil))
-	if g.journal.Knows(name) {
-		return name
-	}
-	for _, known := range g.journal.Files() {
-		attempts := g.journal.Attempts(known)
-		if !strings.HasPrefix(known, textPrefix) || len(attempts) < 2 {
-			continue
-		}
-		last := attempts[len(attempts)-1]
-		if last.Statement <= len(items) && !last.State.Binding() &&
-			!slices.ContainsFunc(attempts[:len(attempts)-1], func(a journal.Attempt) bool { return !items[a.Statement-1].matches(a) }) {
-			return known
-		}
-	}
-	return name
 }
 
 // attempt returns what the journal has of a statement as it now reads, or of one of its steps.

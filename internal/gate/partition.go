@@ -127,7 +127,7 @@ func (l *liveRun) checkDivisible(ctx context.Context, step *estimator.Step) erro
 		return errors.New("it also has a command that cannot go by partition; give that an ALTER of its own")
 	}
 	var functions []string
-	for _, e := range operands(st) {
+	for _, e := range operands(step) {
 		for node := range e.Nodes() {
 			isTable := node.Is("in", "notIn", "globalIn", "globalNotIn") && len(node.Args) == 2 && node.Args[1].Kind == parser.Ident
 			switch {
@@ -145,11 +145,19 @@ func (l *liveRun) checkDivisible(ctx context.Context, step *estimator.Step) erro
 	return l.checkBuiltIn(ctx, functions)
 }
 
-func operands(st *parser.Statement) (exprs []*parser.Expr) {
-	for _, c := range st.Commands {
+// operands returns what a statement evaluates: its own expressions, and those of the ALIAS columns that they read.
+func operands(step *estimator.Step) (exprs []*parser.Expr) {
+	for _, c := range step.Statement.Commands {
 		exprs = append(exprs, c.Where)
 		for _, a := range c.Assignments {
 			exprs = append(exprs, a.Value)
+		}
+	}
+	for i := 0; i < len(exprs); i++ {
+		for _, c := range step.Table.Columns {
+			if c.DefaultKind == "ALIAS" && exprs[i].Reads(c.Name) {
+				exprs = appendNew(exprs, c.Default)
+			}
 		}
 	}
 	return exprs

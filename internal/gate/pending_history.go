@@ -16,7 +16,8 @@ import (
 // readHistory skips what a migration tool has applied of a folder, if the folder is one of theirs.
 func (l *liveRun) readHistory(ctx context.Context, h *history) error {
 	at := slices.IndexFunc(tools, func(t *tool) bool { return slices.ContainsFunc(h.files, t.owns) })
-	if !h.whole || at < 0 {
+	// A file that is named is judged whatever the table says, but apply must still not run it behind the tool's back.
+	if at < 0 || h.dir == "" || !h.whole && !l.waits {
 		return nil
 	}
 	t, table := tools[at], l.historyTable(h, tools[at].table)
@@ -38,7 +39,7 @@ func (l *liveRun) readHistory(ctx context.Context, h *history) error {
 	where := fmt.Sprintf("%s's %s", t.name, copies[0].Table)
 	l.trackers[h] = fmt.Sprintf("%s (%s on %s)", t.name, copies[0].Table, copies[0].Host.Address())
 	// A baseline is the operator's word on what is applied, and the way past copies that disagree.
-	if l.live.Baseline != "" {
+	if l.live.Baseline != "" || !h.whole {
 		return nil
 	}
 	r, host, err := l.agreedRecord(t, copies, where)

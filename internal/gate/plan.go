@@ -185,7 +185,9 @@ func (l *liveRun) measureAndAsk(ctx context.Context, s *survey) (verdict queue.V
 
 // noticeMissingQueue says that ON CLUSTER cannot work, since no verdict on the queue does.
 func (s *survey) noticeMissingQueue(q *reports.Queue) {
-	needsQueue := func(step *estimator.Step) bool { return step.Statement.Cluster != "" && !step.InReplicatedDatabase() }
+	needsQueue := func(step *estimator.Step) bool {
+		return step.Statement.Cluster != "" && !step.InReplicatedDatabase() && (step.Facts == nil || step.Facts.ClusterFault == "")
+	}
 	if q.State == reports.QueueNotApplicable && slices.ContainsFunc(s.steps, needsQueue) {
 		s.notice("%s has no DDL queue, so it cannot run the statements that have ON CLUSTER", s.client.Self().Address())
 	}

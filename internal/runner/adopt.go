@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -53,6 +54,9 @@ func (s *search) locate(ctx context.Context, f *flight) {
 	s.places[place] = f
 }
 
+// stepClause is what --by-partition adds to a mutation.
+var stepClause = regexp.MustCompile(` IN PARTITION ID '[^']*'`)
+
 // find reports whether the statement is under way, and if so fills in its attempt.
 func (s *search) find(ctx context.Context, f *flight) (bool, error) {
 	s.locate(ctx, f)
@@ -73,8 +77,15 @@ func (s *search) find(ctx context.Context, f *flight) (bool, error) {
 	var oldest *cluster.Mutation
 	for _, h := range s.mutating[f.cluster] {
 		for _, m := range h.Mutations {
-			if m.Table == f.Step.Target && (oldest == nil || m.Created.Before(oldest.Created)) && f.likeMutation(mutation{commands: []string{m.Command}}) == same {
-				oldest = &m
+			switch {
+			case m.Table != f.Step.Target:
+			case f.likeMutation(mutation{commands: []string{m.Command}}) == same:
+				if oldest == nil || m.Created.Before(oldest.Created) {
+					oldest = &m
+				}
+			case !harmlessTwice(f.st) && f.likeMutation(mutation{commands: []string{stepClause.ReplaceAllString(m.Command, "")}}) == same:
+				return false, fmt.Errorf("%s is already under way by partition, as the mutation %s, and without its journal nothing shows which partitions are done; "+
+					"restore the journal, or see system.mutations and run the remaining steps by hand", f.Place, m.ID)
 			}
 		}
 	}

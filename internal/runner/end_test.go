@@ -16,7 +16,7 @@ func TestFailureOnOneHostStopsTheRunAndIsResumed(t *testing.T) {
 	c := chtest.SharedCluster(t)
 	db, odd := c.NewDatabase(t), c.Nodes[3]
 	p := newProject(t, c.Nodes[0].Addr(), db)
-	p.write("1.sql", "CREATE TABLE a ON CLUSTER main (x UInt8) ENGINE = Memory", "CREATE TABLE b ON CLUSTER main AS source",
+	p.write("1.sql", "CREATE TABLE a ON CLUSTER main (x UInt8) ENGINE = Memory", "CREATE TABLE b ON CLUSTER main AS "+db+".source",
 		"CREATE TABLE c ON CLUSTER main (x UInt8) ENGINE = Memory")
 	c.ExecEach(t, "CREATE TABLE "+db+".source (x UInt8) ENGINE = Memory")
 	odd.Exec(t, "DROP TABLE "+db+".source")

@@ -103,7 +103,7 @@ func (f *flight) readEntries(ctx context.Context) (entries []queue.Entry, err er
 
 func (f *flight) unrelated(entry queue.Entry) bool {
 	id, _ := tagOf(entry)
-	return id != f.attempt.QueryID && f.likeEntry(entry) == different
+	return (id == "" || id != f.attempt.QueryID) && f.likeEntry(entry) == different
 }
 
 func (f *flight) vanished() error {

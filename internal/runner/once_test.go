@@ -65,6 +65,14 @@ func TestRenamedFileIsNotRunAgain(t *testing.T) {
 	p.write("2_again.sql", "ALTER TABLE t "+increment)
 	p.apply(0, "m", asJSON).outcomes("already-done done")
 	sumIs(t, n, db, "180")
+
+	// Under another version it may be either, so the operator decides.
+	if err := os.Rename(filepath.Join(p.dir, "m", "2_again.sql"), filepath.Join(p.dir, "m", "3_again.sql")); err != nil {
+		t.Fatal(err)
+	}
+	p.apply(2, "m").says("has the statements of m/2_again.sql", "--baseline 3_again.sql")
+	p.apply(0, "m", "--baseline", "none", asJSON).outcomes("already-done done")
+	sumIs(t, n, db, "270")
 }
 
 func TestQuery(t *testing.T) {

@@ -83,7 +83,7 @@ func TestByPartitionRefusesWhatItCannotPromise(t *testing.T) {
 		"UPDATE c = rand() WHERE 1":                         "rand() may differ",
 		"DELETE WHERE c = " + db + "_f()":                   "is user-defined",
 		"UPDATE c = 1 WHERE 1, ADD COLUMN z UInt8":          "an ALTER of its own",
-		"MODIFY TTL dt + INTERVAL 50 YEAR, DROP COLUMN old": "an ALTER of its own",
+		"DROP COLUMN old, MODIFY TTL dt + INTERVAL 50 YEAR": "an ALTER of its own",
 	} {
 		p.apply(2, byPartition, "--query", "ALTER TABLE t "+sql).says("cannot run --by-partition", why)
 	}

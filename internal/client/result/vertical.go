@@ -30,7 +30,7 @@ func (p *Printer) takeVertical(part Part, b *Block) {
 	}
 	for at := range min(b.Rows, len(titles)) {
 		p.put("\n")
-		p.verticalRow(titles[at], row{b, at})
+		p.verticalRow(titles[at], len(titles[at]), row{b, at})
 	}
 }
 
@@ -39,21 +39,25 @@ func (p *Printer) numberedRow(r row, apart bool) {
 		p.put("\n")
 	}
 	p.table.shown++
-	p.verticalRow("Row "+strconv.Itoa(p.table.shown), r)
+	// ClickHouse fits the rule to the next row's number.
+	p.verticalRow("Row "+strconv.Itoa(p.table.shown), len("Row "+strconv.Itoa(p.table.shown+1)), r)
 }
 
-func (p *Printer) verticalRow(title string, r row) {
+func (p *Printer) verticalRow(title string, rule int, r row) {
 	if p.table.labels == nil {
 		widths, widest := make([]int, len(r.columns)), 0
 		for i, name := range p.head.names {
 			name, widths[i] = p.shortName(name, 0)
-			p.table.labels, widest = append(p.table.labels, name+": "), max(widest, widths[i])
+			if name += ":"; !p.Old {
+				name = p.paint(bold, name)
+			}
+			p.table.labels, widest = append(p.table.labels, name+" "), max(widest, widths[i])
 		}
 		for i, width := range widths {
 			p.table.labels[i] += spaces(widest - width)
 		}
 	}
-	p.put(title, ":\n", strings.Repeat("─", len(title)+1), "\n")
+	p.put(title, ":\n", strings.Repeat("─", rule+1), "\n")
 	for i, c := range r.columns {
 		value := string(p.plain(nil, c, r.at))
 		if c.isNumber() {

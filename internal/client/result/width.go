@@ -28,6 +28,8 @@ func measure(s string, at, limit int) (width, fits int) {
 			width += 8 - (at+width)%8
 		case r == 0x1b:
 			size = max(len(colorCode.FindString(s[i:])), 1)
+		case 0x231a <= r && r <= 0x2b55 && unicode.IsSymbol(r), 0x1f300 <= r && r <= 0x1f6ff:
+			width++ // ClickHouse keeps to the width that the older emoji had before Unicode 9
 		case size > 1 && !unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
 			width += narrow.RuneWidth(r)
 		}
@@ -60,6 +62,9 @@ func (p *Printer) shortName(name string, room int) (string, int) {
 	return name[:head] + "⋯" + name[tail:], limit
 }
 
+var magnitudes = strings.Split(" thousand million billion trillion quadrillion quintillion sextillion septillion octillion nonillion decillion "+
+	"undecillion duodecillion tredecillion quattuordecillion quindecillion sexdecillion septendecillion octodecillion novemdecillion vigintillion", " ")
+
 // tip spells out a large number, as in " -- 1.50 million".
 func (p *Printer) tip(c *column, row int) string {
 	threshold := p.settings.count("output_format_pretty_single_large_number_tip_threshold")
@@ -75,7 +80,7 @@ func (p *Printer) tip(c *column, row int) string {
 	if c.kind == float {
 		value = floatOf(c.bytes(row))
 	}
-	units := []string{"", " thousand", " million", " billion", " trillion", " quadrillion"}
+	units := magnitudes
 	for ; len(units) > 1 && math.Abs(value) >= 1000; units = units[1:] {
 		value /= 1000
 	}
@@ -83,7 +88,7 @@ func (p *Printer) tip(c *column, row int) string {
 	if math.Abs(value) >= 1e21 {
 		digits = string(appendFloat(nil, value, 64))
 	}
-	return p.paint(grey, " -- "+digits+units[0])
+	return p.paint(grey, strings.TrimRight(" -- "+digits+" "+units[0], " "))
 }
 
 const (

@@ -1,0 +1,69 @@
+package client
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+	"ddlgate/reports"
+	"ddlgate/rules"
+)
+
+// confirm decides whether a run goes on although the rules refuse it.
+func (r *run) confirm(report *reports.Report) bool {
+	least := rules.Error
+	if r.Options.FailOn == rules.Warning || !slices.ContainsFunc(report.Findings, func(f rules.Finding) bool { return f.Severity == rules.Error }) {
+		least = rules.Warning
+	}
+	refusals := slices.DeleteFunc(slices.Clone(report.Findings), func(f rules.Finding) bool { return !f.Severity.AtLeast(least) })
+	r.doomed = r.serverWillRefuse(refusals)
+	return r.doomed || r.terminal != nil && r.ask(report, refusals)
+}
+
+// serverWillRefuse reports whether the only DDL is a statement that fails on every host, and so changes nothing.
+// Scripts tell a missing table from other trouble by the exit status, which only the server can give.
+func (r *run) serverWillRefuse(refusals []rules.Finding) bool {
+	gated := slices.DeleteFunc(slices.Clone(r.file.Statements), func(st *parser.Statement) bool { return !isGated(st) })
+	return len(gated) == 1 && len(gated[0].Others) == 0 && len(gated[0].Renames) < 2 && !slices.ContainsFunc(refusals, func(f rules.Finding) bool {
+		return f.Rule != "schema-mismatch" || f.Step == nil || f.Step.Facts == nil || !isGated(f.Step.Statement) || !hostsAgree(f.Step.Facts.Hosts)
+	})
+}
+
+func hostsAgree(hosts []*estimator.Host) bool {
+	columns := func(h *estimator.Host) (names []string) {
+		if h.Table != nil {
+			for _, c := range h.Table.Columns {
+				names = append(names, c.Name)
+			}
+		}
+		return names
+	}
+	return !slices.ContainsFunc(hosts, func(h *estimator.Host) bool {
+		return !slices.Equal(h.Missing, hosts[0].Missing) || !slices.Equal(columns(h), columns(hosts[0]))
+	})
+}
+
+// ask offers to go on, once the name of each table that the rules protect has been typed.
+func (r *run) ask(report *reports.Report, refusals []rules.Finding) bool {
+	var targets []parser.Name
+	for _, f := range refusals {
+		switch {
+		case f.Step == nil || f.Step.Statement.Fault != nil || f.Step.Target == parser.Name{}:
+			return false
+		case !slices.Contains(targets, f.Step.Target):
+			targets = append(targets, f.Step.Target)
+		}
+	}
+	r.tell(report)
+	for _, target := range targets {
+		short := cmp.Or(target.Table, target.Database)
+		r.say("To run it on %s all the same, type %s. Anything else stops.", target, short)
+		answer, err := r.terminal.readLine("> ")
+		if answer = strings.TrimSpace(answer); err != nil || answer != short && answer != target.String() {
+			return false
+		}
+	}
+	return true
+}
