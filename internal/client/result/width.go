@@ -28,7 +28,7 @@ func measure(s string, at, limit int) (width, fits int) {
 			width += 8 - (at+width)%8
 		case r == 0x1b:
 			size = max(len(colorCode.FindString(s[i:])), 1)
-		case 0x231a <= r && r <= 0x2b55 && unicode.IsSymbol(r), 0x1f300 <= r && r <= 0x1f6ff:
+		case 0x1f300 <= r && r <= 0x1f6d0:
 			width++ // ClickHouse keeps to the width that the older emoji had before Unicode 9
 		case size > 1 && !unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
 			width += narrow.RuneWidth(r)
