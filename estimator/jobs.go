@@ -258,7 +258,9 @@ func removesRows(rule parser.TTLRule) bool {
 
 // expired is the condition under which a TTL's time has passed. The time 0 never comes.
 func expired(expiry *parser.Expr) *parser.Expr {
-	return call("and", call("lessOrEquals", expiry, call("now")), call("notEquals", call("toUInt32", expiry), integer("0")))
+	// The plain comparison lets the indexes narrow it, but old releases compare a Date's days with a DateTime's seconds.
+	passed := call("greaterOrEquals", call("dateDiff", text("second"), expiry, call("now")), integer("0"))
+	return call("and", call("lessOrEquals", expiry, call("now")), passed, call("notEquals", call("toUInt32", expiry), integer("0")))
 }
 
 // expiredRows is the condition for the rows that the rules delete, or nil if they delete none.

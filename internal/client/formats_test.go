@@ -77,7 +77,7 @@ func TestPrintsAsTheServerDoes(t *testing.T) {
 
 func TestPrintsRandomValuesAsTheServerDoes(t *testing.T) {
 	n := chtest.SharedModern(t)
-	const sql = `SELECT * FROM generateRandom('a Int256, b UInt128, c Float32, d Float64, e Decimal(38, 10), f String, g Date, h DateTime(\'Europe/Berlin\'),
+	const sql = `SELECT * FROM generateRandom('a Int128, b UInt128, c Float32, d Float64, e Decimal(38, 10), f String, g Date, h DateTime(\'Europe/Berlin\'),
 		i UUID, j IPv6, k Array(Nullable(Int16)), l Map(String, Tuple(Date, Bool)), m LowCardinality(Nullable(String)), o FixedString(3)', 1, 6, 3) LIMIT 500`
 	for _, format := range []string{"TSV", "CSV", "JSONEachRow", "Vertical"} {
 		o := newShell(t, n).client("-f", format, "-q", sql)

@@ -217,3 +217,10 @@ func TestDatabasesThatReplicateThemselves(t *testing.T) {
 		})
 	}
 }
+
+func TestTTLOnADateCountsOnlyTheExpiredRows(t *testing.T) {
+	for _, p := range []planner{clusterPlanner(t, chtest.SharedCluster(t)), modernPlanner(t)} {
+		p.exec("CREATE TABLE t (d Date) ENGINE = MergeTree ORDER BY d; INSERT INTO t SELECT today() - number % 4 * 5 FROM numbers(100)")
+		p.plan("ALTER TABLE t MODIFY TTL d + INTERVAL 1 WEEK").exits(Refused, "removes 50 rows (50%)")
+	}
+}

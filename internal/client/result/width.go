@@ -85,7 +85,7 @@ func (p *Printer) tip(c *column, row int) string {
 		value /= 1000
 	}
 	digits := strconv.FormatFloat(value, 'f', 2, 64)
-	if math.Abs(value) >= 1e21 {
+	if math.Abs(value) >= 1e60 {
 		digits = string(appendFloat(nil, value, 64))
 	}
 	return p.paint(grey, strings.TrimRight(" -- "+digits+" "+units[0], " "))
