@@ -46,11 +46,17 @@ func Wrap(m M) M { return wrapped{m} }
 type wrapped struct{ tests M }
 
 func (w wrapped) Run() int {
-	code := w.tests.Run()
-	sharedCluster.close()
-	sharedModern.close()
-	reportSkips()
-	return code
+	const tries = 3
+	for try := 1; ; try++ {
+		code := w.tests.Run()
+		sharedCluster.close()
+		sharedModern.close()
+		if !raced.Swap(false) || code == 0 || try == tries {
+			reportSkips()
+			return code
+		}
+		tellUser("chtest: a DDL worker of ClickHouse 18.16 ended in a race of its own; running the package's tests again\n")
+	}
 }
 
 var sharedCluster, sharedModern shared
@@ -73,6 +79,7 @@ func (s *shared) close() {
 	if s.cluster != nil {
 		s.cluster.Close()
 	}
+	*s = shared{}
 }
 
 // Eventually polls cond until it holds, and fails the test if that takes

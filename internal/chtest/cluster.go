@@ -2,6 +2,7 @@ package chtest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -33,6 +34,9 @@ type Options struct {
 	ZooKeeperRoot string
 	// ZooKeeperIdentity is a digest identity, "user:password".
 	ZooKeeperIdentity string
+	// RevivesWorkers says that the test restarts a node whose DDL worker has ended. Otherwise
+	// the cluster is stopped if that comes of 18.16's own race, and the package's tests run again.
+	RevivesWorkers bool
 }
 
 // DefaultDDLPath is where ClickHouse's packages keep the DDL queue.
@@ -49,6 +53,8 @@ type Cluster struct {
 	options   Options
 	modern    bool
 	workspace *workspace
+	// unwatch ends stopOnRace.
+	unwatch func()
 }
 
 // SharedCluster returns the package's cluster of ClickHouse 18.16, 3 shards of
@@ -105,12 +111,16 @@ func start(options Options, modern bool) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{options: options, modern: modern, workspace: w}
+	ctx, unwatch := context.WithCancel(context.Background())
+	c := &Cluster{options: options, modern: modern, workspace: w, unwatch: unwatch}
 	for _, step := range []func() error{c.startZooKeeper, c.addNodes, c.startNodes} {
 		if err := step(); err != nil {
 			c.Close()
 			return nil, err
 		}
+	}
+	if !modern && !options.RevivesWorkers {
+		go c.stopOnRace(ctx)
 	}
 	return c, nil
 }
@@ -153,6 +163,7 @@ func (c *Cluster) startNodes() error {
 
 // Close kills the servers and removes their data. The end of the test does so too.
 func (c *Cluster) Close() {
+	c.unwatch()
 	for _, n := range c.Nodes {
 		n.process.kill()
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -39,12 +40,13 @@ func (c *Client) instanceSQL() string {
 
 func instanceOf(row Row) Instance {
 	instance := Instance{ID: row.String("uuid"), Name: row.String("server"), Initiator: row.String("initiator")}
+	// The server spells the folder otherwise after its first restart.
+	if folder := row.String("folder"); folder != "" {
+		instance.Name += " (" + strings.TrimSuffix(path.Clean(folder), "/metadata/system") + ")"
+	}
 	if strings.Trim(instance.ID, "0-") == "" {
 		// Journals hold this, so it must never change.
-		instance.ID = fmt.Sprintf("%.16x", sha256.Sum256([]byte(instance.Name+" "+row.String("folder"))))
-	}
-	if folder := row.String("folder"); folder != "" {
-		instance.Name += " (" + strings.TrimSuffix(strings.TrimSuffix(folder, "/"), "/metadata/system") + ")"
+		instance.ID = fmt.Sprintf("%.16x", sha256.Sum256([]byte(instance.Name)))
 	}
 	return instance
 }

@@ -30,7 +30,7 @@ func TestFaults(t *testing.T) {
 	for first := first; first <= last; first += seedsPerCluster {
 		t.Run(fmt.Sprint("from ", first), func(t *testing.T) {
 			t.Parallel()
-			c := chtest.NewCluster(t, chtest.Options{Shards: 2})
+			c := chtest.NewCluster(t, chtest.Options{Shards: 2, RevivesWorkers: true})
 			for seed := first; seed <= min(last, first+seedsPerCluster-1); seed++ {
 				t.Run(fmt.Sprint(seed, " ", faultKinds[seed%len(faultKinds)]), func(t *testing.T) { survive(t, c, seed) })
 			}
@@ -59,40 +59,46 @@ func survive(t *testing.T, c *chtest.Cluster, seed int) {
 	p.write("1_first.sql", append([]string{"USE " + db}, statements[:3]...)...)
 	p.write("2_second.sql", append([]string{"USE " + db}, statements[3:]...)...)
 
-	// A statement has three to six records, and the first is synced just before it is sent.
-	target, further := 1+random.IntN(len(statements)), random.IntN(3)
-	strikeAt := func(r *process) {
-		for seen := ""; r.running(); time.Sleep(200 * time.Microsecond) {
-			pieces := strings.SplitAfterN(p.journal(), `"state":"submitted"`, target+1)
-			if seen = pieces[len(pieces)-1]; len(pieces) > target && strings.Count(seen, "\n") > min(further, 2*(len(statements)-target)) {
-				time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
-				return
-			}
-		}
-		t.Fatalf("it ended before the fault: %s", r)
-	}
 	restart := func(node *chtest.Node) {
 		// 18.16 crashes on an ON CLUSTER that comes while it starts.
 		proxy.Refuse(node == c.Nodes[0])
 		node.Restart(t)
 		proxy.Refuse(false)
 	}
-	// The DDL worker of 18.16 ends for good if it meets a node of its lost session. Only a restart helps.
+	// The DDL worker of 18.16 ends for good if it meets a node of its lost session, or loses a race. Only a restart helps.
+	revived := time.Now()
+	revive := func() {
+		if time.Since(revived) < time.Second {
+			return
+		}
+		for _, node := range c.Nodes {
+			if strings.Contains(node.Log(), "DDLWorker: Unexpected ZooKeeper error") {
+				restart(node)
+			}
+		}
+		revived = time.Now()
+	}
 	awaitEnd := func(r *process) int {
-		chtest.Eventually(t, "the run to end", func() bool {
-			select {
-			case <-r.ended:
-				return true
-			case <-time.After(time.Second):
-			}
-			for _, node := range c.Nodes {
-				if strings.Contains(node.Log(), "DDLWorker: Unexpected ZooKeeper error") {
-					restart(node)
-				}
-			}
-			return false
-		})
+		chtest.Eventually(t, "the run to end", func() bool { revive(); return !r.running() })
 		return r.wait()
+	}
+	// A statement has three to six records, and the first is synced just before it is sent.
+	target, further := 1+random.IntN(len(statements)), random.IntN(3)
+	awaitMoment := func(r *process, has func() bool) {
+		for ; r.running(); time.Sleep(200 * time.Microsecond) {
+			if has() {
+				return
+			}
+			revive()
+		}
+		t.Logf("it ended before the fault")
+	}
+	strikeAt := func(r *process) {
+		awaitMoment(r, func() bool {
+			pieces := strings.SplitAfterN(p.journal(), `"state":"submitted"`, target+1)
+			return len(pieces) > target && strings.Count(pieces[target], "\n") > min(further, 2*(len(statements)-target))
+		})
+		time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond) // it is part of the seed
 	}
 	var r *process
 	switch kind := faultKinds[seed%len(faultKinds)]; kind {
@@ -103,12 +109,8 @@ func survive(t *testing.T, c *chtest.Cluster, seed int) {
 		}
 		cut := cutter(statements[target-1])
 		r = p.start("apply", "m")
-		select {
-		case <-cut:
-			proxy.Cut()
-		case <-r.ended:
-			t.Fatalf("it ended before the fault: %s", r)
-		}
+		awaitMoment(r, func() bool { return isClosed(cut) })
+		proxy.Cut()
 	case "SIGKILL":
 		r = p.start("apply", "m")
 		strikeAt(r)

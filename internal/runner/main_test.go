@@ -120,17 +120,20 @@ func (p *project) apply(exit int, args ...string) *process {
 	return p.start("apply", append([]string{"--timeout", "2m"}, args...)...).exits(exit)
 }
 
-func (r *process) running() bool {
+func isClosed(c <-chan struct{}) bool {
 	select {
-	case <-r.ended:
-		return false
-	default:
+	case <-c:
 		return true
+	default:
+		return false
 	}
 }
 
+func (r *process) running() bool { return !isClosed(r.ended) }
+
 func (r *process) wait() int {
-	<-r.ended
+	r.t.Helper()
+	chtest.Eventually(r.t, "ddlgate to end", func() bool { return !r.running() })
 	return r.command.ProcessState.ExitCode()
 }
 
@@ -298,14 +301,7 @@ func (l *latch) holds(table string) string {
 	return "CREATE TABLE " + table + " ON CLUSTER main ENGINE = Memory AS SELECT * FROM " + l.table
 }
 
-func (l *latch) isReached() bool {
-	select {
-	case <-l.reached:
-		return true
-	default:
-		return false
-	}
-}
+func (l *latch) isReached() bool { return isClosed(l.reached) }
 
 // untilRecorded waits until the journal has a text.
 func (p *project) untilRecorded(r *process, text string) {

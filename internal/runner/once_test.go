@@ -242,3 +242,16 @@ func TestFolderOfAnotherToolIsRefused(t *testing.T) {
 	}
 	each(t, []*chtest.Node{n}, "SELECT count() FROM system.tables WHERE database = '"+db+"'", "1")
 }
+
+func TestServerIsKnownAgainAfterARestart(t *testing.T) {
+	t.Parallel()
+	for _, c := range []*chtest.Cluster{chtest.NewCluster(t, chtest.Options{Replicas: 1}), chtest.NewModern(t, chtest.Options{})} {
+		n := c.Nodes[0]
+		p := newProject(t, n.Addr(), "default")
+		p.write("1.sql", "CREATE TABLE a (x UInt8) ENGINE = Log")
+		p.apply(0, "m")
+		n.Restart(t)
+		p.write("1.sql", "CREATE TABLE a (x UInt8) ENGINE = Log", "CREATE TABLE b AS a")
+		p.apply(0, "m", asJSON).outcomes("already-done done")
+	}
+}
