@@ -156,6 +156,12 @@ func TestAgreesWhereNoServerAnswers(t *testing.T) {
 
 // BenchmarkOnCluster gives one script of 40 statements to each client in turn, so that both meet the same load.
 func BenchmarkOnCluster(b *testing.B) {
+	b.Run("creates", func(b *testing.B) { raceClients(b, "CREATE TABLE %s_copy ON CLUSTER main (note String) ENGINE = Log") })
+	// 18.16 has each shard's second replica sleep for up to a second in an ALTER, which hides the clients' own time.
+	b.Run("alters", func(b *testing.B) { raceClients(b, "ALTER TABLE %s ON CLUSTER main ADD COLUMN note String") })
+}
+
+func raceClients(b *testing.B, third string) {
 	c := chtest.SharedCluster(b)
 	s := newShell(b, c.Nodes[0])
 	measure := func(program func(shell, ...string) outcome) time.Duration {
@@ -165,9 +171,9 @@ func BenchmarkOnCluster(b *testing.B) {
 			table := fmt.Sprintf("%s.t%d", db, i)
 			fmt.Fprintf(&script, `CREATE TABLE IF NOT EXISTS %[1]s ON CLUSTER main (dt Date, id UInt64) ENGINE = %[2]s PARTITION BY toYYYYMM(dt) ORDER BY id;
 				CREATE TABLE IF NOT EXISTS %[1]s_all ON CLUSTER main AS %[1]s ENGINE = Distributed(main, %[3]s, t%[4]d, id);
-				ALTER TABLE %[1]s ON CLUSTER main ADD COLUMN note String;
-				ALTER TABLE %[1]s_all ON CLUSTER main ADD COLUMN note String;
-				`, table, chtest.ReplicatedEngine(table), db, i)
+				%[5]s;
+				CREATE VIEW %[1]s_ids ON CLUSTER main AS SELECT id FROM %[1]s;
+				`, table, chtest.ReplicatedEngine(table), db, i, fmt.Sprintf(third, table))
 		}
 		began := time.Now()
 		if o := program(s.piping(script.String()), "-n"); o.exit != 0 || strings.Count(o.stdout, "\n") != 40*len(c.Nodes) {
