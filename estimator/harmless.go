@@ -1,9 +1,9 @@
 package estimator
 
 import (
-	"regexp"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -74,7 +74,7 @@ var anyCase = func() map[string]string {
 var typeTakers = []string{"CAST", "accurateCastOrNull", "defaultValueOfTypeName", "JSONExtract"}
 
 // An aggregate's state would be read from a stranger's bytes, and a long FixedString makes every row huge.
-var riskyType = regexp.MustCompile(`(?i)\bAggregateFunction|FixedString\s*\(\s*\d{5}`)
+var riskyType = lazy.Regexp(`(?i)\bAggregateFunction|FixedString\s*\(\s*\d{5}`)
 
 // plainTypeName reports whether the last argument spells out a type that any value may be given.
 func plainTypeName(args []*parser.Expr) bool {
@@ -82,7 +82,7 @@ func plainTypeName(args []*parser.Expr) bool {
 		return false
 	}
 	last := args[len(args)-1]
-	return last.Kind == parser.String && !riskyType.MatchString(last.Name)
+	return last.Kind == parser.String && !riskyType().MatchString(last.Name)
 }
 
 // harmlessName returns the name under which a probe may call a function, or "".

@@ -3,10 +3,10 @@ package estimator
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -29,7 +29,7 @@ type printer struct {
 // maxProbeSize stays below the server's max_query_size, although a probe is sent twice over.
 const maxProbeSize = 100 << 10
 
-var numeral = regexp.MustCompile(`^-?(?:[0-9.][0-9A-Za-z_.]*(?:[eEpP][-+][0-9]+)?|inf|infinity|nan)$`)
+var numeral = lazy.Regexp(`^-?(?:[0-9.][0-9A-Za-z_.]*(?:[eEpP][-+][0-9]+)?|inf|infinity|nan)$`)
 
 var virtualColumns = []string{"_part", "_partition_id", "_partition_value", "_part_offset", "_block_number", "_block_offset"}
 
@@ -51,7 +51,7 @@ func (p *printer) expr(e *parser.Expr) error {
 		p.out.WriteString(parser.QuoteString(e.Name))
 	case e.Kind == parser.Null:
 		p.out.WriteString("NULL")
-	case e.Kind == parser.Number && numeral.MatchString(e.Name):
+	case e.Kind == parser.Number && numeral().MatchString(e.Name):
 		p.out.WriteString(e.Name)
 	case e.Kind == parser.Call:
 		return p.call(e)
@@ -90,7 +90,7 @@ func spelledOut(e *parser.Expr) *parser.Expr {
 	return e
 }
 
-var timeShift = regexp.MustCompile(`^(?:date|timestamp)_?(add|sub)$`)
+var timeShift = lazy.Regexp(`^(?:date|timestamp)_?(add|sub)$`)
 
 // withoutTimeSyntax spells out EXTRACT(DAY FROM t), DATE_ADD(DAY, n, t) and DATE_SUB(t, INTERVAL n DAY).
 func withoutTimeSyntax(e *parser.Expr) *parser.Expr {
@@ -101,7 +101,7 @@ func withoutTimeSyntax(e *parser.Expr) *parser.Expr {
 	if field := anyCase[strings.ToLower(unit)]; name == "extract" && len(args) == 2 && field != "" {
 		return call(field, args[1])
 	}
-	shift := timeShift.FindStringSubmatch(name)
+	shift := timeShift().FindStringSubmatch(name)
 	if shift == nil {
 		return e
 	}

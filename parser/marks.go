@@ -1,8 +1,9 @@
 package parser
 
 import (
-	"regexp"
 	"strings"
+
+	"ddlgate/internal/lazy"
 )
 
 // mark is a comment with which a migration tool divides a file. Every mark ends a statement.
@@ -14,11 +15,11 @@ type mark struct {
 }
 
 var (
-	changesetForm = regexp.MustCompile(`(?i)^changeset\s+("[^"]+"|[^\s:]+):\s*("[^"]+"|\S+)`)
-	delimiterForm = regexp.MustCompile(`(?i)\sendDelimiter:"?(?:\\n)?([^\s"]+)`)
-	rollbackForm  = regexp.MustCompile(`(?im)^[ \t]*--[ \t]?rollback[ \t]+(.*)$|/\*\s*liquibase\s+rollback\b((?s:.*?))\*/`)
-	liquibaseForm = regexp.MustCompile(`(?im)^\s*--\s*liquibase\s+formatted`)
-	noRollback    = regexp.MustCompile(`(?i)^\s*(empty|not required|changesetId:.*)[\s;]*$`)
+	changesetForm = lazy.Regexp(`(?i)^changeset\s+("[^"]+"|[^\s:]+):\s*("[^"]+"|\S+)`)
+	delimiterForm = lazy.Regexp(`(?i)\sendDelimiter:"?(?:\\n)?([^\s"]+)`)
+	rollbackForm  = lazy.Regexp(`(?im)^[ \t]*--[ \t]?rollback[ \t]+(.*)$|/\*\s*liquibase\s+rollback\b((?s:.*?))\*/`)
+	liquibaseForm = lazy.Regexp(`(?im)^\s*--\s*liquibase\s+formatted`)
+	noRollback    = lazy.Regexp(`(?i)^\s*(empty|not required|changesetId:.*)[\s;]*$`)
 )
 
 func readMark(comment string) (mark, bool) {
@@ -54,12 +55,12 @@ func readMark(comment string) (mark, bool) {
 }
 
 func readChangeset(text string) (mark, bool) {
-	m := changesetForm.FindStringSubmatch(text)
+	m := changesetForm().FindStringSubmatch(text)
 	if m == nil {
 		return mark{}, false
 	}
 	found := mark{changeset: strings.Trim(m[1], `"`) + ":" + strings.Trim(m[2], `"`)}
-	if d := delimiterForm.FindStringSubmatch(text); d != nil && d[1] != ";" {
+	if d := delimiterForm().FindStringSubmatch(text); d != nil && d[1] != ";" {
 		found.delimiter = d[1]
 	}
 	return found, true
@@ -67,7 +68,7 @@ func readChangeset(text string) (mark, bool) {
 
 // liquibaseRollbacks returns the source with all but its rollback SQL blanked, or "" if it has none.
 func liquibaseRollbacks(source string) string {
-	if !liquibaseForm.MatchString(source) {
+	if !liquibaseForm().MatchString(source) {
 		return ""
 	}
 	text := []byte(source)
@@ -77,13 +78,13 @@ func liquibaseRollbacks(source string) string {
 		}
 	}
 	end := 0
-	for _, m := range rollbackForm.FindAllStringSubmatchIndex(source, -1) {
+	for _, m := range rollbackForm().FindAllStringSubmatchIndex(source, -1) {
 		// Adjacent lines continue one statement; anything between them ends it.
 		if strings.TrimSpace(source[end:m[0]]) != "" {
 			text[m[0]] = ';'
 		}
 		end = m[1]
-		if from, to := max(m[2], m[4]), max(m[3], m[5]); !noRollback.MatchString(source[from:to]) {
+		if from, to := max(m[2], m[4]), max(m[3], m[5]); !noRollback().MatchString(source[from:to]) {
 			copy(text[from:], source[from:to])
 		}
 	}

@@ -1,16 +1,17 @@
 package parser
 
 import (
-	"regexp"
 	"strings"
+
+	"ddlgate/internal/lazy"
 )
 
 // This file finds the secrets inside URLs, connection strings and JSON. It looks only
 // around colons and equals signs, since a pattern run over a whole file is slow.
 
 var (
-	urlPassword = regexp.MustCompile(`^://[^/\s:@']*:([^\s/']+|[^\s@']+)@`)
-	jsonValue   = regexp.MustCompile(`^:\s*"([^"]+)`)
+	urlPassword = lazy.Regexp(`^://[^/\s:@']*:([^\s/']+|[^\s@']+)@`)
+	jsonValue   = lazy.Regexp(`^:\s*"([^"]+)`)
 	secretKeys  = wordSet("password pwd accountkey sig signature token access_token secret apikey api_key private_key")
 )
 
@@ -34,11 +35,11 @@ func (t *masked) embedded() {
 			}
 		case strings.HasPrefix(rest, "://"):
 			if rest = rest[:min(len(rest), longest)]; strings.Contains(rest, "@") {
-				found = urlPassword.FindStringSubmatchIndex(rest)
+				found = urlPassword().FindStringSubmatchIndex(rest)
 			}
 		case strings.HasSuffix(before, `"`):
 			if key, lead := lastWord(before[:i-1]); secretKeys[key] && lead == `"` {
-				found = jsonValue.FindStringSubmatchIndex(rest[:min(len(rest), longest)])
+				found = jsonValue().FindStringSubmatchIndex(rest[:min(len(rest), longest)])
 			}
 		}
 		if found != nil {
@@ -58,10 +59,10 @@ func lastWord(s string) (word, lead string) {
 }
 
 // onlyPlaceholder matches text that names a secret without holding it.
-var onlyPlaceholder = regexp.MustCompile(`^(\$\{\w+\}|\$[A-Z_]+|\{\{ ?\.?\w+ ?\}\}|<<\w+>>|\[HIDDEN\])$`)
+var onlyPlaceholder = lazy.Regexp(`^(\$\{\w+\}|\$[A-Z_]+|\{\{ ?\.?\w+ ?\}\}|<<\w+>>|\[HIDDEN\])$`)
 
 func (t *masked) hide(start, end int) {
-	if onlyPlaceholder.MatchString(t.text[start:end]) {
+	if onlyPlaceholder().MatchString(t.text[start:end]) {
 		return
 	}
 	if t.out == nil {

@@ -1,9 +1,10 @@
 package parser
 
 import (
-	"regexp"
 	"sort"
 	"strings"
+
+	"ddlgate/internal/lazy"
 )
 
 // filled is a file's text with its placeholders filled, and the way back to the source.
@@ -56,12 +57,12 @@ func (f *filled) holesIn(start, end int) []hole {
 }
 
 var (
-	shellForm = regexp.MustCompile(`^\$\{([A-Za-z_][\w.]*(?::[A-Za-z]\w*)?)(?:(:?[-=?+])([^}]*))?\}`)
-	bareForm  = regexp.MustCompile(`^\$([A-Z_][A-Z0-9_]*)\b`)
-	bunForm   = regexp.MustCompile(`^\?(?:([A-Z][A-Z0-9_]+)\b|\(([A-Z][A-Z0-9_]+)\))`)
-	angleForm = regexp.MustCompile(`^(?:<<(\w+)>>|<([A-Z][A-Z0-9_]*)>)`)
+	shellForm = lazy.Regexp(`^\$\{([A-Za-z_][\w.]*(?::[A-Za-z]\w*)?)(?:(:?[-=?+])([^}]*))?\}`)
+	bareForm  = lazy.Regexp(`^\$([A-Z_][A-Z0-9_]*)\b`)
+	bunForm   = lazy.Regexp(`^\?(?:([A-Z][A-Z0-9_]+)\b|\(([A-Z][A-Z0-9_]+)\))`)
+	angleForm = lazy.Regexp(`^(?:<<(\w+)>>|<([A-Z][A-Z0-9_]*)>)`)
 
-	secretVariable = regexp.MustCompile(`(?i)passw|pass($|_)|pwd|secret|token($|[^is])|credential|connection_?string|dsn|(access|account|api|private|encryption|license)_?key|^key$`)
+	secretVariable = lazy.Regexp(`(?i)passw|pass($|_)|pwd|secret|token($|[^is])|credential|connection_?string|dsn|(access|account|api|private|encryption|license)_?key|^key$`)
 )
 
 // A placeholder is short. The bound keeps an unclosed one from costing a scan of the whole file.
@@ -194,7 +195,7 @@ func (f *filler) shell(i int) int {
 	if f.envsub < 0 {
 		return 0
 	}
-	m := shellForm.FindStringSubmatch(f.upTo(i, "}"))
+	m := shellForm().FindStringSubmatch(f.upTo(i, "}"))
 	if m == nil {
 		return f.bareShell(i)
 	}
@@ -213,7 +214,7 @@ func (f *filler) shell(i int) int {
 
 // bareShell is wary: names may hold a dollar, $TAG$ opens a string, and strings hold JSON paths and prices.
 func (f *filler) bareShell(i int) int {
-	m := bareForm.FindStringSubmatch(f.ahead(i))
+	m := bareForm().FindStringSubmatch(f.ahead(i))
 	if m == nil || strings.HasPrefix(f.source[i+len(m[0]):], "$") {
 		return 0
 	}
@@ -233,7 +234,7 @@ func (f *filler) shellValue(name string) (string, bool) {
 }
 
 func (f *filler) bun(i int) int {
-	m := bunForm.FindStringSubmatch(f.ahead(i))
+	m := bunForm().FindStringSubmatch(f.ahead(i))
 	if m == nil {
 		return 0
 	}
@@ -248,7 +249,7 @@ func (f *filler) bun(i int) int {
 
 // angle reads <<host>> and '<PROJECT_ID>'. A string such as '<NONE>' is data, unless it was given a value.
 func (f *filler) angle(i int) int {
-	m := angleForm.FindStringSubmatch(f.ahead(i))
+	m := angleForm().FindStringSubmatch(f.ahead(i))
 	if m == nil || m[1] == "" && f.quote != '\'' {
 		return 0
 	}
@@ -270,7 +271,7 @@ func (f *filler) put(i, n int, name, value string, ok bool) int {
 		f.holes = append(f.holes, hole{name, at, at + n})
 	default:
 		// Hiding a very short value would garble unrelated text, and give the value away by doing so.
-		if secretVariable.MatchString(name) && len(value) >= 4 {
+		if secretVariable().MatchString(name) && len(value) >= 4 {
 			placeholder := f.source[i : i+n]
 			if strings.HasPrefix(placeholder, "${") {
 				placeholder = "${" + name + "}" // without its default, which is a secret too

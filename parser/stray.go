@@ -1,14 +1,15 @@
 package parser
 
 import (
-	"regexp"
 	"unicode/utf8"
+
+	"ddlgate/internal/lazy"
 )
 
 // This file recovers from a quote or comment that was left open, which turns the statements after it inside out.
 
 // swallowed finds a statement or a mark inside what was read as a string.
-var swallowed = regexp.MustCompile(`(?i);\s*(?:(?:--|//|#)[^\n]*\n\s*|/\*[^*]*\*/\s*)*` +
+var swallowed = lazy.Regexp(`(?i);\s*(?:(?:--|//|#)[^\n]*\n\s*|/\*[^*]*\*/\s*)*` +
 	`(?:ALTER|CREATE|DROP|UNDROP|DELETE|UPDATE|INSERT|TRUNCATE|OPTIMIZE|RENAME|EXCHANGE|DETACH|ATTACH|REPLACE|SYSTEM|KILL|` +
 	`SET|USE|SELECT|WITH|SHOW|GRANT|REVOKE|BACKUP|RESTORE)\s|\n--\s*(?:\+goose|migrate:|changeset)`)
 
@@ -25,7 +26,7 @@ func (s *splitter) strayQuote(tokens []token, n, faultAt int) bool {
 		if !insideOut && !midWord && i != faultAt && i != faultAt-1 {
 			continue
 		}
-		m := swallowed.FindStringIndex(s.text[t.start:t.end])
+		m := swallowed().FindStringIndex(s.text[t.start:t.end])
 		if m == nil {
 			continue
 		}

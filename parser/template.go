@@ -1,14 +1,15 @@
 package parser
 
 import (
-	"regexp"
 	"strings"
+
+	"ddlgate/internal/lazy"
 )
 
 var (
-	actionForm    = regexp.MustCompile(`^\{\{(-\s)?\s*((?s:/\*.*?\*/)|[.$A-Za-z_][^{}\n]*?)\s*(\s-)?\}\}`)
-	variableForm  = regexp.MustCompile(`^\.?([A-Za-z_][\w.]*)$`)
-	conditionForm = regexp.MustCompile(`^(?:(not)\s+)?\.?([A-Za-z_][\w.]*)$|^(eq|ne)\s+\.?([A-Za-z_][\w.]*)\s+"([^"]*)"$`)
+	actionForm    = lazy.Regexp(`^\{\{(-\s)?\s*((?s:/\*.*?\*/)|[.$A-Za-z_][^{}\n]*?)\s*(\s-)?\}\}`)
+	variableForm  = lazy.Regexp(`^\.?([A-Za-z_][\w.]*)$`)
+	conditionForm = lazy.Regexp(`^(?:(not)\s+)?\.?([A-Za-z_][\w.]*)$|^(eq|ne)\s+\.?([A-Za-z_][\w.]*)\s+"([^"]*)"$`)
 )
 
 // branch is an open {{if}} of a Go template.
@@ -53,7 +54,7 @@ func (f *filler) template(i int, inComment bool) int {
 	if !strings.HasPrefix(f.source[i:], "{{") {
 		return 0
 	}
-	m := actionForm.FindStringSubmatch(f.upTo(i, "}}"))
+	m := actionForm().FindStringSubmatch(f.upTo(i, "}}"))
 	if m == nil {
 		return 0
 	}
@@ -77,7 +78,7 @@ func (f *filler) template(i int, inComment bool) int {
 		return 0
 	}
 	name := action
-	if v := variableForm.FindStringSubmatch(action); v != nil {
+	if v := variableForm().FindStringSubmatch(action); v != nil {
 		name = v[1]
 	}
 	value, ok := f.opts.Vars[name]
@@ -116,7 +117,7 @@ func (f *filler) control(action string, span Span) bool {
 
 func (f *filler) condition(text string, span Span) bool {
 	name, op, operand := text, "", ""
-	if m := conditionForm.FindStringSubmatch(text); m != nil {
+	if m := conditionForm().FindStringSubmatch(text); m != nil {
 		name, op, operand = m[2]+m[4], m[1]+m[3], m[5]
 	}
 	value, ok := f.opts.Vars[name]

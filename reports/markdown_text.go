@@ -1,17 +1,17 @@
 package reports
 
 import (
-	"regexp"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/plain"
 )
 
 var (
 	// A token is a phrase in backticks or a word.
-	markdownToken = regexp.MustCompile("`[^`]+`[.,;:]?|\\S+")
+	markdownToken = lazy.Regexp("`[^`]+`[.,;:]?|\\S+")
 	// An inert word is no markup, link, mention, reference or emoji.
-	inertWord = regexp.MustCompile(`^\(?([\pL\pN'"=%]+([-_.,/][\pL\pN'"=%]+)*)?\)?[.,;:]?$`)
+	inertWord = lazy.Regexp(`^\(?([\pL\pN'"=%]+([-_.,/][\pL\pN'"=%]+)*)?\)?[.,;:]?$`)
 )
 
 // markdownProse returns a sentence in which every word that could be more than text is code.
@@ -21,8 +21,8 @@ func markdownProse(text string) string {
 	inCode := false
 	// raw is the text of the last code span, which the next word joins if it is code too.
 	raw := ""
-	for _, word := range markdownToken.FindAllString(plain.Line(text), -1) {
-		if inertWord.MatchString(word) && !strings.Contains(strings.ToLower(word), "www.") {
+	for _, word := range markdownToken().FindAllString(plain.Line(text), -1) {
+		if inertWord().MatchString(word) && !strings.Contains(strings.ToLower(word), "www.") {
 			words, inCode = append(words, word), false
 			continue
 		}

@@ -2,11 +2,11 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -52,9 +52,9 @@ func storedSource(p *pass) string {
 }
 
 var (
-	populateWord = regexp.MustCompile(`(?i)\s+POPULATE\b`)
-	replaceWords = regexp.MustCompile(`(?i)^(?:CREATE\s+OR\s+)?REPLACE\s+`)
-	finalAs      = regexp.MustCompile(`(?i)\bAS\s*$`)
+	populateWord = lazy.Regexp(`(?i)\s+POPULATE\b`)
+	replaceWords = lazy.Regexp(`(?i)^(?:CREATE\s+OR\s+)?REPLACE\s+`)
+	finalAs      = lazy.Regexp(`(?i)\bAS\s*$`)
 )
 
 func judgeBackfill(p *pass, source string) Finding {
@@ -71,15 +71,15 @@ func judgeBackfill(p *pass, source string) Finding {
 	if st.Replace {
 		// Replacing it by an empty table would lose the rows that the query may be about to read.
 		next := p.sibling("_new")
-		edits = []Edit{{parser.Span{Start: st.Span.Start, End: st.TargetSpan.End}, replaceWords.ReplaceAllString(p.File.Source[st.Span.Start:st.TargetSpan.Start], "CREATE ") + next}}
+		edits = []Edit{{parser.Span{Start: st.Span.Start, End: st.TargetSpan.End}, replaceWords().ReplaceAllString(p.File.Source[st.Span.Start:st.TargetSpan.Start], "CREATE ") + next}}
 		name, swap = next, []string{"EXCHANGE TABLES " + name + " AND " + next + p.target().cluster + ";"}
 		text += ", under another name, and then swap the two"
 	}
-	if found := populateWord.FindAllStringIndex(head, -1); st.Definition.Populate && found != nil {
+	if found := populateWord().FindAllStringIndex(head, -1); st.Definition.Populate && found != nil {
 		last := found[len(found)-1]
 		create = rewritten(p.Step, append(edits, Edit{Span: parser.Span{Start: st.Span.Start + last[0], End: st.Span.Start + last[1]}})...)
 		text += "; limit the INSERT to the rows from before the view, or they count twice"
-	} else if at := finalAs.FindStringIndex(head); at != nil {
+	} else if at := finalAs().FindStringIndex(head); at != nil {
 		create = rewritten(p.Step, append(edits, insert(st.Span.Start+at[0], "EMPTY "))...)
 	}
 	f.Advice = []Advice{{Text: text}}

@@ -2,10 +2,10 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -44,7 +44,7 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 		swap = append(swap, t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, old.DefaultKind, old.Default.Text)))
 	}
 	// With the type in place, the original command only sets the rest of what it says.
-	if declared := c.Command.Column; declared.TTL == nil && (declared.Default != nil || moreThanType.MatchString(p.text(c.Command.Span))) {
+	if declared := c.Command.Column; declared.TTL == nil && (declared.Default != nil || moreThanType().MatchString(p.text(c.Command.Span))) {
 		swap = append(swap, t.alter(p.text(c.Command.Span)))
 	}
 	f.Advice = []Advice{{
@@ -60,7 +60,7 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	return f
 }
 
-var moreThanType = regexp.MustCompile(`(?i)\b(?:CODEC|COMMENT)\b`)
+var moreThanType = lazy.Regexp(`(?i)\b(?:CODEC|COMMENT)\b`)
 
 // safelyConverted is a default for the new column that no value makes fail: that would fail inserts too.
 func safelyConverted(column string, c *estimator.Change) string {

@@ -2,8 +2,9 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
+
+	"ddlgate/internal/lazy"
 )
 
 // Config tunes the rules. The zero value gives the defaults.
@@ -41,11 +42,11 @@ const (
 // Version is a ClickHouse release. The zero value is the newest.
 type Version struct{ Major, Minor int }
 
-var versionForm = regexp.MustCompile(`^v?(\d{1,3})\.(\d{1,2})(?:\..*)?$`)
+var versionForm = lazy.Regexp(`^v?(\d{1,3})\.(\d{1,2})(?:\..*)?$`)
 
 // ParseVersion reads a release such as 24.8 or 24.8.4.13.
 func ParseVersion(text string) (Version, error) {
-	m := versionForm.FindStringSubmatch(text)
+	m := versionForm().FindStringSubmatch(text)
 	if m == nil {
 		return Version{}, fmt.Errorf("%q is no ClickHouse release; write it like 24.8", text)
 	}

@@ -1,9 +1,9 @@
 package rules
 
 import (
-	"regexp"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -12,14 +12,14 @@ func (p *pass) fix(edits ...Edit) []Edit {
 	st, source := p.Statement, p.File.Source
 	first := source[st.Span.Start] | 0x20
 	// A placeholder that is empty here lies outside every span, and may hold a clause elsewhere.
-	trailed := placeholderStart.MatchString(source[st.Span.End:min(st.Span.End+maxAdviceBytes, len(source))])
+	trailed := placeholderStart().MatchString(source[st.Span.End:min(st.Span.End+maxAdviceBytes, len(source))])
 	hiddenSettings := len(st.Settings) > 0 && !strings.Contains(strings.ToUpper(source[st.BodyEnd:max(st.BodyEnd, st.Span.End)]), "SETTINGS")
 	if st.Fault != nil || p.Replaces != nil || first < 'a' || first > 'z' || trailed || hiddenSettings {
 		return nil
 	}
 	for _, e := range edits {
 		inside := e.Span.Start > st.Span.Start && e.Span.End < st.BodyEnd
-		if hasPlaceholder(p.File.Text(e.Span)) || inside && placeholderEnd.MatchString(source[max(st.Span.Start, e.Span.Start-maxAdviceBytes):e.Span.Start]) {
+		if hasPlaceholder(p.File.Text(e.Span)) || inside && placeholderEnd().MatchString(source[max(st.Span.Start, e.Span.Start-maxAdviceBytes):e.Span.Start]) {
 			return nil
 		}
 	}
@@ -27,8 +27,8 @@ func (p *pass) fix(edits ...Edit) []Edit {
 }
 
 var (
-	restOfLine = regexp.MustCompile(`^([ \t]*;?)[ \t]*((?:--|# |//)[^\r\n]*)?(?:\r?\n|$)`)
-	marks      = regexp.MustCompile(`(?im)^[ \t]*--[ \t]*(\+goose[ \t]+statement(?:begin|end)|migrate:(?:up|down)|(?:migration|bun):split|changeset\b)[^\r\n]*`)
+	restOfLine = lazy.Regexp(`^([ \t]*;?)[ \t]*((?:--|# |//)[^\r\n]*)?(?:\r?\n|$)`)
+	marks      = lazy.Regexp(`(?im)^[ \t]*--[ \t]*(\+goose[ \t]+statement(?:begin|end)|migrate:(?:up|down)|(?:migration|bun):split|changeset\b)[^\r\n]*`)
 )
 
 // surround returns the edits that put statements before and after this one.
@@ -52,7 +52,7 @@ func (p *pass) surround(before, after string) ([]Edit, bool) {
 		edits = append(edits, insert(p.ownStart(), before+gap))
 	}
 	// A trailing comment stays with its statement.
-	m := restOfLine.FindStringSubmatch(source[span.End:])
+	m := restOfLine().FindStringSubmatch(source[span.End:])
 	if m == nil || !strings.Contains(m[1], ";") && strings.HasPrefix(strings.TrimSpace(source[span.End+len(m[0]):]), ";") {
 		return append(edits, insert(span.End, ";"+gap+strings.TrimSuffix(after, ";"))), true
 	}
@@ -66,7 +66,7 @@ func (p *pass) surround(before, after string) ([]Edit, bool) {
 func (p *pass) ownStart() int {
 	start := p.Statement.Span.Start
 	for _, c := range p.File.Comments {
-		if c.Span.End <= start && coveredStatement(p.File, c.Span) == p.Statement && !marks.MatchString(p.File.Source[c.Span.End:start]) {
+		if c.Span.End <= start && coveredStatement(p.File, c.Span) == p.Statement && !marks().MatchString(p.File.Source[c.Span.End:start]) {
 			return c.Span.Start
 		}
 	}
@@ -85,7 +85,7 @@ func (p *pass) inParallel() bool {
 func (p *pass) divider() (string, bool) {
 	var last, kind string
 	if p.marked != p.File {
-		p.marked, p.marks = p.File, marks.FindAllStringSubmatchIndex(p.File.Source, -1)
+		p.marked, p.marks = p.File, marks().FindAllStringSubmatchIndex(p.File.Source, -1)
 	}
 	for _, m := range p.marks {
 		found := strings.ToLower(p.File.Text(parser.Span{Start: m[2], End: m[3]}))

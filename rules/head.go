@@ -1,9 +1,9 @@
 package rules
 
 import (
-	"regexp"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -11,13 +11,13 @@ import (
 // The parser's spans will not do: they leave out a placeholder that was filled with nothing, and a template's other branch.
 
 var (
-	placeholderStart = regexp.MustCompile(`^\s*(?:\$[{A-Z_]|\{\{|\?[A-Z(]|<<)`)
-	placeholderEnd   = regexp.MustCompile(`(?:\}|>>|[$?][A-Z_][A-Z0-9_]*|\?\(\w+\))\s*$`)
-	alterWords       = regexp.MustCompile(`(?i)^ALTER\s+TABLE\s+`)
-	blockStart       = regexp.MustCompile(`\{\{-?\s*(?:if|with|range)\b`)
-	blockEnd         = regexp.MustCompile(`\{\{-?\s*end\b`)
+	placeholderStart = lazy.Regexp(`^\s*(?:\$[{A-Z_]|\{\{|\?[A-Z(]|<<)`)
+	placeholderEnd   = lazy.Regexp(`(?:\}|>>|[$?][A-Z_][A-Z0-9_]*|\?\(\w+\))\s*$`)
+	alterWords       = lazy.Regexp(`(?i)^ALTER\s+TABLE\s+`)
+	blockStart       = lazy.Regexp(`\{\{-?\s*(?:if|with|range)\b`)
+	blockEnd         = lazy.Regexp(`\{\{-?\s*end\b`)
 	// nameRest matches the placeholders that go on after the last character of a name.
-	nameRest = regexp.MustCompile(`^(?:\$\{[^}]*\}|\{\{[^}]*\}\}|[^\s{])*`)
+	nameRest = lazy.Regexp(`^(?:\$\{[^}]*\}|\{\{[^}]*\}\}|[^\s{])*`)
 )
 
 func hasPlaceholder(text string) bool {
@@ -39,14 +39,14 @@ func (p *pass) rawTarget() (target, bool) {
 	if !hasPlaceholder(head) {
 		return target{}, false
 	}
-	start, end := len(alterWords.FindString(head)), p.Statement.TargetSpan.End-p.Statement.Span.Start
+	start, end := len(alterWords().FindString(head)), p.Statement.TargetSpan.End-p.Statement.Span.Start
 	commented := strings.Contains(head, "--") || strings.Contains(head, "//") || strings.Contains(head, "#")
-	if start == 0 || end < start || end > len(head) || commented || len(blockStart.FindAllString(head, -1)) != len(blockEnd.FindAllString(head, -1)) {
+	if start == 0 || end < start || end > len(head) || commented || len(blockStart().FindAllString(head, -1)) != len(blockEnd().FindAllString(head, -1)) {
 		return target{}, false
 	}
 	// A condition that follows the name wraps ON CLUSTER.
-	rest := nameRest.FindString(head[end:])
-	if at := blockStart.FindStringIndex(rest); at != nil {
+	rest := nameRest().FindString(head[end:])
+	if at := blockStart().FindStringIndex(rest); at != nil {
 		rest = rest[:at[0]]
 	}
 	end += len(rest)

@@ -2,10 +2,10 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -25,7 +25,7 @@ The examples suppose a table with an unfinished mutation.`,
 }
 
 // alterMutation matches the commands that only a change of metadata starts.
-var alterMutation = regexp.MustCompile(`(?:^|, )\(?(?:(?:MODIFY|READ|RENAME) COLUMN|DROP (?:COLUMN|INDEX|PROJECTION|STATISTICS))\b`)
+var alterMutation = lazy.Regexp(`(?:^|, )\(?(?:(?:MODIFY|READ|RENAME) COLUMN|DROP (?:COLUMN|INDEX|PROJECTION|STATISTICS))\b`)
 
 func checkStallsQueue(p *pass) {
 	effect := p.Effect
@@ -35,7 +35,7 @@ func checkStallsQueue(p *pass) {
 	// A plain mutation delays only other mutations. An ALTER's delays every later ALTER of a replicated table.
 	behindAlters := effect.Metadata && p.Table.Replicated() && p.AlterSync() != "0"
 	for _, m := range p.backlog() {
-		if effect.HoldsQueue && effect.Mutation || behindAlters && alterMutation.MatchString(m.Command) {
+		if effect.HoldsQueue && effect.Mutation || behindAlters && alterMutation().MatchString(m.Command) {
 			p.report(Finding{
 				Span:    p.mainSpan(),
 				Message: fmt.Sprintf("this waits behind mutation %s of %s on %s, and holds the DDL queue until that ends", m.ID, p.Target, listHosts(m.hosts)),

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -22,6 +21,7 @@ import (
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/gate"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -81,7 +81,7 @@ func (r *run) warnOfUnreadRows() {
 }
 
 // mayBeDDL matches the first word of DDL wherever a statement could begin, if comments or quotes ended elsewhere than the parser thinks.
-var mayBeDDL = regexp.MustCompile(`(?im)(^|;|\*/)[\s\v\pZ\p{Cf}\x{85}]*` +
+var mayBeDDL = lazy.Regexp(`(?im)(^|;|\*/)[\s\v\pZ\p{Cf}\x{85}]*` +
 	`(ALTER|ATTACH|CREATE|DELETE|DETACH|DROP|EXCHANGE|EXECUTE|GRANT|KILL|MOVE|OPTIMIZE|PARALLEL|RENAME|REPLACE|RESTORE|REVOKE|SYSTEM|TRUNCATE|UNDROP|UPDATE)[^\w.(,]`)
 
 // handOver has the real client run the statements from r.next on.
@@ -92,7 +92,7 @@ func (r *run) handOver(ctx context.Context, need error) (int, error) {
 		text, end := r.sql(st), ";\n"
 		format, _ := rowsOf(st)
 		// Releases differ on where rows, nested comments and $$ strings end.
-		if unsure := format != "" && format != "values" || strings.Contains(text, "/*") || strings.Contains(text, "$"); unsure && mayBeDDL.MatchString(text[1:]) {
+		if unsure := format != "" && format != "values" || strings.Contains(text, "/*") || strings.Contains(text, "$"); unsure && mayBeDDL().MatchString(text[1:]) {
 			r.gated = true
 		}
 		switch {

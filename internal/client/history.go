@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/plain"
 	"ddlgate/parser"
 )
@@ -52,11 +52,11 @@ func loadHistory(path string) (*history, error) {
 }
 
 // secretWord also catches a statement that is too mistyped for the mask to know.
-var secretWord = regexp.MustCompile(`(?i)identif\w*\s+(by|with)|passw|secret`)
+var secretWord = lazy.Regexp(`(?i)identif\w*\s+(by|with)|passw|secret`)
 
 // keep stores an entry, unless it may hold a password.
 func (h *history) keep(entry string) error {
-	if parser.Mask(entry) != entry || secretWord.MatchString(entry) || h.Len() > 0 && h.At(0) == entry {
+	if parser.Mask(entry) != entry || secretWord().MatchString(entry) || h.Len() > 0 && h.At(0) == entry {
 		return nil
 	}
 	if h.lines = append(h.lines, strings.Split(entry, "\n")...); h.path == "" {

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"ddlgate/internal/gate"
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
 )
@@ -135,7 +135,7 @@ func isGated(st *parser.Statement) bool {
 	return !gate.Passes(st) && (st.Fault != nil || !runner.KeepsInSession(st))
 }
 
-var insertLine = regexp.MustCompile(`(?i)^[ \t]*INSERT\s+INTO\s`)
+var insertLine = lazy.Regexp(`(?i)^[ \t]*INSERT\s+INTO\s`)
 
 // liftRows takes the rows out of the INSERTs of a text that is too large for the parser.
 // They go back into the same statement, of which a server never runs more than the one.
@@ -149,7 +149,7 @@ func liftRows(text string) (string, map[string]string) {
 	for text != "" {
 		line, _, _ := strings.Cut(text, "\n")
 		taken := min(len(line)+1, len(text))
-		if insertLine.MatchString(text[:min(len(text), 100)]) {
+		if insertLine().MatchString(text[:min(len(text), 100)]) {
 			format, start := findRows(text)
 			if head := strings.ToUpper(code(text[:start])); format != "" && !strings.Contains(head, ";") && !strings.Contains(head, "SELECT") {
 				end := start + rowsLength(text[start:], format)

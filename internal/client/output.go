@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"ddlgate/internal/client/result"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/schema"
@@ -85,13 +85,13 @@ func (r *run) printHosts(s *reports.Statement) error {
 	return cmp.Or(printer.Print(result.Data, block, time.UTC), printer.Close())
 }
 
-var onCluster = regexp.MustCompile(`(?i)\s*\bON\s+CLUSTER\s+\S+`)
+var onCluster = lazy.Regexp(`(?i)\s*\bON\s+CLUSTER\s+\S+`)
 
 // perHostForms says how to run what an operator needs during a blockage without the queue.
 func (r *run) perHostForms(ctx context.Context) []string {
 	var notices []string
 	for _, st := range r.file.Statements {
-		clause := onCluster.FindStringIndex(code(st.SQL))
+		clause := onCluster().FindStringIndex(code(st.SQL))
 		if st.Kind != parser.Kill && st.Kind != parser.System || st.Cluster == "" || clause == nil {
 			continue
 		}

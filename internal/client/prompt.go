@@ -3,17 +3,17 @@ package client
 import (
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 
 	"golang.org/x/term"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/plain"
 )
 
 var (
-	farewell = regexp.MustCompile(`(?i)^(exit|quit|logout|q|:q|\\q)[\s;]*$`)
-	shortcut = regexp.MustCompile(`^\\([ldc])(\s+[^;]+)?[\s;]*$`)
+	farewell = lazy.Regexp(`(?i)^(exit|quit|logout|q|:q|\\q)[\s;]*$`)
+	shortcut = lazy.Regexp(`^\\([ldc])(\s+[^;]+)?[\s;]*$`)
 )
 
 // prompt runs entry after entry in one session, until the user leaves.
@@ -28,7 +28,7 @@ func (c *client) prompt() error {
 	for {
 		entry, err := c.readEntry()
 		switch {
-		case errors.Is(err, io.EOF), farewell.MatchString(entry):
+		case errors.Is(err, io.EOF), farewell().MatchString(entry):
 			c.say("Bye.")
 			return nil
 		case errors.Is(err, errInterrupted), err == nil && entry == "":
@@ -64,7 +64,7 @@ func (c *client) readEntry() (string, error) {
 		entry += line + "\n"
 		whole := strings.TrimSpace(entry)
 		end := strings.TrimSpace(code(whole))
-		ended := strings.HasSuffix(end, ";") || strings.HasSuffix(end, `\G`) || whole == "" || farewell.MatchString(whole) || shortcut.MatchString(whole)
+		ended := strings.HasSuffix(end, ";") || strings.HasSuffix(end, `\G`) || whole == "" || farewell().MatchString(whole) || shortcut().MatchString(whole)
 		if !pasted && !continued && (ended || !c.options.on("multiline")) {
 			return whole, cut
 		}
@@ -73,7 +73,7 @@ func (c *client) readEntry() (string, error) {
 
 // expand spells out \l, \d and \c.
 func expand(entry string) string {
-	switch m := shortcut.FindStringSubmatch(entry); {
+	switch m := shortcut().FindStringSubmatch(entry); {
 	case m == nil:
 		return entry
 	case m[1] == "l":

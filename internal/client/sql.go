@@ -2,27 +2,27 @@ package client
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"ddlgate/internal/client/result"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
 var (
-	integer      = regexp.MustCompile(`^-?\d+$`)
-	quotedText   = regexp.MustCompile("(?s)'(?:[^'\\\\]|\\\\.)*'|\"(?:[^\"\\\\]|\\\\.)*\"|`(?:[^`\\\\]|\\\\.)*`|(?:--|//|# |#!)[^\n]*|/\\*.*?\\*/|\\$\\w*\\$.*?\\$\\w*\\$")
-	outfile      = regexp.MustCompile(`(?i)\bINTO\s+OUTFILE\b`)
-	infile       = regexp.MustCompile(`(?i)\bFROM\s+INFILE\b`)
-	rowsClause   = regexp.MustCompile(`(?i)\b(?:INTO|TABLE)\s+(?:FORMAT|VALUES)\b|\.\s*(?:FORMAT|VALUES)\b|\b(FORMAT\s+\w+|VALUES\b)`)
-	lastSettings = regexp.MustCompile(`(?is)^.*\bSETTINGS\s+(\w+\s*=[^()]*)$`)
-	parameter    = regexp.MustCompile(`\{\s*(\w+)\s*:\s*([A-Za-z][^{}]*?)\s*\}`)
+	integer      = lazy.Regexp(`^-?\d+$`)
+	quotedText   = lazy.Regexp("(?s)'(?:[^'\\\\]|\\\\.)*'|\"(?:[^\"\\\\]|\\\\.)*\"|`(?:[^`\\\\]|\\\\.)*`|(?:--|//|# |#!)[^\n]*|/\\*.*?\\*/|\\$\\w*\\$.*?\\$\\w*\\$")
+	outfile      = lazy.Regexp(`(?i)\bINTO\s+OUTFILE\b`)
+	infile       = lazy.Regexp(`(?i)\bFROM\s+INFILE\b`)
+	rowsClause   = lazy.Regexp(`(?i)\b(?:INTO|TABLE)\s+(?:FORMAT|VALUES)\b|\.\s*(?:FORMAT|VALUES)\b|\b(FORMAT\s+\w+|VALUES\b)`)
+	lastSettings = lazy.Regexp(`(?is)^.*\bSETTINGS\s+(\w+\s*=[^()]*)$`)
+	parameter    = lazy.Regexp(`\{\s*(\w+)\s*:\s*([A-Za-z][^{}]*?)\s*\}`)
 )
 
 // code returns SQL with its comments and the insides of its quotes blanked, at the same offsets.
 func code(sql string) string {
-	return quotedText.ReplaceAllStringFunc(sql, func(s string) string {
+	return quotedText().ReplaceAllStringFunc(sql, func(s string) string {
 		if strings.ContainsAny(s[:1], "'\"`$") {
 			return s[:1] + strings.Repeat("~", len(s)-2) + s[:1]
 		}
@@ -45,7 +45,7 @@ func findRows(sql string) (format string, start int) {
 	// The short head is enough for most, and spares reading the rows.
 	for _, size := range []int{1 << 10, headSize} {
 		head := code(sql[:min(len(sql), size)])
-		for _, m := range rowsClause.FindAllStringSubmatchIndex(head, -1) {
+		for _, m := range rowsClause().FindAllStringSubmatchIndex(head, -1) {
 			if m[2] >= 0 && (m[3] < len(head) || len(head) == len(sql)) {
 				words := strings.Fields(head[m[2]:m[3]])
 				return strings.ToLower(words[len(words)-1]), m[3]
@@ -69,11 +69,11 @@ func readsFile(st *parser.Statement) bool {
 	if format, start := rowsOf(st); format != "" {
 		head = st.SQL[:start]
 	}
-	return infile.MatchString(code(head))
+	return infile().MatchString(code(head))
 }
 
 func writesFile(st *parser.Statement) bool {
-	return st.Kind != parser.Insert && outfile.MatchString(code(st.SQL))
+	return st.Kind != parser.Insert && outfile().MatchString(code(st.SQL))
 }
 
 // ownSettings returns a statement's settings, with those at the end of a SELECT, where the parser does not look.
@@ -81,7 +81,7 @@ func ownSettings(st *parser.Statement) []parser.Setting {
 	if st.Kind != parser.Select || st.Query == nil {
 		return st.Settings
 	}
-	if m := lastSettings.FindStringSubmatchIndex(code(st.Query.Text)); m != nil {
+	if m := lastSettings().FindStringSubmatchIndex(code(st.Query.Text)); m != nil {
 		return slices.Concat(parser.ParseSQL("SET " + st.Query.Text[m[2]:]).Statements[0].Settings, st.Settings)
 	}
 	return st.Settings
@@ -103,7 +103,7 @@ func fillParameters(file *parser.File, given map[string]string, all bool) string
 		if format, start := rowsOf(st); format != "" && (format != "values" || !all) {
 			text = text[:min(start, len(text))]
 		}
-		for _, m := range parameter.FindAllStringSubmatchIndex(code(text), -1) {
+		for _, m := range parameter().FindAllStringSubmatchIndex(code(text), -1) {
 			value, known := values[text[m[2]:m[3]]]
 			typeName, at := text[m[4]:m[5]], offset+m[0]
 			// A view's own parameters are filled when it is read.
@@ -140,7 +140,7 @@ func wantsLiteral(st *parser.Statement, at int) bool {
 		})
 }
 
-var compound = regexp.MustCompile(`^(Array|Tuple|Map)\(`)
+var compound = lazy.Regexp(`^(Array|Tuple|Map)\(`)
 
 // literal writes a parameter's value, which has the escapes of TabSeparated, as SQL.
 func literal(value, typeName string, bare bool) string {
@@ -149,9 +149,9 @@ func literal(value, typeName string, bare bool) string {
 		return parser.QuoteName(value)
 	case value == `\N` && strings.Contains(typeName, "Nullable"):
 		return "CAST(NULL AS " + typeName + ")"
-	case compound.MatchString(typeName):
+	case compound().MatchString(typeName):
 		return "CAST(" + parser.QuoteString(value) + " AS " + typeName + ")"
-	case bare && strings.Contains(typeName, "Int") && integer.MatchString(value):
+	case bare && strings.Contains(typeName, "Int") && integer().MatchString(value):
 		return value
 	case bare, typeName == "String":
 		return parser.QuoteString(result.Unescape(value))

@@ -10,12 +10,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -111,13 +111,13 @@ func (o Options) hidePassword(text string) string {
 	return strings.NewReplacer(o.Password, "[HIDDEN]", url.QueryEscape(o.Password), "[HIDDEN]").Replace(text)
 }
 
-var exceptionNoise = regexp.MustCompile(`(?s)DB::(Net)?Exception: |,? e\.what\(\) = DB::\w+|[,.]? Stack trace.*| \(version [0-9][^\n]*\)`)
+var exceptionNoise = lazy.Regexp(`(?s)DB::(Net)?Exception: |,? e\.what\(\) = DB::\w+|[,.]? Stack trace.*| \(version [0-9][^\n]*\)`)
 
 func serverMessage(message string) string {
-	return strings.TrimSpace(exceptionNoise.ReplaceAllString(message, ""))
+	return strings.TrimSpace(exceptionNoise().ReplaceAllString(message, ""))
 }
 
-var missingGrant = regexp.MustCompile(`necessary to have (?:the )?grant (.+? ON \S+?)\.?(?:\s|$)`)
+var missingGrant = lazy.Regexp(`necessary to have (?:the )?grant (.+? ON \S+?)\.?(?:\s|$)`)
 
 func (o Options) refusalHint(e *Error) string {
 	switch e.Code {
@@ -128,7 +128,7 @@ func (o Options) refusalHint(e *Error) string {
 	case codeAddressNotAllowed:
 		return "allow this machine's address for the user " + o.User
 	case codeAccessDenied:
-		if grant := missingGrant.FindStringSubmatch(e.Message); grant != nil {
+		if grant := missingGrant().FindStringSubmatch(e.Message); grant != nil {
 			e.Message = "the user " + o.User + " lacks a grant"
 			return fmt.Sprintf("have an administrator run: GRANT %s TO %s", grant[1], o.User)
 		}

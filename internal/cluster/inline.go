@@ -2,14 +2,14 @@ package cluster
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
-var inlineRows = regexp.MustCompile(`(?is)^(INSERT\s[^']*?)\b(?:(?:FORMAT\s+)?VALUES\s*(\(.*)|FORMAT\s+\w+\s.*)$`)
+var inlineRows = lazy.Regexp(`(?is)^(INSERT\s[^']*?)\b(?:(?:FORMAT\s+)?VALUES\s*(\(.*)|FORMAT\s+\w+\s.*)$`)
 
 // Sendable returns a statement as this server can take it, which is unchanged but for one case.
 // Over the native protocol, releases before 19 ignore the rows in an INSERT's text and wait for
@@ -18,7 +18,7 @@ func (c *Client) Sendable(sql string) (string, error) {
 	if _, readsRows := c.Server.Setting("input_format_defaults_for_omitted_fields"); readsRows || c.Options().HTTP {
 		return sql, nil
 	}
-	found := inlineRows.FindStringSubmatch(sql)
+	found := inlineRows().FindStringSubmatch(sql)
 	if found == nil || parser.ParseSQL(sql).Statements[0].Query != nil {
 		return sql, nil
 	}

@@ -3,11 +3,12 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"ddlgate/internal/lazy"
 )
 
 // Server is what a server has. Behaviour is chosen by these facts, not by its version.
@@ -67,7 +68,7 @@ func (s *Server) Now() time.Time { return time.Now().Add(s.clockOffset) }
 // of the server that runs it.
 func (s *Server) IdentitySQL() string { return "SELECT " + s.identity + " AS identity" }
 
-var macro = regexp.MustCompile(`\{[^{}]*\}`)
+var macro = lazy.Regexp(`\{[^{}]*\}`)
 
 // Expand replaces the macros in a cluster's name, as in '{cluster}'.
 func (s *Server) Expand(name string) (string, error) {
@@ -76,7 +77,7 @@ func (s *Server) Expand(name string) (string, error) {
 	expanded := name
 	for range maxDepth {
 		var missing string
-		next := macro.ReplaceAllStringFunc(expanded, func(use string) string {
+		next := macro().ReplaceAllStringFunc(expanded, func(use string) string {
 			value, ok := s.Macros[use[1:len(use)-1]]
 			if !ok {
 				missing = use
@@ -88,7 +89,7 @@ func (s *Server) Expand(name string) (string, error) {
 			return "", fmt.Errorf("cannot expand the macro %s: %w", missing, s.macrosErr)
 		case missing != "":
 			return "", fmt.Errorf("the server defines no macro %s; see system.macros, or write the cluster's name", missing)
-		case next == expanded && !macro.MatchString(next):
+		case next == expanded && !macro().MatchString(next):
 			return expanded, nil
 		}
 		expanded = next

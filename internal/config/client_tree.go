@@ -7,11 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"ddlgate/internal/lazy"
 )
 
 // element is a node of a config file, which ClickHouse reads as XML also where it is written as YAML.
@@ -24,7 +25,7 @@ type element struct {
 // maxElements bounds what YAML's aliases may expand to.
 const maxElements = 100_000
 
-var lineNumber = regexp.MustCompile(`line \d+`)
+var lineNumber = lazy.Regexp(`line \d+`)
 
 func readTree(path string) (*element, error) {
 	const maxSize = 1 << 20
@@ -54,7 +55,7 @@ func parseTree(data []byte, isYAML bool) (*element, error) {
 	}
 	if err != nil {
 		// The library's message may quote a password.
-		return nil, errors.New(strings.TrimSuffix("it is not valid "+language+"; see "+lineNumber.FindString(err.Error()), "; see "))
+		return nil, errors.New(strings.TrimSuffix("it is not valid "+language+"; see "+lineNumber().FindString(err.Error()), "; see "))
 	}
 	return root, root.substitute()
 }

@@ -5,27 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/schema"
 )
 
-var onCluster = regexp.MustCompile("(?is)\\bON(?:\\s|/\\*.*?\\*/|--[^\n]*)+CLUSTER\\b(?:\\s|/\\*.*?\\*/|--[^\n]*)*('[^']+'|`[^`]+`|\"[^\"]+\"|[\\w{}]+)")
+var onCluster = lazy.Regexp("(?is)\\bON(?:\\s|/\\*.*?\\*/|--[^\n]*)+CLUSTER\\b(?:\\s|/\\*.*?\\*/|--[^\n]*)*('[^']+'|`[^`]+`|\"[^\"]+\"|[\\w{}]+)")
 
 // clusterNamed returns a statement's cluster. One that is unparsed, and let through, may still enter the queue.
 func clusterNamed(st *parser.Statement) string {
 	if st.Kind != parser.Unparsed || st.Cluster != "" {
 		return st.Cluster
 	}
-	if found := onCluster.FindStringSubmatch(st.SQL); found != nil {
+	if found := onCluster().FindStringSubmatch(st.SQL); found != nil {
 		return strings.Trim(found[1], "'`\"")
 	}
 	return ""
@@ -49,7 +49,7 @@ func (a *application) refuseTracked() error {
 }
 
 // wantsData matches an INSERT whose rows a client would have to send after it.
-var wantsData = regexp.MustCompile(`(?is)^[^']*\b(VALUES|FORMAT\s+\w+)\s*$|^[^']*\bFROM\s+INFILE\b`)
+var wantsData = lazy.Regexp(`(?is)^[^']*\b(VALUES|FORMAT\s+\w+)\s*$|^[^']*\bFROM\s+INFILE\b`)
 
 // refuseUnrunnable names a statement on which the server would wait for ever.
 func (a *application) refuseUnrunnable() error {
@@ -58,7 +58,7 @@ func (a *application) refuseUnrunnable() error {
 		if st.Kind != parser.Insert || a.Pass != nil && passes(st) || a.ledger.submitted(it) {
 			continue
 		}
-		if st.Query == nil && wantsData.MatchString(st.SQL) || st.Query != nil && slices.Contains(st.Query.Functions, "input") {
+		if st.Query == nil && wantsData().MatchString(st.SQL) || st.Query != nil && slices.Contains(st.Query.Functions, "input") {
 			return fmt.Errorf("%s: this INSERT takes its rows from a client's input or files; write them into the statement, or load them with clickhouse-client", it.place())
 		}
 		if sent, err := a.client.Sendable(st.SQL); err != nil {

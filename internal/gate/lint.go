@@ -13,13 +13,19 @@ import (
 
 // Lint judges the files by their text and the schema that their history gives.
 func Lint(o *Options) (Result, error) {
-	histories, err := load(o)
+	replays := map[*history]*replay{}
+	histories, err := loadEach(o, func(h *history, in *input) {
+		if replays[h] == nil {
+			replays[h] = &replay{schema: schema.New()}
+		}
+		replays[h].add(o, in)
+	})
 	if err != nil {
 		return Result{}, err
 	}
 	result := Result{Report: &reports.Report{}}
 	for _, h := range histories {
-		result.add(o, h, h.lint(o))
+		result.add(o, h, h.judge(o, replays[h]))
 	}
 	return result, nil
 }
@@ -31,13 +37,29 @@ type judgement struct {
 	notices  []string
 }
 
+// replay has a script for each of a history's dumps and files.
+type replay struct {
+	schema  *schema.Schema
+	scripts []*estimator.Script
+}
+
+func (r *replay) add(o *Options, in *input) {
+	r.scripts = append(r.scripts, estimator.Replay(r.schema, in.parsed, schema.NewSession(o.Database, o.Settings)))
+}
+
 func (h *history) lint(o *Options) judgement {
+	r := &replay{schema: schema.New()}
+	for _, in := range slices.Concat(h.dumps, h.files) {
+		r.add(o, in)
+	}
+	return h.judge(o, r)
+}
+
+func (h *history) judge(o *Options, r *replay) judgement {
 	var j judgement
 	var earlier *estimator.Script
-	s := schema.New()
-	for _, in := range slices.Concat(h.dumps, h.files) {
-		script := estimator.Replay(s, in.parsed, schema.NewSession(o.Database, o.Settings))
-		switch {
+	for i, in := range slices.Concat(h.dumps, h.files) {
+		switch script := r.scripts[i]; {
 		case in.judged:
 			j.scripts = append(j.scripts, script)
 		case j.scripts == nil && len(script.Steps) > 0 && !slices.Contains(h.dumps, in):

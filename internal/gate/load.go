@@ -39,7 +39,10 @@ type input struct {
 }
 
 // load finds, reads and parses all that the options name.
-func load(o *Options) ([]*history, error) {
+func load(o *Options) ([]*history, error) { return loadEach(o, func(*history, *input) {}) }
+
+// loadEach also hands over each input, in order, while later ones are being parsed.
+func loadEach(o *Options, each func(*history, *input)) ([]*history, error) {
 	texts, paths := o.Texts, slices.DeleteFunc(slices.Clone(o.Paths), func(path string) bool { return path == "-" })
 	if len(paths) < len(o.Paths) {
 		data, err := source.ReadAll(o.Stdin)
@@ -68,7 +71,7 @@ func load(o *Options) ([]*history, error) {
 		h := histories[len(histories)-1]
 		h.files = append(h.files, &input{judged: true, parsed: parser.Parse(text.Name, text.SQL, h.syntax)})
 	}
-	if err := parseAll(histories); err != nil {
+	if err := parseAll(histories, each); err != nil {
 		return nil, err
 	}
 	return histories, narrow(o, histories)
@@ -116,7 +119,7 @@ func lookup(env func(string) (string, bool), name string) (string, bool) {
 	return env(name)
 }
 
-func parseAll(histories []*history) error {
+func parseAll(histories []*history, each func(*history, *input)) (failed error) {
 	type job struct {
 		*input
 		history *history
@@ -124,16 +127,17 @@ func parseAll(histories []*history) error {
 	var jobs []job
 	for _, h := range histories {
 		for _, in := range slices.Concat(h.dumps, h.files) {
-			if in.parsed == nil {
-				jobs = append(jobs, job{in, h})
-			}
+			jobs = append(jobs, job{in, h})
 		}
 	}
 	const batchSize = 32
-	return cmp.Or(parallel.Batches(len(jobs), batchSize, func(from, to int) (err error) {
+	parallel.Pipeline(len(jobs), batchSize, func(from, to int) (err error) {
 		// The parser copies what it keeps.
 		var data []byte
 		for _, j := range jobs[from:to] {
+			if j.parsed != nil {
+				continue
+			}
 			if data, err = source.ReadInto(data, j.path); err != nil {
 				return err
 			}
@@ -142,5 +146,12 @@ func parseAll(histories []*history) error {
 			j.parsed = parser.Parse(j.path, data, syntax)
 		}
 		return nil
-	})...)
+	}, func(from, to int, err error) {
+		if failed = cmp.Or(failed, err); failed == nil {
+			for _, j := range jobs[from:to] {
+				each(j.history, j.input)
+			}
+		}
+	})
+	return failed
 }

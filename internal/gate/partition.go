@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
 	"ddlgate/rules"
@@ -106,7 +106,7 @@ func stepNames(step *estimator.Step, partitions []runner.Partition) []string {
 }
 
 // unsteady matches the functions whose value may differ from one step to the next.
-var unsteady = regexp.MustCompile(`(?i)^(now|today$|yesterday$|cur(rent_?)?(date|time)|localtime|utc_?timestamp|rand|generate|` +
+var unsteady = lazy.Regexp(`(?i)^(now|today$|yesterday$|cur(rent_?)?(date|time)|localtime|utc_?timestamp|rand|generate|` +
 	`dict|joinGet|rowNumber|blockNumber|blockSize|running|neighbor|uptime|file$|fuzz|arrayShuffle|arrayRandom|arrayPartialShuffle)`)
 
 // checkDivisible says why the steps might leave other rows than the statement would.
@@ -133,9 +133,9 @@ func (l *liveRun) checkDivisible(ctx context.Context, step *estimator.Step) erro
 			switch {
 			case node.Kind == parser.Subquery || isTable:
 				return errors.New("it reads a table, which may change between the steps; write the values into it")
-			case node.Kind == parser.Call && unsteady.MatchString(node.Name):
+			case node.Kind == parser.Call && unsteady().MatchString(node.Name):
 				return fmt.Errorf("%s() may differ from one step to the next; write its value instead", node.Name)
-			case node.Kind == parser.Ident && unsteady.MatchString(node.Name) && strings.Contains(node.Name, "_") && step.Table.Column(node.Name) == nil:
+			case node.Kind == parser.Ident && unsteady().MatchString(node.Name) && strings.Contains(node.Name, "_") && step.Table.Column(node.Name) == nil:
 				return fmt.Errorf("%s may differ from one step to the next; write its value instead", node.Name)
 			case node.Kind == parser.Call:
 				functions = appendNew(functions, parser.QuoteString(node.Name))

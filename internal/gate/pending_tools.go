@@ -5,12 +5,12 @@ import (
 	"hash/crc32"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -35,13 +35,13 @@ type record struct {
 }
 
 func marked(pattern string) func(*input) bool {
-	mark := regexp.MustCompile(`(?im)^\s*--\s*` + pattern)
-	return func(in *input) bool { return mark.MatchString(in.parsed.Source) }
+	mark := lazy.Regexp(`(?im)^\s*--\s*` + pattern)
+	return func(in *input) bool { return mark().MatchString(in.parsed.Source) }
 }
 
 func named(pattern string) func(*input) bool {
-	name := regexp.MustCompile(pattern)
-	return func(in *input) bool { return name.MatchString(filepath.Base(in.path)) }
+	name := lazy.Regexp(pattern)
+	return func(in *input) bool { return name().MatchString(filepath.Base(in.path)) }
 }
 
 // tools are in the order in which a folder is tried: marks say more than names.
@@ -179,18 +179,18 @@ func (r record) hasFile(in *input) bool {
 }
 
 var (
-	logicalPath = regexp.MustCompile(`(?im)^\s*--\s*liquibase\s+formatted.*\slogicalFilePath:"?([^\s"]+)`)
-	rerun       = regexp.MustCompile(`(?im)^\s*--\s*changeset\s+"?([^":]+)"?:\s*"?([^\s"]+).*\s(?:runAlways|runOnChange):true`)
+	logicalPath = lazy.Regexp(`(?im)^\s*--\s*liquibase\s+formatted.*\slogicalFilePath:"?([^\s"]+)`)
+	rerun       = lazy.Regexp(`(?im)^\s*--\s*changeset\s+"?([^":]+)"?:\s*"?([^\s"]+).*\s(?:runAlways|runOnChange):true`)
 )
 
 // changesets returns the statements of a Liquibase file whose changesets have run, and will not run again.
 func (r record) changesets(in *input) (applied []*parser.Statement) {
 	file := filepath.Base(in.path)
-	if m := logicalPath.FindStringSubmatch(in.parsed.Source); m != nil {
+	if m := logicalPath().FindStringSubmatch(in.parsed.Source); m != nil {
 		file = path.Base(m[1])
 	}
 	again := map[string]bool{}
-	for _, m := range rerun.FindAllStringSubmatch(in.parsed.Source, -1) {
+	for _, m := range rerun().FindAllStringSubmatch(in.parsed.Source, -1) {
 		again[m[1]+":"+m[2]] = true
 	}
 	for _, st := range in.parsed.Statements {

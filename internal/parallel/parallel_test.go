@@ -16,3 +16,18 @@ func TestBatchesCoverEveryItemOnceAndInOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestPipelineHandsOnEveryBatchInOrder(t *testing.T) {
+	for _, n := range []int{0, 1, 8, 9, 10_000} {
+		next := 0
+		Pipeline(n, 8, func(from, to int) int { return to - from }, func(from, to, size int) {
+			if from != next || to != from+size {
+				t.Errorf("after %d items came %d to %d, with the result %d", next, from, to, size)
+			}
+			next = to
+		})
+		if next != n {
+			t.Errorf("%d of %d items were handed on", next, n)
+		}
+	}
+}

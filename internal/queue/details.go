@@ -2,12 +2,12 @@ package queue
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -137,7 +137,7 @@ func (sc *scope) target(entry *Entry) parser.Name {
 	return table
 }
 
-var workerComment = regexp.MustCompile(`^/\* ddl_entry=(query-\d+) \*/ ?`)
+var workerComment = lazy.Regexp(`^/\* ddl_entry=(query-\d+) \*/ ?`)
 
 // readWorkers reads what a worker does in place of its oldest entry, and how far it has come.
 func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.Host) {
@@ -161,7 +161,7 @@ func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.H
 			if _, replicated := s.databases[log]; !replicated {
 				log = ""
 			}
-			if comment := workerComment.FindStringSubmatch(row.String("query")); comment != nil {
+			if comment := workerComment().FindStringSubmatch(row.String("query")); comment != nil {
 				running[log] = &Entry{Name: comment[1], Query: row.String("query")[len(comment[0]):]}
 			}
 		}

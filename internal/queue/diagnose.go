@@ -3,12 +3,12 @@ package queue
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/reports"
 )
@@ -186,7 +186,7 @@ var onMetadata = []parser.Op{
 }
 
 // rowMutation matches the command of a mutation that changes no metadata. MATERIALIZE TTL may be a MODIFY TTL's.
-var rowMutation = regexp.MustCompile(`^\(?(DELETE|UPDATE|APPLY|REWRITE|MATERIALIZE (COLUMN|INDEX|PROJECTION|STATISTICS?)) `)
+var rowMutation = lazy.Regexp(`^\(?(DELETE|UPDATE|APPLY|REWRITE|MATERIALIZE (COLUMN|INDEX|PROJECTION|STATISTICS?)) `)
 
 // waitsForMutations keeps an unrelated mutation from being blamed, and killed.
 func (j *judgement) waitsForMutations(f finding, statement *parser.Statement) bool {
@@ -199,7 +199,7 @@ func (j *judgement) waitsForMutations(f finding, statement *parser.Statement) bo
 	case only(onParts):
 		return false
 	case only(onParts, onMetadata):
-		return slices.ContainsFunc(j.mutationsNear(f), func(m placedMutation) bool { return !rowMutation.MatchString(m.Command) })
+		return slices.ContainsFunc(j.mutationsNear(f), func(m placedMutation) bool { return !rowMutation().MatchString(m.Command) })
 	}
 	return true
 }

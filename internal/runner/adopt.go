@@ -3,12 +3,12 @@ package runner
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 )
@@ -55,7 +55,7 @@ func (s *search) locate(ctx context.Context, f *flight) {
 }
 
 // stepClause is what --by-partition adds to a mutation.
-var stepClause = regexp.MustCompile(` IN PARTITION ID '[^']*'`)
+var stepClause = lazy.Regexp(` IN PARTITION ID '[^']*'`)
 
 // find reports whether the statement is under way, and if so fills in its attempt.
 func (s *search) find(ctx context.Context, f *flight) (bool, error) {
@@ -83,7 +83,7 @@ func (s *search) find(ctx context.Context, f *flight) (bool, error) {
 				if oldest == nil || m.Created.Before(oldest.Created) {
 					oldest = &m
 				}
-			case !harmlessTwice(f.st) && f.likeMutation(mutation{commands: []string{stepClause.ReplaceAllString(m.Command, "")}}) == same:
+			case !harmlessTwice(f.st) && f.likeMutation(mutation{commands: []string{stepClause().ReplaceAllString(m.Command, "")}}) == same:
 				return false, fmt.Errorf("%s is already under way by partition, as the mutation %s, and without its journal nothing shows which partitions are done; "+
 					"restore the journal, or see system.mutations and run the remaining steps by hand", f.Place, m.ID)
 			}

@@ -3,13 +3,13 @@ package runner
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -30,7 +30,7 @@ func (f *failure) String() string {
 }
 
 // passing matches the failures of a mutation that a server's restart or a lost Keeper session causes.
-var passing = regexp.MustCompile(`^Code: (209|210|225|234|236|242|999|1000)\b|^Poco::Exception`)
+var passing = lazy.Regexp(`^Code: (209|210|225|234|236|242|999|1000)\b|^Poco::Exception`)
 
 // findFailure looks for each replica's oldest failing mutation among those that matter. It returns nil if there is none.
 func (f *flight) findFailure(ctx context.Context, replicas []replica, matters func(shard string, m cluster.Mutation) bool) (found *failure) {
@@ -38,7 +38,7 @@ func (f *flight) findFailure(ctx context.Context, replicas []replica, matters fu
 	for i, h := range f.client.MutationsVia(ctx, f.each, hostsOf(replicas), f.table.name) {
 		shard := replicas[i].shard
 		at := slices.IndexFunc(h.Mutations, func(m cluster.Mutation) bool {
-			return m.FailReason != "" && !passing.MatchString(m.FailReason) && matters(shard, m)
+			return m.FailReason != "" && !passing().MatchString(m.FailReason) && matters(shard, m)
 		})
 		if at < 0 {
 			continue
@@ -69,10 +69,10 @@ func (f *flight) findFailure(ctx context.Context, replicas []replica, matters fu
 	return found
 }
 
-var errorCode = regexp.MustCompile(`^Code: (\d+)`)
+var errorCode = lazy.Regexp(`^Code: (\d+)`)
 
 func codeIn(reason string) (code int) {
-	if m := errorCode.FindStringSubmatch(reason); m != nil {
+	if m := errorCode().FindStringSubmatch(reason); m != nil {
 		code, _ = strconv.Atoi(m[1])
 	}
 	return code

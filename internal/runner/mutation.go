@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -42,11 +42,11 @@ type mutation struct {
 	partsToDo int64
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var digits = lazy.Regexp(`\d+`)
 
 // mutationNumber reads 0000000007 and mutation_7.txt.
 func mutationNumber(id string) int64 {
-	n, _ := strconv.ParseInt(digits.FindString(id), 10, 64)
+	n, _ := strconv.ParseInt(digits().FindString(id), 10, 64)
 	return n
 }
 

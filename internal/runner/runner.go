@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -102,10 +102,10 @@ func (r *Runner) Begin(j *journal.Journal) {
 	clear(r.members)
 }
 
-var number = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+var number = lazy.Regexp(`^-?\d+(\.\d+)?$`)
 
 func literal(value string) string {
-	if number.MatchString(value) {
+	if number().MatchString(value) {
 		return value
 	}
 	return parser.QuoteString(value)
@@ -139,10 +139,10 @@ func (r *Runner) Reset(ctx context.Context, database string, settings []parser.S
 
 // KeepsInSession reports whether a statement changes the session, and nothing else.
 func KeepsInSession(st *parser.Statement) bool {
-	return st.Kind == parser.Set || st.Kind == parser.Use || st.Kind == parser.Session && setRole.MatchString(st.SQL)
+	return st.Kind == parser.Set || st.Kind == parser.Use || st.Kind == parser.Session && setRole().MatchString(st.SQL)
 }
 
-var setRole = regexp.MustCompile(`(?i)^SET\s`)
+var setRole = lazy.Regexp(`(?i)^SET\s`)
 
 // Keep runs a SET or a USE, which then holds until Reset, also across reconnections.
 func (r *Runner) Keep(ctx context.Context, t Task) Result {

@@ -2,11 +2,11 @@ package runner
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 )
@@ -83,7 +83,7 @@ func (n normaliser) command(st *parser.Statement, c *parser.Command) string {
 }
 
 // added matches what the server adds to a CREATE before it queues it.
-var added = regexp.MustCompile(` (to inner )?uuid '[0-9a-f-]{36}'| (, |settings )index_granularity 8192$`)
+var added = lazy.Regexp(` (to inner )?uuid '[0-9a-f-]{36}'| (, |settings )index_granularity 8192$`)
 
 func (n normaliser) body(st *parser.Statement) string {
 	var exprs []*parser.Expr
@@ -97,7 +97,7 @@ func (n normaliser) body(st *parser.Statement) string {
 		}
 	}
 	text := n.text(parser.Span{Start: st.Span.Start, End: cmp.Or(st.BodyEnd, st.Span.End)}, st.ClusterSpan, exprs)
-	return strings.Replace(added.ReplaceAllString(text, ""), " no delay", " sync", 1)
+	return strings.Replace(added().ReplaceAllString(text, ""), " no delay", " sync", 1)
 }
 
 func ttlExprs(rules []parser.TTLRule) (exprs []*parser.Expr) {

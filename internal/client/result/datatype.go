@@ -7,12 +7,12 @@ package result
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // a container often has none
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -70,7 +70,7 @@ var aliases = map[string]string{
 	"Polygon": "Array(Ring)", "MultiLineString": "Array(LineString)", "MultiPolygon": "Array(Polygon)",
 }
 
-var integerType = regexp.MustCompile(`^(U?)Int(8|16|32|64|128|256)$`)
+var integerType = lazy.Regexp(`^(U?)Int(8|16|32|64|128|256)$`)
 
 // parseType reads a type as the server writes it.
 func parseType(name string) (*dataType, error) {
@@ -82,7 +82,7 @@ func parseType(name string) (*dataType, error) {
 	if t, ok := plainTypes[name]; ok {
 		return &t, nil
 	}
-	if m := integerType.FindStringSubmatch(name); m != nil {
+	if m := integerType().FindStringSubmatch(name); m != nil {
 		t := &dataType{kind: signed, size: number(m[2]) / 8}
 		if m[1] == "U" {
 			t.kind = unsigned
@@ -155,7 +155,7 @@ func inZone(t *dataType, args []string) (_ *dataType, err error) {
 	return t, nil
 }
 
-var plainLabel = regexp.MustCompile(`^\w+\s`)
+var plainLabel = lazy.Regexp(`^\w+\s`)
 
 // cutLabel splits an element of a tuple into its name, if it has one, and its type.
 func cutLabel(element string) (label, typeName string) {
@@ -163,7 +163,7 @@ func cutLabel(element string) (label, typeName string) {
 		label, typeName = unquote(element)
 		return label, strings.TrimSpace(typeName)
 	}
-	label = plainLabel.FindString(element)
+	label = plainLabel().FindString(element)
 	return strings.TrimSpace(label), strings.TrimSpace(element[len(label):])
 }
 

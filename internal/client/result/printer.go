@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"ddlgate/internal/lazy"
 )
 
 type family uint8
@@ -21,22 +23,14 @@ const (
 	null
 )
 
-var formatNames = map[family]string{
-	tabSeparated:   `(TabSeparated|TSV)(Raw)?(WithNames(AndTypes)?)?`,
-	commaSeparated: `CSV(WithNames(AndTypes)?)?`,
-	jsonEachRow:    `JSONEachRow|JSONLines|NDJSON`,
-	vertical:       `Vertical`,
-	pretty:         `Pretty(Compact|Space)?(NoEscapes)?(MonoBlock)?`,
-	null:           `Null`,
+var formatNames = map[family]func() *regexp.Regexp{
+	tabSeparated:   lazy.Regexp(`(?i)^((TabSeparated|TSV)(Raw)?(WithNames(AndTypes)?)?)$`),
+	commaSeparated: lazy.Regexp(`(?i)^(CSV(WithNames(AndTypes)?)?)$`),
+	jsonEachRow:    lazy.Regexp(`(?i)^(JSONEachRow|JSONLines|NDJSON)$`),
+	vertical:       lazy.Regexp(`(?i)^(Vertical)$`),
+	pretty:         lazy.Regexp(`(?i)^(Pretty(Compact|Space)?(NoEscapes)?(MonoBlock)?)$`),
+	null:           lazy.Regexp(`(?i)^(Null)$`),
 }
-
-var formatPatterns = func() map[family]*regexp.Regexp {
-	patterns := map[family]*regexp.Regexp{}
-	for f, names := range formatNames {
-		patterns[f] = regexp.MustCompile(`(?i)^(` + names + `)$`)
-	}
-	return patterns
-}()
 
 // Part is what a block is to its result.
 type Part uint8
@@ -78,8 +72,8 @@ type Printer struct {
 // NewPrinter returns an *UnsupportedError for a format or a setting that it cannot follow.
 func NewPrinter(w io.Writer, o Options) (*Printer, error) {
 	p := &Printer{Dialect: newDialect(o.Settings), w: w, format: strings.ToLower(o.Format)}
-	for f, pattern := range formatPatterns {
-		if pattern.MatchString(o.Format) {
+	for f, pattern := range formatNames {
+		if pattern().MatchString(o.Format) {
 			p.family = f
 		}
 	}

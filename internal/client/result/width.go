@@ -2,19 +2,20 @@ package result
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
+
+	"ddlgate/internal/lazy"
 )
 
 // narrow does not depend on the locale.
 var narrow = &runewidth.Condition{StrictEmojiNeutral: true}
 
-var colorCode = regexp.MustCompile(`^\x1b\[[0-?]*[@-~]`)
+var colorCode = lazy.Regexp(`^\x1b\[[0-?]*[@-~]`)
 
 // measure returns the columns that s takes when it starts at the column at,
 // and the bytes of it that fit within limit.
@@ -27,7 +28,7 @@ func measure(s string, at, limit int) (width, fits int) {
 		case r == '\t':
 			width += 8 - (at+width)%8
 		case r == 0x1b:
-			size = max(len(colorCode.FindString(s[i:])), 1)
+			size = max(len(colorCode().FindString(s[i:])), 1)
 		case 0x1f300 <= r && r <= 0x1f6d0:
 			width++ // ClickHouse keeps to the width that the older emoji had before Unicode 9
 		case size > 1 && !unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
@@ -45,7 +46,7 @@ func widthAt(s string, at int) int {
 	return width
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var identifier = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 // shortName cuts the middle out of the name of a long expression.
 func (p *Printer) shortName(name string, room int) (string, int) {
@@ -54,7 +55,7 @@ func (p *Printer) shortName(name string, room int) (string, int) {
 		return name, width
 	}
 	limit = max(limit, room)
-	if width <= limit+p.settings.count("output_format_pretty_max_column_name_width_min_chars_to_cut") || identifier.MatchString(name) {
+	if width <= limit+p.settings.count("output_format_pretty_max_column_name_width_min_chars_to_cut") || identifier().MatchString(name) {
 		return name, width
 	}
 	_, head := measure(name, 0, limit/2)
@@ -105,14 +106,14 @@ func (p *Printer) paint(code, s string) string {
 	return code + s + "\x1b[0m"
 }
 
-var longNumber = regexp.MustCompile(`^-?(\d{5,})(\.|$)`)
+var longNumber = lazy.Regexp(`^-?(\d{5,})(\.|$)`)
 
 // highlight marks the groups of a number's digits, and the white space at the end of a value.
 func (p *Printer) highlight(s string, t *dataType) string {
 	if !p.color {
 		return s
 	}
-	if m := longNumber.FindStringSubmatchIndex(s); m != nil && t.isNumber() && p.settings.On("output_format_pretty_highlight_digit_groups") {
+	if m := longNumber().FindStringSubmatchIndex(s); m != nil && t.isNumber() && p.settings.On("output_format_pretty_highlight_digit_groups") {
 		for i := m[3] - 4; i >= m[2]; i -= 3 {
 			s = s[:i] + p.paint(underlined, s[i:i+1]) + s[i+1:]
 		}
