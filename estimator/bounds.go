@@ -37,7 +37,7 @@ func Analyze(where *parser.Expr, t *schema.Table) Bounds {
 		b.PrimaryKey = bounds(where, key[:1], false)
 	}
 	if len(t.PartitionBy.Members()) > 0 || !t.KeysKnown {
-		b.WholePartitions = Repeatable(where) && uniform(where, t)
+		b.WholePartitions = repeatable(where) && uniform(where, t)
 	}
 	if b.WholePartitions {
 		b.Partitions = namedPartitions(where, t.PartitionBy)

@@ -36,8 +36,8 @@ func Volatile(function string) bool {
 	return variesByRow(lower) || slices.Contains(localFunctions, lower) || hasAnyPrefix(lower, "dictget", "dicthas", "dictisin", "joinget")
 }
 
-// Repeatable reports whether an expression gives a row the same value whenever and wherever it is evaluated.
-func Repeatable(e *parser.Expr) bool {
+// repeatable reports whether an expression gives a row the same value whenever and wherever it is evaluated.
+func repeatable(e *parser.Expr) bool {
 	for node := range e.Nodes() {
 		if node.Kind == parser.Subquery || node.Kind == parser.Call && Volatile(node.Name) || ReadsTable(node) {
 			return false

@@ -67,13 +67,6 @@ func newProxy(t T, secure *tls.Config, backends []string) *Proxy {
 // Addr is the host:port that clients connect to.
 func (p *Proxy) Addr() string { return address(p.Port) }
 
-// Accepted counts the connections so far.
-func (p *Proxy) Accepted() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.accepted
-}
-
 // Cut closes every open connection. New ones are still served.
 func (p *Proxy) Cut() {
 	p.mu.Lock()

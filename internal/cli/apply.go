@@ -48,15 +48,8 @@ func timeoutFlag() cli.Flag {
 }
 
 func apply(c *cli.Context) error {
-	o, err := inputOptions(c)
+	o, live, err := planOptions(c)
 	if err != nil {
-		return err
-	}
-	live, err := liveOptions(c)
-	if err != nil {
-		return err
-	}
-	if live.Connection, err = connectionOptions(c); err != nil {
 		return err
 	}
 	x := &gate.Execution{Progress: newProgress(c.App.ErrWriter)}

@@ -38,7 +38,7 @@ var (
 	fenced    = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
 	inline    = regexp.MustCompile("`([^`]+)`")
 	shellWord = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s"'])+`)
-	invoked   = regexp.MustCompile(`(?:^|[\s(])(?:\./cmd/)?ddlgate ([a-z-].*)`)
+	invoked   = regexp.MustCompile(`(?:^|[\s(])(?:\./cmd/)?ddlgate ((?:--)?[a-z].*)`)
 )
 
 // codeLines returns what a page sets as code, other than SQL, output and comments.

@@ -29,15 +29,8 @@ func planCommand() *cli.Command {
 }
 
 func plan(c *cli.Context) error {
-	o, err := inputOptions(c)
+	o, live, err := planOptions(c)
 	if err != nil {
-		return err
-	}
-	live, err := liveOptions(c)
-	if err != nil {
-		return err
-	}
-	if live.Connection, err = connectionOptions(c); err != nil {
 		return err
 	}
 	result, err := gate.Plan(c.Context, o, live)
@@ -45,6 +38,18 @@ func plan(c *cli.Context) error {
 		return err
 	}
 	return finish(c, result)
+}
+
+// planOptions reads the flags that plan and apply share.
+func planOptions(c *cli.Context) (o *gate.Options, live *gate.Live, err error) {
+	if o, err = inputOptions(c); err != nil {
+		return nil, nil, err
+	}
+	if live, err = liveOptions(c); err != nil {
+		return nil, nil, err
+	}
+	live.Connection, err = connectionOptions(c)
+	return o, live, err
 }
 
 func baselineFlag() cli.Flag {

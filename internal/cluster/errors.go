@@ -92,7 +92,7 @@ func (o Options) Explain(err error) error {
 	}
 	e := &Error{Host: o.Address(), cause: err}
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && exception.Code != 0 {
-		e.Code, e.Message = int(exception.Code), serverMessage(exception.Message)
+		e.Code, e.Message = int(exception.Code), ServerMessage(exception.Message)
 		e.Hint = o.refusalHint(e)
 		e.Message = parser.Mask(e.Message) // it may quote the query
 	} else {
@@ -113,7 +113,8 @@ func (o Options) hidePassword(text string) string {
 
 var exceptionNoise = lazy.Regexp(`(?s)DB::(Net)?Exception: |,? e\.what\(\) = DB::\w+|[,.]? Stack trace.*| \(version [0-9][^\n]*\)`)
 
-func serverMessage(message string) string {
+// ServerMessage drops the noise from a server's error, also one recorded in a queue entry or a log.
+func ServerMessage(message string) string {
 	return strings.TrimSpace(exceptionNoise().ReplaceAllString(message, ""))
 }
 

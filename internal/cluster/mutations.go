@@ -97,7 +97,7 @@ func mutationsOf(rows []Row) []Mutation {
 		index[k] = len(mutations)
 		mutations = append(mutations, Mutation{
 			Table: k.table, ID: k.id, Command: row.String("command"), Created: row.Time("created"),
-			PartsToDo: row.Int("parts_to_do"), FailReason: serverMessage(row.String("latest_fail_reason")),
+			PartsToDo: row.Int("parts_to_do"), FailReason: ServerMessage(row.String("latest_fail_reason")),
 		})
 	}
 	slices.SortStableFunc(mutations, func(a, b Mutation) int {
@@ -126,7 +126,7 @@ func addFailReasons(ctx context.Context, each Route, all []*HostMutations, table
 		for _, row := range result.Rows {
 			mutations := all[i].Mutations
 			if oldest := slices.IndexFunc(mutations, func(m Mutation) bool { return m.Table == row.Table() && m.PartsToDo > 0 }); oldest >= 0 {
-				mutations[oldest].FailReason = serverMessage(row.String("reason"))
+				mutations[oldest].FailReason = ServerMessage(row.String("reason"))
 			}
 		}
 	}

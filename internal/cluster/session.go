@@ -307,7 +307,7 @@ func (s *Session) query(ctx context.Context, call Call) error {
 		return err
 	}
 	if err := call.Rows(rows); err != nil {
-		go rows.Close() // it reads to the end, which comes when the caller cancels the context
+		go func() { _ = rows.Close() }() // it reads to the end, which comes when the caller cancels the context
 		return err
 	}
 	if err := rows.Close(); err != nil {
@@ -337,6 +337,3 @@ func (s *Session) httpParameters(call Call) clickhouse.Settings {
 	}
 	return parameters
 }
-
-// ServerMessage drops the noise from an error that a server recorded, as in a queue entry or a log.
-func ServerMessage(message string) string { return serverMessage(message) }

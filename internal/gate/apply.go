@@ -25,7 +25,7 @@ const (
 	ResolveRetry Resolution = "retry" // submit it again
 )
 
-// NoBaseline, as Live.Baseline, says that no file has been applied, however the server looks.
+// NoBaseline is the Live.Baseline which says that no file has been applied, however the server looks.
 const NoBaseline = "none"
 
 // Execution says how approved statements are run. Every field may be left out.

@@ -31,8 +31,8 @@ func clusterNamed(st *parser.Statement) string {
 	return ""
 }
 
-// passes reports whether a statement is no DDL, and enters no queue.
-func passes(st *parser.Statement) bool {
+// Passes reports whether a statement is no DDL and enters no queue, so that Execution.Pass gets it.
+func Passes(st *parser.Statement) bool {
 	return st.Cluster == "" && st.Fault == nil && !runner.KeepsInSession(st) &&
 		slices.Contains([]parser.Kind{parser.Select, parser.Show, parser.Insert, parser.Kill, parser.System, parser.Session, parser.Backup}, st.Kind)
 }
@@ -55,7 +55,7 @@ var wantsData = lazy.Regexp(`(?is)^[^']*\b(VALUES|FORMAT\s+\w+)\s*$|^[^']*\bFROM
 func (a *application) refuseUnrunnable() error {
 	for _, it := range a.ledger.items {
 		st := it.step.Statement
-		if st.Kind != parser.Insert || a.Pass != nil && passes(st) || a.ledger.submitted(it) {
+		if st.Kind != parser.Insert || a.Pass != nil && Passes(st) || a.ledger.submitted(it) {
 			continue
 		}
 		if st.Query == nil && wantsData().MatchString(st.SQL) || st.Query != nil && slices.Contains(st.Query.Functions, "input") {

@@ -16,7 +16,7 @@ func (a *application) takeUp(ctx context.Context) error {
 	for _, it := range a.ledger.items {
 		state := a.ledger.attempt(it, "").State
 		open = open || state != "" && state != journal.Done
-		if it.counts() && state == "" && len(it.step.File.Unfilled) == 0 && (a.Pass == nil || !passes(it.step.Statement)) {
+		if it.counts() && state == "" && len(it.step.File.Unfilled) == 0 && (a.Pass == nil || !Passes(it.step.Statement)) {
 			unknown = append(unknown, a.ledger.task(it, it.step))
 		}
 	}

@@ -121,7 +121,7 @@ func (a *application) describe(it *item, judged []*reports.Statement) {
 func (a *application) needsJudging() bool {
 	return a.Pass == nil || slices.ContainsFunc(a.ledger.items, func(it *item) bool {
 		st := it.step.Statement
-		return st.Fault != nil || it.counts() && !passes(st)
+		return st.Fault != nil || it.counts() && !Passes(st)
 	})
 }
 
@@ -263,7 +263,7 @@ func (a *application) runOne(ctx context.Context, it *item, s *reports.Statement
 			if a.settle(s, a.runner.Keep(ctx, t)) {
 				a.console.remember(st)
 			}
-		case a.Pass != nil && passes(st):
+		case a.Pass != nil && Passes(st):
 			a.settle(s, a.runner.Pass(ctx, t, func(session *cluster.Session) error { return a.Pass(ctx, session, s.Step) }))
 		default:
 			a.settle(s, a.runner.Run(ctx, t))

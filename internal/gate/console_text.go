@@ -10,6 +10,3 @@ func ParseText(o *Options) (*parser.File, error) {
 	}
 	return histories[0].files[0].parsed, nil
 }
-
-// Passes reports whether Execution.Pass gets a statement.
-func Passes(st *parser.Statement) bool { return passes(st) }

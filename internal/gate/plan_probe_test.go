@@ -129,7 +129,9 @@ func grantsWithout(word string) (grants []string) {
 	return grants
 }
 
-func TestUsersAndProtocols(t *testing.T) {
+// withUsers starts two shards that hold shop.t, with users of many kinds.
+func withUsers(t *testing.T) *chtest.Cluster {
+	t.Helper()
 	c := chtest.NewModern(t, chtest.Options{Shards: 2, Users: func(*chtest.Node) string {
 		return `<profiles><hasty><materialize_ttl_after_modify>0</materialize_ttl_after_modify></hasty>
 <narrow><additional_table_filters>{'shop.t': 'id &lt; 100'}</additional_table_filters></narrow>
@@ -145,6 +147,11 @@ func TestUsersAndProtocols(t *testing.T) {
 		node.Exec(t, "CREATE DATABASE shop")
 		plannerOn(t, node, "shop").exec(monthly + "ALTER TABLE t ADD " + onS + ", ADD PROJECTION p (SELECT c1, count() GROUP BY c1)")
 	}
+	return c
+}
+
+func TestUsersAndProtocols(t *testing.T) {
+	c := withUsers(t)
 	node, authority := c.Nodes[0], chtest.NewAuthority(t)
 	as := func(t *testing.T, user string) planner {
 		p := plannerOn(t, node, "shop")
@@ -161,9 +168,7 @@ func TestUsersAndProtocols(t *testing.T) {
 		t.Run("a read-only user with the least grants, over "+name, func(t *testing.T) {
 			p := as(t, "reader")
 			p.live.Connection = cluster.Options{DSN: dsn, User: "reader", Password: "secret", Database: "shop"}
-			if strings.HasSuffix(name, "S") {
-				p.live.Connection.TLS.CAFile = authority.CAFile
-			}
+			p.live.Connection.TLS.CAFile = map[string]string{"TLS": authority.CAFile, "HTTPS": authority.CAFile}[name]
 			r := p.plan("ALTER TABLE t ON CLUSTER main UPDATE n = 0 WHERE id = 5;"+deletion).exits(Refused).finds("disk-space", rules.Off)
 			if e := r.last(); len(e.Hosts) != 2 || e.Total.Parts != 8 || e.Total.RowsRemoved != 8000 || e.Precision != estimator.Exact {
 				t.Error(r)

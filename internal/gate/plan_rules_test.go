@@ -26,19 +26,19 @@ INSERT INTO events SELECT number, toDateTime('2024-01-15 00:00:00') + INTERVAL (
 	return p
 }
 
-// examples wants a rule's bad example to draw a finding, and its good one none.
-func (p planner) examples(id string, severity rules.Severity, mentions ...string) *rules.Finding {
+// examples wants a rule's bad example to draw an error, and its good one no finding.
+func (p planner) examples(id string, mentions ...string) *rules.Finding {
 	p.t.Helper()
 	rule := liveRule(p.t.(*testing.T), id)
 	p.plan(rule.Good).finds(id, rules.Off)
-	return p.plan(rule.Bad).finds(id, severity, mentions...).finding(id)
+	return p.plan(rule.Bad).finds(id, rules.Error, mentions...).finding(id)
 }
 
 func TestRewriteBudget(t *testing.T) {
 	p := withEvents(modernPlanner(t), 40000)
 	p.plan(liveRule(t, "rewrite-budget").Bad).finds("rewrite-budget", rules.Off)
 	p.live.Limits.MaxRewrite = new(p.number("SELECT intDiv(sum(bytes_on_disk), 2) FROM system.parts WHERE database = currentDatabase() AND active"))
-	p.examples("rewrite-budget", rules.Error, "over the budget", "IN PARTITION")
+	p.examples("rewrite-budget", "over the budget", "IN PARTITION")
 	p.plan("ALTER TABLE events MODIFY TTL dt + INTERVAL 50 YEAR").finds("rewrite-budget", rules.Error, "materialize_ttl_recalculate_only")
 	p.plan("OPTIMIZE TABLE events FINAL").finds("rewrite-budget", rules.Error, "PARTITION")
 	p.plan("CREATE TABLE u ENGINE = MergeTree ORDER BY id AS SELECT * FROM events").finds("rewrite-budget", rules.Error)
@@ -61,7 +61,7 @@ func TestAllowRewriteBelow(t *testing.T) {
 
 func TestMassRemoval(t *testing.T) {
 	p := withEvents(modernPlanner(t), 2_400_000)
-	p.examples("mass-removal", rules.Error, "2,399,828 rows (>99%)")
+	p.examples("mass-removal", "2,399,828 rows (>99%)")
 	for _, sql := range []string{
 		"TRUNCATE TABLE events", "DROP TABLE events", "DROP DATABASE " + p.database, "CREATE OR REPLACE TABLE events (n UInt8) ENGINE = Log",
 		"ALTER TABLE events DROP PARTITION 202401, DROP PARTITION 202402, DETACH PARTITION 202403",
@@ -80,7 +80,7 @@ func TestMassRemoval(t *testing.T) {
 
 func TestTTLExpiresData(t *testing.T) {
 	p := withEvents(modernPlanner(t), 400)
-	p.examples("ttl-expires-data", rules.Error, "every row")
+	p.examples("ttl-expires-data", "every row")
 	p.plan("ALTER TABLE events MODIFY TTL dt DELETE WHERE id < 100").finds("ttl-expires-data", rules.Warning, "100 rows (25%)")
 	p.plan("ALTER TABLE events MODIFY COLUMN status String TTL dt").finds("ttl-expires-data", rules.Error, "erases status")
 	p.plan("ALTER TABLE events MODIFY TTL dt RECOMPRESS CODEC(ZSTD)").finds("ttl-expires-data", rules.Off)
@@ -94,7 +94,7 @@ func TestTTLExpiresData(t *testing.T) {
 
 func TestFailingConversion(t *testing.T) {
 	p := withEvents(modernPlanner(t), 4)
-	p.examples("failing-conversion", rules.Error, "4 rows (100%)")
+	p.examples("failing-conversion", "4 rows (100%)")
 	for _, c := range []struct{ from, to, good, bad string }{
 		{"String", "UInt32", "'7'", "'x'"}, {"String", "UUID", "toString(generateUUIDv4())", "''"}, {"String", "Date", "'2026-01-01'", "'soon'"},
 		{"LowCardinality(String)", "Float64", "'1.5'", "'x'"}, {"String", "FixedString(2)", "'a'", "'abc'"}, {"String", "Enum8('a' = 1)", "'a'", "'z'"},
@@ -135,7 +135,7 @@ func TestMutationBacklog(t *testing.T) {
 	chtest.Eventually(t, "the mutation to fail", func() bool {
 		return p.number("SELECT count() FROM system.mutations WHERE database = currentDatabase() AND latest_fail_reason != ''") > 0
 	})
-	kill := p.examples("mutation-backlog", rules.Error, "Cannot parse", "KILL MUTATION").Advice[1].SQL
+	kill := p.examples("mutation-backlog", "Cannot parse", "KILL MUTATION").Advice[1].SQL
 	p.plan("ALTER TABLE events ADD COLUMN z UInt8").finds("mutation-backlog", rules.Warning)
 	p.plan(kill + bad).exits(Approved)
 	p.exec(kill)
@@ -144,7 +144,7 @@ func TestMutationBacklog(t *testing.T) {
 
 func TestSchemaMismatch(t *testing.T) {
 	p := withEvents(modernPlanner(t), 4)
-	p.examples("schema-mismatch", rules.Error, "no column state", "did you mean status")
+	p.examples("schema-mismatch", "no column state", "did you mean status")
 	for sql, mention := range map[string]string{
 		"ALTER TABLE nope ADD COLUMN a UInt8": "nope does not exist", "DROP TABLE events, nope": "nope does not exist",
 		"CREATE TABLE nodb.t (a UInt8) ENGINE = Log": "the database nodb", "ALTER TABLE events UPDATE nope = 1 WHERE id = 1": "no column nope",
@@ -167,7 +167,7 @@ func TestSchemaMismatch(t *testing.T) {
 }
 
 func TestLimitsOfTheServer(t *testing.T) {
-	c := chtest.NewModern(t, chtest.Options{Config: func(n *chtest.Node) string {
+	c := chtest.NewModern(t, chtest.Options{Config: func(*chtest.Node) string {
 		return `<max_table_size_to_drop>1000</max_table_size_to_drop><max_partition_size_to_drop>1000</max_partition_size_to_drop>
 <merge_tree><ttl_only_drop_parts>1</ttl_only_drop_parts></merge_tree>`
 	}})
@@ -184,7 +184,7 @@ func TestLimitsOfTheServer(t *testing.T) {
 		p.plan(f.Advice[0].SQL).finds("drop-size-limit", rules.Off)
 	}
 	p.plan("ALTER TABLE events DETACH PARTITION 202401").finds("drop-size-limit", rules.Off)
-	p.exec(p.examples("drop-size-limit", rules.Error).Advice[0].SQL)
+	p.exec(p.examples("drop-size-limit").Advice[0].SQL)
 }
 
 func TestDiskSpace(t *testing.T) {
@@ -197,7 +197,7 @@ func TestDiskSpace(t *testing.T) {
 	node.Exec(t, "CREATE TABLE system.disks (name String, unreserved_space UInt64) ENGINE = Memory")
 	part := p.number("SELECT bytes_on_disk FROM system.parts WHERE table = 'events' AND active AND partition = '202401'")
 	node.Exec(t, fmt.Sprintf("INSERT INTO system.disks VALUES ('default', %d)", part))
-	p.examples("disk-space", rules.Error, "on the disk default", "DROP PARTITION 202401")
+	p.examples("disk-space", "on the disk default", "DROP PARTITION 202401")
 	p.exec(p.plan("ALTER TABLE events DROP COLUMN hits").finds("disk-space", rules.Error).finding("disk-space").Advice[0].SQL)
 	node.Exec(t, fmt.Sprintf("ALTER TABLE system.disks UPDATE unreserved_space = %d WHERE 1", part*111/100))
 	p.plan(liveRule(t, "disk-space").Bad).finds("disk-space", rules.Off)

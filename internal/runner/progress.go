@@ -128,9 +128,10 @@ func (p *Progress) Clear() {
 func (p *Progress) end(result Result) Result {
 	if p != nil && p.announced {
 		text := strings.ReplaceAll(string(result.Outcome), "-", " ")
-		if result.Outcome == reports.Done {
+		switch result.Outcome {
+		case reports.Done:
 			text += " in " + time.Since(p.began).Round(10*time.Millisecond).String()
-		} else if result.Outcome == reports.AlreadyDone {
+		case reports.AlreadyDone:
 			text = "it has finished, and was not submitted again"
 		}
 		p.Note(text)
