@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -47,7 +48,10 @@ func (p *process) start() error {
 		defer runtime.UnlockOSThread()
 		defer close(exited)
 		started <- cmd.Start()
-		_ = cmd.Wait()
+		// The harness ends a server with SIGKILL alone, so any other end is its own.
+		if err := cmd.Wait(); cmd.ProcessState != nil && cmd.ProcessState.String() != "signal: killed" {
+			fmt.Fprintf(os.Stderr, "chtest: %s ended by itself: %v\n%s\n%s", p.name, err, p.tail(outputFile), p.lastWords())
+		}
 	}()
 	if err := <-started; err != nil {
 		return fmt.Errorf("starting %s: %w", p.name, err)
@@ -102,4 +106,10 @@ func (p *process) read(file string) string {
 func (p *process) tail(file string) string {
 	lines := strings.Split(p.read(file), "\n")
 	return strings.Join(lines[max(0, len(lines)-25):], "\n")
+}
+
+// lastWords returns the log's account of a crash.
+func (p *process) lastWords() string {
+	lines := slices.Collect(strings.Lines(p.read(logFile)))
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, "<Fatal>") }), "")
 }

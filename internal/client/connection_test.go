@@ -73,7 +73,7 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 		"--ignore-error":           "does not support clickhouse-client's --ignore-error",
 		"--pager less":             "--pager",
 		"-x":                       "no flag -x",
-		"--databse=x":              `did you mean "--database"`,
+		"--databse=x":              "did you mean --database?",
 		"--max_treads=1":           "max_threads",
 		"--journal j":              "keeps no journal",
 		"--secure=1":               "takes no value",

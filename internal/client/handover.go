@@ -32,16 +32,26 @@ const (
 	handedOver = "DDLGATE_HANDED_OVER"
 )
 
+// checkDialect refuses a script that leaves ClickHouse's SQL. The real client is not given it, since it may hold DDL.
+func (c *client) checkDialect(s *script) error {
+	session := c.session
+	for _, st := range s.file.Statements {
+		own := session.With(ownSettings(st))
+		if st.Kind == parser.Set {
+			session = own
+		} else if dialect, _ := c.settings(own)("dialect"); dialect != "" && dialect != "clickhouse" {
+			return fmt.Errorf("%s: ddlgate cannot read the dialect %s, and so cannot tell DDL in it; nothing was submitted", s.place(st), dialect)
+		}
+	}
+	return nil
+}
+
 // needsRealClient returns the reason why the script cannot be run here, if there is one.
 func (r *run) needsRealClient() error {
 	session := r.session
 	for _, st := range r.file.Statements {
 		own := session.With(ownSettings(st))
-		dialect, _ := r.settings(own)("dialect")
 		switch {
-		case dialect != "" && dialect != "clickhouse" && st.Kind != parser.Set:
-			r.gated = true
-			return fmt.Errorf("%s: ddlgate cannot read the dialect %s", r.place(st), dialect)
 		case st.Fault != nil:
 		case readsStdin(st):
 			return fmt.Errorf("%s: ddlgate cannot take an INSERT's rows from standard input", r.place(st))

@@ -57,6 +57,9 @@ func (c *client) run(name, text string) (int, error) {
 		c.say("Code: %d. DB::Exception: Empty query", codeSyntax)
 		return codeSyntax, nil
 	}
+	if err := c.checkDialect(s); err != nil {
+		return 0, err
+	}
 	if at, refusal := c.syntaxError(ctx, s); refusal != nil {
 		return c.stopAtSyntaxError(ctx, s, at, refusal)
 	}
