@@ -24,11 +24,11 @@ type Bounds struct {
 
 // Analyze says what a predicate bounds in a table.
 func Analyze(where *parser.Expr, t *schema.Table) Bounds {
+	where = withoutTruisms(unqualified(where, t), t)
 	if value, ok := truth(where); ok {
 		// What is never true matches no part at all.
 		return Bounds{Known: true, All: value, Partition: !value, PrimaryKey: !value}
 	}
-	where = unqualified(where, t)
 	b := Bounds{Known: t.KeysKnown && !hasUnknownCondition(where)}
 	partitionKey := append(slices.Clone(t.PartitionBy.Members()), virtualKeys...)
 	b.Partition = slices.ContainsFunc(partitionKey, func(key *parser.Expr) bool { return bounds(where, []*parser.Expr{key}, false) }) ||
@@ -62,6 +62,24 @@ func unqualified(e *parser.Expr, t *schema.Table) *parser.Expr {
 			}
 			result.Args[i] = bare
 		}
+	}
+	return result
+}
+
+// withoutTruisms puts 1 for id >= 0, which people write to mean every row, where id is unsigned.
+func withoutTruisms(e *parser.Expr, t *schema.Table) *parser.Expr {
+	if e.Is("greaterOrEquals") && len(e.Args) == 2 && e.Args[0].Kind == parser.Ident {
+		column := t.Column(e.Args[0].Name)
+		if n, ok := number(e.Args[1]); ok && n == 0 && column != nil && column.Type != nil && strings.HasPrefix(column.Type.Name, "UInt") {
+			return integer("1")
+		}
+	}
+	if !e.Is("and", "or") {
+		return e
+	}
+	result := &parser.Expr{Kind: e.Kind, Name: e.Name, Args: make([]*parser.Expr, len(e.Args)), Text: e.Text, Span: e.Span}
+	for i, arg := range e.Args {
+		result.Args[i] = withoutTruisms(arg, t)
 	}
 	return result
 }

@@ -23,7 +23,7 @@ func drawAtom(t *rapid.T) string {
 		"toYYYYMM(dt) "+op+" "+month, "toYYYYMM(dt) "+pick("IN", "NOT IN")+" (202601, "+month+")", "toYear(dt) "+op+" 2026",
 		"toDate(dt) "+pick("BETWEEN", "NOT BETWEEN")+" '2026-01-01' AND "+day, "_partition_id = '"+month+"'",
 		"toDayOfWeek(dt) "+op+" 1", "region "+op+" "+region, "region "+pick("LIKE", "NOT LIKE")+" "+pick("'e%'", "'%u'"),
-		"(region, id) IN (("+region+", 1), ('ap', 2))", "id "+op+" 500", "c "+op+" 1", "1 = 1",
+		"(region, id) IN (("+region+", 1), ('ap', 2))", "id "+op+" 500", "c "+op+" 1", "1 = 1", "id >= 0",
 	)
 }
 

@@ -119,15 +119,16 @@ func elementLoss(from, to *parser.Type) string {
 	return ""
 }
 
+// enumLoss allows a new name for a number, since only the number is stored.
 func enumLoss(from, to *parser.Type) string {
-	numbers := make(map[string]string, len(to.Args))
+	numbers, inUse := make(map[string]string, len(to.Args)), make(map[string]bool, len(to.Args))
 	for _, member := range to.Args {
-		numbers[member.Name] = member.Label
+		numbers[member.Name], inUse[member.Label] = member.Label, true
 	}
 	for _, member := range from.Args {
-		if n, kept := numbers[member.Name]; !kept {
+		if n, kept := numbers[member.Name]; !kept && !inUse[member.Label] {
 			return fmt.Sprintf("the member %s is removed", member.Name)
-		} else if n != member.Label {
+		} else if kept && n != member.Label {
 			return fmt.Sprintf("the member %s is renumbered", member.Name)
 		}
 	}

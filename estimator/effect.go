@@ -247,6 +247,10 @@ func (e *Effect) addStatement(s *Step) {
 		}
 	case parser.DropDatabase, parser.TruncateDatabase:
 		e.Changes = append(e.Changes, Change{Work: DropParts, Table: s.Target})
+	case parser.CreateView:
+		if st.Replace && s.Table.Defined {
+			drop(st.Target)
+		}
 	case parser.CreateTable, parser.CreateMaterializedView:
 		if st.Replace && (st.Kind == parser.CreateTable || s.Table.Defined) {
 			drop(st.Target)

@@ -48,8 +48,10 @@ func misfit(value *parser.Expr, fromType, toType *parser.Type, old bool) *parser
 	switch {
 	case from.Name == "Array" && to.Name == "Array" && len(from.Args) == 1 && len(to.Args) == 1:
 		return elementMisfit(value, from.Args[0], to.Args[0], old)
+	case isEnum(from) && isEnum(to):
+		return nonMember(call("toInt16", value), to, false)
 	case isEnum(to):
-		return nonMember(value, to, isText || isEnum(from))
+		return nonMember(value, to, isText)
 	case isText && to.Name == "FixedString" && len(to.Args) == 1:
 		return call("greater", call("length", value), integer(to.Args[0].Name))
 	case isEnum(from) && toNumber:

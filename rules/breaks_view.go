@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,12 +11,13 @@ import (
 
 var breaksView = &Rule{
 	ID: "breaks-view", Group: Correctness, Severity: Error,
-	Summary: "A file that leaves a materialized view without a column that it reads, or without its target",
+	Summary: "A file that leaves a materialized view without a column that it reads, or without its target or a joined table",
 	Problem: `A materialized view runs inside every INSERT into its source table, so a broken view fails them all. The server refuses to
 drop a column that a view reads, but lets it be renamed, or left out of a recreated table. The state at the end of the
 file is what counts. This is a warning where it is not certain that the view reads that column of that table,
 where a target is renamed away and a later file puts another in its place, and where a source is swapped by RENAME:
-on 26.7 the view then gets no inserts until it is attached again.`,
+on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
+of a view only, so that the target silently stores defaults.`,
 	Given: eventsTable + `
 CREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;
 CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, hits FROM events;`,
@@ -35,11 +37,18 @@ func checkBreaksView(p *pass) {
 		if !lostColumns(p, cmd.Span, p.Table.Name, []string{cmd.Name}) && cmd.Op == parser.OpDropColumn {
 			droppedTooEarly(p, cmd)
 		}
+		if cmd.Op == parser.OpRenameColumn {
+			unmatchedColumn(p, cmd)
+		}
 	}
 	var names []parser.Name
 	switch st.Kind {
 	case parser.CreateTable, parser.DropTable:
 		names = append([]parser.Name{st.Target}, st.Others...)
+	case parser.Detach:
+		if end := p.endOf(p.script.Steps); st.Target.Table != "" && end.Table(p.Target) != nil && end.Table(p.Target).Detached {
+			lostTable(p, end, p.Target)
+		}
 	case parser.RenameTable, parser.Exchange:
 		for _, pair := range st.Renames {
 			if names = append(names, pair.From, pair.To); st.Kind == parser.RenameTable {
@@ -73,6 +82,35 @@ func droppedTooEarly(p *pass, cmd *parser.Command) {
 				Advice:  []Advice{{Text: "change or drop the view before the column, not after"}},
 			})
 			return
+		}
+	}
+}
+
+// unmatchedColumn finds a rename on one side of a view. Columns are matched by name, so the target's gets its default, with no error.
+func unmatchedColumn(p *pass, cmd *parser.Command) {
+	end := p.endOf(p.script.Steps)
+	for _, view := range slices.Concat(end.Writers(p.Table.Name), end.Readers(p.Table.Name)) {
+		if view.Kind != schema.MaterializedView || view.Detached || view.Query == nil || len(view.Sources) == 0 {
+			continue
+		}
+		source, target := end.Table(view.Sources[0]), cmp.Or(end.Table(view.Target), view)
+		gives := func(column string) bool {
+			return view.Query.Mentions(column) || view.Query.SelectsAll() && source != nil && source.Column(column) != nil
+		}
+		starved := cmd.Name
+		if target.ID == p.Table.ID {
+			if starved = cmd.NewName; !gives(cmd.Name) || target.Column(cmd.Name) != nil {
+				continue
+			}
+		} else if source == nil || source.ID != p.Table.ID || !view.Query.SelectsAll() {
+			continue
+		}
+		if target.Column(starved) != nil && !gives(starved) {
+			p.report(Finding{
+				Span: cmd.Span, Severity: Warning,
+				Message: fmt.Sprintf("the materialized view %s now gives no column %s, so %s will silently store its default", view.Name, starved, target.Name),
+				Advice:  []Advice{{Text: "in the same file, change the view with MODIFY QUERY so that it selects that column AS " + parser.QuoteName(starved)}},
+			})
 		}
 	}
 }
@@ -118,7 +156,7 @@ func replacedTable(p *pass, name parser.Name) {
 	end := p.endOf(p.script.Steps)
 	switch final := end.Table(name); {
 	case now == nil && final == nil:
-		lostTarget(p, end, name)
+		lostTable(p, end, name)
 	case now != nil && final != nil && final.ID == now.ID && final.ColumnsKnown:
 		var columns []string
 		for _, c := range old.Columns {
@@ -128,19 +166,27 @@ func replacedTable(p *pass, name parser.Name) {
 	}
 }
 
-func lostTarget(p *pass, end schema.Snapshot, name parser.Name) {
-	for _, view := range end.Writers(name) {
+// lostTable finds the views that write to a table that is gone, or join it.
+func lostTable(p *pass, end schema.Snapshot, name parser.Name) {
+	joiners := slices.DeleteFunc(end.Readers(name), func(view *schema.Table) bool {
+		return schema.SameName(view.Sources[0], name) || schema.SameName(view.Target, name)
+	})
+	for _, view := range slices.Concat(end.Writers(name), joiners) {
 		// With its source gone too, nothing feeds the view.
 		if view.Kind != schema.MaterializedView || view.Detached || len(view.Sources) > 0 && end.Dropped(view.Sources[0]) != nil {
 			continue
 		}
-		f := Finding{
-			Span:    p.Statement.TargetSpan,
-			Message: fmt.Sprintf("the materialized view %s still writes to %s, so inserts into its source will fail", view.Name, name),
-			Advice:  []Advice{dropViewAdvice(p, view, "drop the view first, or create the table again in the same file")},
+		use, victims := "writes to", "inserts into its source"
+		if slices.Contains(joiners, view) {
+			use = "reads"
 		}
 		if !fed(view) {
-			f.Message = fmt.Sprintf("the materialized view %s still writes to %s, so its refreshes will fail", view.Name, name)
+			victims = "its refreshes"
+		}
+		f := Finding{
+			Span:    p.Statement.TargetSpan,
+			Message: fmt.Sprintf("the materialized view %s still %s %s, so %s will fail", view.Name, use, name, victims),
+			Advice:  []Advice{dropViewAdvice(p, view, "drop the view first, or bring the table back in the same file")},
 		}
 		// Tools that take one statement a file swap tables in two.
 		if p.Statement.Kind == parser.RenameTable && p.endOf(p.steps).Table(name) != nil {

@@ -41,6 +41,7 @@ CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT x FROM k;`
 		{"key-column-change", "ALTER TABLE k ADD COLUMN y UInt8, MODIFY ORDER BY (name, e, m, y)", 0},
 		{"key-column-change", "ALTER TABLE k MODIFY COLUMN name LowCardinality(String), MODIFY COLUMN v UInt64", 0},
 		{"key-column-change", "ALTER TABLE k MODIFY COLUMN dt DateTime('UTC'), MODIFY COLUMN e Int8", 0},
+		{"key-column-change", "ALTER TABLE k MODIFY COLUMN e Enum8('a' = 1, 'z' = 2)", 0},
 		{"key-column-change", "ALTER TABLE r RENAME COLUMN gone TO deleted", 524},
 		{"key-column-change", "ALTER TABLE r MODIFY COLUMN gone UInt16", 524},
 		{"key-column-change", "ALTER TABLE r UPDATE gone = 1 WHERE 1", 0},
@@ -143,7 +144,10 @@ func TestOverflowingTTLDeletesEveryRow(t *testing.T) {
 }
 
 func TestBrokenViewFailsInserts(t *testing.T) {
-	for change, code := range map[string]int{breaksView.Bad: 47, "DROP TABLE totals": 60} {
+	for change, code := range map[string]int{
+		breaksView.Bad: 47, "DROP TABLE totals": 60, "DETACH TABLE totals PERMANENTLY": 60,
+		"CREATE TABLE j AS totals; ALTER TABLE totals_mv MODIFY QUERY SELECT status, j.hits AS hits FROM events JOIN j USING (status); DROP TABLE j": 60,
+	} {
 		s := newSandbox(t)
 		s.run(breaksView.Given + change)
 		got := s.node.Refusal(t, "INSERT INTO events (id) SELECT 1", s.params...)
@@ -195,6 +199,46 @@ func TestAdviceLosesNothing(t *testing.T) {
 		s.run(given + "INSERT INTO t VALUES (1, '1', 5, 'a'), (2, 'x', NULL, NULL);" + advised(t, c.rule, given, c.change) + "INSERT INTO t (id) VALUES (3)")
 		if got := s.value("SELECT groupArray(" + c.query + ") FROM (SELECT * FROM t ORDER BY id)"); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.change, got, c.want)
+		}
+	}
+}
+
+func TestAdviceConvertsWhatCanBe(t *testing.T) {
+	for _, c := range []struct{ from, to, rows, lost, want string }{
+		{"Array(String)", "Array(UInt8)", "(['1', 'x']), (['2'])", "1", "[[1,0],[2]]"},
+		{"Array(Array(Nullable(String)))", "Array(Array(UInt8))", "([['1', NULL]]), ([['2']])", "1", "[[[1,0]],[[2]]]"},
+		{"Map(String, String)", "Map(String, UInt8)", "({'a': 'x'}), ({'b': '2'})", "1", "[{'a':0},{'b':2}]"},
+		{"Tuple(a String, b String)", "Tuple(b UInt8, a String)", "(('p', 'x')), (('q', '2'))", "1", "[(0,'p'),(2,'q')]"},
+		{"Enum8('a' = 1, 'b' = 2, 'c' = 3)", "Enum8('a' = 1, 'z' = 2)", "('b'), ('c')", "1", "['z','a']"},
+		{"Nullable(String)", "Nullable(Enum8('a' = 1, 'b' = 2))", "('b'), ('x'), (NULL)", "1", "['b','a']"},
+		{"UInt8", "Enum8('a' = 1, 'b' = 2)", "(2), (7)", "1", "['b','a']"},
+	} {
+		s, given := newSandbox(t), "CREATE TABLE t (c "+c.from+") ENGINE = MergeTree ORDER BY tuple();"
+		s.params = append(s.params, chtest.With("mutations_sync", "1"))
+		change := "ALTER TABLE t MODIFY COLUMN c " + c.to
+		s.run(given + "INSERT INTO t VALUES " + c.rows)
+		if got := s.value(advised(t, "lossy-conversion", given, change)); got != c.lost {
+			t.Errorf("%s to %s: the count is %s, want %s", c.from, c.to, got, c.lost)
+		}
+		if s.run(advised(t, "column-rewrite", given, change)); s.value("SELECT groupArray(c) FROM t") != c.want {
+			t.Errorf("%s to %s: got %s, want %s", c.from, c.to, s.value("SELECT groupArray(c) FROM t"), c.want)
+		}
+	}
+}
+
+func TestSilentLosses(t *testing.T) {
+	const given = `CREATE TABLE src (id UInt8, s String) ENGINE = MergeTree ORDER BY id; CREATE TABLE t AS src;
+CREATE MATERIALIZED VIEW mv TO t AS SELECT * FROM src; INSERT INTO src VALUES (1, 'x');`
+	const another = "; INSERT INTO src VALUES (2, 'x')"
+	for _, c := range []struct{ rule, change, query string }{
+		{"data-loss", "DROP VIEW mv; CREATE OR REPLACE VIEW t AS SELECT '' AS s", "s FROM t"},
+		{"data-loss", "ALTER TABLE t MODIFY COLUMN s String ALIAS ''; OPTIMIZE TABLE t FINAL; ALTER TABLE t MODIFY COLUMN s String DEFAULT ''", "s FROM t"},
+		{"breaks-view", "ALTER TABLE t RENAME COLUMN s TO z" + another, "z FROM t WHERE id = 2"},
+		{"breaks-view", "ALTER TABLE src RENAME COLUMN s TO z" + another, "s FROM t WHERE id = 2"},
+	} {
+		s := newSandbox(t)
+		if s.run(given + c.change); s.value("SELECT '' = "+c.query) != "1" || !fires(c.rule, given, c.change) {
+			t.Errorf("%s: the value is kept, or %s is quiet", c.change, c.rule)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/lazy"
@@ -12,8 +11,8 @@ import (
 var columnRewrite = &Rule{
 	ID: "column-rewrite", Group: Cost, Severity: Warning,
 	Summary: "A type change that rewrites the column",
-	Problem: `The column is converted in every part, and the ALTER waits until that ends. Only a few changes need no rewrite: more enum
-members, Enum8 to Int8, Enum16 to Int16, Date and UInt16, DateTime and UInt32, and another time zone. Adding Nullable or
+	Problem: `The column is converted in every part, and the ALTER waits until that ends. Only a few changes need no rewrite: more or
+renamed enum members, Enum8 to Int8, Enum16 to Int16, Date and UInt16, DateTime and UInt32, and another time zone. Adding Nullable or
 LowCardinality does need one.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY COLUMN hits UInt64;",
@@ -47,42 +46,20 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	if declared := c.Command.Column; declared.TTL == nil && (declared.Default != nil || moreThanType().MatchString(p.text(c.Command.Span))) {
 		swap = append(swap, t.alter(p.text(c.Command.Span)))
 	}
-	f.Advice = []Advice{{
-		Text: "add a column of the new type, and fill it one partition at a time",
-		SQL: lines(
-			t.alter(fmt.Sprintf("ADD COLUMN %s %s DEFAULT %s", next, to, safelyConverted(column, c))),
-			p.listPartitions(t, nil),
-			t.alter("MATERIALIZE COLUMN "+next+" IN "+partitionParameter)),
-	}, {
-		Text: "in a later migration, with inserts paused, swap the two",
-		SQL:  lines(swap...),
-	}}
+	fallback := ""
+	if declared := c.Command.Column.Default; declared != nil {
+		fallback = declared.Text
+	}
+	add := t.alter(fmt.Sprintf("ADD COLUMN %s %s DEFAULT %s", next, to, safelyConverted(column, c.Conversion.From, c.Conversion.To, fallback)))
+	fill := Advice{
+		"add a column of the new type, and fill it with --param_id for each id that this lists",
+		lines(add, p.listPartitions(t, nil), t.alter("MATERIALIZE COLUMN "+next+" IN "+partitionParameter)),
+	}
+	if p.unpartitioned() {
+		fill = Advice{"add a column of the new type, and fill it in the background", lines(add, t.alter("MATERIALIZE COLUMN "+next))}
+	}
+	f.Advice = []Advice{fill, {"in a later migration, with inserts paused, swap the two", lines(swap...)}}
 	return f
 }
 
 var moreThanType = lazy.Regexp(`(?i)\b(?:CODEC|COMMENT)\b`)
-
-// safelyConverted is a default for the new column that no value makes fail: that would fail inserts too.
-func safelyConverted(column string, c *estimator.Change) string {
-	if c.Conversion.Loss == "" {
-		return column
-	}
-	from, nullable := bareType(c.Conversion.From)
-	to, staysNullable := bareType(c.Conversion.To)
-	quoted := parser.QuoteString(to.String())
-	fallback := "defaultValueOfTypeName(" + quoted + ")"
-	if declared := c.Command.Column.Default; declared != nil {
-		fallback = declared.Text
-	}
-	switch {
-	case strings.HasPrefix(to.Name, "Enum") && len(to.Args) > 0:
-		return fmt.Sprintf("if(%s, %s, toString(assumeNotNull(%s)))", lostValues(column, c.Conversion), to.Args[0].Name, column)
-	case to.Name == "Array" || to.Name == "Map" || to.Name == "Tuple":
-	case estimator.Convert(from, to).Loss != "" && (from.Name == "String" || from.Name == "FixedString"):
-		column, nullable = "accurateCastOrNull("+column+", "+quoted+")", true
-	}
-	if nullable && !staysNullable {
-		return "ifNull(" + column + ", " + fallback + ")"
-	}
-	return column
-}

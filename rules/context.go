@@ -17,6 +17,10 @@ import (
 // costly reports whether the target may hold parts that are worth worrying about.
 func (p *pass) costly() bool { return p.Table.MayHaveParts() && !p.Empty() }
 
+func (p *pass) unpartitioned() bool {
+	return p.Table.KeysKnown && len(p.Table.PartitionBy.Members()) == 0
+}
+
 // changes yields the statement's changes of these kinds.
 func (p *pass) changes(works ...estimator.Work) iter.Seq[*estimator.Change] {
 	return func(yield func(*estimator.Change) bool) {

@@ -12,7 +12,8 @@ import (
 var dataLoss = &Rule{
 	ID: "data-loss", Group: Correctness, Severity: Warning,
 	Summary: "DROP, TRUNCATE, CLEAR COLUMN or a replacement that discards stored data",
-	Problem: `ClickHouse has no transaction to roll back. Where the loss is meant, say so in an ignore comment. This is quiet for
+	Problem: `ClickHouse has no transaction to roll back. A column that is made ALIAS or EPHEMERAL loses its values too, at the next
+merge. Where the loss is meant, say so in an ignore comment. This is quiet for
 Distributed tables, for views that keep no rows of their own, and for tables and columns that the same file added.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events DROP PARTITION 202401;",
@@ -35,6 +36,11 @@ func checkDataLoss(p *pass) {
 			columns = append(columns, cmd)
 		}
 	}
+	for _, cmd := range p.Statement.Commands {
+		if stopsStoring(p, cmd) {
+			columns = append(columns, cmd)
+		}
+	}
 	if len(columns) > 0 {
 		what := "the column " + columns[0].Name
 		if len(columns) > 1 {
@@ -47,6 +53,16 @@ func checkDataLoss(p *pass) {
 			p.reportLoss(cmd.Span, "detached parts of "+p.Target.String(), Advice{Text: "system.detached_parts lists them"})
 		}
 	}
+}
+
+// stopsStoring finds a column that becomes ALIAS or EPHEMERAL. The next merge leaves its values out.
+func stopsStoring(p *pass, cmd *parser.Command) bool {
+	if cmd.Op != parser.OpModifyColumn || !p.costly() {
+		return false
+	}
+	stored := func(c *parser.Column) bool { return c.DefaultKind != "ALIAS" && c.DefaultKind != "EPHEMERAL" }
+	old := p.Table.Column(cmd.Name)
+	return old != nil && p.Table.ColumnsKnown && stored(old) && !stored(cmd.Column) && !p.addedHere(cmd.Name)
 }
 
 func (p *pass) reportLoss(span parser.Span, what string, keep Advice) {

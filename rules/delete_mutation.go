@@ -55,7 +55,10 @@ func hideInstead(p *pass, c *estimator.Change) (Advice, bool) {
 	switch {
 	case inPartition(c.Command):
 		clause = " IN " + p.text(c.Command.Partition.Span)
-	case !c.Bounds.Partition && !c.Bounds.PrimaryKey:
+	case c.Bounds.Partition || c.Bounds.PrimaryKey:
+	case p.unpartitioned():
+		return Advice{Text: "to hide the rows, leaving their bytes on disk until a merge, use DELETE FROM, which still reads every part"}, !refusesLightweightDelete(p.Table)
+	default:
 		clause = " IN " + partitionParameter
 	}
 	if refusesLightweightDelete(p.Table) || !p.config.Server.atLeast(24, 4) || clause != "" && !p.config.Server.atLeast(24, 9) {

@@ -28,7 +28,7 @@ func checkDropWithoutSync(p *pass) {
 		if t.KeeperPath == "" || p.Before.DatabaseEngine(t.Name.Database) == "Ordinary" || !p.createdLater(t.KeeperPath) {
 			continue
 		}
-		edit := insert(st.BodyEnd, " SYNC")
+		edit := p.words(st.BodyEnd, " SYNC")
 		p.report(Finding{
 			Span:    st.Span,
 			Message: fmt.Sprintf("%s stays in Keeper for some minutes, so the later CREATE with its path fails with code 253", t.Name),

@@ -35,7 +35,7 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	column, to := parser.QuoteName(cmd.Name), cmd.Column.Type.String()
 	where := c.Where
 	if old := p.Table.Column(cmd.Name); where == "" && old != nil {
-		where = lostValues(column, estimator.Convert(old.Type, cmd.Column.Type))
+		where = lostValues(column, old.Type, cmd.Column.Type)
 	}
 	if c.Precision != estimator.Exact {
 		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, to), c.Reason, Advice{

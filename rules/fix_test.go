@@ -56,3 +56,15 @@ func TestFixKeepsAnIgnoreWithItsStatement(t *testing.T) {
 		t.Errorf("got\n%s", got)
 	}
 }
+
+func TestFixKeepsWordsApart(t *testing.T) {
+	const create = "CREATE TABLE IF NOT EXISTS r (a UInt8) ENGINE = ReplicatedMergeTree('/r', '{replica}') ORDER BY a;"
+	for text, want := range map[string]string{
+		"ALTER TABLE t ADD COLUMN`q` Int8;":                      "ADD COLUMN IF NOT EXISTS `q` Int8;",
+		create + "DROP TABLE IF EXISTS `r`FORMAT Null;" + create: "`r` SYNC FORMAT Null;",
+	} {
+		if got := fixed(text); !strings.Contains(got, want) {
+			t.Errorf("%s\nbecame\n%s", text, got)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -25,48 +24,10 @@ refuses a renumbered member. ` + "`plan`" + ` counts the values that would fail.
 					Message: fmt.Sprintf("in converting %s from %.60s to %.60s, %s", c.Columns[0], conversion.From, conversion.To, conversion.Loss),
 					Advice: []Advice{{
 						Text: "first count the values that would not survive, on each shard",
-						SQL:  fmt.Sprintf("SELECT count() FROM %s WHERE %s;", p.target().name, lostValues(parser.QuoteName(c.Columns[0]), conversion)),
+						SQL:  fmt.Sprintf("SELECT count() FROM %s WHERE %s;", p.target().name, lostValues(parser.QuoteName(c.Columns[0]), conversion.From, conversion.To)),
 					}},
 				})
 			}
 		}
 	},
-}
-
-// lostValues is a predicate for the rows whose value fails to convert, or changes.
-func lostValues(column string, c estimator.Conversion) string {
-	from, nullable := bareType(c.From)
-	to, staysNullable := bareType(c.To)
-	var tests []string
-	if nullable && !staysNullable {
-		tests = append(tests, column+" IS NULL")
-	}
-	cast := fmt.Sprintf("CAST(%s AS %s) != %s", column, to, column)
-	switch {
-	case estimator.Convert(from, to).Loss == "":
-		return strings.Join(tests, " OR ")
-	case strings.HasPrefix(to.Name, "Enum"):
-		var members []string
-		for _, member := range to.Args {
-			if members = append(members, member.Name); strings.Contains(from.Name, "Int") {
-				members[len(members)-1] = parser.QuoteString(member.Label)
-			}
-		}
-		cast = fmt.Sprintf("toString(%s) NOT IN (%s)", column, strings.Join(members, ", "))
-	case from.Name == "String" || from.Name == "FixedString":
-		cast = fmt.Sprintf("accurateCastOrNull(%s, %s) IS NULL", column, parser.QuoteString(to.String()))
-	case len(from.Args) > 0 && (from.Name == "Array" || from.Name == "Map" || from.Name == "Tuple"):
-		cast = fmt.Sprintf("toString(CAST(%s AS %s)) != toString(%s)", column, to, column)
-	}
-	if nullable {
-		cast = column + " IS NOT NULL AND " + strings.ReplaceAll(cast, "("+column+" AS", "(assumeNotNull("+column+") AS")
-	}
-	return strings.Join(append(tests, cast), " OR ")
-}
-
-func bareType(t *parser.Type) (bare *parser.Type, nullable bool) {
-	for len(t.Args) == 1 && (t.Name == "Nullable" || t.Name == "LowCardinality") {
-		t, nullable = t.Args[0], nullable || t.Name == "Nullable"
-	}
-	return t, nullable
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"ddlgate/parser"
 )
@@ -55,13 +56,13 @@ func checkNotIdempotent(p *pass) {
 	var edits []Edit
 	for _, guard := range missing {
 		if guard.Clause != "" && !guard.Present {
-			edits = append(edits, insert(guard.At, guard.Clause+" "))
+			edits = append(edits, p.words(guard.At, guard.Clause+" "))
 		}
 	}
 	if edits != nil {
 		p.report(Finding{
 			Span:    edits[0].Span,
-			Message: "without " + edits[0].Text + "this fails when the file is run again",
+			Message: "without " + strings.TrimSpace(edits[0].Text) + " this fails when the file is run again",
 			Advice:  []Advice{{"add the guard", p.amended(edits...)}},
 			Fix:     p.fix(edits...),
 		})

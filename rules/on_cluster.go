@@ -52,24 +52,32 @@ func checkOnCluster(p *pass) {
 	created := p.Table.Created
 	switch {
 	case policy == Require && st.Cluster == "":
-		cluster := "{cluster}"
+		clause := " ON CLUSTER '{cluster}'"
 		if created != nil && created.Cluster != "" {
-			cluster = created.Cluster
+			clause = clusterClause(created)
 		}
-		p.reportCluster("the config requires ON CLUSTER", cluster)
-	case policy == Require || created == nil || created.Partial || created.Temporary:
+		p.reportCluster("the config requires ON CLUSTER", clause)
+	case policy == Require || created == nil || created.Partial && created.Cluster == "" || created.Temporary:
 	case created.Cluster != "" && st.Cluster == "":
-		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), created.Cluster)
+		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), clusterClause(created))
 	// Creating a table on the other hosts, or dropping it where it exists, fails nowhere.
 	case created.Cluster == "" && st.Cluster != "" && !st.Guard.Present && st.Definition == nil:
 		p.reportCluster(fmt.Sprintf("%s was created without ON CLUSTER, so the other hosts may not have it", p.Target), "")
 	}
 }
 
-// reportCluster advises to add the cluster, or with none to remove the clause.
-func (p *pass) reportCluster(message, cluster string) {
+// clusterClause repeats a statement's ON CLUSTER, or the unfilled placeholder that stands for all of it.
+func clusterClause(st *parser.Statement) string {
+	if hasPlaceholder(st.Cluster) && st.ClusterSpan.End-st.ClusterSpan.Start == len(st.Cluster) {
+		return " " + st.Cluster
+	}
+	return " ON CLUSTER " + parser.QuoteString(st.Cluster)
+}
+
+// reportCluster advises to add the clause, or with none to remove the statement's own.
+func (p *pass) reportCluster(message, clause string) {
 	st := p.Statement
-	if cluster == "" {
+	if clause == "" {
 		removal := Edit{Span: st.ClusterSpan}
 		if removal.Span.Start > 0 && p.File.Source[removal.Span.Start-1] == ' ' {
 			removal.Span.Start--
@@ -77,7 +85,6 @@ func (p *pass) reportCluster(message, cluster string) {
 		p.report(Finding{Span: st.ClusterSpan, Message: message, Advice: []Advice{{"remove the clause", p.amended(removal)}}})
 		return
 	}
-	clause := " ON CLUSTER " + parser.QuoteString(cluster)
 	f := Finding{Span: st.TargetSpan, Message: message, Advice: []Advice{{Text: "add" + clause}}}
 	switch {
 	case st.TargetSpan.End == 0:

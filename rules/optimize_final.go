@@ -27,9 +27,16 @@ DDL queue for as long, and is an error.`,
 func judgeOptimize(p *pass, cmd *parser.Command) Finding {
 	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("this rewrites all of %s%s", p.Target, p.andHolds())}
 	t, text := p.target(), perPartitionText
+	if p.unpartitioned() {
+		text = unsplittableText
+	}
 	if p.Statement.Cluster != "" {
 		f.Severity = Error
-		text = "without ON CLUSTER, on one replica of each shard, " + text
+		text = "leave out ON CLUSTER, and take one replica of each shard in turn; " + text
+	}
+	if p.unpartitioned() {
+		f.Advice = []Advice{{Text: text}}
+		return f
 	}
 	options := parser.Span{Start: cmd.PartitionAt, End: cmd.Span.End}
 	if cmd.Partition != nil {

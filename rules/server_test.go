@@ -85,7 +85,7 @@ func runOnCluster(t *testing.T, rule *Rule) {
 func TestAdviceIsValidSQL(t *testing.T) {
 	s := newSandbox(t)
 	eachAdvice(t, func(_ Finding, _ Config, _ []string, sql string) {
-		for _, st := range parser.Parse("", []byte(sql), parser.Options{Vars: map[string]string{"CONDITION": "1"}}).Statements {
+		for _, st := range parser.Parse("", []byte(sql), parser.Options{Vars: map[string]string{"CONDITION": "1", "ON_CLUSTER": "ON CLUSTER main"}}).Statements {
 			s.node.Exec(t, "EXPLAIN AST "+st.SQL, s.params...)
 		}
 	})

@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -85,6 +86,18 @@ func (p *pass) amended(edits ...Edit) string {
 
 func insert(at int, text string) Edit { return Edit{parser.Span{Start: at, End: at}, text} }
 
+// words is the edit that inserts them as words of their own, however tightly the statement is written.
+func (p *pass) words(at int, text string) Edit {
+	source := p.File.Source
+	if at > 0 && text[0] != ' ' && !unicode.IsSpace(rune(source[at-1])) {
+		text = " " + text
+	}
+	if at < len(source) && !strings.HasSuffix(text, " ") && unicode.IsLetter(rune(source[at])) {
+		text += " "
+	}
+	return insert(at, text)
+}
+
 // setting is the edit that gives a statement a query setting.
 func setting(st *parser.Statement, name, value string) Edit {
 	for _, s := range slices.Backward(st.Settings) {
@@ -104,6 +117,8 @@ func setting(st *parser.Statement, name, value string) Edit {
 const partitionParameter = "PARTITION ID {id:String}"
 
 const perPartitionText = "run it one partition at a time: `ddlgate apply --by-partition` does, or by hand with --param_id for each id that this lists"
+
+const unsplittableText = "the table has one partition, so the work cannot be split; size it with `ddlgate plan`, and run it at a quiet time"
 
 // listPartitions is the query for the ids of the partitions in which a predicate, if there is one, matches.
 func (p *pass) listPartitions(t target, where *parser.Expr) string {
@@ -156,8 +171,8 @@ func (p *pass) lightweightDelete(t target, tail string) string {
 func (p *pass) perPartition(cmd *parser.Command) Advice {
 	t := p.target()
 	switch {
-	case p.Table.KeysKnown && len(p.Table.PartitionBy.Members()) == 0:
-		return Advice{Text: "the table has one partition, so the work cannot be split; size it with `ddlgate plan`, and run it at a quiet time"}
+	case p.unpartitioned():
+		return Advice{Text: unsplittableText}
 	case p.Statement.Kind == parser.Delete && (!p.config.Server.atLeast(24, 9) || refusesLightweightDelete(p.Table)):
 		return Advice{perPartitionText, lines(p.listPartitions(t, cmd.Where), t.alter("DELETE IN "+partitionParameter+" WHERE "+p.text(cmd.Where.Span)))}
 	}

@@ -47,7 +47,7 @@ func checkTTLMaterialize(p *pass) {
 	case len(worst.Columns) > 0:
 		f.Message = fmt.Sprintf("this rewrites the column %s in all of %s%s", worst.Columns[0], p.Target, p.andHolds())
 	}
-	f.Advice, f.Fix = safeTTL(p, worst.Work == estimator.RecalculateTTL)
+	f.Advice, f.Fix = safeTTL(p, worst.Work == estimator.RecalculateTTL && (p.Table.Enabled(recalculateOnly) || turnedOff(p, onlyDropParts) == nil))
 	p.report(f)
 }
 
@@ -90,26 +90,40 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 	if strings.HasSuffix(strings.ToLower(p.File.Name), ".up.sql") {
 		advice = append(advice, Advice{Text: "golang-migrate runs several statements from one file only with x-multi-statement=true in its database URL"})
 	}
+	if reset := turnedOff(p, recalculateOnly); reset != nil {
+		return append(advice, Advice{Text: "move " + p.where(reset) + " to a later migration: until the mutation is done, it needs " + recalculateOnly}), nil
+	}
 	around, ok := p.surround(before, after)
-	if !ok || resetsLater(p) {
+	if !ok {
 		return advice, nil
 	}
 	return advice, p.fix(append(guard, around...)...)
 }
 
-// resetsLater reports whether the file goes on to turn off the setting, which a MATERIALIZE TTL in the background still needs.
-func resetsLater(p *pass) bool {
+// turnedOff returns the step by which the file goes on to turn off a table setting, or nil.
+func turnedOff(p *pass, setting string) *estimator.Step {
 	for step := range p.later(p.Table) {
 		if step.File != p.File {
 			break
 		}
 		for _, cmd := range step.Statement.Commands {
-			if slices.ContainsFunc(cmd.Settings, func(s parser.Setting) bool {
-				return (s.Name == recalculateOnly || s.Name == onlyDropParts) && !step.Result.Enabled(s.Name)
-			}) {
-				return true
+			if slices.ContainsFunc(cmd.Settings, func(s parser.Setting) bool { return s.Name == setting }) && !step.Result.Enabled(setting) {
+				return step
 			}
 		}
 	}
-	return false
+	return nil
+}
+
+// overtakenBy returns the step that makes a TTL's recalculation a rewrite, unless the mutation has ended by then.
+func overtakenBy(p *pass) *estimator.Step {
+	if p.Effect.Waits || p.config.Waits {
+		return nil
+	}
+	for _, setting := range []string{recalculateOnly, onlyDropParts} {
+		if step := turnedOff(p, setting); step != nil && !step.Result.Enabled(recalculateOnly) && !step.Result.Enabled(onlyDropParts) {
+			return step
+		}
+	}
+	return nil
 }

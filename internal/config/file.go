@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -99,6 +100,7 @@ func Read(path string) (*File, error) {
 
 // Excludes reports whether a path matches an exclude pattern. As in .gitignore, a pattern
 // without a slash matches at any depth, and one that matches a folder covers all inside it.
+// One that starts with ! takes back what those before it excluded.
 func (f *File) Excludes(path string) bool {
 	if len(f.exclude) == 0 {
 		return false
@@ -111,13 +113,14 @@ func (f *File) Excludes(path string) bool {
 		return false
 	}
 	path = filepath.ToSlash(path)
-	for _, pattern := range f.exclude {
+	for _, pattern := range slices.Backward(f.exclude) {
+		pattern, negated := strings.CutPrefix(pattern, "!")
 		if pattern = strings.TrimSuffix(pattern, "/"); !strings.Contains(pattern, "/") {
 			pattern = "**/" + pattern
 		}
 		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
 		if doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**", path) {
-			return true
+			return !negated
 		}
 	}
 	return false

@@ -24,10 +24,10 @@ func TestSyntaxErrorsNameTheCause(t *testing.T) {
 
 func TestExcludes(t *testing.T) {
 	root := t.TempDir()
-	file := &File{Path: filepath.Join(root, ".ddlgate.yml"), exclude: []string{"legacy/", "/db/0*.sql", "*.seed.sql"}}
+	file := &File{Path: filepath.Join(root, ".ddlgate.yml"), exclude: []string{"legacy/", "/db/0*.sql", "*.seed.sql", "!new.sql"}}
 	for path, want := range map[string]bool{
 		"legacy/1.sql": true, "db/legacy/deep/1.sql": true, "db/01.sql": true, "db/x/a.seed.sql": true,
-		"db/10.sql": false, "other/db/01.sql": false, "legacy.sql": false,
+		"db/10.sql": false, "other/db/01.sql": false, "legacy.sql": false, "legacy/new.sql": false,
 	} {
 		if got := file.Excludes(filepath.Join(root, path)); got != want {
 			t.Errorf("%s: got %v, want %v", path, got, want)

@@ -103,3 +103,33 @@ CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
 CREATE MATERIALIZED VIEW mv TO dst AS SELECT src.c AS a FROM src JOIN dst ON b = dst.a;
 -- file
 ALTER TABLE src RENAME COLUMN c TO z; -- want warning "mv may read c"
+-- history
+CREATE TABLE src (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst AS src;
+CREATE TABLE names AS src;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT a, b FROM src;
+-- file
+ALTER TABLE dst RENAME COLUMN b TO z; -- want warning "no column z, so dst will silently"
+-- file
+DETACH TABLE dst;
+ATTACH TABLE dst;
+-- file
+DETACH TABLE dst PERMANENTLY; -- want error "mv still writes to dst"
+-- history
+CREATE TABLE src (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst AS src;
+CREATE TABLE names AS src;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT * FROM src;
+-- file
+ALTER TABLE src RENAME COLUMN a TO y;
+ALTER TABLE dst RENAME COLUMN a TO y;
+ALTER TABLE src RENAME COLUMN b TO z; -- want warning "no column b, so dst will silently"
+-- history
+CREATE TABLE src (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst AS src;
+CREATE TABLE names AS src;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT a, names.b AS b FROM src JOIN names USING (a);
+-- file
+RENAME TABLE names TO labels; -- want error "mv still reads names"
+-- file
+DROP TABLE src;

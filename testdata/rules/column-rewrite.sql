@@ -11,3 +11,7 @@ ALTER TABLE t MODIFY COLUMN id UInt32;
 ALTER TABLE e MODIFY COLUMN kind Enum('a', 'b'), MODIFY COLUMN d UInt16, MODIFY COLUMN n Int32 DEFAULT 1;
 ALTER TABLE e MODIFY COLUMN label LowCardinality(String) ALIAS 'x';
 ALTER TABLE e MODIFY COLUMN kind Enum16('a' = 1, 'b' = 2); -- want warning "kind"
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t MODIFY COLUMN e Enum8('a' = 1, 'z' = 2);

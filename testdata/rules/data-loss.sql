@@ -27,3 +27,11 @@ DROP TABLE t;
 DROP DATABASE shop; -- want warning "database shop"
 CREATE DATABASE scratch;
 DROP DATABASE scratch;
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t MODIFY COLUMN al UInt8 ALIAS 2;
+ALTER TABLE t MODIFY COLUMN s String ALIAS 'y'; -- want warning "the column s"
+ALTER TABLE t MODIFY COLUMN dt DateTime EPHEMERAL; -- want warning "the column dt"
+CREATE OR REPLACE VIEW t AS SELECT 1; -- want warning "all rows of t"
+CREATE OR REPLACE VIEW t AS SELECT 2;

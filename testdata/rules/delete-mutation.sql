@@ -16,3 +16,7 @@ CREATE TABLE fresh AS t;
 ALTER TABLE fresh DELETE WHERE a = 1;
 INSERT INTO fresh SELECT * FROM t;
 ALTER TABLE fresh DELETE WHERE a = 1; -- want error "fresh"
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t DELETE WHERE s = 'x'; -- want error "^[^{]*cannot be split[^{]*$"

@@ -14,3 +14,7 @@ ALTER TABLE c MODIFY COLUMN d Decimal(12, 1); -- want warning "lose precision"
 ALTER TABLE c MODIFY COLUMN at Date; -- want warning "DateTime64\(3\) to Date"
 ALTER TABLE c MODIFY COLUMN n Nullable(String), MODIFY COLUMN o LowCardinality(String);
 ALTER TABLE unknown MODIFY COLUMN n UInt8;
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t MODIFY COLUMN e Enum8('a' = 1, 'z' = 2);

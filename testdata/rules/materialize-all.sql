@@ -11,3 +11,9 @@ ALTER TABLE t MODIFY SETTING materialize_ttl_recalculate_only = 1;
 ALTER TABLE t MATERIALIZE TTL;
 CREATE TABLE fresh AS t;
 ALTER TABLE fresh MATERIALIZE INDEX i;
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id TTL dt + INTERVAL 1 YEAR SETTINGS materialize_ttl_recalculate_only = 1;
+-- file
+ALTER TABLE t MATERIALIZE TTL SETTINGS mutations_sync = 2;
+ALTER TABLE t MATERIALIZE TTL; -- want warning "to a later migration"
+ALTER TABLE t RESET SETTING materialize_ttl_recalculate_only;

@@ -20,3 +20,8 @@ INSERT INTO b VALUES (1);
 -- history forbid
 CREATE TABLE a (x UInt8) ENGINE = Memory;
 CREATE TABLE b ON CLUSTER main (x UInt8) ENGINE = Memory; -- want warning "forbids"
+-- history
+CREATE TABLE a ${ON_CLUSTER} (x UInt8) ENGINE = Memory;
+CREATE TABLE b ON CLUSTER main (x UInt8) ENGINE = Memory ${EXTRA};
+ALTER TABLE a ADD COLUMN y UInt8; -- want warning "ALTER TABLE a ..ON_CLUSTER. ADD"
+ALTER TABLE b ADD COLUMN y UInt8; -- want warning "ON CLUSTER 'main'"

@@ -5,3 +5,7 @@ OPTIMIZE TABLE t DEDUPLICATE BY id, a, dt; -- want warning "DEDUPLICATE BY id, a
 OPTIMIZE TABLE t ON CLUSTER main FINAL; -- want error "holds the DDL queue"
 OPTIMIZE TABLE t PARTITION 202601 FINAL;
 OPTIMIZE TABLE t;
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
+-- file
+OPTIMIZE TABLE t FINAL; -- want warning "^[^{]*cannot be split[^{]*$"

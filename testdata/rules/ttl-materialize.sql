@@ -25,3 +25,8 @@ CREATE TABLE IF NOT EXISTS t (dt DateTime) ENGINE = MergeTree ORDER BY dt;
 ALTER TABLE t MODIFY TTL dt + INTERVAL 3 HOUR; -- want error "rewrites all"
 CREATE TABLE fresh (dt DateTime) ENGINE = MergeTree ORDER BY dt;
 ALTER TABLE fresh MODIFY TTL dt + INTERVAL 1 DAY;
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id SETTINGS ttl_only_drop_parts = 1;
+-- file
+ALTER TABLE t MODIFY TTL dt + INTERVAL 1 YEAR; -- want warning "MODIFY SETTING materialize_ttl_recalculate_only = 1"
+ALTER TABLE t MODIFY SETTING ttl_only_drop_parts = 0;

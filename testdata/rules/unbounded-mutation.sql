@@ -11,3 +11,8 @@ ALTER TABLE unknown UPDATE s = '' WHERE _partition_id = '1';
 ALTER TABLE t UPDATE s = '' IN PARTITION 202601 WHERE a = 1;
 ALTER TABLE t UPDATE s = '' WHERE id = ${ID};
 DELETE FROM t WHERE dt < now() - INTERVAL 1 YEAR AND a = 1;
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
+-- file
+DELETE FROM t WHERE id >= 0; -- want error "matches every row"
+DELETE FROM t WHERE id >= 0 AND s = 'x'; -- want error "bounds no key"
