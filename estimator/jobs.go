@@ -1,6 +1,7 @@
 package estimator
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type job struct {
 	clears []string
 	// adds gives the new values of Columns, by which one that no part has yet is sized.
 	adds []*parser.Expr
+	// growth is the bytes by which new values exceed the old, in each selected row.
+	growth float64
 	// builds gives the bytes that a new index or projection adds to a part, as far as it can be told.
 	builds func(*Part, *holding) uint64
 	// doubt says why the bytes are only rough.
@@ -97,9 +100,25 @@ func jobsOf(s *Step, changes []Change, oldRelease bool) []*job {
 		default:
 			j.describe(s)
 		}
+		if mask := j.takeMask(); mask != nil {
+			jobs = append(jobs, mask)
+		}
 		jobs = append(jobs, j)
 	}
 	return jobs
+}
+
+// takeMask makes a job of its own of UPDATE _row_exists, which hides rows as DELETE FROM does.
+func (j *job) takeMask() *job {
+	const column = "_row_exists"
+	at := slices.Index(j.Columns, column)
+	if at < 0 || j.Work != UpdateColumns && j.Work != PatchRows {
+		return nil
+	}
+	j.columns = slices.DeleteFunc(slices.Clone(j.columns), func(name string) bool { return name == column })
+	mask := &job{Change: j.Change, partition: j.partition, fate: cmp.Or(j.fate, hidden)}
+	mask.Work, mask.Columns, mask.where = MaskRows, nil, call("and", j.where, call("not", j.Command.Assignments[at].Value))
+	return mask
 }
 
 func (j *job) describe(s *Step) {

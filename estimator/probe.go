@@ -201,14 +201,3 @@ func spread(matches map[string]uint64, parts []*Part) []uint64 {
 	}
 	return shares
 }
-
-// weigh asks one host how many bytes an expression takes on disk for a row.
-func (z *sizing) weigh(value *parser.Expr) (perRow float64, known bool) {
-	sql, columns, refusal := z.condition(value, nil)
-	at := slices.IndexFunc(z.holdings, func(h *holding) bool { return h != nil && len(h.store.Parts) > 0 })
-	if refusal != "" || at < 0 {
-		return 0, false
-	}
-	answer := z.ask(Probe{Table: z.origins[z.table.ID], Hosts: z.step.Facts.Hosts[at : at+1], Weigh: sql, Columns: columns})[0]
-	return answer.RowBytes, answer.Reason == ""
-}

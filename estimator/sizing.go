@@ -197,6 +197,9 @@ func (z *sizing) run(changes []Change) {
 	}
 	for _, j := range jobsOf(z.step, changes, oldRelease) {
 		selections := z.selectRows(j.where, nil, j.partition)
+		if slices.ContainsFunc(selections, func(s *selection) bool { return s != nil && s.count() > 0 }) {
+			z.weighNewValues(j)
+		}
 		for i, s := range selections {
 			if s != nil {
 				z.weighColumns(j, z.holdings[i], s)
@@ -216,52 +219,6 @@ func (z *sizing) run(changes []Change) {
 		slices.ContainsFunc(z.step.Result.TTL, func(r parser.TTLRule) bool { return r.Action == parser.TTLGroupBy }) {
 		e.doubt(Bound, Unknown, "how many rows a TTL with GROUP BY leaves is not known")
 	}
-}
-
-// weighColumns finds a size for the columns that the job needs and some part does not tell.
-func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
-	// A compact part is written whole, so there a column's size matters only if it comes or goes.
-	inCompact := j.clears != nil || j.fate == blanked || j.fate == patched || j.builds != nil
-	needs := func(column string) bool {
-		for at, p := range h.parts {
-			selected, stored := s.within[at] && (j.everyPart || s.rows[at] > 0), h.stores(p, column)
-			if selected && (stored || j.clears == nil) && (inCompact || !p.Compact || !stored) && h.columnBytes(p, column) == 0 {
-				return true
-			}
-		}
-		return false
-	}
-	columns := slices.Concat(j.columns, j.clears)
-	if j.Work == BuildProjection {
-		columns = projectedColumns(z.step.Result, j.Command.Name)
-	}
-	for _, column := range columns {
-		if !needs(column) {
-			continue
-		}
-		_, stored := h.history.storedName(column)
-		perRow, known := h.averageBytes(column)
-		if at := slices.Index(j.Columns, column); !known && at >= 0 && at < len(j.adds) {
-			perRow, known = z.weigh(j.adds[at])
-		} else if !known {
-			perRow, known = z.weigh(ident(column))
-		}
-		if !known && j.clears == nil && j.fate != blanked {
-			// The size of the table's average column.
-			perRow = h.bytesPerRow() / float64(max(len(z.table.Columns), 1))
-		}
-		if h.rowBytes[column] = perRow; !known || !stored {
-			z.estimate.doubt(Rough, Exact, "the size of the column "+column+" is not recorded")
-		}
-	}
-}
-
-func (h *holding) bytesPerRow() float64 {
-	var bytes uint64
-	for _, p := range h.parts {
-		bytes += p.ownBytes()
-	}
-	return float64(bytes) / float64(max(h.rows(), 1))
 }
 
 // judgePrecision records how far a job's figures on one host can be trusted.

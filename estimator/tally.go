@@ -60,6 +60,7 @@ func (t *tally) apply(j *job, s *selection) (o outcome) {
 		w.touched, w.thinned = true, w.thinned || j.removes() && s.rows[at] > 0
 		w.mutated, w.merged = w.mutated || j.Mutation && j.fate != patched, w.merged || j.Work == Merge
 		w.expires, w.matched = w.expires || j.everyPart, w.matched || filters
+		w.added += uint64(j.growth * float64(s.rows[at]))
 		if j.fate == dropped {
 			gone += p.Bytes
 		}

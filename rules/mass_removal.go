@@ -42,8 +42,29 @@ func answered(e *estimator.Estimate) (counted, bound, rows uint64) {
 	return counted, bound, rows
 }
 
+// removedBySteps gives the first step of a divided statement the rows of them all: dividing spreads the cost, not the loss.
+func removedBySteps(p *pass) (counted, bound uint64) {
+	fellow := func(s *estimator.Step) bool { return s.Written().Statement == p.Replaces.Statement }
+	if p.index > 0 && fellow(p.steps[p.index-1]) {
+		return 0, 0
+	}
+	for _, step := range p.steps[p.index:] {
+		if !fellow(step) {
+			break
+		}
+		if step.Estimate != nil {
+			more, most, _ := answered(step.Estimate)
+			counted, bound = counted+more, bound+most
+		}
+	}
+	return counted, bound
+}
+
 func checkRemoval(p *pass, e *estimator.Estimate) {
 	counted, bound, rows := answered(e)
+	if p.Replaces != nil {
+		counted, bound = removedBySteps(p)
+	}
 	reason, verb := e.Reason, "removes"
 	if c := e.ExpiringRows(); c != nil && c.Precision == estimator.Exact && c.Rows > counted {
 		counted, verb = c.Rows, "expires"
@@ -53,7 +74,7 @@ func checkRemoval(p *pass, e *estimator.Estimate) {
 	limit := valueOr(p.config.Limits.MaxRemoved, DefaultMaxRemoved)
 	over := func(n uint64) bool { return n > fewRows && float64(n)*100 > limit*float64(rows) }
 	var look []Advice
-	if cmd := p.mainChange().Command; cmd != nil && cmd.Op == parser.OpDelete && !inPartition(cmd) {
+	if cmd := p.mainChange().Command; cmd != nil && cmd.Op == parser.OpDelete && (!inPartition(cmd) || p.Replaces != nil) {
 		look = p.countAdvice(p.text(cmd.Where.Span))
 	}
 	switch {

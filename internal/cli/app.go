@@ -15,6 +15,7 @@ import (
 
 	"ddlgate/internal/gate"
 	"ddlgate/internal/nearest"
+	"ddlgate/internal/lazy"
 	"ddlgate/internal/plain"
 	"ddlgate/internal/source"
 	"ddlgate/reports"
@@ -22,6 +23,9 @@ import (
 
 // version is set by the release build.
 var version string
+
+// addressPassword finds that of a DSN which an error quotes, because it was given in place of a path or a name.
+var addressPassword = lazy.Regexp(`(\w://?[^/\s:@]*:)\S+@`)
 
 func currentVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
@@ -72,7 +76,7 @@ func Main(args []string) int {
 		return int(exit)
 	}
 	if err != nil {
-		fmt.Fprintln(app.ErrWriter, "ddlgate:", plain.Block(err.Error()))
+		fmt.Fprintln(app.ErrWriter, "ddlgate:", plain.Block(addressPassword().ReplaceAllString(err.Error(), "$1[HIDDEN]@")))
 		return int(gate.Unchecked)
 	}
 	return int(gate.Approved)

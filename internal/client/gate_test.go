@@ -136,3 +136,13 @@ func TestRowsOfAnInsertReachACurrentServer(t *testing.T) {
 	dump := "INSERT INTO t VALUES " + strings.Repeat("(9, '"+strings.Repeat("x;", 50)+"'),", rows-1) + "(9, '');\nSELECT count() FROM t WHERE a = 9;\n"
 	s.piping(dump).client().want(t, 0, "200000\n")
 }
+
+func TestAnEarlierMutationDoesNotStandForOneAfterAnInsert(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := newEvents(t, n)
+	n.Exec(t, "SYSTEM STOP MERGES "+db+".events")
+	n.Exec(t, purge, chtest.With("database", db), chtest.With("mutations_sync", "0"))
+	newShell(t, n).client(append(allowPurge, "-d", db, "-q", "INSERT INTO events VALUES ('2026-01-01', 1, 'a'); "+purge)...).want(t, 2, "", "already under way")
+	wantValue(t, n, "SELECT count() FROM "+db+".events", "100")
+}

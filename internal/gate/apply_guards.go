@@ -70,26 +70,30 @@ func (a *application) refuseUnrunnable() error {
 	return nil
 }
 
-// unrecorded returns the folders of which the journal has no record, and which have no baseline.
-func (a *application) unrecorded() (histories []*history) {
+// unrecorded returns, for each folder without a baseline, the files that come before all that the journal knows.
+func (a *application) unrecorded() map[*input]bool {
+	files := map[*input]bool{}
 	for _, h := range a.histories {
-		known := slices.ContainsFunc(h.files, func(in *input) bool {
-			return in.path != "" && len(a.ledger.formerNames(in.path)) > 0
-		})
-		if h.dir != "" && !known && a.live.Baseline != NoBaseline && (a.live.Baseline == "" || h.baselineFile(a.live.Baseline) == "") {
-			histories = append(histories, h)
+		if h.dir == "" || a.live.Baseline == NoBaseline || a.live.Baseline != "" && h.baselineFile(a.live.Baseline) != "" {
+			continue
+		}
+		for _, in := range h.files {
+			if in.path != "" && len(a.ledger.formerNames(in.path)) > 0 {
+				break
+			}
+			files[in] = true
 		}
 	}
-	return histories
+	return files
 }
 
 // refuseReplay refuses a folder that looks applied already, if to run it again would change data.
-func (a *application) refuseReplay(h *history, statements []*reports.Statement) error {
+func (a *application) refuseReplay(h *history, unrecorded map[*input]bool, statements []*reports.Statement) error {
 	var sign, harm *item
 	var what string
 	for _, s := range statements {
 		it, live := a.ledger.byStatement[s.Step.Statement], statements[0].Step.Before
-		if it == nil || it.history != h {
+		if it == nil || it.history != h || !unrecorded[it.input] {
 			continue
 		}
 		if made := madeAlready(s.Step, live, h.whole); made != "" {
@@ -102,7 +106,7 @@ func (a *application) refuseReplay(h *history, statements []*reports.Statement) 
 	if sign == nil || harm == nil {
 		return nil
 	}
-	return fmt.Errorf("%s looks applied already, and there is no journal of it: %s makes %s, which the server has. To run %s again would change data.\n"+
+	return fmt.Errorf("%s looks applied already, and the journal lacks its start: %s makes %s, which the server has. To run %s again would change data.\n"+
 		"Restore the journal (%s), or name the last file that was applied, such as --baseline %s. If none was, say --baseline %s",
 		h.dir, sign.place(), sign.step.File.Redact(what), harm.place(), a.journal.Path, filepath.Base(sign.input.path), NoBaseline)
 }

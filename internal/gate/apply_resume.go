@@ -6,6 +6,7 @@ import (
 
 	"ddlgate/internal/journal"
 	"ddlgate/internal/runner"
+	"ddlgate/parser"
 	"ddlgate/reports"
 )
 
@@ -16,7 +17,9 @@ func (a *application) takeUp(ctx context.Context) error {
 	for _, it := range a.ledger.items {
 		state := a.ledger.attempt(it, "").State
 		open = open || state != "" && state != journal.Done
-		if it.counts() && state == "" && len(it.step.File.Unfilled) == 0 && (a.Pass == nil || !Passes(it.step.Statement)) {
+		// An INSERT that only passes through still counts: what follows it must see its rows.
+		st := it.step.Statement
+		if it.counts() && state == "" && len(it.step.File.Unfilled) == 0 && (a.Pass == nil || !Passes(st) || st.Kind == parser.Insert) {
 			unknown = append(unknown, a.ledger.task(it, it.step))
 		}
 	}

@@ -126,7 +126,7 @@ func (a *application) needsJudging() bool {
 }
 
 // approve judges what is not yet submitted.
-func (a *application) approve(ctx context.Context, unrecorded []*history) (Exit, error) {
+func (a *application) approve(ctx context.Context, unrecorded map[*input]bool) (Exit, error) {
 	judged, err := a.judgeRest(ctx, a.ledger, a.runner)
 	if a.Progress.Clear(); ctx.Err() != nil {
 		return 0, fmt.Errorf("%w before anything was submitted", context.Cause(ctx))
@@ -134,8 +134,8 @@ func (a *application) approve(ctx context.Context, unrecorded []*history) (Exit,
 	if err != nil {
 		return 0, err
 	}
-	for _, h := range unrecorded {
-		if err := a.refuseReplay(h, judged.Report.Statements); err != nil {
+	for _, h := range a.histories {
+		if err := a.refuseReplay(h, unrecorded, judged.Report.Statements); err != nil {
 			return 0, err
 		}
 	}

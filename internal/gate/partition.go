@@ -268,7 +268,7 @@ func (g *ledger) foldSteps(findings []rules.Finding) (folded []rules.Finding) {
 			more[i]++
 			continue
 		}
-		if id, ok := strings.CutPrefix(g.steps[f.Step.Statement], stepPartition); ok && id != "" {
+		if id, ok := strings.CutPrefix(g.steps[f.Step.Statement], stepPartition); ok && id != "" && f.Rule != "mass-removal" {
 			f.Message = "in the partition " + id + ": " + f.Message
 		}
 		f.File, f.Span, f.Fix = written.File, written.Statement.Span, nil

@@ -49,16 +49,19 @@ func (l *liveRun) readHistory(ctx context.Context, h *history) error {
 	return err
 }
 
-// historyTable says where to look: in the current database, and then in those that the folder's statements name.
+// historyTable says where to look: in the current database, and then in those that the folder fills.
+// Another service's table would pass pending files for applied, so a database that was chosen is the only one.
+// apply only refuses what it finds there, and so looks further.
 func (l *liveRun) historyTable(h *history, table cluster.HistoryTable) cluster.HistoryTable {
 	if database, name, qualified := strings.Cut(l.live.HistoryTable, "."); qualified {
 		table.Name, table.Databases = name, []string{database}
 		return table
 	}
 	table.Name, table.Databases = cmp.Or(l.live.HistoryTable, table.Name), []string{l.session().Database}
+	chosen := l.session().Database != "default"
 	for _, in := range h.files {
 		for _, st := range in.parsed.Statements {
-			if st.Target.Database != "" && st.Kind != parser.Select {
+			if st.Target.Database != "" && (l.waits && st.Kind != parser.Select || !chosen && st.Definition != nil) {
 				table.Databases = appendNew(table.Databases, st.Target.Database)
 			}
 		}

@@ -231,3 +231,15 @@ func TestAPendingFileThatIsExcludedStillCounts(t *testing.T) {
 	p.exec(dbmateTable)
 	p.pending("2_note.sql").exits(Approved)
 }
+
+func TestAnotherServicesHistorySkipsNothing(t *testing.T) {
+	const up = "-- +goose Up\n"
+	theirs := modernPlanner(t)
+	theirs.exec(createStep + "CREATE TABLE goose_db_version (version_id Int64, is_applied UInt8, tstamp DateTime) ENGINE = Memory; INSERT INTO goose_db_version VALUES (1, 1, now())")
+	purge := up + "ALTER TABLE " + theirs.database + ".t DELETE WHERE dt > 0;"
+	create := up + "CREATE TABLE IF NOT EXISTS " + theirs.database + ".t (id UInt64) ENGINE = Memory;"
+	modernPlanner(t).withFolder("1_purge.sql", purge).pending("1_purge.sql").exits(Refused)
+	modernPlanner(t).withFolder("1_create.sql", create).pending("1_create.sql")
+	plannerOn(t, theirs.node, "default").withFolder("1_purge.sql", purge).pending("1_purge.sql")
+	plannerOn(t, theirs.node, "default").withFolder("1_create.sql", create).pending()
+}

@@ -48,6 +48,8 @@ var accuracyCases = []accuracyCase{
 	{name: "`UPDATE`, with an index", sql: "UPDATE s = reverse(s) WHERE c1 = 1", with: onS},
 	{name: "`UPDATE`, with a materialized column", sql: "UPDATE n = 0 WHERE c1 = 1", with: "m UInt64 MATERIALIZED sipHash64(n)"},
 	{name: "`UPDATE` of the TTL's column", sql: "UPDATE seen = dt + 1 WHERE c1 = 1", with: "seen DateTime DEFAULT dt", before: "MODIFY TTL seen + INTERVAL 10 YEAR"},
+	{name: "`UPDATE` that fills an empty column", sql: "UPDATE copy = s WHERE c1 < 5", with: "copy String"},
+	{name: "`UPDATE _row_exists`", sql: "UPDATE _row_exists = 0 WHERE c1 = 1"},
 	{name: "`UPDATE ... SET`", sql: "UPDATE t SET n = n + 1 WHERE c1 = 1", settings: "enable_block_number_column = 1, enable_block_offset_column = 1"},
 	{name: "`UPDATE` and `DELETE` in one", sql: "UPDATE n = 0 WHERE c1 = 2, DELETE WHERE id = 5"},
 	{name: "two `UPDATE`s in one", sql: "UPDATE n = 0 WHERE c1 = 2, UPDATE s = '' WHERE id = 5"},

@@ -67,9 +67,15 @@ func TestMassRemoval(t *testing.T) {
 		"ALTER TABLE events DROP PARTITION 202401, DROP PARTITION 202402, DETACH PARTITION 202403",
 		"ALTER TABLE events MODIFY TTL dt + INTERVAL 1 DAY SETTINGS materialize_ttl_after_modify = 0",
 		"INSERT INTO events (id) VALUES (1); ALTER TABLE events DELETE WHERE hits = 0",
+		"ALTER TABLE events UPDATE _row_exists = 0 WHERE id > 10", "ALTER TABLE events UPDATE _row_exists = id < 10, hits = 1 WHERE 1",
 	} {
 		p.plan(sql).finds("mass-removal", rules.Error)
 	}
+	p.plan("ALTER TABLE events UPDATE _row_exists = id > 10 WHERE 1").finds("mass-removal", rules.Off)
+	divided := p
+	divided.live.ByPartition = true
+	divided.plan(liveRule(t, "mass-removal").Bad).finds("mass-removal", rules.Error, "2,399,828 rows (>99%)")
+	divided.plan("DELETE FROM events WHERE id < 1100000").finds("mass-removal", rules.Off)
 	const half = "ALTER TABLE events DELETE WHERE dt < '2024-03-01'"
 	p.plan(half).finds("mass-removal", rules.Off)
 	p.plan("ALTER TABLE events DELETE WHERE id IN (SELECT 1)").finds("mass-removal", rules.Warning, "could not check", "subquery")

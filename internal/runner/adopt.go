@@ -65,6 +65,9 @@ func (s *search) find(ctx context.Context, f *flight) (bool, error) {
 			s.open[f.cluster], _ = f.unfinished(ctx)
 		}
 		if found := f.twins(s.open[f.cluster]); found != nil {
+			if later := f.overtakingEntry(s.open[f.cluster], found); later != "" {
+				return false, f.overtaken(found[0].Name, later)
+			}
 			return true, f.assume(ctx, found)
 		}
 	}
@@ -76,6 +79,9 @@ func (s *search) find(ctx context.Context, f *flight) (bool, error) {
 	}
 	var oldest *cluster.Mutation
 	for _, h := range s.mutating[f.cluster] {
+		if twin, later := f.overtakingMutation(h.Mutations); later != "" {
+			return false, f.overtaken(twin, later)
+		}
 		for _, m := range h.Mutations {
 			switch {
 			case m.Table != f.Step.Target:
@@ -155,7 +161,7 @@ func (f *flight) adoptQueued(ctx context.Context) bool {
 	}
 	open, _ := f.unfinished(ctx)
 	twins, before := f.twins(open), f.attempt
-	if twins == nil || f.assume(ctx, twins) != nil {
+	if twins == nil || f.overtakingEntry(open, twins) != "" || f.assume(ctx, twins) != nil {
 		f.attempt = before
 		return false
 	}

@@ -222,6 +222,17 @@ func TestQueueTrouble(t *testing.T) {
 		}
 	})
 
+	t.Run("a queued statement that a later entry undoes is not adopted", func(t *testing.T) {
+		db, p, gate := begin(t)
+		made := strings.Replace(create, "after", db+".after", 1)
+		for _, sql := range []string{gate.holds(db + ".theirs"), made, "DROP TABLE " + db + ".after ON CLUSTER main"} {
+			first.Exec(t, sql, noWait)
+		}
+		p.apply(2, "--query", create).says("behind it changes the same again")
+		gate.open()
+		first.Exec(t, made)
+	})
+
 	t.Run("--wait outlasts a blockage", func(t *testing.T) {
 		db, p, gate := begin(t)
 		first.Exec(t, gate.holds(db+".theirs"), noWait)
@@ -277,6 +288,14 @@ func TestQueueTrouble(t *testing.T) {
 			t.Errorf("the report does not say that it was left out: %+v", d)
 		}
 		each(t, c.Nodes[:1], "SELECT sum(c) FROM "+db+".t", "10")
+
+		// The server itself complains of the replica, once its session has expired.
+		chtest.Eventually(t, "the replica to be inactive", func() bool {
+			return first.Int(t, "SELECT active_replicas FROM system.replicas WHERE database = '"+db+"'") == 1
+		})
+		p.write("2.sql", "ALTER TABLE t ON CLUSTER main ADD COLUMN x UInt8", "ALTER TABLE t ADD COLUMN y UInt8")
+		p.apply(0, "m", asJSON, "--skip-host", second.Addr()).outcomes("already-done already-done done done")
+		each(t, c.Nodes[:1], "SELECT sum(x + y) FROM "+db+".t", "0")
 	})
 
 	t.Run("an entry that vanishes is no success", func(t *testing.T) {

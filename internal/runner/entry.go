@@ -151,6 +151,8 @@ func (f *flight) hostRun(entry queue.Entry, h queue.HostStatus) reports.HostRun 
 		run.State = reports.HostDone
 	case h.State == queue.Finished && slices.Contains(f.attempt.Succeeded, h.Host) && slices.Contains(alreadySo, h.Code):
 		run.State, run.Message = reports.HostDone, "an earlier try did it"
+	case h.State == queue.Finished && f.onlyMissesSkipped(h.Code, h.Message):
+		run.State, run.Message = reports.HostDone, "an inactive replica has yet to follow"
 	case h.State == queue.Finished:
 		run.State, run.Code, run.Message = reports.HostFailed, h.Code, f.safe(cluster.ServerMessage(h.Message))
 		run.Reported = f.safe(h.Message)
@@ -162,6 +164,12 @@ func (f *flight) hostRun(entry queue.Entry, h queue.HostStatus) reports.HostRun 
 		run.State = reports.HostRunning
 	}
 	return run
+}
+
+// onlyMissesSkipped reports whether an error says no more than --skip-host did: the change is made, but a replica is down.
+func (f *flight) onlyMissesSkipped(code int, message string) bool {
+	return code == codeUnfinished && len(f.client.Options().SkipHosts) > 0 &&
+		strings.Contains(message, "replicas are inactive right now") && !strings.Contains(message, "timeout")
 }
 
 func (f *flight) hostsIn(states ...reports.HostState) (hosts []string) {

@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -226,6 +227,13 @@ func TestHistoryIsNeverReplayed(t *testing.T) {
 	// The journal has the baseline from now on.
 	p.apply(0, "m", asJSON).outcomes("already-done")
 	sumIs(t, n, db, "2")
+
+	// A journal that begins with a later file says nothing of the earlier ones.
+	p.loseJournal()
+	p.write("4_column.sql", "ALTER TABLE t ADD COLUMN b UInt8")
+	p.apply(0, "m/4_column.sql")
+	p.apply(2, "m").says("looks applied already", "m/2_rows.sql:1")
+	sumIs(t, n, db, "2")
 }
 
 func TestFolderOfAnotherToolIsRefused(t *testing.T) {
@@ -254,4 +262,24 @@ func TestServerIsKnownAgainAfterARestart(t *testing.T) {
 		p.write("1.sql", "CREATE TABLE a (x UInt8) ENGINE = Log", "CREATE TABLE b AS a")
 		p.apply(0, "m", asJSON).outcomes("already-done done")
 	}
+}
+
+func TestRevertIsNotTakenForTheEarlierMutation(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := modernTable(t, n)
+	p := newProject(t, n.Addr(), db)
+	const set = "ALTER TABLE t UPDATE c = %d WHERE id = 1"
+	n.Exec(t, "SYSTEM STOP MERGES "+db+".t")
+	for _, sql := range []string{fmt.Sprintf(set, 1), fmt.Sprintf(set, 2)} {
+		n.Exec(t, sql, chtest.With("database", db), chtest.With("mutations_sync", "0"))
+	}
+	p.apply(2, "--query", fmt.Sprintf(set, 1)).says("already under way as mutation_4.txt, but mutation_5.txt behind it")
+
+	// What changes other columns is no obstacle.
+	n.Exec(t, "ALTER TABLE t UPDATE s = '' WHERE id = 1", chtest.With("database", db), chtest.With("mutations_sync", "0"))
+	r := p.start("apply", asJSON, "--query", fmt.Sprintf(set, 2))
+	p.untilRecorded(r, isMutating)
+	n.Exec(t, "SYSTEM START MERGES "+db+".t")
+	r.exits(0).outcomes("already-done")
 }

@@ -315,6 +315,8 @@ func (f *flight) weighRefusal(ctx context.Context) error {
 			return f.queued(found)
 		}
 		f.attempt.Partial = len(found) > 0
+	case f.cluster == "" && f.onlyMissesSkipped(code, f.refused.Error()):
+		return f.record(journal.Ran)
 	case f.attempt.Marks != nil && (code == codeUnfinished || code == codeTimeout):
 		// The server waited for the mutation, and gave up. The mutation itself may go on.
 		switch sight, err := f.findMutations(ctx); {

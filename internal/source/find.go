@@ -260,5 +260,8 @@ func describe(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
+	if strings.Contains(path, "://") {
+		return fmt.Errorf("cannot read %s: %w; a server's address goes after --dsn", path, err)
+	}
 	return fmt.Errorf("cannot read %s: %w", path, err)
 }
