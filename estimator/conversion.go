@@ -65,7 +65,10 @@ func plainType(t *parser.Type) (inner *parser.Type, nullable bool) {
 	return t, nullable
 }
 
-const lostPrecision = "values lose precision"
+const (
+	lostPrecision = "values lose precision"
+	becomesNull   = " becomes NULL"
+)
 
 func loss(from, to *parser.Type) string {
 	from, wasNullable := plainType(from)
@@ -82,6 +85,10 @@ func loss(from, to *parser.Type) string {
 		return enumLoss(from, to)
 	case from.Name == "FixedString" && to.Name == "FixedString" && argument(to, 0) >= argument(from, 0):
 		return ""
+	case (from.Name == "String" || from.Name == "FixedString") && isNullable && !isEnum(to) && to.Name != "JSON":
+		return "a string that is no valid " + to.Name + becomesNull
+	case from.Name == "JSON" && to.Name == "JSON":
+		return pathLoss(from, to)
 	case from.Name == "String" || from.Name == "FixedString":
 		return "a string that is no valid " + to.Name + " makes the mutation fail"
 	case isEnum(to):
@@ -119,6 +126,19 @@ func elementLoss(from, to *parser.Type) string {
 	return ""
 }
 
+func pathLoss(from, to *parser.Type) string {
+	for _, hint := range to.Args {
+		switch known := slices.ContainsFunc(from.Args, func(old *parser.Type) bool { return old.String() == hint.String() }); {
+		case known:
+		case strings.EqualFold(hint.Label, "SKIP") || strings.HasPrefix(strings.ToUpper(hint.Name), "SKIP "):
+			return "the skipped paths are dropped"
+		case hint.Label != "":
+			return "a value that does not fit the type of " + hint.Label + " makes the mutation fail"
+		}
+	}
+	return ""
+}
+
 // enumLoss allows a new name for a number, since only the number is stored.
 func enumLoss(from, to *parser.Type) string {
 	numbers, inUse := make(map[string]string, len(to.Args)), make(map[string]bool, len(to.Args))
@@ -129,7 +149,7 @@ func enumLoss(from, to *parser.Type) string {
 		if n, kept := numbers[member.Name]; !kept && !inUse[member.Label] {
 			return fmt.Sprintf("the member %s is removed", member.Name)
 		} else if kept && n != member.Label {
-			return fmt.Sprintf("the member %s is renumbered", member.Name)
+			return fmt.Sprintf("the member %s is renumbered, and stored rows keep the old number", member.Name)
 		}
 	}
 	return ""

@@ -105,7 +105,9 @@ func (e *Effect) addCommand(s *Step, cmd *parser.Command) {
 		}
 		change.Command, change.Table = cmd, s.Target
 		if cmd.Where != nil {
-			change.Bounds = Analyze(cmd.Where, s.Table)
+			if change.Bounds = Analyze(cmd.Where, s.Table); s.zone() != "" {
+				change.Bounds.WholePartitions, change.Bounds.Partitions = false, nil
+			}
 		}
 		change.Mutation = !slices.Contains([]Work{PatchRows, Merge, DropParts, DetachParts, MoveParts}, change.Work) && !s.Table.Distributed()
 		e.Mutation = e.Mutation || change.Mutation

@@ -60,10 +60,12 @@ type Estimate struct {
 	// Reason says why either is not Exact.
 	Reason string
 
-	// Expiring counts, for each command that sets a TTL, the existing rows whose time has passed.
+	// Expiring counts, for each command that sets a TTL or updates what one reads, the existing rows whose time has then passed.
 	Expiring []Count
 	// Unconvertible counts, for each change of type that may lose values, those that do not convert.
 	Unconvertible []Count
+	// Unstored counts, for each default that is removed, the rows that had their value from it.
+	Unstored []Count
 
 	tables []*Estimate
 }
@@ -92,8 +94,8 @@ type Count struct {
 	Reason    string
 	// Where is the condition, as SQL. It is empty where there is none to run.
 	Where string
-	// Nulls says that the rows are those with a NULL.
-	Nulls bool
+	// Nulls says that the rows are those with a NULL, and Nulled that they get one where others would fail.
+	Nulls, Nulled bool
 }
 
 // Tables returns an estimate for each table whose data changes. Nearly always that is e alone.
@@ -104,10 +106,10 @@ func (e *Estimate) Tables() []*Estimate {
 	return []*Estimate{e}
 }
 
-// ExpiringRows returns the count for a new TTL of the table, as opposed to one of a column, or nil.
+// ExpiringRows returns the count for the TTL of the table, as opposed to one of a column, or nil.
 func (e *Estimate) ExpiringRows() *Count {
 	for i := range e.Expiring {
-		if e.Expiring[i].Command.Op == parser.OpModifyTTL {
+		if e.Expiring[i].Command.Op != parser.OpModifyColumn {
 			return &e.Expiring[i]
 		}
 	}

@@ -15,6 +15,8 @@ type Facts struct {
 	ClusterFault string
 	// HasReplicas says that a shard of the statement's cluster has more than one host.
 	HasReplicas bool
+	// Unreached names a cluster in which other shards have the replicated target too, if the statement does not go to them.
+	Unreached string
 }
 
 // Host is one server, as a statement finds it.
@@ -67,6 +69,8 @@ type Store struct {
 	// Path is the same on servers that hold the same data: a Keeper path. It is empty for data that is this server's alone.
 	Path  string
 	Parts []*Part
+	// Patched says that there are patch parts too, which hold changes to the rows of Parts.
+	Patched bool
 	// Columns gives the place in Part.Columns of each column whose size was read.
 	Columns map[string]int
 	// Indexes gives the bytes of each skipping index, over all parts.
@@ -108,6 +112,8 @@ type Probe struct {
 	Partitions []string
 	// Weigh, in place of a condition, asks how many bytes this expression takes on disk for a row.
 	Weigh string
+	// Zone is the statement's session_timezone, if it has one of its own.
+	Zone string
 }
 
 // Answer is one host's answer to a [Probe].

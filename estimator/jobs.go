@@ -66,12 +66,22 @@ func (s *Step) SizedColumns() []string {
 			columns = append(columns, projectedColumns(s.Result, j.Command.Name)...)
 		}
 	}
+	for _, cmd := range s.Statement.Commands {
+		if removesDefault(cmd) {
+			columns = append(columns, cmd.Name)
+		}
+	}
 	return columns
 }
 
-// sized reports whether the step changes data, or sets a TTL that will.
+func removesDefault(cmd *parser.Command) bool {
+	return cmd.Remove == "DEFAULT" || cmd.Remove == "MATERIALIZED"
+}
+
+// sized reports whether the step changes data, or a definition on which data depends.
 func (s *Step) sized() bool {
-	return len(s.Effect.Changes) > 0 || s.Table.MayHaveParts() && slices.ContainsFunc(s.Statement.Commands, func(cmd *parser.Command) bool { return ChangesTTL(s, cmd) })
+	return len(s.Effect.Changes) > 0 || s.Table.MayHaveParts() &&
+		slices.ContainsFunc(s.Statement.Commands, func(cmd *parser.Command) bool { return ChangesTTL(s, cmd) || removesDefault(cmd) })
 }
 
 func jobsOf(s *Step, changes []Change, oldRelease bool) []*job {
@@ -100,12 +110,28 @@ func jobsOf(s *Step, changes []Change, oldRelease bool) []*job {
 		default:
 			j.describe(s)
 		}
-		if mask := j.takeMask(); mask != nil {
-			jobs = append(jobs, mask)
+		j.whole = j.whole || j.touchesDynamicColumn(s.Table, oldRelease)
+		// These come first, since their probes need the values as they were.
+		for _, side := range []*job{j.takeMask(), j.expiryJob(s.Result)} {
+			if side != nil {
+				jobs = append(jobs, side)
+			}
 		}
 		jobs = append(jobs, j)
 	}
 	return jobs
+}
+
+// touchesDynamicColumn reports whether a mutation names a column whose files depend on its values. The server then writes the whole part.
+func (j *job) touchesDynamicColumn(t *schema.Table, oldRelease bool) bool {
+	var dynamic func(*parser.Type) bool
+	dynamic = func(t *parser.Type) bool {
+		return t != nil && (t.Name == "JSON" || t.Name == "Dynamic" || t.Name == "Map" && !oldRelease || slices.ContainsFunc(t.Args, dynamic))
+	}
+	return j.Mutation && slices.ContainsFunc(j.Columns, func(name string) bool {
+		c := t.Column(name)
+		return c != nil && dynamic(c.Type)
+	})
 }
 
 // takeMask makes a job of its own of UPDATE _row_exists, which hides rows as DELETE FROM does.
@@ -123,6 +149,11 @@ func (j *job) takeMask() *job {
 
 func (j *job) describe(s *Step) {
 	t := s.Result
+	if j.Work == UpdateColumns || j.Work == PatchRows {
+		for _, a := range j.Command.Assignments {
+			j.adds = append(j.adds, a.Value)
+		}
+	}
 	switch j.Work {
 	case MaskRows:
 		j.fate = hidden
@@ -135,9 +166,6 @@ func (j *job) describe(s *Step) {
 		j.fate, j.columns, j.doubt = patched, j.Columns, "patch parts are sized from the old values"
 	case UpdateColumns:
 		j.rewrite(t, j.Columns)
-		for _, a := range j.Command.Assignments {
-			j.adds = append(j.adds, a.Value)
-		}
 	case MaterializeColumn:
 		j.rewrite(t, j.Columns)
 		if c := t.Column(j.Columns[0]); c != nil && c.Default != nil {
@@ -155,6 +183,8 @@ func (j *job) describe(s *Step) {
 	case RewriteParts, MoveParts:
 		if j.whole = true; j.Command.Op == parser.OpApplyDeletedMask {
 			j.only = func(p *Part) bool { return p.Masked }
+		} else if j.Command.Op == parser.OpApplyPatches {
+			j.doubt = "only the patched columns are written"
 		}
 	case Merge:
 		j.whole = true
@@ -269,86 +299,4 @@ func (p *Part) ownBytes() uint64 {
 		bytes -= min(size, bytes)
 	}
 	return bytes
-}
-
-func removesRows(rule parser.TTLRule) bool {
-	return rule.Action == parser.TTLDelete || rule.Action == parser.TTLGroupBy
-}
-
-// expired is the condition under which a TTL's time has passed. The time 0 never comes.
-func expired(expiry *parser.Expr) *parser.Expr {
-	// The plain comparison lets the indexes narrow it, but old releases compare a Date's days with a DateTime's seconds.
-	passed := call("greaterOrEquals", call("dateDiff", text("second"), expiry, call("now")), integer("0"))
-	return call("and", call("lessOrEquals", expiry, call("now")), passed, call("notEquals", call("toUInt32", expiry), integer("0")))
-}
-
-// expiredRows is the condition for the rows that the rules delete, or nil if they delete none.
-func expiredRows(rules []parser.TTLRule) *parser.Expr {
-	var branches []*parser.Expr
-	for _, rule := range rules {
-		if branch := expired(rule.Expr); rule.Action == parser.TTLDelete {
-			if rule.Where != nil {
-				branch.Args = append(branch.Args, rule.Where)
-			}
-			branches = append(branches, branch)
-		}
-	}
-	return joined("or", branches)
-}
-
-// joined combines conditions by and or or. It gives nil for none.
-func joined(operator string, conditions []*parser.Expr) *parser.Expr {
-	switch len(conditions) {
-	case 0:
-		return nil
-	case 1:
-		return conditions[0]
-	}
-	return call(operator, conditions...)
-}
-
-var never = integer("0")
-
-// ttlJobs describes MATERIALIZE TTL, which is also what a changed TTL starts.
-func ttlJobs(s *Step, change Change, oldRelease bool) []*job {
-	t := s.Result
-	base := &job{Change: change, partition: change.Command.Partition, where: never, everyPart: true}
-	recalculates := t.Enabled("materialize_ttl_recalculate_only")
-	switch {
-	case !t.TTLKnown:
-		base.whole, base.where, base.fate = true, &parser.Expr{Kind: parser.Unknown, Text: "the TTL"}, deleted
-		return []*job{base}
-	case recalculates:
-	case change.Work == RecalculateTTL && !oldRelease:
-		base.where, base.fate = expiredRows(t.TTL), deletedByPart
-	case slices.ContainsFunc(t.TTL, removesRows):
-		if base.whole = true; expiredRows(t.TTL) != nil {
-			base.where, base.fate = expiredRows(t.TTL), deleted
-		}
-	}
-	if base.where == nil {
-		base.where = never
-	}
-	// The columns that an expiry time is computed from are written again too.
-	expressions := make([]*parser.Expr, len(t.TTL))
-	for i, rule := range t.TTL {
-		expressions[i] = rule.Expr
-	}
-	jobs := []*job{base}
-	for _, c := range t.Columns {
-		switch {
-		case c.TTL != nil && recalculates:
-			expressions = append(expressions, c.TTL)
-		case c.TTL != nil:
-			j := &job{Change: change, partition: base.partition, where: expired(c.TTL), fate: blanked, everyPart: true, columns: []string{c.Name}}
-			j.rebuildFor(t, j.columns)
-			jobs = append(jobs, j)
-		}
-	}
-	for _, c := range t.Columns {
-		if slices.ContainsFunc(expressions, func(e *parser.Expr) bool { return e.Reads(c.Name) }) {
-			base.columns = append(base.columns, c.Name)
-		}
-	}
-	return jobs
 }

@@ -49,6 +49,7 @@ func (z *sizing) probe(selections []*selection, where, oldWhere *parser.Expr) {
 func (z *sizing) ask(request Probe) []Answer {
 	key := fmt.Sprint(request.Where, "\x00", request.Narrow, "\x00", request.Weigh, "\x00", request.Partitions, len(request.Hosts))
 	if z.answers[key] == nil {
+		request.Zone = z.step.zone()
 		z.answers[key] = z.prober(request)
 	}
 	return z.answers[key]

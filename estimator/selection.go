@@ -210,7 +210,7 @@ func conjuncts(e *parser.Expr) (all []*parser.Expr) {
 // narrowByName leaves out the partitions that the condition rules out by their value.
 // It reports whether that is all that the condition says.
 func (z *sizing) narrowByName(selections []*selection, where *parser.Expr) (settled bool) {
-	if z.table.PartitionBy == nil {
+	if z.table.PartitionBy == nil || z.step.zone() != "" {
 		return false
 	}
 	for i, condition := range append([]*parser.Expr{where}, conjuncts(where)...) {

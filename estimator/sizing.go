@@ -128,46 +128,6 @@ func (z *sizing) backfill() {
 	e.doubt(Bound, Exact, "the query is not run: it is sized as a copy of all that it reads from")
 }
 
-// count finds the rows that a new TTL expires, and the values that a new type cannot hold.
-func (z *sizing) count(changes []Change) {
-	e := z.estimate
-	for _, cmd := range z.step.Statement.Commands {
-		where := expiredRows(cmd.TTL)
-		if cmd.Op == parser.OpModifyColumn && cmd.Column.TTL != nil {
-			where = expired(cmd.Column.TTL)
-		}
-		if where != nil && ChangesTTL(z.step, cmd) {
-			e.Expiring = append(e.Expiring, z.countRows(cmd, where, nil))
-		}
-	}
-	for _, change := range changes {
-		if change.Work != ConvertColumn {
-			continue
-		}
-		for _, check := range conversionChecks(change) {
-			unknown := &parser.Expr{Kind: parser.Unknown, Text: "a conversion to " + change.Conversion.To.Name}
-			count := z.countRows(change.Command, cmp.Or(check.where, unknown), check.old)
-			count.Nulls = check.nulls
-			e.Unconvertible = append(e.Unconvertible, count)
-		}
-	}
-}
-
-func (z *sizing) countRows(cmd *parser.Command, where, oldWhere *parser.Expr) Count {
-	count := Count{Command: cmd}
-	count.Where, _, _ = printed(where, z.table, &tableHistory{checked: map[*parser.Column]bool{}})
-	for i, s := range z.selectRows(where, oldWhere, nil) {
-		if s == nil || z.fullest(z.shards[i]) != i {
-			continue
-		}
-		count.Rows, count.Of = count.Rows+s.count(), count.Of+z.holdings[i].rows()
-		if doubt := z.holdings[i].doubtOn(s); doubt != "" {
-			count.Precision, count.Reason = Bound, doubt
-		}
-	}
-	return count
-}
-
 // doubtOn says why a selection is only an upper bound, if it is.
 func (h *holding) doubtOn(s *selection) string {
 	if s.doubt != "" {
@@ -196,6 +156,11 @@ func (z *sizing) run(changes []Change) {
 		}
 	}
 	for _, j := range jobsOf(z.step, changes, oldRelease) {
+		if j.Mutation && j.fate != patched && (!j.whole || j.Command.Op == parser.OpApplyPatches) &&
+			slices.ContainsFunc(z.holdings, func(h *holding) bool { return h != nil && h.store.Patched }) {
+			j.whole = true
+			e.doubt(Bound, Exact, "the mutation also writes the columns of pending patch parts")
+		}
 		selections := z.selectRows(j.where, nil, j.partition)
 		if slices.ContainsFunc(selections, func(s *selection) bool { return s != nil && s.count() > 0 }) {
 			z.weighNewValues(j)

@@ -92,6 +92,9 @@ func orNothing(t *schema.Table) *schema.Table {
 // Setting returns the value of a query setting for this statement, or "" if it is at the server's default.
 func (s *Step) Setting(name string) string { return s.Session.With(s.Statement.Settings).Setting(name) }
 
+// zone is the time zone that the session gives the statement's times. The partitions' bounds stay in the table's.
+func (s *Step) zone() string { return s.Setting("session_timezone") }
+
 // Empty reports whether the same file created the target, and has not filled it.
 func (s *Step) Empty() bool { return s.Session.Empty(s.Table) }
 

@@ -49,7 +49,7 @@ func misfit(value *parser.Expr, fromType, toType *parser.Type, old bool) *parser
 	case from.Name == "Array" && to.Name == "Array" && len(from.Args) == 1 && len(to.Args) == 1:
 		return elementMisfit(value, from.Args[0], to.Args[0], old)
 	case isEnum(from) && isEnum(to):
-		return nonMember(call("toInt16", value), to, false)
+		return changedMember(value, from, to)
 	case isEnum(to):
 		return nonMember(value, to, isText)
 	case isText && to.Name == "FixedString" && len(to.Args) == 1:
@@ -84,6 +84,17 @@ func elementMisfit(array *parser.Expr, from, to *parser.Type, old bool) *parser.
 		return nil
 	}
 	return call("arrayExists", call("lambda", element, joined("or", troubles)), array)
+}
+
+// changedMember is true for a value whose number is gone, or has passed to another name while its own lives on.
+func changedMember(value *parser.Expr, from, to *parser.Type) *parser.Expr {
+	numbers := call("tuple")
+	for _, member := range from.Args {
+		if enumLoss(&parser.Type{Args: []*parser.Type{member}}, to) != "" {
+			numbers.Args = append(numbers.Args, integer(member.Label))
+		}
+	}
+	return call("in", call("toInt16", value), numbers)
 }
 
 func nonMember(value *parser.Expr, enum *parser.Type, byName bool) *parser.Expr {

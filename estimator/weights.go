@@ -31,7 +31,7 @@ func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
 		}
 		_, stored := h.history.storedName(column)
 		perRow, known := h.averageBytes(column)
-		if at := slices.Index(j.Columns, column); !known && at >= 0 && at < len(j.adds) {
+		if at := slices.Index(j.Columns, column); !known && at >= 0 && at < len(j.adds) && !h.storesAny(column) {
 			perRow, known = z.weigh(j.adds[at])
 		} else if !known {
 			perRow, known = z.weigh(ident(column))
@@ -44,6 +44,10 @@ func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
 			z.estimate.doubt(Rough, Exact, "the size of the column "+column+" is not recorded")
 		}
 	}
+}
+
+func (h *holding) storesAny(column string) bool {
+	return slices.ContainsFunc(h.parts, func(p *Part) bool { return h.stores(p, column) })
 }
 
 func (h *holding) bytesPerRow() float64 {
@@ -60,9 +64,7 @@ func (z *sizing) weighNewValues(j *job) {
 	const noise = 1.1
 	for i, value := range j.adds {
 		column := z.table.Column(j.Columns[i])
-		isStored := func(h *holding) bool {
-			return h != nil && slices.ContainsFunc(h.parts, func(p *Part) bool { return h.stores(p, column.Name) })
-		}
+		isStored := func(h *holding) bool { return h != nil && h.storesAny(column.Name) }
 		// A constant compresses to next to nothing.
 		if column == nil || column.Type == nil || constant(value) || !slices.ContainsFunc(z.holdings, isStored) {
 			continue

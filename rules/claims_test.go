@@ -210,6 +210,7 @@ func TestAdviceConvertsWhatCanBe(t *testing.T) {
 		{"Map(String, String)", "Map(String, UInt8)", "({'a': 'x'}), ({'b': '2'})", "1", "[{'a':0},{'b':2}]"},
 		{"Tuple(a String, b String)", "Tuple(b UInt8, a String)", "(('p', 'x')), (('q', '2'))", "1", "[(0,'p'),(2,'q')]"},
 		{"Enum8('a' = 1, 'b' = 2, 'c' = 3)", "Enum8('a' = 1, 'z' = 2)", "('b'), ('c')", "1", "['z','a']"},
+		{"Enum8('a' = 1, 'b' = 2)", "Enum8('a' = 1, 'z' = 2, 'b' = 3)", "('a'), ('b')", "1", "['a','b']"},
 		{"Nullable(String)", "Nullable(Enum8('a' = 1, 'b' = 2))", "('b'), ('x'), (NULL)", "1", "['b','a']"},
 		{"UInt8", "Enum8('a' = 1, 'b' = 2)", "(2), (7)", "1", "['b','a']"},
 	} {

@@ -2,6 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/lazy"
@@ -33,6 +35,10 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	if c.Conversion.From == nil {
 		f.Message = fmt.Sprintf("the old type of %s is unknown; unless it is only restated, %s", name, f.Message)
 	}
+	if obstacle := swapObstacle(p, c); obstacle != "" {
+		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; size it with `ddlgate plan`, and run it at a quiet time"}}
+		return f
+	}
 	column, next, to := parser.QuoteName(name), parser.QuoteName(name+"_new"), c.Conversion.To.String()
 	swap := []string{
 		t.alter("MODIFY COLUMN " + next + " REMOVE DEFAULT"),
@@ -51,6 +57,10 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 		fallback = declared.Text
 	}
 	add := t.alter(fmt.Sprintf("ADD COLUMN %s %s DEFAULT %s", next, to, safelyConverted(column, c.Conversion.From, c.Conversion.To, fallback)))
+	last := "in a later migration, with inserts paused, swap the two"
+	if !p.Table.Defined {
+		last += ", but only if no TTL, index, constraint or other column reads " + name
+	}
 	fill := Advice{
 		"add a column of the new type, and fill it with --param_id for each id that this lists",
 		lines(add, p.listPartitions(t, nil), t.alter("MATERIALIZE COLUMN "+next+" IN "+partitionParameter)),
@@ -58,8 +68,34 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	if p.unpartitioned() {
 		fill = Advice{"add a column of the new type, and fill it in the background", lines(add, t.alter("MATERIALIZE COLUMN "+next))}
 	}
-	f.Advice = []Advice{fill, {"in a later migration, with inserts paused, swap the two", lines(swap...)}}
+	f.Advice = []Advice{fill, {last, lines(swap...)}}
 	return f
+}
+
+// swapObstacle says why a new column must not be swapped in, or "". What reads the old one would follow it through
+// the RENAME, and then meet only defaults: a TTL would delete every new row.
+func swapObstacle(p *pass, c *estimator.Change) string {
+	name, t := c.Columns[0], p.Table
+	reads := func(e *parser.Expr) bool { return e.Reads(name) }
+	switch {
+	case !castable(c.Conversion.From, c.Conversion.To):
+		return "a value that does not convert would fail inserts"
+	case slices.ContainsFunc(t.TTL, func(r parser.TTLRule) bool {
+		return reads(r.Expr) || reads(r.Where) || strings.Contains(r.Detail, name)
+	}):
+		return "the TTL reads it"
+	case t.Key(name) != "" || slices.ContainsFunc(t.Engine.Args, reads):
+		return "a key or the engine names it"
+	case slices.ContainsFunc(t.Indexes, func(i *parser.Index) bool { return reads(i.Expr) }):
+		return "an index reads it"
+	case slices.ContainsFunc(t.Projections, func(p *parser.Projection) bool {
+		return p.Query == nil || p.Query.SelectsAll() || p.Query.Mentions(name)
+	}):
+		return "a projection reads it"
+	case slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return reads(c.Default) || reads(c.TTL) || c.Name == name && c.TTL != nil }):
+		return "another column reads it, or it has a TTL"
+	}
+	return ""
 }
 
 var moreThanType = lazy.Regexp(`(?i)\b(?:CODEC|COMMENT)\b`)

@@ -25,6 +25,19 @@ func isEnum(t *parser.Type) bool { return strings.HasPrefix(t.Name, "Enum") && l
 
 func isText(t *parser.Type) bool { return t.Name == "String" || t.Name == "FixedString" }
 
+// castable reports whether the functions below can convert without a throw. Nothing parses JSON or a container that way.
+func castable(fromType, toType *parser.Type) bool {
+	if lossless(fromType, toType) {
+		return true
+	}
+	from, _ := bareType(fromType)
+	to, _ := bareType(toType)
+	if parts := elements("", from, to); parts != nil {
+		return !slices.ContainsFunc(parts, func(part element) bool { return !castable(part.from, part.to) })
+	}
+	return !slices.Contains([]string{"JSON", "Array", "Map", "Tuple"}, to.Name)
+}
+
 // element is one part of an array, a map or a tuple, with its two types. A tuple's new element has no value.
 type element struct {
 	value    string
@@ -113,7 +126,11 @@ func misfits(value string, from, to *parser.Type) string {
 // validMembers lists the values of the old type, as text, that the enum has.
 func validMembers(from, enum *parser.Type) (members []string) {
 	if isEnum(from) {
-		members, _ = survivors(from, enum)
+		for _, member := range from.Args {
+			if lossless(&parser.Type{Name: from.Name, Args: []*parser.Type{member}}, enum) {
+				members = append(members, member.Name)
+			}
+		}
 		return members
 	}
 	for _, member := range enum.Args {
@@ -158,7 +175,7 @@ func safelyConverted(value string, fromType, toType *parser.Type, fallback strin
 			member = fmt.Sprintf("if(%s IS NULL, NULL, %s)", value, member)
 		}
 		value, fallback = member, cmp.Or(fallback, to.Args[0].Name)
-	case isText(from) && !lossless(from, to) && !slices.Contains([]string{"Array", "Map", "Tuple"}, to.Name):
+	case isText(from) && !lossless(from, to):
 		value, nullable = "accurateCastOrNull("+value+", "+quoted+")", true
 	}
 	if nullable && !staysNullable {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -13,8 +14,9 @@ var dataLoss = &Rule{
 	ID: "data-loss", Group: Correctness, Severity: Warning,
 	Summary: "DROP, TRUNCATE, CLEAR COLUMN or a replacement that discards stored data",
 	Problem: `ClickHouse has no transaction to roll back. A column that is made ALIAS or EPHEMERAL loses its values too, at the next
-merge. Where the loss is meant, say so in an ignore comment. This is quiet for
-Distributed tables, for views that keep no rows of their own, and for tables and columns that the same file added.`,
+merge, and so does one that loses its DEFAULT before it was materialized, which only the server's parts show.
+
+Where the loss is meant, say so in an ignore comment. This is quiet for Distributed tables, for views that keep no rows of their own, and for tables and columns that the same file added.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events DROP PARTITION 202401;",
 	Good:  "ALTER TABLE events DETACH PARTITION 202401;",
@@ -22,6 +24,7 @@ Distributed tables, for views that keep no rows of their own, and for tables and
 }
 
 func checkDataLoss(p *pass) {
+	lossOfDefaults(p)
 	var columns []*parser.Command
 	for c := range p.changes(estimator.DropParts, estimator.Relink) {
 		switch cmd := c.Command; {
@@ -51,6 +54,17 @@ func checkDataLoss(p *pass) {
 	for _, cmd := range p.Statement.Commands {
 		if cmd.Op == parser.OpDropDetachedPartition {
 			p.reportLoss(cmd.Span, "detached parts of "+p.Target.String(), Advice{Text: "system.detached_parts lists them"})
+		}
+	}
+}
+
+func lossOfDefaults(p *pass) {
+	for _, e := range p.tables() {
+		for _, c := range e.Unstored {
+			if c.Rows > 0 {
+				p.reportLoss(c.Command.Span, fmt.Sprintf("the values of %s in %s of %s, whose parts do not store it", c.Command.Name, amount.Rows(c.Rows, c.Of), p.Target),
+					Advice{"store them first, and wait for that mutation", p.target().alter("MATERIALIZE COLUMN " + parser.QuoteName(c.Command.Name))})
+			}
 		}
 	}
 }

@@ -13,7 +13,7 @@ var failingConversion = &Rule{
 	Summary: "A type change for which stored values do not convert",
 	Problem: `One string that does not parse makes the mutation fail for ever, and the column unreadable. A number that does not fit wraps
 silently. This counts such values, and the NULLs of a column that stops being Nullable, unless a DEFAULT replaces them
-(from 25.9). Where they could not be counted, as when the same run first mends them, this is a warning that says so.
+(from 25.9). It is a warning where they become NULL, or could not be counted, as when the same run first mends them.
 The examples suppose a status that is no number.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY COLUMN status UInt16;",
@@ -34,17 +34,17 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	cmd, t := c.Command, p.target()
 	column, to := parser.QuoteName(cmd.Name), cmd.Column.Type.String()
 	where := c.Where
-	if old := p.Table.Column(cmd.Name); where == "" && old != nil {
+	if old := p.Table.Column(cmd.Name); where == "" && old != nil && castable(old.Type, cmd.Column.Type) {
 		where = lostValues(column, old.Type, cmd.Column.Type)
 	}
 	if c.Precision != estimator.Exact {
-		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, to), c.Reason, Advice{
-			Text: "first count the values that would not survive, on each shard", SQL: fmt.Sprintf("SELECT count() FROM %s WHERE %s;", t.name, where),
-		})
+		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, to), c.Reason, p.checkValues(cmd, where))
 	}
 	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s does not convert to %.60s", amount.Rows(c.Rows, c.Of), p.Target, cmd.Name, to)}
 	if c.Nulls {
 		f.Message += ": it is NULL"
+	} else if c.Nulled {
+		f.Severity, f.Message = Warning, f.Message+", and becomes NULL"
 	}
 	if c.Nulls && p.config.Server.atLeast(25, 9) && cmd.Column.TTL == nil {
 		f.Advice = []Advice{{

@@ -5,6 +5,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -15,7 +16,7 @@ var massRemoval = &Rule{
 	ID: "mass-removal", Group: Live, Severity: Error,
 	Summary: "A statement that removes more than --max-removed of a table's rows, and over a million",
 	Problem: `A wrong predicate, unit or table name looks like any other statement until the rows are gone. This counts them for every
-kind of statement: a delete, a DROP or TRUNCATE, a detached partition, and a TTL, also one whose rows go only in later
+kind of statement: a delete, a DROP or TRUNCATE, a detached partition, DEDUPLICATE BY, and a TTL, also one whose rows go only in later
 merges. The limit is 50% by default; the examples suppose millions of rows. Where the rows could not be counted and their
 upper bound is over the limit, this is a warning that says so.`,
 	Given: eventsTable,
@@ -28,8 +29,10 @@ upper bound is over the limit, this is a warning that says so.`,
 	},
 }
 
+var deduplicatesBy = lazy.Regexp(`(?is)\bDEDUPLICATE\b.*\bBY\b`)
+
 // answered adds up the shards that gave figures, so that a silent one hides nothing of the others.
-func answered(e *estimator.Estimate) (counted, bound, rows uint64) {
+func answered(s *estimator.Step, e *estimator.Estimate) (counted, bound, rows uint64) {
 	best := map[int]*estimator.Figures{}
 	for _, h := range e.Hosts {
 		if f := h.Figures; f != nil && (best[h.Shard] == nil || f.TableRows > best[h.Shard].TableRows) {
@@ -38,6 +41,10 @@ func answered(e *estimator.Estimate) (counted, bound, rows uint64) {
 	}
 	for _, f := range best {
 		counted, bound, rows = counted+f.RowsCounted, bound+f.RowsRemoved, rows+f.TableRows
+		// Too few columns after DEDUPLICATE BY make any row a duplicate.
+		if s.Statement.Kind == parser.Optimize && deduplicatesBy().MatchString(s.Statement.SQL) {
+			bound += f.Rows - f.RowsRemoved
+		}
 	}
 	return counted, bound, rows
 }
@@ -53,7 +60,7 @@ func removedBySteps(p *pass) (counted, bound uint64) {
 			break
 		}
 		if step.Estimate != nil {
-			more, most, _ := answered(step.Estimate)
+			more, most, _ := answered(step, step.Estimate)
 			counted, bound = counted+more, bound+most
 		}
 	}
@@ -61,7 +68,7 @@ func removedBySteps(p *pass) (counted, bound uint64) {
 }
 
 func checkRemoval(p *pass, e *estimator.Estimate) {
-	counted, bound, rows := answered(e)
+	counted, bound, rows := answered(p.Step, e)
 	if p.Replaces != nil {
 		counted, bound = removedBySteps(p)
 	}

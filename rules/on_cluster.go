@@ -14,7 +14,8 @@ var onCluster = &Rule{
 statement fails on the hosts that lack the table.
 
 The config key ` + "`on-cluster`" + ` sets the policy. ` + "`consistent`" + `, the default, wants the clause exactly on the tables that were
-created with it; ` + "`require` and `forbid`" + ` apply to all DDL. This is quiet in a Replicated database, which needs no clause.`,
+created with it, and on the replicated tables that a live cluster has on several shards; ` + "`require` and `forbid`" + ` apply to
+all DDL. This is quiet in a Replicated database, which needs no clause.`,
 	Given: clusteredTable,
 	Bad:   "ALTER TABLE shop.events ADD COLUMN city String;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;",
@@ -57,6 +58,8 @@ func checkOnCluster(p *pass) {
 			clause = clusterClause(created)
 		}
 		p.reportCluster("the config requires ON CLUSTER", clause)
+	case policy != Require && (created == nil || created.Cluster == "") && p.Facts != nil && p.Facts.Unreached != "":
+		p.reportCluster(fmt.Sprintf("other shards have %s too, but this reaches only one", p.Target), " ON CLUSTER "+parser.QuoteString(p.Facts.Unreached))
 	case policy == Require || created == nil || created.Partial && created.Cluster == "" || created.Temporary:
 	case created.Cluster != "" && st.Cluster == "":
 		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), clusterClause(created))

@@ -10,7 +10,7 @@ import (
 
 var ttlExpiresData = &Rule{
 	ID: "ttl-expires-data", Group: Live, Severity: Warning,
-	Summary: "A new TTL under which existing rows have already expired",
+	Summary: "A new TTL, or an UPDATE of what one reads, by which existing rows have already expired",
 	Problem: `The rows go when the TTL is materialized, or else in later merges, and nothing brings them back. A column's TTL erases its
 values in the same way. The finding gives the count and the share, and is an error where every row has expired: that is
 nearly always a wrong unit or column. The examples suppose rows that are some months old.`,
@@ -36,15 +36,19 @@ func judgeExpiry(p *pass, c estimator.Count) Finding {
 	share := amount.Rows(c.Rows, c.Of)
 	if c.Precision != estimator.Exact {
 		why := fmt.Sprintf("%s; it %s up to %s of %s", c.Reason, what, share, p.Target)
-		return notChecked(c.Command.Span, Warning, "what this TTL expires", why, p.countAdvice(c.Where)...)
+		return notChecked(c.Command.Span, Warning, "what the TTL expires", why, p.countAdvice(c.Where)...)
+	}
+	ttl := "this TTL"
+	if c.Command.Op == parser.OpUpdate {
+		ttl = "with these values, the TTL"
 	}
 	f := Finding{
 		Span:    c.Command.Span,
-		Message: fmt.Sprintf("this TTL %s %s of %s", what, share, p.Target),
+		Message: fmt.Sprintf("%s %s %s of %s", ttl, what, share, p.Target),
 		Advice:  []Advice{p.keepCopy(p.Target), {Text: "if that is meant, say why above it: -- ddlgate:ignore ttl-expires-data REASON"}},
 	}
 	if c.Rows == c.Of {
-		f.Severity, f.Message = Error, fmt.Sprintf("this TTL %s every row of %s: %s", what, p.Target, share)
+		f.Severity, f.Message = Error, fmt.Sprintf("%s %s every row of %s: %s", ttl, what, p.Target, share)
 		f.Advice = append([]Advice{{Text: "check the interval's unit, and that the column holds the times that you expect"}}, f.Advice...)
 	}
 	return f

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"ddlgate/internal/gate"
-	"ddlgate/internal/nearest"
 	"ddlgate/internal/lazy"
+	"ddlgate/internal/nearest"
 	"ddlgate/internal/plain"
 	"ddlgate/internal/source"
 	"ddlgate/reports"

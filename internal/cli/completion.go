@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"ddlgate/internal/client"
 	"ddlgate/reports"
 	"ddlgate/rules"
 )
@@ -76,6 +77,8 @@ func offers(app *cli.App, before []string, dash bool) []string {
 	switch {
 	case command == nil:
 		return nil
+	case dash && command.Name == "client":
+		return append(client.FlagNames(), flagOffers(clientFlags())...)
 	case dash:
 		return flagOffers(command.VisibleFlags())
 	case last == "--format" && command.Name == "rules":

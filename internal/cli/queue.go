@@ -106,8 +106,13 @@ func (s *surveyor) connect(ctx context.Context) (*cluster.Client, error) {
 
 func (s *surveyor) check(ctx context.Context) queue.Verdict {
 	verdict := s.reader.Survey(ctx, s.survey)
-	if s.absence != nil {
-		verdict.Queue.Warnings = slices.Insert(verdict.Queue.Warnings, 0, s.absence.Error())
+	switch q := verdict.Queue; {
+	case s.absence == nil:
+	case q.State == reports.QueueBlocked || q.State == reports.QueueUnknown:
+		q.Warnings = slices.Insert(q.Warnings, 0, s.absence.Error())
+	default:
+		// A host that is down blocks even an empty queue.
+		q.State, q.Reason = reports.QueueUnknown, fmt.Sprintf("Keeper shows a %s queue, but ClickHouse may be down: %v", q.State, s.absence)
 	}
 	return verdict
 }

@@ -35,6 +35,14 @@ var flags = map[string]arity{
 	"allow_repeated_settings": none,
 }
 
+// FlagNames lists the supported flags of the real client, for a shell to complete.
+func FlagNames() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		names = append(names, "--"+name)
+	}
+	return names
+}
+
 var synonyms = map[string]string{"config": "config-file", "output-format": "format"}
 
 var letters = map[byte]string{

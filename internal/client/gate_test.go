@@ -80,7 +80,9 @@ func TestMissingTableGivesTheServersStatusOnlyWhereNothingCanChange(t *testing.T
 	s.client("-d", db, "-q", "DROP TABLE missing").want(t, 60, "", "Code: 60")
 	s.client("-d", db, "-q", "DROP TABLE lone; DROP TABLE missing").want(t, 1, "", "schema-mismatch")
 	s.client("-d", db, "-q", "DROP TABLE lone ON CLUSTER main").want(t, 1, "", "5 of 6 hosts")
-	wantValue(t, c.Nodes[0], "EXISTS TABLE "+db+".lone", "1")
+	s.client("-d", db, "-q", "INSERT INTO lone SELECT 1; DROP TABLE missing").want(t, 1, "", "schema-mismatch")
+	wantValue(t, c.Nodes[0], "SELECT count() FROM "+db+".lone", "0")
+	s.client("-d", db, "-q", "CREATE TABLE my (a UInt8,, b UInt8) ENGINE = MySQL('h', 'd', 't', 'u', 'hunter2')").want(t, 62, "").hides(t, "hunter2")
 }
 
 func TestBlockedQueue(t *testing.T) {

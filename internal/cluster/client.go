@@ -114,7 +114,7 @@ func (p *pool) query(ctx context.Context, sql string, timeout time.Duration) ([]
 	}()
 	select {
 	case result := <-done:
-		return result.Rows, p.options.Explain(result.Err)
+		return result.Rows, p.options.explainOf(sql, result.Err)
 	case <-timer.C:
 		return nil, p.options.Explain(fmt.Errorf("%w (%s)", errTimeout, timeout))
 	case <-ctx.Done():

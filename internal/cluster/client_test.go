@@ -15,13 +15,10 @@ import (
 )
 
 func TestConnectNamesTheMistake(t *testing.T) {
-	// libchdb aborts after a failed login, so that one gets a server of its own.
-	old, modern := chtest.SharedCluster(t).Nodes[0], chtest.NewModern(t, chtest.Options{}).Nodes[0]
+	old, modern := chtest.SharedCluster(t).Nodes[0], chtest.SharedModern(t)
 	authority := chtest.NewAuthority(t)
 	secure := authority.NewProxy(t, old.Addr())
 	mutual := authority.NewMutualProxy(t, old.Addr())
-	// A stand-in for the HTTP port, since libchdb aborts on a request that it cannot parse.
-	web := greeter(t, "HTTP/1.1 400 Bad Request\r\n\r\n")
 	closed, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -30,7 +27,7 @@ func TestConnectNamesTheMistake(t *testing.T) {
 
 	for want, options := range map[string]cluster.Options{
 		"connection refused":         {Host: closed.Addr().String()},
-		"this port speaks HTTP":      {Host: web},
+		"this port speaks HTTP":      {Host: modern.HTTPAddr()},
 		"speaks the native protocol": {Host: old.Addr(), HTTP: true},
 		"does not speak TLS":         {Host: old.Addr(), Secure: true},
 		"add --secure":               {Host: secure.Addr()},
@@ -38,10 +35,12 @@ func TestConnectNamesTheMistake(t *testing.T) {
 		"a name that the certificate": {
 			Host: secure.Addr(), TLS: cluster.TLS{CAFile: authority.CAFile, ServerName: "other.invalid"},
 		},
-		"client certificate":    {Host: mutual.Addr(), TLS: cluster.TLS{CAFile: authority.CAFile}},
-		"code 193":              {Host: old.Addr(), Password: "sesame"},
-		"check --user (nobody)": {Host: modern.Addr(), User: "nobody", Password: "sesame"},
-		"check --database":      {Host: old.Addr(), Database: "nowhere"},
+		"client certificate":            {Host: mutual.Addr(), TLS: cluster.TLS{CAFile: authority.CAFile}},
+		"code 193":                      {Host: old.Addr(), Password: "sesame"},
+		"check --user (nobody)":         {Host: modern.Addr(), User: "nobody", Password: "sesame"},
+		"too old for ddlgate over HTTP": {Host: old.HTTPAddr(), HTTP: true},
+		"Wrong password":                {Host: old.HTTPAddr(), HTTP: true, Password: "sesame"},
+		"check --database":              {Host: old.Addr(), Database: "nowhere"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := cluster.Connect(t.Context(), options)
@@ -50,28 +49,6 @@ func TestConnectNamesTheMistake(t *testing.T) {
 			}
 		})
 	}
-}
-
-// greeter listens on a port that sends the same text to everyone.
-func greeter(t *testing.T, text string) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			_, _ = conn.Read(make([]byte, 1024))
-			_, _ = conn.Write([]byte(text))
-			_ = conn.Close()
-		}
-	}()
-	return listener.Addr().String()
 }
 
 func TestEveryProtocolReadsTheSame(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -22,6 +23,7 @@ import (
 // The ClickHouse error codes that this package acts on.
 const (
 	codeUnknownDatabase      = 81
+	codeUnknownSetting       = 115
 	codeReadOnly             = 164
 	codeUnknownUser          = 192
 	codeWrongPassword        = 193
@@ -91,7 +93,7 @@ func (o Options) Explain(err error) error {
 		return nil
 	}
 	e := &Error{Host: o.Address(), cause: err}
-	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && exception.Code != 0 {
+	if exception := exceptionOf(err); exception != nil {
 		e.Code, e.Message = int(exception.Code), ServerMessage(exception.Message)
 		e.Hint = o.refusalHint(e)
 		e.Message = parser.Mask(e.Message) // it may quote the query
@@ -100,6 +102,22 @@ func (o Options) Explain(err error) error {
 	}
 	e.Message = o.hidePassword(e.Message)
 	return e
+}
+
+var oldException = lazy.Regexp(`Code: (\d{1,5}), e\.displayText\(\) = (.*)`)
+
+// exceptionOf also reads the body of an HTTP answer from a release that the driver does not know.
+func exceptionOf(err error) *clickhouse.Exception {
+	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && exception.Code != 0 {
+		return exception
+	}
+	if response, ok := errors.AsType[*clickhouse.HTTPError](err); ok {
+		if found := oldException().FindStringSubmatch(response.Error()); found != nil {
+			code, _ := strconv.ParseInt(found[1], 10, 32) // it has five digits at most
+			return &clickhouse.Exception{Code: int32(code), Message: found[2]}
+		}
+	}
+	return nil
 }
 
 // hidePassword leaves a very short password, and one that is a name the user
@@ -126,6 +144,10 @@ func (o Options) refusalHint(e *Error) string {
 		// The rest is a page about resetting the password.
 		e.Message, _, _ = strings.Cut(e.Message, "\n")
 		return fmt.Sprintf("check --user (%s) and --password, or CLICKHOUSE_USER and CLICKHOUSE_PASSWORD", o.User)
+	case codeUnknownSetting:
+		if strings.Contains(e.Message, "client_protocol_version") {
+			return "this release is too old for ddlgate over HTTP; use the native port (usually 9000)"
+		}
 	case codeAddressNotAllowed:
 		return "allow this machine's address for the user " + o.User
 	case codeAccessDenied:

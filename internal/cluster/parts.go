@@ -75,8 +75,7 @@ func (c *Client) Storage(ctx context.Context, hosts []Host, inventory Inventory)
 func (c *Client) partsRead(filter string) Read {
 	columns := append([]string{"database", "table", "name", "partition", "partition_id", "rows", "bytes_on_disk"},
 		c.Server.Present("parts", "part_type", "disk_name", "has_lightweight_delete")...)
-	// A patch part holds changes to other parts' rows, not rows of its own.
-	return Read{Columns: strings.Join(columns, ", "), From: "system.parts", Where: "active AND partition_id NOT LIKE 'patch-%' AND " + filter}
+	return Read{Columns: strings.Join(columns, ", "), From: "system.parts", Where: "active AND " + filter}
 }
 
 // columnsRead gives one row for each part, so that the answer stays small however many columns there are.
@@ -115,7 +114,11 @@ func storesOf(inventory Inventory, rows []Row) map[parser.Name]*estimator.Store 
 		stores[name] = &estimator.Store{Columns: places, Indexes: map[string]uint64{}}
 	}
 	for _, row := range rows {
-		if store := stores[row.Table()]; store != nil && row.Uint("rows") > 0 {
+		switch store := stores[row.Table()]; {
+		case store == nil || row.Uint("rows") == 0:
+		case strings.HasPrefix(row.String("partition_id"), "patch-"):
+			store.Patched = true
+		default:
 			store.Parts = append(store.Parts, &estimator.Part{
 				Name: row.String("name"), Partition: row.String("partition"), PartitionID: row.String("partition_id"), Disk: row.String("disk_name"),
 				Rows: row.Uint("rows"), Bytes: row.Uint("bytes_on_disk"),

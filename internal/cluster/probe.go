@@ -88,6 +88,8 @@ func (p *Prober) ask(ctx context.Context, host Host, probe estimator.Probe) (ans
 	case slices.ContainsFunc(p.policies(), hidden):
 		// Even the indexes would be asked only about the rows that the user sees.
 		return estimator.Answer{Reason: "a row policy hides rows from this user, which the statement would still change"}
+	case probe.Zone != "" && !p.client.Server.CanSet():
+		return estimator.Answer{Reason: "this user may not count rows under the statement's session_timezone"}
 	case p.limits.Off:
 		answer.Reason = "--no-probe forbids counting the rows"
 	case probe.Weigh != "":
@@ -186,7 +188,11 @@ func (p *Prober) within(probe estimator.Probe, condition string) string {
 func (p *Prober) scan(ctx context.Context, host Host, probe estimator.Probe, read Read) ([]Row, error) {
 	read.Timeout = p.limits.Time
 	if p.client.Server.CanSet() {
-		if rows, err := p.client.On(ctx, host, read.with(p.settings())); Code(err) != codeSettingConstraint {
+		settings := p.settings()
+		if probe.Zone != "" {
+			settings["session_timezone"] = parser.QuoteString(probe.Zone)
+		}
+		if rows, err := p.client.On(ctx, host, read.with(settings)); Code(err) != codeSettingConstraint || probe.Zone != "" {
 			return rows, err
 		}
 	}
@@ -245,7 +251,7 @@ func (p *Prober) readSize(ctx context.Context, host Host, probe estimator.Probe)
 
 // narrow asks the indexes how many parts and rows can match. It reads no column.
 func (p *Prober) narrow(ctx context.Context, host Host, probe estimator.Probe) (parts int, rows uint64, ok bool) {
-	if !p.client.Server.allReplicas {
+	if !p.client.Server.allReplicas || probe.Zone != "" {
 		return 0, 0, false
 	}
 	answer, err := p.explainOn(ctx, host, "EXPLAIN ESTIMATE SELECT _part FROM "+probe.Table.SQL()+" WHERE "+p.within(probe, probe.Narrow))

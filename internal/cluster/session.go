@@ -259,7 +259,7 @@ func (s *Session) Send(ctx context.Context, call Call) error {
 	}
 	for try := range balancerTries {
 		// Each HTTP request may meet another server. One that lacks the session runs nothing.
-		err = options.Explain(s.send(ctx, call))
+		err = options.explainOf(call.SQL, s.send(ctx, call))
 		if code := Code(err); !options.HTTP || code != codeSessionNotFound && code != codeSessionLocked {
 			break
 		} else if code == codeSessionLocked {

@@ -128,7 +128,7 @@ func (a *application) needsJudging() bool {
 // approve judges what is not yet submitted.
 func (a *application) approve(ctx context.Context, unrecorded map[*input]bool) (Exit, error) {
 	judged, err := a.judgeRest(ctx, a.ledger, a.runner)
-	if a.Progress.Clear(); ctx.Err() != nil {
+	if a.Progress.Clear(); ctx.Err() != nil && judged.Exit != Blocked {
 		return 0, fmt.Errorf("%w before anything was submitted", context.Cause(ctx))
 	}
 	if err != nil {

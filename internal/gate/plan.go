@@ -171,14 +171,19 @@ func (l *liveRun) measureAndAsk(ctx context.Context, s *survey) (verdict queue.V
 	}
 	measured := make(chan error, 1)
 	go func() { measured <- s.measure(ctx) }()
+	var last queue.Verdict
 	patience := queue.Patience{Limit: l.live.Wait, Busy: l.waits, Mutations: true, Progress: func(v queue.Verdict) {
-		if waited = true; l.live.Waiting != nil {
+		if last, waited = v, true; l.live.Waiting != nil {
 			l.live.Waiting(v)
 		}
 	}}
 	verdict, err = queue.Wait(ctx, patience, func(ctx context.Context) queue.Verdict { return l.queue.Check(ctx, request) })
-	if failed := <-measured; err == nil {
+	switch failed := <-measured; {
+	case err == nil:
 		err = failed
+	case failed == nil && waited && last.Refuses() && last.Queue.State == reports.QueueBlocked:
+		// The wait was cut short. Its last verdict has the cause and the cure.
+		return last, false, nil
 	}
 	return verdict, waited, err
 }

@@ -224,3 +224,15 @@ func TestTTLOnADateCountsOnlyTheExpiredRows(t *testing.T) {
 		p.plan("ALTER TABLE t MODIFY TTL d + INTERVAL 1 WEEK").exits(Refused, "removes 50 rows (50%)")
 	}
 }
+
+func TestTheServersShowThatOnClusterIsMissing(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := clusterPlanner(t, c)
+	create := func(name string) string {
+		return "CREATE TABLE " + p.database + "." + name + " (id UInt64) ENGINE = " + chtest.ReplicatedEngine(p.database+"."+name) + " ORDER BY id"
+	}
+	c.ExecEach(t, create("sharded"))
+	p.exec(create("lone"))
+	p.plan("ALTER TABLE sharded ADD COLUMN n UInt8").finds("on-cluster", rules.Warning, "ON CLUSTER 'main' ADD COLUMN")
+	p.plan("ALTER TABLE sharded ON CLUSTER main ADD COLUMN n UInt8; ALTER TABLE lone ADD COLUMN n UInt8").finds("on-cluster", rules.Off)
+}

@@ -218,6 +218,22 @@ func (s *survey) replicasOf(name parser.Name) []cluster.Host {
 	return hosts
 }
 
+// otherShardsOf names a cluster of the connected server that has the table under another Keeper path too, or "".
+func (s *survey) otherShardsOf(name parser.Name) string {
+	own := s.servers[ownKey].replicas[name]
+	elsewhere := func(host cluster.Host) bool {
+		path := cmp.Or(s.servers[hostKey(host)], &server{}).replicas[name].Path
+		return own.Path != "" && path != "" && path != own.Path
+	}
+	usual, _ := s.client.Server.Expand("{cluster}")
+	for _, candidate := range append([]string{usual}, slices.Sorted(maps.Keys(s.clusters))...) {
+		if hosts := s.clusters[candidate]; slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.Local }) && slices.ContainsFunc(hosts, elsewhere) {
+			return candidate
+		}
+	}
+	return ""
+}
+
 func (s *survey) sharesShard(host cluster.Host) bool {
 	return slices.ContainsFunc(s.clusters[host.Cluster], func(h cluster.Host) bool { return h.Local && h.Shard == host.Shard })
 }
@@ -271,7 +287,7 @@ func (s *survey) place(step *estimator.Step, foreseen bool) {
 		step.Facts.ClusterFault = err.Error()
 	case hosts != nil:
 	case live && step.Table.Replicated() && spreads(step.Statement):
-		hosts = s.replicasOf(origin)
+		hosts, step.Facts.Unreached = s.replicasOf(origin), s.otherShardsOf(origin)
 	default:
 		hosts = []cluster.Host{s.client.Self()}
 	}

@@ -72,6 +72,12 @@ func TestMassRemoval(t *testing.T) {
 		p.plan(sql).finds("mass-removal", rules.Error)
 	}
 	p.plan("ALTER TABLE events UPDATE _row_exists = id > 10 WHERE 1").finds("mass-removal", rules.Off)
+	for _, sql := range []string{
+		"OPTIMIZE TABLE events FINAL DEDUPLICATE BY user_id, dt", "ALTER TABLE events MODIFY TTL dt + INTERVAL 1 DAY GROUP BY user_id",
+	} {
+		p.plan(sql).finds("mass-removal", rules.Warning, "could not check")
+	}
+	p.plan("OPTIMIZE TABLE events FINAL DEDUPLICATE").finds("mass-removal", rules.Off)
 	divided := p
 	divided.live.ByPartition = true
 	divided.plan(liveRule(t, "mass-removal").Bad).finds("mass-removal", rules.Error, "2,399,828 rows (>99%)")
@@ -106,7 +112,7 @@ func TestFailingConversion(t *testing.T) {
 		{"LowCardinality(String)", "Float64", "'1.5'", "'x'"}, {"String", "FixedString(2)", "'a'", "'abc'"}, {"String", "Enum8('a' = 1)", "'a'", "'z'"},
 		{"UInt32", "UInt8", "255", "256"}, {"Int32", "UInt32", "0", "-1"}, {"UInt8", "Enum8('a' = 1)", "1", "2"},
 		{"Enum8('a' = 1, 'b' = 2)", "Enum8('a' = 1)", "'a'", "'b'"}, {"Nullable(String)", "String", "''", "NULL"},
-		{"Nullable(String)", "Nullable(UInt8)", "NULL", "'x'"}, {"Array(String)", "Array(UInt8)", "['1']", "['1', 'x']"},
+		{"Nullable(UInt32)", "Nullable(UInt8)", "NULL", "256"}, {"Array(String)", "Array(UInt8)", "['1']", "['1', 'x']"},
 		{"DateTime64(3)", "DateTime", "'2026-01-01 00:00:00.5'", "'1900-01-01 00:00:00'"}, {"Decimal(18, 2)", "Decimal(9, 2)", "1", "1000000000000"},
 	} {
 		p.exec(fmt.Sprintf("CREATE OR REPLACE TABLE t (v %s) ENGINE = MergeTree ORDER BY tuple(); INSERT INTO t VALUES (%s), (%[2]s), (%[2]s)", c.from, c.good))

@@ -37,7 +37,7 @@ func (j *judgement) describe() (unchecked bool) {
 	j.warnOfStraySkips()
 	if j.keeperOnly {
 		j.warn("only Keeper was read, so mutations are not listed, a host with no entry to run may be down unnoticed, " +
-			"and ages are by this machine's clock. Add --host for all that")
+			"and ages are by this machine's clock. A --host that answers gives all that")
 		return true
 	}
 	for _, host := range slices.Sorted(maps.Keys(j.hosts)) {

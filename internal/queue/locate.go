@@ -114,6 +114,9 @@ func (r *Reader) searchTree(ctx context.Context, t tree) (source, error) {
 		if err == nil && !ours {
 			err = r.checkUnclaimed(ctx, log)
 		}
+		if err == nil && !ours && configured == "" {
+			err = r.checkNotElsewhere(ctx, t, log)
+		}
 		return log, err
 	}
 
@@ -186,6 +189,19 @@ func (r *Reader) checkUnclaimed(ctx context.Context, log *clusterLog) error {
 		return &pathError{log.path, "is not this server's queue"}
 	}
 	return err
+}
+
+// checkNotElsewhere refuses an empty node while the usual path has entries of ours. Any empty node looks like a
+// clear queue, and a server without the queue's table has no other way to say which is its own.
+func (r *Reader) checkNotElsewhere(ctx context.Context, t tree, log *clusterLog) error {
+	entries, err := log.entries(ctx)
+	if err != nil || len(entries) > 0 || r.client != nil && r.client.Server.Has("distributed_ddl_queue") {
+		return err
+	}
+	if ours, _ := r.isOurs(ctx, r.newClusterLog(t, defaultPath)); ours {
+		return &pathError{log.path, "is empty, while " + defaultPath + " has entries for these hosts"}
+	}
+	return nil
 }
 
 func (r *Reader) newClusterLog(t tree, dir string) *clusterLog {

@@ -217,7 +217,8 @@ func TestReaderRemembersAndForgets(t *testing.T) {
 
 func TestWhatCannotBeReadIsUnknown(t *testing.T) {
 	c := chtest.SharedCluster(t)
-	for path, mention := range map[string]string{"/no/such/path": "does not exist", "/clickhouse": "other nodes"} {
+	c.Nodes[0].Exec(t, "CREATE TABLE "+c.NewDatabase(t)+".t ON CLUSTER main (a UInt8) ENGINE = Memory")
+	for path, mention := range map[string]string{"/no/such/path": "does not exist", "/clickhouse": "other nodes", "/zookeeper/quota": "is empty, while"} {
 		bothWays(t, c, Options{Path: path}, func(t *testing.T, r *Reader) {
 			v := r.Check(t.Context(), onMain)
 			if expect(t, v, "unknown", mention, "--ddl-path"); !v.Refuses() {

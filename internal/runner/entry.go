@@ -154,6 +154,7 @@ func (f *flight) hostRun(entry queue.Entry, h queue.HostStatus) reports.HostRun 
 	case h.State == queue.Finished && f.onlyMissesSkipped(h.Code, h.Message):
 		run.State, run.Message = reports.HostDone, "an inactive replica has yet to follow"
 	case h.State == queue.Finished:
+		h.Message = cluster.HideSecrets(f.st.SQL, h.Message)
 		run.State, run.Code, run.Message = reports.HostFailed, h.Code, f.safe(cluster.ServerMessage(h.Message))
 		run.Reported = f.safe(h.Message)
 	case h.Skipped:

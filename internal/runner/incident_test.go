@@ -48,6 +48,12 @@ func TestBlockedQueue(t *testing.T) {
 	if q.Blockers[0].Entry != blockage.Entry || q.Blockers[0].Cause != reports.CauseMutation {
 		t.Errorf("the blocker is %+v", q.Blockers[0])
 	}
+	waiting := p.start("apply", "m", asJSON, "--wait", "1h")
+	waiting.untilSaid("waiting: the queue is blocked")
+	// It may still be reading the tables, and then has no report.
+	if waiting.interrupt(); waiting.wait() != 2 {
+		waiting.exits(3).outcomes("not-submitted")
+	}
 	if !slices.Equal(c.QueueEntries(t), before) {
 		t.Fatal("a refused run queued something")
 	}

@@ -199,6 +199,10 @@ func TestNoPasswordIsShownOrRecorded(t *testing.T) {
 			t.Errorf("a password is out: %s\n%s", r, p.journal())
 		}
 	}
+	const misspelt = "CREATE USER bob IDENTIFIED WITH sha256_pasword BY 'hunter2'"
+	if r := p.apply(4, "--journal", "other", "--query", misspelt).says("Syntax error"); r.said("hunter") {
+		t.Errorf("a password is out: %s", r)
+	}
 	// The journal cannot tell a new password from the old, so it gives none away.
 	p.write("1.sql", source("d", "changed"))
 	p.apply(0, "m").says("1 already done")

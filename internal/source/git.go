@@ -58,7 +58,12 @@ func (r repository) mergeBase(revision string) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	base, err := r.line("merge-base", commit, head)
+	heads := []string{"merge-base", commit, head}
+	// What a merge in progress brings along from the revision is no change.
+	if merging, err := r.commit("MERGE_HEAD"); err == nil {
+		heads = append(heads, merging)
+	}
+	base, err := r.line(heads...)
 	if errors.Is(err, errNoAnswer) {
 		return "", fmt.Errorf("%q and HEAD have no commit in common in %s%s", revision, r, r.whatToFetch(revision, true))
 	}

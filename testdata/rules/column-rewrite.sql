@@ -15,3 +15,12 @@ ALTER TABLE e MODIFY COLUMN kind Enum16('a' = 1, 'b' = 2); -- want warning "kind
 CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
 -- file
 ALTER TABLE t MODIFY COLUMN e Enum8('a' = 1, 'z' = 2);
+-- history
+CREATE TABLE t (id UInt64, dt DateTime, cents UInt32, usd Float64 MATERIALIZED cents / 100, v UInt32, s String, INDEX i s TYPE set(9))
+ENGINE = ReplacingMergeTree(v) ORDER BY id TTL dt + INTERVAL 90 DAY;
+-- file
+ALTER TABLE t MODIFY COLUMN dt DateTime64(3); -- want warning "cannot take its place, since the TTL"
+ALTER TABLE t MODIFY COLUMN cents UInt64; -- want warning "since another column"
+ALTER TABLE t MODIFY COLUMN v UInt64; -- want warning "since a key or the engine"
+ALTER TABLE t MODIFY COLUMN s LowCardinality(String); -- want warning "since an index"
+ALTER TABLE unknown MODIFY COLUMN a UInt8; -- want warning "only if no TTL"
