@@ -93,10 +93,6 @@ func TestEachAttributesAnswersToHosts(t *testing.T) {
 			}
 
 			servers.Nodes[1].Stop(t)
-			if servers.ZooKeeper == nil {
-				// This user's query fails as a whole, and libchdb aborts when its part is cancelled.
-				delete(clients, "read-only")
-			}
 			expect("node1 down node3")
 			skipping := connect(t, cluster.Options{Host: first, SkipHosts: []string{servers.Nodes[1].Addr()}})
 			if got := answers(t, skipping); got != "node1 skipped node3" {
