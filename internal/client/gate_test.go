@@ -85,6 +85,14 @@ func TestMissingTableGivesTheServersStatusOnlyWhereNothingCanChange(t *testing.T
 	s.client("-d", db, "-q", "CREATE TABLE my (a UInt8,, b UInt8) ENGINE = MySQL('h', 'd', 't', 'u', 'hunter2')").want(t, 62, "").hides(t, "hunter2")
 }
 
+func TestSyntaxErrorOfAQueryHidesItsPassword(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, chtest.SharedCluster(t).Nodes[0])
+	const query = "SELECT * FROM mysql('127.0.0.1:1', 'd', 't', 'u' 'x', 'hunter2')"
+	s.client("-q", query).want(t, 62, "", "Syntax error").hides(t, "hunter2")
+	s.client("--send_logs_level=trace", "-q", query).want(t, 62, "", "(in query: ").hides(t, "hunter2")
+}
+
 func TestBlockedQueue(t *testing.T) {
 	t.Parallel()
 	c := chtest.NewCluster(t, chtest.Options{Replicas: 1})

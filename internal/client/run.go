@@ -200,7 +200,7 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 	}
 	e := &exchange{
 		query: proto.Query{ID: r.options["query_id"], Body: sql}, insert: format != "" && sql == r.sql(st),
-		log: func(line string) { r.say("%s", parser.Mask(line)) },
+		log: func(line string) { r.say("%s", parser.Mask(cluster.HideSecrets(sql, line))) },
 		print: func(part result.Part, b *result.Block, zone *time.Location) error {
 			if unprintable != nil {
 				return unprintable
@@ -215,7 +215,7 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 	}
 	r.printed = false
 	var cause error
-	err = session.Borrow(ctx, func(conn net.Conn, server *proto.ServerHandshake) error {
+	err = session.Borrow(ctx, sql, func(conn net.Conn, server *proto.ServerHandshake) error {
 		cause = e.run(ctx, conn, server)
 		return cause
 	})

@@ -24,9 +24,9 @@ func (s *Session) dialWire(config *clickhouse.Options) func(context.Context, str
 	}
 }
 
-// Borrow lends the connection of a native session, for one whole query that the caller speaks itself.
+// Borrow lends the connection of a native session, for the one whole query sql, which the caller speaks itself.
 // The session lasts if use returns nil or the server's exception, and ends after any other error.
-func (s *Session) Borrow(ctx context.Context, use func(net.Conn, *proto.ServerHandshake) error) error {
+func (s *Session) Borrow(ctx context.Context, sql string, use func(net.Conn, *proto.ServerHandshake) error) error {
 	options := s.client.Options()
 	if options.HTTP {
 		return errors.New("only a native session has a connection to lend")
@@ -47,5 +47,5 @@ func (s *Session) Borrow(ctx context.Context, use func(net.Conn, *proto.ServerHa
 	if _, refused := errors.AsType[*clickhouse.Exception](err); err != nil && !refused {
 		s.Close()
 	}
-	return options.Explain(err)
+	return options.explainOf(sql, err)
 }
