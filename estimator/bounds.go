@@ -54,16 +54,7 @@ func unqualified(e *parser.Expr, t *schema.Table) *parser.Expr {
 		}
 		return &parser.Expr{Kind: parser.Ident, Name: column, Text: e.Text, Span: e.Span}
 	}
-	result := e
-	for i, arg := range e.Args {
-		if bare := unqualified(arg, t); bare != arg {
-			if result == e {
-				result = &parser.Expr{Kind: e.Kind, Name: e.Name, Args: slices.Clone(e.Args), Text: e.Text, Span: e.Span}
-			}
-			result.Args[i] = bare
-		}
-	}
-	return result
+	return mapArgs(e, func(arg *parser.Expr) *parser.Expr { return unqualified(arg, t) })
 }
 
 // withoutTruisms puts 1 for id >= 0, which people write to mean every row, where id is unsigned.
@@ -77,11 +68,7 @@ func withoutTruisms(e *parser.Expr, t *schema.Table) *parser.Expr {
 	if !e.Is("and", "or") {
 		return e
 	}
-	result := &parser.Expr{Kind: e.Kind, Name: e.Name, Args: make([]*parser.Expr, len(e.Args)), Text: e.Text, Span: e.Span}
-	for i, arg := range e.Args {
-		result.Args[i] = withoutTruisms(arg, t)
-	}
-	return result
+	return mapArgs(e, func(arg *parser.Expr) *parser.Expr { return withoutTruisms(arg, t) })
 }
 
 var (

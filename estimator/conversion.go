@@ -139,20 +139,32 @@ func pathLoss(from, to *parser.Type) string {
 	return ""
 }
 
-// enumLoss allows a new name for a number, since only the number is stored.
-func enumLoss(from, to *parser.Type) string {
+// EnumMembers sorts the members of the enum from into those whose stored rows stay right in the enum to, and the rest.
+// A new name for a number is allowed, since only the number is stored.
+func EnumMembers(from, to *parser.Type) (kept, lost []*parser.Type) {
 	numbers, inUse := make(map[string]string, len(to.Args)), make(map[string]bool, len(to.Args))
 	for _, member := range to.Args {
 		numbers[member.Name], inUse[member.Label] = member.Label, true
 	}
 	for _, member := range from.Args {
-		if n, kept := numbers[member.Name]; !kept && !inUse[member.Label] {
-			return fmt.Sprintf("the member %s is removed", member.Name)
-		} else if kept && n != member.Label {
-			return fmt.Sprintf("the member %s is renumbered, and stored rows keep the old number", member.Name)
+		if n, named := numbers[member.Name]; named && n == member.Label || !named && inUse[member.Label] {
+			kept = append(kept, member)
+		} else {
+			lost = append(lost, member)
 		}
 	}
-	return ""
+	return kept, lost
+}
+
+func enumLoss(from, to *parser.Type) string {
+	_, lost := EnumMembers(from, to)
+	switch {
+	case len(lost) == 0:
+		return ""
+	case slices.ContainsFunc(to.Args, func(member *parser.Type) bool { return member.Name == lost[0].Name }):
+		return fmt.Sprintf("the member %s is renumbered, and stored rows keep the old number", lost[0].Name)
+	}
+	return fmt.Sprintf("the member %s is removed", lost[0].Name)
 }
 
 // capacity is what a number or a time can hold, in bits before and after the point.

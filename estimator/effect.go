@@ -204,7 +204,7 @@ func changesOf(s *Step, cmd *parser.Command) []Change {
 // mayBeStored is false for a column that is computed on reading, or known not to exist.
 func mayBeStored(s *Step, cmd *parser.Command) bool {
 	if c := s.Table.Column(cmd.Name); c != nil {
-		return c.DefaultKind != "ALIAS" && c.DefaultKind != "EPHEMERAL"
+		return c.Stored()
 	}
 	nested := slices.ContainsFunc(s.Table.Columns, func(c *parser.Column) bool { return strings.HasPrefix(c.Name, cmd.Name+".") })
 	return nested || !s.Table.ColumnsKnown || !cmd.Guard.Present

@@ -227,11 +227,9 @@ func (j *job) rebuild(t *schema.Table, indexes []*parser.Index, projections []*p
 	}
 	// A mutation that has to read every column also writes every column.
 	j.whole = j.whole || len(projections) > 0 && !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool {
-		return hasFiles(c) && !slices.Contains(read, c.Name)
+		return c.Stored() && !slices.Contains(read, c.Name)
 	})
 }
-
-func hasFiles(c *parser.Column) bool { return c.DefaultKind != "ALIAS" && c.DefaultKind != "EPHEMERAL" }
 
 func projectionOf(t *schema.Table, name string) *parser.Query {
 	if at := slices.IndexFunc(t.Projections, func(p *parser.Projection) bool { return p.Name == name }); at >= 0 {
@@ -244,7 +242,7 @@ func projectedColumns(t *schema.Table, name string) (columns []string) {
 	query := projectionOf(t, name)
 	all := query == nil || query.SelectsAll()
 	for _, c := range t.Columns {
-		if hasFiles(c) && (all || query.Mentions(c.Name)) {
+		if c.Stored() && (all || query.Mentions(c.Name)) {
 			columns = append(columns, c.Name)
 		}
 	}
@@ -276,7 +274,7 @@ func (j *job) build(t *schema.Table) {
 		return
 	}
 	columns := projectedColumns(t, name)
-	all := !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return hasFiles(c) && !slices.Contains(columns, c.Name) })
+	all := !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return c.Stored() && !slices.Contains(columns, c.Name) })
 	j.doubt = "the projection is sized as a copy of its columns"
 	j.builds = func(p *Part, h *holding) (bytes uint64) {
 		switch _, built := p.Projections[name]; {

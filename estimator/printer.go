@@ -67,6 +67,20 @@ func call(name string, args ...*parser.Expr) *parser.Expr {
 	return &parser.Expr{Kind: parser.Call, Name: name, Args: args}
 }
 
+// mapArgs returns e with each argument rewritten, or e itself if none changes.
+func mapArgs(e *parser.Expr, rewrite func(*parser.Expr) *parser.Expr) *parser.Expr {
+	result := e
+	for i, arg := range e.Args {
+		if next := rewrite(arg); next != arg {
+			if result == e {
+				result = &parser.Expr{Kind: e.Kind, Name: e.Name, Args: slices.Clone(e.Args), Text: e.Text, Span: e.Span}
+			}
+			result.Args[i] = next
+		}
+	}
+	return result
+}
+
 func ident(name string) *parser.Expr    { return &parser.Expr{Kind: parser.Ident, Name: name} }
 func text(value string) *parser.Expr    { return &parser.Expr{Kind: parser.String, Name: value} }
 func integer(value string) *parser.Expr { return &parser.Expr{Kind: parser.Number, Name: value} }

@@ -102,8 +102,11 @@ func rolledUpRows(rules []parser.TTLRule) *parser.Expr {
 
 // expiredByUpdate is the condition, on the old values, for the rows whose new values the table's TTL deletes. It is nil if the TTL reads none of them.
 func expiredByUpdate(t *schema.Table, cmd *parser.Command) *parser.Expr {
+	if cmd.Op != parser.OpUpdate {
+		return nil
+	}
 	old := expiredRows(t.TTL)
-	if cmd.Op != parser.OpUpdate || old == nil {
+	if old == nil {
 		return nil
 	}
 	if next := afterUpdate(old, t, cmd); next != old {
@@ -120,16 +123,7 @@ func afterUpdate(e *parser.Expr, t *schema.Table, cmd *parser.Command) *parser.E
 			return valueOf(&parser.Column{Type: t.Column(e.Name).Type, Default: a.Value})
 		}
 	}
-	result := e
-	for i, arg := range e.Args {
-		if next := afterUpdate(arg, t, cmd); next != arg {
-			if result == e {
-				result = call(e.Name, slices.Clone(e.Args)...)
-			}
-			result.Args[i] = next
-		}
-	}
-	return result
+	return mapArgs(e, func(arg *parser.Expr) *parser.Expr { return afterUpdate(arg, t, cmd) })
 }
 
 // expiryJob is the removal that an UPDATE of a TTL's column brings about at once, or nil.

@@ -89,10 +89,9 @@ func elementMisfit(array *parser.Expr, from, to *parser.Type, old bool) *parser.
 // changedMember is true for a value whose number is gone, or has passed to another name while its own lives on.
 func changedMember(value *parser.Expr, from, to *parser.Type) *parser.Expr {
 	numbers := call("tuple")
-	for _, member := range from.Args {
-		if enumLoss(&parser.Type{Args: []*parser.Type{member}}, to) != "" {
-			numbers.Args = append(numbers.Args, integer(member.Label))
-		}
+	_, lost := EnumMembers(from, to)
+	for _, member := range lost {
+		numbers.Args = append(numbers.Args, integer(member.Label))
 	}
 	return call("in", call("toInt16", value), numbers)
 }

@@ -178,6 +178,9 @@ type Column struct {
 	TTL         *Expr
 }
 
+// Stored reports whether parts hold the column's values.
+func (c *Column) Stored() bool { return c.DefaultKind != "ALIAS" && c.DefaultKind != "EPHEMERAL" }
+
 // Index is a data-skipping index.
 type Index struct {
 	Name string

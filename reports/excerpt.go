@@ -33,7 +33,7 @@ func excerpt(file *parser.File, masked string, group []rules.Finding) []excerptL
 	}
 	marks := map[int][]parser.Span{}
 	if step := group[0].Step; step != nil {
-		marks[lineStart(masked, asWritten(step).Statement.Span.Start)] = nil
+		marks[lineStart(masked, step.Written().Statement.Span.Start)] = nil
 	}
 	for _, f := range group {
 		start := lineStart(masked, f.Span.Start)

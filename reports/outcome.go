@@ -8,7 +8,6 @@ import (
 
 	"github.com/fatih/color"
 
-	"ddlgate/estimator"
 	"ddlgate/internal/plain"
 	"ddlgate/parser"
 	"ddlgate/rules"
@@ -65,12 +64,9 @@ func runJSON(r *Run) *jsonRun {
 	return out
 }
 
-// asWritten returns a step as it stands in its file: for a step of --by-partition, the statement that it replaces.
-func asWritten(step *estimator.Step) *estimator.Step { return cmp.Or(step.Replaces, step) }
-
 // Place returns where the statement was written.
 func (s *Statement) Place() (file string, line int) {
-	step := asWritten(s.Step)
+	step := s.Step.Written()
 	line, _ = step.File.Position(step.Statement.Span.Start)
 	return step.File.Name, line
 }

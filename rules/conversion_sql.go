@@ -126,10 +126,9 @@ func misfits(value string, from, to *parser.Type) string {
 // validMembers lists the values of the old type, as text, that the enum has.
 func validMembers(from, enum *parser.Type) (members []string) {
 	if isEnum(from) {
-		for _, member := range from.Args {
-			if lossless(&parser.Type{Name: from.Name, Args: []*parser.Type{member}}, enum) {
-				members = append(members, member.Name)
-			}
+		kept, _ := estimator.EnumMembers(from, enum)
+		for _, member := range kept {
+			members = append(members, member.Name)
 		}
 		return members
 	}

@@ -74,9 +74,8 @@ func stopsStoring(p *pass, cmd *parser.Command) bool {
 	if cmd.Op != parser.OpModifyColumn || !p.costly() {
 		return false
 	}
-	stored := func(c *parser.Column) bool { return c.DefaultKind != "ALIAS" && c.DefaultKind != "EPHEMERAL" }
 	old := p.Table.Column(cmd.Name)
-	return old != nil && p.Table.ColumnsKnown && stored(old) && !stored(cmd.Column) && !p.addedHere(cmd.Name)
+	return old != nil && p.Table.ColumnsKnown && old.Stored() && !cmd.Column.Stored() && !p.addedHere(cmd.Name)
 }
 
 func (p *pass) reportLoss(span parser.Span, what string, keep Advice) {

@@ -26,22 +26,20 @@ DDL queue for as long, and is an error.`,
 
 func judgeOptimize(p *pass, cmd *parser.Command) Finding {
 	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("this rewrites all of %s%s", p.Target, p.andHolds())}
-	t, text := p.target(), perPartitionText
-	if p.unpartitioned() {
-		text = unsplittableText
-	}
+	var lead string
 	if p.Statement.Cluster != "" {
 		f.Severity = Error
-		text = "leave out ON CLUSTER, and take one replica of each shard in turn; " + text
+		lead = "leave out ON CLUSTER, and take one replica of each shard in turn; "
 	}
 	if p.unpartitioned() {
-		f.Advice = []Advice{{Text: text}}
+		f.Advice = []Advice{{Text: lead + unsplittableText}}
 		return f
 	}
+	t := p.target()
 	options := parser.Span{Start: cmd.PartitionAt, End: cmd.Span.End}
 	if cmd.Partition != nil {
 		options.Start = cmd.Partition.Span.End
 	}
-	f.Advice = []Advice{{text, lines(p.listPartitions(t, nil), "OPTIMIZE TABLE "+t.name+" "+partitionParameter+" "+p.text(options)+";")}}
+	f.Advice = []Advice{{lead + perPartitionText, lines(p.listPartitions(t, nil), "OPTIMIZE TABLE "+t.name+" "+partitionParameter+" "+p.text(options)+";")}}
 	return f
 }

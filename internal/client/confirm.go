@@ -25,11 +25,18 @@ func (r *run) confirm(report *reports.Report) bool {
 // serverWillRefuse reports whether the only DDL is a statement that fails on every host, and so changes nothing.
 // Scripts tell a missing table from other trouble by the exit status, which only the server can give.
 func (r *run) serverWillRefuse(refusals []rules.Finding) bool {
-	gated := slices.DeleteFunc(slices.Clone(r.file.Statements), func(st *parser.Statement) bool { return !isGated(st) })
-	writesFirst := len(gated) == 1 && slices.ContainsFunc(r.file.Statements[:slices.Index(r.file.Statements, gated[0])], func(st *parser.Statement) bool {
+	statements := r.file.Statements
+	at := slices.IndexFunc(statements, isGated)
+	if at < 0 || slices.ContainsFunc(statements[at+1:], isGated) {
+		return false
+	}
+	writesFirst := slices.ContainsFunc(statements[:at], func(st *parser.Statement) bool {
 		return !slices.Contains([]parser.Kind{parser.Select, parser.Show, parser.Set, parser.Use}, st.Kind)
 	})
-	return len(gated) == 1 && !writesFirst && len(gated[0].Others) == 0 && len(gated[0].Renames) < 2 && !slices.ContainsFunc(refusals, func(f rules.Finding) bool {
+	if ddl := statements[at]; writesFirst || len(ddl.Others) > 0 || len(ddl.Renames) > 1 {
+		return false
+	}
+	return !slices.ContainsFunc(refusals, func(f rules.Finding) bool {
 		return f.Rule != "schema-mismatch" || f.Step == nil || f.Step.Facts == nil || !isGated(f.Step.Statement) || !hostsAgree(f.Step.Facts.Hosts)
 	})
 }

@@ -131,7 +131,7 @@ func (c *client) stopAtSyntaxError(ctx context.Context, s *script, at int, refus
 
 func (r *run) before(s *reports.Statement) {
 	// With --by-partition, one statement comes as several steps.
-	if written := cmp.Or(s.Step.Replaces, s.Step).Statement; written != r.current {
+	if written := s.Step.Written().Statement; written != r.current {
 		if r.options.on("echo") {
 			fmt.Fprintln(r.Stdout, parser.Mask(r.file.Redact(r.echo(r.next))))
 		}
@@ -194,12 +194,13 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 	st := step.Statement
 	format, _ := rowsOf(st)
 	printer, unprintable := r.printer(r.session.With(ownSettings(st)), st)
-	sql, err := r.console.Client.Sendable(r.sql(st))
+	written := r.sql(st)
+	sql, err := r.console.Client.Sendable(written)
 	if err != nil {
 		return err
 	}
 	e := &exchange{
-		query: proto.Query{ID: r.options["query_id"], Body: sql}, insert: format != "" && sql == r.sql(st),
+		query: proto.Query{ID: r.options["query_id"], Body: sql}, insert: format != "" && sql == written,
 		log: func(line string) { r.say("%s", parser.Mask(cluster.HideSecrets(sql, line))) },
 		print: func(part result.Part, b *result.Block, zone *time.Location) error {
 			if unprintable != nil {

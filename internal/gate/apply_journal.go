@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -249,7 +248,7 @@ func (g *ledger) own() (own queue.Own) {
 func (g *ledger) task(it *item, step *estimator.Step) runner.Task {
 	t := runner.Task{Step: step, Queue: queueStatement(step), Key: it.key, Digest: it.digest, Place: it.place()}
 	t.Key.Step = g.steps[step.Statement]
-	written := cmp.Or(step.Replaces, step)
+	written := step.Written()
 	t.Line, _ = written.File.Position(written.Statement.Span.Start)
 	return t
 }

@@ -19,6 +19,15 @@ func (p planner) scans() uint64 {
 		AND query NOT LIKE '%query_log%' AND position(query, currentDatabase() || '.') > 0`)
 }
 
+// countsExactly wants the estimate of a DELETE from t to be the server's own count.
+func (p planner) countsExactly(where string) {
+	p.t.Helper()
+	want := p.number("SELECT count() FROM t WHERE " + where)
+	if r := p.plan("ALTER TABLE t DELETE WHERE " + where); r.last().Total.RowsRemoved != want || r.last().Removal != estimator.Exact {
+		p.t.Errorf("%s: want exactly %d rows:\n%s", where, want, r)
+	}
+}
+
 func TestProbesCountWhatTheServerWould(t *testing.T) {
 	p := modernPlanner(t)
 	p.exec(monthly + `ALTER TABLE t ADD COLUMN twice UInt64 ALIAS id * 2, ADD COLUMN tags Array(UInt8) DEFAULT [c1, 99],
@@ -31,10 +40,7 @@ ADD COLUMN pair Tuple(a UInt8, b UInt8) DEFAULT (c1, 0), ADD COLUMN ` + "`odd na
 		"t.c1 = 1", "CAST(c1 AS String) = '1' OR id::UInt8 = 0x10", "id % 7 = -(-3) -- a comment\n", "n > 4e9", "_part LIKE '%_1_1_0'",
 		"toYYYYMM(dt) = toYYYYMM(now() - INTERVAL 1 MONTH) AND c1 = 1",
 	} {
-		want := p.number("SELECT count() FROM t WHERE " + where)
-		if r := p.plan("ALTER TABLE t DELETE WHERE " + where); r.last().Total.RowsRemoved != want || r.last().Removal != estimator.Exact {
-			t.Errorf("%s: want exactly %d rows:\n%s", where, want, r)
-		}
+		p.countsExactly(where)
 	}
 }
 
@@ -245,9 +251,6 @@ func TestUsualPredicatesAreProbed(t *testing.T) {
 		"extract(second from dt) = 7", "extract(s, '^A') = 'A'", "dt > date_sub(MONTH, 3, now())", "c1 IS NOT NULL AND id DIV 2 = 1",
 		"mapContainsKey(map(s, 1), 'x')", "notEmpty(arrayIntersect([c1], [1, 2]))", "CHAR_LENGTH(s) = 32", "isZeroOrNull(c1)",
 	} {
-		want := p.number("SELECT count() FROM t WHERE " + where)
-		if r := p.plan("ALTER TABLE t DELETE WHERE " + where); r.last().Total.RowsRemoved != want || r.last().Removal != estimator.Exact {
-			t.Errorf("%s: want exactly %d rows, not %d: %s", where, want, r.last().Total.RowsRemoved, r.last().Reason)
-		}
+		p.countsExactly(where)
 	}
 }

@@ -59,21 +59,10 @@ func TestEveryCureIsSQLOfACurrentRelease(t *testing.T) {
 	}
 }
 
-// replaceSystemTable puts a Memory table of the same columns in place of a system table.
-func replaceSystemTable(t *testing.T, node *chtest.Node, table string) {
-	t.Helper()
-	var columns []string
-	for _, row := range node.Rows(t, "SELECT name, type FROM system.columns WHERE database = 'system' AND table = '"+table+"' AND default_kind = ''") {
-		columns = append(columns, "`"+row[0]+"` "+row[1])
-	}
-	node.Exec(t, "DETACH TABLE system."+table)
-	node.Exec(t, "CREATE TABLE system."+table+" ("+strings.Join(columns, ", ")+") ENGINE = Memory")
-}
-
 func TestQueueTableAsTheFallback(t *testing.T) {
 	c := chtest.NewModern(t, chtest.Options{Shards: 2})
 	node := c.Nodes[0]
-	replaceSystemTable(t, node, "distributed_ddl_queue")
+	node.ReplaceSystemTable(t, "distributed_ddl_queue")
 	insert := func(number int, n *chtest.Node, status string, code int) {
 		node.Exec(t, fmt.Sprintf(`INSERT INTO system.distributed_ddl_queue (entry, entry_version, query, settings, query_create_time, host, port, status, exception_code)
 			VALUES ('%s', 5, '%s', {'log_comment': 'run-%d'}, now() - 600, '%s', %d, '%s', %d)`, name(number), create, number, n.Host, n.Port, status, code))
@@ -116,7 +105,7 @@ func TestReplicatedDatabaseIsJudgedByItsOwnLog(t *testing.T) {
 		return chtest.ClusterXML("main", c.Nodes) + chtest.ClusterXML("shop", c.Nodes)
 	}})
 	node := c.Nodes[0]
-	replaceSystemTable(t, node, "databases")
+	node.ReplaceSystemTable(t, "databases")
 	node.Exec(t, "INSERT INTO system.databases (name, engine, engine_full) VALUES ('shop', 'Replicated', "+
 		parser.QuoteString("Replicated('"+root+"', '{shard}', '{replica}') SETTINGS max_broken_tables_ratio = 1")+")")
 	for _, n := range c.Nodes {
@@ -152,7 +141,7 @@ func TestReplicatedDatabaseIsJudgedByItsOwnLog(t *testing.T) {
 	expect(t, check(), blocked(reports.CauseHostNotTakingTasks, c.Nodes[1]), "has not begun "+name(3))
 
 	second := c.Nodes[1]
-	replaceSystemTable(t, second, "processes")
+	second.ReplaceSystemTable(t, "processes")
 	second.Exec(t, "INSERT INTO system.processes (current_database, query) VALUES ('default', '/* ddl_entry="+name(9)+" */ OPTIMIZE TABLE other')")
 	expect(t, check(), blocked(reports.CauseHostNotTakingTasks, second))
 	second.Exec(t, "INSERT INTO system.processes (current_database, query) VALUES ('shop', '/* ddl_entry="+name(0)+" */ OPTIMIZE TABLE parcels')")
@@ -186,7 +175,7 @@ func TestGrantsOfTheRunbook(t *testing.T) {
 		return chtest.UserXML("watcher", "sesame", "readonly", grants...) + chtest.UserXML("narrow", "sesame", "default", grants[:3]...)
 	}})
 	node := c.Nodes[0]
-	replaceSystemTable(t, node, "distributed_ddl_queue")
+	node.ReplaceSystemTable(t, "distributed_ddl_queue")
 	table := c.NewDatabase(t) + ".t"
 	c.ExecEach(t, "CREATE TABLE "+table+" ENGINE = MergeTree ORDER BY n AS SELECT 1 AS n, 'x' AS s")
 	c.ExecEach(t, "ALTER TABLE "+table+" DELETE WHERE toUInt8(s) = 1 SETTINGS mutations_sync = 0")

@@ -23,20 +23,11 @@ func removeTree(t *testing.T, conn *zk.Conn, path string) {
 	}
 }
 
-// replaceSystemTable puts a Memory table of the same columns in place of a system table.
-func replaceSystemTable(t *testing.T, n *chtest.Node, table string) {
-	t.Helper()
-	columns := n.Value(t, "SELECT arrayStringConcat(groupArray(concat(name, ' ', type)), ', ') FROM system.columns "+
-		"WHERE database = 'system' AND default_kind = '' AND table = '"+table+"'")
-	n.Exec(t, "DETACH TABLE system."+table)
-	n.Exec(t, "CREATE TABLE system."+table+" ("+columns+") ENGINE = Memory")
-}
-
 func TestEntryThatWaitsForItsFailingMutation(t *testing.T) {
 	t.Parallel()
 	n := chtest.NewModern(t, chtest.Options{}).Nodes[0]
 	db := modernTable(t, n)
-	replaceSystemTable(t, n, "distributed_ddl_queue")
+	n.ReplaceSystemTable(t, "distributed_ddl_queue")
 	n.Exec(t, "ALTER TABLE "+db+".t UPDATE _row_exists = 0 WHERE id < 1000 AND toUInt8(s) = 1")
 	n.Exec(t, fmt.Sprintf("INSERT INTO system.distributed_ddl_queue (entry, entry_version, query, query_create_time, host, port, status) VALUES "+
 		"('query-0000000007', 5, 'ALTER TABLE %s.t ON CLUSTER main (UPDATE _row_exists = 0 WHERE (id < 1000) AND (toUInt8(s) = 1))', now() - 600, '%s', %d, 'Active')",

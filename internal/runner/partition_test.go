@@ -142,7 +142,7 @@ func TestByPartitionStopsAtAFullDisk(t *testing.T) {
 	t.Parallel()
 	n := chtest.NewModern(t, chtest.Options{}).Nodes[0]
 	db, gate := modernTable(t, n), newLatch(t)
-	replaceSystemTable(t, n, "disks")
+	n.ReplaceSystemTable(t, "disks")
 	n.Exec(t, "INSERT INTO system.disks (name, free_space, unreserved_space, total_space) VALUES ('default', 1e9, 1e9, 1e9)")
 	p := newProject(t, n.Addr(), db)
 	p.write("1.sql", "CREATE TABLE first ENGINE = Memory AS SELECT * FROM "+gate.table, "ALTER TABLE t UPDATE c = c + 1 WHERE s = 'x'")
