@@ -1,10 +1,11 @@
 // Package chtest starts real ClickHouse servers for tests, on free loopback
 // ports and in temporary folders.
 //
-// There are two kinds. [SharedCluster] and [NewCluster] run Debian's ClickHouse
-// 18.16 with ZooKeeper, for ON CLUSTER and replication. [SharedModern] and
-// [NewModern] run ClickHouse 26.7 from libchdb, for today's grammar and system
-// tables. A package that uses either calls [Main] from its TestMain.
+// The servers are the `clickhouse` program that DDLGATE_TEST_CLICKHOUSE names, by
+// default ClickHouse 26.7 from libchdb. [SharedCluster] and [NewCluster] run it
+// with Keeper, for ON CLUSTER and replication; [SharedModern] and [NewModern]
+// run it without. [Shared1816] and [New1816] run Debian's ClickHouse 18.16. A
+// package that uses any of them calls [Main] from its TestMain.
 //
 // A test whose server is not installed is skipped, or fails when
 // DDLGATE_REQUIRE_SERVERS=1. With -short, server tests are always skipped.
@@ -46,20 +47,15 @@ func Wrap(m M) M { return wrapped{m} }
 type wrapped struct{ tests M }
 
 func (w wrapped) Run() int {
-	const tries = 3
-	for try := 1; ; try++ {
-		code := w.tests.Run()
-		sharedCluster.close()
-		sharedModern.close()
-		if !raced.Swap(false) || code == 0 || try == tries {
-			reportSkips()
-			return code
-		}
-		tellUser("chtest: a DDL worker of ClickHouse 18.16 ended in a race of its own; running the package's tests again\n")
-	}
+	code := w.tests.Run()
+	sharedCluster.close()
+	sharedModern.close()
+	shared1816.close()
+	reportSkips()
+	return code
 }
 
-var sharedCluster, sharedModern shared
+var sharedCluster, sharedModern, shared1816 shared
 
 // shared is a cluster that the first test to ask for it starts.
 type shared struct {
@@ -68,9 +64,10 @@ type shared struct {
 	err     error
 }
 
-func (s *shared) get(t T, start func() (*Cluster, error)) *Cluster {
+func (s *shared) get(t T, options Options, k kind) *Cluster {
 	t.Helper()
-	s.once.Do(func() { s.cluster, s.err = start() })
+	needServers(t, k)
+	s.once.Do(func() { s.cluster, s.err = start(options, k) })
 	must(t, s.err)
 	return s.cluster
 }
@@ -79,7 +76,6 @@ func (s *shared) close() {
 	if s.cluster != nil {
 		s.cluster.Close()
 	}
-	*s = shared{}
 }
 
 // Eventually polls cond until it holds, and fails the test if that takes

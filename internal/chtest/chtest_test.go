@@ -1,8 +1,11 @@
 package chtest_test
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -20,12 +23,12 @@ func equal[V any](t *testing.T, what string, got, want V) {
 
 func TestQueries(t *testing.T) {
 	for release, node := range map[string]func(chtest.T) *chtest.Node{
-		"18.16": func(t chtest.T) *chtest.Node { return chtest.SharedCluster(t).Nodes[0] },
-		"26.7":  chtest.SharedModern,
+		"18.16":   func(t chtest.T) *chtest.Node { return chtest.Shared1816(t).Nodes[0] },
+		"current": chtest.SharedModern,
 	} {
 		t.Run(release, func(t *testing.T) {
 			n := node(t)
-			if version := n.Value(t, "SELECT version()"); !strings.HasPrefix(version, release) {
+			if version := n.Value(t, "SELECT version()"); strings.HasPrefix(version, "18.16") != (release == "18.16") {
 				t.Errorf("version is %s", version)
 			}
 			equal(t, "rows", n.Rows(t, `SELECT number, 'a\tb\\n''', '' FROM numbers(2)`),
@@ -40,7 +43,9 @@ func TestQueries(t *testing.T) {
 
 func TestClusterOptionsAndRestarts(t *testing.T) {
 	c := chtest.NewCluster(t, chtest.Options{
-		Password: "s<cret", ZooKeeperRoot: "/a/b", ZooKeeperIdentity: "ops:pw", DDLPath: "/own/ddl",
+		Profile:       "<max_threads>3</max_threads>",
+		Macros:        func(*chtest.Node) map[string]string { return map[string]string{"cluster": "r"} },
+		ZooKeeperRoot: "/a/b", ZooKeeperIdentity: "ops:pw", DDLPath: "/own/ddl",
 		Config: func(n *chtest.Node) string { return "<macros><own>" + n.Name + "</own></macros>" },
 		Users: func(*chtest.Node) string {
 			return chtest.UserXML("other", "", "default") + chtest.UserXML("reader", "pw", "readonly")
@@ -48,6 +53,7 @@ func TestClusterOptionsAndRestarts(t *testing.T) {
 	})
 	first, second := c.Nodes[0], c.Nodes[1]
 	equal(t, "macro", second.Value(t, "SELECT substitution FROM system.macros WHERE macro = 'own'"), "node2")
+	equal(t, "replaced macro and profile", first.Value(t, "SELECT getMacro('cluster') || toString(getSetting('max_threads'))"), "r3")
 	equal(t, "read-only", first.Refusal(t, "CREATE DATABASE x", chtest.With("user", "reader"), chtest.With("password", "pw")).Code, 164)
 
 	first.Exec(t, "CREATE TABLE default.t ON CLUSTER main (a UInt8) ENGINE = "+chtest.ReplicatedEngine("default.t")+" ORDER BY a")
@@ -64,7 +70,7 @@ func TestClusterOptionsAndRestarts(t *testing.T) {
 	chtest.Eventually(t, "the replica's return", func() bool { return first.Int(t, active) == 2 })
 
 	c.SetRemoteServers(t, chtest.ClusterXML("main", c.Nodes[:1]))
-	equal(t, "hosts", first.Int(t, "SELECT count() FROM system.clusters"), 1)
+	equal(t, "hosts", first.Int(t, "SELECT count() FROM system.clusters WHERE cluster = 'main'"), 1)
 
 	c.ZooKeeper.Restart(t)
 	chtest.Eventually(t, "a new session", func() bool {
@@ -89,13 +95,29 @@ func TestModernCluster(t *testing.T) {
 }
 
 func TestBlockQueue(t *testing.T) {
-	c := chtest.NewCluster(t, chtest.Options{Shards: 3})
-	blockage := c.BlockQueue(t)
-	equal(t, "entries", c.QueueEntries(t), []string{"query-0000000000", blockage.Entry})
-	equal(t, "held nodes", len(blockage.Held), 3)
-
-	refusal := c.Nodes[0].Refusal(t, "CREATE DATABASE late ON CLUSTER main", chtest.With("distributed_ddl_task_timeout", "2"))
-	if refusal.Code != 159 {
-		t.Errorf("want a time-out, got %v", refusal)
+	c := chtest.SharedCluster(t)
+	for held, block := range map[int]func(chtest.T) chtest.Blockage{2: c.BlockQueue, 4: c.HoldQueue} {
+		blockage := block(t)
+		equal(t, "held nodes", len(blockage.Held), held)
+		const create = "CREATE DATABASE IF NOT EXISTS late ON CLUSTER main"
+		equal(t, "code", c.Nodes[0].Refusal(t, create, chtest.With("distributed_ddl_task_timeout", "1")).Code, 159)
+		blockage.Release(t)
+		c.Nodes[0].Exec(t, create)
 	}
+}
+
+func TestReplicatedDatabaseAndFreeze(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	db, last := c.NewReplicatedDatabase(t), c.Nodes[3]
+	hosts := c.Nodes[0].Rows(t, "CREATE TABLE "+db+".t (a UInt8) ENGINE = ReplicatedMergeTree ORDER BY a")
+	equal(t, "hosts", len(hosts), 4)
+
+	last.Freeze(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if _, err := last.Query(ctx, "SELECT 1"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a frozen node gave %v", err)
+	}
+	last.Thaw(t)
+	equal(t, "table", last.Int(t, "EXISTS TABLE "+db+".t"), 1)
 }

@@ -2,18 +2,18 @@ package chtest
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"sync/atomic"
+	"time"
 )
 
 // Options shape a private cluster. The zero value is the smallest one.
 type Options struct {
 	// Shards is 1 unless set.
 	Shards int
-	// Replicas of each shard: unless set, 2 for [NewCluster] and 1 for [NewModern].
+	// Replicas of each shard: unless set, 2 for [NewCluster] and otherwise 1.
 	Replicas int
 
 	// RemoteServers returns what one node has inside <remote_servers>, in place
@@ -23,19 +23,26 @@ type Options struct {
 	Config func(n *Node) string
 	// Users returns elements to merge into one node's users.xml; see [UserXML].
 	Users func(n *Node) string
+	// Profile holds settings for the profiles "default" and "readonly", as XML elements.
+	Profile string
+	// Macros returns macros that one node has besides, or in place of, the usual three.
+	Macros func(n *Node) map[string]string
 
-	// The rest is for NewCluster only.
+	// The rest is for clusters with Keeper.
 
-	// Password is that of the user "default". The nodes and the query methods use it.
-	Password string
 	// DDLPath is the queue's path, [DefaultDDLPath] unless set.
 	DDLPath string
 	// ZooKeeperRoot is a chroot, such as "/prod".
 	ZooKeeperRoot string
 	// ZooKeeperIdentity is a digest identity, "user:password".
 	ZooKeeperIdentity string
-	// RevivesWorkers says that the test restarts a node whose DDL worker has ended. Otherwise
-	// the cluster is stopped if that comes of 18.16's own race, and the package's tests run again.
+	// SessionTimeout is how long Keeper counts a killed or frozen node as active.
+	// The default of 20 s lets a node that is starved of CPU keep its session.
+	SessionTimeout time.Duration
+
+	// Password is that of the user "default", for [New1816] only: libchdb cannot start with one.
+	Password string
+	// RevivesWorkers has no effect.
 	RevivesWorkers bool
 }
 
@@ -47,89 +54,104 @@ const DefaultDDLPath = "/clickhouse/task_queue/ddl"
 type Cluster struct {
 	// Nodes are in order of shard, then replica.
 	Nodes []*Node
-	// ZooKeeper is nil for ClickHouse 26.7.
+	// ZooKeeper is nil for [NewModern].
 	ZooKeeper *ZooKeeper
 
 	options   Options
-	modern    bool
+	kind      kind
 	workspace *workspace
-	// unwatch ends stopOnRace.
-	unwatch func()
 }
 
-// SharedCluster returns the package's cluster of ClickHouse 18.16, 3 shards of
-// 2 replicas. A test must leave its nodes running and its queue clear.
+// kind is the program that a cluster runs, and whether it has Keeper.
+type kind int
+
+const (
+	withKeeper kind = iota
+	withoutKeeper
+	release1816
+)
+
+// SharedCluster returns the package's cluster of 2 shards of 2 replicas. A test
+// must leave its nodes running and its queue clear.
 func SharedCluster(t T) *Cluster {
 	t.Helper()
-	needCluster(t)
-	return sharedCluster.get(t, func() (*Cluster, error) { return start(Options{Shards: 3}, false) })
+	return sharedCluster.get(t, Options{Shards: 2}, withKeeper)
 }
 
-// NewCluster starts ClickHouse 18.16 and ZooKeeper for this test alone.
+// NewCluster starts servers and Keeper for this test alone.
 func NewCluster(t T, options Options) *Cluster {
 	t.Helper()
-	needCluster(t)
-	return startPrivate(t, options, false)
+	return startPrivate(t, options, withKeeper)
 }
 
-// SharedModern returns the package's single node of ClickHouse 26.7.
+// SharedModern returns the package's single server, which has no Keeper.
 func SharedModern(t T) *Node {
 	t.Helper()
-	needModern(t)
-	return sharedModern.get(t, func() (*Cluster, error) { return start(Options{}, true) }).Nodes[0]
+	return sharedModern.get(t, Options{}, withoutKeeper).Nodes[0]
 }
 
-// NewModern starts nodes of ClickHouse 26.7 for this test alone. They can query
+// NewModern starts servers without Keeper for this test alone. They can query
 // each other, but have no ON CLUSTER and no replicated tables.
 func NewModern(t T, options Options) *Cluster {
 	t.Helper()
-	needModern(t)
-	if options.Password != "" {
-		t.Fatalf(`chtest: libchdb cannot start if "default" has a password; add a user with Options.Users`)
-	}
-	return startPrivate(t, options, true)
+	return startPrivate(t, options, withoutKeeper)
 }
 
-func startPrivate(t T, options Options, modern bool) *Cluster {
+// Shared1816 returns the package's cluster of ClickHouse 18.16, which is the release
+// of [ClientProgram]. It has 2 shards of 1 replica: on a busy machine two replicas
+// of that release may both run one ALTER, and a DDL worker then ends for good.
+func Shared1816(t T) *Cluster {
 	t.Helper()
-	c, err := start(options, modern)
+	return shared1816.get(t, Options{Shards: 2}, release1816)
+}
+
+// New1816 starts ClickHouse 18.16 and ZooKeeper for this test alone.
+func New1816(t T, options Options) *Cluster {
+	t.Helper()
+	return startPrivate(t, options, release1816)
+}
+
+func startPrivate(t T, options Options, k kind) *Cluster {
+	t.Helper()
+	needServers(t, k)
+	if options.Password != "" && k != release1816 {
+		t.Fatalf(`chtest: libchdb cannot start if "default" has a password; add a user with Options.Users`)
+	}
+	c, err := start(options, k)
 	must(t, err)
 	t.Cleanup(c.Close)
 	return c
 }
 
-func start(options Options, modern bool) (*Cluster, error) {
-	replicas := 2
-	if modern {
-		replicas = 1
+func start(options Options, k kind) (*Cluster, error) {
+	replicas := 1
+	if k == withKeeper {
+		replicas = 2
 	}
 	options.Shards = cmp.Or(options.Shards, 1)
 	options.Replicas = cmp.Or(options.Replicas, replicas)
 	options.DDLPath = cmp.Or(options.DDLPath, DefaultDDLPath)
+	options.SessionTimeout = cmp.Or(options.SessionTimeout, 20*time.Second)
 
 	w, err := newWorkspace()
 	if err != nil {
 		return nil, err
 	}
-	ctx, unwatch := context.WithCancel(context.Background())
-	c := &Cluster{options: options, modern: modern, workspace: w, unwatch: unwatch}
+	c := &Cluster{options: options, kind: k, workspace: w}
 	for _, step := range []func() error{c.startZooKeeper, c.addNodes, c.startNodes} {
 		if err := step(); err != nil {
 			c.Close()
 			return nil, err
 		}
 	}
-	if !modern && !options.RevivesWorkers {
-		go c.stopOnRace(ctx)
-	}
 	return c, nil
 }
 
 func (c *Cluster) startZooKeeper() (err error) {
-	if c.modern {
+	if c.kind == withoutKeeper {
 		return nil
 	}
-	c.ZooKeeper, err = startZooKeeper(c.workspace, c.options.ZooKeeperIdentity)
+	c.ZooKeeper, err = startZooKeeper(c.workspace, c.options.ZooKeeperIdentity, c.kind == withKeeper && hasKeeper())
 	if err != nil || c.options.ZooKeeperRoot == "" {
 		return err
 	}
@@ -163,7 +185,6 @@ func (c *Cluster) startNodes() error {
 
 // Close kills the servers and removes their data. The end of the test does so too.
 func (c *Cluster) Close() {
-	c.unwatch()
 	for _, n := range c.Nodes {
 		n.process.kill()
 	}
@@ -182,13 +203,12 @@ func (c *Cluster) Shards() [][]*Node {
 func (c *Cluster) DDLPath() string { return c.options.DDLPath }
 
 // SetRemoteServers replaces what every node has inside <remote_servers>, and
-// has the running ones reload it. Leaving a node out retires it.
+// restarts the running ones, since libchdb reloads nothing. Leaving a node out retires it.
 func (c *Cluster) SetRemoteServers(t T, xml string) {
 	t.Helper()
 	c.options.RemoteServers = func(*Cluster, *Node) string { return xml }
 	for _, n := range c.running() {
-		must(t, n.configure())
-		n.Exec(t, "SYSTEM RELOAD CONFIG")
+		n.Restart(t)
 	}
 }
 
@@ -207,6 +227,23 @@ func (c *Cluster) NewDatabase(t T) string {
 	name := uniqueName("db")
 	c.ExecEach(t, "CREATE DATABASE "+name)
 	return name
+}
+
+// NewReplicatedDatabase is like [Cluster.NewDatabase] for a database with the Replicated
+// engine. The servers then also know a cluster of that name.
+func (c *Cluster) NewReplicatedDatabase(t T) string {
+	t.Helper()
+	name := uniqueName("r")
+	c.CreateReplicatedDatabase(t, name)
+	return name
+}
+
+// CreateReplicatedDatabase is for a test that needs the name beforehand, as for [Options.Macros].
+func (c *Cluster) CreateReplicatedDatabase(t T, name string) {
+	t.Helper()
+	c.ExecEach(t, "CREATE DATABASE "+name+" ENGINE = Replicated('/clickhouse/databases/"+name+"', '{shard}', '{replica}')",
+		With("allow_experimental_database_replicated", "1"))
+	c.ExecEach(t, "SYSTEM SYNC DATABASE REPLICA "+name)
 }
 
 // ReplicatedEngine is the engine clause for a replicated table, to be followed

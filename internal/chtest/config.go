@@ -21,7 +21,7 @@ func ClusterXML(name string, shards ...[]*Node) string {
 }
 
 // UserXML defines a user, for [Options.Users]. The profiles "default" and
-// "readonly" exist. grants are GRANT statements without TO, for 26.7 only; a
+// "readonly" exist. grants are GRANT statements without TO, not for 18.16; a
 // user with none may do everything that the profile allows.
 func UserXML(name, password, profile string, grants ...string) string {
 	xml := element("password", html.EscapeString(password)) + element("profile", profile) +
@@ -42,6 +42,16 @@ func (n *Node) configure() error {
 	if options.Config != nil {
 		files["config.d/test.xml"] = options.Config(n)
 	}
+	if options.Macros != nil {
+		var macros strings.Builder
+		for name, value := range options.Macros(n) {
+			macros.WriteString(optional(name, value))
+		}
+		files["config.d/macros.xml"] = element("macros", macros.String())
+	}
+	if options.Profile != "" {
+		files["users.d/profile.xml"] = element("profiles", element("default", options.Profile)+element("readonly", options.Profile))
+	}
 	if options.Users != nil {
 		// A server reads only the first <users> of a file, and merges files.
 		for i, xml := range strings.SplitAfter(options.Users(n), "</users>") {
@@ -49,7 +59,7 @@ func (n *Node) configure() error {
 		}
 	}
 	for name, xml := range files {
-		files[name] = element("yandex", xml) // the root that both releases accept
+		files[name] = element("yandex", xml) // the root that every release accepts
 	}
 	return writeFiles(n.process.dir, files)
 }
@@ -75,21 +85,22 @@ func (n *Node) configXML() string {
 <remote_servers>%[8]s</remote_servers>
 <part_log><database>system</database><table>part_log</table></part_log>
 <query_log><database>system</database><table>query_log</table></query_log>
-`, html.EscapeString(n.process.dir), logFile, n.Host, n.Port, n.HTTPPort, n.Shard, n.Name, servers)
-	if c.modern {
+<interserver_http_host>%[3]s</interserver_http_host>
+<interserver_http_port>%[9]d</interserver_http_port>
+`, html.EscapeString(n.process.dir), logFile, n.Host, n.Port, n.HTTPPort, n.Shard, n.Name, servers, n.interserverPort)
+	if c.ZooKeeper == nil {
 		return xml
 	}
+	session := c.options.SessionTimeout.Milliseconds()
 	return xml + fmt.Sprintf(`
-<interserver_http_host>%[1]s</interserver_http_host>
-<interserver_http_port>%[2]d</interserver_http_port>
 <zookeeper>
-  <node><host>%[1]s</host><port>%[3]d</port></node>
-  <session_timeout_ms>%[4]d</session_timeout_ms>
-  <operation_timeout_ms>%[5]d</operation_timeout_ms>
-  %[6]s%[7]s
+  <node><host>%[1]s</host><port>%[2]d</port></node>
+  <session_timeout_ms>%[3]d</session_timeout_ms>
+  <operation_timeout_ms>%[3]d</operation_timeout_ms>
+  %[4]s%[5]s
 </zookeeper>
-<distributed_ddl>%[8]s</distributed_ddl>
-`, n.Host, n.interserverPort, c.ZooKeeper.port, sessionTimeout.Milliseconds(), sessionTimeout.Milliseconds()/2,
+<distributed_ddl>%[6]s</distributed_ddl>
+`, n.Host, c.ZooKeeper.port, session,
 		optional("root", c.options.ZooKeeperRoot), optional("identity", c.options.ZooKeeperIdentity),
 		optional("path", c.options.DDLPath))
 }
@@ -97,9 +108,9 @@ func (n *Node) configXML() string {
 func (n *Node) usersXML() string {
 	// The default of 50 ms makes a busy machine look like a dead host.
 	settings := element("connect_timeout_with_failover_ms", "5000")
-	if n.cluster.modern {
-		// libchdb waits for mutations by default, which a server does not.
-		settings += element("mutations_sync", "0")
+	if n.cluster.kind != release1816 {
+		// libchdb waits for mutations by default, which a server does not. Tests slow a mutation with long sleeps.
+		settings += element("mutations_sync", "0") + element("function_sleep_max_microseconds_per_block", "0")
 	}
 	return element("profiles", element("default", settings)+element("readonly", settings+element("readonly", "1"))) +
 		element("quotas", "<default/>") + UserXML("default", n.cluster.options.Password, "default")

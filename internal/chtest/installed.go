@@ -1,10 +1,12 @@
 package chtest
 
 import (
+	"cmp"
 	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 )
 
 // Where Debian's packages put ZooKeeper.
@@ -23,7 +25,13 @@ var cacheDir = func() string {
 	return filepath.Join(dir, "ddlgate")
 }()
 
-func serverProgram() string { return preferCached("/usr/sbin/clickhouse-server") }
+// program is the `clickhouse` program under test.
+var program = cmp.Or(os.Getenv("DDLGATE_TEST_CLICKHOUSE"), filepath.Join(cacheDir, "chdb-26.7.3", "clickhouse"))
+
+// hasKeeper says whether program can also be ClickHouse Keeper, as an official build can.
+var hasKeeper = sync.OnceValue(func() bool { return exec.Command(program, "keeper", "--help").Run() == nil })
+
+func server1816() string { return preferCached("/usr/sbin/clickhouse-server") }
 
 // preferCached returns the cache's copy of a program if there is one, and else its argument.
 func preferCached(program string) string {
@@ -32,8 +40,6 @@ func preferCached(program string) string {
 	}
 	return program
 }
-
-func chdbLibrary() string { return filepath.Join(cacheDir, "chdb-26.7.3", "libchdb.so") }
 
 // Tool returns the path of a program that scripts/install-test-deps installs,
 // such as git, pre-commit, goose, migrate or actionlint. The pinned copy wins
@@ -46,23 +52,23 @@ func Tool(t T, name string) string {
 // ClientProgram returns the path of the real clickhouse-client, release 18.16.
 func ClientProgram(t T) string {
 	t.Helper()
-	needCluster(t) // without Debian's server, a client would be of another release
+	needServers(t, release1816) // without Debian's server, a client would be of another release
 	return need(t, preferCached("/usr/bin/clickhouse-client"), "cluster")
 }
 
-func needCluster(t T) {
+func needServers(t T, k kind) {
 	t.Helper()
 	skipIfShort(t)
-	for _, name := range []string{serverProgram(), zooKeeperJar, loggerJar, "java"} {
-		need(t, name, "cluster")
+	if k == release1816 {
+		need(t, server1816(), "cluster")
+	} else {
+		need(t, program, "modern")
 	}
-}
-
-func needModern(t T) {
-	t.Helper()
-	skipIfShort(t)
-	need(t, chdbLibrary(), "modern")
-	need(t, "python3", "modern")
+	if k == release1816 || k == withKeeper && !hasKeeper() {
+		for _, name := range []string{zooKeeperJar, loggerJar, "java"} {
+			need(t, name, "modern")
+		}
+	}
 }
 
 // need finds a file, or a program on PATH. group is the argument with which

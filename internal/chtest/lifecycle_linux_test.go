@@ -61,11 +61,11 @@ func TestGoTestShowsSkips(t *testing.T) {
 	}
 	goTest := func(require string) (string, error) {
 		cmd := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-run=^TestModernCluster$", "./...")
-		cmd.Env = append(os.Environ(), "DDLGATE_TEST_CACHE=/nowhere", "DDLGATE_REQUIRE_SERVERS="+require, "GOFLAGS=")
+		cmd.Env = append(os.Environ(), "DDLGATE_TEST_CACHE=/nowhere", "DDLGATE_REQUIRE_SERVERS="+require, "DDLGATE_TEST_CLICKHOUSE=", "GOFLAGS=")
 		output, err := cmd.CombinedOutput()
 		return string(output), err
 	}
-	const advice = "libchdb.so is missing; install it with: scripts/install-test-deps modern"
+	const advice = "clickhouse is missing; install it with: scripts/install-test-deps modern"
 	for range 2 { // the second run must not come from the cache
 		output, err := goTest("")
 		if err != nil || !strings.Contains(output, advice) || !strings.Contains(output, "TestModernCluster") {

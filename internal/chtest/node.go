@@ -2,7 +2,6 @@ package chtest
 
 import (
 	"context"
-	_ "embed" // for the host of libchdb
 	"errors"
 	"os"
 	"path/filepath"
@@ -10,12 +9,6 @@ import (
 	"strconv"
 	"time"
 )
-
-// chdbHost runs libchdb. It is in Python so that this module needs no cgo, and
-// so that ClickHouse's signal handlers do not meet those of the Go runtime.
-//
-//go:embed chdb_host.py
-var chdbHost string
 
 // Node is one ClickHouse server.
 type Node struct {
@@ -37,9 +30,9 @@ func newNode(c *Cluster, index int) *Node {
 	name := "node" + strconv.Itoa(index+1)
 	dir := filepath.Join(c.workspace.dir, name)
 	config := filepath.Join(dir, "config.xml")
-	command := []string{serverProgram(), "--config-file=" + config}
-	if c.modern {
-		command = []string{"python3", "-c", chdbHost, chdbLibrary(), config}
+	command := []string{program, "server", "--config-file", config}
+	if c.kind == release1816 {
+		command = []string{server1816(), "--config-file=" + config}
 	}
 	return &Node{
 		Name: name, Host: loopback,
@@ -60,8 +53,21 @@ func (n *Node) DataDir() string { return filepath.Join(n.process.dir, "data") }
 // Log returns what the server has logged since it last started.
 func (n *Node) Log() string { return n.process.read(logFile) }
 
-// Kill kills the server. ZooKeeper counts it as active for another minute.
+// Kill kills the server. Keeper counts it as active until [Options.SessionTimeout] has passed.
 func (n *Node) Kill() { n.process.kill() }
+
+// Freeze suspends the server: it accepts connections and answers nothing. Its
+// Keeper session ends after [Options.SessionTimeout].
+func (n *Node) Freeze(t T) {
+	t.Helper()
+	must(t, n.process.signal(freezeSignal))
+}
+
+// Thaw lets a frozen server go on.
+func (n *Node) Thaw(t T) {
+	t.Helper()
+	must(t, n.process.signal(thawSignal))
+}
 
 // Stop kills the server and ends its ZooKeeper session, so that its replicas
 // are inactive at once. Its data and its ports are kept.
@@ -103,7 +109,7 @@ func (n *Node) launch() error {
 	return n.process.start()
 }
 
-var workerStarted = regexp.MustCompile(`DDLWorker: (Waiting a watch|Processing task)`)
+var workerStarted = regexp.MustCompile(`DDLWorker: (Initialized DDLWorker thread|Waiting a watch|Processing task)`)
 
 func (n *Node) ready() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
@@ -111,7 +117,7 @@ func (n *Node) ready() error {
 	if _, err := n.Query(ctx, "SELECT 1"); err != nil {
 		return err
 	}
-	// 18.16 crashes on an ON CLUSTER that comes before its worker has reached ZooKeeper.
+	// A host counts as inactive until its worker has reached Keeper, and 18.16 crashes on an earlier ON CLUSTER.
 	if z := n.cluster.ZooKeeper; z != nil && z.process.running() && !workerStarted.MatchString(n.Log()) {
 		return errors.New("the DDL worker has not reached ZooKeeper")
 	}

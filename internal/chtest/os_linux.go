@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const freezeSignal, thawSignal = syscall.SIGSTOP, syscall.SIGCONT
+
 // childAttributes has the kernel kill a server when its parent dies in any way.
 // Its own process group keeps Ctrl-C from reaching it before the clean-up does.
 func childAttributes() *syscall.SysProcAttr {

@@ -8,6 +8,9 @@ import (
 	"syscall"
 )
 
+// No server runs here, so none is frozen.
+var freezeSignal, thawSignal os.Signal
+
 // childAttributes is empty: the servers are installed on Linux only.
 func childAttributes() *syscall.SysProcAttr { return nil }
 

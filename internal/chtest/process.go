@@ -50,7 +50,7 @@ func (p *process) start() error {
 		started <- cmd.Start()
 		// The harness ends a server with SIGKILL alone, so any other end is its own.
 		if err := cmd.Wait(); cmd.ProcessState != nil && cmd.ProcessState.String() != "signal: killed" {
-			fmt.Fprintf(os.Stderr, "chtest: %s ended by itself: %v\n%s\n%s", p.name, err, p.tail(outputFile), p.lastWords())
+			fmt.Fprintf(os.Stderr, "chtest: %s ended by itself: %v\n%s\n%s", p.name, err, p.tail(outputFile), p.crashReport())
 		}
 	}()
 	if err := <-started; err != nil {
@@ -82,6 +82,12 @@ func (p *process) kill() {
 	}
 }
 
+func (p *process) signal(s os.Signal) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.child.Signal(s)
+}
+
 // await polls until ready returns nil. It gives up at once if the process dies.
 func (p *process) await(ready func() error) error {
 	var last error
@@ -108,8 +114,8 @@ func (p *process) tail(file string) string {
 	return strings.Join(lines[max(0, len(lines)-25):], "\n")
 }
 
-// lastWords returns the log's account of a crash.
-func (p *process) lastWords() string {
+// crashReport returns the log's account of a crash.
+func (p *process) crashReport() string {
 	lines := slices.Collect(strings.Lines(p.read(logFile)))
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, "<Fatal>") }), "")
 }

@@ -42,7 +42,7 @@ func TestProxyTakesBackendsInTurn(t *testing.T) {
 }
 
 func TestProxyCuts(t *testing.T) {
-	for name, n := range map[string]*chtest.Node{"18.16": chtest.SharedCluster(t).Nodes[0], "26.7": chtest.SharedModern(t)} {
+	for name, n := range map[string]*chtest.Node{"single server": chtest.SharedModern(t)} {
 		t.Run(name, func(t *testing.T) {
 			db, p := n.NewDatabase(t), chtest.NewProxy(t, n.Addr())
 			for table, arm := range map[string]func(string) <-chan struct{}{"lost": p.CutBefore, "kept": p.CutAfter} {

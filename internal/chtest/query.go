@@ -105,7 +105,7 @@ var httpClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true
 
 var errorCode = regexp.MustCompile(`Code: (\d+)`)
 
-// post uses HTTP because the native driver garbles settings on 18.16.
+// post uses HTTP so that tests do not see the servers through the driver that they test.
 func (n *Node) post(ctx context.Context, sql string, params []Param) (string, error) {
 	// Unless the server buffers its answer, a late error comes with status 200.
 	values := url.Values{"wait_end_of_query": {"1"}, "user": {"default"}, "password": {n.cluster.options.Password}}

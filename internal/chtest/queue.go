@@ -2,6 +2,7 @@ package chtest
 
 import (
 	"slices"
+	"strconv"
 )
 
 // QueueEntries returns the names of the DDL queue's entries, finished or not,
@@ -17,54 +18,84 @@ func (c *Cluster) QueueEntries(t T) []string {
 	return entries
 }
 
-// Blockage is what [Cluster.BlockQueue] left running.
+// Blockage is what [Cluster.BlockQueue] or [Cluster.HoldQueue] left running.
 type Blockage struct {
-	// Database and Table name the table that is being mutated.
+	// Database and Table name the table that is being mutated or created.
 	Database, Table string
-	// Entry is the name of the ALTER's queue entry, such as "query-0000000002".
+	// Entry is the name of the entry that holds the workers, such as "query-0000000002".
 	Entry string
-	// Held are the nodes that run the ALTER: the leader of each shard. On 18.16
-	// the other replicas wait for about ten seconds, and then go on.
+	// Held are the nodes that run the entry. The other replicas of their shards wait for them.
 	Held []*Node
+
+	cluster *Cluster
+	release string
 }
 
-// BlockQueue holds a DDL worker in every shard, with an ALTER that waits for a
-// slow mutation. 18.16 cannot kill a mutation, so the queue stays blocked for
-// many minutes: use a private cluster, with all its nodes running.
+// Release ends the blockage, and waits until every running node has finished its entry.
+func (b Blockage) Release(t T) {
+	t.Helper()
+	for _, n := range b.cluster.running() {
+		Eventually(t, n.Name+" to finish "+b.Entry, func() bool {
+			b.cluster.ExecEach(t, b.release)
+			return n.Int(t, "SELECT count() FROM system.zookeeper WHERE path = '"+b.cluster.DDLPath()+"/"+b.Entry+
+				"/finished' AND name LIKE '%:"+strconv.Itoa(n.Port)+"'") > 0
+		})
+	}
+}
+
+// SlowCondition is false for every row of a table with a column id. It makes a
+// mutation sleep for a second a row, which costs no CPU.
+const SlowCondition = "sleepEachRow(1) + id < 0"
+
+// BlockQueue holds every DDL worker for many minutes, with an ALTER that waits
+// for a slow mutation. All nodes must be running.
 func (c *Cluster) BlockQueue(t T) Blockage {
 	t.Helper()
-	if c == sharedCluster.cluster {
-		t.Fatalf("chtest: BlockQueue cannot be undone; use NewCluster")
-	}
-	b := Blockage{Database: c.NewDatabase(t), Table: "slow"}
+	b := Blockage{Database: c.NewDatabase(t), Table: "slow", cluster: c}
+	b.release = "KILL MUTATION WHERE database = '" + b.Database + "' AND command LIKE '%DELETE%'"
 	table := b.Database + "." + b.Table
-	c.ExecEach(t, "CREATE TABLE "+table+" (id UInt8, c1 UInt8) ENGINE = "+ReplicatedEngine(table)+" ORDER BY id")
-	// sleep(3) takes 3 s for each block of 65,536 rows, and these rows make one part.
-	const rows = "20000000"
+	// A killed mutation ends after its current block, and small granules keep that short.
+	c.ExecEach(t, "CREATE TABLE "+table+" (id UInt32, c1 UInt8) ENGINE = "+ReplicatedEngine(table)+
+		" ORDER BY id SETTINGS index_granularity = 1")
 	for _, shard := range c.Shards() {
-		shard[0].Exec(t, "INSERT INTO "+table+" SELECT 0, 0 FROM numbers("+rows+")", With("min_insert_block_size_rows", rows))
+		shard[0].Exec(t, "INSERT INTO "+table+" SELECT number, 0 FROM numbers(600)")
 	}
 	c.ExecEach(t, "SYSTEM SYNC REPLICA "+table)
 
-	first := c.Nodes[0]
-	first.Exec(t, "ALTER TABLE "+table+" ON CLUSTER main DELETE WHERE sleep(3) = 1")
+	c.Nodes[0].Exec(t, "ALTER TABLE "+table+" ON CLUSTER main DELETE WHERE "+SlowCondition, With("allow_nondeterministic_mutations", "1"))
 	c.AwaitMutation(t, b.Database, b.Table)
+	b.enqueue(t, "ALTER TABLE "+table+" ON CLUSTER main MODIFY COLUMN c1 UInt32", c.Shards())
+	return b
+}
 
-	first.Exec(t, "ALTER TABLE "+table+" ON CLUSTER main MODIFY COLUMN c1 UInt32", With("distributed_ddl_task_timeout", "0"))
-	entries := c.QueueEntries(t)
+// HoldQueue holds every running DDL worker for many minutes, with a statement that sleeps.
+func (c *Cluster) HoldQueue(t T) Blockage {
+	t.Helper()
+	b := Blockage{Database: c.NewDatabase(t), Table: "long", cluster: c}
+	table := b.Database + "." + b.Table
+	b.release = "KILL QUERY WHERE query LIKE '%CREATE TABLE " + table + "%' AND query NOT LIKE 'KILL%' SYNC"
+	b.enqueue(t, "CREATE TABLE "+table+" ON CLUSTER main ENGINE = Memory AS SELECT sleepEachRow(0.5) AS a FROM numbers(1200) SETTINGS max_block_size = 1",
+		slices.Collect(slices.Chunk(c.running(), 1)))
+	return b
+}
+
+// enqueue submits a statement, and waits until one node of each group runs it.
+func (b *Blockage) enqueue(t T, sql string, groups [][]*Node) {
+	t.Helper()
+	groups[0][0].Exec(t, sql, With("distributed_ddl_task_timeout", "0"))
+	entries := b.cluster.QueueEntries(t)
 	b.Entry = entries[len(entries)-1]
-	for _, shard := range c.Shards() {
-		Eventually(t, "a replica of each shard to run "+b.Entry, func() bool {
-			i := slices.IndexFunc(shard, func(n *Node) bool {
+	for _, group := range groups {
+		Eventually(t, "the workers to run "+b.Entry, func() bool {
+			i := slices.IndexFunc(group, func(n *Node) bool {
 				return n.Int(t, "SELECT count() FROM system.processes WHERE query LIKE '/* ddl_entry="+b.Entry+"%'") > 0
 			})
 			if i >= 0 {
-				b.Held = append(b.Held, shard[i])
+				b.Held = append(b.Held, group[i])
 			}
 			return i >= 0
 		})
 	}
-	return b
 }
 
 // AwaitMutation waits until every node is running a mutation of a replicated

@@ -3,6 +3,7 @@ package chtest
 import (
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"log"
 	"net"
@@ -14,26 +15,17 @@ import (
 	"github.com/go-zookeeper/zk"
 )
 
-// sessionTimeout is long enough for a node that is starved of CPU to keep its session.
+// sessionTimeout is the longest session that is granted, and that of the tests' own connections.
 const sessionTimeout = time.Minute
 
-// ZooKeeper is the ZooKeeper server of a [Cluster].
+// ZooKeeper is the coordination server of a [Cluster]: ClickHouse Keeper where the program has it.
 type ZooKeeper struct {
 	port     int
 	identity string
 	process  process
 }
 
-func startZooKeeper(w *workspace, identity string) (*ZooKeeper, error) {
-	dir := filepath.Join(w.dir, "zookeeper")
-	z := &ZooKeeper{identity: identity, process: process{name: "ZooKeeper", dir: dir, command: []string{
-		"java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
-		"-cp", zooKeeperJar + ":" + loggerJar, "org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg",
-	}}}
-	if err := w.reserve(&z.port); err != nil {
-		return nil, err
-	}
-	config := fmt.Sprintf(`tickTime=500
+const zooKeeperConfig = `tickTime=500
 maxSessionTimeout=%d
 dataDir=%s
 clientPort=%d
@@ -43,8 +35,46 @@ admin.enableServer=false
 forceSync=no
 preAllocSize=1024
 4lw.commands.whitelist=srvr,cons,dump
-`, sessionTimeout.Milliseconds(), dir, z.port, loopback)
-	if err := writeFiles(dir, map[string]string{"zoo.cfg": config}); err != nil {
+`
+
+const keeperConfig = `<clickhouse>
+<logger><level>information</level><log>%[2]s/server.log</log></logger>
+<listen_host>%[4]s</listen_host>
+<interserver_listen_host>%[4]s</interserver_listen_host>
+<keeper_server>
+  <tcp_port>%[3]d</tcp_port>
+  <server_id>1</server_id>
+  <storage_path>%[2]s/data</storage_path>
+  <four_letter_word_white_list>srvr,cons,dump</four_letter_word_white_list>
+  <coordination_settings>
+    <min_session_timeout_ms>1000</min_session_timeout_ms>
+    <session_timeout_ms>%[1]d</session_timeout_ms>
+    <force_sync>false</force_sync>
+  </coordination_settings>
+  <raft_configuration><server><id>1</id><hostname>%[4]s</hostname><port>%[5]d</port></server></raft_configuration>
+</keeper_server>
+</clickhouse>`
+
+func startZooKeeper(w *workspace, identity string, keeper bool) (*ZooKeeper, error) {
+	dir := filepath.Join(w.dir, "zookeeper")
+	z := &ZooKeeper{identity: identity, process: process{name: "ZooKeeper", dir: dir}}
+	var raftPort int
+	if err := w.reserve(&z.port, &raftPort); err != nil {
+		return nil, err
+	}
+	files := map[string]string{}
+	if keeper {
+		z.process.command = []string{program, "keeper", "--config-file", filepath.Join(dir, "keeper.xml")}
+		files["keeper.xml"] = fmt.Sprintf(keeperConfig, sessionTimeout.Milliseconds(), html.EscapeString(dir), z.port, loopback, raftPort)
+	} else {
+		z.process.command = []string{
+			"java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+			"-Dzookeeper.jmx.log4j.disable=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+			"-cp", zooKeeperJar + ":" + loggerJar, "org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg",
+		}
+		files["zoo.cfg"] = fmt.Sprintf(zooKeeperConfig, sessionTimeout.Milliseconds(), dir, z.port, loopback)
+	}
+	if err := writeFiles(dir, files); err != nil {
 		return nil, err
 	}
 	return z, z.start()
@@ -69,7 +99,7 @@ func (z *ZooKeeper) Restart(t T) {
 	z.Start(t)
 }
 
-// ExpireSessions spares a test the minute for which a restarted ZooKeeper keeps the nodes of the sessions that it lost.
+// ExpireSessions spares a test the time for which a restarted ZooKeeper keeps the nodes of the sessions that it lost.
 func (z *ZooKeeper) ExpireSessions(t T) {
 	t.Helper()
 	must(t, z.expireSessions())
@@ -147,7 +177,7 @@ func (z *ZooKeeper) createPath(full string) error {
 }
 
 // expireSessions deletes the ephemeral nodes of disconnected clients, as
-// ZooKeeper itself would after sessionTimeout.
+// ZooKeeper itself would when their sessions time out.
 func (z *ZooKeeper) expireSessions() error {
 	if !z.process.running() {
 		return nil

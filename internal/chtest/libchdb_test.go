@@ -22,7 +22,7 @@ func TestModernOutlivesAResetConnection(t *testing.T) {
 	must(t, conn.Ping(t.Context()))
 	must(t, conn.Close())
 	Eventually(t, "the reset to be logged", func() bool { return strings.Contains(n.process.read(logFile), "Connection reset by peer") })
-	if n.Int(t, "SELECT 1") != 1 || n.process.lastWords() != "" {
-		t.Error(n.process.lastWords())
+	if n.Int(t, "SELECT 1") != 1 || n.process.crashReport() != "" {
+		t.Error(n.process.crashReport())
 	}
 }
