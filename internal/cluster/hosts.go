@@ -130,3 +130,32 @@ func (c *Client) Hosts(ctx context.Context, name string) ([]Host, error) {
 	}
 	return clusters.Hosts(name)
 }
+
+// Neighbours returns, each once, the hosts of the clusters that the server is part of: those in which
+// it finds itself, and that of its {cluster} macro, which comes first. The server itself is among them.
+func (s *Server) Neighbours(clusters Clusters) (neighbours []Host) {
+	// Behind a proxy an old release cannot say which host it is.
+	own, _ := s.Expand("{cluster}")
+	for _, name := range append([]string{own}, slices.Sorted(maps.Keys(clusters))...) {
+		if name != own && !slices.ContainsFunc(clusters[name], func(h Host) bool { return h.Local }) {
+			continue
+		}
+		for _, host := range clusters[name] {
+			if !slices.ContainsFunc(neighbours, func(h Host) bool { return h.Address() == host.Address() }) {
+				neighbours = append(neighbours, host)
+			}
+		}
+	}
+	return neighbours
+}
+
+// Neighbours is Server.Neighbours of the clusters, read afresh.
+func (c *Client) Neighbours(ctx context.Context) ([]Host, error) {
+	clusters, err := c.Clusters(ctx)
+	return c.Server.Neighbours(clusters), err
+}
+
+// SharesShard reports whether the host's cluster has it in one shard with the server.
+func (c Clusters) SharesShard(host Host) bool {
+	return slices.ContainsFunc(c[host.Cluster], func(h Host) bool { return h.Local && h.Shard == host.Shard })
+}

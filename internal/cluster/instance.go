@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -49,25 +48,6 @@ func instanceOf(row Row) Instance {
 		instance.ID = fmt.Sprintf("%.16x", sha256.Sum256([]byte(instance.Name)))
 	}
 	return instance
-}
-
-// Neighbours returns, each once, the hosts of the clusters that the server is part of.
-func (c *Client) Neighbours(ctx context.Context) ([]Host, error) {
-	clusters, err := c.Clusters(ctx)
-	// Behind a proxy an old release cannot say which host it is.
-	own, _ := c.Server.Expand("{cluster}")
-	var neighbours []Host
-	for _, name := range slices.Sorted(maps.Keys(clusters)) {
-		if name != own && !slices.ContainsFunc(clusters[name], func(h Host) bool { return h.Local }) {
-			continue
-		}
-		for _, host := range clusters[name] {
-			if !slices.ContainsFunc(neighbours, func(h Host) bool { return h.Address() == host.Address() }) {
-				neighbours = append(neighbours, host)
-			}
-		}
-	}
-	return neighbours, err
 }
 
 // Fingerprint returns ids by which to know the cluster again, at any address. Two clusters
