@@ -35,6 +35,8 @@ type Step struct {
 	Estimate *Estimate
 	// Replaces is the statement as it was written, where this is one of several steps that run in its place.
 	Replaces *Step
+	// Name tells apart the steps that replace one statement.
+	Name string
 }
 
 // Written returns the step that stands in the user's file: the one that s replaces, or else s.

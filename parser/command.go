@@ -92,8 +92,8 @@ type Command struct {
 	Table Name
 	Query *Query
 
-	// Final and Deduplicate belong to OPTIMIZE.
-	Final, Deduplicate bool
+	// Final and Deduplicate belong to OPTIMIZE. DeduplicateBy says that only some columns are compared.
+	Final, Deduplicate, DeduplicateBy bool
 }
 
 // Assignment is one column = value of an UPDATE.

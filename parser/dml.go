@@ -1,5 +1,10 @@
 package parser
 
+import (
+	"slices"
+	"strings"
+)
+
 // This file reads the statements that change rows without saying ALTER.
 
 // only makes cmd the statement's one command.
@@ -61,6 +66,7 @@ func (g *grammar) optimize() {
 	g.accept("CLEANUP")
 	g.accept("MANIFEST")
 	if cmd.Deduplicate && g.accept("BY") {
+		cmd.DeduplicateBy = true
 		for !g.done() && (g.expectsOperand(g.at-1) || !g.sees("SETTINGS", "FORMAT") && !g.ends(g.at)) {
 			g.skip()
 		}
@@ -93,16 +99,41 @@ func (g *grammar) insert() {
 	if g.accept("SETTINGS") {
 		g.st.Settings = g.settings()
 	}
-	switch {
+	switch from := g.at; {
 	case g.seesQuery(g.at):
-		g.st.Query = g.query()
+		if g.st.Query = g.query(); slices.Contains(g.st.Query.Functions, "input") {
+			g.rowsAt(g.formatOfInput(from), fromFile)
+		}
 	case g.accept("VALUES", "FORMAT"):
+		g.rowsAt(from, fromFile)
 		for !g.done() && !g.ends(g.at) {
 			g.skip()
 		}
 	case !fromFile:
 		g.expected("VALUES, FORMAT or SELECT")
+	default:
+		g.rowsAt(len(g.tokens), fromFile)
 	}
+}
+
+// rowsAt notes the VALUES or FORMAT clause at token i, which may lie past the end.
+func (g *grammar) rowsAt(i int, fromFile bool) {
+	name := i
+	if g.matches(i, "FORMAT") {
+		name++
+	}
+	g.st.Rows = &Rows{Format: strings.ToLower(g.textOf(name)), Infile: fromFile}
+	g.st.Rows.Clause, g.st.Rows.Start = g.bounds(i, name+1)
+}
+
+// formatOfInput finds the FORMAT clause that follows a query on input().
+func (g *grammar) formatOfInput(from int) int {
+	for i, depth := from, 0; i <= g.at; i++ {
+		if depth += g.bracket(i); depth == 0 && g.matches(i, "FORMAT") && g.kindOf(i+1) == tokenWord && !g.expectsOperand(i-1) {
+			return i
+		}
+	}
+	return len(g.tokens)
 }
 
 // selectOrInsert tells a query from WITH ... INSERT INTO.

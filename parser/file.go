@@ -79,11 +79,11 @@ func Parse(name string, data []byte, opts Options) *File {
 		return f
 	}
 	if len(data) > MaxFileSize {
-		return f.unreadable(tooLarge)
+		return f.unreadable(FaultTooLarge, tooLarge)
 	}
 	var err error
 	if f.Source, f.encoding, err = decode(data); err != nil {
-		return f.unreadable(err.Error())
+		return f.unreadable(FaultEncoding, err.Error())
 	}
 	f.read(f.Source, opts, rollback)
 	if opts.Rollbacks && !opts.Verbatim {
@@ -105,8 +105,8 @@ func ParseSQL(sql string) *File {
 	return Parse("", []byte(sql), Options{Verbatim: true})
 }
 
-func (f *File) unreadable(reason string) *File {
-	f.Statements = []*Statement{{Kind: Unparsed, Fault: &Fault{Message: reason}}}
+func (f *File) unreadable(code FaultCode, reason string) *File {
+	f.Statements = []*Statement{{Kind: Unparsed, Fault: &Fault{Message: reason, Code: code}}}
 	return f
 }
 
@@ -115,7 +115,7 @@ func (f *File) read(source string, opts Options, rollback bool) {
 	var guesses guesses
 	text := fill(source, opts, &guesses)
 	if text == nil {
-		f.unreadable(tooLarge + " once its placeholders are filled")
+		f.unreadable(FaultTooLarge, tooLarge+" once its placeholders are filled")
 		return
 	}
 	first := split(text, opts, rollback)

@@ -27,7 +27,7 @@ func parse(text *filled, tokens []token) (st *Statement, used, faultAt int) {
 			return g.st, dropped + g.at, 0
 		}
 		if fault == nil || g.faultAt < len(rest) && dropped+g.faultAt > faultAt {
-			fault, faultAt = &Fault{g.fault, g.spanOf(g.faultAt, g.faultAt+1)}, dropped+g.faultAt
+			fault, faultAt = &Fault{Message: g.fault, Span: g.spanOf(g.faultAt, g.faultAt+1)}, dropped+g.faultAt
 		}
 		hole := g.faultAt
 		if g.kindOf(hole) != tokenHole {
@@ -107,6 +107,7 @@ func (g *grammar) tail() {
 		case g.accept("FORMAT"):
 			g.st.Format = g.name("a format")
 		case g.accept("INTO OUTFILE"):
+			g.st.Outfile = true
 			g.str("a file name")
 			for g.accept("AND STDOUT", "APPEND", "TRUNCATE") {
 			}

@@ -51,6 +51,7 @@ func split(text *filled, opts Options, rollback bool) *splitter {
 			s.add(s.tokens[:1], &Statement{Kind: Unparsed, Fault: &Fault{
 				Message: fmt.Sprintf("the statement is over the size limit of %d MiB", maxStatementSize>>20),
 				Span:    s.span(int(s.tokens[0].start), int(s.tokens[0].end)),
+				Code:    FaultTooLarge,
 			}})
 			continue
 		}
@@ -165,7 +166,7 @@ func (s *splitter) statement(tokens []token) []token {
 	if cut < len(tokens) {
 		if whole, _, _ := parse(s.filled, tokens[:cut]); whole.Fault == nil {
 			st = whole
-			st.Fault = &Fault{"a semicolon is missing before this statement", c.spanOf(cut, cut+1)}
+			st.Fault = &Fault{"a semicolon is missing before this statement", c.spanOf(cut, cut+1), FaultSemicolon}
 		} else if faultAt >= cut {
 			st = whole
 		}
@@ -181,8 +182,27 @@ func (s *splitter) add(tokens []token, st *Statement) {
 	start, end := int(tokens[0].start), int(tokens[len(tokens)-1].end)
 	st.SQL, st.Span = s.text[start:end], s.span(start, end)
 	st.Rollback, st.Changeset = s.rollback, s.section.changeset
+	if rows := st.Rows; rows != nil {
+		rows.Clause, rows.Start = rows.Clause-start, rows.Start-start
+		rows.Inline = rows.Start < len(st.SQL) && strings.TrimSpace(st.SQL[rows.Start:]) != ""
+	}
+	if st.Kind == Unparsed {
+		st.Cluster, st.ClusterSpan = (&cursor{filled: s.filled, tokens: tokens}).findCluster()
+	}
 	for _, h := range s.holesIn(start, end) {
 		s.unfilled = append(s.unfilled, Placeholder{h.name, s.span(h.start, h.end)})
 	}
 	s.statements = append(s.statements, st)
+}
+
+// findCluster finds ON CLUSTER in a statement that cannot be parsed. If that is let through, it still enters the queue.
+func (c *cursor) findCluster() (string, Span) {
+	for ; !c.done(); c.at++ {
+		if from := c.at; c.accept("ON CLUSTER") {
+			if name := c.nameOrString(""); name != "" {
+				return name, c.since(from)
+			}
+		}
+	}
+	return "", Span{}
 }

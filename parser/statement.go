@@ -50,6 +50,29 @@ const (
 type Fault struct {
 	Message string
 	Span    Span
+	Code    FaultCode
+}
+
+// FaultCode tells the kinds of fault apart. Messages are for people, and may change.
+type FaultCode uint8
+
+// The codes of faults.
+const (
+	FaultSyntax    FaultCode = iota
+	FaultSemicolon           // the statement is whole, and the next one follows it without a semicolon
+	FaultUnclosed            // a quote or a comment runs on into later statements
+	FaultTooLarge            // the statement, or its file, is over the size limit
+	FaultEncoding            // the file cannot be decoded
+)
+
+// Rows says where an INSERT has rows that no query gives it.
+type Rows struct {
+	// Format is in lower case, and "values" for VALUES. It is empty where FROM INFILE names none.
+	Format string
+	// Clause and Start are offsets in [Statement.SQL]: of the word VALUES or FORMAT, and of the text after the format's name.
+	Clause, Start int
+	// Infile says that the rows are in a file of the client's. Inline says that the statement has rows in its own text.
+	Infile, Inline bool
 }
 
 // Name is a table, view, dictionary or database. A part that was not written is empty.
@@ -117,7 +140,7 @@ type Statement struct {
 	// Others are the further tables of DROP TABLE a, b.
 	Others  []Name
 	Renames []Rename
-	// Cluster is the name after ON CLUSTER, with its macros unexpanded.
+	// Cluster is the name after ON CLUSTER, with its macros unexpanded. An Unparsed statement has it too.
 	Cluster     string
 	ClusterSpan Span
 
@@ -131,6 +154,10 @@ type Statement struct {
 	Definition *Definition
 	// Query is the SELECT of a CREATE or an INSERT.
 	Query *Query
+	// Rows is set for an INSERT without a query, and for one whose query reads input().
+	Rows *Rows
+	// Outfile says that INTO OUTFILE sends the result to a file of the client's.
+	Outfile bool
 
 	// Settings holds the trailing SETTINGS clause, or the pairs of a SET.
 	Settings []Setting

@@ -36,7 +36,7 @@ func (s *splitter) strayQuote(tokens []token, n, faultAt int) bool {
 		}
 		tokens[i].end = int32(end)
 		_, size := utf8.DecodeRuneInString(s.text[t.start:])
-		s.add(tokens[:i+1], &Statement{Kind: Unparsed, Fault: &Fault{neverClosed, s.span(int(t.start), int(t.start)+size)}})
+		s.add(tokens[:i+1], &Statement{Kind: Unparsed, Fault: &Fault{neverClosed, s.span(int(t.start), int(t.start)+size), FaultUnclosed}})
 		s.pending = nil
 		for from := s.span(end, end).Start; len(s.comments) > 0 && s.comments[len(s.comments)-1].Span.Start >= from; {
 			s.comments = s.comments[:len(s.comments)-1]

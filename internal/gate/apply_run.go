@@ -30,7 +30,7 @@ type application struct {
 	sent    bool
 	stopper *reports.Statement
 	// expiries has the partitions of each table as they were before this run changed its TTL.
-	expiries map[parser.Name][]runner.Partition
+	expiries map[parser.Name][]cluster.Partition
 }
 
 func (a *application) apply(ctx context.Context) (Result, error) {
@@ -68,7 +68,7 @@ func (a *application) start(ctx context.Context) (err error) {
 		live.Waiting = a.Progress.Queue
 	}
 	a.live, a.waits = &live, true
-	a.report, a.statements, a.expiries = &reports.Report{}, map[*item][]*reports.Statement{}, map[parser.Name][]runner.Partition{}
+	a.report, a.statements, a.expiries = &reports.Report{}, map[*item][]*reports.Statement{}, map[parser.Name][]cluster.Partition{}
 	a.runner.Begin(a.journal)
 	a.runner.Options = runner.Options{Wait: live.Wait, Patience: a.Patience, QueryID: a.QueryID, Parameters: a.Parameters, Progress: a.Progress}
 	if a.journal.Path != "" {

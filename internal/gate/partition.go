@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/cluster"
 	"ddlgate/internal/lazy"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
@@ -81,14 +82,14 @@ func (l *liveRun) divideStep(ctx context.Context, g *ledger, r *runner.Runner, s
 	return g.parseSteps(it, step, g.stepsLeft(it, it.planned)), nil
 }
 
-func partitionSteps(partitions []runner.Partition) (names []string) {
+func partitionSteps(partitions []cluster.Partition) (names []string) {
 	for _, p := range partitions {
 		names = append(names, stepPartition+p.ID)
 	}
 	return names
 }
 
-func stepNames(step *estimator.Step, partitions []runner.Partition) []string {
+func stepNames(step *estimator.Step, partitions []cluster.Partition) []string {
 	names := partitionSteps(partitions)
 	if !materializesNewTTL(step) {
 		return names

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
@@ -159,7 +160,7 @@ func (a *application) warnOfTable(ctx context.Context, steps []*reports.Statemen
 	if first.Step.Statement.Target.Database == "" {
 		sql = slices.Insert(sql, 0, first.Step.File.Redact("USE "+parser.QuoteName(table.Database)+";"))
 	}
-	awaits := func(p runner.Partition) bool {
+	awaits := func(p cluster.Partition) bool {
 		return !p.Expires.IsZero() && slices.ContainsFunc(steps, func(s *reports.Statement) bool {
 			name := a.ledger.steps[s.Step.Statement]
 			return name == "" || name == stepPartition || name == stepPartition+p.ID

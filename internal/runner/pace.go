@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -17,13 +15,6 @@ import (
 	"ddlgate/reports"
 	"ddlgate/rules"
 )
-
-// Partition is one partition of a table, on whichever hosts have it.
-type Partition struct {
-	ID string
-	// Expires is when the first of its parts will be dropped whole, by the TTL that it was written under. It may be zero.
-	Expires time.Time
-}
 
 // copies returns a flight that only reads, and every host with a copy of the statement's table.
 func (r *Runner) copies(ctx context.Context, t Task) (*flight, []cluster.Host, error) {
@@ -49,38 +40,12 @@ func (r *Runner) copies(ctx context.Context, t Task) (*flight, []cluster.Host, e
 }
 
 // Partitions lists those of the statement's table, the soonest to expire first.
-func (r *Runner) Partitions(ctx context.Context, t Task) ([]Partition, error) {
+func (r *Runner) Partitions(ctx context.Context, t Task) ([]cluster.Partition, error) {
 	f, hosts, err := r.copies(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	expires := "0"
-	if r.client.Server.Has("parts", "delete_ttl_info_max") {
-		expires = "arrayFilter(x -> x > 0, arrayMap(x -> toUnixTimestamp(x), arrayConcat([delete_ttl_info_max], `rows_where_ttl_info.max`)))"
-		expires = "minIf(arrayMax(" + expires + ") AS last, last > 0)"
-	}
-	read := cluster.Read{Columns: "partition_id, " + expires + " AS expires", From: "system.parts", Where: "active AND " + nameIs(f.table.name, "table"), Rest: "GROUP BY partition_id"}
-	found := map[string]Partition{}
-	for _, result := range f.each(ctx, hosts, read) {
-		if result.Err != nil {
-			return nil, fmt.Errorf("cannot list the partitions of %s on %w", t.Step.Target, result.Err)
-		}
-		for _, row := range result.Rows {
-			p := Partition{row.String("partition_id"), row.Time("expires")}
-			// The patches of lightweight updates stand beside the partition that they belong to.
-			if known, seen := found[p.ID]; (!seen || sooner(p, known) < 0) && !strings.HasPrefix(p.ID, "patch-") {
-				found[p.ID] = p
-			}
-		}
-	}
-	return slices.SortedFunc(maps.Values(found), sooner), nil
-}
-
-func sooner(a, b Partition) int {
-	if a.Expires.IsZero() != b.Expires.IsZero() {
-		return b.Expires.Compare(a.Expires)
-	}
-	return cmp.Or(a.Expires.Compare(b.Expires), len(a.ID)-len(b.ID), cmp.Compare(a.ID, b.ID))
+	return r.client.PartitionsVia(ctx, f.each, hosts, f.table.name)
 }
 
 // maxDelay is how far a replica may lag before the next step waits for it.

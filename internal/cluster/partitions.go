@@ -1,0 +1,54 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"ddlgate/parser"
+)
+
+// Partition is one partition of a table, on whichever hosts have it.
+type Partition struct {
+	ID string
+	// Expires is when the first of its parts will be dropped whole, by the TTL that it was written under. It may be zero.
+	Expires time.Time
+}
+
+// PartitionsVia lists those that any of the hosts has, the soonest to expire first.
+func (c *Client) PartitionsVia(ctx context.Context, each Route, hosts []Host, table parser.Name) ([]Partition, error) {
+	expires := "0"
+	if c.Server.Has("parts", "delete_ttl_info_max") {
+		expires = "arrayFilter(x -> x > 0, arrayMap(x -> toUnixTimestamp(x), arrayConcat([delete_ttl_info_max], `rows_where_ttl_info.max`)))"
+		expires = "minIf(arrayMax(" + expires + ") AS last, last > 0)"
+	}
+	read := Read{
+		Columns: "partition_id, " + expires + " AS expires", From: "system.parts",
+		Where: "active AND " + tableFilter([]parser.Name{table}), Rest: "GROUP BY partition_id",
+	}
+	found := map[string]Partition{}
+	for _, result := range each(ctx, hosts, read) {
+		if result.Err != nil {
+			return nil, fmt.Errorf("cannot list the partitions of %s on %w", table, result.Err)
+		}
+		for _, row := range result.Rows {
+			p := Partition{row.String("partition_id"), row.Time("expires")}
+			// The patches of lightweight updates stand beside the partition that they belong to.
+			if known, seen := found[p.ID]; (!seen || sooner(p, known) < 0) && !strings.HasPrefix(p.ID, "patch-") {
+				found[p.ID] = p
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(found), sooner), nil
+}
+
+func sooner(a, b Partition) int {
+	if a.Expires.IsZero() != b.Expires.IsZero() {
+		return b.Expires.Compare(a.Expires)
+	}
+	return cmp.Or(a.Expires.Compare(b.Expires), len(a.ID)-len(b.ID), cmp.Compare(a.ID, b.ID))
+}
