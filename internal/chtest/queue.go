@@ -28,37 +28,47 @@ type Blockage struct {
 	Held []*Node
 
 	cluster *Cluster
-	release string
+	release func(T)
 }
 
 // Release ends the blockage, and waits until every running node has finished its entry.
 func (b Blockage) Release(t T) {
 	t.Helper()
+	b.release(t)
 	for _, n := range b.cluster.running() {
 		Eventually(t, n.Name+" to finish "+b.Entry, func() bool {
-			b.cluster.ExecEach(t, b.release)
 			return n.Int(t, "SELECT count() FROM system.zookeeper WHERE path = '"+b.cluster.DDLPath()+"/"+b.Entry+
 				"/finished' AND name LIKE '%:"+strconv.Itoa(n.Port)+"'") > 0
 		})
 	}
 }
 
-// SlowCondition is false for every row of a table with a column id. It makes a
-// mutation sleep for a second a row, which costs no CPU.
-const SlowCondition = "sleepEachRow(1) + id < 0"
+// SlowCondition is false for every row of a table with a number column id. It makes a mutation
+// sleep for ten minutes, which costs no CPU. The sleep is in a subquery with blocks of one row,
+// since KILL MUTATION takes effect only between blocks. It needs allow_nondeterministic_mutations.
+const SlowCondition = "id IN (SELECT sleepEachRow(0.5) - 1 FROM numbers(1200) SETTINGS max_block_size = 1)"
 
 // BlockQueue holds every DDL worker for many minutes, with an ALTER that waits
 // for a slow mutation. All nodes must be running.
 func (c *Cluster) BlockQueue(t T) Blockage {
 	t.Helper()
 	b := Blockage{Database: c.NewDatabase(t), Table: "slow", cluster: c}
-	b.release = "KILL MUTATION WHERE database = '" + b.Database + "' AND command LIKE '%DELETE%'"
 	table := b.Database + "." + b.Table
-	// A killed mutation ends after its current block, and small granules keep that short.
-	c.ExecEach(t, "CREATE TABLE "+table+" (id UInt32, c1 UInt8) ENGINE = "+ReplicatedEngine(table)+
-		" ORDER BY id SETTINGS index_granularity = 1")
+	b.release = func(t T) {
+		// KILL MUTATION interrupts a part only on the replica that receives it. Stopping merges does so on all.
+		c.ExecEach(t, "SYSTEM STOP MERGES "+table)
+		c.ExecEach(t, "KILL MUTATION WHERE database = '"+b.Database+"' AND command LIKE '%DELETE%'")
+		for _, n := range c.running() {
+			Eventually(t, "the mutation to end on "+n.Name, func() bool {
+				return n.Int(t, "SELECT (SELECT count() FROM system.mutations WHERE database = '"+b.Database+"' AND command LIKE '%DELETE%')"+
+					" + (SELECT count() FROM system.merges WHERE database = '"+b.Database+"')") == 0
+			})
+		}
+		c.ExecEach(t, "SYSTEM START MERGES "+table)
+	}
+	c.ExecEach(t, "CREATE TABLE "+table+" (id UInt32, c1 UInt8) ENGINE = "+ReplicatedEngine(table)+" ORDER BY id")
 	for _, shard := range c.Shards() {
-		shard[0].Exec(t, "INSERT INTO "+table+" SELECT number, 0 FROM numbers(600)")
+		shard[0].Exec(t, "INSERT INTO "+table+" SELECT number, 0 FROM numbers(10)")
 	}
 	c.ExecEach(t, "SYSTEM SYNC REPLICA "+table)
 
@@ -73,7 +83,9 @@ func (c *Cluster) HoldQueue(t T) Blockage {
 	t.Helper()
 	b := Blockage{Database: c.NewDatabase(t), Table: "long", cluster: c}
 	table := b.Database + "." + b.Table
-	b.release = "KILL QUERY WHERE query LIKE '%CREATE TABLE " + table + "%' AND query NOT LIKE 'KILL%' SYNC"
+	b.release = func(t T) {
+		c.ExecEach(t, "KILL QUERY WHERE query LIKE '%CREATE TABLE "+table+"%' AND query NOT LIKE 'KILL%'")
+	}
 	b.enqueue(t, "CREATE TABLE "+table+" ON CLUSTER main ENGINE = Memory AS SELECT sleepEachRow(0.5) AS a FROM numbers(1200) SETTINGS max_block_size = 1",
 		slices.Collect(slices.Chunk(c.running(), 1)))
 	return b
