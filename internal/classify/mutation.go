@@ -1,0 +1,87 @@
+// Package classify answers, once for all other packages, what a statement's text says about how it runs:
+// whether it mutates, which log it enters, whether it is safe to repeat, and whether it can go by partition.
+package classify
+
+import (
+	"slices"
+
+	"ddlgate/parser"
+)
+
+// IsMutation reports whether a command is a mutation in itself, as opposed to a change of definition that may start one.
+func IsMutation(c *parser.Command) bool {
+	switch c.Op {
+	case parser.OpDelete, parser.OpUpdate, parser.OpMaterializeColumn, parser.OpMaterializeIndex, parser.OpMaterializeProjection,
+		parser.OpMaterializeStatistics, parser.OpMaterializeTTL, parser.OpApplyDeletedMask, parser.OpApplyPatches, parser.OpRewriteParts:
+		return true
+	}
+	return false
+}
+
+// SetsTTL reports whether a command gives the table or a column a TTL.
+func SetsTTL(c *parser.Command) bool {
+	return c.Op == parser.OpModifyTTL || c.Op == parser.OpModifyColumn && c.Column.TTL != nil
+}
+
+// SetsType reports whether a command restates a column's type.
+func SetsType(c *parser.Command) bool { return c.Op == parser.OpModifyColumn && c.Column.Type != nil }
+
+// Fills reports whether a CREATE goes on to insert rows once its table exists.
+func Fills(st *parser.Statement) bool {
+	d := st.Definition
+	return d != nil && (d.Populate || d.Clone || st.Kind == parser.CreateTable && st.Query != nil && !d.Empty)
+}
+
+// ChangesTable reports whether a statement works on a table that exists, so that its replicas take part.
+func ChangesTable(st *parser.Statement) bool {
+	return st.Kind == parser.Truncate && !st.Temporary || len(st.Commands) > 0 && st.Kind != parser.AlterDatabase
+}
+
+// ChangesSession reports whether a statement changes the session, and nothing else.
+func ChangesSession(st *parser.Statement) bool {
+	if st.Kind == parser.Session {
+		for first := range parser.Tokens(st.SQL) {
+			return first.Is("SET") // SET ROLE, unlike BEGIN or COPY
+		}
+	}
+	return st.Kind == parser.Set || st.Kind == parser.Use
+}
+
+// TableWide reports whether a command works on every partition, and could be given one.
+func TableWide(c *parser.Command) bool {
+	if c.Op == parser.OpOptimize {
+		return c.Partition == nil && (c.Final || c.Deduplicate)
+	}
+	return c.Partition == nil && c.PartitionAt > 0 && IsMutation(c) && c.Op != parser.OpApplyPatches
+}
+
+// Obstacle returns the first part of a statement that may give another value for each partition's step, or nil.
+// It follows the ALIAS columns that the statement reads.
+func Obstacle(st *parser.Statement, columns []*parser.Column) *parser.Expr {
+	for _, e := range Operands(st, columns) {
+		if node := Unsteady(e, columns); node != nil {
+			return node
+		}
+	}
+	return nil
+}
+
+// Operands returns what a statement evaluates: its own expressions, and those of the ALIAS columns that they read.
+func Operands(st *parser.Statement, columns []*parser.Column) (exprs []*parser.Expr) {
+	for _, c := range st.Commands {
+		if c.Where != nil {
+			exprs = append(exprs, c.Where)
+		}
+		for _, a := range c.Assignments {
+			exprs = append(exprs, a.Value)
+		}
+	}
+	for i := 0; i < len(exprs); i++ {
+		for _, c := range columns {
+			if c.DefaultKind == "ALIAS" && exprs[i].Reads(c.Name) && !slices.Contains(exprs, c.Default) {
+				exprs = append(exprs, c.Default)
+			}
+		}
+	}
+	return exprs
+}

@@ -1,0 +1,103 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// Log is where a server puts a statement for other hosts to run.
+type Log int
+
+// The logs.
+const (
+	// NoLog is for a statement that the connected server runs alone. A replicated table may still carry it to its replicas.
+	NoLog Log = iota
+	// ClusterQueue is the DDL queue of ON CLUSTER.
+	ClusterQueue
+	// DatabaseLog is that of a Replicated database, or the catalogue of a Shared one.
+	DatabaseLog
+)
+
+// Route is the way that a statement takes to its hosts.
+type Route struct {
+	Log Log
+	// Refused says that it enters the cluster's queue, where each host fails it with code 80, since its database replicates it.
+	Refused bool
+}
+
+// ignoringSettings make a server drop ON CLUSTER, for what it replicates in another way.
+var ignoringSettings = map[parser.Kind]string{
+	parser.CreateFunction: "ignore_on_cluster_for_replicated_udf_queries",
+	parser.DropFunction:   "ignore_on_cluster_for_replicated_udf_queries",
+	parser.Access:         "ignore_on_cluster_for_replicated_access_entities_queries",
+	parser.ServerObject:   "ignore_on_cluster_for_replicated_named_collections_queries",
+}
+
+// IgnoringSetting names the setting under which a server may run the statement by itself in spite of ON CLUSTER, or is empty.
+func IgnoringSetting(st *parser.Statement) string { return ignoringSettings[st.Kind] }
+
+// IgnoreOnCluster is the setting by which a Replicated database takes a statement whatever cluster it names.
+const IgnoreOnCluster = "ignore_on_cluster_for_replicated_database"
+
+// RouteOf says which log a statement enters, in the schema and the session that it meets.
+// shards is the number of shards of its database, where that is Replicated, or 0 if that is unknown.
+func RouteOf(st *parser.Statement, before schema.Snapshot, session schema.Session, shards int) Route {
+	target := session.Resolve(st.Target)
+	engine := before.DatabaseEngine(target.Database)
+	replicated := (engine == "Replicated" || engine == "Shared") && target.Table != "" && databaseReplicates(st, before.Table(target), shards)
+	switch {
+	case st.Cluster == "" && replicated:
+		return Route{Log: DatabaseLog}
+	case st.Cluster == "":
+		return Route{}
+	case !replicated:
+		return Route{Log: ClusterQueue}
+	}
+	// The server compares the name before it expands macros, and never drops the clause of a RENAME, an UPDATE or a DELETE FROM.
+	setting := session.With(st.Settings).Setting(IgnoreOnCluster)
+	ignored := st.Cluster == target.Database || setting == "1" || strings.EqualFold(setting, "true")
+	if engine == "Shared" || ignored && !slices.Contains(keepsOnCluster, st.Kind) {
+		return Route{Log: DatabaseLog}
+	}
+	return Route{Log: ClusterQueue, Refused: true}
+}
+
+var keepsOnCluster = []parser.Kind{parser.RenameTable, parser.Exchange, parser.Update, parser.Delete}
+
+// databaseReplicates reports whether a Replicated database carries a statement on its table, which may be nil, to its replicas.
+func databaseReplicates(st *parser.Statement, table *schema.Table, shards int) bool {
+	switch st.Kind {
+	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary, parser.CreateIndex,
+		parser.DropTable, parser.DropView, parser.DropDictionary, parser.DropIndex,
+		parser.RenameTable, parser.Exchange, parser.Attach, parser.Detach, parser.Undrop, parser.Truncate:
+		return !st.Temporary
+	case parser.AlterTable, parser.Delete, parser.Update:
+		if all(st.Commands, staysInShard) {
+			return false
+		}
+		// With one shard, the table's own replication does for all but a change of definition.
+		onData := func(c *parser.Command) bool {
+			return IsMutation(c) || c.Op == parser.OpMovePartition || c.Op == parser.OpReplacePartition
+		}
+		return shards != 1 || table == nil || !table.Replicated() || !all(st.Commands, onData)
+	}
+	return false
+}
+
+func staysInShard(c *parser.Command) bool {
+	switch c.Op {
+	case parser.OpAttachPartition:
+		return c.Table.Table == ""
+	case parser.OpDropPartition, parser.OpDropDetachedPartition, parser.OpDetachPartition, parser.OpFetchPartition,
+		parser.OpFreeze, parser.OpUnfreeze, parser.OpUnlockSnapshot:
+		return true
+	}
+	return false
+}
+
+func all(commands []*parser.Command, is func(*parser.Command) bool) bool {
+	return !slices.ContainsFunc(commands, func(c *parser.Command) bool { return !is(c) })
+}

@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The ClickHouse error codes that other packages act on.
+const (
+	CodeTimeout    = 159
+	CodeUnfinished = 341
+)
+
+// Interrupted reports whether a code only tells of a lost connection, a lost Keeper session or a shutdown.
+// A statement that ends with one may or may not have taken effect, and a mutation recovers from one by itself.
+func Interrupted(code int) bool {
+	const socketTimeout, network, noKeeper, noPart, aborted, readOnlyTable, unknownInsertStatus, keeper, poco = 209, 210, 225, 234, 236, 242, 319, 999, 1000
+	return slices.Contains([]int{socketTimeout, network, noKeeper, noPart, aborted, readOnlyTable, unknownInsertStatus, keeper, poco}, code)
+}
+
+// AlreadySo reports whether a code says that a statement's effect is there already:
+// the table, database, column, user or function exists, or is gone.
+func AlreadySo(code int) bool {
+	return slices.Contains([]int{10, 15, 44, 57, 60, 81, 82, 192, 493, 609}, code)
+}
+
+// Denied reports whether the user lacks a grant.
+func Denied(err error) bool { return Code(err) == codeAccessDenied }
+
+// BeforeStart reports whether a code can only come before a statement has begun to work:
+// from its text, its settings, the names in it, or the user's rights.
+func BeforeStart(code int) bool {
+	const noColumn, columnCount, unknownIdentifier, unknownType, unknownEngine, tableExists, syntax = 16, 20, 47, 50, 56, 57, 62
+	return slices.Contains([]int{
+		noColumn, columnCount, codeUnknownFunction, unknownIdentifier, unknownType, unknownEngine, tableExists, syntax,
+		codeUnknownSetting, codeReadOnly, codeSettingConstraint,
+	}, code)
+}
+
+// OnlyInactive reports whether an error says that a change is made, and that only inactive replicas have yet to follow.
+func OnlyInactive(code int, message string) bool {
+	return code == CodeUnfinished && strings.Contains(message, "replicas are inactive right now") && !strings.Contains(message, "timeout")
+}
+
+// FromHost reports whether a server passes on another host's failure of an ON CLUSTER statement.
+func FromHost(message string) bool { return strings.Contains(message, "There was an error on") }
+
+// CodeIn returns the code at the start of a recorded error, such as a mutation's, or 0.
+func CodeIn(message string) int {
+	if strings.HasPrefix(message, "Poco::Exception") {
+		return 1000
+	}
+	var code int
+	if rest, ok := strings.CutPrefix(message, "Code: "); ok {
+		code, _ = strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
+	}
+	return code
+}
