@@ -73,7 +73,8 @@ func databaseReplicates(st *parser.Statement, table *schema.Table, shards int) b
 	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary, parser.CreateIndex,
 		parser.DropTable, parser.DropView, parser.DropDictionary, parser.DropIndex,
 		parser.RenameTable, parser.Exchange, parser.Attach, parser.Detach, parser.Undrop, parser.Truncate:
-		return !st.Temporary
+		// There is nothing to replicate of a DROP IF EXISTS that finds no table.
+		return !st.Temporary && (table != nil || !st.Guard.Present || st.Definition != nil || len(st.Others) > 0)
 	case parser.AlterTable, parser.Delete, parser.Update:
 		if all(st.Commands, staysInShard) {
 			return false

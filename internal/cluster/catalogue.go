@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,7 +15,8 @@ import (
 type Definition struct {
 	Name parser.Name
 	// SQL is the server's own CREATE statement.
-	SQL string
+	SQL    string
+	Engine string
 	// UUID is empty outside Atomic databases.
 	UUID string
 	// Dependents are the materialized views that its inserts feed.
@@ -61,7 +63,7 @@ func nameFilter(tableColumn string, names []parser.Name) string {
 }
 
 func (c *Client) definitionColumns() string {
-	columns := "database, name, create_table_query, dependencies_database, dependencies_table"
+	columns := "database, name, engine, create_table_query, dependencies_database, dependencies_table"
 	if c.Server.Has("tables", "uuid") {
 		columns += ", toString(uuid) AS id"
 	}
@@ -72,7 +74,7 @@ func definitionsOf(rows []Row) []Definition {
 	seen := make(map[parser.Name]bool, len(rows))
 	var all []Definition
 	for _, row := range rows {
-		d := Definition{Name: parser.Name{Database: row.String("database"), Table: row.String("name")}, SQL: row.String("create_table_query")}
+		d := Definition{Name: parser.Name{Database: row.String("database"), Table: row.String("name")}, SQL: row.String("create_table_query"), Engine: row.String("engine")}
 		if seen[d.Name] {
 			continue
 		}
@@ -133,26 +135,56 @@ func (c *Client) Catalogues(ctx context.Context, hosts []Host, names []parser.Na
 	for _, name := range names {
 		databases = append(databases, name.Database)
 	}
-	engines := make(chan []Result, 1)
-	go func() {
-		engines <- c.Each(ctx, hosts, Read{Columns: "name, engine", From: "system.databases", Where: "name IN " + quoteList(databases)})
-	}()
+	engines := make(chan []Catalogue, 1)
+	go func() { engines <- c.DatabasesVia(ctx, c.Each, hosts, databases) }()
 	all := make([]Catalogue, len(hosts))
 	if len(names) > 0 {
-		for i, result := range c.Each(ctx, hosts, Read{Columns: c.definitionColumns(), From: "system.tables", Where: nameFilter("name", names)}) {
-			all[i] = Catalogue{Tables: definitionsOf(result.Rows), Err: result.Err}
-		}
+		all = c.TablesVia(ctx, c.Each, hosts, names)
 	}
-	for i, result := range <-engines {
-		all[i].Host, all[i].Engines = result.Host, make(map[string]string)
-		if all[i].Err == nil {
-			all[i].Err = result.Err
-		}
+	for i, found := range <-engines {
+		all[i].Host, all[i].Engines, all[i].Err = found.Host, found.Engines, cmp.Or(all[i].Err, found.Err)
+	}
+	return all
+}
+
+// TablesVia fills in only the Tables of each host's catalogue.
+func (c *Client) TablesVia(ctx context.Context, each Route, hosts []Host, names []parser.Name) []Catalogue {
+	all := make([]Catalogue, len(hosts))
+	for i, result := range each(ctx, hosts, Read{Columns: c.definitionColumns(), From: "system.tables", Where: nameFilter("name", names)}) {
+		all[i] = Catalogue{Host: result.Host, Tables: definitionsOf(result.Rows), Err: result.Err}
+	}
+	return all
+}
+
+// DatabasesVia fills in only the Engines of each host's catalogue.
+func (c *Client) DatabasesVia(ctx context.Context, each Route, hosts []Host, databases []string) []Catalogue {
+	all := make([]Catalogue, len(hosts))
+	for i, result := range each(ctx, hosts, Read{Columns: "name, engine", From: "system.databases", Where: "name IN " + quoteList(databases)}) {
+		all[i] = Catalogue{Host: result.Host, Engines: map[string]string{}, Err: result.Err}
 		for _, row := range result.Rows {
 			all[i].Engines[row.String("name")] = row.String("engine")
 		}
 	}
 	return all
+}
+
+// Table returns the definition of that name, or nil.
+func (c Catalogue) Table(name parser.Name) *Definition {
+	if i := slices.IndexFunc(c.Tables, func(d Definition) bool { return d.Name == name }); i >= 0 {
+		return &c.Tables[i]
+	}
+	return nil
+}
+
+// Storage returns the table that holds the parts: itself, or a materialized view's inner table.
+func (d Definition) Storage() parser.Name {
+	switch {
+	case d.Engine != "MaterializedView":
+		return d.Name
+	case d.UUID != "":
+		return parser.Name{Database: d.Name.Database, Table: ".inner_id." + d.UUID}
+	}
+	return parser.Name{Database: d.Name.Database, Table: ".inner." + d.Name.Table}
 }
 
 // TableDefaults reads the MergeTree settings that the server's config changes for every table.

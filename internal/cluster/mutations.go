@@ -3,7 +3,9 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,7 +30,7 @@ func (r Row) Table() parser.Name {
 	return parser.Name{Database: r.String("database"), Table: r.String("table")}
 }
 
-// Mutation is an unfinished mutation on one host.
+// Mutation is one host's record of a mutation.
 type Mutation struct {
 	Table parser.Name
 	// ID is unique within a table's shard.
@@ -39,9 +41,19 @@ type Mutation struct {
 	PartsToDo int64
 	// FailReason is empty unless the mutation's last attempt failed.
 	FailReason string
+	// Blocks has, for each partition that it works on, the block number below which it changes parts.
+	Blocks map[string]int64
+	// Done says that it has finished. Killed is set only where a killed mutation stays listed, as in ClickHouse Cloud.
+	Done, Killed bool
 }
 
-// HostMutations is one host's unfinished mutations, oldest first.
+// MutationNumber reads the ids 0000000007 and mutation_7.txt. A table's later mutations have higher numbers.
+func MutationNumber(id string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(id, "mutation_"), ".txt"), 10, 64)
+	return n
+}
+
+// HostMutations is one host's mutations, oldest first.
 type HostMutations struct {
 	Host      Host
 	Mutations []Mutation
@@ -59,20 +71,30 @@ type Route func(context.Context, []Host, Read) []Result
 
 // MutationsVia is Mutations by the caller's own route.
 func (c *Client) MutationsVia(ctx context.Context, each Route, hosts []Host, tables ...parser.Name) []HostMutations {
-	read := Read{
-		Columns: "database, table, mutation_id, command, toUnixTimestamp(create_time) AS created, parts_to_do",
-		From:    "system.mutations",
-		Where:   "NOT is_done AND " + tableFilter(tables),
+	unfinished := "NOT is_done"
+	if c.Server.Has("mutations", "is_killed") {
+		unfinished += " AND NOT is_killed"
 	}
-	hasReasons := c.Server.Has("mutations", "latest_fail_reason")
-	if hasReasons {
-		read.Columns += ", latest_fail_reason"
-	}
+	return c.readMutations(ctx, each, hosts, tables, unfinished, "command")
+}
+
+// AllMutations reads each host's mutations of a table, the finished and the killed ones too.
+// Finished ones up to a number come without their commands, which may be long.
+func (c *Client) AllMutations(ctx context.Context, each Route, hosts []Host, table parser.Name, brief int64) []HostMutations {
+	command := fmt.Sprintf("if(NOT is_done OR toInt64OrZero(extract(mutation_id, '[0-9]+')) > %d, command, '')", brief)
+	return c.readMutations(ctx, each, hosts, []parser.Name{table}, "1", command)
+}
+
+func (c *Client) readMutations(ctx context.Context, each Route, hosts []Host, tables []parser.Name, where, command string) []HostMutations {
+	columns := append([]string{
+		"database, table, mutation_id, " + command + " AS text, toUnixTimestamp(create_time) AS created, parts_to_do, is_done",
+		"`block_numbers.partition_id` AS partitions, `block_numbers.number` AS blocks",
+	}, c.Server.Present("mutations", "latest_fail_reason", "is_killed")...)
 	all := make([]HostMutations, len(hosts))
 	var unexplained []*HostMutations
-	for i, result := range each(ctx, hosts, read) {
+	for i, result := range each(ctx, hosts, Read{Columns: strings.Join(columns, ", "), From: "system.mutations", Where: where + " AND " + tableFilter(tables)}) {
 		all[i] = HostMutations{Host: result.Host, Mutations: mutationsOf(result.Rows), Err: result.Err}
-		if !hasReasons && len(result.Rows) > 0 {
+		if !c.Server.Has("mutations", "latest_fail_reason") && slices.ContainsFunc(all[i].Mutations, func(m Mutation) bool { return !m.Done }) {
 			unexplained = append(unexplained, &all[i])
 		}
 	}
@@ -91,18 +113,22 @@ func mutationsOf(rows []Row) []Mutation {
 	for _, row := range rows {
 		k := key{row.Table(), row.String("mutation_id")}
 		if i, seen := index[k]; seen {
-			mutations[i].Command += ", " + row.String("command")
+			mutations[i].Command += ", " + row.String("text")
 			continue
 		}
 		index[k] = len(mutations)
+		blocks, partitions := map[string]int64{}, row.Strings("partitions")
+		for i, number := range row.Ints("blocks") {
+			blocks[partitions[i]] = number
+		}
 		mutations = append(mutations, Mutation{
-			Table: k.table, ID: k.id, Command: row.String("command"), Created: row.Time("created"),
+			Table: k.table, ID: k.id, Command: row.String("text"), Created: row.Time("created"),
 			PartsToDo: row.Int("parts_to_do"), FailReason: ServerMessage(row.String("latest_fail_reason")),
+			Blocks: blocks, Done: row.Bool("is_done"), Killed: row.Bool("is_killed"),
 		})
 	}
 	slices.SortStableFunc(mutations, func(a, b Mutation) int {
-		// By length first, so that mutation_9.txt comes before mutation_10.txt.
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(MutationNumber(a.ID), MutationNumber(b.ID)))
 	})
 	return mutations
 }

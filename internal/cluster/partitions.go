@@ -52,3 +52,37 @@ func sooner(a, b Partition) int {
 	}
 	return cmp.Or(a.Expires.Compare(b.Expires), len(a.ID)-len(b.ID), cmp.Compare(a.ID, b.ID))
 }
+
+// Room is what one partition takes on one disk of a host, and what that disk has left.
+type Room struct {
+	Host Host
+	Disk string
+	// Largest is the size of the partition's largest part, and Total that of all its parts.
+	Largest, Total, Free uint64
+}
+
+// RoomVia returns the disks that hold a partition. A release without system.disks gives none.
+func (c *Client) RoomVia(ctx context.Context, each Route, hosts []Host, table parser.Name, partition string) (rooms []Room, err error) {
+	if !c.Server.Has("disks", "unreserved_space") {
+		return nil, nil
+	}
+	disks := each(ctx, hosts, disksRead)
+	for i, parts := range each(ctx, hosts, Read{
+		Columns: "disk_name, max(bytes_on_disk) AS largest, sum(bytes_on_disk) AS total", From: "system.parts", Rest: "GROUP BY disk_name",
+		Where: "active AND partition_id = " + parser.QuoteString(partition) + " AND " + tableFilter([]parser.Name{table}),
+	}) {
+		if err := cmp.Or(parts.Err, disks[i].Err); err != nil {
+			return nil, err
+		}
+		for _, row := range parts.Rows {
+			for _, disk := range disks[i].Rows {
+				if disk.String("name") == row.String("disk_name") {
+					rooms = append(rooms, Room{parts.Host, disk.String("name"), row.Uint("largest"), row.Uint("total"), disk.Uint("unreserved_space")})
+				}
+			}
+		}
+	}
+	return rooms, nil
+}
+
+var disksRead = Read{Columns: "name, unreserved_space", From: "system.disks"}

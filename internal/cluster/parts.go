@@ -55,7 +55,7 @@ func (c *Client) Storage(ctx context.Context, hosts []Host, inventory Inventory)
 	read(&indexes, inventory.Indexes, Read{
 		Columns: "database, table, name, data_compressed_bytes + marks_bytes AS size", From: "system.data_skipping_indices", Where: filter,
 	})
-	read(&disks, c.Server.allReplicas, Read{Columns: "name, unreserved_space", From: "system.disks"})
+	read(&disks, c.Server.allReplicas, disksRead)
 	read(&limits, c.Server.Has("server_settings"), Read{
 		Columns: "name, value", From: "system.server_settings", Where: "name IN ('max_table_size_to_drop', 'max_partition_size_to_drop')",
 	})

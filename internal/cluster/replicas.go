@@ -28,6 +28,10 @@ type Replica struct {
 	// Delay is how far the replica's data lags.
 	Delay     time.Duration
 	QueueSize int64
+	// LogPointer is the next record of the table's log that the replica will fetch, and LogEnd the last that there is.
+	LogPointer, LogEnd int64
+	// ColumnsVersion rises with each ALTER that the replica has taken, on the releases that show it.
+	ColumnsVersion int64
 }
 
 // HostReplicas is one host's replicated tables.
@@ -48,8 +52,8 @@ func (c *Client) Replicas(ctx context.Context, hosts []Host, tables ...parser.Na
 func (c *Client) ReplicasVia(ctx context.Context, each Route, hosts []Host, tables ...parser.Name) []HostReplicas {
 	columns := append([]string{
 		"database", "table", "engine", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
-		"total_replicas", "active_replicas", "absolute_delay", "queue_size",
-	}, c.Server.Present("replicas", "replica_is_active")...)
+		"total_replicas", "active_replicas", "absolute_delay", "queue_size", "log_pointer", "log_max_index",
+	}, c.Server.Present("replicas", "replica_is_active", "columns_version")...)
 	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas", Where: tableFilter(tables)}
 	all := make([]HostReplicas, len(hosts))
 	for i, result := range each(ctx, hosts, read) {
@@ -72,6 +76,8 @@ func replicaOf(row Row) Replica {
 		Active:    int(row.Int("active_replicas")),
 		Delay:     time.Duration(row.Int("absolute_delay")) * time.Second,
 		QueueSize: row.Int("queue_size"),
+
+		LogPointer: row.Int("log_pointer"), LogEnd: row.Int("log_max_index"), ColumnsVersion: row.Int("columns_version"),
 	}
 	for name, active := range row.Map("replica_is_active") {
 		if active == "0" {
