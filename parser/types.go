@@ -16,6 +16,15 @@ type Type struct {
 	Label string
 }
 
+// ParseType reads a data type. It returns nil if the text is not exactly one.
+func ParseType(text string) *Type {
+	g := grammar{cursor: lex(text), st: &Statement{}}
+	if t := g.dataType(); g.done() && g.fault == "" {
+		return t
+	}
+	return nil
+}
+
 // String returns the type as the server prints it.
 func (t *Type) String() string {
 	var out strings.Builder

@@ -196,7 +196,7 @@ func (r *argumentReader) long(arg string) (err error) {
 	case isOwn && !takesValue && !hasValue:
 		value = "true"
 	case hasValue:
-	case isOwn, isParameter, r.seesValue(), len(r.rest) > 0 && integer().MatchString(r.rest[0]):
+	case isOwn, isParameter, r.seesValue(), len(r.rest) > 0 && isInteger(r.rest[0]):
 		value, err = r.value(name)
 	default:
 		return fmt.Errorf("client has no flag --%.60s, and a setting needs a value%s", name, nearest.Hint("--"+name, r.known))

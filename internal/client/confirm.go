@@ -18,8 +18,8 @@ func (r *run) confirm(report *reports.Report) bool {
 		least = rules.Warning
 	}
 	refusals := slices.DeleteFunc(slices.Clone(report.Findings), func(f rules.Finding) bool { return !f.Severity.AtLeast(least) })
-	r.doomed = r.serverWillRefuse(refusals)
-	return r.doomed || r.terminal != nil && r.ask(report, refusals)
+	r.serverDecides = r.serverWillRefuse(refusals)
+	return r.serverDecides || r.terminal != nil && r.ask(report, refusals)
 }
 
 // serverWillRefuse reports whether the only DDL is a statement that fails on every host, and so changes nothing.
@@ -66,7 +66,7 @@ func (r *run) ask(report *reports.Report, refusals []rules.Finding) bool {
 			targets = append(targets, f.Step.Target)
 		}
 	}
-	r.tell(report)
+	r.showFindings(report)
 	for _, target := range targets {
 		short := cmp.Or(target.Table, target.Database)
 		r.say("To run it on %s all the same, type %s. Anything else stops.", target, short)

@@ -72,7 +72,7 @@ func (a *Arguments) useAddress(o options) error {
 		host, port, err := net.SplitHostPort(entry)
 		if err != nil {
 			host = entry
-		} else if !integer().MatchString(port) {
+		} else if !isInteger(port) {
 			return errAddress
 		}
 		a.hosts, a.ports = append(a.hosts, host), append(a.ports, port)

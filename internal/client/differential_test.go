@@ -115,7 +115,8 @@ func inPortOrder(stdout string) []string {
 }
 
 func TestAgreesWithTheRealClient(t *testing.T) {
-	c := chtest.SharedCluster(t)
+	t.Parallel()
+	c := chtest.Shared1816(t)
 	for name, script := range scripts() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -145,7 +146,8 @@ func TestAgreesWithTheRealClient(t *testing.T) {
 }
 
 func TestAgreesWhereNoServerAnswers(t *testing.T) {
-	n := chtest.SharedCluster(t).Nodes[0]
+	t.Parallel()
+	n := chtest.Shared1816(t).Nodes[0]
 	proxy := chtest.NewProxy(t, n.Addr())
 	proxy.Refuse(true)
 	s := newShell(t, n)
@@ -162,7 +164,7 @@ func BenchmarkOnCluster(b *testing.B) {
 }
 
 func raceClients(b *testing.B, third string) {
-	c := chtest.SharedCluster(b)
+	c := chtest.New1816(b, chtest.Options{Shards: 3, Replicas: 2})
 	s := newShell(b, c.Nodes[0])
 	measure := func(program func(shell, ...string) outcome) time.Duration {
 		var script strings.Builder

@@ -26,6 +26,17 @@ func FuzzArguments(f *testing.F) {
 	})
 }
 
+func TestMayHideDDL(t *testing.T) {
+	for sql, want := range map[string]bool{
+		"SELECT 1 /* /* */ ;drop table t */": true, "INSERT INTO t FORMAT CSV\n1\n\n\u200bALTER\tTABLE t": true, "SELECT /**/DROP/**/TABLE t": true,
+		"DROP TABLE t": false, "SELECT\nreplace(a), $$;\nupdate_time$$,\nsystem.one": false,
+	} {
+		if mayHideDDL(sql) != want {
+			t.Errorf("%q: want %v", sql, want)
+		}
+	}
+}
+
 // A parameter's value stays one value, whatever it holds.
 func FuzzParameters(f *testing.F) {
 	f.Add(`'; DROP TABLE t; --`)
@@ -42,14 +53,19 @@ func FuzzParameters(f *testing.F) {
 func FuzzStatementText(f *testing.F) {
 	f.Add("INSERT INTO t FORMAT CSV\n1,'\n\nSELECT $a$ ' $a$ /* x */ SETTINGS a = 1 INTO OUTFILE 'f'")
 	f.Fuzz(func(t *testing.T, sql string) {
-		if blanked := code(sql); len(blanked) != len(sql) {
-			t.Fatalf("%q has other offsets than %q", blanked, sql)
+		for _, p := range parametersIn(sql) {
+			if text := sql[p.span.Start:p.span.End]; text[0] != '{' || text[len(text)-1] != '}' {
+				t.Errorf("%q is taken for a parameter", text)
+			}
+		}
+		if _, start := findRows(sql, sql); start > len(sql) {
+			t.Errorf("the rows of %q begin at %d", sql, start)
 		}
 		for _, st := range parser.ParseSQL(sql).Statements {
 			if _, start := rowsOf(st); start > len(st.SQL) {
 				t.Errorf("the rows of %q begin at %d", st.SQL, start)
 			}
-			_, _, _ = readsStdin(st), writesFile(st), ownSettings(st)
+			_, _, _ = readsStdin(st), mayHideDDL(st.SQL), ownSettings(st)
 		}
 	})
 }

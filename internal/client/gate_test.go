@@ -79,7 +79,7 @@ func TestMissingTableGivesTheServersStatusOnlyWhereNothingCanChange(t *testing.T
 	c.Nodes[0].Exec(t, "CREATE TABLE "+db+".lone (a UInt8) ENGINE = Memory")
 	s.client("-d", db, "-q", "DROP TABLE missing").want(t, 60, "", "Code: 60")
 	s.client("-d", db, "-q", "DROP TABLE lone; DROP TABLE missing").want(t, 1, "", "schema-mismatch")
-	s.client("-d", db, "-q", "DROP TABLE lone ON CLUSTER main").want(t, 1, "", "5 of 6 hosts")
+	s.client("-d", db, "-q", "DROP TABLE lone ON CLUSTER main").want(t, 1, "", "3 of 4 hosts")
 	s.client("-d", db, "-q", "INSERT INTO lone SELECT 1; DROP TABLE missing").want(t, 1, "", "schema-mismatch")
 	wantValue(t, c.Nodes[0], "SELECT count() FROM "+db+".lone", "0")
 	s.client("-d", db, "-q", "CREATE TABLE my (a UInt8,, b UInt8) ENGINE = MySQL('h', 'd', 't', 'u', 'hunter2')").want(t, 62, "").hides(t, "hunter2")
@@ -112,7 +112,7 @@ func TestBlockedQueue(t *testing.T) {
 
 func TestHandOver(t *testing.T) {
 	t.Parallel()
-	c := chtest.NewCluster(t, chtest.Options{Replicas: 1, Password: "hunter2"})
+	c := chtest.New1816(t, chtest.Options{Password: "hunter2"})
 	s := newShell(t, c.Nodes[0]).with("CLICKHOUSE_PASSWORD=hunter2")
 	const sql = "SELECT 1 AS a FORMAT TSKV"
 	s.client("-q", sql).want(t, 2, "", "cannot print the format TSKV", "not on PATH")

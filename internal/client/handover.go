@@ -21,7 +21,6 @@ import (
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/gate"
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -55,11 +54,11 @@ func (r *run) needsRealClient() error {
 		case st.Fault != nil:
 		case readsStdin(st):
 			return fmt.Errorf("%s: ddlgate cannot take an INSERT's rows from standard input", r.place(st))
-		case readsFile(st):
+		case st.Rows != nil && st.Rows.Infile:
 			return fmt.Errorf("%s: ddlgate cannot read FROM INFILE", r.place(st))
 		case r.cannotSendRows(st):
 			return fmt.Errorf("%s: ddlgate cannot send this INSERT's rows to ClickHouse %s", r.place(st), r.console.Client.Server.Version)
-		case writesFile(st):
+		case st.Outfile:
 			return fmt.Errorf("%s: ddlgate cannot write INTO OUTFILE", r.place(st))
 		case st.Kind == parser.Set:
 			session = own
@@ -90,10 +89,6 @@ func (r *run) warnOfUnreadRows() {
 	}
 }
 
-// mayBeDDL matches the first word of DDL wherever a statement could begin, if comments or quotes ended elsewhere than the parser thinks.
-var mayBeDDL = lazy.Regexp(`(?im)(^|;|\*/)[\s\v\pZ\p{Cf}\x{85}]*` +
-	`(ALTER|ATTACH|CREATE|DELETE|DETACH|DROP|EXCHANGE|EXECUTE|GRANT|KILL|MOVE|OPTIMIZE|PARALLEL|RENAME|REPLACE|RESTORE|REVOKE|SYSTEM|TRUNCATE|UNDROP|UPDATE)[^\w.(,]`)
-
 // handOver has the real client run the statements from r.next on.
 func (r *run) handOver(ctx context.Context, need error) (int, error) {
 	statements := r.file.Statements[r.next:]
@@ -102,7 +97,7 @@ func (r *run) handOver(ctx context.Context, need error) (int, error) {
 		text, end := r.sql(st), ";\n"
 		format, _ := rowsOf(st)
 		// Releases differ on where rows, nested comments and $$ strings end.
-		if unsure := format != "" && format != "values" || strings.Contains(text, "/*") || strings.Contains(text, "$"); unsure && mayBeDDL().MatchString(text[1:]) {
+		if unsure := format != "" && format != "values" || strings.Contains(text, "/*") || strings.Contains(text, "$"); unsure && mayHideDDL(text) {
 			r.gated = true
 		}
 		switch {
@@ -125,7 +120,7 @@ func (r *run) handOver(ctx context.Context, need error) (int, error) {
 		r.say("ddlgate: %v", err)
 		return int(gate.Stopped), nil
 	}
-	r.say("ddlgate: %s; handing over to %s", strings.Replace(need.Error(), "ddlgate cannot", "cannot", 1), program[0])
+	r.say("%v; handing over to %s", need, program[0])
 	return r.runRealClient(ctx, program, strings.TrimSuffix(strings.Join(texts, ""), "\n"), statements)
 }
 

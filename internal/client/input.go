@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"ddlgate/internal/gate"
-	"ddlgate/internal/lazy"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
 )
@@ -24,8 +24,8 @@ const largeRowsAdvice = `give the rows apart from the statement, as in --query "
 type script struct {
 	name, text string
 	file       *parser.File
-	// lifted has the rows of large INSERTs, by the stub that stands for them in text.
-	lifted map[string]string
+	// largeRows has the rows of large INSERTs, by the stub that stands for them in text.
+	largeRows map[string]string
 }
 
 // readInput joins the queries or the files, or else reads standard input.
@@ -83,7 +83,7 @@ func (c *client) readFile(path string) (_ string, err error) {
 // parse reads a text as the gate will, with its parameters filled.
 func (c *client) parse(name, text string) (*script, error) {
 	s := &script{name: name}
-	s.text, s.lifted = liftRows(text)
+	s.text, s.largeRows = setRowsAside(text)
 	var err error
 	if s.file, err = gate.ParseText(c.gateOptions(s)); err != nil {
 		return nil, err
@@ -99,14 +99,14 @@ func (c *client) parse(name, text string) (*script, error) {
 	}
 	stubs := 0
 	for _, st := range s.file.Statements {
-		if st.Fault != nil && strings.Contains(st.Fault.Message, "size limit") {
+		if st.Fault != nil && st.Fault.Code == parser.FaultTooLarge {
 			return nil, fmt.Errorf("%s: %s, so nothing was run; for an INSERT, %s", s.place(st), st.Fault.Message, largeRowsAdvice)
 		}
-		if _, start := rowsOf(st); s.lifted[strings.TrimSpace(st.SQL[start:])] != "" && start > 0 && !isGated(st) {
+		if _, start := rowsOf(st); s.largeRows[strings.TrimSpace(st.SQL[start:])] != "" && start > 0 && !isGated(st) {
 			stubs++
 		}
 	}
-	if stubs != len(s.lifted) {
+	if stubs != len(s.largeRows) {
 		return nil, errors.New("cannot tell where the rows of a large INSERT end, so nothing was run; " + largeRowsAdvice)
 	}
 	return s, nil
@@ -123,7 +123,7 @@ func (s *script) sql(st *parser.Statement) string {
 	if format == "" {
 		return strings.TrimSuffix(st.SQL, `\G`)
 	}
-	rows := cmp.Or(s.lifted[strings.TrimSpace(st.SQL[start:])], st.SQL[start:])
+	rows := cmp.Or(s.largeRows[strings.TrimSpace(st.SQL[start:])], st.SQL[start:])
 	if format != "values" && strings.TrimSpace(rows) != "" && !strings.HasSuffix(rows, "\n") {
 		return st.SQL[:start] + rows + "\n" // or an empty last field would be missed
 	}
@@ -135,37 +135,54 @@ func isGated(st *parser.Statement) bool {
 	return !gate.Passes(st) && (st.Fault != nil || !runner.KeepsInSession(st))
 }
 
-var insertLine = lazy.Regexp(`(?i)^[ \t]*INSERT\s+INTO\s`)
-
-// liftRows takes the rows out of the INSERTs of a text that is too large for the parser.
+// setRowsAside takes the rows out of the INSERTs of a text that is too large for the parser.
 // They go back into the same statement, of which a server never runs more than the one.
-func liftRows(text string) (string, map[string]string) {
-	const large, worthLifting = 8 << 20, 1 << 12
+func setRowsAside(text string) (string, map[string]string) {
+	const large, largeInsert = 8 << 20, 1 << 12
 	if len(text) < large {
 		return text, nil
 	}
 	var out strings.Builder
-	lifted := map[string]string{}
+	largeRows := map[string]string{}
 	for text != "" {
 		line, _, _ := strings.Cut(text, "\n")
 		taken := min(len(line)+1, len(text))
-		if insertLine().MatchString(text[:min(len(text), 100)]) {
-			format, start := findRows(text)
-			if head := strings.ToUpper(code(text[:start])); format != "" && !strings.Contains(head, ";") && !strings.Contains(head, "SELECT") {
-				end := start + rowsLength(text[start:], format)
-				if taken = end; end-start > worthLifting {
-					stub := fmt.Sprintf("(ddlgate_rows_%d)", len(lifted))
-					lifted[stub] = text[start:end]
-					out.WriteString(text[:start] + " " + stub)
-					text = text[end:]
-					continue
-				}
+		if format, start := findRows(text, line); format != "" {
+			end := start + rowsLength(text[start:], format)
+			if taken = end; end-start > largeInsert {
+				stub := fmt.Sprintf("(ddlgate_rows_%d)", len(largeRows))
+				largeRows[stub] = text[start:end]
+				out.WriteString(text[:start] + " " + stub)
+				text = text[end:]
+				continue
 			}
 		}
 		out.WriteString(text[:taken])
 		text = text[taken:]
 	}
-	return out.String(), lifted
+	return out.String(), largeRows
+}
+
+// findRows is rowsOf for an INSERT without a query that begins on a text's first line. It reads no row.
+func findRows(text, line string) (format string, start int) {
+	const longestHead = 1 << 18 // more than the server takes of a statement before its rows
+	if first := slices.Collect(parser.Tokens(line[:min(len(line), 100)])); len(first) == 0 || !first[0].Is("INSERT") {
+		return "", 0
+	}
+	var previous parser.Token
+	for t := range code(text[:min(len(text), longestHead)]) {
+		if t.Is(";") || t.Is("SELECT") {
+			break
+		}
+		if t.Is("VALUES") || previous.Is("FORMAT") {
+			// Only the parser can tell the keyword from a table or a column of that name.
+			if st := parser.ParseSQL(text[:t.Span.End]).Statements[0]; st.Rows != nil && st.Fault == nil {
+				return st.Rows.Format, t.Span.End
+			}
+		}
+		previous = t
+	}
+	return "", 0
 }
 
 // rowsLength finds the semicolon after Values, and the blank line after any other format.
@@ -174,16 +191,8 @@ func rowsLength(text, format string) int {
 		rows, _, _ := strings.Cut(text, "\n\n")
 		return len(rows)
 	}
-	quoted := false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\' && quoted:
-			i++
-		case c == '\'':
-			quoted = !quoted
-		case c == ';' && !quoted:
-			return i
-		}
+	if end := firstSemicolon(text); end >= 0 {
+		return end
 	}
 	return len(text)
 }

@@ -10,7 +10,6 @@ import (
 
 	"ddlgate/internal/client/result"
 	"ddlgate/internal/cluster"
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/schema"
@@ -85,14 +84,11 @@ func (r *run) printHosts(s *reports.Statement) error {
 	return cmp.Or(printer.Print(result.Data, block, time.UTC), printer.Close())
 }
 
-var onCluster = lazy.Regexp(`(?i)\s*\bON\s+CLUSTER\s+\S+`)
-
 // perHostForms says how to run what an operator needs during a blockage without the queue.
 func (r *run) perHostForms(ctx context.Context) []string {
 	var notices []string
 	for _, st := range r.file.Statements {
-		clause := onCluster().FindStringIndex(code(st.SQL))
-		if st.Kind != parser.Kill && st.Kind != parser.System || st.Cluster == "" || clause == nil {
+		if st.Kind != parser.Kill && st.Kind != parser.System || st.Cluster == "" {
 			continue
 		}
 		where := "each host"
@@ -103,7 +99,8 @@ func (r *run) perHostForms(ctx context.Context) []string {
 			}
 			where += " (" + strings.Join(addresses, ", ") + ")"
 		}
-		sql := parser.Mask(r.file.Redact(st.SQL[:clause[0]] + st.SQL[clause[1]:]))
+		before, after := r.file.Source[st.Span.Start:st.ClusterSpan.Start], r.file.Source[st.ClusterSpan.End:st.Span.End]
+		sql := parser.Mask(r.file.Redact(strings.TrimSpace(before) + after))
 		notices = append(notices, fmt.Sprintf("%s would have to wait in the queue; run it without ON CLUSTER on %s: %s", r.place(st), where, sql))
 	}
 	return notices

@@ -9,11 +9,12 @@ import (
 
 	"ddlgate/internal/lazy"
 	"ddlgate/internal/plain"
+	"ddlgate/parser"
 )
 
 var (
-	farewell = lazy.Regexp(`(?i)^(exit|quit|logout|q|:q|\\q)[\s;]*$`)
-	shortcut = lazy.Regexp(`^\\([ldc])(\s+[^;]+)?[\s;]*$`)
+	exitCommand = lazy.Regexp(`(?i)^(exit|quit|logout|q|:q|\\q)[\s;]*$`)
+	shortcut    = lazy.Regexp(`^\\([ldc])(\s+[^;]+)?[\s;]*$`)
 )
 
 // prompt runs entry after entry in one session, until the user leaves.
@@ -28,7 +29,7 @@ func (c *client) prompt() error {
 	for {
 		entry, err := c.readEntry()
 		switch {
-		case errors.Is(err, io.EOF), farewell().MatchString(entry):
+		case errors.Is(err, io.EOF), exitCommand().MatchString(entry):
 			c.say("Bye.")
 			return nil
 		case errors.Is(err, errInterrupted), err == nil && entry == "":
@@ -63,8 +64,11 @@ func (c *client) readEntry() (string, error) {
 		line, continued := strings.CutSuffix(line, `\`)
 		entry += line + "\n"
 		whole := strings.TrimSpace(entry)
-		end := strings.TrimSpace(code(whole))
-		ended := strings.HasSuffix(end, ";") || strings.HasSuffix(end, `\G`) || whole == "" || farewell().MatchString(whole) || shortcut().MatchString(whole)
+		var last parser.Token
+		for t := range code(whole) {
+			last = t
+		}
+		ended := last.Is(";") || last.Is(`\G`) || whole == "" || exitCommand().MatchString(whole) || shortcut().MatchString(whole)
 		if !pasted && !continued && (ended || !c.options.on("multiline")) {
 			return whole, cut
 		}

@@ -28,8 +28,8 @@ type run struct {
 	*script
 	// gated says that it holds DDL, or what may be.
 	gated bool
-	// doomed says that it goes on only for the server to refuse it.
-	doomed bool
+	// serverDecides says that it goes on although the server will refuse a statement, so that the server gives the error.
+	serverDecides bool
 	// next is the index of the statement that runs next, current is the last one, and began is when that did.
 	next    int
 	current *parser.Statement
@@ -38,8 +38,8 @@ type run struct {
 	// failure is why the last statement could not be printed, or passed through. printed says that some of it was.
 	failure error
 	printed bool
-	// told counts the findings and the notices that have been shown.
-	told struct{ findings, notices int }
+	// shown counts the findings and the notices that have been shown.
+	shown struct{ findings, notices int }
 }
 
 // run returns the exit status of a text. An error means that nothing was submitted.
@@ -71,13 +71,14 @@ func (c *client) runScript(ctx context.Context, s *script) (int, error) {
 	if need := r.needsRealClient(); need != nil {
 		return r.handOver(ctx, need)
 	}
-	if r.warnOfUnreadRows(); r.gated {
+	r.warnOfUnreadRows()
+	if r.gated {
 		// A reader of the output that goes away must not end a migration half way.
 		signal.Ignore(syscall.SIGPIPE)
 	}
 	x := &gate.Execution{
 		Progress: c.Progress, QueryID: c.options["query_id"],
-		Approved: r.tell, Before: r.before, After: r.after, Pass: r.pass, Confirm: r.confirm,
+		Approved: r.showFindings, Before: r.before, After: r.after, Pass: r.pass, Confirm: r.confirm,
 	}
 	outcome, err := c.console.Apply(ctx, c.gateOptions(s), x)
 	if err != nil {
@@ -114,7 +115,7 @@ func (c *client) stopAtSyntaxError(ctx context.Context, s *script, at int, refus
 	st, before := s.file.Statements[at], s.file.Statements[:at]
 	rest := "nothing was submitted"
 	if at > 0 && !slices.ContainsFunc(before, isGated) {
-		head := &script{name: s.name, text: s.file.Source[:st.Span.Start], lifted: s.lifted}
+		head := &script{name: s.name, text: s.file.Source[:st.Span.Start], largeRows: s.largeRows}
 		var err error
 		if head.file, err = gate.ParseText(c.gateOptions(head)); err != nil {
 			return 0, err
@@ -151,7 +152,7 @@ func (r *run) echo(i int) string {
 		if i+1 < len(statements) {
 			to = statements[i+1].Span.Start
 		}
-		semicolon := strings.IndexByte(code(source[from:to]), ';')
+		semicolon := firstSemicolon(source[from:to])
 		if r.old() {
 			return to
 		} else if semicolon < 0 {
@@ -231,12 +232,12 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 	return r.failure
 }
 
-// tell shows what the rules found before anything runs. Other formats than text come once, at the end.
-func (r *run) tell(report *reports.Report) {
+// showFindings shows what the rules found before anything runs. Other formats than text come once, at the end.
+func (r *run) showFindings(report *reports.Report) {
 	forced := report.Queue != nil && report.Queue.Forced != ""
-	if r.Report.Format == reports.Text && r.told.findings == 0 && !r.doomed && (len(report.Findings)+len(report.Notices) > 0 || forced) {
+	if r.Report.Format == reports.Text && r.shown.findings == 0 && !r.serverDecides && (len(report.Findings)+len(report.Notices) > 0 || forced) {
 		r.write(report)
-		r.told.findings, r.told.notices = len(report.Findings), len(report.Notices)
+		r.shown.findings, r.shown.notices = len(report.Findings), len(report.Notices)
 	}
 }
 
@@ -258,14 +259,14 @@ func (r *run) conclude(ctx context.Context, outcome gate.Result) int {
 	switch {
 	case r.Report.Format != reports.Text:
 		r.write(report)
-	case outcome.Exit == gate.Refused && r.told.findings > 0:
+	case outcome.Exit == gate.Refused && r.shown.findings > 0:
 		r.say("refused; nothing was submitted")
 	case outcome.Exit != gate.Approved && r.gated:
 		rest := *report
-		rest.Notices = rest.Notices[min(r.told.notices, len(rest.Notices)):]
+		rest.Notices = rest.Notices[min(r.shown.notices, len(rest.Notices)):]
 		r.write(&rest)
 	case outcome.Exit == gate.Approved:
-		for _, notice := range report.Notices[min(r.told.notices, len(report.Notices)):] {
+		for _, notice := range report.Notices[min(r.shown.notices, len(report.Notices)):] {
 			r.say("ddlgate: %s", notice)
 		}
 	}

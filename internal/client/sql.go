@@ -1,79 +1,74 @@
 package client
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"ddlgate/internal/client/result"
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
-var (
-	integer      = lazy.Regexp(`^-?\d+$`)
-	quotedText   = lazy.Regexp("(?s)'(?:[^'\\\\]|\\\\.)*'|\"(?:[^\"\\\\]|\\\\.)*\"|`(?:[^`\\\\]|\\\\.)*`|(?:--|//|# |#!)[^\n]*|/\\*.*?\\*/|\\$\\w*\\$.*?\\$\\w*\\$")
-	outfile      = lazy.Regexp(`(?i)\bINTO\s+OUTFILE\b`)
-	infile       = lazy.Regexp(`(?i)\bFROM\s+INFILE\b`)
-	rowsClause   = lazy.Regexp(`(?i)\b(?:INTO|TABLE)\s+(?:FORMAT|VALUES)\b|\.\s*(?:FORMAT|VALUES)\b|\b(FORMAT\s+\w+|VALUES\b)`)
-	lastSettings = lazy.Regexp(`(?is)^.*\bSETTINGS\s+(\w+\s*=[^()]*)$`)
-	parameter    = lazy.Regexp(`\{\s*(\w+)\s*:\s*([A-Za-z][^{}]*?)\s*\}`)
-)
-
-// code returns SQL with its comments and the insides of its quotes blanked, at the same offsets.
-func code(sql string) string {
-	return quotedText().ReplaceAllStringFunc(sql, func(s string) string {
-		if strings.ContainsAny(s[:1], "'\"`$") {
-			return s[:1] + strings.Repeat("~", len(s)-2) + s[:1]
-		}
-		return strings.Repeat(" ", len(s))
-	})
-}
-
-// headSize is more than the server takes of a statement before its rows.
-const headSize = 1 << 18
-
-// rowsOf returns the format of an INSERT's rows, in lower case, and where they begin. The format is empty if it takes none.
-func rowsOf(st *parser.Statement) (format string, start int) {
-	if st.Kind != parser.Insert || st.Query != nil && !slices.Contains(st.Query.Functions, "input") {
-		return "", 0
-	}
-	return findRows(st.SQL)
-}
-
-func findRows(sql string) (format string, start int) {
-	// The short head is enough for most, and spares reading the rows.
-	for _, size := range []int{1 << 10, headSize} {
-		head := code(sql[:min(len(sql), size)])
-		for _, m := range rowsClause().FindAllStringSubmatchIndex(head, -1) {
-			if m[2] >= 0 && (m[3] < len(head) || len(head) == len(sql)) {
-				words := strings.Fields(head[m[2]:m[3]])
-				return strings.ToLower(words[len(words)-1]), m[3]
+// code yields the tokens of SQL without its comments.
+func code(sql string) iter.Seq[parser.Token] {
+	return func(yield func(parser.Token) bool) {
+		for t := range parser.Tokens(sql) {
+			if t.Kind != parser.TokenComment && !yield(t) {
+				return
 			}
 		}
 	}
-	return "", 0
+}
+
+// firstSemicolon returns the offset of the first one outside quotes and comments, or -1.
+func firstSemicolon(sql string) int {
+	for t := range code(sql) {
+		if t.Is(";") {
+			return t.Span.Start
+		}
+	}
+	return -1
+}
+
+func isInteger(s string) bool {
+	s = strings.TrimPrefix(s, "-")
+	return s != "" && strings.Trim(s, "0123456789") == ""
+}
+
+// rowsOf returns the format of an INSERT's rows, in lower case, and where they begin. The format is empty if it takes none.
+func rowsOf(st *parser.Statement) (format string, start int) {
+	if st.Rows == nil || st.Rows.Format == "" {
+		return "", 0
+	}
+	return st.Rows.Format, st.Rows.Start
 }
 
 // readsStdin reports whether the statement is an INSERT that has no rows of its own.
 func readsStdin(st *parser.Statement) bool {
-	format, start := rowsOf(st)
-	return format != "" && strings.TrimSpace(st.SQL[start:]) == "" && !readsFile(st)
+	return st.Rows != nil && st.Rows.Format != "" && !st.Rows.Inline && !st.Rows.Infile
 }
 
-func readsFile(st *parser.Statement) bool {
-	if st.Kind != parser.Insert {
-		return false
-	}
-	head := st.SQL[:min(len(st.SQL), headSize)]
-	if format, start := rowsOf(st); format != "" {
-		head = st.SQL[:start]
-	}
-	return infile().MatchString(code(head))
-}
+var ddlWords = strings.Fields(`ALTER ATTACH CREATE DELETE DETACH DROP EXCHANGE EXECUTE GRANT KILL MOVE OPTIMIZE PARALLEL
+	RENAME REPLACE RESTORE REVOKE SYSTEM TRUNCATE UNDROP UPDATE`)
 
-func writesFile(st *parser.Statement) bool {
-	return st.Kind != parser.Insert && outfile().MatchString(code(st.SQL))
+// mayHideDDL looks for the first word of DDL wherever a second statement could begin, if comments,
+// quotes or rows ended elsewhere than the parser thinks.
+func mayHideDDL(sql string) bool {
+	for i := 1; i < len(sql); i++ {
+		if sql[i-1] != ';' && sql[i-1] != '\n' && !strings.HasSuffix(sql[:i], "*/") {
+			continue
+		}
+		rest := strings.TrimLeftFunc(sql[i:], func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Z, unicode.Cf) })
+		i = len(sql) - len(rest)
+		end := strings.IndexFunc(rest, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) })
+		if end > 0 && !strings.ContainsAny(rest[end:end+1], "0123456789_.(,") &&
+			slices.ContainsFunc(ddlWords, func(word string) bool { return strings.EqualFold(word, rest[:end]) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // ownSettings returns a statement's settings, with those at the end of a SELECT, where the parser does not look.
@@ -81,10 +76,45 @@ func ownSettings(st *parser.Statement) []parser.Setting {
 	if st.Kind != parser.Select || st.Query == nil {
 		return st.Settings
 	}
-	if m := lastSettings().FindStringSubmatchIndex(code(st.Query.Text)); m != nil {
-		return slices.Concat(parser.ParseSQL("SET " + st.Query.Text[m[2]:]).Statements[0].Settings, st.Settings)
+	var last [2]parser.Token
+	start := -1
+	for t := range code(st.Query.Text) {
+		if t.Is("(") || t.Is(")") {
+			start = -1
+		} else if last[0].Is("SETTINGS") && t.Is("=") {
+			start = last[0].Span.End
+		}
+		last = [2]parser.Token{last[1], t}
 	}
-	return st.Settings
+	if start < 0 {
+		return st.Settings
+	}
+	return slices.Concat(parser.ParseSQL("SET " + st.Query.Text[start:]).Statements[0].Settings, st.Settings)
+}
+
+// parameter is one {name:Type} in a text.
+type parameter struct {
+	name, typeName string
+	span           parser.Span
+}
+
+func parametersIn(sql string) (found []parameter) {
+	var open []parser.Token // from the last { on
+	for t := range code(sql) {
+		switch {
+		case t.Is("{"):
+			open = append(open[:0], t)
+		case t.Is("}"):
+			if len(open) > 3 && open[1].Kind == parser.TokenWord && open[2].Is(":") && open[3].Kind == parser.TokenWord {
+				typeName := sql[open[3].Span.Start:open[len(open)-1].Span.End]
+				found = append(found, parameter{open[1].Text, typeName, parser.Span{Start: open[0].Span.Start, End: t.Span.End}})
+			}
+			open = open[:0]
+		case len(open) > 0:
+			open = append(open, t)
+		}
+	}
+	return found
 }
 
 // fillParameters writes the values of {name:Type} into the statements that the gate judges, so that it sees the
@@ -103,14 +133,14 @@ func fillParameters(file *parser.File, given map[string]string, all bool) string
 		if format, start := rowsOf(st); format != "" && (format != "values" || !all) {
 			text = text[:min(start, len(text))]
 		}
-		for _, m := range parameter().FindAllStringSubmatchIndex(code(text), -1) {
-			value, known := values[text[m[2]:m[3]]]
-			typeName, at := text[m[4]:m[5]], offset+m[0]
+		for _, p := range parametersIn(text) {
+			value, known := values[p.name]
+			typeName, at := p.typeName, offset+p.span.Start
 			// A view's own parameters are filled when it is read.
 			inView := st.Kind == parser.CreateView && st.Query != nil && at >= st.Query.Span.Start
 			if known && !inView && (all || isGated(st) || typeName == "Identifier" && st.Kind != parser.Select) {
 				out.WriteString(file.Source[copied:at] + literal(value, typeName, wantsLiteral(st, at)))
-				copied = offset + m[1]
+				copied = offset + p.span.End
 			}
 		}
 	}
@@ -140,18 +170,17 @@ func wantsLiteral(st *parser.Statement, at int) bool {
 		})
 }
 
-var compound = lazy.Regexp(`^(Array|Tuple|Map)\(`)
-
 // literal writes a parameter's value, which has the escapes of TabSeparated, as SQL.
 func literal(value, typeName string, bare bool) string {
+	t := parser.ParseType(typeName)
 	switch {
 	case typeName == "Identifier":
 		return parser.QuoteName(value)
 	case value == `\N` && strings.Contains(typeName, "Nullable"):
 		return "CAST(NULL AS " + typeName + ")"
-	case compound().MatchString(typeName):
+	case t != nil && slices.Contains([]string{"Array", "Tuple", "Map"}, t.Name):
 		return "CAST(" + parser.QuoteString(value) + " AS " + typeName + ")"
-	case bare && strings.Contains(typeName, "Int") && integer().MatchString(value):
+	case bare && strings.Contains(typeName, "Int") && isInteger(value):
 		return value
 	case bare, typeName == "String":
 		return parser.QuoteString(result.Unescape(value))

@@ -14,8 +14,8 @@ import (
 	"ddlgate/internal/client/result"
 )
 
-// cancelPatience is how long a server is given to end a cancelled query.
-const cancelPatience = 3 * time.Second
+// cancelTimeout is how long a server is given to end a cancelled query.
+const cancelTimeout = 3 * time.Second
 
 // errWantsRows is the answer of a server that ignores the rows in an INSERT's text, and waits for blocks.
 var errWantsRows = errors.New("this server does not read the rows in an INSERT's text")
@@ -54,7 +54,7 @@ func (e *exchange) run(ctx context.Context, conn net.Conn, server *proto.ServerH
 	cancelled := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(cancelled)
-		_ = conn.SetDeadline(time.Now().Add(cancelPatience))
+		_ = conn.SetDeadline(time.Now().Add(cancelTimeout))
 		_, _ = conn.Write([]byte{proto.ClientCancel}) // a failure shows in the reading
 	})
 	_, err := conn.Write(out.Buf)

@@ -6,13 +6,12 @@
 package result
 
 import (
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // a container often has none
 
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -56,6 +55,8 @@ type dataType struct {
 	inner   []*dataType
 	// labels are the names of a tuple's elements, if it has any.
 	labels []string
+	// elementTypes are the types of a tuple's elements, as the server writes them.
+	elementTypes []string
 }
 
 var plainTypes = map[string]dataType{
@@ -70,115 +71,96 @@ var aliases = map[string]string{
 	"Polygon": "Array(Ring)", "MultiLineString": "Array(LineString)", "MultiPolygon": "Array(Polygon)",
 }
 
-var integerType = lazy.Regexp(`^(U?)Int(8|16|32|64|128|256)$`)
-
 // parseType reads a type as the server writes it.
 func parseType(name string) (*dataType, error) {
-	if alias, ok := aliases[name]; ok {
-		name = alias
-	} else if strings.HasPrefix(name, "Interval") {
-		name = "Int64"
+	if written := parser.ParseType(name); written != nil {
+		return typeOf(written)
 	}
+	return nil, &UnsupportedError{"the type " + name}
+}
+
+var containers = map[string]struct {
+	kind kind
+	// args is 0 where any number will do.
+	args int
+}{"Nullable": {nullable, 1}, "LowCardinality": {lowCardinality, 1}, "Array": {array, 1}, "Map": {dictionary, 2}, "Tuple": {tuple, 0}}
+
+func typeOf(written *parser.Type) (*dataType, error) {
+	name, args, n := written.Name, written.Args, len(written.Args)
 	if t, ok := plainTypes[name]; ok {
 		return &t, nil
 	}
-	if m := integerType().FindStringSubmatch(name); m != nil {
-		t := &dataType{kind: signed, size: number(m[2]) / 8}
-		if m[1] == "U" {
-			t.kind = unsigned
+	if c, ok := containers[name]; ok && n > 0 && (c.args == 0 || c.args == n) {
+		return compose(c.kind, args)
+	}
+	width, isInteger := strings.CutPrefix(strings.TrimPrefix(name, "U"), "Int")
+	switch {
+	case aliases[name] != "":
+		return parseType(aliases[name])
+	case strings.HasPrefix(name, "Interval"):
+		return &dataType{kind: signed, size: 8}, nil
+	case isInteger && slices.Contains([]string{"8", "16", "32", "64", "128", "256"}, width):
+		if name[0] == 'U' {
+			return &dataType{kind: unsigned, size: number(width) / 8}, nil
 		}
-		return t, nil
-	}
-	family, rest, _ := strings.Cut(name, "(")
-	t, err := parseFamily(family, arguments(strings.TrimSuffix(rest, ")")))
-	if t == nil && err == nil {
-		err = &UnsupportedError{"the type " + name}
-	}
-	return t, err
-}
-
-// parseFamily returns nil for a type that it does not know.
-func parseFamily(family string, args []string) (*dataType, error) {
-	switch n := len(args); {
-	case family == "DateTime":
+		return &dataType{kind: signed, size: number(width) / 8}, nil
+	case name == "DateTime":
 		return inZone(&dataType{kind: dateTime, size: 4}, args)
-	case family == "DateTime64" && n > 0 && number(args[0]) <= 9:
-		return inZone(&dataType{kind: dateTime, size: 8, scale: number(args[0])}, args[1:])
-	case family == "FixedString" && n == 1 && number(args[0]) > 0:
-		return &dataType{kind: fixedText, size: number(args[0])}, nil
-	case family == "Decimal" && n == 2 && number(args[1]) <= 76:
-		t := &dataType{kind: decimal, size: 4, scale: number(args[1])}
+	case name == "DateTime64" && n > 0 && number(args[0].Name) <= 9:
+		return inZone(&dataType{kind: dateTime, size: 8, scale: number(args[0].Name)}, args[1:])
+	case name == "FixedString" && n == 1 && number(args[0].Name) > 0:
+		return &dataType{kind: fixedText, size: number(args[0].Name)}, nil
+	case name == "Decimal" && n == 2 && number(args[1].Name) <= 76:
+		t := &dataType{kind: decimal, size: 4, scale: number(args[1].Name)}
 		for _, digits := range []int{9, 18, 38} {
-			if number(args[0]) > digits {
+			if number(args[0].Name) > digits {
 				t.size *= 2
 			}
 		}
 		return t, nil
-	case family == "Enum8", family == "Enum16":
-		t := &dataType{kind: enum, size: number(family[len("Enum"):]) / 8, members: map[int64]string{}}
-		for _, arg := range args {
-			member, rest := unquote(arg)
-			value, _ := strconv.ParseInt(strings.Trim(rest, " ="), 10, 64)
-			t.members[value] = member
+	case name == "Enum8", name == "Enum16":
+		t := &dataType{kind: enum, size: number(name[len("Enum"):]) / 8, members: map[int64]string{}}
+		for _, member := range args {
+			value, _ := strconv.ParseInt(member.Label, 10, 64)
+			t.members[value] = unquote(member.Name)
 		}
 		return t, nil
-	case family == "SimpleAggregateFunction" && n == 2:
-		return parseType(args[1])
-	case family == "Nullable" && n == 1:
-		return compose(nullable, args)
-	case family == "LowCardinality" && n == 1:
-		return compose(lowCardinality, args)
-	case family == "Array" && n == 1:
-		return compose(array, args)
-	case family == "Nested" && n > 0:
-		return compose(array, []string{"Tuple(" + strings.Join(args, ", ") + ")"})
-	case family == "Tuple" && n > 0:
-		return compose(tuple, args)
-	case family == "Map" && n == 2:
-		return compose(dictionary, args)
+	case name == "SimpleAggregateFunction" && n == 2:
+		return typeOf(args[1])
+	case name == "Nested" && n > 0:
+		return compose(array, []*parser.Type{{Name: "Tuple", Args: args}})
 	}
-	return nil, nil
+	return nil, &UnsupportedError{"the type " + withoutLabel(written)}
 }
+
+func withoutLabel(t *parser.Type) string { return (&parser.Type{Name: t.Name, Args: t.Args}).String() }
 
 func number(digits string) int {
 	n, _ := strconv.ParseUint(digits, 10, 24)
 	return int(n)
 }
 
-func inZone(t *dataType, args []string) (_ *dataType, err error) {
+func inZone(t *dataType, args []*parser.Type) (_ *dataType, err error) {
 	if len(args) > 0 {
-		name, _ := unquote(args[0])
+		name := unquote(args[0].Name)
 		if t.zone, err = time.LoadLocation(name); err != nil {
-			return nil, &UnsupportedError{fmt.Sprintf("times in the zone %s", name)}
+			return nil, &UnsupportedError{"times in the zone " + name}
 		}
 	}
 	return t, nil
 }
 
-var plainLabel = lazy.Regexp(`^\w+\s`)
-
-// cutLabel splits an element of a tuple into its name, if it has one, and its type.
-func cutLabel(element string) (label, typeName string) {
-	if strings.HasPrefix(element, "`") {
-		label, typeName = unquote(element)
-		return label, strings.TrimSpace(typeName)
-	}
-	label = plainLabel().FindString(element)
-	return strings.TrimSpace(label), strings.TrimSpace(element[len(label):])
-}
-
-func compose(k kind, args []string) (*dataType, error) {
+func compose(k kind, args []*parser.Type) (*dataType, error) {
 	t := &dataType{kind: k}
 	for _, arg := range args {
-		label, name := cutLabel(arg)
-		if label != "" {
-			t.labels = append(t.labels, label)
+		if arg.Label != "" {
+			t.labels = append(t.labels, arg.Label)
 		}
-		inner, err := parseType(name)
+		inner, err := typeOf(arg)
 		if err != nil {
 			return nil, err
 		}
-		t.inner = append(t.inner, inner)
+		t.inner, t.elementTypes = append(t.inner, inner), append(t.elementTypes, withoutLabel(arg))
 	}
 	if len(t.labels) != len(t.inner) {
 		t.labels = nil
@@ -186,42 +168,11 @@ func compose(k kind, args []string) (*dataType, error) {
 	return t, nil
 }
 
-// arguments splits a list at the commas outside brackets and quotes.
-func arguments(list string) []string {
-	var args []string
-	depth, start := 0, 0
-	for i := 0; i < len(list); i++ {
-		switch list[i] {
-		case '\'', '`':
-			_, rest := unquote(list[i:])
-			i = len(list) - len(rest) - 1
-		case '(':
-			depth++
-		case ')':
-			depth--
-		case ',':
-			if depth == 0 {
-				args, start = append(args, strings.TrimSpace(list[start:i])), i+1
-			}
-		}
+func unquote(literal string) string {
+	for token := range parser.Tokens(literal) {
+		return token.Value()
 	}
-	if start < len(list) {
-		args = append(args, strings.TrimSpace(list[start:]))
-	}
-	return args
-}
-
-// unquote reads the quoted string or name that s starts with.
-func unquote(s string) (value, rest string) {
-	for i := 1; i < len(s); i++ {
-		switch s[i] {
-		case '\\':
-			i++
-		case s[0]:
-			return Unescape(s[1:i]), s[i+1:]
-		}
-	}
-	return s, ""
+	return ""
 }
 
 // Unescape reads a string in the escaped form of TabSeparated, which query parameters have too.
@@ -239,10 +190,7 @@ func Unescape(s string) string {
 		}
 		literal.WriteByte(s[i])
 	}
-	if e := parser.ParseExpr("'" + literal.String() + "'"); e != nil {
-		return e.Name
-	}
-	return s
+	return unquote("'" + literal.String() + "'")
 }
 
 // bare returns the type without Nullable and LowCardinality.

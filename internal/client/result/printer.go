@@ -180,18 +180,12 @@ func flatten(names, typeNames []string, name, typeName string, t *dataType) (_, 
 	if t.kind != tuple {
 		return append(names, name), append(typeNames, typeName)
 	}
-	if alias, ok := aliases[typeName]; ok {
-		typeName = alias
-	}
-	_, list, _ := strings.Cut(typeName, "Tuple(")
-	args := arguments(strings.TrimSuffix(list, ")"))
-	for i, inner := range t.inner[:min(len(t.inner), len(args))] {
-		label, innerName := strconv.Itoa(i+1), args[i]
+	for i, inner := range t.inner {
+		label := strconv.Itoa(i + 1)
 		if t.labels != nil {
 			label = t.labels[i]
-			_, innerName = cutLabel(innerName)
 		}
-		names, typeNames = flatten(names, typeNames, name+"."+label, innerName, inner)
+		names, typeNames = flatten(names, typeNames, name+"."+label, t.elementTypes[i], inner)
 	}
 	return names, typeNames
 }
