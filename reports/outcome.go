@@ -34,6 +34,8 @@ type HostRun struct {
 	State   HostState `json:"state"`
 	Code    int       `json:"code,omitempty"`
 	Message string    `json:"message,omitempty"`
+	// Replica is the host's name in a Replicated database's log, as shard|replica. It is empty for the cluster's queue.
+	Replica string `json:"-"`
 	// Reported is a failure as the host wrote it, of which Message is the gist.
 	Reported string `json:"-"`
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/config"
@@ -89,6 +90,7 @@ func (a *Arguments) useDSN(o options, own *cluster.Options) error {
 		return errors.New("client speaks only the native protocol, like clickhouse-client; use a clickhouse:// address, or ddlgate apply")
 	}
 	own.DSN, own.TLS.ServerName, own.TLS.SkipVerify = "", dsn.TLS.ServerName, dsn.TLS.SkipVerify
+	own.DialTimeout = dsn.DialTimeout
 	found := map[string]string{"host": dsn.Host, "port": strconv.Itoa(dsn.Port), "user": dsn.User, "password": dsn.Password, "database": dsn.Database}
 	maps.DeleteFunc(found, func(name, value string) bool { return value == "" || name == "user" && value == "default" })
 	if dsn.Secure {
@@ -151,6 +153,21 @@ func (a *Arguments) resolve(own *cluster.Options) (options, error) {
 	return o, nil
 }
 
+// connectTimeout is a setting, but one that the client needs before it can ask a server about settings.
+func (a *Arguments) connectTimeout(o options) (time.Duration, error) {
+	value := o.text("connect_timeout")
+	for _, s := range a.settings {
+		if strings.ReplaceAll(s.Name, "-", "_") == "connect_timeout" {
+			value = s.Value
+		}
+	}
+	timeout, err := time.ParseDuration(cmp.Or(value, "0") + "s")
+	if err != nil || timeout < 0 {
+		return 0, errors.New("--connect_timeout takes a number of seconds")
+	}
+	return timeout, nil
+}
+
 // servers returns the addresses to try in turn. own has what ddlgate's flags say.
 func (a *Arguments) servers(o options, own cluster.Options) ([]cluster.Options, error) {
 	const ssl = "openSSL.client."
@@ -158,6 +175,11 @@ func (a *Arguments) servers(o options, own cluster.Options) ([]cluster.Options, 
 		return nil, errors.New("give --secure or --no-secure, not both")
 	}
 	own.User, own.Password, own.Database = o.text("user"), o["password"], o.text("database")
+	timeout, err := a.connectTimeout(o)
+	if err != nil {
+		return nil, err
+	}
+	own.DialTimeout = cmp.Or(timeout, own.DialTimeout)
 	var servers []cluster.Options
 	for i := range max(len(a.hosts), len(a.ports), 1) {
 		at := func(list []string) string { return strings.Join(list[min(i, len(list)):min(i+1, len(list))], "") }

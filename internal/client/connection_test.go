@@ -65,6 +65,21 @@ func TestEveryWayToNameTheServer(t *testing.T) {
 	s.at("-h", n.Host, "--port", fmt.Sprint(secure.Port), "-s").client("-q", "SELECT 1").want(t, 210, "", "certificate")
 }
 
+func TestConnectTimeout(t *testing.T) {
+	t.Parallel()
+	n := chtest.NewModern(t, chtest.Options{}).Nodes[0]
+	s := newShell(t, n)
+	n.Freeze(t)
+	patient := make(chan outcome)
+	go func() { patient <- s.client("--connect_timeout=100", "-q", "SELECT 1") }()
+	// Each of these outlasts its time-out, and together they outlast the default.
+	for range 2 {
+		s.client("--connect_timeout", "3.5", "-q", "SELECT 1").want(t, 210, "", "Code: 210")
+	}
+	n.Thaw(t)
+	(<-patient).want(t, 0, "1\n")
+}
+
 func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	s := newShell(t, chtest.SharedModern(t))
@@ -84,6 +99,7 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 		"--password --hunter2":     "--password=PASSWORD",
 		"clickhouse://u:hunter2@h": "not both",
 		"hunter2":                  "is no flag",
+		"--connect_timeout soon":   "number of seconds",
 		"--allow nonesuch":         "nonesuch",
 	} {
 		s.client(append(strings.Fields(args), "-q", "SELECT 1")...).want(t, 2, "", want).hides(t, "hunter2")

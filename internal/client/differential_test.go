@@ -91,7 +91,7 @@ var formats = []string{
 	"Pretty", "PrettyCompact", "PrettySpace", "PrettyCompactNoEscapes",
 }
 
-var hostRow = regexp.MustCompile(`^("?127\.0\.0\.1"?[\t,]\d+[\t,].*)[\t,](\d+)[\t,]\d+$`)
+var hostRow = regexp.MustCompile(`^("?127\.0\.0\.1"?[\t,]\d+[\t,].*|\d\tnode\d\tOK)[\t,](\d+)[\t,]\d+$`)
 
 // inPortOrder sorts the rows of ON CLUSTER, which come as the hosts finish, and drops the count of those that were at work.
 func inPortOrder(stdout string) []string {

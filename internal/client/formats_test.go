@@ -106,3 +106,33 @@ func TestParametersMeanWhatTheyDoToTheServer(t *testing.T) {
 	s.client("-q", "SET param_a = 7; SELECT {a:UInt8}").want(t, 0, "7\n")
 	s.client("-q", "SELECT {a:UInt8}").want(t, 456%256, "", "Code: 456")
 }
+
+func TestPrintsTheHostsAsTheServerDoes(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	n := c.Nodes[0]
+	const create = "(a UInt8) ENGINE = ReplicatedMergeTree('/hosts/{database}/{table}/{shard}', '{replica}') ORDER BY a"
+	for name, test := range map[string]struct {
+		database   func(chtest.T) string
+		statements []string
+	}{
+		"queue": {c.NewDatabase, []string{"CREATE TABLE t ON CLUSTER main " + create, "ALTER TABLE t ON CLUSTER main ADD COLUMN b UInt8", "DROP TABLE t ON CLUSTER main SYNC"}},
+		"Replicated database": {c.NewReplicatedDatabase, []string{
+			"CREATE TABLE t (a UInt8) ENGINE = ReplicatedMergeTree ORDER BY a", "ALTER TABLE t ADD COLUMN b UInt8", "OPTIMIZE TABLE t",
+			"RENAME TABLE t TO u", "DROP TABLE IF EXISTS missing", "DROP TABLE u SYNC",
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			theirs, ours := test.database(t), test.database(t)
+			for i, sql := range test.statements {
+				const format = "TSVWithNamesAndTypes"
+				mode := []string{"throw", "never_throw"}[i%2]
+				want := rendered(t, n, sql, url.Values{"default_format": {format}, "database": {theirs}, "distributed_ddl_output_mode": {mode}})
+				got := newShell(t, n).client("-d", ours, "-f", format, "--distributed_ddl_output_mode", mode, "-q", sql)
+				if diff := cmp.Diff(inPortOrder(want), inPortOrder(got.stdout)); diff != "" || got.exit != 0 {
+					t.Errorf("%s (-server +ddlgate):\n%s\n%v", sql, diff, got)
+				}
+			}
+		})
+	}
+}

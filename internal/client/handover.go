@@ -62,7 +62,7 @@ func (r *run) needsRealClient() error {
 			return fmt.Errorf("%s: ddlgate cannot write INTO OUTFILE", r.place(st))
 		case st.Kind == parser.Set:
 			session = own
-		case slices.Contains([]parser.Kind{parser.Select, parser.Show, parser.Kill, parser.Backup}, st.Kind), printsHosts(st, r.settings(own)):
+		case slices.Contains([]parser.Kind{parser.Select, parser.Show, parser.Kill, parser.Backup}, st.Kind), st.Cluster != "" && printsHosts(r.settings(own)):
 			if _, err := r.printer(own, st); err != nil {
 				return fmt.Errorf("%s: %w", r.place(st), err)
 			}

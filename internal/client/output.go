@@ -47,29 +47,33 @@ func (c *client) printer(session schema.Session, st *parser.Statement) (*result.
 	return result.NewPrinter(c.Stdout, o)
 }
 
-// printsHosts reports whether the server would answer a statement with a row for each host.
-func printsHosts(st *parser.Statement, settings result.Settings) bool {
+// printsHosts reports whether the server answers a statement that enters a DDL log with a row for each host.
+func printsHosts(settings result.Settings) bool {
 	timeout, _ := settings("distributed_ddl_task_timeout")
 	mode, _ := settings("distributed_ddl_output_mode")
-	return st.Cluster != "" && timeout != "0" && !strings.HasPrefix(mode, "none")
+	return timeout != "0" && !strings.HasPrefix(mode, "none")
 }
 
-// printHosts prints the rows of an ON CLUSTER statement, in the order in which the hosts finished.
+// printHosts prints the rows of a statement that went through a DDL log, in the order in which the hosts finished.
 func (r *run) printHosts(s *reports.Statement) error {
 	st := s.Step.Statement
 	session := r.session.With(st.Settings)
 	settings := r.settings(session)
-	if s.Run == nil || len(s.Run.Entries) == 0 || !printsHosts(st, settings) {
+	if s.Run == nil || len(s.Run.Entries) == 0 || !printsHosts(settings) {
 		return nil
 	}
 	// DROP TABLE a, b makes an entry for each table.
 	hosts := slices.DeleteFunc(slices.Clone(s.Run.Hosts), func(h reports.HostRun) bool { return h.Entry != s.Run.Entries[len(s.Run.Entries)-1] })
 	var rows []result.HostStatus
 	for _, h := range hosts {
-		if h.State == reports.HostDone || h.State == reports.HostFailed {
+		// A Replicated database has no status for a failure.
+		if h.State == reports.HostDone || h.State == reports.HostFailed && h.Replica == "" {
 			host, port, _ := cluster.SplitAddress(h.Host)
-			rows = append(rows, result.HostStatus{Host: host, Port: port, Code: h.Code, Error: h.Reported, Remaining: len(hosts) - len(rows) - 1})
+			rows = append(rows, result.HostStatus{Host: host, Port: port, Replica: h.Replica, Code: h.Code, Error: h.Reported, Remaining: len(hosts) - len(rows) - 1})
 		}
+	}
+	if len(rows) == 0 {
+		return nil
 	}
 	mode, _ := settings("distributed_ddl_output_mode")
 	block, err := result.StatusBlock(rows, mode != "" && mode != "throw")
@@ -78,7 +82,9 @@ func (r *run) printHosts(s *reports.Statement) error {
 	}
 	printer, err := r.printer(session, st)
 	if err != nil {
-		return err
+		// Only the run shows that a statement enters a database's log, and this must not make a failure of it.
+		r.say("%v, so the rows for the hosts are left out", err)
+		return nil
 	}
 	r.rows = len(rows)
 	return cmp.Or(printer.Print(result.Data, block, time.UTC), printer.Close())

@@ -1,7 +1,6 @@
 package result
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -257,42 +256,4 @@ func (b *Block) Strings(name string) []string {
 		values[row] = string(b.columns[i].bytes(row))
 	}
 	return values
-}
-
-// HostStatus is one host's row in the answer to an ON CLUSTER statement.
-type HostStatus struct {
-	Host  string
-	Port  int
-	Code  int
-	Error string
-	// Remaining counts the hosts that had yet to finish.
-	Remaining int
-}
-
-// StatusBlock returns the rows as the server would send them. In every
-// output mode but throw, the status and the error are Nullable.
-func StatusBlock(hosts []HostStatus, mayBeNull bool) (*Block, error) {
-	var w chproto.Buffer
-	chproto.BlockInfo{}.Encode(&w)
-	w.PutUVarInt(6)
-	w.PutUVarInt(uint64(len(hosts)))
-	put := func(name, typeName string, null bool, value func(HostStatus)) {
-		w.PutString(name)
-		if null {
-			w.PutString("Nullable(" + typeName + ")")
-			w.PutRaw(make([]byte, len(hosts)))
-		} else {
-			w.PutString(typeName)
-		}
-		for _, h := range hosts {
-			value(h)
-		}
-	}
-	put("host", "String", false, func(h HostStatus) { w.PutString(h.Host) })
-	put("port", "UInt16", false, func(h HostStatus) { w.PutUInt16(uint16(h.Port)) })
-	put("status", "Int64", mayBeNull, func(h HostStatus) { w.PutInt64(int64(h.Code)) })
-	put("error", "String", mayBeNull, func(h HostStatus) { w.PutString(h.Error) })
-	put("num_hosts_remaining", "UInt64", false, func(h HostStatus) { w.PutUInt64(uint64(h.Remaining)) })
-	put("num_hosts_active", "UInt64", false, func(HostStatus) { w.PutUInt64(0) })
-	return ReadBlock(chproto.NewReader(bytes.NewReader(w.Buf)), 0)
 }
