@@ -29,15 +29,12 @@ var flags = map[string]arity{
 	"query": required, "queries-file": required, "multiquery": none, "multiline": none, "query_id": required,
 	"format": required, "vertical": none, "time": none, "echo": optional, "history_file": required,
 	"help": none, "version": none,
-	// These turn off what is never done here.
-	"no-warnings": none, "disable_suggestion": none, "no-server-client-version-message": none,
-	// A repeated setting is always taken, and the last wins.
-	"allow_repeated_settings": none,
+	"ignore-error": none,
 }
 
 // FlagNames lists the supported flags of the real client, for a shell to complete.
 func FlagNames() (names []string) {
-	for _, name := range slices.Sorted(maps.Keys(flags)) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(flags)), slices.Sorted(maps.Keys(harmless))) {
 		names = append(names, "--"+name)
 	}
 	return names
@@ -50,13 +47,26 @@ var letters = map[byte]string{
 	'n': "multiquery", 'm': "multiline", 'f': "format", 'E': "vertical", 't': "time", 'V': "version", 'A': "disable_suggestion",
 }
 
-// unsupported are the real client's other flags, which must not be taken for settings.
-var unsupported = strings.Fields(`external file name structure types pager ignore-error stacktrace progress progress-table
-	compression quota_key jwt login ssh-key-file ssh-key-passphrase one-time-password interactive prompt verbose stage query_kind
-	highlight hilite hints chime memory-usage print-profile-events profile-events-delay-ms hardware-utilization processed-rows
-	echo-formatted echo-query-id inline-insert-data input-format history_max_entries suggestion_limit server_logs_file log-level
-	max_client_network_bandwidth opentelemetry-traceparent opentelemetry-tracestate proto_caps fake-drop version-clean
-	scalar testmode allow_merge_tree_settings enable-progress-table-toggle oauth-url oauth-client-id oauth-audience oauth-scope
+// harmless are the real client's flags that change neither a result nor standard output. They are taken, and do nothing.
+var harmless = map[string]arity{
+	// What it shows on standard error or a terminal.
+	"progress": optional, "progress-table": optional, "enable-progress-table-toggle": required, "stacktrace": none, "verbose": none,
+	"memory-usage": optional, "print-profile-events": none, "profile-events-delay-ms": required, "hardware-utilization": none,
+	"log-level": required, "no-warnings": none, "no-server-client-version-message": none, "chime": optional,
+	// Its prompt.
+	"highlight": required, "hilite": required, "hints": required, "prompt": required, "history_max_entries": required,
+	"disable_suggestion": none, "suggestion_limit": required, "wait_for_suggestions_to_load": none,
+	// How the bytes travel.
+	"compression": required, "max_client_network_bandwidth": required, "proto_caps": required, "inline-insert-data": none,
+	"opentelemetry-traceparent": required, "opentelemetry-tracestate": required,
+	// A repeated setting is always taken, and the last wins.
+	"allow_repeated_settings": none,
+}
+
+// unsupported are the real client's other flags. To pass over one would change the result, the output or the login.
+var unsupported = strings.Fields(`external file name structure types scalar pager quota_key jwt login ssh-key-file ssh-key-passphrase
+	one-time-password interactive stage query_kind processed-rows echo-formatted echo-query-id input-format server_logs_file
+	fake-drop version-clean testmode allow_merge_tree_settings oauth-url oauth-client-id oauth-audience oauth-scope
 	query-fuzzer-runs create-query-fuzzer-runs interleave-queries-file`)
 
 // applyOnly are ddlgate's flags that need a journal, or a folder of migrations.
@@ -167,7 +177,7 @@ func spelling(name string, exists func(string) bool) (string, bool) {
 func completion(word string) (flag string) {
 	begins := func(name string) bool { return strings.HasPrefix(name, word) }
 	found := slices.DeleteFunc(slices.Collect(maps.Keys(flags)), func(name string) bool { return !begins(name) })
-	if len(word) < 3 || strings.Contains(word, "_") || len(found) != 1 || slices.ContainsFunc(unsupported, begins) {
+	if len(word) < 3 || strings.Contains(word, "_") || len(found) != 1 || slices.ContainsFunc(slices.AppendSeq(slices.Clone(unsupported), maps.Keys(harmless)), begins) {
 		return ""
 	}
 	return found[0]
@@ -188,6 +198,9 @@ func (r *argumentReader) long(arg string) (err error) {
 		return fmt.Errorf("client keeps no journal and does not take --%s, which is for apply", name)
 	}
 	takesValue, isOwn := r.own[name]
+	if name, ok := spelling(name, func(s string) bool { _, ok := harmless[s]; return ok }); ok && !isOwn {
+		return r.skip(name, hasValue)
+	}
 	if full := completion(name); full != "" && !isOwn {
 		return r.flag(full, value, hasValue)
 	}
@@ -208,6 +221,17 @@ func (r *argumentReader) long(arg string) (err error) {
 		r.parameters[name[len("param_"):]] = value
 	default:
 		r.settings = append(r.settings, parser.Setting{Name: name, Value: value})
+	}
+	return err
+}
+
+// skip passes over a harmless flag's value.
+func (r *argumentReader) skip(name string, hasValue bool) (err error) {
+	// An optional value is one of a few words, so that a query or a file may follow the bare flag.
+	isChoice := r.seesValue() && (isSwitch(r.rest[0]) || isInteger(r.rest[0]) ||
+		slices.Contains([]string{"tty", "err", "default", "none", "readable"}, strings.ToLower(r.rest[0])))
+	if !hasValue && (harmless[name] == required || harmless[name] == optional && isChoice) {
+		_, err = r.value(name)
 	}
 	return err
 }

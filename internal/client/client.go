@@ -150,7 +150,8 @@ func (c *client) startSession() error {
 	var settings []parser.Setting
 	for _, name := range slices.Sorted(maps.Keys(c.options)) {
 		_, isFlag := flags[name]
-		if _, known := server.Setting(name); known && !isFlag && !slices.Contains(unsupported, name) {
+		_, isHarmless := harmless[name]
+		if _, known := server.Setting(name); known && !isFlag && !isHarmless && !slices.Contains(unsupported, name) {
 			settings = append(settings, parser.Setting{Name: name, Value: c.options.text(name)})
 		}
 	}

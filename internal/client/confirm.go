@@ -25,6 +25,9 @@ func (r *run) confirm(report *reports.Report) bool {
 // serverWillRefuse reports whether the only DDL is a statement that fails on every host, and so changes nothing.
 // Scripts tell a missing table from other trouble by the exit status, which only the server can give.
 func (r *run) serverWillRefuse(refusals []rules.Finding) bool {
+	if r.options.on("ignore-error") {
+		return onlyMismatches(refusals) // what follows a failure is judged again
+	}
 	statements := r.file.Statements
 	at := slices.IndexFunc(statements, isGated)
 	if at < 0 || slices.ContainsFunc(statements[at+1:], isGated) {
@@ -36,6 +39,11 @@ func (r *run) serverWillRefuse(refusals []rules.Finding) bool {
 	if ddl := statements[at]; writesFirst || len(ddl.Others) > 0 || len(ddl.Renames) > 1 {
 		return false
 	}
+	return onlyMismatches(refusals)
+}
+
+// onlyMismatches reports whether each refusal is for a table or a column that every host lacks, or has already.
+func onlyMismatches(refusals []rules.Finding) bool {
 	return !slices.ContainsFunc(refusals, func(f rules.Finding) bool {
 		return f.Rule != "schema-mismatch" || f.Step == nil || f.Step.Facts == nil || !isGated(f.Step.Statement) || !hostsAgree(f.Step.Facts.Hosts)
 	})

@@ -131,7 +131,7 @@ func (a *Arguments) resolve(own *cluster.Options) (options, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"jwt", "ssh-key-file", "quota_key", "ignore-error"} {
+	for _, name := range []string{"jwt", "ssh-key-file", "quota_key"} {
 		if _, given := fromFile[name]; given {
 			return nil, fmt.Errorf("%s: client does not support <%s>", file.Path, name)
 		}

@@ -85,7 +85,7 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 	s := newShell(t, chtest.SharedModern(t))
 	s.write("broken.xml", "<config><password>hunter2</config>")
 	for args, want := range map[string]string{
-		"--ignore-error":           "does not support clickhouse-client's --ignore-error",
+		"--processed-rows":         "does not support clickhouse-client's --processed-rows",
 		"--pager less":             "--pager",
 		"-x":                       "no flag -x",
 		"--databse=x":              "did you mean --database?",

@@ -61,6 +61,12 @@ func scripts() map[string][]invocation {
 			call("-q", "CREATE TABLE t ON CLUSTER nope (a UInt8) ENGINE = Memory"), call("-q", createTable), call("-q", createTable),
 			call("--max_rows_to_read=1", "-q", "SELECT count() FROM numbers(10)"),
 		},
+		"flags for scripts": {
+			call("--progress", "--stacktrace", "--compression", "0", "--connect_timeout=9", "--send_timeout", "99", "--receive_timeout=99", "-q", "SELECT 1"),
+			call("--ignore-error", "-nq", "SELECT 1; SELECT nope; SELECT 2"), call("--ignore-error", "-nq", "SELECT 1; SELEC 2; SELECT 3"),
+			call("--ignore-error", "-nq", "SELECT 1; SELECT nope"),
+			call("--ignore-error", "-nq", "DROP TABLE missing; "+createTable+"; "+createTable+"; SHOW TABLES"),
+		},
 		"table": {
 			call("-q", createTable), call("-q", "INSERT INTO t VALUES (1, 'a;b'), (1 + 1, 'it''s')"), call("-q", "INSERT INTO t SELECT 3, 'c'"),
 			pipe("INSERT INTO t FORMAT TSV\n4\td\n5\t\n"), pipe("6,\"f\"\n7,g\n", "-q", "INSERT INTO t FORMAT CSV"), pipe("(8, 'h')", "-q", "INSERT INTO t VALUES"),

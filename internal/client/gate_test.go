@@ -156,3 +156,14 @@ func TestAnEarlierMutationDoesNotStandForOneAfterAnInsert(t *testing.T) {
 	newShell(t, n).client(append(allowPurge, "-d", db, "-q", "INSERT INTO events VALUES ('2026-01-01', 1, 'a'); "+purge)...).want(t, 2, "", "already under way")
 	wantValue(t, n, "SELECT count() FROM "+db+".events", "100")
 }
+
+func TestIgnoreErrorPassesOverTheServersErrorsAlone(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db, s := newEvents(t, n), newShell(t, n)
+	s.address = append(s.address, "-d", db, "--ignore-error", "--progress", "err", "--memory-usage", "--highlight=0", "-A")
+	s.piping("ALTER TABLE events DROP COLUMN missing;\nSET max_threads = 7;\nCREATE TABL x;\nALTER TABLE events ADD COLUMN a UInt8;\nSELECT nope;\n"+
+		"SELECT max(a), getSetting('max_threads') FROM events").client().want(t, 0, "0\t7\n", "Code: 10", "<stdin>:3", "Code: 47")
+	s.client("-q", "DROP TABLE missing; "+purge+"; SELECT 1").want(t, 1, "", "delete-mutation")
+	wantValue(t, n, "SELECT count() FROM "+db+".events", "100")
+}

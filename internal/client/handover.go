@@ -168,7 +168,7 @@ func (r *run) realFlags(server cluster.Options) []string {
 	if server.Secure {
 		args = append(args, "--secure")
 	}
-	for _, name := range []string{"time", "echo"} {
+	for _, name := range []string{"time", "echo", "ignore-error"} {
 		// The statement at which ddlgate gave up has been echoed already.
 		if r.options.on(name) && (name != "echo" || r.began.IsZero() || r.next+1 < len(r.file.Statements)) {
 			args = append(args, "--"+name)

@@ -112,6 +112,14 @@ func (c *client) parse(name, text string) (*script, error) {
 	return s, nil
 }
 
+// part returns the statements between two offsets as a script, with their line numbers kept.
+func (c *client) part(s *script, from, to int) (_ *script, err error) {
+	skippedLines := strings.Repeat("\n", strings.Count(s.file.Source[:from], "\n"))
+	part := &script{name: s.name, text: skippedLines + s.file.Source[from:to], largeRows: s.largeRows}
+	part.file, err = gate.ParseText(c.gateOptions(part))
+	return part, err
+}
+
 func (s *script) place(st *parser.Statement) string {
 	line, _ := s.file.Position(st.Span.Start)
 	return fmt.Sprintf("%s:%d", s.name, line)

@@ -30,6 +30,8 @@ type run struct {
 	gated bool
 	// serverDecides says that it goes on although the server will refuse a statement, so that the server gives the error.
 	serverDecides bool
+	// refusedByServer says that it ended with the server's error for the last statement that began.
+	refusedByServer bool
 	// next is the index of the statement that runs next, current is the last one, and began is when that did.
 	next    int
 	current *parser.Statement
@@ -60,14 +62,46 @@ func (c *client) run(name, text string) (int, error) {
 	if err := c.checkDialect(s); err != nil {
 		return 0, err
 	}
+	for earlier := 0; ; {
+		end, err := c.runUntilError(ctx, s)
+		if c.old() {
+			// A current client exits with the last statement's status, and one as old as the server with the last error's.
+			end.exit = cmp.Or(end.exit, earlier)
+			earlier = end.exit
+		}
+		if err != nil || end.failed == nil || !c.options.on("ignore-error") {
+			return end.exit, err
+		}
+		if s, err = c.part(s, end.failed.Span.End, len(s.file.Source)); err != nil || len(s.file.Statements) == 0 {
+			return end.exit, err
+		}
+	}
+}
+
+// ending is how a script ended.
+type ending struct {
+	exit int
+	// failed is the statement that the server refused, if all before it have run. A stop of the gate's own leaves it nil.
+	failed *parser.Statement
+}
+
+func (c *client) runUntilError(ctx context.Context, s *script) (ending, error) {
 	if at, refusal := c.syntaxError(ctx, s); refusal != nil {
 		return c.stopAtSyntaxError(ctx, s, at, refusal)
 	}
 	return c.runScript(ctx, s)
 }
 
-func (c *client) runScript(ctx context.Context, s *script) (int, error) {
+func (c *client) runScript(ctx context.Context, s *script) (ending, error) {
 	r := &run{client: c, script: s, gated: slices.ContainsFunc(s.file.Statements, isGated)}
+	exit, err := r.execute(ctx)
+	if r.refusedByServer && r.next > 0 {
+		return ending{exit, s.file.Statements[r.next-1]}, err
+	}
+	return ending{exit: exit}, err
+}
+
+func (r *run) execute(ctx context.Context) (int, error) {
 	if need := r.needsRealClient(); need != nil {
 		return r.handOver(ctx, need)
 	}
@@ -77,10 +111,10 @@ func (c *client) runScript(ctx context.Context, s *script) (int, error) {
 		signal.Ignore(syscall.SIGPIPE)
 	}
 	x := &gate.Execution{
-		Progress: c.Progress, QueryID: c.options["query_id"],
+		Progress: r.Progress, QueryID: r.options["query_id"],
 		Approved: r.showFindings, Before: r.before, After: r.after, Pass: r.pass, Confirm: r.confirm,
 	}
-	outcome, err := c.console.Apply(ctx, c.gateOptions(s), x)
+	outcome, err := r.console.Apply(ctx, r.gateOptions(r.script), x)
 	if err != nil {
 		return 0, err
 	}
@@ -110,24 +144,27 @@ func (c *client) syntaxError(ctx context.Context, s *script) (at int, refusal *c
 	return 0, nil
 }
 
-// stopAtSyntaxError runs the statements before it, as the real client does, unless there is DDL among them.
-func (c *client) stopAtSyntaxError(ctx context.Context, s *script, at int, refusal *cluster.Error) (int, error) {
+// stopAtSyntaxError runs the statements before it, as the real client does. If there is DDL among them, that takes --ignore-error.
+func (c *client) stopAtSyntaxError(ctx context.Context, s *script, at int, refusal *cluster.Error) (ending, error) {
 	st, before := s.file.Statements[at], s.file.Statements[:at]
 	rest := "nothing was submitted"
-	if at > 0 && !slices.ContainsFunc(before, isGated) {
-		head := &script{name: s.name, text: s.file.Source[:st.Span.Start], largeRows: s.largeRows}
-		var err error
-		if head.file, err = gate.ParseText(c.gateOptions(head)); err != nil {
-			return 0, err
+	ignore := c.options.on("ignore-error")
+	if at > 0 && (ignore || !slices.ContainsFunc(before, isGated)) {
+		head, err := c.part(s, 0, st.Span.Start)
+		if err != nil {
+			return ending{}, err
 		}
-		if exit, err := c.runScript(ctx, head); exit != 0 || err != nil {
-			return exit, err
+		if end, err := c.runScript(ctx, head); end.exit != 0 || err != nil {
+			return end, err
 		}
 		rest = "it and the rest were not submitted"
 	}
+	if ignore {
+		rest = "it was not submitted"
+	}
 	c.say("Code: %d. DB::Exception: %s", codeSyntax, s.file.Redact(refusal.Message))
 	c.say("ddlgate: %s is unparsed (%s), and the server cannot read it either; %s", s.place(st), parser.Mask(s.file.Redact(st.Fault.Message)), rest)
-	return codeSyntax, nil
+	return ending{codeSyntax, st}, nil
 }
 
 func (r *run) before(s *reports.Statement) {
@@ -235,7 +272,7 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 // showFindings shows what the rules found before anything runs. Other formats than text come once, at the end.
 func (r *run) showFindings(report *reports.Report) {
 	forced := report.Queue != nil && report.Queue.Forced != ""
-	if r.Report.Format == reports.Text && r.shown.findings == 0 && !r.serverDecides && (len(report.Findings)+len(report.Notices) > 0 || forced) {
+	if r.Report.Format == reports.Text && r.shown.findings == 0 && (!r.serverDecides || r.options.on("ignore-error")) && (len(report.Findings)+len(report.Notices) > 0 || forced) {
 		r.write(report)
 		r.shown.findings, r.shown.notices = len(report.Findings), len(report.Notices)
 	}
@@ -261,6 +298,7 @@ func (r *run) conclude(ctx context.Context, outcome gate.Result) int {
 		r.write(report)
 	case outcome.Exit == gate.Refused && r.shown.findings > 0:
 		r.say("refused; nothing was submitted")
+	case outcome.Exit == gate.Failed && r.options.on("ignore-error"): // the report would say that the rest is not submitted
 	case outcome.Exit != gate.Approved && r.gated:
 		rest := *report
 		rest.Notices = rest.Notices[min(r.shown.notices, len(rest.Notices)):]
@@ -294,6 +332,7 @@ func (r *run) exitStatus(ctx context.Context, outcome gate.Result) int {
 		return exitInterrupted
 	case stopped.Code != 0 && (outcome.Exit == gate.Failed || outcome.Exit == gate.Unchecked):
 		say("Code: %d. DB::Exception: %s", stopped.Code, stopped.Message)
+		r.refusedByServer = outcome.Exit == gate.Failed || r.failure != nil
 		return status(stopped.Code)
 	case lost:
 		say("Code: %d. %v", codeNetwork, r.failure)
