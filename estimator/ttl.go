@@ -1,6 +1,8 @@
 package estimator
 
 import (
+	"ddlgate/internal/classify"
+
 	"slices"
 
 	"ddlgate/parser"
@@ -114,4 +116,11 @@ func later(before, after *parser.Expr, t *schema.Table) Extension {
 		return MaybeExtended
 	}
 	return NotExtended
+}
+
+// MaterializesNewTTL reports whether the statement changes a TTL, and applies it to every part.
+func (s *Step) MaterializesNewTTL() bool {
+	return slices.ContainsFunc(s.Effect.Changes, func(c Change) bool {
+		return (c.Work == ApplyTTL || c.Work == RecalculateTTL) && classify.SetsTTL(c.Command)
+	})
 }

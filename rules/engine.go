@@ -45,7 +45,7 @@ func (p *pass) checkScript(script *estimator.Script, active []*Rule) []Finding {
 	}
 	p.applyIgnores()
 	slices.SortStableFunc(p.findings, compareFindings)
-	return p.findings
+	return foldSteps(p.findings)
 }
 
 // compareFindings keeps a statement's findings together, the worst first.

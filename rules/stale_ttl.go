@@ -29,7 +29,8 @@ func checkStaleTTL(p *pass) {
 			cmd, worst = c, estimator.ExtendsTTL(p.Step, c)
 		}
 	}
-	if cmd == nil || p.MaterializesTTL() || !p.costly() {
+	// The steps that replace a materializing statement leave no partition out.
+	if cmd == nil || p.MaterializesTTL() || !p.costly() || p.Written().MaterializesNewTTL() {
 		return
 	}
 	whole, partly := materializes(p.Step)

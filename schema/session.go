@@ -24,6 +24,9 @@ func NewSession(database string, settings []parser.Setting) Session {
 	return Session{database, slices.Clip(settings), new(sessionID)}
 }
 
+// Anew returns another session that starts with the same database and settings.
+func (s Session) Anew() Session { return NewSession(s.Database, s.settings) }
+
 // Setting returns the value of a query setting, or "" if it has not been set.
 func (s Session) Setting(name string) string { return lastValue(s.settings, name) }
 

@@ -8,6 +8,14 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// Of returns a number with its noun, in the singular or the plural.
+func Of(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
 // Rows words a number of rows with its share of a table, as in "1,500 rows (25%)".
 // Only all rows are 100%, and only none 0%.
 func Rows(rows, of uint64) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ddlgate/internal/gate"
+	"ddlgate/internal/input"
 	"ddlgate/internal/plain"
 	"ddlgate/rules"
 )
@@ -37,9 +38,9 @@ func lint(c *cli.Context) error {
 			return fmt.Errorf("--server-version: %w", err)
 		}
 	}
-	var fixed []gate.Fixed
+	var fixed []input.Fixed
 	if c.Bool("fix") {
-		fixed, err = gate.Fix(o)
+		fixed, err = input.Fix(o)
 		for _, file := range fixed {
 			showDiff(c.App.ErrWriter, file)
 		}
@@ -58,7 +59,7 @@ func lint(c *cli.Context) error {
 }
 
 // showDiff starts each line with a bar, so that none of the file's can be a command in a CI log.
-func showDiff(w io.Writer, file gate.Fixed) {
+func showDiff(w io.Writer, file input.Fixed) {
 	fmt.Fprintf(w, "fixed %s\n", plain.Line(file.Path))
 	for line := range strings.Lines(plain.Block(file.Diff)) {
 		fmt.Fprint(w, " | ", line)

@@ -1,67 +1,146 @@
-// Package gate is the pipeline behind lint, plan, apply and client: parse, schema,
-// effect, live facts, rules, queue verdict, run. Each command stops at its own point.
+// Package gate is the pipeline behind lint, plan, apply and client:
+//
+//	load -> pending -> schema -> split -> size -> rules -> queue -> run
+//
+// Each command stops at its own point. Start reading at [pipeline].
 package gate
 
 import (
-	"io"
+	"context"
+	"fmt"
 
-	"ddlgate/internal/config"
-	"ddlgate/parser"
-	"ddlgate/reports"
-	"ddlgate/rules"
+	"ddlgate/internal/input"
+	"ddlgate/internal/inspect"
+	"ddlgate/internal/pending"
+	"ddlgate/internal/split"
 )
 
-// Exit is the program's exit code.
-type Exit int
+// Lint judges the files by their text and the schema that their history gives.
+func Lint(o *Options) (Result, error) { return pipeline(context.Background(), command{options: o}) }
 
-// The exit codes. Refused, Unchecked and Blocked promise that the run submitted nothing.
-const (
-	Approved  Exit = iota // or applied to completion
-	Refused               // by a rule
-	Unchecked             // usage, config, input, connection, or a queue in an unknown state
-	Blocked               // by the queue; it wins over Refused
-	Failed                // on the server
-	Undecided             // a statement is still running, or its outcome is unknown
-	Stopped               // between statements: some ran, and the rest were not submitted
-)
-
-// Result is the end of a run.
-type Result struct {
-	Report *reports.Report
-	Exit   Exit
+// Plan judges what is pending against a live server. It only reads.
+func Plan(ctx context.Context, o *Options, live *Live) (Result, error) {
+	return pipeline(ctx, command{options: o, live: live})
 }
 
-// Options says what to read and how to judge it. What is set here beats the config file.
-type Options struct {
-	// Paths are files, folders, globs, or "-" for Stdin.
-	Paths []string
-	Stdin io.Reader
-	// Texts stand in place of paths. They run in turn, in one history.
-	Texts []Text
-	// Schema holds paths that are read for the schema only.
-	Schema []string
-	// Since is a git revision. If it is set, only what changed since then is reported on.
-	Since string
-
-	Vars map[string]string
-	Env  func(string) (string, bool)
-	// Verbatim reads plain SQL, without placeholders or migration marks.
-	Verbatim  bool
-	Rollbacks bool
-
-	// Database and Settings are those that every file's session starts with.
-	Database string
-	Settings []parser.Setting
-
-	Configs *config.Finder
-	Allow   []string
-	FailOn  rules.Severity
-	Server  rules.Version
+// Apply judges what is pending and, if all of it is approved, runs each statement to its end.
+// An error means that nothing was submitted. End ctx, with a cause, to stop the waiting.
+func Apply(ctx context.Context, o *Options, live *Live, x *Execution) (Result, error) {
+	return pipeline(ctx, command{options: o, live: live, execution: x})
 }
 
-// Text is SQL that has no file.
-type Text struct {
-	// Name stands for the file's in reports.
-	Name string
-	SQL  []byte
+// command is what was asked for. lint has only options, plan also live, apply also execution, and client also a console.
+type command struct {
+	options   *Options
+	live      *Live
+	execution *Execution
+	console   *Console
+}
+
+func pipeline(ctx context.Context, c command) (Result, error) {
+	// Load. It comes first, so that a mistake in the input needs no server.
+	folders, err := input.Load(ctx, c.options, c.live == nil)
+	if err != nil {
+		return Result{}, err
+	}
+	if c.live == nil {
+		return lint(c.options, folders), nil // lint stops here
+	}
+
+	conn, hangUp, err := c.connect(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer hangUp()
+
+	// Pending: what no tool's table, baseline or journal has as applied.
+	work, err := findPending(ctx, c, conn.client, folders)
+	if err != nil {
+		return Result{}, err
+	}
+	defer work.Journal.Close()
+
+	// What an earlier run left under way ends first. The rest is judged on the schema that it leaves.
+	var r *run
+	if c.execution != nil {
+		defer c.execution.Progress.Clear()
+		r = newRun(c, conn, work)
+		if err := r.resume(ctx); err != nil {
+			return Result{}, err
+		}
+		if r.stopper != nil || !r.needsJudging() {
+			return r.execute(ctx), nil
+		}
+	}
+
+	// Schema, split, size, rules and queue.
+	result, err := judge(ctx, c, conn, work)
+	if c.execution == nil {
+		return result, err // plan stops here
+	}
+
+	// Run.
+	if c.execution.Progress.Clear(); ctx.Err() != nil && result.Exit != Blocked {
+		err = fmt.Errorf("%w before anything was submitted", context.Cause(ctx))
+	}
+	if err == nil {
+		result.Exit, err = r.accept(result)
+	}
+	switch {
+	case err != nil:
+		return Result{}, err
+	case result.Exit != Approved:
+		return r.finish(ctx, result.Exit), nil
+	}
+	return r.execute(ctx), nil
+}
+
+// judge gives the verdict on what has yet to be submitted. The report lists that in the order in which it is to run.
+func judge(ctx context.Context, c command, conn *connection, work *pending.Work) (Result, error) {
+	rest, err := work.Rest()
+	if err != nil {
+		return Result{}, err
+	}
+	// The queue needs only the statements' names, so it is read while the other stages run.
+	own := work.InFlight()
+	asked := askQueue(ctx, c, conn.queue, rest, own)
+	defer asked.cancel()
+
+	for again := false; ; again = true {
+		// Schema.
+		view, err := inspect.Schema(ctx, conn.client, rest)
+		if err != nil {
+			return Result{}, err
+		}
+
+		// Split.
+		steps, err := split.Plan(ctx, conn.client, view, work, c.live.ByPartition)
+		if err != nil {
+			return Result{}, err
+		}
+		view.Replace(steps)
+
+		// Size.
+		if err := view.Size(ctx, inspect.Sizing{Probes: c.live.Probes, Own: own.Mutations, Forced: c.live.Queue.Force != ""}); err != nil {
+			return Result{}, err
+		}
+
+		// Rules. A stage that adds findings of its own, such as a rehearsal, belongs after them.
+		result := checkRules(c, &conn.client.Server, work, view)
+
+		// Queue.
+		verdict, waited, err := asked.verdict()
+		if err != nil {
+			return Result{}, err
+		}
+		if waited && !again {
+			continue // what ran in the meantime may have changed anything
+		}
+		noticeMissingQueue(view, verdict.Queue, conn.client.Self())
+		if c.execution == nil {
+			noticeApplied(work, view)
+		}
+		result.conclude(verdict, work.Notes, view.Notes)
+		return result, nil
+	}
 }

@@ -54,7 +54,7 @@ func (p planner) number(sql string) uint64 {
 
 func (p planner) try(sql string) (planned, error) {
 	if sql != "" {
-		p.options.Texts = []Text{{"<query>", []byte(sql)}}
+		p.options.Texts = []Text{{Name: "<query>", SQL: []byte(sql)}}
 	}
 	result, err := Plan(context.Background(), &p.options, &p.live)
 	return planned{p.t, result}, err
@@ -223,8 +223,8 @@ func TestRollbacksAreJudgedAfterTheirMigration(t *testing.T) {
 	p.exec(monthly)
 	p.options.Rollbacks = true
 	p.options.Texts = []Text{
-		{"1.sql", []byte("-- +goose Up\nCREATE TABLE u AS t;\n-- +goose Down\nDROP TABLE u; TRUNCATE TABLE t;")},
-		{"2.sql", []byte("ALTER TABLE u ADD COLUMN z UInt8; ALTER TABLE t DELETE WHERE c1 = 1")},
+		{Name: "1.sql", SQL: []byte("-- +goose Up\nCREATE TABLE u AS t;\n-- +goose Down\nDROP TABLE u; TRUNCATE TABLE t;")},
+		{Name: "2.sql", SQL: []byte("ALTER TABLE u ADD COLUMN z UInt8; ALTER TABLE t DELETE WHERE c1 = 1")},
 	}
 	if r := p.plan("").finds("schema-mismatch", rules.Off); len(r.Report.Statements) != 5 || r.last().Total.RowsRemoved != 4000 {
 		t.Error(r)
@@ -247,42 +247,5 @@ func TestUnfilledPlaceholdersAreNamed(t *testing.T) {
 	if _, err := modernPlanner(t).try("DROP TABLE ${OLD}.a;\nDROP TABLE {{.Name}}"); err == nil ||
 		!strings.Contains(err.Error(), "OLD (<query>:1), Name (<query>:2)") {
 		t.Error(err)
-	}
-}
-
-func TestHooksLeaveOutAndDivide(t *testing.T) {
-	p := modernPlanner(t)
-	p.exec(monthly)
-	p.options.Texts = []Text{{"1.sql", []byte(`SET mutations_sync = 1;
--- ddlgate:ignore unbounded-mutation it is for this statement alone
-ALTER TABLE t UPDATE n = 1 WHERE c1 = 1;
-ALTER TABLE t UPDATE n = 2 WHERE c1 = 2;
--- ddlgate:ignore delete-mutation the steps take it over
-ALTER TABLE t DELETE WHERE c1 = 3;`)}}
-	l, err := newLiveRun(&p.options, &p.live)
-	if err == nil {
-		err = l.connect(t.Context())
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.close()
-	l.submitted = func(_ *parser.File, st *parser.Statement) bool {
-		return st.Kind == parser.Set || strings.Contains(st.SQL, "n = 1")
-	}
-	l.divide = func(_ context.Context, step *estimator.Step) (file *parser.File, _ error) {
-		if strings.Contains(step.Statement.SQL, "DELETE") {
-			file = parser.ParseSQL("ALTER TABLE t DELETE WHERE c1 = 3 AND id < 10000; ALTER TABLE t DELETE WHERE c1 = 3 AND id >= 10000")
-		}
-		return file, nil
-	}
-	result, err := l.judge(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := planned{t, result}.finds("unbounded-mutation", rules.Error).finds("delete-mutation", rules.Off)
-	last := result.Report.Statements[3].Step
-	if len(result.Report.Statements) != 4 || last.Replaces == nil || !last.Effect.Waits || r.last().Total.RowsRemoved != 3000 || r.last().Precision != estimator.Exact {
-		t.Error(r)
 	}
 }

@@ -3,6 +3,7 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -83,7 +84,7 @@ func (f *finder) addGlob(pattern string) error {
 	if err != nil {
 		return describe(pattern, err)
 	}
-	slices.SortFunc(matches, comparePaths)
+	slices.SortFunc(matches, Compare)
 	for _, match := range matches {
 		if info, err := os.Stat(match); err != nil || info.IsDir() || isSQL(match) {
 			if err := f.add(match); err != nil {
@@ -203,7 +204,7 @@ func (f *finder) order(folder *Folder) error {
 	}
 	// A sort by name is cheap, and leaves the costlier one little to do.
 	slices.Sort(paths)
-	slices.SortFunc(paths, comparePaths)
+	slices.SortFunc(paths, Compare)
 	for named[paths[len(paths)-1]] == 0 {
 		paths = paths[:len(paths)-1]
 	}
@@ -232,7 +233,16 @@ func keepGivenOrder(paths []string, named map[string]int) {
 	}
 }
 
-func comparePaths(a, b string) int {
+// Version returns the number of a migration: that of its file, or of its own folder.
+func Version(path string) string {
+	if _, nested := historyOf(path); nested {
+		path = filepath.Dir(path)
+	}
+	return parser.ParseFileName(path).Version
+}
+
+// Compare orders the files of one history as they run.
+func Compare(a, b string) int {
 	x, _ := filepath.Split(a)
 	y, _ := filepath.Split(b)
 	if x != y {
@@ -253,8 +263,22 @@ func ReadInto(buffer []byte, path string) ([]byte, error) {
 	return data, nil
 }
 
-// ReadAll is [Read] for a stream.
-func ReadAll(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, parser.MaxFileSize+1)) }
+// ReadAll is [Read] for a stream, which may never end.
+func ReadAll(ctx context.Context, r io.Reader) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(r, parser.MaxFileSize+1))
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
 
 func describe(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

@@ -1,4 +1,4 @@
-package gate
+package pending
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ddlgate/internal/input"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/lazy"
@@ -19,7 +21,7 @@ type tool struct {
 	name  string
 	table cluster.HistoryTable
 	// owns tells the tool's files by their name or their marks.
-	owns func(*input) bool
+	owns func(*input.File) bool
 	// read gives the state that the table's rows record.
 	read func([]cluster.Row) record
 }
@@ -34,14 +36,14 @@ type record struct {
 	failed string
 }
 
-func marked(pattern string) func(*input) bool {
+func marked(pattern string) func(*input.File) bool {
 	mark := lazy.Regexp(`(?im)^\s*--\s*` + pattern)
-	return func(in *input) bool { return mark().MatchString(in.parsed.Source) }
+	return func(in *input.File) bool { return mark().MatchString(in.Parsed.Source) }
 }
 
-func named(pattern string) func(*input) bool {
+func named(pattern string) func(*input.File) bool {
 	name := lazy.Regexp(pattern)
-	return func(in *input) bool { return name().MatchString(filepath.Base(in.path)) }
+	return func(in *input.File) bool { return name().MatchString(filepath.Base(in.Path)) }
 }
 
 // tools are in the order in which a folder is tried: marks say more than names.
@@ -166,12 +168,12 @@ func readLiquibase(rows []cluster.Row) record {
 }
 
 // hasFile reports whether a tool that tracks whole files has applied this one.
-func (r record) hasFile(in *input) bool {
-	name := parser.ParseFileName(in.path)
+func (r record) hasFile(in *input.File) bool {
+	name := parser.ParseFileName(in.Path)
 	version := versionOf(name.Version)
 	switch {
 	case name.Repeatable:
-		return r.applied[filepath.Base(in.path)+" "+flywayChecksum(in.parsed.Source)]
+		return r.applied[filepath.Base(in.Path)+" "+flywayChecksum(in.Parsed.Source)]
 	case version == "", version == r.failed:
 		return false
 	}
@@ -184,16 +186,16 @@ var (
 )
 
 // changesets returns the statements of a Liquibase file whose changesets have run, and will not run again.
-func (r record) changesets(in *input) (applied []*parser.Statement) {
-	file := filepath.Base(in.path)
-	if m := logicalPath().FindStringSubmatch(in.parsed.Source); m != nil {
+func (r record) changesets(in *input.File) (applied []*parser.Statement) {
+	file := filepath.Base(in.Path)
+	if m := logicalPath().FindStringSubmatch(in.Parsed.Source); m != nil {
 		file = path.Base(m[1])
 	}
 	again := map[string]bool{}
-	for _, m := range rerun().FindAllStringSubmatch(in.parsed.Source, -1) {
+	for _, m := range rerun().FindAllStringSubmatch(in.Parsed.Source, -1) {
 		again[m[1]+":"+m[2]] = true
 	}
-	for _, st := range in.parsed.Statements {
+	for _, st := range in.Parsed.Statements {
 		if st.Changeset != "" && r.applied[file+" "+st.Changeset] && !again[st.Changeset] {
 			applied = append(applied, st)
 		}

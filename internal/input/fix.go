@@ -1,6 +1,7 @@
-package gate
+package input
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,63 +21,63 @@ type Fixed struct {
 	Diff string
 }
 
-// Fix makes the safe fixes of what [Lint] would report. It returns the files that it changed, also after an error.
+// Fix makes the safe fixes of what lint would report. It returns the files that it changed, also after an error.
 func Fix(o *Options) ([]Fixed, error) {
 	if len(o.Texts) > 0 || slices.Contains(o.Paths, "-") {
 		return nil, errors.New("--fix needs files to write to, not --query or standard input")
 	}
-	histories, err := load(o)
+	folders, err := Load(context.Background(), o, false)
 	if err != nil {
 		return nil, err
 	}
 	var fixed []Fixed
-	for _, h := range histories {
-		originals := map[*input]*parser.File{}
+	for _, folder := range folders {
+		originals := map[*File]*parser.File{}
 		// Fixing until nothing is left to fix keeps a second run from changing anything.
 		const maxRounds = 4
 		for range maxRounds {
-			if !h.fixOnce(o, originals) {
+			if !folder.fixOnce(o, originals) {
 				break
 			}
-			h.narrow(o)
+			folder.narrow(o)
 		}
-		for _, in := range h.files {
+		for _, in := range folder.Files {
 			old := originals[in]
 			if old == nil {
 				continue
 			}
-			if err := source.Replace(in.path, old.Encode(old.Source), old.Encode(in.parsed.Source)); err != nil {
+			if err := source.Replace(in.Path, old.Encode(old.Source), old.Encode(in.Parsed.Source)); err != nil {
 				return fixed, err
 			}
-			fixed = append(fixed, Fixed{in.path, udiff.Unified(in.path, in.path, parser.Mask(old.Source), parser.Mask(in.parsed.Source))})
+			fixed = append(fixed, Fixed{in.Path, udiff.Unified(in.Path, in.Path, parser.Mask(old.Source), parser.Mask(in.Parsed.Source))})
 		}
 	}
 	return fixed, nil
 }
 
-// fixOnce edits the history in memory, keeps each changed file's original, and reports whether anything changed.
-func (h *history) fixOnce(o *Options, originals map[*input]*parser.File) bool {
+// fixOnce edits the folder in memory, keeps each changed file's original, and reports whether anything changed.
+func (folder *Folder) fixOnce(o *Options, originals map[*File]*parser.File) bool {
 	edits := map[*parser.File][]rules.Edit{}
-	for _, f := range h.untouched.leaveOut(h.lint(o)).findings {
+	for _, f := range folder.Touched(folder.lintAnew(o)).Findings {
 		if !f.Allowed {
 			edits[f.File] = append(edits[f.File], f.Fix...)
 		}
 	}
 	changed := false
-	for _, in := range h.files {
-		text, err := applyEdits(in.parsed.Source, edits[in.parsed])
-		if err != nil || text == in.parsed.Source {
+	for _, in := range folder.Files {
+		text, err := applyEdits(in.Parsed.Source, edits[in.Parsed])
+		if err != nil || text == in.Parsed.Source {
 			continue
 		}
 		// Placeholders can hide a statement's real shape, and no fix may leave a file worse.
-		next := parser.Parse(in.path, in.parsed.Encode(text), h.syntax)
-		if faults(next) > faults(in.parsed) {
+		next := parser.Parse(in.Path, in.Parsed.Encode(text), folder.syntax)
+		if faults(next) > faults(in.Parsed) {
 			continue
 		}
 		if originals[in] == nil {
-			originals[in] = in.parsed
+			originals[in] = in.Parsed
 		}
-		in.parsed, changed = next, true
+		in.Parsed, changed = next, true
 	}
 	return changed
 }

@@ -1,4 +1,4 @@
-package gate
+package inspect
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 	"ddlgate/rules"
@@ -17,7 +18,7 @@ import (
 // needs is what has to be read to size the steps and to find their tables' backlogs.
 type needs struct {
 	inventory cluster.Inventory
-	// origins is like the survey's, but has a materialized view's inner table in its place.
+	// origins is like the view's, but has a materialized view's inner table in its place.
 	origins    map[int]parser.Name
 	replicated []parser.Name
 	altered    []parser.Name
@@ -25,28 +26,37 @@ type needs struct {
 	sizedHosts, alteredHosts []cluster.Host
 }
 
-// measure reads the parts and the unfinished mutations, each once, and sizes every step.
+// Sizing says how far Size may go.
+type Sizing struct {
+	Probes cluster.ProbeLimits
+	// Own are the mutations that the run has started itself, which are no backlog.
+	Own []queue.OwnMutation
+	// Forced goes past a host that cannot be read, where no data changes.
+	Forced bool
+}
+
+// Size reads the parts and the unfinished mutations, each once, and sizes every step.
 // Where no statement changes a table that exists, it reads nothing.
-func (s *survey) measure(ctx context.Context) error {
-	n := s.needs()
+func (v *View) Size(ctx context.Context, o Sizing) error {
+	n := v.needs()
 	var storage []cluster.Storage
 	var replicas []cluster.HostReplicas
 	var backlogs []cluster.HostMutations
 	var reads sync.WaitGroup
 	if len(n.inventory.Tables) > 0 {
-		reads.Go(func() { storage = s.client.Storage(ctx, n.sizedHosts, n.inventory) })
+		reads.Go(func() { storage = v.client.Storage(ctx, n.sizedHosts, n.inventory) })
 	}
 	if len(n.replicated) > 0 {
-		reads.Go(func() { replicas = s.client.Replicas(ctx, n.sizedHosts, n.replicated...) })
+		reads.Go(func() { replicas = v.client.Replicas(ctx, n.sizedHosts, n.replicated...) })
 	}
 	if len(n.altered) > 0 {
-		reads.Go(func() { backlogs = s.client.Mutations(ctx, n.alteredHosts, n.altered...) })
+		reads.Go(func() { backlogs = v.client.Mutations(ctx, n.alteredHosts, n.altered...) })
 	}
 	reads.Wait()
-	s.keep(storage, replicas, backlogs)
+	v.keep(storage, replicas, backlogs)
 
 	hosts := map[*estimator.Host]cluster.Host{}
-	prober := s.client.Prober(ctx, s.live.Probes)
+	prober := v.client.Prober(ctx, o.Probes)
 	ledger := estimator.NewLedger(n.origins, func(probe estimator.Probe) []estimator.Answer {
 		asked := make([]cluster.Host, len(probe.Hosts))
 		for i, host := range probe.Hosts {
@@ -54,40 +64,43 @@ func (s *survey) measure(ctx context.Context) error {
 		}
 		return prober.Ask(ctx, asked, probe)
 	})
-	for _, step := range s.steps {
-		for i, host := range s.reach[step] {
+	for _, step := range v.Steps {
+		if ctx.Err() != nil {
+			break
+		}
+		for i, host := range v.reach[step] {
 			hosts[step.Facts.Hosts[i]] = host
-			s.inform(step, step.Facts.Hosts[i], s.servers[hostKey(host)], n.origins)
+			v.inform(step, step.Facts.Hosts[i], v.servers[hostKey(host)], n.origins, o.Own)
 		}
 		ledger.Size(step)
-		s.checkCoverage(step)
+		v.checkCoverage(step, o.Forced)
 	}
 	return ctx.Err()
 }
 
-func (s *survey) needs() needs {
-	n := needs{origins: maps.Clone(s.origins)}
+func (v *View) needs() needs {
+	n := needs{origins: maps.Clone(v.origins)}
 	reached := func(hosts []cluster.Host, step *estimator.Step) []cluster.Host {
-		for _, host := range s.reach[step] {
-			if server := s.servers[hostKey(host)]; server.Err == nil {
-				hosts = appendNew(hosts, server.Host)
+		for _, host := range v.reach[step] {
+			if server := v.servers[hostKey(host)]; server.Err == nil {
+				hosts = distinct.Append(hosts, server.Host)
 			}
 		}
 		return hosts
 	}
-	for _, step := range s.steps {
+	for _, step := range v.Steps {
 		for _, t := range slices.Concat(step.SizedTables(), step.Sources()) {
-			if name, live := s.storageOf(t); live {
+			if name, live := v.storageOf(t); live {
 				n.origins[t.ID], n.sizedHosts = name, reached(n.sizedHosts, step)
 				n.add(name, t)
 			}
 		}
-		if name, live := s.storageOf(step.Table); live && (step.Effect.Mutation || step.Effect.Metadata) {
-			n.origins[step.Table.ID], n.altered, n.alteredHosts = name, appendNew(n.altered, name), reached(n.alteredHosts, step)
+		if name, live := v.storageOf(step.Table); live && (step.Effect.Mutation || step.Effect.Metadata) {
+			n.origins[step.Table.ID], n.altered, n.alteredHosts = name, distinct.Append(n.altered, name), reached(n.alteredHosts, step)
 		}
-		if _, live := s.origins[step.Table.ID]; live {
+		if _, live := v.origins[step.Table.ID]; live {
 			for _, column := range step.SizedColumns() {
-				n.inventory.Columns = appendNew(n.inventory.Columns, column)
+				n.inventory.Columns = distinct.Append(n.inventory.Columns, column)
 			}
 		}
 	}
@@ -96,20 +109,20 @@ func (s *survey) needs() needs {
 
 func (n *needs) add(name parser.Name, t *schema.Table) {
 	i := &n.inventory
-	i.Tables, i.Projections, i.Indexes = appendNew(i.Tables, name), i.Projections || len(t.Projections) > 0, i.Indexes || len(t.Indexes) > 0
+	i.Tables, i.Projections, i.Indexes = distinct.Append(i.Tables, name), i.Projections || len(t.Projections) > 0, i.Indexes || len(t.Indexes) > 0
 	if t.Replicated() {
-		n.replicated = appendNew(n.replicated, name)
+		n.replicated = distinct.Append(n.replicated, name)
 	}
 }
 
 // storageOf returns the name under which the servers list a table's parts, if it has any before the run.
-func (s *survey) storageOf(t *schema.Table) (parser.Name, bool) {
-	name, live := s.origins[t.ID]
+func (v *View) storageOf(t *schema.Table) (parser.Name, bool) {
+	name, live := v.origins[t.ID]
 	if !live || !t.MayHaveParts() {
 		return name, false
 	}
 	if t.Kind == schema.MaterializedView {
-		if id := s.definitions[name].UUID; id != "" {
+		if id := v.definitions[name].UUID; id != "" {
 			name.Table = ".inner_id." + id
 		} else {
 			name.Table = ".inner." + name.Table
@@ -119,15 +132,15 @@ func (s *survey) storageOf(t *schema.Table) (parser.Name, bool) {
 }
 
 // keep files the answers under their servers. A host that failed one read has no figures at all.
-func (s *survey) keep(storage []cluster.Storage, replicas []cluster.HostReplicas, backlogs []cluster.HostMutations) {
+func (v *View) keep(storage []cluster.Storage, replicas []cluster.HostReplicas, backlogs []cluster.HostMutations) {
 	at := func(host cluster.Host, err error) *server {
-		server := s.servers[hostKey(host)]
+		server := v.servers[hostKey(host)]
 		if err != nil && server.Err == nil {
 			server.Err = err
 		}
 		return server
 	}
-	version, _ := rules.ParseVersion(s.client.Server.Version) // what cannot be read is taken for the newest
+	version, _ := rules.ParseVersion(v.client.Server.Version) // what cannot be read is taken for the newest
 	for _, result := range storage {
 		result.Server.RewritesWhenDroppingParts = version.Major > 0 && version.Major < 25
 		at(result.Host, result.Err).storage = result.Server
@@ -146,9 +159,9 @@ func (s *survey) keep(storage []cluster.Storage, replicas []cluster.HostReplicas
 }
 
 // inform gives a step's host what was read of its server.
-func (s *survey) inform(step *estimator.Step, host *estimator.Host, server *server, origins map[int]parser.Name) {
+func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server, origins map[int]parser.Name, started []queue.OwnMutation) {
 	if server.Err != nil {
-		s.leaveOut(host, server.Err)
+		v.leaveOut(host, server.Err)
 		return
 	}
 	if server.storage == nil {
@@ -159,9 +172,9 @@ func (s *survey) inform(step *estimator.Step, host *estimator.Host, server *serv
 		own := func(o queue.OwnMutation) bool {
 			return o.Table == m.Table && o.ID == m.ID && (o.Host == "" || o.Host == host.Address || o.Host == server.Host.Address())
 		}
-		if m.Table == origins[step.Table.ID] && !slices.ContainsFunc(s.own.Mutations, own) {
+		if m.Table == origins[step.Table.ID] && !slices.ContainsFunc(started, own) {
 			host.Mutations = append(host.Mutations, estimator.Mutation{
-				ID: m.ID, Command: parser.Mask(m.Command), Age: max(s.client.Server.Now().Sub(m.Created), 0),
+				ID: m.ID, Command: parser.Mask(m.Command), Age: max(v.client.Server.Now().Sub(m.Created), 0),
 				PartsToDo: m.PartsToDo, FailReason: parser.Mask(m.FailReason),
 			})
 		}
@@ -169,15 +182,14 @@ func (s *survey) inform(step *estimator.Step, host *estimator.Host, server *serv
 }
 
 // checkCoverage keeps a step from being approved while one of its hosts is unread.
-// --force-queue goes past that only where no data changes.
-func (s *survey) checkCoverage(step *estimator.Step) {
+func (v *View) checkCoverage(step *estimator.Step, forced bool) {
 	for _, host := range step.Facts.Hosts {
 		switch {
 		case host.Skipped:
-		case host.Fault != "" && (step.Estimate != nil || s.live.Queue.Force == ""):
-			s.unchecked = appendNew(s.unchecked, "cannot check "+host.Fault)
+		case host.Fault != "" && (step.Estimate != nil || !forced):
+			v.CannotCheck("cannot check %s", host.Fault)
 		case host.Fault != "":
-			s.notice("--force-queue goes on without checking %s", host.Fault)
+			v.Notice("--force-queue goes on without checking %s", host.Fault)
 		}
 	}
 	if step.Estimate == nil {
@@ -185,7 +197,7 @@ func (s *survey) checkCoverage(step *estimator.Step) {
 	}
 	for _, h := range step.Estimate.Hosts {
 		if server := h.Host.Server; len(h.Room) > 0 && server.Unreserved == nil && server.DiskFault == "" {
-			s.notice("disk-space was not checked: ClickHouse %s has no system.disks", s.client.Server.Version)
+			v.Notice("disk-space was not checked: ClickHouse %s has no system.disks", v.client.Server.Version)
 		}
 	}
 }

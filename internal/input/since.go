@@ -1,4 +1,4 @@
-package gate
+package input
 
 import (
 	"errors"
@@ -12,8 +12,8 @@ import (
 	"ddlgate/rules"
 )
 
-// maxFormerSize keeps out files whose statements may have been too large to read, and so to compare.
-const maxFormerSize = 8 << 20
+// maxBaseSize keeps out files whose statements may have been too large to read, and so to compare.
+const maxBaseSize = 8 << 20
 
 // untouched is what --since leaves out of the files that were edited.
 type untouched struct {
@@ -39,57 +39,57 @@ func siteOf(f rules.Finding) site {
 }
 
 // narrow leaves only what changed since o.Since to be judged. The rest still gives the schema.
-func narrow(o *Options, histories []*history) error {
+func narrow(o *Options, folders []*Folder) error {
 	if o.Since == "" {
 		return nil
 	}
 	var paths []string
-	for _, h := range histories {
-		if h.dir == "" {
+	for _, folder := range folders {
+		if folder.Dir == "" {
 			return errors.New("--since compares files, so it cannot be used with --query or standard input")
 		}
-		for _, in := range h.files {
-			if in.judged {
-				paths = append(paths, in.path)
+		for _, in := range folder.Files {
+			if in.Judged {
+				paths = append(paths, in.Path)
 			}
 		}
 	}
-	formers, err := source.Since(o.Since, paths)
+	baseFiles, err := source.Since(o.Since, paths)
 	if err != nil {
 		return fmt.Errorf("--since: %w", err)
 	}
-	for _, h := range histories {
-		h.formers = formers
-		h.narrow(o)
+	for _, folder := range folders {
+		folder.baseFiles = baseFiles
+		folder.narrow(o)
 	}
 	return nil
 }
 
-// narrow compares the history with its formers. It must run again after a file is parsed anew.
-func (h *history) narrow(o *Options) {
-	if h.formers == nil {
+// narrow compares the folder with its base files. It must run again after a file is parsed anew.
+func (folder *Folder) narrow(o *Options) {
+	if folder.baseFiles == nil {
 		return
 	}
 	// then and now are the history at the merge base and today, with only the edited files judged.
-	then, now := *h, *h
-	then.files, now.files = nil, nil
+	then, now := *folder, *folder
+	then.Files, now.Files = nil, nil
 	edited := false
-	for _, in := range h.files {
-		former, existed := h.formers[in.path]
-		isNew := in.judged && !existed
-		in.judged = in.judged && !former.Same
+	for _, in := range folder.Files {
+		former, existed := folder.baseFiles[in.Path]
+		isNew := in.Judged && !existed
+		in.Judged = in.Judged && !former.Same
 		// Flyway runs all of a repeatable file again when any of it changes.
-		compare := in.judged && existed && len(former.Data) <= maxFormerSize && !parser.ParseFileName(in.path).Repeatable
-		now.files = append(now.files, &input{path: in.path, judged: compare, parsed: in.parsed})
+		compare := in.Judged && existed && len(former.Data) <= maxBaseSize && !parser.ParseFileName(in.Path).Repeatable
+		now.Files = append(now.Files, &File{Path: in.Path, Judged: compare, Parsed: in.Parsed})
 		if compare {
 			edited = true
-			then.files = append(then.files, &input{path: in.path, judged: true, parsed: parser.Parse(former.Name, former.Data, h.syntax)})
+			then.Files = append(then.Files, &File{Path: in.Path, Judged: true, Parsed: parser.Parse(former.Name, former.Data, folder.syntax)})
 		} else if !isNew {
-			then.files = append(then.files, &input{path: in.path, parsed: in.parsed})
+			then.Files = append(then.Files, &File{Path: in.Path, Parsed: in.Parsed})
 		}
 	}
 	if edited {
-		h.untouched = compareJudgements(then.lint(o), now.lint(o))
+		folder.untouched = compareJudgements(then.lintAnew(o), now.lintAnew(o))
 	}
 }
 
@@ -104,12 +104,12 @@ type wording struct {
 }
 
 // wordings returns those of the statements, and those of the findings in their order.
-func wordings(j judgement) (map[*estimator.Step]wording, []wording) {
+func wordings(j Judgement) (map[*estimator.Step]wording, []wording) {
 	fold := func(file *parser.File, span parser.Span) string {
 		return strings.Join(strings.Fields(file.Text(span)), " ")
 	}
 	steps, seen, files := map[*estimator.Step]wording{}, map[wording]int{}, map[*parser.File]int{}
-	for i, script := range j.scripts {
+	for i, script := range j.Scripts {
 		files[script.File] = i
 		for _, step := range script.Steps {
 			st := step.Statement
@@ -119,8 +119,8 @@ func wordings(j judgement) (map[*estimator.Step]wording, []wording) {
 			steps[step] = w
 		}
 	}
-	findings := make([]wording, len(j.findings))
-	for i, f := range j.findings {
+	findings := make([]wording, len(j.Findings))
+	for i, f := range j.Findings {
 		if findings[i] = steps[f.Step]; f.Step == nil {
 			findings[i] = wording{file: files[f.File], text: fold(f.File, f.Span)}
 		}
@@ -128,7 +128,7 @@ func wordings(j judgement) (map[*estimator.Step]wording, []wording) {
 	return steps, findings
 }
 
-func compareJudgements(then, now judgement) untouched {
+func compareJudgements(then, now Judgement) untouched {
 	stepsThen, findingsThen := wordings(then)
 	existed, found := map[wording]bool{}, map[wording][]rules.Finding{}
 	for _, w := range stepsThen {
@@ -137,7 +137,7 @@ func compareJudgements(then, now judgement) untouched {
 	}
 	for i, w := range findingsThen {
 		if w.text != "" {
-			found[w] = append(found[w], then.findings[i])
+			found[w] = append(found[w], then.Findings[i])
 		}
 	}
 
@@ -146,7 +146,7 @@ func compareJudgements(then, now judgement) untouched {
 	for step, w := range stepsNow {
 		u.statements[step.Statement] = existed[w]
 	}
-	for i, f := range now.findings {
+	for i, f := range now.Findings {
 		if slices.ContainsFunc(found[findingsNow[i]], func(old rules.Finding) bool { return old.Rule == f.Rule && old.Severity.AtLeast(f.Severity) }) {
 			u.findings[siteOf(f)] = true
 		} else if f.Step != nil {
@@ -156,18 +156,22 @@ func compareJudgements(then, now judgement) untouched {
 	return u
 }
 
-// leaveOut returns the judgement without what is untouched.
-func (u untouched) leaveOut(j judgement) judgement {
+// Untouched reports whether --since leaves out a statement of a file that was edited.
+func (folder *Folder) Untouched(st *parser.Statement) bool { return folder.untouched.statements[st] }
+
+// Touched returns the judgement without what --since leaves out.
+func (folder *Folder) Touched(j Judgement) Judgement {
+	u := folder.untouched
 	if u.statements == nil {
 		return j
 	}
-	j.findings = slices.DeleteFunc(slices.Clone(j.findings), func(f rules.Finding) bool {
+	j.Findings = slices.DeleteFunc(slices.Clone(j.Findings), func(f rules.Finding) bool {
 		return u.findings[siteOf(f)] || f.Step != nil && u.statements[f.Step.Statement]
 	})
-	j.scripts = slices.Clone(j.scripts)
-	for i, script := range j.scripts {
+	j.Scripts = slices.Clone(j.Scripts)
+	for i, script := range j.Scripts {
 		steps := slices.DeleteFunc(slices.Clone(script.Steps), func(s *estimator.Step) bool { return u.statements[s.Statement] })
-		j.scripts[i] = &estimator.Script{File: script.File, Steps: steps}
+		j.Scripts[i] = &estimator.Script{File: script.File, Steps: steps}
 	}
 	return j
 }

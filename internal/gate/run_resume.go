@@ -1,0 +1,126 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/journal"
+	"ddlgate/internal/pending"
+	"ddlgate/internal/runner"
+	"ddlgate/parser"
+	"ddlgate/reports"
+)
+
+// resume refuses what must not run whatever the rules say, and then sees to its end whatever is under way already.
+func (r *run) resume(ctx context.Context) error {
+	if err := r.refuseUnrunnable(); err != nil {
+		return err
+	}
+	if err := r.returnToServer(ctx); err != nil || !r.needsJudging() {
+		return err
+	}
+	if err := r.adopt(ctx); err != nil {
+		return err
+	}
+	resolved := false
+	for _, written := range r.work.Statements {
+		for _, s := range r.rows[written] {
+			if state := written.Attempt(s.Step.Name).State; !state.InFlight() && !state.Troubled() {
+				continue
+			}
+			used, err := r.resumeOne(ctx, r.task(written, s.Step), s)
+			if resolved = resolved || used; err != nil || r.stopper != nil {
+				return err
+			}
+		}
+		if err := closeSteps(written); err != nil {
+			return err
+		}
+	}
+	if r.hooks.Resolve != "" && !resolved {
+		r.notes.Notice("--resolve was not needed: no statement is in doubt")
+	}
+	return nil
+}
+
+// adopt looks on the servers for statements that the journal lacks, unless that has one open itself.
+func (r *run) adopt(ctx context.Context) error {
+	var unknown []runner.Task
+	for _, written := range r.work.Statements {
+		// An INSERT that only passes through still counts: what follows it must see its rows.
+		switch st, state := written.Step.Statement, written.Attempt("").State; {
+		case state == journal.Done:
+		case state != "":
+			return nil
+		case written.Recorded() && len(written.Step.File.Unfilled) == 0 && (r.hooks.Pass == nil || !Passes(st) || st.Kind == parser.Insert):
+			unknown = append(unknown, r.task(written, written.Step))
+		}
+	}
+	return r.runner.Adopt(ctx, unknown)
+}
+
+// resumeOne takes the operator's word only where the servers give none, so that a flag left in a script repeats nothing.
+func (r *run) resumeOne(ctx context.Context, t runner.Task, s *reports.Statement) (resolved bool, err error) {
+	result := runner.Result{Outcome: reports.Unknown}
+	if r.hooks.Resolve != ResolveDone || r.work.Journal.Attempt(t.Key).State.InFlight() {
+		result = r.runner.TakeUp(ctx, t)
+	}
+	attempt := r.work.Journal.Attempt(t.Key)
+	doubtful := result.Outcome == reports.Unknown && ctx.Err() == nil || attempt.State == journal.Failed && r.hooks.Resolve == ResolveDone
+	if r.hooks.Resolve == "" || !doubtful {
+		if result.Outcome != reports.NotSubmitted || result.Run.Message != "" {
+			r.settle(s, result)
+		}
+		return false, nil
+	}
+	word := journal.Attempt{Key: t.Key, State: journal.NotRun, Digest: t.Digest, Line: t.Line, Succeeded: attempt.Succeeded, Resolved: true}
+	if r.hooks.Resolve == ResolveDone {
+		word.State, s.Outcome = journal.Done, reports.AlreadyDone
+	}
+	r.notes.Notice("%s was settled by --resolve %s", t.Place, r.hooks.Resolve)
+	return true, r.work.Journal.Record(word)
+}
+
+// returnToServer goes back to the server that had the last statement without ON CLUSTER, which a load balancer may not offer first.
+func (r *run) returnToServer(ctx context.Context) error {
+	last := r.work.Journal.LastLocal()
+	inFile := func(written *pending.Statement) bool { return written.Key.File == last.File }
+	if last.Server == "" || !slices.ContainsFunc(r.work.Statements, inFile) || !r.work.Journal.Knows(last.File) {
+		return nil
+	}
+	err := r.runner.Return(ctx, last)
+	if !errors.Is(err, cluster.ErrOtherServer) {
+		return err
+	}
+	ran := slices.ContainsFunc(r.work.Journal.Attempts(last.File), func(at journal.Attempt) bool { return at.Local && at.State.Binding() })
+	if ran && slices.ContainsFunc(r.work.Statements, func(written *pending.Statement) bool { return inFile(written) && !written.Submitted() }) {
+		return fmt.Errorf("cannot go on: %w", err)
+	}
+	if ran {
+		r.notes.Notice("the journal's statements without ON CLUSTER ran on %s, which is not the server at %s; "+
+			"if each server needs them, give each its own --journal", last.ServerName, r.client.Options().Address())
+	}
+	return nil
+}
+
+// refuseUnrunnable names a statement on which the server would wait for ever.
+func (r *run) refuseUnrunnable() error {
+	for _, written := range r.work.Statements {
+		st := written.Step.Statement
+		if st.Kind != parser.Insert || r.hooks.Pass != nil && Passes(st) || written.Submitted() {
+			continue
+		}
+		if st.Rows != nil && (!st.Rows.Inline || st.Rows.Infile || st.Query != nil) {
+			return fmt.Errorf("%s: this INSERT takes its rows from a client's input or files; write them into the statement, or load them with clickhouse-client", written.Place())
+		}
+		if sent, err := r.client.Sendable(st.SQL); err != nil {
+			return fmt.Errorf("%s: %w", written.Place(), err)
+		} else if sent != st.SQL {
+			r.notes.Notice("this release takes no rows in the text of an INSERT, so VALUES is sent as a SELECT of the same rows")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
+	"ddlgate/internal/input"
+	"ddlgate/internal/inspect"
+	"ddlgate/internal/pending"
+	"ddlgate/internal/queue"
+	"ddlgate/reports"
+	"ddlgate/rules"
+)
+
+// lint applies the rules that need no server.
+func lint(o *Options, folders []*input.Folder) Result {
+	result := Result{Report: &reports.Report{Since: o.Since}}
+	for _, folder := range folders {
+		result.add(o, folder, folder.Lint(o))
+	}
+	return result
+}
+
+// checkRules applies all rules to what the servers showed.
+func checkRules(c command, server *cluster.Server, work *pending.Work, view *inspect.View) Result {
+	result := Result{Report: &reports.Report{Since: c.options.Since}}
+	for _, folder := range work.Folders {
+		config := folder.Rules(c.options)
+		config.Live, config.OneRun, config.Waits, config.Limits = true, true, c.execution != nil, c.live.Limits
+		if version, err := rules.ParseVersion(server.Version); err == nil {
+			config.Server = version
+		}
+		scripts := view.Scripts[folder]
+		result.add(c.options, folder, input.Judgement{Scripts: scripts, Findings: rules.Check(nil, scripts, config)})
+	}
+	return result
+}
+
+// add puts a folder's judgement into the report, and refuses if it calls for that.
+func (r *Result) add(o *Options, folder *input.Folder, j input.Judgement) {
+	j = folder.Touched(j)
+	r.Report.Files += len(j.Scripts)
+	for _, script := range j.Scripts {
+		for _, step := range script.Steps {
+			r.Report.Statements = append(r.Report.Statements, &reports.Statement{Step: step})
+		}
+	}
+	if r.Report.Findings == nil {
+		r.Report.Findings = j.Findings // too many, at times, to copy
+	} else {
+		r.Report.Findings = append(r.Report.Findings, j.Findings...)
+	}
+	r.Report.Notices = distinct.Of(append(r.Report.Notices, folder.UnreadDumps()...))
+	failOn := cmp.Or(o.FailOn, folder.Config.FailOn, rules.Error)
+	if slices.ContainsFunc(j.Findings, func(f rules.Finding) bool { return f.Severity.AtLeast(failOn) }) {
+		r.Exit = Refused
+	}
+}
+
+// conclude settles the exit code, and says in the last line what was decided.
+func (r *Result) conclude(verdict queue.Verdict, work, view pending.Notes) {
+	q, unchecked := verdict.Queue, distinct.Of(slices.Concat(work.Unchecked, view.Unchecked))
+	r.Report.Queue, r.Report.Notices = q, distinct.Of(slices.Concat(work.Notices, view.Notices, r.Report.Notices))
+	switch {
+	case verdict.Refuses() && q.State == reports.QueueBlocked:
+		r.Exit, r.Report.Verdict = Blocked, "refused: the DDL queue is blocked"
+	case len(unchecked) > 0:
+		r.Exit, r.Report.Verdict = Unchecked, "not approved: "+unchecked[0]
+		if len(unchecked) > 1 {
+			r.Report.Verdict += fmt.Sprintf(" (and %d more, in the notes)", len(unchecked)-1)
+		}
+	case verdict.Refuses():
+		r.Exit, r.Report.Verdict = Unchecked, "not approved: the state of the DDL queue is unknown"
+	case r.Exit == Refused:
+		r.Report.Verdict = "refused: follow the advice, or accept a finding with --allow RULE or `-- ddlgate:ignore RULE REASON`"
+	case len(r.Report.Statements) == 0:
+		r.Report.Verdict = "approved: nothing is pending"
+	case q.Forced != "":
+		r.Report.Verdict = fmt.Sprintf("approved by --force-queue, although the DDL queue is %s", q.State)
+	case q.State == reports.QueueBusy:
+		r.Report.Verdict = "approved; the DDL queue is busy, so the statements would wait their turn"
+	default:
+		r.Report.Verdict = "approved"
+	}
+	if r.Exit == Blocked || len(unchecked) > 1 {
+		r.Report.Notices = append(r.Report.Notices, unchecked...)
+	}
+}

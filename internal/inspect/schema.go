@@ -1,0 +1,165 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// tablesOf lists the tables that a step names.
+func tablesOf(step *estimator.Step) []parser.Name {
+	st := step.Statement
+	names := append([]parser.Name{st.Target}, st.Others...)
+	for _, pair := range st.Renames {
+		names = append(names, pair.From, pair.To)
+	}
+	if d := st.Definition; d != nil {
+		names = append(names, d.As, d.To, step.Result.Target)
+	}
+	queries := []*parser.Query{st.Query}
+	for _, cmd := range st.Commands {
+		names, queries = append(names, cmd.Table), append(queries, cmd.Query)
+	}
+	for _, query := range queries {
+		if query != nil && st.Kind != parser.Select {
+			names = append(names, query.Tables...)
+		}
+	}
+	names = slices.DeleteFunc(names, func(name parser.Name) bool { return name.Table == "" })
+	for i, name := range names {
+		names[i] = step.Session.Resolve(name)
+	}
+	return names
+}
+
+// wanted says which definitions the steps can be judged by.
+func (v *View) wanted() cluster.Wanted {
+	var w cluster.Wanted
+	for _, step := range v.Steps {
+		for _, name := range tablesOf(step) {
+			w.Names = append(w.Names, name)
+		}
+		switch st := step.Statement; st.Kind {
+		case parser.DropDatabase, parser.TruncateDatabase, parser.RenameDatabase:
+			w.Names = append(w.Names, step.Target)
+		case parser.AlterTable, parser.DropTable, parser.RenameTable, parser.Exchange, parser.CreateTable:
+			if path := step.Result.KeeperPath; path != "" && st.Kind == parser.CreateTable {
+				w.Mentions = append(w.Mentions, path)
+			}
+			for _, name := range tablesOf(step) {
+				w.Mentions = append(w.Mentions, name.Table)
+			}
+		}
+	}
+	w.Names, w.Mentions = distinct.Of(w.Names), distinct.Of(w.Mentions)
+	return w
+}
+
+func (v *View) readSchema(ctx context.Context, wanted cluster.Wanted) error {
+	var reads errgroup.Group
+	reads.Go(func() error { return v.readDefinitions(ctx, wanted) })
+	reads.Go(func() (err error) {
+		v.defaults, err = v.client.TableDefaults(ctx)
+		return err
+	})
+	reads.Go(func() error { return v.readServers(ctx, wanted.Names) })
+	if err := reads.Wait(); err != nil {
+		return err
+	}
+	v.adoptDefinitions()
+	return nil
+}
+
+// readDefinitions reads what is wanted, and then the tables that those feed or stand for.
+func (v *View) readDefinitions(ctx context.Context, wanted cluster.Wanted) error {
+	named := map[parser.Name]bool{}
+	for _, name := range wanted.Names {
+		named[name] = true
+	}
+	for range 2 {
+		found, err := v.client.Definitions(ctx, wanted)
+		if err != nil {
+			return err
+		}
+		for _, d := range found {
+			v.definitions[d.Name] = d
+		}
+		wanted = cluster.Wanted{}
+		for _, d := range found {
+			if !named[d.Name] {
+				continue
+			}
+			for _, name := range append(slices.Clip(d.Dependents), targetOf(d)) {
+				if _, known := v.definitions[name]; !known && name.Table != "" {
+					wanted.Names = distinct.Append(wanted.Names, name)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// targetOf returns the table that a Distributed table or a materialized view stands for.
+func targetOf(d cluster.Definition) parser.Name {
+	if !strings.Contains(d.SQL, "Distributed(") && !strings.Contains(d.SQL, "MATERIALIZED VIEW") {
+		return parser.Name{}
+	}
+	alone := schema.New()
+	loadTable(alone, d, nil)
+	return alone.Now().Table(d.Name).Target
+}
+
+// adoptDefinitions takes from other hosts the tables that the connected server lacks: it need not be in the cluster.
+func (v *View) adoptDefinitions() {
+	for _, step := range v.Steps {
+		if _, known := v.definitions[step.Target]; known || step.Statement.Definition != nil {
+			continue
+		}
+		hosts, _ := v.clusterOf(step)
+		for _, host := range slices.Backward(hosts) {
+			tables := cmp.Or(v.servers[hostKey(host)], &server{}).Tables
+			if at := slices.IndexFunc(tables, func(d cluster.Definition) bool { return d.Name == step.Target }); at >= 0 {
+				v.definitions[step.Target] = tables[at]
+			}
+		}
+	}
+}
+
+// loadTable adds a server's table. One whose definition cannot be read exists all the same, with nothing known of it.
+func loadTable(into *schema.Schema, d cluster.Definition, past *schema.Schema) bool {
+	if into.Load(d.Name, d.SQL, past) == nil {
+		return true
+	}
+	_ = into.Load(d.Name, "CREATE TABLE t AS `no such table`", past) // a constant that parses
+	return false
+}
+
+func (v *View) liveSchema() *schema.Schema {
+	live := schema.New()
+	for database, engine := range v.servers[ownKey].Engines {
+		_ = live.Load(parser.Name{Database: database}, "CREATE DATABASE d ENGINE = "+parser.QuoteName(engine), nil) // it parses for any name
+	}
+	v.origins = map[int]parser.Name{}
+	for name, d := range v.definitions {
+		if !loadTable(live, d, v.rest.Past) && d.SQL != "" {
+			v.Notice("the server's definition of %s cannot be read, so its columns and keys are unknown", name)
+		}
+		t := live.Now().Table(name)
+		v.origins[t.ID] = name
+		inherited := slices.DeleteFunc(slices.Clone(v.defaults), func(setting parser.Setting) bool { return t.Setting(setting.Name) != "" })
+		if t.MergeTree() && len(inherited) > 0 {
+			command := &parser.Command{Op: parser.OpModifySetting, Settings: inherited}
+			live.Apply(&parser.Statement{Kind: parser.AlterTable, Target: name, Commands: []*parser.Command{command}}, &schema.Session{})
+		}
+	}
+	return live
+}

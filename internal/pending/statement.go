@@ -1,0 +1,109 @@
+package pending
+
+import (
+	"fmt"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/input"
+	"ddlgate/internal/journal"
+	"ddlgate/internal/queue"
+	"ddlgate/internal/runner"
+)
+
+// Statement is a statement as it was written.
+type Statement struct {
+	Folder *input.Folder
+	File   *input.File
+	// Step is replayed on the schema that the files give, without a server.
+	Step *estimator.Step
+	// Index is its place in Work.Statements.
+	Index int
+	// Key is zero for SET and USE, which run again in every session.
+	Key    journal.Key
+	Digest string
+	// Unrecorded says that its file came before all that the journal knew, and that no baseline explains that.
+	Unrecorded bool
+
+	journal *journal.Journal
+}
+
+// Recorded reports whether the journal records such a statement.
+func (s *Statement) Recorded() bool { return s.Key.Statement > 0 }
+
+// Line returns the one on which it starts.
+func (s *Statement) Line() int {
+	line, _ := s.Step.File.Position(s.Step.Statement.Span.Start)
+	return line
+}
+
+// Place returns its file and line.
+func (s *Statement) Place() string { return fmt.Sprintf("%s:%d", s.Step.File.Name, s.Line()) }
+
+func (s *Statement) matches(a journal.Attempt) bool {
+	return a.Digest == s.Digest || runner.Matches(a.Digest, s.Step.File, s.Step.Statement, s.Step.Session.Database)
+}
+
+// Attempt returns what the journal has of the statement as it now reads, or of one of its steps.
+func (s *Statement) Attempt(step string) journal.Attempt {
+	key := s.Key
+	key.Step = step
+	if a := s.journal.Attempt(key); s.Recorded() && a.State != "" && s.matches(a) {
+		return a
+	}
+	return journal.Attempt{Key: key}
+}
+
+// Record writes the state of the statement as a whole, with the steps that it is split into.
+func (s *Statement) Record(state journal.State, steps []string) error {
+	return s.journal.Record(journal.Attempt{Key: s.Key, State: state, Digest: s.Digest, Line: s.Line(), Steps: steps})
+}
+
+// BegunSteps returns the steps of a statement that has begun to run by partition. It must then end that way.
+func (s *Statement) BegunSteps() []string {
+	a := s.Attempt("")
+	if a.State == journal.Split && slices.ContainsFunc(a.Steps, func(step string) bool {
+		state := s.Attempt(step).State
+		return state != "" && state != journal.NotRun
+	}) {
+		return a.Steps
+	}
+	return nil
+}
+
+// StepsLeft returns those of the steps that have yet to be submitted.
+func (s *Statement) StepsLeft(steps []string) []string {
+	return slices.DeleteFunc(slices.Clone(steps), func(step string) bool { return s.Attempt(step).State.Binding() })
+}
+
+// Submitted reports whether nothing of a statement is left to submit.
+func (s *Statement) Submitted() bool {
+	if steps := s.BegunSteps(); steps != nil {
+		return len(s.StepsLeft(steps)) == 0
+	}
+	return s.Attempt("").State.Binding()
+}
+
+// InFlight lists the entries and mutations of what has been submitted, which neither block the run nor count as a backlog.
+func (w *Work) InFlight() (own queue.Own) {
+	for _, s := range w.Statements {
+		for _, step := range append([]string{""}, s.BegunSteps()...) {
+			a := s.Attempt(step)
+			if !a.State.InFlight() {
+				continue
+			}
+			for _, name := range a.Entries {
+				if s.Step.Statement.Cluster != "" {
+					own.Entries = append(own.Entries, queue.OwnEntry{Name: name})
+				}
+				own.Entries = append(own.Entries, queue.OwnEntry{Database: s.Step.Target.Database, Name: name})
+			}
+			for _, ids := range a.Mutations {
+				for _, id := range ids {
+					own.Mutations = append(own.Mutations, queue.OwnMutation{Table: s.Step.Target, ID: id})
+				}
+			}
+		}
+	}
+	return own
+}

@@ -1,0 +1,102 @@
+// Package split turns a table-wide statement into the steps of --by-partition.
+package split
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/internal/classify"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
+	"ddlgate/internal/inspect"
+	"ddlgate/internal/pending"
+	"ddlgate/parser"
+	"ddlgate/rules"
+)
+
+// Plan returns the steps that have yet to run in place of each statement that goes by partition:
+// one that has begun that way and, with byPartition, every one that is table-wide.
+func Plan(ctx context.Context, client *cluster.Client, view *inspect.View, work *pending.Work, byPartition bool) (map[*parser.Statement]inspect.Replacement, error) {
+	replacements := map[*parser.Statement]inspect.Replacement{}
+	for _, step := range view.Steps {
+		s := work.Of(step)
+		if s == nil || step.Statement.Rollback {
+			continue
+		}
+		names := s.BegunSteps()
+		if names == nil && byPartition && step.Table.MergeTree() && (step.MaterializesNewTTL() || slices.ContainsFunc(step.Statement.Commands, classify.TableWide)) {
+			partitions, err := view.Partitions(ctx, step)
+			if err != nil {
+				return nil, err
+			}
+			// With nothing to go through, only a TTL change gains by its steps.
+			if step.Empty() || (len(partitions) == 0 || partitions[0].ID == "all") && !step.MaterializesNewTTL() {
+				view.Notice("%s runs whole: its table has no partitions to go through", s.Place())
+				continue
+			}
+			if err := checkDivisible(ctx, client, step); err != nil {
+				return nil, fmt.Errorf("%s cannot run --by-partition: %s", s.Place(), step.File.Redact(err.Error()))
+			}
+			names = stepNames(step, partitions)
+		}
+		if names != nil {
+			names = s.StepsLeft(names)
+			replacements[step.Statement] = inspect.Replacement{Written: step, File: parseSteps(step, names), Names: names}
+		}
+	}
+	return replacements, nil
+}
+
+// checkDivisible says why the steps might leave other rows than the statement would.
+func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator.Step) error {
+	st := step.Statement
+	if _, modern := client.Server.Setting("mutations_sync"); !modern && st.Kind != parser.Optimize {
+		return fmt.Errorf("ClickHouse %s has no IN PARTITION for mutations", client.Server.Version)
+	}
+	if v, err := rules.ParseVersion(client.Server.Version); err == nil && st.Kind == parser.Delete && cmp.Or(v.Major-24, v.Minor-9) < 0 {
+		return fmt.Errorf("ClickHouse %s has no IN PARTITION for DELETE FROM; use ALTER TABLE ... DELETE", client.Server.Version)
+	}
+	if step.File.Redact(st.SQL) != st.SQL {
+		return errors.New("it holds a secret, which its steps would show")
+	}
+	ttl := step.MaterializesNewTTL()
+	if slices.ContainsFunc(st.Commands, func(c *parser.Command) bool { return ttl && !classify.SetsTTL(c) || !ttl && !classify.TableWide(c) }) ||
+		ttl && slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool { return c.Work == estimator.ConvertColumn }) {
+		return errors.New("it also has a command that cannot go by partition; give that an ALTER of its own")
+	}
+	switch node := classify.Obstacle(st, step.Table.Columns); {
+	case node == nil:
+	case classify.ReadsTable(node):
+		return errors.New("it reads a table, which may change between the steps; write the values into it")
+	case node.Kind == parser.Call:
+		return fmt.Errorf("%s() may differ from one step to the next; write its value instead", node.Name)
+	default:
+		return fmt.Errorf("%s may differ from one step to the next; write its value instead", node.Name)
+	}
+	var functions []string
+	for _, e := range classify.Operands(st, step.Table.Columns) {
+		for node := range e.Nodes() {
+			if node.Kind == parser.Call {
+				functions = distinct.Append(functions, parser.QuoteString(node.Name))
+			}
+		}
+	}
+	return checkBuiltIn(ctx, client, functions)
+}
+
+func checkBuiltIn(ctx context.Context, client *cluster.Client, functions []string) error {
+	if len(functions) == 0 || !client.Server.Has("functions", "origin") {
+		return nil
+	}
+	rows, err := client.Query(ctx, "SELECT name FROM system.functions WHERE origin != 'System' AND name IN ("+strings.Join(functions, ", ")+")")
+	if len(rows) > 0 {
+		return fmt.Errorf("%s() is user-defined, and may differ from one step to the next; write out what it does", rows[0].String("name"))
+	}
+	return err
+}
