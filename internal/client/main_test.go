@@ -44,7 +44,7 @@ type outcome struct {
 
 func newShell(t testing.TB, n *chtest.Node) shell {
 	s := shell{t: t, home: t.TempDir(), address: []string{"--host", n.Host, "--port", strconv.Itoa(n.Port)}}
-	s.env = []string{asProgram + "=1", "HOME=" + s.home, "PATH=" + filepath.Join(s.home, "bin"), "TZ=UTC"}
+	s.env = []string{asProgram + "=1", "HOME=" + s.home, "PATH=" + filepath.Join(s.home, "bin"), "TZ=UTC", "GORACE=atexit_sleep_ms=0"}
 	s.write(".clickhouse-client/config.xml", "<config/>") // or the machine's own would be read
 	return s
 }

@@ -65,9 +65,11 @@ func (c *client) run(name, text string) (int, error) {
 	for earlier := 0; ; {
 		end, err := c.runUntilError(ctx, s)
 		if c.old() {
-			// A current client exits with the last statement's status, and one as old as the server with the last error's.
+			// A current client exits with the last statement's status, and one as old as the server with that of the server's last error.
 			end.exit = cmp.Or(end.exit, earlier)
-			earlier = end.exit
+			if end.exit != codeSyntax {
+				earlier = end.exit
+			}
 		}
 		if err != nil || end.failed == nil || !c.options.on("ignore-error") {
 			return end.exit, err
