@@ -1,15 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"ddlgate/internal/chtest"
 )
@@ -19,149 +16,145 @@ const (
 	deleteRows = "alter table t1 on cluster '{cluster}' delete where c1 = 1"
 	createT2   = "create table t2 on cluster '{cluster}' (id UInt64) engine = MergeTree order by id"
 
-	// ClickHouse 18.16 has no TTL, and a demo has no terabytes. A sleep makes the
-	// DELETE slow, and a MODIFY COLUMN waits for it as a MODIFY TTL would.
-	slowDelete   = "alter table default.t1 on cluster '{cluster}' delete where c1 = 1 + sleep(3)"
-	modifyColumn = "alter table default.t1 on cluster '{cluster}' modify column c1 UInt32"
+	// Each shard has a partition for each of these days, up to today. The three oldest are over a week old.
+	daysAgo    = "[0, 1, 2, 3, 4, 5, 10, 11, 12]"
+	rowsPerDay = 40_000
+	// rowsLeft is what both statements leave on a host.
+	rowsLeft = 6 * rowsPerDay * 9 / 10
+
+	// A demo has no terabytes, so mutations read slowly, and like those of a large table take few parts at a time.
+	slowDisks = "<max_mutations_bandwidth_for_server>120000</max_mutations_bandwidth_for_server>"
+	fewAtOnce = "number_of_free_entries_in_pool_to_execute_mutation = 32"
 )
 
-// Exit statuses of ddlgate, and clickhouse-client's for TIMEOUT_EXCEEDED.
+// Exit statuses of ddlgate, and ClickHouse's code for TIMEOUT_EXCEEDED.
 const (
 	exitOK      = 0
 	exitRefused = 1
 	exitBlocked = 3
-	exitTimeout = 159
+	exitRunning = 5
+	codeTimeout = 159
 )
 
-type incident struct {
-	*session
-	cluster         *chtest.Cluster
-	ddlgate, client string
-	dir             string // where the commands run, away from the user's configuration
+// overrides are the findings that someone who insists on the two statements has to accept.
+var overrides = strings.Fields("--allow ttl-materialize --allow delete-mutation --allow unbounded-mutation --allow mutation-backlog --allow holds-queue")
+
+func (d *demo) replay() {
+	d.setUp()
+	d.refuse()
+	d.force()
+	d.cure()
+	d.goByPartition()
+	d.narrate("That is all. The cluster is now stopped and its data removed.")
 }
 
-func newIncident(s *session, ddlgate string) *incident {
-	i := &incident{session: s, client: chtest.ClientProgram(s)}
-	var err error
-	i.ddlgate, err = filepath.Abs(ddlgate)
-	i.check(err)
-	i.dir, err = os.MkdirTemp("", "ddlgate-demo-")
-	i.check(err)
-	i.Cleanup(func() { _ = os.RemoveAll(i.dir) })
-	return i
-}
-
-func (i *incident) replay() {
-	i.setUp()
-	i.refuse()
-	i.block()
-	i.diagnose()
-	narrate("That is all. The cluster is now stopped and its data removed.")
-}
-
-func (i *incident) setUp() {
-	narrate("1. A cluster of 3 shards x 2 replicas starts on loopback. Its table t1 gets 30 million rows.")
-	i.cluster = chtest.NewCluster(i, chtest.Options{Shards: 3})
-	i.cluster.ExecEach(i, "CREATE TABLE t1 (dt Date, id UInt64, c1 UInt8) ENGINE = "+
-		chtest.ReplicatedEngine("default.t1")+" PARTITION BY toYYYYMM(dt) ORDER BY id")
-	for _, shard := range i.cluster.Shards() {
-		shard[0].Exec(i, "INSERT INTO t1 SELECT toDate('2026-01-01') + intDiv(number, 1000000), number, number % 10 FROM numbers(10000000)",
-			chtest.With("min_insert_block_size_rows", "10000000"))
+func (d *demo) setUp() {
+	d.narrate("1. A cluster of 3 shards x 2 replicas starts on loopback. Its disks are slowed,\n" +
+		"   so that a million rows take as long to rewrite as a large table would.")
+	d.cluster = chtest.NewCluster(d, chtest.Options{Shards: 3, Config: func(*chtest.Node) string { return slowDisks }})
+	d.cluster.ExecEach(d, "CREATE TABLE t1 (dt Date, id UInt64, c1 UInt8, session UInt64) ENGINE = "+
+		chtest.ReplicatedEngine("default.t1")+" PARTITION BY dt ORDER BY id SETTINGS "+fewAtOnce)
+	for _, shard := range d.cluster.Shards() {
+		shard[0].Exec(d, fmt.Sprintf("INSERT INTO t1 SELECT today() - arrayJoin(%s) AS dt, number, number %% 10, cityHash64(number, dt) FROM numbers(%d)", daysAgo, rowsPerDay))
 	}
-	i.cluster.ExecEach(i, "SYSTEM SYNC REPLICA t1")
-	i.ask("select count() from cluster(main, default.t1)", exitOK)
+	d.cluster.ExecEach(d, "SYSTEM SYNC REPLICA t1")
+	d.ddlgate(exitOK, "", "client", "--query", "select version(), count() from cluster(main, default.t1)")
 }
 
-func (i *incident) refuse() {
-	narrate("2. Someone wants to clear out old data. ddlgate says what that would cost, and refuses.")
+func (d *demo) refuse() {
+	d.narrate("2. Someone wants to clear out old data. ddlgate says what that would cost, and refuses.")
 	migration := modifyTTL + ";\n" + deleteRows + ";\n"
-	i.check(os.WriteFile(filepath.Join(i.dir, "cleanup.sql"), []byte(migration), 0o600))
-	fmt.Print("$ cat cleanup.sql\n", migration, "\n")
-	i.queuesNothing(func() {
-		i.gate(exitRefused, "delete-mutation", "plan", "cleanup.sql")
-		i.gate(exitRefused, "ttl-materialize", "apply", "cleanup.sql")
+	d.check(os.WriteFile(filepath.Join(d.dir, "cleanup.sql"), []byte(migration), 0o600))
+	fmt.Fprint(d.out, "$ cat cleanup.sql\n", migration, "\n")
+	d.queuesNothing(func() {
+		output := d.ddlgate(exitRefused, "ttl-materialize", "apply", "cleanup.sql")
+		if !strings.Contains(output, "delete-mutation") || !strings.Contains(output, "MiB") {
+			d.Fatalf("ddlgate did not size and refuse both statements")
+		}
 	})
 }
 
-func (i *incident) block() {
-	narrate("3. Now the same without ddlgate. This release has no TTL and the table is small,\n" +
-		"   so a sleep slows the DELETE, and a MODIFY COLUMN is the ALTER that waits for it.")
-	i.ask(slowDelete, exitOK)
-	i.cluster.AwaitMutation(i, "default", "t1")
-	i.ask(modifyColumn, exitTimeout, "--distributed_ddl_task_timeout", "5")
-
-	narrate("4. From now on even a CREATE times out, and the error does not say why.")
-	i.ask(createT2, exitTimeout, "--distributed_ddl_task_timeout", "5")
-}
-
-func (i *incident) diagnose() {
-	narrate("5. ddlgate names the cause. By default it would give the entry a minute first.")
-	i.gate(exitBlocked, "query-0000000001", "queue", "--blocked-after", "5s")
-
-	narrate("6. It also refuses to add to the blocked queue.")
-	i.queuesNothing(func() {
-		i.gate(exitBlocked, "query-0000000001", "apply", "--blocked-after", "5s", "--query", strings.Replace(createT2, "t2", "t3", 1))
-	})
-}
-
-func (i *incident) queuesNothing(step func()) {
-	before := len(i.cluster.QueueEntries(i))
-	step()
-	if added := len(i.cluster.QueueEntries(i)) - before; added != 0 {
-		i.Fatalf("ddlgate added %d entries to the queue", added)
+func (d *demo) force() {
+	d.narrate("3. They insist, and do not wait for either statement to end.")
+	for _, sql := range []string{deleteRows, modifyTTL} {
+		d.ddlgate(exitRunning, "", append([]string{"apply", "--timeout", "4s", "--query", sql}, overrides...)...)
 	}
-	fmt.Println("ZooKeeper confirms that nothing was queued.")
-}
 
-// gate runs ddlgate, whose output must mention want.
-func (i *incident) gate(status int, want string, args ...string) {
-	if output := i.run(i.ddlgate, status, args); !strings.Contains(output, want) {
-		i.Fatalf("ddlgate %s did not mention %s", args[0], want)
+	d.narrate("4. From now on even a CREATE times out, and the server's error does not say why.")
+	fmt.Fprintln(d.out, ":)", createT2)
+	refusal := d.cluster.Nodes[0].Refusal(d, createT2, chtest.With("distributed_ddl_task_timeout", "2"))
+	fmt.Fprintln(d.out, refusal)
+	if refusal.Code != codeTimeout {
+		d.Fatalf("the CREATE did not time out")
 	}
 }
 
-// ask sends a statement with the plain client.
-func (i *incident) ask(sql string, status int, flags ...string) {
-	i.run(i.client, status, append(flags, "--query", sql))
-}
-
-// run shows and runs a command against the first node, and checks its exit status.
-func (i *incident) run(program string, status int, args []string) string {
-	node := i.cluster.Nodes[0]
-	args = append(args, "--host", node.Host, "--port", strconv.Itoa(node.Port))
-	fmt.Println("$", filepath.Base(program), commandLine(args))
-
-	var output bytes.Buffer
-	cmd := exec.CommandContext(i.ctx, program, args...)
-	cmd.Dir = i.dir
-	cmd.Stdout = io.MultiWriter(os.Stdout, &output)
-	cmd.Stderr = cmd.Stdout
-	// The user's own settings could point the command at a real cluster.
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "CLICKHOUSE_") || strings.HasPrefix(variable, "DDLGATE_")
-	}), "HOME="+i.dir, "XDG_CONFIG_HOME="+i.dir)
-	err := cmd.Run()
-	if got := cmd.ProcessState.ExitCode(); got != status {
-		i.Fatalf("%s should exit with %d, but gave %d (%v)", filepath.Base(program), status, got, err)
+func (d *demo) cure() {
+	d.narrate("5. ddlgate names the cause. By default it would give the entry a minute first.\n" +
+		"   Its cure is run as printed, and it is asked again until the queue is clear.")
+	check := []string{"queue", "--blocked-after", "2s"}
+	output, exit := d.ddlgate(exitBlocked, "blocked[mutation]", check...), exitBlocked
+	for round := 0; exit != exitOK; round++ {
+		if round == 6 {
+			d.Fatalf("the cures have not cleared the queue")
+		}
+		d.runPrintedCure(output)
+		output, exit = d.run(append(check, "--wait", "3s"))
 	}
-	fmt.Printf("[exit %d]\n\n", status)
-	return output.String()
-}
-
-func (i *incident) check(err error) {
-	if err != nil {
-		i.Fatalf("%v", err)
+	for _, n := range d.cluster.Nodes {
+		chtest.Eventually(d, "the CREATE to reach "+n.Name, func() bool { return n.Int(d, "EXISTS TABLE t2") == 1 })
 	}
+	if n := d.cluster.Nodes[0]; n.Int(d, "SELECT count() FROM t1") == rowsLeft {
+		d.Fatalf("the statements ended by themselves, and not by the cure")
+	}
+	fmt.Fprintln(d.out, "The CREATE has now reached all six hosts.")
 }
 
-func commandLine(args []string) string {
-	words := slices.Clone(args)
-	for n, word := range words {
-		if strings.Contains(word, " ") {
-			words[n] = strconv.Quote(word)
+func (d *demo) goByPartition() {
+	d.narrate("6. The same file runs one partition at a time, while someone else creates tables.")
+	done, created := make(chan struct{}), make(chan string)
+	go func() { created <- d.createTablesUntil(done) }()
+	d.ddlgate(exitOK, "", "apply", "--by-partition", "cleanup.sql")
+	close(done)
+	if failure := <-created; failure != "" {
+		d.Fatalf("%s", failure)
+	}
+	for _, n := range d.cluster.Nodes {
+		if got := n.Value(d, "SELECT (count(), countIf(c1 = 1 OR dt < today() - 7)) FROM t1"); got != "("+strconv.Itoa(rowsLeft)+",0)" {
+			d.Fatalf("%s has (rows, rows that should be gone) = %s", n.Name, got)
 		}
 	}
-	return strings.Join(words, " ")
+	fmt.Fprintf(d.out, "Each host has the %d rows that should stay, and no other.\n\n", rowsLeft)
+	d.ddlgate(exitOK, "clear", "queue")
 }
 
-func narrate(text string) { fmt.Printf("\n%s\n%s\n\n", strings.Repeat("=", 78), text) }
+// createTablesUntil creates a table ON CLUSTER every two seconds. It returns what went wrong, if anything did.
+func (d *demo) createTablesUntil(done <-chan struct{}) (failure string) {
+	var longest time.Duration
+	for count := 0; ; count++ {
+		select {
+		case <-done:
+			if count == 0 {
+				return "no CREATE ran beside the migration"
+			}
+			fmt.Fprintf(d.out, "Meanwhile %d CREATEs went through the queue. The slowest took %.1f s.\n", count, longest.Seconds())
+			return ""
+		case <-time.After(2 * time.Second):
+		}
+		began := time.Now()
+		sql := strings.Replace(createT2, "t2", "other"+strconv.Itoa(count), 1)
+		if _, err := d.cluster.Nodes[1].Query(d.ctx, sql, chtest.With("distributed_ddl_task_timeout", "15")); err != nil {
+			return err.Error()
+		}
+		longest = max(longest, time.Since(began))
+	}
+}
+
+func (d *demo) queuesNothing(step func()) {
+	before := len(d.cluster.QueueEntries(d))
+	step()
+	if added := len(d.cluster.QueueEntries(d)) - before; added != 0 {
+		d.Fatalf("ddlgate added %d entries to the queue", added)
+	}
+	fmt.Fprintln(d.out, "Keeper confirms that nothing was queued.")
+}

@@ -1,5 +1,5 @@
 // Demo replays an incident on a local cluster: two careless statements block
-// the DDL queue. Run it with scripts/demo.
+// the DDL queue, and ddlgate clears it. Run it with scripts/demo.
 package main
 
 import (
@@ -23,7 +23,7 @@ func main() {
 	s := &session{ctx: ctx}
 	context.AfterFunc(ctx, func() { s.exit(130, "\nInterrupted.") })
 
-	newIncident(s, os.Args[1]).replay()
+	newDemo(ctx, s, os.Stdout, os.Args[1]).replay()
 	s.exit(0, "")
 }
 
