@@ -22,8 +22,8 @@ const (
 	// rowsLeft is what both statements leave on a host.
 	rowsLeft = 6 * rowsPerDay * 9 / 10
 
-	// A demo has no terabytes, so mutations read slowly, and like those of a large table take few parts at a time.
-	slowDisks = "<max_mutations_bandwidth_for_server>120000</max_mutations_bandwidth_for_server>"
+	// A demo has no terabytes, so mutations write slowly, and like those of a large table take few parts at a time.
+	slowDisks = "<max_local_write_bandwidth>120000</max_local_write_bandwidth>"
 	fewAtOnce = "number_of_free_entries_in_pool_to_execute_mutation = 32"
 )
 
@@ -51,11 +51,12 @@ func (d *demo) replay() {
 func (d *demo) setUp() {
 	d.narrate("1. A cluster of 3 shards x 2 replicas starts on loopback. Its disks are slowed,\n" +
 		"   so that a million rows take as long to rewrite as a large table would.")
-	d.cluster = chtest.NewCluster(d, chtest.Options{Shards: 3, Config: func(*chtest.Node) string { return slowDisks }})
+	d.cluster = chtest.NewCluster(d, chtest.Options{Shards: 3, Profile: slowDisks})
 	d.cluster.ExecEach(d, "CREATE TABLE t1 (dt Date, id UInt64, c1 UInt8, session UInt64) ENGINE = "+
 		chtest.ReplicatedEngine("default.t1")+" PARTITION BY dt ORDER BY id SETTINGS "+fewAtOnce)
 	for _, shard := range d.cluster.Shards() {
-		shard[0].Exec(d, fmt.Sprintf("INSERT INTO t1 SELECT today() - arrayJoin(%s) AS dt, number, number %% 10, cityHash64(number, dt) FROM numbers(%d)", daysAgo, rowsPerDay))
+		shard[0].Exec(d, fmt.Sprintf("INSERT INTO t1 SELECT today() - arrayJoin(%s) AS dt, number, number %% 10, cityHash64(number, dt) FROM numbers(%d)", daysAgo, rowsPerDay),
+			chtest.With("max_local_write_bandwidth", "0"))
 	}
 	d.cluster.ExecEach(d, "SYSTEM SYNC REPLICA t1")
 	d.ddlgate(exitOK, "", "client", "--query", "select version(), count() from cluster(main, default.t1)")
