@@ -24,6 +24,9 @@ const (
 	CauseHostNotTakingTasks Cause = "host-not-taking-tasks"
 	CauseInactiveReplica    Cause = "inactive-replica"
 	CauseRetryLoop          Cause = "retry-loop"
+	CauseMergesStopped      Cause = "merges-stopped"
+	CauseReplicationStopped Cause = "replication-stopped"
+	CauseFailingEntry       Cause = "failing-entry"
 )
 
 // Queue is the verdict on the DDL queue. Its SQL and server messages have
@@ -68,7 +71,8 @@ type Blocker struct {
 	Cure     []Cure    `json:"cure"`
 }
 
-// Cure is something for the operator to run. ddlgate never runs it.
+// Cure is something for the operator to run. ddlgate never runs it. A blocker's cures are
+// in the order in which to run them, the least harmful first.
 type Cure struct {
 	// Hosts are where to run it: on each of them.
 	Hosts []string `json:"hosts"`

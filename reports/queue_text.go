@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -122,6 +123,9 @@ func writeBlocker(t *textWriter, b Blocker) {
 
 // writeCures prints lines that can be pasted into a client as they stand.
 func writeCures(t *textWriter, cures []Cure) {
+	// Cures with one consequence are one step, which differs only from shard to shard.
+	steps := slices.CompactFunc(slices.Clone(cures), func(a, b Cure) bool { return a.Consequence == b.Consequence })
+	step := 1
 	for i, cure := range cures {
 		where, text := "on "+strings.Join(cure.Hosts, ", "), cure.SQL+";"
 		switch {
@@ -132,8 +136,12 @@ func writeCures(t *textWriter, cures []Cure) {
 		case len(cure.Hosts) > 1:
 			where = "on each of " + strings.Join(cure.Hosts, ", ")
 		}
+		if len(steps) > 1 {
+			where = fmt.Sprintf("step %d, %s", step, where)
+		}
 		fmt.Fprintf(t, "\n     -- %s\n     %s\n", plain.Line(where), t.paint(plain.Line(text), color.FgGreen))
 		if i == len(cures)-1 || cures[i+1].Consequence != cure.Consequence {
+			step++
 			fmt.Fprintln(t)
 			t.aside(queueMargin, "consequence", cure.Consequence)
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -40,6 +41,7 @@ func connectionOptions(c *cli.Context) (cluster.Options, error) {
 		Database: c.String("database"), Secure: c.Bool("secure"), SkipHosts: c.StringSlice("skip-host"),
 		TLS: cluster.TLS{CAFile: c.String("ca-file"), CertFile: c.String("cert-file"), KeyFile: c.String("key-file")},
 	}
+	o.Notify = func(message string) { fmt.Fprintln(c.App.ErrWriter, message) }
 	given, err := o.Resolve()
 	if err != nil {
 		return o, err

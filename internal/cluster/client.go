@@ -38,6 +38,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{own: own, direct: make(map[string]*pool)}
+	c.routes.noLogin, c.routes.silent = make(map[string]error), make(map[string]silence)
 	if err := c.readServer(ctx); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("cannot connect to %w", err)

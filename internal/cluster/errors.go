@@ -52,7 +52,9 @@ type Error struct {
 	// Hint is what to do next, where that is known.
 	Hint string
 
-	down  bool
+	down bool
+	// grant is the one that the user lacks, such as REMOTE ON *.*.
+	grant string
 	cause error
 }
 
@@ -152,7 +154,7 @@ func (o Options) refusalHint(e *Error) string {
 		return "allow this machine's address for the user " + o.User
 	case codeAccessDenied:
 		if grant := missingGrant().FindStringSubmatch(e.Message); grant != nil {
-			e.Message = "the user " + o.User + " lacks a grant"
+			e.Message, e.grant = "the user "+o.User+" lacks a grant", grant[1]
 			return fmt.Sprintf("have an administrator run: GRANT %s TO %s", grant[1], o.User)
 		}
 	case codeUnknownDatabase:

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"ddlgate/parser"
 )
 
 // ErrUnknownCluster is wrapped by the error for a cluster that the server does not define.
@@ -40,6 +42,11 @@ type Host struct {
 
 // Address is name:port.
 func (h Host) Address() string { return JoinAddress(h.Name, h.Port) }
+
+// SameServer reports whether two clusters' hosts are one server, however each spells it.
+func (h Host) SameServer(other Host) bool {
+	return h.Port == other.Port && (h.Name == other.Name || h.IP != "" && h.IP == other.IP)
+}
 
 // Clusters are the hosts of each cluster, by shard and replica. A host that a
 // cluster lists twice, as circular replication does, stands once.
@@ -86,6 +93,7 @@ func (c *Client) Clusters(ctx context.Context) (Clusters, error) {
 			c.narrowLocal(hosts)
 		}
 	}
+	c.remember(func(m *routeMemory) { m.clusters = clusters })
 	return clusters, nil
 }
 
@@ -158,4 +166,11 @@ func (c *Client) Neighbours(ctx context.Context) ([]Host, error) {
 // SharesShard reports whether the host's cluster has it in one shard with the server.
 func (c Clusters) SharesShard(host Host) bool {
 	return slices.ContainsFunc(c[host.Cluster], func(h Host) bool { return h.Local && h.Shard == host.Shard })
+}
+
+// FindsItself reads, on each host, whether it takes each host of the cluster for itself. One that lacks the cluster gives none.
+func (c *Client) FindsItself(ctx context.Context, hosts []Host, cluster string) []Answer[bool] {
+	read := Read{Columns: "is_local, default_database", From: "system.clusters", Where: "cluster = " + parser.QuoteString(cluster)}
+	// A replica with a default database may not count as local, though its worker knows it.
+	return readEach(ctx, c.Each, hosts, read, func(row Row) bool { return row.Bool("is_local") || row.String("default_database") != "" })
 }

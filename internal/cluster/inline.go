@@ -5,11 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
-
-var inlineRows = lazy.Regexp(`(?is)^(INSERT\s[^']*?)\b(?:(?:FORMAT\s+)?VALUES\s*(\(.*)|FORMAT\s+\w+\s.*)$`)
 
 // Sendable returns a statement as this server can take it, which is unchanged but for one case.
 // Over the native protocol, releases before 19 ignore the rows in an INSERT's text and wait for
@@ -18,12 +15,14 @@ func (c *Client) Sendable(sql string) (string, error) {
 	if _, readsRows := c.Server.Setting("input_format_defaults_for_omitted_fields"); readsRows || c.Options().HTTP {
 		return sql, nil
 	}
-	found := inlineRows().FindStringSubmatch(sql)
-	if found == nil || parser.ParseSQL(sql).Statements[0].Query != nil {
+	statements := parser.ParseSQL(sql).Statements
+	if len(statements) != 1 || statements[0].Rows == nil || !statements[0].Rows.Inline {
 		return sql, nil
 	}
-	rows := parser.ParseExpr("[" + found[2] + "\n]")
-	if !rows.Is("array") || len(rows.Args) == 0 {
+	st := statements[0]
+	head, values := st.SQL[:st.Rows.Clause], st.SQL[st.Rows.Start:]
+	rows := parser.ParseExpr("[" + values + "\n]")
+	if st.Rows.Format != "values" || !rows.Is("array") || len(rows.Args) == 0 {
 		return "", fmt.Errorf("ClickHouse %s cannot read these rows from the text of an INSERT; write them as VALUES (...), (...), or use INSERT ... SELECT", c.Server.Version)
 	}
 	columns := []string{"_row"}
@@ -33,5 +32,5 @@ func (c *Client) Sendable(sql string) (string, error) {
 			columns = append(columns, "_row."+strconv.Itoa(i+1))
 		}
 	}
-	return fmt.Sprintf("%s SELECT %s FROM (SELECT arrayJoin([%s\n]) AS _row)", found[1], strings.Join(columns, ", "), found[2]), nil
+	return fmt.Sprintf("%s SELECT %s FROM (SELECT arrayJoin([%s\n]) AS _row)", head, strings.Join(columns, ", "), values), nil
 }

@@ -41,6 +41,8 @@ type Mutation struct {
 	PartsToDo int64
 	// FailReason is empty unless the mutation's last attempt failed.
 	FailReason string
+	// Postponed is why a part has to wait, where the release tells.
+	Postponed string
 	// Blocks has, for each partition that it works on, the block number below which it changes parts.
 	Blocks map[string]int64
 	// Done says that it has finished. Killed is set only where a killed mutation stays listed, as in ClickHouse Cloud.
@@ -90,6 +92,9 @@ func (c *Client) readMutations(ctx context.Context, each Route, hosts []Host, ta
 		"database, table, mutation_id, " + command + " AS text, toUnixTimestamp(create_time) AS created, parts_to_do, is_done",
 		"`block_numbers.partition_id` AS partitions, `block_numbers.number` AS blocks",
 	}, c.Server.Present("mutations", "latest_fail_reason", "is_killed")...)
+	if c.Server.Has("mutations", "parts_postpone_reasons") {
+		columns = append(columns, "mapValues(parts_postpone_reasons)[1] AS postponed")
+	}
 	all := make([]HostMutations, len(hosts))
 	var unexplained []*HostMutations
 	for i, result := range each(ctx, hosts, Read{Columns: strings.Join(columns, ", "), From: "system.mutations", Where: where + " AND " + tableFilter(tables)}) {
@@ -124,7 +129,7 @@ func mutationsOf(rows []Row) []Mutation {
 		mutations = append(mutations, Mutation{
 			Table: k.table, ID: k.id, Command: row.String("text"), Created: row.Time("created"),
 			PartsToDo: row.Int("parts_to_do"), FailReason: ServerMessage(row.String("latest_fail_reason")),
-			Blocks: blocks, Done: row.Bool("is_done"), Killed: row.Bool("is_killed"),
+			Blocks: blocks, Postponed: row.String("postponed"), Done: row.Bool("is_done"), Killed: row.Bool("is_killed"),
 		})
 	}
 	slices.SortStableFunc(mutations, func(a, b Mutation) int {
@@ -141,18 +146,13 @@ func addFailReasons(ctx context.Context, each Route, all []*HostMutations, table
 	for i, h := range all {
 		hosts[i] = h.Host
 	}
-	results := each(ctx, hosts, Read{
-		Columns: "database, table, any(last_exception) AS reason",
-		From:    "system.replication_queue",
-		Where:   "type = 'MUTATE_PART' AND last_exception != '' AND " + tableFilter(tables),
-		Rest:    "GROUP BY database, table",
-	})
-	for i, result := range results {
-		all[i].Err = result.Err
-		for _, row := range result.Rows {
+	for i, answer := range ReplicationQueue(ctx, each, hosts, tables...) {
+		all[i].Err = answer.Err
+		for _, task := range answer.Items {
 			mutations := all[i].Mutations
-			if oldest := slices.IndexFunc(mutations, func(m Mutation) bool { return m.Table == row.Table() && m.PartsToDo > 0 }); oldest >= 0 {
-				mutations[oldest].FailReason = ServerMessage(row.String("reason"))
+			oldest := slices.IndexFunc(mutations, func(m Mutation) bool { return m.Table == task.Table && m.PartsToDo > 0 })
+			if oldest >= 0 && task.Type == TaskMutate && task.Failure != "" {
+				mutations[oldest].FailReason = task.Failure
 			}
 		}
 	}

@@ -19,6 +19,7 @@ import (
 const (
 	defaultDialTimeout = 5 * time.Second
 	defaultReadTimeout = 30 * time.Second
+	defaultWakeTimeout = 3 * time.Minute
 
 	// maxReads is how many reads run at once on one address.
 	maxReads = 16
@@ -51,6 +52,10 @@ type Options struct {
 	// DialTimeout bounds connecting (5 s); ReadTimeout bounds one read (30 s).
 	DialTimeout time.Duration
 	ReadTimeout time.Duration
+	// WakeTimeout bounds the wait for an idle cloud service: 3 minutes, or DialTimeout if that was given.
+	WakeTimeout time.Duration
+	// Notify, if set, is told of that wait.
+	Notify func(message string)
 }
 
 // TLS says whom to trust, and who we are.
@@ -128,6 +133,7 @@ func (o Options) Resolve() (Options, error) {
 	o.Host = cmp.Or(strings.Trim(o.Host, "[]"), "localhost")
 	o.Port = cmp.Or(o.Port, defaultPort(o.HTTP, o.Secure))
 	o.User = cmp.Or(o.User, "default")
+	o.WakeTimeout = cmp.Or(o.WakeTimeout, o.DialTimeout, defaultWakeTimeout)
 	o.DialTimeout = cmp.Or(o.DialTimeout, defaultDialTimeout)
 	o.ReadTimeout = cmp.Or(o.ReadTimeout, defaultReadTimeout)
 	return o, nil

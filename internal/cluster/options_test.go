@@ -37,7 +37,7 @@ func TestResolve(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			test.want.DialTimeout, test.want.ReadTimeout = 5*time.Second, 30*time.Second
+			test.want.DialTimeout, test.want.ReadTimeout, test.want.WakeTimeout = 5*time.Second, 30*time.Second, 3*time.Minute
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Error(diff)
 			}

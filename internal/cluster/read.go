@@ -106,6 +106,7 @@ func (c *Client) readCluster(ctx context.Context, name string, results []*Result
 			}
 		}
 		c.readAllReplicas(ctx, name, results, read)
+		c.readThroughOthers(ctx, results, read)
 	default:
 		inParallel(results, func(r *Result) { r.Rows, r.Err = c.readRemote(ctx, r.Host, read) })
 	}

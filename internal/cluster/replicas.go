@@ -32,6 +32,8 @@ type Replica struct {
 	LogPointer, LogEnd int64
 	// ColumnsVersion rises with each ALTER that the replica has taken, on the releases that show it.
 	ColumnsVersion int64
+	// PullStopped is set after SYSTEM STOP PULLING REPLICATION LOG, once there is something to pull.
+	PullStopped bool
 }
 
 // HostReplicas is one host's replicated tables.
@@ -53,7 +55,7 @@ func (c *Client) ReplicasVia(ctx context.Context, each Route, hosts []Host, tabl
 	columns := append([]string{
 		"database", "table", "engine", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
 		"total_replicas", "active_replicas", "absolute_delay", "queue_size", "log_pointer", "log_max_index",
-	}, c.Server.Present("replicas", "replica_is_active", "columns_version")...)
+	}, c.Server.Present("replicas", "replica_is_active", "columns_version", "last_queue_update_exception")...)
 	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas", Where: tableFilter(tables)}
 	all := make([]HostReplicas, len(hosts))
 	for i, result := range each(ctx, hosts, read) {
@@ -78,6 +80,7 @@ func replicaOf(row Row) Replica {
 		QueueSize: row.Int("queue_size"),
 
 		LogPointer: row.Int("log_pointer"), LogEnd: row.Int("log_max_index"), ColumnsVersion: row.Int("columns_version"),
+		PullStopped: strings.Contains(row.String("last_queue_update_exception"), "Log pulling is cancelled"),
 	}
 	for name, active := range row.Map("replica_is_active") {
 		if active == "0" {

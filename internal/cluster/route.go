@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"slices"
@@ -19,6 +21,10 @@ import (
 type routeMemory struct {
 	// forbidden is the server's refusal to read other hosts for this user.
 	forbidden error
+	// noLogin has the clusters whose hosts refuse each other's login. remote() stands under "".
+	noLogin map[string]error
+	// clusters are as last read. Another one may lead to a host of those.
+	clusters Clusters
 	// constrained is set when the user's profile pins one of impatientSettings.
 	constrained bool
 	// reachedPeer is set once a direct connection to another host has worked.
@@ -44,10 +50,15 @@ var impatientSettings = map[string]string{
 	"handshake_timeout_ms":                "2000",
 }
 
+// curtSettings come on top while a host of the cluster is known to be silent: every query through the server waits for it.
+var curtSettings = map[string]string{"connections_with_failover_max_tries": "1", "handshake_timeout_ms": "1000"}
+
 func (c *Client) recall() routeMemory {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.routes
+	memory := c.routes
+	memory.noLogin, memory.silent = maps.Clone(memory.noLogin), maps.Clone(memory.silent)
+	return memory
 }
 
 func (c *Client) remember(change func(*routeMemory)) {
@@ -79,7 +90,7 @@ func (c *Client) readAllReplicas(ctx context.Context, name string, results []*Re
 		// The server does not fold that constant in the part that it runs itself.
 		read = read.with(map[string]string{"prefer_localhost_replica": "0"})
 	}
-	rows, err := c.runThrough(ctx, fmt.Sprintf("SELECT _shard_num AS _slot, * FROM clusterAllReplicas(%s, view(SELECT * FROM (%s) WHERE %s))",
+	rows, err := c.runThrough(ctx, results[0].Host, fmt.Sprintf("SELECT _shard_num AS _slot, * FROM clusterAllReplicas(%s, view(SELECT * FROM (%s) WHERE %s))",
 		parser.QuoteString(name), marked(read.and(asked).sql(read.From)), asked), read)
 	bySlot := make(map[int][]Row)
 	for _, row := range rows {
@@ -109,39 +120,48 @@ func (c *Client) readRemote(ctx context.Context, host Host, read Read) ([]Row, e
 		// Old releases wait minutes for a frozen host, whatever the query's settings say.
 		read.Timeout = c.Options().ReadTimeout / 3
 	}
-	rows, err := c.runThrough(ctx, read.sql(fmt.Sprintf("remote(%s, %s)", parser.QuoteString(host.Address()), read.From)), read)
+	rows, err := c.runThrough(ctx, Host{}, read.sql(fmt.Sprintf("remote(%s, %s)", parser.QuoteString(host.Address()), read.From)), read)
 	if err != nil {
 		return nil, c.blame(host, err)
 	}
 	return rows, nil
 }
 
-// runThrough runs a query by which the server asks other hosts.
-func (c *Client) runThrough(ctx context.Context, sql string, read Read) ([]Row, error) {
+// runThrough runs a query by which the server asks other hosts, with the credentials of via's cluster.
+func (c *Client) runThrough(ctx context.Context, via Host, sql string, read Read) ([]Row, error) {
 	memory := c.recall()
-	if memory.forbidden != nil {
-		return nil, memory.forbidden
+	if err := cmp.Or(memory.forbidden, memory.noLogin[via.Cluster]); err != nil {
+		return nil, err
 	}
 	impatient := read
 	if c.Server.allReplicas && !memory.constrained {
-		impatient = read.with(impatientSettings)
+		if slices.ContainsFunc(memory.clusters[via.Cluster], func(h Host) bool { return time.Now().Before(memory.silent[h.Address()].until) }) {
+			impatient = impatient.with(curtSettings)
+		}
+		impatient = impatient.with(impatientSettings)
 	}
 	rows, err := c.run(ctx, c.own, sql, impatient)
 	switch code := Code(err); {
 	case refusesLogin(err):
 		// Our own login has worked, so this is the server's, at another host.
-		err = &Error{
-			Host: c.Options().Address(), Code: code, Message: "the hosts refuse each other's login, and are out of reach from here",
-			Hint: "give the cluster a <secret>, or a <user> and <password>, in <remote_servers>",
+		hint := "give the cluster a <secret>, or a <user> and <password>, in <remote_servers>"
+		if via.DatabaseReplica != "" {
+			hint = "give the database the setting collection_name, for a named collection with cluster_secret, or cluster_username and cluster_password"
 		}
-		c.remember(func(m *routeMemory) { m.forbidden = err })
+		err = &Error{Host: c.Options().Address(), Code: code, Message: "the hosts refuse each other's login, and are out of reach from here", Hint: hint}
+		c.remember(func(m *routeMemory) { m.noLogin[via.Cluster] = err })
 	case code == codeSettingConstraint && !memory.constrained:
 		c.remember(func(m *routeMemory) { m.constrained = true })
-		return c.runThrough(ctx, sql, read)
-	case code == codeReadOnly && !c.Server.CanSet(), code == codeAccessDenied && strings.Contains(err.Error(), "REMOTE"):
+		return c.runThrough(ctx, via, sql, read)
+	case code == codeReadOnly && !c.Server.CanSet(), lacksRemote(err):
 		c.remember(func(m *routeMemory) { m.forbidden = err })
 	}
 	return rows, err
+}
+
+func lacksRemote(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(e.grant, "REMOTE")
 }
 
 func refusesLogin(err error) bool {
@@ -197,7 +217,7 @@ func (c *Client) readOtherwise(ctx context.Context, host Host, read Read, first 
 	}
 	var last error
 	for _, options := range c.directOptions(host) {
-		rows, err := c.readDirect(ctx, options, read)
+		rows, err := c.readDirect(ctx, options, read, Down(first))
 		if err == nil || Code(err) != 0 {
 			c.remember(func(m *routeMemory) { m.reachedPeer = m.reachedPeer || !host.Local })
 			return rows, err
@@ -265,22 +285,48 @@ func isLoopback(name string) bool {
 	return name == "localhost" || net.ParseIP(name).IsLoopback()
 }
 
-func (c *Client) readDirect(ctx context.Context, options Options, read Read) ([]Row, error) {
+// readDirect dials a host. A suspect one has to answer at once first: an open connection to a frozen host stays open.
+func (c *Client) readDirect(ctx context.Context, options Options, read Read, suspect bool) (rows []Row, err error) {
 	p, err := c.directPool(options)
 	if err != nil {
 		return nil, err
 	}
 	started := time.Now()
-	rows, err := c.run(ctx, p, read.sql(read.From), read)
-	if err != nil && Code(err) == 0 && ctx.Err() == nil && !errors.Is(err, errTimeout) && time.Since(started) >= options.DialTimeout/2 {
-		c.remember(func(m *routeMemory) {
-			if m.silent == nil {
-				m.silent = make(map[string]silence)
-			}
-			m.silent[options.Address()] = silence{time.Now().Add(silenceLasts), err}
-		})
+	if suspect {
+		_, err = p.query(ctx, "SELECT 1", options.DialTimeout)
+	}
+	if err == nil {
+		if rows, err = c.run(ctx, p, read.sql(read.From), read); errors.Is(err, errTimeout) {
+			return nil, err // it let us in, and the read was slow
+		}
+	}
+	if err != nil && Code(err) == 0 && ctx.Err() == nil && time.Since(started) >= options.DialTimeout/2 {
+		c.remember(func(m *routeMemory) { m.silent[options.Address()] = silence{time.Now().Add(silenceLasts), err} })
 	}
 	return rows, err
+}
+
+// readThroughOthers asks the hosts of a cluster without a working login through the other clusters that list them.
+// The cluster of a Replicated database never has the credentials of <remote_servers>.
+func (c *Client) readThroughOthers(ctx context.Context, results []*Result, read Read) {
+	clusters := c.recall().clusters
+	for _, name := range slices.Sorted(maps.Keys(clusters)) {
+		var refused, others []*Result
+		for _, result := range results {
+			if i := slices.IndexFunc(clusters[name], result.Host.SameServer); i >= 0 && refusesLogin(result.Err) {
+				refused, others = append(refused, result), append(others, &Result{Host: clusters[name][i]})
+			}
+		}
+		if others == nil {
+			continue
+		}
+		c.readAllReplicas(ctx, name, others, read)
+		for i, other := range others {
+			if !refusesLogin(other.Err) {
+				refused[i].Rows, refused[i].Err = other.Rows, other.Err
+			}
+		}
+	}
 }
 
 func (c *Client) directPool(options Options) (*pool, error) {

@@ -99,7 +99,7 @@ func (s *Server) Expand(name string) (string, error) {
 
 func (c *Client) readServer(ctx context.Context) error {
 	// Alone first, so that a wrong password is one failed login.
-	if err := c.readGreeting(ctx); err != nil {
+	if err := c.awaitGreeting(ctx); err != nil {
 		return err
 	}
 	s := &c.Server

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -33,10 +34,10 @@ func KillMutation(targets []Target) []Step {
 	var kills, repairs []Step
 	served := make(map[string]bool)
 	for _, t := range targets {
-		if Replicated(t.ID) && served[t.Shard] {
+		if Replicated(t.ID) && served[t.Shard+" "+t.ID] {
 			continue
 		}
-		served[t.Shard] = true
+		served[t.Shard+" "+t.ID] = true
 		commands := Commands(t.Command)
 		kill := fmt.Sprintf("KILL MUTATION WHERE %s AND mutation_id = %s", tableIs(t.Table), parser.QuoteString(t.ID))
 		kills = add(kills, t.Host, kill, consequence(t.Table, commands))
@@ -59,7 +60,7 @@ func Commands(command string) []*parser.Command {
 // Converted names the columns whose type a mutation changes.
 func Converted(command string) (columns []string) {
 	for _, c := range Commands(command) {
-		if c.Op == parser.OpModifyColumn && c.Column != nil && c.Column.Type != nil {
+		if classify.SetsType(c) {
 			columns = append(columns, c.Column.Name)
 		}
 	}

@@ -63,7 +63,7 @@ func readInTurn(b *testing.B, q fakeQueue) {
 	}
 }
 
-// BenchmarkVerdict times a new reader's whole verdict on 1,000 entries and 6
+// BenchmarkVerdict times a new reader's whole verdict on 1,000 entries and 4
 // hosts, and gives it as a share of the time of reading every node in turn.
 func BenchmarkVerdict(b *testing.B) {
 	c := chtest.SharedCluster(b)
@@ -75,7 +75,7 @@ func BenchmarkVerdict(b *testing.B) {
 		want   reports.QueueState
 	}{{"clear", 0, reports.QueueClear}, {"20-behind", 20, reports.QueueBlocked}, {"1000-behind", 1000, reports.QueueBlocked}} {
 		q := longQueueOf(b, c, all, load.behind)
-		options := Options{Path: q.path, BlockedAfter: atOnce}
+		options := Options{BlockedAfter: atOnce}
 		for _, way := range []struct {
 			name    string
 			options Options
@@ -90,7 +90,7 @@ func BenchmarkVerdict(b *testing.B) {
 					inTurn += time.Since(started)
 					b.StartTimer()
 
-					r := openWith(b, client, way.options)
+					r := q.serve(openWith(b, client, way.options))
 					if v := r.Survey(b.Context(), Survey{}); v.Queue.State != load.want {
 						b.Fatal(dump(v))
 					}
@@ -107,10 +107,10 @@ func BenchmarkVerdict(b *testing.B) {
 func BenchmarkRepeat(b *testing.B) {
 	c := chtest.SharedCluster(b)
 	all := addresses(c.Nodes...)
-	options := Options{Path: longQueueOf(b, c, all, 0).path}
+	q, options := longQueueOf(b, c, all, 0), Options{}
 	request := Request{Statements: []Statement{{Cluster: "main", Table: parser.Name{Database: "d", Table: "t"}}}, Recheck: true}
 	for way, options := range map[string]Options{"zookeeper": direct(c, options), "sql": options} {
-		r := open(b, c.Nodes[0], options)
+		r := q.serve(open(b, c.Nodes[0], options))
 		log, err := r.LogOf(b.Context(), request.Statements[0])
 		if err != nil {
 			b.Fatal(err)

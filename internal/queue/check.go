@@ -15,7 +15,8 @@ import (
 // Statement is what the verdict needs to know of a statement. The zero value,
 // right for SELECT, INSERT or SET, is never held.
 type Statement struct {
-	// Cluster is the name after ON CLUSTER. It may hold macros.
+	// Cluster is set for a statement that enters the ON CLUSTER queue. It may hold macros.
+	// Without it, a statement enters the log of its table's database if that is Replicated.
 	Cluster string
 	// Table is the target of DDL or of a mutation, with its database filled in.
 	// Leave out Table.Table where the statement does not change an existing

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"sync"
+
+	"ddlgate/internal/cluster"
 )
 
 // clusterLog is the ON CLUSTER queue in Keeper. It remembers how far each host
@@ -17,6 +19,8 @@ type clusterLog struct {
 	// concurrent is set where hosts run several entries at once, so that an
 	// entry may still run after a later one has finished.
 	concurrent bool
+	// shardNames has, for a list of hosts, the nodes that their last entries had under shards.
+	shardNames memo[[]string]
 
 	mu sync.Mutex
 	// epoch is the directory's birth, for which the rest is true.
@@ -28,13 +32,20 @@ type clusterLog struct {
 }
 
 func (l *clusterLog) status(ctx context.Context, entry Entry) (Status, error) {
-	status, err := l.readStatus(ctx, &entry, entry.Hosts, hostAddress)
+	shards, listed, err := l.readShards(ctx, &entry, l.below(&entry, "active"), l.below(&entry, "finished"))
+	if err != nil {
+		return Status{}, err
+	}
+	status, err := l.statusFrom(ctx, &entry, listed, entry.Hosts, hostAddress)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, host := range status.Hosts {
 		if host.State == Finished && l.done != nil {
 			l.done.advance(host.Host, entry.Number)
 		}
+	}
+	for _, shard := range shards {
+		status.follow(shard)
 	}
 	return status, err
 }
@@ -194,17 +205,17 @@ func (l *clusterLog) dropVanished(ctx context.Context, state *logState) (err err
 // readLiveness says of each host with a liveness directory whether it has a
 // Keeper session. Only the releases that record sessions make such directories.
 func (l *clusterLog) readLiveness(ctx context.Context) (map[string]bool, error) {
-	listed, err := l.tree.list(ctx, l.livePaths, namesOnly)
+	listed, err := l.tree.Nodes(ctx, l.livePaths, cluster.NamesOnly)
 	if err != nil {
 		return nil, err
 	}
 	var paths []string
 	for dir, hosts := range listed {
 		for _, host := range hosts {
-			paths = append(paths, path.Join(dir, host.name))
+			paths = append(paths, path.Join(dir, host.Name))
 		}
 	}
-	children, err := l.tree.list(ctx, paths, namesOnly)
+	children, err := l.tree.Nodes(ctx, paths, cluster.NamesOnly)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ddlgate/internal/cluster"
 )
 
 // databaseLog is the log of a Replicated database. Its entries are for all
@@ -15,58 +18,97 @@ import (
 type databaseLog struct {
 	*directory
 	database string
-	// root is the database's Keeper path.
-	root string
+	cluster.ReplicatedDatabase
+	// names are those of the replicas, as last read.
+	names memo[[]string]
 }
 
-// databaseReplicas maps each replica's name, shard|replica, to its host:port.
-type databaseReplicas map[string]string
-
-func (r databaseReplicas) address(name string) string {
-	if address, ok := r[name]; ok {
-		return address
-	}
-	return name
+type databaseReplica struct {
+	host, group string
+	active      bool
+	// next is the number of the entry that it has yet to run.
+	next int64
 }
 
-func (r databaseReplicas) hosts() []string { return slices.Sorted(maps.Values(r)) }
+// databaseReplicas are by their names, shard|replica.
+type databaseReplicas map[string]databaseReplica
 
-func (l *databaseLog) readReplicas(ctx context.Context) (databaseReplicas, error) {
-	dir := path.Join(l.root, "replicas")
-	children, err := l.tree.list(ctx, []string{dir}, withDetail)
-	if err != nil {
-		return nil, err
-	}
-	replicas := make(databaseReplicas)
-	for _, n := range children[dir] {
-		// The data is host:port:uuid, or DROPPED.
-		if uuid := strings.LastIndexByte(n.data, ':'); uuid > 0 {
-			replicas[n.name] = hostAddress(n.data[:uuid])
+func (r databaseReplicas) address(name string) string { return cmp.Or(r[name].host, name) }
+
+// hosts returns the replicas of one group, which are those that a statement waits for.
+func (r databaseReplicas) hosts(group string) (hosts []string) {
+	for _, replica := range r {
+		if replica.group == group {
+			hosts = append(hosts, replica.host)
 		}
 	}
-	if len(replicas) == 0 {
-		return nil, fmt.Errorf("the database %s has no replicas under %s; check the chroot in --zookeeper", l.database, dir)
+	slices.Sort(hosts)
+	return hosts
+}
+
+// readReplicas reads the database's replicas, and lists the other paths in the same round.
+func (l *databaseLog) readReplicas(ctx context.Context, others ...string) (databaseReplicas, map[string][]cluster.Node, error) {
+	dir := path.Join(l.Path, "replicas")
+	expected, _ := l.names.get(true, "")
+	listed, err := listTwoLevels(ctx, l.tree, dir, expected, others...)
+	if err != nil {
+		return nil, nil, err
 	}
-	return replicas, nil
+	replicas := make(databaseReplicas)
+	for _, n := range listed[dir] {
+		uuid := strings.LastIndexByte(n.Data, ':') // the data is host:port:uuid, or DROPPED
+		if uuid <= 0 {
+			continue
+		}
+		children := listed[path.Join(dir, n.Name)]
+		pointer, _ := child(children, "log_ptr")
+		last, err := strconv.ParseInt(pointer.Data, 10, 64)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s/%s/log_ptr holds no number, so this is not the path of a Replicated database", dir, n.Name)
+		}
+		group, _ := child(children, "replica_group")
+		_, active := child(children, "active")
+		replicas[n.Name] = databaseReplica{host: hostAddress(n.Data[:uuid]), group: group.Data, active: active, next: last + 1}
+	}
+	if len(replicas) == 0 {
+		return nil, nil, fmt.Errorf("the database %s has no replicas under %s; check the chroot in --zookeeper", l.database, dir)
+	}
+	l.names.put("", slices.Collect(maps.Keys(replicas)))
+	if _, known := replicas[l.Replica]; !known {
+		// Without the server's own group, every replica has to count.
+		for name, replica := range replicas {
+			replica.group = ""
+			replicas[name] = replica
+		}
+	}
+	return replicas, listed, nil
 }
 
 func (l *databaseLog) status(ctx context.Context, entry Entry) (Status, error) {
-	replicas, err := l.readReplicas(ctx)
+	replicas, listed, err := l.readReplicas(ctx, l.below(&entry, "active"), l.below(&entry, "finished"))
 	if err != nil {
 		return Status{}, err
 	}
-	return l.readStatus(ctx, &entry, replicas.hosts(), replicas.address)
+	hosts := replicas.hosts(replicas[l.Replica].group)
+	status, err := l.statusFrom(ctx, &entry, listed, hosts, replicas.address)
+	status.Hosts = slices.DeleteFunc(status.Hosts, func(h HostStatus) bool { return !slices.Contains(hosts, h.Host) })
+	return status, err
 }
 
-func (l *databaseLog) progress(ctx context.Context, matters func(string) bool) (*logState, error) {
-	replicas, err := l.readReplicas(ctx)
+func (l *databaseLog) progress(ctx context.Context, wanted func(string) bool) (*logState, error) {
+	replicas, _, err := l.readReplicas(ctx)
 	if err != nil {
 		return nil, err
 	}
-	state := &logState{source: l.tree.source(), path: l.path, database: l.database, replicas: replicas.hosts()}
-	next, err := l.readPointers(ctx, replicas, state)
-	if err != nil {
-		return nil, err
+	state := &logState{source: l.tree.source(), path: l.path, database: l.database, live: make(map[string]bool)}
+	state.replicas = replicas.hosts(replicas[l.Replica].group)
+	matters := func(host string) bool { return wanted(host) && slices.Contains(state.replicas, host) }
+	next := make(frontier)
+	for _, replica := range replicas {
+		next[replica.host], state.live[replica.host] = replica.next, replica.active
+		if !replica.active && !slices.Contains(state.replicas, replica.host) {
+			state.otherGroups = append(state.otherGroups, replica.host)
+		}
 	}
 	if state.entries, err = l.entries(ctx); err != nil {
 		return nil, err
@@ -74,7 +116,7 @@ func (l *databaseLog) progress(ctx context.Context, matters func(string) bool) (
 	ahead := slices.DeleteFunc(slices.Clone(state.entries), func(entry *Entry) bool {
 		return !slices.ContainsFunc(state.replicas, func(host string) bool { return matters(host) && next.before(host, entry.Number) })
 	})
-	children, err := l.listEach(ctx, ahead, "", withDetail)
+	children, err := l.listEach(ctx, ahead, "", cluster.WithDetail)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +125,7 @@ func (l *databaseLog) progress(ctx context.Context, matters func(string) bool) (
 		return nil, err
 	}
 	for _, entry := range ahead {
-		hosts := replicas.awaiting(entry, children[entry], all[entry])
+		hosts := replicas.awaiting(state.replicas, entry, children[entry], all[entry])
 		if open := next.open(entry, hosts, all[entry], matters); open != nil {
 			state.open = append(state.open, open)
 		}
@@ -94,40 +136,15 @@ func (l *databaseLog) progress(ctx context.Context, matters func(string) bool) (
 // awaiting returns the hosts that an entry is for. The initiator runs it first, and holds its node try
 // until it commits. A replica's pointer does not move over an entry that failed there, nor over the
 // empty one that announces a new replica, so those may stand before it for days.
-func (r databaseReplicas) awaiting(entry *Entry, children []node, m marks) []string {
+func (r databaseReplicas) awaiting(all []string, entry *Entry, children []cluster.Node, m marks) []string {
 	_, committed := child(children, "committed")
 	try, tried := child(children, "try")
 	switch {
 	case entry.Err == nil && entry.Query == "":
 	case committed, tried && len(m.active) > 0:
-		return r.hosts()
+		return all
 	case tried:
-		return []string{r.address(try.data)}
+		return []string{r.address(try.Data)}
 	}
 	return nil
-}
-
-// readPointers returns each replica's next entry, and notes who is live.
-func (l *databaseLog) readPointers(ctx context.Context, replicas databaseReplicas, state *logState) (frontier, error) {
-	var paths []string
-	for name := range replicas {
-		paths = append(paths, path.Join(l.root, "replicas", name))
-	}
-	children, err := l.tree.list(ctx, paths, withDetail)
-	if err != nil {
-		return nil, err
-	}
-	next := make(frontier)
-	state.live = make(map[string]bool)
-	for _, dir := range paths {
-		pointer, _ := child(children[dir], "log_ptr")
-		last, err := strconv.ParseInt(pointer.data, 10, 64)
-		if err != nil {
-			return nil, fmt.Errorf("%s/log_ptr holds no number, so this is not the path of a Replicated database", dir)
-		}
-		host := replicas[path.Base(dir)]
-		next[host] = last + 1
-		_, state.live[host] = child(children[dir], "active")
-	}
-	return next, nil
 }

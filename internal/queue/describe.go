@@ -94,9 +94,9 @@ func (j *judgement) listWork(host string, facts *hostFacts) {
 		listed.FailReason, listed.Overdue = cmp.Or(listed.FailReason, m.FailReason), listed.Overdue || m.Overdue
 	}
 	for _, m := range facts.merges {
-		if j.survey != nil && !m.mutation && m.elapsed >= longMerge {
+		if j.survey != nil && !m.Mutation && m.Elapsed >= longMerge {
 			j.queue.Merges = append(j.queue.Merges, reports.Merge{
-				Host: host, Database: m.table.Database, Table: m.table.Table, ElapsedSeconds: wholeSeconds(m.elapsed), Progress: m.progress, Bytes: m.bytes,
+				Host: host, Database: m.Table.Database, Table: m.Table.Table, ElapsedSeconds: wholeSeconds(m.Elapsed), Progress: m.Progress, Bytes: m.Bytes,
 			})
 		}
 	}
@@ -104,7 +104,7 @@ func (j *judgement) listWork(host string, facts *hostFacts) {
 
 // warnOfReplicas names the tables on which a statement would be refused.
 func (j *judgement) warnOfReplicas() {
-	ailing := make(map[string]bool)
+	tables := make(map[string]bool)
 	for _, sc := range j.scopes {
 		for _, m := range sc.members {
 			facts := cmp.Or(j.hosts[m.address], &hostFacts{})
@@ -112,19 +112,19 @@ func (j *judgement) warnOfReplicas() {
 				j.warn("inactive replicas were not looked for on %v", facts.replicasErr)
 			}
 			for _, replica := range facts.replicas {
-				if lack := j.lackIn(replica); lack != nil && !j.excused(lack, m, sc.members) {
-					ailing[replica.Table.String()] = true
+				if missing := j.missingIn(replica); missing != nil && !j.excused(missing, m, sc.members) {
+					tables[replica.Table.String()] = true
 				}
 			}
 		}
 	}
 	for _, b := range j.queue.Blockers {
 		if b.Cause == reports.CauseInactiveReplica {
-			delete(ailing, b.Table)
+			delete(tables, b.Table)
 		}
 	}
 	const mostNames = 5
-	names := slices.Sorted(maps.Keys(ailing))
+	names := slices.Sorted(maps.Keys(tables))
 	if len(names) > mostNames {
 		j.warn("%d tables have an inactive replica, which blocks statements on them: %s and more", len(names), strings.Join(names[:mostNames], ", "))
 	} else if len(names) > 0 {

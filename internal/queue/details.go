@@ -2,12 +2,14 @@ package queue
 
 import (
 	"context"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 
 	"ddlgate/internal/cluster"
-	"ddlgate/internal/lazy"
+	"ddlgate/internal/cure"
 	"ddlgate/parser"
 )
 
@@ -40,6 +42,14 @@ func (r *Reader) addDatabaseMembers(s *snapshot) {
 				sc.members = append(sc.members, member{address: host, names: []string{host}, skipped: r.skips(host)})
 			}
 		}
+		for _, host := range sc.log.otherGroups {
+			sc.members = append(sc.members, member{address: host, names: []string{host}, skipped: true})
+		}
+		for i := range s.routes {
+			if s.routes[i].scope == sc {
+				s.routes[i].peers = sc.members
+			}
+		}
 	}
 }
 
@@ -60,7 +70,7 @@ func (r *Reader) readKeeperDetails(ctx context.Context, s *snapshot, holds []hol
 	for _, h := range holds {
 		if !h.scope.database && !read[h.entry] {
 			read[h.entry] = true
-			h.entry.shards, _ = log.readShards(ctx, h.entry.Entry)
+			h.entry.shards, _, _ = log.readShards(ctx, h.entry.Entry)
 		}
 	}
 }
@@ -88,32 +98,82 @@ func (r *Reader) readHostDetails(ctx context.Context, s *snapshot, holds []hold,
 			hosts = append(hosts, facts.host)
 		}
 	}
+	var reads sync.WaitGroup
+	reads.Go(func() { r.readFailures(ctx, s, holds) })
 	r.readWorkers(ctx, s, slices.DeleteFunc(slices.Clone(hosts), func(host cluster.Host) bool {
 		return !slices.ContainsFunc(holds, func(h hold) bool { return !h.active && h.member.address == host.Address() })
 	}))
-	if q.survey != nil {
-		return // it has the rest already
-	}
 	var tables []parser.Name
 	for _, route := range s.routes {
 		tables = append(tables, route.table)
 	}
 	for _, h := range holds {
-		tables = append(tables, h.table(), h.scope.target(s.occupant(h)))
+		tables = append(tables, h.table(), h.scope.target(s.current(h)))
 	}
 	tables = slices.DeleteFunc(tables, func(t parser.Name) bool { return t.Table == "" })
 	slices.SortFunc(tables, func(a, b parser.Name) int { return strings.Compare(a.SQL(), b.SQL()) })
-	if tables = slices.Compact(tables); len(tables) > 0 {
-		var reads sync.WaitGroup
+	if tables = slices.Compact(tables); len(tables) == 0 {
+		hosts = nil
+	}
+	if q.survey == nil { // a survey has these already
 		reads.Go(func() { r.readMutations(ctx, s, hosts, tables) })
 		reads.Go(func() { r.readReplicas(ctx, s, hosts, tables, false) })
 		reads.Go(func() { r.readMerges(ctx, s, hosts) })
-		reads.Wait()
+	}
+	for _, answer := range cluster.ReplicationQueue(ctx, r.client.Each, hosts, tables...) {
+		s.hosts[answer.Host.Address()].tasks = answer.Items
+	}
+	reads.Wait()
+	r.readMutationDetails(ctx, s, tables)
+}
+
+// readFailures reads why the hosts that are not in their oldest entry last failed it.
+func (r *Reader) readFailures(ctx context.Context, s *snapshot, holds []hold) {
+	hosts, logs := make(map[*Entry][]cluster.Host), make(map[*Entry]string)
+	for _, h := range holds {
+		if facts := s.hosts[h.member.address]; facts != nil && facts.err == nil && !h.active {
+			hosts[h.entry.Entry], logs[h.entry.Entry] = append(hosts[h.entry.Entry], facts.host), h.scope.log.database
+		}
+	}
+	for entry, hosts := range hosts {
+		for _, answer := range r.client.EntryFailures(ctx, hosts, logs[entry], entry.Name, entry.Created) {
+			for _, failure := range answer.Items {
+				s.hosts[answer.Host.Address()].failures[entry] = failure
+			}
+		}
 	}
 }
 
-// occupant returns the entry that a held host's worker is in, or else the one that it should begin.
-func (s *snapshot) occupant(h hold) *Entry {
+// readMutationDetails reads, for the tables' unfinished mutations, the way back and which earlier ones were killed.
+func (r *Reader) readMutationDetails(ctx context.Context, s *snapshot, tables []parser.Name) {
+	dirs := make(map[string]bool)
+	var reads sync.WaitGroup
+	for address, facts := range s.hosts {
+		converted := make(map[parser.Name][]string)
+		for _, m := range facts.mutations {
+			if !slices.Contains(tables, m.Table) {
+				continue
+			}
+			if columns := cure.Converted(m.Command); columns != nil {
+				converted[m.Table] = append(converted[m.Table], columns...)
+			}
+			if replica := s.replicaOf(m.Table, address); replica != nil && path.IsAbs(replica.Path) {
+				dirs[path.Join(replica.Path, "mutations")] = true
+			}
+		}
+		facts.oldTypes = make(map[parser.Name]map[string]string)
+		reads.Go(func() {
+			for table, columns := range converted {
+				facts.oldTypes[table], _ = r.client.OldTypes(ctx, facts.host, table, columns)
+			}
+		})
+	}
+	s.mutationIDs, _ = r.tree().Nodes(ctx, slices.Collect(maps.Keys(dirs)), cluster.NamesOnly)
+	reads.Wait()
+}
+
+// current returns the entry that a held host's worker is in, or else the one that it should begin.
+func (s *snapshot) current(h hold) *Entry {
 	if facts := s.hosts[h.member.address]; facts != nil && !h.active {
 		if running := facts.running[h.scope.log.database]; running != nil {
 			return running
@@ -137,35 +197,30 @@ func (sc *scope) target(entry *Entry) parser.Name {
 	return table
 }
 
-var workerComment = lazy.Regexp(`^/\* ddl_entry=(query-\d+) \*/ ?`)
-
 // readWorkers reads what a worker does in place of its oldest entry, and how far it has come.
 func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.Host) {
 	var reads sync.WaitGroup
 	defer reads.Wait()
 	reads.Go(func() {
-		read := cluster.Read{Columns: "value", From: "system.metrics", Where: "metric = 'MaxDDLEntryID'"}
-		for _, result := range r.client.Each(ctx, hosts, read) {
-			for _, row := range result.Rows {
-				s.hosts[result.Host.Address()].processed = row.Int("value")
+		for _, answer := range r.client.LastEntry(ctx, hosts) {
+			for _, number := range answer.Items {
+				s.hosts[answer.Host.Address()].processed = number
 			}
 		}
 	})
-	columns := append(r.client.Server.Present("processes", "current_database"), "query")
-	read := cluster.Read{Columns: strings.Join(columns, ", "), From: "system.processes", Where: "query LIKE '/* ddl_entry=%'"}
-	for _, result := range r.client.Each(ctx, hosts, read) {
+	if s.databases == nil {
+		s.databases, _ = r.client.ReplicatedDatabases(ctx)
+	}
+	for _, answer := range r.client.Processes(ctx, r.client.Each, hosts, "") {
 		running := make(map[string]*Entry)
-		for _, row := range result.Rows {
+		for _, process := range answer.Items {
 			// Every worker writes the same comment, but a database's own runs in that database.
-			log := row.String("current_database")
-			if _, replicated := s.databases[log]; !replicated {
-				log = ""
+			if _, replicated := s.databases[process.Database]; !replicated {
+				process.Database = ""
 			}
-			if comment := workerComment().FindStringSubmatch(row.String("query")); comment != nil {
-				running[log] = &Entry{Name: comment[1], Query: row.String("query")[len(comment[0]):]}
-			}
+			running[process.Database] = &Entry{Name: process.Entry, Query: process.Query}
 		}
-		s.hosts[result.Host.Address()].running = running
+		s.hosts[answer.Host.Address()].running = running
 	}
 }
 
@@ -174,13 +229,13 @@ func (r *Reader) nameInactiveReplicas(ctx context.Context, s *snapshot) {
 	var tables []string
 	for _, facts := range s.hosts {
 		for _, replica := range facts.replicas {
-			if ailing(replica) && strings.HasPrefix(replica.Path, "/") {
+			if unhealthy(replica) && strings.HasPrefix(replica.Path, "/") {
 				tables = append(tables, replica.Path)
 			}
 		}
 	}
 	slices.Sort(tables)
-	// One host that is down ails all its tables. Beyond these, replicas are counted but not named.
+	// One host that is down is missed by all its tables. Beyond these, replicas are counted but not named.
 	const mostTables = 64
 	if tables = slices.Compact(tables); len(tables) > 0 {
 		s.registered, _ = readRegistrations(ctx, r.tree(), tables[:min(len(tables), mostTables)])

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
+
+	"ddlgate/internal/cluster"
 )
 
 // directory is a Keeper directory of entries. An entry's data never changes, so each is read once.
@@ -18,7 +18,7 @@ type directory struct {
 	path string
 
 	mu    sync.Mutex
-	stamp stamp
+	stamp cluster.Stamp
 	known []*Entry
 }
 
@@ -33,38 +33,38 @@ func (e *pathError) Error() string {
 func (d *directory) entries(ctx context.Context) ([]*Entry, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	now, err := d.tree.stamp(ctx, d.path)
+	now, err := d.tree.Node(ctx, d.path)
 	switch {
 	case err != nil:
 		return nil, err
-	case !now.exists:
+	case now == nil:
 		return nil, &pathError{d.path, "does not exist"}
-	case now == d.stamp:
+	case now.Stamp == d.stamp:
 		return d.known, nil
-	case now.born != d.stamp.born:
+	case now.Stamp.Born != d.stamp.Born:
 		d.known = nil
 	}
-	newest := withDetail
+	newest := cluster.WithDetail
 	if len(d.known) > 0 {
 		newest = d.known[len(d.known)-1].Name
 	}
-	children, err := d.tree.list(ctx, []string{d.path}, newest)
+	children, err := d.tree.Nodes(ctx, []string{d.path}, newest)
 	if err != nil {
 		return nil, err
 	}
 	entries := d.merge(children[d.path])
-	if len(entries) == 0 && slices.ContainsFunc(children[d.path], func(n node) bool { return n.name != "lock" }) {
+	if len(entries) == 0 && slices.ContainsFunc(children[d.path], func(n cluster.Node) bool { return n.Name != "lock" }) {
 		return nil, &pathError{d.path, "holds other nodes than queue entries"}
 	}
-	d.stamp, d.known = now, entries
+	d.stamp, d.known = now.Stamp, entries
 	return entries, nil
 }
 
 // merge keeps the known entries that are still listed, and decodes the new ones.
-func (d *directory) merge(nodes []node) []*Entry {
+func (d *directory) merge(nodes []cluster.Node) []*Entry {
 	var entries []*Entry
 	for _, n := range nodes {
-		number, ok := entryNumber(n.name)
+		number, ok := entryNumber(n.Name)
 		if !ok {
 			continue
 		}
@@ -72,8 +72,8 @@ func (d *directory) merge(nodes []node) []*Entry {
 			entries = append(entries, d.known[i])
 			continue
 		}
-		entry, err := decodeEntry(n.data)
-		entry.Name, entry.Number, entry.Created, entry.Err = n.name, number, n.created, err
+		entry, err := decodeEntry(n.Data)
+		entry.Name, entry.Number, entry.Created, entry.Err = n.Name, number, n.Created, err
 		entries = append(entries, &entry)
 	}
 	slices.SortFunc(entries, func(a, b *Entry) int { return cmp.Compare(a.Number, b.Number) })
@@ -87,7 +87,13 @@ func search(entries []*Entry, number int64) (int, bool) {
 func (d *directory) born() int64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.stamp.born
+	return d.stamp.Born
+}
+
+func (d *directory) lastRead() ([]*Entry, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.known, d.stamp != cluster.Stamp{}
 }
 
 func (d *directory) below(entry *Entry, name string) string {
@@ -95,13 +101,13 @@ func (d *directory) below(entry *Entry, name string) string {
 }
 
 // listEach lists the same child of each entry.
-func (d *directory) listEach(ctx context.Context, entries []*Entry, name, detailAfter string) (map[*Entry][]node, error) {
+func (d *directory) listEach(ctx context.Context, entries []*Entry, name, detailAfter string) (map[*Entry][]cluster.Node, error) {
 	paths := make([]string, len(entries))
 	for i, entry := range entries {
 		paths[i] = d.below(entry, name)
 	}
-	children, err := d.tree.list(ctx, paths, detailAfter)
-	byEntry := make(map[*Entry][]node, len(entries))
+	children, err := d.tree.Nodes(ctx, paths, detailAfter)
+	byEntry := make(map[*Entry][]cluster.Node, len(entries))
 	for i, entry := range entries {
 		byEntry[entry] = children[paths[i]]
 	}
@@ -111,73 +117,40 @@ func (d *directory) listEach(ctx context.Context, entries []*Entry, name, detail
 // readMarks reads who runs and who has finished each entry. A host swaps its
 // active node for a finished one, so in this order it is seen in at least one.
 func (d *directory) readMarks(ctx context.Context, entries []*Entry, address func(id string) string) (map[*Entry]marks, error) {
-	active, err := d.listEach(ctx, entries, "active", withDetail)
+	active, err := d.listEach(ctx, entries, "active", cluster.WithDetail)
 	if err != nil {
 		return nil, err
 	}
 	all, err := d.readFinished(ctx, entries, address)
 	for entry, m := range all {
 		for _, n := range active[entry] {
-			m.active[address(n.name)] = n.created
+			m.active[address(n.Name)] = n.Created
 		}
 	}
 	return all, err
 }
 
 func (d *directory) readFinished(ctx context.Context, entries []*Entry, address func(id string) string) (map[*Entry]marks, error) {
-	finished, err := d.listEach(ctx, entries, "finished", namesOnly)
+	finished, err := d.listEach(ctx, entries, "finished", cluster.NamesOnly)
 	all := make(map[*Entry]marks, len(entries))
 	for entry, nodes := range finished {
 		all[entry] = marks{finished: make(map[string]bool), active: make(map[string]time.Time)}
 		for _, n := range nodes {
-			all[entry].finished[address(n.name)] = true
+			all[entry].finished[address(n.Name)] = true
 		}
 	}
 	return all, err
 }
 
-// readShards reads the locks and tries of an entry that one replica of each shard runs.
-func (d *directory) readShards(ctx context.Context, entry *Entry) ([]shardState, error) {
-	dir := d.below(entry, "shards")
-	listed, err := d.tree.list(ctx, []string{dir}, namesOnly)
-	if err != nil {
-		return nil, err
-	}
-	paths := make([]string, len(listed[dir]))
-	for i, shard := range listed[dir] {
-		paths[i] = path.Join(dir, shard.name)
-	}
-	slices.Sort(paths)
-	children, err := d.tree.list(ctx, paths, withDetail)
-	shards := make([]shardState, len(paths))
-	for i, shard := range paths {
-		for id := range strings.SplitSeq(path.Base(shard), ",") {
-			shards[i].hosts = append(shards[i].hosts, hostAddress(id))
-		}
-		tries, _ := child(children[shard], "tries_to_execute")
-		shards[i].tries, _ = strconv.Atoi(tries.data)
-		_, shards[i].executed = child(children[shard], "executed")
-		if lock, ok := child(children[shard], "lock"); ok {
-			shards[i].executor, shards[i].locked = hostAddress(lock.data), lock.created
-		}
-	}
-	return shards, err
-}
-
-// readStatus reads one entry's reports in one round.
-func (d *directory) readStatus(ctx context.Context, entry *Entry, hosts []string, address func(id string) string) (Status, error) {
-	active, finished := d.below(entry, "active"), d.below(entry, "finished")
-	children, err := d.tree.list(ctx, []string{active, finished}, withDetail)
-	if err != nil {
-		return Status{}, err
-	}
+// statusFrom reads an entry's reports out of the listings of its nodes active and finished.
+func (d *directory) statusFrom(ctx context.Context, entry *Entry, listed map[string][]cluster.Node, hosts []string, address func(id string) string) (Status, error) {
 	var reported []HostStatus
-	for _, n := range children[active] {
-		reported = append(reported, HostStatus{Host: address(n.name), State: Active, Since: n.created})
+	for _, n := range listed[d.below(entry, "active")] {
+		reported = append(reported, HostStatus{Host: address(n.Name), State: Active, Since: n.Created})
 	}
-	for _, n := range children[finished] {
-		code, message := decodeOutcome(n.data)
-		reported = append(reported, HostStatus{Host: address(n.name), State: Finished, Code: code, Message: message, Since: n.created})
+	for _, n := range listed[d.below(entry, "finished")] {
+		code, message := decodeOutcome(n.Data)
+		reported = append(reported, HostStatus{Host: address(n.Name), State: Finished, Code: code, Message: message, Since: n.Created})
 	}
 	if len(reported) == 0 {
 		entries, err := d.entries(ctx)

@@ -1,11 +1,9 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/parser"
@@ -23,7 +21,13 @@ type hostFacts struct {
 	mutationsErr error
 	replicas     []cluster.Replica
 	replicasErr  error
-	merges       []merge
+	merges       []cluster.Merge
+	mergesErr    error
+	tasks        []cluster.Task
+	// oldTypes has the types that the columns of a table had before an unfinished mutation.
+	oldTypes map[parser.Name]map[string]string
+	// failures has the error of the host's last try of an entry that it has yet to finish.
+	failures map[*Entry]cluster.Failure
 
 	// running has the entry that each of the host's workers is executing, by the
 	// name of its Replicated database. The ON CLUSTER worker's stands under "".
@@ -44,23 +48,15 @@ const (
 	undefined
 )
 
-type merge struct {
-	table    parser.Name
-	elapsed  time.Duration
-	progress float64
-	bytes    uint64
-	mutation bool
-}
-
-// enrol gives the members that can be asked a place for their facts, and returns their hosts.
-func (s *snapshot) enrol(members []member) []cluster.Host {
+// addHosts gives the members that can be asked a place for their facts, and returns their hosts.
+func (s *snapshot) addHosts(members []member) []cluster.Host {
 	var hosts []cluster.Host
 	for _, m := range members {
 		if m.skipped || m.host.Name == "" || slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.Address() == m.address }) {
 			continue
 		}
 		if s.hosts[m.address] == nil {
-			s.hosts[m.address] = &hostFacts{host: m.host, membership: make(map[string]membership)}
+			s.hosts[m.address] = &hostFacts{host: m.host, membership: make(map[string]membership), failures: make(map[*Entry]cluster.Failure)}
 		}
 		hosts = append(hosts, m.host)
 	}
@@ -76,7 +72,7 @@ func (r *Reader) readHosts(ctx context.Context, s *snapshot, q question) {
 	for _, sc := range s.scopes {
 		members = append(members, sc.members...)
 	}
-	scoped := s.enrol(members)
+	scoped := s.addHosts(members)
 
 	var tables []parser.Name
 	if q.survey == nil {
@@ -92,7 +88,7 @@ func (r *Reader) readHosts(ctx context.Context, s *snapshot, q question) {
 			}
 		}
 	}
-	owners := s.enrol(members)
+	owners := s.addHosts(members)
 
 	var reads sync.WaitGroup
 	reads.Go(func() { r.readMembership(ctx, s, q.Recheck) })
@@ -106,77 +102,75 @@ func (r *Reader) readHosts(ctx context.Context, s *snapshot, q question) {
 	reads.Wait()
 }
 
-// readMembership asks each host whether it finds itself in its clusters, which also shows that it is up.
+// readMembership asks each host whether it finds itself in its clusters, which also shows that it is up:
+// its Keeper session outlasts it by many seconds.
 func (r *Reader) readMembership(ctx context.Context, s *snapshot, trust bool) {
-	for _, sc := range s.scopes {
-		if sc.database {
-			continue // Keeper tells which replicas are live
-		}
+	answers, asked := make([][]cluster.Answer[bool], len(s.scopes)), make(map[string]bool)
+	var reads sync.WaitGroup
+	for i, sc := range s.scopes {
 		var ask []cluster.Host
 		for _, m := range sc.members {
 			facts := s.hosts[m.address]
-			if facts == nil || m.skipped {
+			if facts == nil || m.skipped || sc.database && asked[m.address] {
 				continue
 			}
+			asked[m.address] = true
 			if known, ok := r.recent.membership.get(trust, sc.name+" "+m.address); ok {
 				facts.membership[sc.name] = known
 			} else {
 				ask = append(ask, m.host)
 			}
 		}
-		read := cluster.Read{Columns: "is_local, default_database", From: "system.clusters", Where: "cluster = " + parser.QuoteString(sc.name)}
-		for _, result := range r.client.Each(ctx, ask, read) {
-			facts, key := s.hosts[result.Host.Address()], sc.name+" "+result.Host.Address()
+		reads.Go(func() { answers[i] = r.client.FindsItself(ctx, ask, sc.name) })
+	}
+	reads.Wait()
+	for i, sc := range s.scopes {
+		for _, answer := range answers[i] {
+			facts, key := s.hosts[answer.Host.Address()], sc.name+" "+answer.Host.Address()
 			r.recent.membership.forget(key)
-			if result.Err != nil {
-				facts.err = result.Err
+			switch {
+			case answer.Err != nil:
+				facts.err = answer.Err
+				continue
+			case sc.database, slices.Contains(answer.Items, true):
+				facts.membership[sc.name] = recognised
+			case len(answer.Items) == 0:
+				facts.membership[sc.name] = undefined
+			default:
+				facts.membership[sc.name] = unrecognised
 				continue
 			}
-			if facts.membership[sc.name] = membershipOf(result.Rows); facts.membership[sc.name] != unrecognised {
-				r.recent.membership.put(key, facts.membership[sc.name])
+			r.recent.membership.put(key, facts.membership[sc.name])
+		}
+	}
+}
+
+// readReplicas reads the tables' replicas, or with no tables all. A recheck that has to ask also asks about
+// the tables of earlier requests, so that one query serves all the statements of the next moments.
+func (r *Reader) readReplicas(ctx context.Context, s *snapshot, hosts []cluster.Host, tables []parser.Name, trust bool) {
+	key := func(host cluster.Host, table parser.Name) string { return host.Address() + " " + table.SQL() }
+	wanted := tables
+	if all := r.recent.withEarlier(tables); trust {
+		wanted, hosts = all, slices.DeleteFunc(slices.Clone(hosts), func(host cluster.Host) bool {
+			return !slices.ContainsFunc(tables, func(table parser.Name) bool {
+				_, well := r.recent.replicas.get(true, key(host, table))
+				return !well
+			})
+		})
+	}
+	for _, result := range r.client.Replicas(ctx, hosts, wanted...) {
+		facts := s.hosts[result.Host.Address()]
+		facts.replicas, facts.replicasErr = result.Replicas, result.Err
+		for _, table := range wanted {
+			r.recent.replicas.forget(key(result.Host, table))
+			if result.Err == nil && !slices.ContainsFunc(result.Replicas, func(r cluster.Replica) bool { return r.Table == table && unhealthy(r) }) {
+				r.recent.replicas.put(key(result.Host, table), struct{}{})
 			}
 		}
 	}
 }
 
-func membershipOf(rows []cluster.Row) membership {
-	switch {
-	case len(rows) == 0:
-		return undefined
-	// A replica with a default database may not count as local, though its worker knows it.
-	case slices.ContainsFunc(rows, func(row cluster.Row) bool { return row.Bool("is_local") || row.String("default_database") != "" }):
-		return recognised
-	}
-	return unrecognised
-}
-
-func (r *Reader) readReplicas(ctx context.Context, s *snapshot, hosts []cluster.Host, tables []parser.Name, trust bool) {
-	key := func(host cluster.Host) string {
-		key := host.Address()
-		for _, table := range tables {
-			key += " " + table.SQL()
-		}
-		return key
-	}
-	var ask []cluster.Host
-	for _, host := range hosts {
-		if known, ok := r.recent.replicas.get(trust, key(host)); ok {
-			s.hosts[host.Address()].replicas = known
-		} else {
-			ask = append(ask, host)
-		}
-	}
-	for _, result := range r.client.Replicas(ctx, ask, tables...) {
-		facts := s.hosts[result.Host.Address()]
-		facts.replicas, facts.replicasErr = result.Replicas, result.Err
-		r.recent.replicas.forget(key(result.Host))
-		if result.Err == nil && !slices.ContainsFunc(result.Replicas, ailing) {
-			r.recent.replicas.put(key(result.Host), result.Replicas)
-		}
-	}
-}
-
-func ailing(replica cluster.Replica) bool {
+func unhealthy(replica cluster.Replica) bool {
 	return replica.ReadOnly || !replica.Shared && replica.Active < replica.Total
 }
 
@@ -189,26 +183,8 @@ func (r *Reader) readMutations(ctx context.Context, s *snapshot, hosts []cluster
 
 // readMerges loses nothing that a verdict needs if it fails.
 func (r *Reader) readMerges(ctx context.Context, s *snapshot, hosts []cluster.Host) {
-	read := cluster.Read{
-		Columns: "database, table, elapsed, progress, total_size_bytes_compressed, num_parts",
-		From:    "system.merges",
-		Where:   "database != 'system'",
-	}
-	flagged := r.client.Server.Has("merges", "is_mutation")
-	if flagged {
-		read.Columns += ", is_mutation"
-	}
-	for _, result := range r.client.Each(ctx, hosts, read) {
-		var merges []merge
-		for _, row := range result.Rows {
-			merges = append(merges, merge{
-				table: row.Table(), elapsed: seconds(row.Float("elapsed")), progress: min(row.Float("progress"), 1),
-				bytes: row.Uint("total_size_bytes_compressed"), mutation: row.Bool("is_mutation") || !flagged && row.Int("num_parts") == 1,
-			})
-		}
-		slices.SortFunc(merges, func(a, b merge) int { return cmp.Compare(b.elapsed, a.elapsed) })
-		s.hosts[result.Host.Address()].merges = merges
+	for _, answer := range r.client.Merges(ctx, hosts) {
+		facts := s.hosts[answer.Host.Address()]
+		facts.merges, facts.mergesErr = answer.Items, answer.Err
 	}
 }
-
-func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"ddlgate/internal/cluster"
 )
 
 // requestsInFlight is where pipelining stops paying on one connection.
@@ -155,21 +157,32 @@ func (t *keeperTree) explain(err error) error {
 	return fmt.Errorf("%s: %w; check that it has a quorum, and whether the port needs TLS", where, err)
 }
 
-func (t *keeperTree) stamp(ctx context.Context, dir string) (stamp, error) {
-	return bounded(ctx, t, func(context.Context) (stamp, error) {
+func (t *keeperTree) Node(ctx context.Context, name string) (*cluster.Node, error) {
+	return bounded(ctx, t, func(context.Context) (*cluster.Node, error) {
 		// A follower may lag behind the node that took the newest entry. Sync
 		// changes nothing; where it fails, so does the read, with a better reason.
-		_, _ = t.conn.Sync(path.Join(t.chroot, dir))
-		exists, stat, err := t.conn.Exists(path.Join(t.chroot, dir))
-		if err != nil || !exists {
-			return stamp{}, err
+		_, _ = t.conn.Sync(path.Join(t.chroot, name))
+		node, err := t.get(name)
+		if errors.Is(err, zk.ErrNoNode) {
+			err = nil
 		}
-		return stamp{true, stat.Czxid, stat.Pzxid}, nil
+		return node, err
 	})
 }
 
-func (t *keeperTree) list(ctx context.Context, paths []string, detailAfter string) (map[string][]node, error) {
-	return bounded(ctx, t, func(ctx context.Context) (map[string][]node, error) {
+func (t *keeperTree) get(name string) (*cluster.Node, error) {
+	data, stat, err := t.conn.Get(path.Join(t.chroot, name))
+	if err != nil {
+		return nil, err
+	}
+	return &cluster.Node{
+		Name: path.Base(name), Data: string(data), Created: time.UnixMilli(stat.Ctime).UTC(), Version: int64(stat.Version), Session: stat.EphemeralOwner,
+		Stamp: cluster.Stamp{Born: stat.Czxid, Changes: int64(stat.Cversion), Children: int64(stat.NumChildren)},
+	}, nil
+}
+
+func (t *keeperTree) Nodes(ctx context.Context, paths []string, detailAfter string) (map[string][]cluster.Node, error) {
+	return bounded(ctx, t, func(ctx context.Context) (map[string][]cluster.Node, error) {
 		names := make([][]string, len(paths))
 		err := pipeline(ctx, len(paths), func(i int) (err error) {
 			names[i], _, err = t.conn.Children(path.Join(t.chroot, paths[i]))
@@ -183,34 +196,26 @@ func (t *keeperTree) list(ctx context.Context, paths []string, detailAfter strin
 }
 
 // describe turns names into nodes, and leaves out those that vanish meanwhile.
-func (t *keeperTree) describe(ctx context.Context, paths []string, names [][]string, detailAfter string) (map[string][]node, error) {
-	type fetch struct {
-		dir   string
-		node  node
-		found bool
-	}
-	children := make(map[string][]node, len(paths))
-	var fetches []fetch
+func (t *keeperTree) describe(ctx context.Context, paths []string, names [][]string, detailAfter string) (map[string][]cluster.Node, error) {
+	children := make(map[string][]cluster.Node, len(paths))
+	var wanted []string
 	for i, dir := range paths {
 		for _, name := range names[i] {
 			if name > detailAfter {
-				fetches = append(fetches, fetch{dir: dir, node: node{name: name}})
+				wanted = append(wanted, path.Join(dir, name))
 			} else {
-				children[dir] = append(children[dir], node{name: name})
+				children[dir] = append(children[dir], cluster.Node{Name: name})
 			}
 		}
 	}
-	err := pipeline(ctx, len(fetches), func(i int) error {
-		f := &fetches[i]
-		data, stat, err := t.conn.Get(path.Join(t.chroot, f.dir, f.node.name))
-		if err == nil {
-			f.node.data, f.node.created, f.found = string(data), time.UnixMilli(stat.Ctime).UTC(), true
-		}
+	nodes := make([]*cluster.Node, len(wanted))
+	err := pipeline(ctx, len(wanted), func(i int) (err error) {
+		nodes[i], err = t.get(wanted[i])
 		return err
 	})
-	for _, f := range fetches {
-		if f.found {
-			children[f.dir] = append(children[f.dir], f.node)
+	for i, node := range nodes {
+		if node != nil {
+			children[path.Dir(wanted[i])] = append(children[path.Dir(wanted[i])], *node)
 		}
 	}
 	return children, err

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"maps"
-	"net"
 	"path"
 	"slices"
 	"strconv"
@@ -20,6 +19,8 @@ type registration struct {
 	address string
 	table   parser.Name
 	active  bool
+	// session is its server's Keeper session, while it is active.
+	session int64
 	// mutated is the id of the newest mutation that it has finished.
 	mutated string
 }
@@ -30,18 +31,18 @@ func readRegistrations(ctx context.Context, t tree, tables []string) (map[string
 	for i, table := range tables {
 		dirs[i] = path.Join(table, "replicas")
 	}
-	listed, err := t.list(ctx, dirs, namesOnly)
+	listed, err := t.Nodes(ctx, dirs, cluster.NamesOnly)
 	if err != nil {
 		return nil, err
 	}
 	var paths []string
 	for dir, replicas := range listed {
 		for _, replica := range replicas {
-			paths = append(paths, path.Join(dir, replica.name))
+			paths = append(paths, path.Join(dir, replica.Name))
 		}
 	}
 	slices.Sort(paths)
-	children, err := t.list(ctx, paths, withDetail)
+	children, err := t.Nodes(ctx, paths, cluster.WithDetail)
 	if err != nil {
 		return nil, err
 	}
@@ -49,12 +50,14 @@ func readRegistrations(ctx context.Context, t tree, tables []string) (map[string
 	for _, dir := range paths {
 		host, _ := child(children[dir], "host")
 		pointer, _ := child(children[dir], "mutation_pointer")
-		announced := fields(host.data)
-		r := registration{name: path.Base(dir), mutated: pointer.data, table: parser.Name{Database: announced["database"], Table: announced["table"]}}
+		announced := fields(host.Data)
+		r := registration{name: path.Base(dir), mutated: pointer.Data, table: parser.Name{Database: announced["database"], Table: announced["table"]}}
 		if port, err := strconv.Atoi(announced["tcp_port"]); err == nil {
 			r.address = cluster.JoinAddress(announced["host"], port)
 		}
-		_, r.active = child(children[dir], "is_active")
+		if active, ok := child(children[dir], "is_active"); ok {
+			r.active, r.session = true, active.Session
+		}
 		table := path.Dir(path.Dir(dir))
 		registered[table] = append(registered[table], r)
 	}
@@ -78,33 +81,44 @@ func (r *Reader) readKeeperTables(ctx context.Context, s *snapshot, holds []hold
 	if len(holds) == 0 {
 		return
 	}
-	var err error
+	// A replica announces its interserver name, which need not resemble the cluster's for the host.
+	// But a server has one Keeper session, for its worker and its tables.
+	var dirs []string
+	for _, h := range holds {
+		dirs = appendNew(dirs, path.Join(h.scope.log.path, h.entry.Name, "active"))
+	}
+	active, err := r.keeper.Nodes(ctx, dirs, cluster.WithDetail)
+	if err != nil {
+		return
+	}
+	sessions := make(map[int64]string)
+	for _, n := range slices.Concat(slices.Collect(maps.Values(active))...) {
+		sessions[n.Session] = hostAddress(n.Name)
+	}
 	if s.registered, err = readRegistrations(ctx, r.keeper, findTables(ctx, r.keeper, holds)); err != nil {
 		return
 	}
 	for _, dir := range slices.Sorted(maps.Keys(s.registered)) {
 		replicas := s.registered[dir]
 		table := replicas[0].table
-		i := slices.IndexFunc(holds, func(h hold) bool { return h.table() == table })
-		if i < 0 {
+		if !slices.ContainsFunc(holds, func(h hold) bool { return h.table() == table }) {
 			continue
 		}
-		children, err := r.keeper.list(ctx, []string{path.Join(dir, "mutations")}, withDetail)
+		children, err := r.keeper.Nodes(ctx, []string{path.Join(dir, "mutations")}, cluster.WithDetail)
 		if err != nil {
 			return
 		}
 		mutations := children[path.Join(dir, "mutations")]
-		slices.SortFunc(mutations, func(a, b node) int { return strings.Compare(a.name, b.name) })
+		slices.SortFunc(mutations, func(a, b cluster.Node) int { return strings.Compare(a.Name, b.Name) })
 		for _, replica := range replicas {
-			members := holds[i].scope.members
-			if m := slices.IndexFunc(members, func(m member) bool { return sameMachine(m.address, replica.address) }); m >= 0 && replica.active {
-				s.addKeeperFacts(members[m].address, dir, replica, mutations)
+			if host, held := sessions[replica.session]; held {
+				s.addKeeperFacts(host, dir, replica, mutations)
 			}
 		}
 	}
 }
 
-func (s *snapshot) addKeeperFacts(host, dir string, replica registration, mutations []node) {
+func (s *snapshot) addKeeperFacts(host, dir string, replica registration, mutations []cluster.Node) {
 	if s.hosts[host] == nil {
 		s.hosts[host] = &hostFacts{}
 	}
@@ -117,21 +131,14 @@ func (s *snapshot) addKeeperFacts(host, dir string, replica registration, mutati
 	}
 	facts.replicas = append(facts.replicas, known)
 	for _, n := range mutations {
-		if n.name > replica.mutated {
-			facts.mutations = append(facts.mutations, cluster.Mutation{Table: replica.table, ID: n.name, Command: fields(n.data)["commands"], Created: n.created})
+		if n.Name > replica.mutated {
+			facts.mutations = append(facts.mutations, cluster.Mutation{Table: replica.table, ID: n.Name, Command: fields(n.Data)["commands"], Created: n.Created})
 		}
 	}
 }
 
-// sameMachine allows for a short name on one side and a full one on the other.
-func sameMachine(a, b string) bool {
-	hostA, portA, _ := net.SplitHostPort(a)
-	hostB, portB, _ := net.SplitHostPort(b)
-	return portA == portB && (strings.HasPrefix(hostA+".", hostB+".") || strings.HasPrefix(hostB+".", hostA+"."))
-}
-
 // findTables walks Keeper for the paths of replicated tables, since nothing there
-// maps a table's name to its path. It gives up early rather than load an ailing Keeper.
+// maps a table's name to its path. It gives up early rather than load a Keeper in trouble.
 func findTables(ctx context.Context, t tree, holds []hold) []string {
 	const deepest, mostListings, mostTables = 7, 5000, 200
 	var tables []string
@@ -139,7 +146,7 @@ func findTables(ctx context.Context, t tree, holds []hold) []string {
 	for range deepest {
 		level = level[:min(len(level), budget)]
 		budget -= len(level)
-		children, err := t.list(ctx, level, namesOnly)
+		children, err := t.Nodes(ctx, level, cluster.NamesOnly)
 		if err != nil {
 			break
 		}
@@ -150,8 +157,8 @@ func findTables(ctx context.Context, t tree, holds []hold) []string {
 				continue
 			}
 			for _, n := range children[dir] {
-				if _, isEntry := entryNumber(n.name); !isEntry {
-					level = append(level, path.Join(dir, n.name))
+				if _, isEntry := entryNumber(n.Name); !isEntry {
+					level = append(level, path.Join(dir, n.Name))
 				}
 			}
 		}

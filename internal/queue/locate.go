@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"ddlgate/internal/cluster"
-	"ddlgate/parser"
 )
 
 const (
@@ -20,14 +18,6 @@ const (
 
 // errNoQueue is wrapped by the error of a server that has no DDL queue to enter.
 var errNoQueue = errors.New("the server has no DDL queue")
-
-// The ClickHouse error codes that say what a server lacks.
-const (
-	codeUnknownTable = 60
-	codeNoConfig     = 139
-	codeNoZooKeeper  = 225
-	codeAccessDenied = 497
-)
 
 // located is where the ON CLUSTER queue was found.
 type located struct {
@@ -77,17 +67,17 @@ func (r *Reader) searchSQL(ctx context.Context) (source, error) {
 	}
 	source, err := r.searchTree(ctx, sqlTree{r.client})
 	_, wrongPath := errors.AsType[*pathError](err)
-	absent := slices.Contains([]int{codeUnknownTable, codeNoConfig, codeNoZooKeeper}, cluster.Code(err))
-	if !absent && cluster.Code(err) != codeAccessDenied && (!wrongPath || r.options.Path != "") {
+	absent := cluster.LacksKeeper(err)
+	if !absent && !cluster.Denied(err) && (!wrongPath || r.options.Path != "") {
 		return source, err
 	}
 	// The table needs no path, since the server reads its own.
 	table := tableLog{r.client}
 	_, tableErr := table.entries(ctx)
-	switch code := cluster.Code(tableErr); {
+	switch {
 	case tableErr == nil:
 		return table, nil
-	case code == codeNoConfig, code == codeNoZooKeeper, code == codeUnknownTable && absent:
+	case cluster.LacksKeeper(tableErr) && (absent || r.client.Server.Has("distributed_ddl_queue")):
 		return nil, fmt.Errorf("%w: it has no <zookeeper> or no <distributed_ddl> in its config", errNoQueue)
 	case absent:
 		return nil, tableErr
@@ -142,10 +132,10 @@ func (r *Reader) searchTree(ctx context.Context, t tree) (source, error) {
 // operatorLogs finds our queues where the Kubernetes operator puts them: /clickhouse/NAME/task_queue/ddl.
 func (r *Reader) operatorLogs(ctx context.Context, t tree) ([]*clusterLog, error) {
 	const root = "/clickhouse"
-	children, err := t.list(ctx, []string{root}, namesOnly)
+	children, err := t.Nodes(ctx, []string{root}, cluster.NamesOnly)
 	var logs []*clusterLog
 	for _, n := range children[root] {
-		log := r.newClusterLog(t, path.Join(root, n.name, "task_queue/ddl"))
+		log := r.newClusterLog(t, path.Join(root, n.Name, "task_queue/ddl"))
 		// Another installation's nodes may well be closed to us.
 		if ours, _ := r.isOurs(ctx, log); ours {
 			logs = append(logs, log)
@@ -179,12 +169,12 @@ func (r *Reader) checkUnclaimed(ctx context.Context, log *clusterLog) error {
 	if r.client == nil || !r.client.Server.Has("distributed_ddl_queue") {
 		return nil
 	}
-	rows, err := r.client.Query(ctx, "SELECT entry FROM "+queueTable+" ORDER BY entry DESC LIMIT 1")
+	rows, err := r.client.QueueEntries(ctx, "")
 	if err != nil || len(rows) == 0 {
 		return nil //nolint:nilerr // nothing speaks against the usual path
 	}
 	entries, err := log.entries(ctx)
-	number, _ := entryNumber(rows[0].String("entry"))
+	number, _ := entryNumber(rows[len(rows)-1].Name)
 	if _, listed := search(entries, number); err == nil && !listed {
 		return &pathError{log.path, "is not this server's queue"}
 	}
@@ -214,55 +204,17 @@ func (r *Reader) newClusterLog(t tree, dir string) *clusterLog {
 	return &clusterLog{directory: &directory{tree: t, path: dir}, livePaths: livePaths, concurrent: r.limits().poolSize > 1}
 }
 
-// replicatedDatabases maps the server's Replicated databases to their Keeper paths.
-func (r *Reader) replicatedDatabases(ctx context.Context) (map[string]string, error) {
-	if r.client == nil || !r.client.Server.Has("databases", "engine_full") {
-		return nil, nil
-	}
-	rows, err := r.client.Query(ctx, "SELECT name, engine_full FROM system.databases WHERE engine = 'Replicated'")
-	if err != nil {
-		return nil, fmt.Errorf("cannot read system.databases on %w", err)
-	}
-	paths := make(map[string]string, len(rows))
-	for _, row := range rows {
-		paths[row.String("name")] = r.databasePath(ctx, row.String("name"), row.String("engine_full"))
-	}
-	return paths, nil
-}
-
-// databasePath is the engine's first argument, or empty where that cannot be told.
-func (r *Reader) databasePath(ctx context.Context, database, engine string) string {
-	call, _, _ := strings.Cut(engine, " SETTINGS ")
-	expr := parser.ParseExpr(call)
-	if expr == nil || len(expr.Args) == 0 || expr.Args[0].Kind != parser.String {
-		return ""
-	}
-	root := strings.ReplaceAll(expr.Args[0].Name, "{database}", database)
-	if strings.Contains(root, "{uuid}") {
-		rows, err := r.client.Query(ctx, "SELECT toString(uuid) AS id FROM system.databases WHERE name = "+parser.QuoteString(database))
-		if err != nil || len(rows) == 0 {
-			return ""
-		}
-		root = strings.ReplaceAll(root, "{uuid}", rows[0].String("id"))
-	}
-	// name:/path is in an auxiliary Keeper, which neither tree reaches.
-	if root, err := r.client.Server.Expand(root); err == nil && !strings.Contains(root, ":/") {
-		return path.Clean("/" + root)
-	}
-	return ""
-}
-
 // databaseSource returns the log of a Replicated database.
-func (r *Reader) databaseSource(database, root string) (source, error) {
-	if root == "" {
+func (r *Reader) databaseSource(database string, where cluster.ReplicatedDatabase) (source, error) {
+	if where.Path == "" {
 		return nil, fmt.Errorf("cannot tell where Keeper holds the log of the database %s", database)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if log, ok := r.databases[database]; ok && log.root == root {
+	if log, ok := r.databases[database]; ok && log.ReplicatedDatabase == where {
 		return log, nil
 	}
-	log := &databaseLog{directory: &directory{tree: r.tree(), path: path.Join(root, "log")}, database: database, root: root}
+	log := &databaseLog{directory: &directory{tree: r.tree(), path: path.Join(where.Path, "log")}, database: database, ReplicatedDatabase: where}
 	r.databases[database] = log
 	return log, nil
 }

@@ -11,6 +11,8 @@ import (
 type source interface {
 	// entries returns every entry, oldest first. The caller must not change them.
 	entries(ctx context.Context) ([]*Entry, error)
+	// lastRead returns what entries last returned, if that is kept.
+	lastRead() ([]*Entry, bool)
 	// progress finds what the hosts that matter have yet to finish.
 	progress(ctx context.Context, matters func(host string) bool) (*logState, error)
 	status(ctx context.Context, entry Entry) (Status, error)
@@ -29,6 +31,8 @@ type logState struct {
 	live map[string]bool
 	// replicas are the hosts of a Replicated database.
 	replicas []string
+	// otherGroups are the stopped replicas of its other replica groups, for which no statement waits.
+	otherGroups []string
 }
 
 // openEntry is an entry with work left.
@@ -48,16 +52,6 @@ func (e *openEntry) isActive(host string) bool {
 
 func (e *openEntry) holds(host string) bool {
 	return e.isActive(host) || slices.Contains(e.waiting, host)
-}
-
-// shardState is the record of a statement that one replica runs for its shard.
-type shardState struct {
-	hosts    []string
-	tries    int
-	executed bool
-	// executor has held the shard's lock since locked.
-	executor string
-	locked   time.Time
 }
 
 // marks is what is known of one entry's hosts.
@@ -121,6 +115,11 @@ type HostStatus struct {
 	Message string
 	// Since is when the host began or finished, where the source tells.
 	Since time.Time
+	// Executor is the replica that runs or ran the statement for the host's shard, if one does so for all.
+	// A host that only waited for it has its outcome. system.distributed_ddl_queue does not tell.
+	Executor string
+	// Retrying says that the host has failed, and will try again: a Replicated database never records a failure.
+	Retrying bool
 	// Skipped is set for a host of --skip-host.
 	Skipped bool
 }

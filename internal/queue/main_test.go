@@ -2,8 +2,10 @@ package queue
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -105,7 +107,56 @@ func expect(t *testing.T, v Verdict, want string, mentions ...string) {
 	}
 }
 
-// fakeQueue writes into the real ZooKeeper what only newer releases would.
+// await surveys until the verdict is as wanted.
+func await(t *testing.T, r *Reader, want string, mentions ...string) (v Verdict) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute) // before the harness gives up, so that the last verdict is shown
+	chtest.Eventually(t, want, func() bool {
+		v = r.Survey(t.Context(), Survey{})
+		text := dump(v)
+		return summary(v) == want && !slices.ContainsFunc(mentions, func(m string) bool { return !strings.Contains(text, m) }) || time.Now().After(deadline)
+	})
+	expect(t, v, want, mentions...)
+	return v
+}
+
+func logOf(t testing.TB, r *Reader, statement Statement) *Log {
+	t.Helper()
+	log, err := r.LogOf(t.Context(), statement)
+	if err != nil || log == nil {
+		t.Fatalf("no log: %v", err)
+	}
+	return log
+}
+
+// submit returns the entry of a statement, without waiting for the hosts.
+func submit(t testing.TB, log *Log, node *chtest.Node, sql string) Entry {
+	t.Helper()
+	position, err := log.Position(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	node.Exec(t, sql, noWait)
+	entries, err := log.After(t.Context(), position)
+	if err != nil || len(entries) != 1 {
+		t.Fatalf("got %+v, %v", entries, err)
+	}
+	return entries[0]
+}
+
+func awaitDone(t testing.TB, log *Log, entry Entry) (status Status) {
+	t.Helper()
+	chtest.Eventually(t, "every host to finish "+entry.Name, func() bool {
+		var err error
+		if status, err = log.Status(t.Context(), entry); err != nil {
+			t.Fatal(err)
+		}
+		return status.Done()
+	})
+	return status
+}
+
+// fakeQueue writes into the real ZooKeeper what no test can have a server write: damage, a long history, another release's reports.
 type fakeQueue struct {
 	t    testing.TB
 	conn *zk.Conn
@@ -136,15 +187,25 @@ func (q fakeQueue) put(name, data string) {
 	}
 }
 
-func (q fakeQueue) remove(name string) {
-	q.t.Helper()
-	children, _, _ := q.conn.Children(path.Join(q.path, name))
-	for _, c := range children {
-		q.remove(path.Join(name, c))
-	}
-	if err := q.conn.Delete(path.Join(q.path, name), -1); err != nil {
-		q.t.Fatal(name, err)
-	}
+func (q fakeQueue) remove(name string) { removeTree(q.t, q.conn, path.Join(q.path, name)) }
+
+// removeTree does what rmr does, and tries again where a worker adds a node meanwhile.
+func removeTree(t testing.TB, conn *zk.Conn, name string) {
+	t.Helper()
+	chtest.Eventually(t, name+" to be deleted", func() bool {
+		children, _, _ := conn.Children(name)
+		for _, c := range children {
+			removeTree(t, conn, path.Join(name, c))
+		}
+		err := conn.Delete(name, -1)
+		return err == nil || errors.Is(err, zk.ErrNoNode)
+	})
+}
+
+// serve makes the reader take this queue for the server's own.
+func (q fakeQueue) serve(r *Reader) *Reader {
+	r.queue.source = r.newClusterLog(r.tree(), q.path)
+	return r
 }
 
 func hostID(address string) string { return strings.ReplaceAll(address, ".", "%2E") }

@@ -111,22 +111,8 @@ type Log struct {
 
 // LogOf returns the log that a statement would enter, or nil if it would enter none.
 func (r *Reader) LogOf(ctx context.Context, statement Statement) (*Log, error) {
-	if statement.Table.Database != "" {
-		databases, err := r.replicatedDatabases(ctx)
-		if err != nil {
-			return nil, err
-		}
-		name := statement.Table.Database
-		if root, ok := databases[name]; ok && r.staysInDatabase(statement) {
-			source, err := r.databaseSource(name, root)
-			if err != nil {
-				return nil, err
-			}
-			return &Log{Database: name, reader: r, source: source}, nil
-		}
-	}
 	if statement.Cluster == "" {
-		return nil, nil
+		return r.databaseLogOf(ctx, statement.Table.Database)
 	}
 	found, err := r.locate(ctx)
 	if errors.Is(err, errNoQueue) {
@@ -138,20 +124,41 @@ func (r *Reader) LogOf(ctx context.Context, statement Statement) (*Log, error) {
 	return &Log{reader: r, source: found.source}, nil
 }
 
-// staysInDatabase reports whether a Replicated database ignores the statement's ON CLUSTER, if it has one.
-func (r *Reader) staysInDatabase(statement Statement) bool {
-	name, _ := r.client.Server.Expand(statement.Cluster)
-	ignored := r.setting("ignore_on_cluster_for_replicated_database")
-	return statement.Cluster == "" || name == statement.Table.Database || ignored == "1"
+func (r *Reader) databaseLogOf(ctx context.Context, name string) (*Log, error) {
+	if name == "" {
+		return nil, nil
+	}
+	databases, err := r.client.ReplicatedDatabases(ctx)
+	where, replicated := databases[name]
+	if !replicated {
+		return nil, err
+	}
+	source, err := r.databaseSource(name, where)
+	if err != nil {
+		return nil, err
+	}
+	return &Log{Database: name, reader: r, source: source}, nil
 }
 
 // Position returns the number of the newest entry, or -1 if there is none.
 func (l *Log) Position(ctx context.Context) (int64, error) {
 	entries, err := l.source.entries(ctx)
-	if err != nil || len(entries) == 0 {
-		return -1, err
+	return newest(entries), err
+}
+
+// Seen is Position as of the reader's last look, such as a Check. It reads only if there has been none.
+func (l *Log) Seen(ctx context.Context) (int64, error) {
+	if entries, ok := l.source.lastRead(); ok {
+		return newest(entries), nil
 	}
-	return entries[len(entries)-1].Number, nil
+	return l.Position(ctx)
+}
+
+func newest(entries []*Entry) int64 {
+	if len(entries) == 0 {
+		return -1
+	}
+	return entries[len(entries)-1].Number
 }
 
 // After returns the entries beyond a position, oldest first. While nothing is
@@ -183,11 +190,35 @@ func (l *Log) Unfinished(ctx context.Context, hosts ...string) ([]Entry, error) 
 	return entries, nil
 }
 
-// Status reads an entry's state on each host, in one round trip where Keeper can be read.
+// Status reads an entry's state on each host, usually in one round trip.
 func (l *Log) Status(ctx context.Context, entry Entry) (Status, error) {
 	status, err := l.source.status(ctx, entry)
 	for i, host := range status.Hosts {
 		status.Hosts[i].Skipped = l.reader.skips(host.Host)
 	}
+	if l.Database != "" && err == nil {
+		l.addFailures(ctx, entry, status)
+	}
 	return status, err
+}
+
+// addFailures asks the replicas that are slow to follow a database's initiator whether they fail.
+func (l *Log) addFailures(ctx context.Context, entry Entry, status Status) {
+	const slow = 2 * time.Second
+	r := l.reader
+	committed := slices.ContainsFunc(status.Hosts, func(h HostStatus) bool { return h.State == Finished && r.now().Sub(h.Since) > slow })
+	if !committed || status.Done() {
+		return
+	}
+	clusters, _ := r.readClusters(ctx, true) // without it they only seem to wait
+	hosts := slices.DeleteFunc(slices.Clone(clusters[l.Database]), func(host cluster.Host) bool {
+		i := status.index(host.Address())
+		return i < 0 || status.Hosts[i].State != Waiting
+	})
+	for _, answer := range r.client.EntryFailures(ctx, hosts, l.Database, entry.Name, entry.Created) {
+		for _, failure := range answer.Items {
+			host := &status.Hosts[status.index(answer.Host.Address())]
+			host.State, host.Retrying, host.Code, host.Message = Finished, true, failure.Code, failure.Message
+		}
+	}
 }

@@ -25,20 +25,20 @@ func (j *judgement) judgeTable(r route) reports.QueueState {
 		if facts.replicasErr != nil && facts.err == nil && (r.scope == nil || !cluster.Down(facts.replicasErr)) {
 			state = worse(state, j.because(reports.QueueUnknown, fmt.Sprintf("cannot check the replicas of %s on %v", r.table, facts.replicasErr)))
 		}
-		lack := j.lackOf(r.table, m)
+		missing := j.missingOf(r.table, m)
 		switch {
-		case lack == nil:
-		case j.excused(lack, m, r.peers):
-			j.warn("%s has an inactive replica on a skipped host: a statement that waits for all replicas will stall on it", r.table)
+		case missing == nil:
+		case j.excused(missing, m, r.peers):
+			j.warn("%s has an inactive replica on a host that is not awaited: a statement that waits for all replicas will stall on it", r.table)
 		default:
-			state = j.block(finding{cause: reports.CauseInactiveReplica, hold: hold{member: m}, table: r.table, lack: lack})
+			state = j.block(finding{cause: reports.CauseInactiveReplica, hold: hold{member: m}, table: r.table, missing: missing})
 		}
 	}
 	return state
 }
 
-// lack is the replicas that a table's shard is missing.
-type lack struct {
+// missingReplicas is the replicas that a table's shard is missing.
+type missingReplicas struct {
 	path string
 	// names are those of the missing that are known by name, and count is of all.
 	names []string
@@ -48,30 +48,30 @@ type lack struct {
 }
 
 // replicaOf returns a host's replica of the table, or nil if none is known.
-func (s *snapshot) replicaOf(table parser.Name, m member) *cluster.Replica {
-	replicas := cmp.Or(s.hosts[m.address], &hostFacts{}).replicas
+func (s *snapshot) replicaOf(table parser.Name, host string) *cluster.Replica {
+	replicas := cmp.Or(s.hosts[host], &hostFacts{}).replicas
 	if i := slices.IndexFunc(replicas, func(r cluster.Replica) bool { return r.Table == table }); i >= 0 {
 		return &replicas[i]
 	}
 	return nil
 }
 
-// lackOf returns what the table lacks as a host sees it, or nil.
-func (s *snapshot) lackOf(table parser.Name, m member) *lack {
-	if replica := s.replicaOf(table, m); replica != nil {
-		return s.lackIn(*replica)
+// missingOf returns what the table lacks as a host sees it, or nil.
+func (s *snapshot) missingOf(table parser.Name, m member) *missingReplicas {
+	if replica := s.replicaOf(table, m.address); replica != nil {
+		return s.missingIn(*replica)
 	}
 	return nil
 }
 
-func (s *snapshot) lackIn(replica cluster.Replica) *lack {
+func (s *snapshot) missingIn(replica cluster.Replica) *missingReplicas {
 	switch {
-	case !ailing(replica):
+	case !unhealthy(replica):
 		return nil
 	case replica.ReadOnly:
-		return &lack{path: replica.Path, names: []string{replica.Name}, count: 1, readOnly: true}
+		return &missingReplicas{path: replica.Path, names: []string{replica.Name}, count: 1, readOnly: true}
 	}
-	missing := &lack{path: replica.Path, names: replica.Inactive, count: replica.Total - replica.Active}
+	missing := &missingReplicas{path: replica.Path, names: replica.Inactive, count: replica.Total - replica.Active}
 	if len(missing.names) == 0 {
 		for _, r := range s.registered[replica.Path] {
 			if !r.active {
@@ -86,9 +86,9 @@ func (s *snapshot) lackIn(replica cluster.Replica) *lack {
 //
 // A replica announces its server's own name, which may not be the cluster's for
 // it. So a skipped host of the shard that matches no replica excuses any one.
-func (s *snapshot) excused(missing *lack, m member, peers []member) bool {
+func (s *snapshot) excused(missing *missingReplicas, m member, peers []member) bool {
 	spare := slices.DeleteFunc(slices.Clone(peers), func(p member) bool {
-		return !p.skipped || m.host.Cluster != "" && p.host.Shard != m.host.Shard
+		return !p.skipped || m.host.Cluster != "" && p.host.Cluster != "" && p.host.Shard != m.host.Shard
 	})
 	unexplained := missing.count
 	for _, r := range s.registered[missing.path] {

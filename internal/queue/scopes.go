@@ -15,9 +15,8 @@ import (
 
 // layout is how the server's clusters and Replicated databases are made up.
 type layout struct {
-	clusters cluster.Clusters
-	// databases maps each Replicated database to its Keeper path.
-	databases map[string]string
+	clusters  cluster.Clusters
+	databases map[string]cluster.ReplicatedDatabase
 }
 
 func (r *Reader) readLayout(ctx context.Context, q question) (layout, error) {
@@ -28,22 +27,29 @@ func (r *Reader) readLayout(ctx context.Context, q question) (layout, error) {
 	}
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
-		if clusters, ok := r.recent.clusters.get(q.Recheck, ""); ok {
-			l.clusters = clusters
-			return nil
-		}
-		if l.clusters, err = r.client.Clusters(ctx); err == nil {
-			r.recent.clusters.put("", l.clusters)
-		}
+		l.clusters, err = r.readClusters(ctx, q.Recheck)
 		return err
 	})
 	// Never remembered: the statement before may have created the database.
-	reads.Go(func() (err error) {
-		l.databases, err = r.replicatedDatabases(ctx)
-		return err
-	})
+	if !q.Recheck || slices.ContainsFunc(q.Statements, func(s Statement) bool { return s.Cluster == "" }) {
+		reads.Go(func() (err error) {
+			l.databases, err = r.client.ReplicatedDatabases(ctx)
+			return err
+		})
+	}
 	err := reads.Wait()
 	return l, err
+}
+
+func (r *Reader) readClusters(ctx context.Context, trust bool) (cluster.Clusters, error) {
+	if clusters, ok := r.recent.clusters.get(trust, ""); ok {
+		return clusters, nil
+	}
+	clusters, err := r.client.Clusters(ctx)
+	if err == nil {
+		r.recent.clusters.put("", clusters)
+	}
+	return clusters, err
 }
 
 func (r *Reader) member(l layout, host cluster.Host) member {
@@ -51,7 +57,7 @@ func (r *Reader) member(l layout, host cluster.Host) member {
 	// Two clusters may spell one server differently, and its worker serves both.
 	for _, hosts := range l.clusters {
 		for _, other := range hosts {
-			if host.IP != "" && other.IP == host.IP && other.Port == host.Port {
+			if host.SameServer(other) {
 				m.names = appendNew(m.names, other.Address())
 			}
 		}
@@ -86,7 +92,7 @@ func (r *Reader) routeStatements(s *snapshot, l layout, statements []Statement) 
 		route := route{table: statement.Table, members: local, peers: peers}
 		_, replicated := l.databases[statement.Table.Database]
 		switch {
-		case replicated && r.staysInDatabase(statement):
+		case replicated && statement.Cluster == "":
 			route.scope = r.scope(s, l, statement.Table.Database, true)
 		case statement.Cluster != "":
 			name, err := r.client.Server.Expand(statement.Cluster)
@@ -110,17 +116,13 @@ func (r *Reader) routeStatements(s *snapshot, l layout, statements []Statement) 
 	}
 }
 
-// localPeers returns the hosts that share a shard with the server in any cluster.
-func (r *Reader) localPeers(l layout) []member {
-	var peers []member
-	for _, hosts := range l.clusters {
-		local := slices.IndexFunc(hosts, func(h cluster.Host) bool { return h.Local })
-		for _, host := range hosts {
-			known := slices.ContainsFunc(peers, func(m member) bool { return m.address == host.Address() })
-			// Behind a proxy an old release cannot say which host it is.
-			if !known && (local < 0 || host.Shard == hosts[local].Shard) && r.skips(host.Address()) {
-				peers = append(peers, r.member(l, host))
-			}
+// localPeers returns the skipped hosts that may hold replicas of the server's tables.
+func (r *Reader) localPeers(l layout) (peers []member) {
+	for _, host := range r.client.Server.Neighbours(l.clusters) {
+		// Behind a proxy an old release cannot say which host it is.
+		placed := slices.ContainsFunc(l.clusters[host.Cluster], func(h cluster.Host) bool { return h.Local })
+		if r.skips(host.Address()) && (!placed || l.clusters.SharesShard(host)) {
+			peers = append(peers, r.member(l, host))
 		}
 	}
 	return peers

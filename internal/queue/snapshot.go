@@ -15,16 +15,17 @@ type snapshot struct {
 	now    time.Time
 	scopes []*scope
 	// routes has, for each statement of the request, where it goes.
-	routes []route
-	// databases maps each Replicated database to its Keeper path.
-	databases map[string]string
+	routes    []route
+	databases map[string]cluster.ReplicatedDatabase
 	// hosts is empty where ClickHouse is not read.
 	hosts map[string]*hostFacts
 	// registered has the replicas that Keeper lists for a table's path, where some are inactive.
 	registered map[string][]registration
-	limits     limits
-	skipped    []string
-	notes      []string
+	// mutationIDs has the mutations that Keeper lists for the path of a table that a host is held by.
+	mutationIDs map[string][]cluster.Node
+	limits      limits
+	skipped     []string
+	notes       []string
 	// err is set when not even the scopes could be told.
 	err error
 
@@ -183,8 +184,8 @@ func (r *Reader) readClusterLog(ctx context.Context, scopes []*scope, q question
 	return state, found.notes, err
 }
 
-func (r *Reader) readDatabaseLog(ctx context.Context, sc *scope, root string) {
-	source, err := r.databaseSource(sc.name, root)
+func (r *Reader) readDatabaseLog(ctx context.Context, sc *scope, where cluster.ReplicatedDatabase) {
+	source, err := r.databaseSource(sc.name, where)
 	if err == nil {
 		sc.log, err = source.progress(ctx, func(string) bool { return true })
 	}
@@ -196,19 +197,14 @@ func (r *Reader) readDatabaseLog(ctx context.Context, sc *scope, root string) {
 // readDatabaseLag stands in for a database's log that cannot be read. It can
 // show that no replica lags, but not why or since when one does.
 func (r *Reader) readDatabaseLag(ctx context.Context, database string, logErr error) (*logState, error) {
-	if !r.client.Server.Has("clusters", "is_active", "replication_lag") {
-		return nil, logErr
-	}
-	rows, err := r.client.Query(ctx, "SELECT host_name, port, is_active, replication_lag FROM system.clusters WHERE cluster = "+parser.QuoteString(database))
-	if err != nil || len(rows) == 0 {
+	replicas, err := r.client.DatabaseReplicas(ctx, database)
+	if err != nil || len(replicas) == 0 {
 		return nil, logErr
 	}
 	state := &logState{source: "system.clusters", database: database, live: make(map[string]bool)}
-	for _, row := range rows {
-		host := cluster.JoinAddress(row.String("host_name"), int(row.Int("port")))
-		state.replicas, state.live[host] = append(state.replicas, host), row.Bool("is_active")
-		lags := !row.Has("replication_lag") || row.Int("replication_lag") > 0
-		if !row.Has("is_active") || state.live[host] && lags && !r.skips(host) {
+	for _, replica := range replicas {
+		state.replicas, state.live[replica.Host] = append(state.replicas, replica.Host), replica.Active
+		if replica.Active && replica.Lags && !r.skips(replica.Host) {
 			return nil, logErr
 		}
 	}

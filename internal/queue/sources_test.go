@@ -2,64 +2,117 @@ package queue
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"ddlgate/internal/chtest"
 	"ddlgate/internal/cluster"
-	"ddlgate/parser"
 	"ddlgate/reports"
 )
 
 const create = "CREATE TABLE d.t ON CLUSTER main (n UInt8) ENGINE = Memory"
 
 func TestFollowAnEntry(t *testing.T) {
-	c := chtest.SharedCluster(t)
-	db := c.NewDatabase(t)
-	c.Nodes[1].Exec(t, "CREATE TABLE "+db+".t (n UInt8) ENGINE = Memory")
-	bothWays(t, c, Options{}, func(t *testing.T, r *Reader) {
-		ctx := t.Context()
-		if log, err := r.LogOf(ctx, Statement{Table: parser.Name{Database: db}}); log != nil || err != nil {
-			t.Fatalf("a local statement enters %v, %v", log, err)
-		}
-		log, err := r.LogOf(ctx, Statement{Cluster: "main"})
-		if err != nil {
-			t.Fatal(err)
-		}
-		position, err := log.Position(ctx)
-		if err != nil {
-			t.Fatal(err)
-		}
-		c.Nodes[0].Exec(t, "CREATE TABLE "+db+".t ON CLUSTER main (n UInt8 DEFAULT length('it\\'s')) ENGINE = Memory", noWait)
-		entries, err := log.After(ctx, position)
-		if err != nil || len(entries) != 1 || !strings.Contains(entries[0].Query, `'it\'s'`) || len(entries[0].Hosts) != 6 {
-			t.Fatalf("got %+v, %v", entries, err)
-		}
-		var status Status
-		chtest.Eventually(t, "every host to finish", func() bool {
-			status, err = log.Status(ctx, entries[0])
-			return err != nil || status.Done()
+	for release, start := range map[string]func(chtest.T) *chtest.Cluster{"current": chtest.SharedCluster, "18.16": chtest.Shared1816} {
+		t.Run(release, func(t *testing.T) {
+			c := start(t)
+			db := c.NewDatabase(t)
+			c.Nodes[1].Exec(t, "CREATE TABLE "+db+".t (n UInt8) ENGINE = Memory")
+			bothWays(t, c, Options{}, func(t *testing.T, r *Reader) {
+				log := logOf(t, r, Statement{Cluster: "main"})
+				entry := submit(t, log, c.Nodes[0], "CREATE TABLE "+db+".t ON CLUSTER main (n UInt8 DEFAULT length('it\\'s')) ENGINE = Memory")
+				if !strings.Contains(entry.Query, `'it\'s'`) || len(entry.Hosts) != len(c.Nodes) {
+					t.Fatalf("got %+v", entry)
+				}
+				const tableExists = 57
+				if h := awaitDone(t, log, entry).Hosts[1]; h.Host != c.Nodes[1].Addr() || h.Code != tableExists || !strings.Contains(h.Message, "already exists") {
+					t.Errorf("got %+v", h)
+				}
+				if unfinished, err := log.Unfinished(t.Context()); len(unfinished) != 0 || err != nil {
+					t.Errorf("unfinished: %v, %v", unfinished, err)
+				}
+				expect(t, r.Check(t.Context(), onMain), "clear")
+
+				removeTree(t, c.ZooKeeper.Connect(t), c.DDLPath()+"/"+entry.Name)
+				if status, err := log.Status(t.Context(), entry); !status.Vanished || status.Done() || err != nil {
+					t.Errorf("an entry that is gone: %+v, %v", status, err)
+				}
+			})
 		})
-		const tableExists = 57
-		if h := status.Hosts[1]; err != nil || h.Host != c.Nodes[1].Addr() || h.Code != tableExists || !strings.Contains(h.Message, "already exists") {
+	}
+}
+
+func TestReplicasHaveTheirExecutorsOutcome(t *testing.T) {
+	in := newIncident(t, chtest.SharedCluster(t))
+	in.c.Nodes[0].Exec(t, in.sql("ALTER TABLE %s ADD COLUMN z UInt8 SETTINGS alter_sync = 2"))
+	const duplicateColumn = 15
+	log := logOf(t, in.r, onMain.Statements[0])
+	status := awaitDone(t, log, submit(t, log, in.c.Nodes[0], in.sql("ALTER TABLE %s ON CLUSTER main ADD COLUMN z UInt8")))
+	for i, shard := range in.c.Shards() {
+		for _, n := range shard {
+			h := status.Hosts[status.index(n.Addr())]
+			if h.Code != []int{duplicateColumn, 0}[i] || !slices.Contains(addresses(shard...), h.Executor) {
+				t.Errorf("got %+v", h)
+			}
+		}
+	}
+}
+
+// Through 24.8 a replica gives up after waiting an hour for its shard's executor.
+func TestWaitingReplicasTimeOutIsNoFailure(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	q := newFakeQueue(t, c)
+	q.add(1, "OPTIMIZE TABLE d.t ON CLUSTER main FINAL", "a:1", "b:1")
+	q.mark(1, "finished", "159\nTask query-0000000001 was not executed by anyone, maximum timeout exceeded", "b:1")
+	log := logOf(t, q.serve(open(t, c.Nodes[0], Options{})), onMain.Statements[0])
+	expectWaiter := func(state HostState) {
+		t.Helper()
+		status, err := log.Status(t.Context(), Entry{Name: name(1), Number: 1, Hosts: []string{"a:1", "b:1"}})
+		if err != nil || status.Hosts[1].State != state || status.Hosts[1].Code != 0 {
 			t.Errorf("got %+v, %v", status, err)
 		}
-		if unfinished, err := log.Unfinished(ctx); len(unfinished) != 0 || err != nil {
-			t.Errorf("unfinished: %v, %v", unfinished, err)
+	}
+	q.put(name(1)+"/shards/a:1,b:1/tries_to_execute", "1")
+	expectWaiter(Waiting)
+	q.put(name(1)+"/shards/a:1,b:1/lock", "a:1")
+	q.mark(1, "active", "", "a:1")
+	expectWaiter(Active)
+	q.put(name(1)+"/shards/a:1,b:1/executed", "a:1")
+	q.finish(1, "a:1")
+	expectWaiter(Finished)
+}
+
+func TestRepeatedReadsCostOneQuery(t *testing.T) {
+	in := newIncident(t, chtest.SharedCluster(t))
+	node, log := in.c.Nodes[0], logOf(t, in.r, onMain.Statements[0])
+	request := Request{Statements: []Statement{{Cluster: "main", Table: in.table}}, Recheck: true}
+	entry := submit(t, log, node, in.sql("ALTER TABLE %s ON CLUSTER main ADD COLUMN z UInt8"))
+	awaitDone(t, log, entry)
+	queries := func() int {
+		node.Exec(t, "SYSTEM FLUSH LOGS query_log")
+		return node.Int(t, "SELECT count() FROM system.query_log WHERE type = 'QueryStart' AND is_initial_query AND client_name LIKE 'ddlgate%'")
+	}
+	// What a recheck trusts may lapse between the two, on a slow machine.
+	chtest.Eventually(t, "a recheck and a status to take one query each", func() bool {
+		expect(t, in.r.Check(t.Context(), request), "clear")
+		before := queries()
+		expect(t, in.r.Check(t.Context(), request), "clear")
+		if seen, err := log.Seen(t.Context()); seen != entry.Number || err != nil {
+			t.Fatalf("seen %d, %v", seen, err)
 		}
-		expect(t, r.Check(ctx, onMain), "clear")
-		if status, err := log.Status(ctx, Entry{Name: name(99999), Number: 99999}); !status.Vanished || status.Done() || err != nil {
-			t.Errorf("an entry that is gone: %+v, %v", status, err)
-		}
+		awaitDone(t, log, entry)
+		return queries()-before == 2
 	})
 }
 
-func TestEntriesOfNewerReleases(t *testing.T) {
-	c := chtest.SharedCluster(t)
+func TestQueuesThatNoHealthyServerWrites(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{})
+	t.Run("memory", func(t *testing.T) { readerRemembersAndForgets(t, c) })
 	all := addresses(c.Nodes...)
 	first, rest := all[0], all[1:]
-	const alter = "ALTER TABLE d.t ON CLUSTER main (ADD COLUMN z UInt8)"
 	for title, test := range map[string]struct {
 		write    func(q fakeQueue)
 		want     string
@@ -77,10 +130,6 @@ func TestEntriesOfNewerReleases(t *testing.T) {
 			q.add(2, create, first)
 			q.mark(2, "active", "", first)
 		}},
-		"a host that left": {want: "clear", write: func(q fakeQueue) {
-			q.add(1, create, append([]string{"gone:9000"}, all...)...)
-			q.finish(1, all...)
-		}},
 		"up but idle, far behind": {want: blocked(reports.CauseHostNotTakingTasks, c.Nodes[0]), mentions: []string{"and 38 more wait for " + name(1)}, write: func(q fakeQueue) {
 			for n := 1; n <= 40; n++ {
 				q.add(n, create, all[:2]...)
@@ -89,17 +138,6 @@ func TestEntriesOfNewerReleases(t *testing.T) {
 		}},
 		"no directories yet": {want: blocked(reports.CauseHostNotTakingTasks, c.Nodes[0]), write: func(q fakeQueue) {
 			q.put(name(1), entryData(create, first))
-		}},
-		"retry loop": {want: blocked(reports.CauseRetryLoop, c.Nodes[:2]...), mentions: []string{"rmr '/fake/", "SYSTEM RESTART REPLICA d.t"}, write: func(q fakeQueue) {
-			q.add(1, alter, all...)
-			q.finish(1, all[2:]...)
-			q.put(name(1)+"/shards/"+all[0]+","+all[1]+"/tries_to_execute", "4")
-		}},
-		"waiting for the shard's executor": {want: blocked(reports.CauseLongStatement, c.Nodes[:2]...), mentions: []string{"still running on " + all[1] + `"`}, write: func(q fakeQueue) {
-			q.add(1, alter, all[:2]...)
-			q.mark(1, "active", "", all[:2]...)
-			q.put(name(1)+"/shards/"+all[0]+","+all[1]+"/tries_to_execute", "1")
-			q.put(name(1)+"/shards/"+all[0]+","+all[1]+"/lock", hostID(all[1]))
 		}},
 		"garbage that no host has answered": {want: "unknown", mentions: []string{"cannot be decoded"}, write: func(q fakeQueue) {
 			q.put(name(1), "garbage")
@@ -119,34 +157,12 @@ func TestEntriesOfNewerReleases(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			q := newFakeQueue(t, c)
 			test.write(q)
-			bothWays(t, c, Options{Path: q.path + "/", BlockedAfter: atOnce}, func(t *testing.T, r *Reader) {
-				expect(t, r.Survey(t.Context(), Survey{}), test.want, test.mentions...)
+			bothWays(t, c, Options{BlockedAfter: atOnce}, func(t *testing.T, r *Reader) {
+				expect(t, q.serve(r).Survey(t.Context(), Survey{}), test.want, test.mentions...)
 				expect(t, r.Check(t.Context(), onMain), test.want) // from memory this time
 			})
 		})
 	}
-}
-
-func TestLivenessNodes(t *testing.T) {
-	c := chtest.SharedCluster(t)
-	q := newFakeQueue(t, c)
-	q.add(1, create, "a:9000", "b:9000")
-	q.finish(1, "a:9000", "b:9000")
-	r := open(t, nil, direct(c, Options{Path: q.path, BlockedAfter: atOnce}))
-	expect(t, r.Survey(t.Context(), Survey{}), "clear", "only Keeper was read")
-
-	q.put("../replicas/a:9000/active", "uuid")
-	q.put("../replicas/b:9000", "")
-	expect(t, r.Survey(t.Context(), Survey{}), "blocked host-down@b:9000")
-
-	q.add(2, create, "a:9000") // b has left the cluster
-	expect(t, r.Survey(t.Context(), Survey{}), "blocked host-not-taking-tasks@a:9000")
-
-	// The liveness nodes stay at their default path when the queue is moved. Here every host is down.
-	q.add(3, create, "c:9000")
-	q.finish(3, "c:9000")
-	q.put(defaultLivePath+"/c:9000", "")
-	expect(t, r.Survey(t.Context(), Survey{}), "blocked host-down@c:9000")
 }
 
 // countingTree counts the directories listed, and can act between two reads.
@@ -156,16 +172,16 @@ type countingTree struct {
 	before func(paths []string)
 }
 
-func (c *countingTree) list(ctx context.Context, paths []string, detailAfter string) (map[string][]node, error) {
+func (c *countingTree) Nodes(ctx context.Context, paths []string, detailAfter string) (map[string][]cluster.Node, error) {
 	c.listed += len(paths)
 	if c.before != nil {
 		c.before(paths)
 	}
-	return c.tree.list(ctx, paths, detailAfter)
+	return c.tree.Nodes(ctx, paths, detailAfter)
 }
 
-func TestReaderRemembersAndForgets(t *testing.T) {
-	c := chtest.SharedCluster(t)
+func readerRemembersAndForgets(t *testing.T, c *chtest.Cluster) {
+	t.Helper()
 	all := addresses(c.Nodes...)
 	bothWays(t, c, Options{BlockedAfter: atOnce}, func(t *testing.T, r *Reader) {
 		q := newFakeQueue(t, c)
@@ -218,9 +234,12 @@ func TestReaderRemembersAndForgets(t *testing.T) {
 func TestWhatCannotBeReadIsUnknown(t *testing.T) {
 	c := chtest.SharedCluster(t)
 	c.Nodes[0].Exec(t, "CREATE TABLE "+c.NewDatabase(t)+".t ON CLUSTER main (a UInt8) ENGINE = Memory")
-	for path, mention := range map[string]string{"/no/such/path": "does not exist", "/clickhouse": "other nodes", "/zookeeper/quota": "is empty, while"} {
+	for path, mention := range map[string]string{"/no/such/path": "does not exist", "/clickhouse": "other nodes", "/zookeeper/quota": "is not this server's"} {
 		bothWays(t, c, Options{Path: path}, func(t *testing.T, r *Reader) {
-			v := r.Check(t.Context(), onMain)
+			v, mention := r.Check(t.Context(), onMain), mention
+			if r.keeper == nil {
+				mention = "is not the server's queue, which is " + c.DDLPath()
+			}
 			if expect(t, v, "unknown", mention, "--ddl-path"); !v.Refuses() {
 				t.Error("unknown does not refuse")
 			}
@@ -237,6 +256,7 @@ func TestWhatCannotBeReadIsUnknown(t *testing.T) {
 }
 
 func TestChrootDigestTLSAndTheOperatorsPath(t *testing.T) {
+	t.Parallel()
 	const path, identity = "/clickhouse/shop/task_queue/ddl", "ch:sesame"
 	c := chtest.NewCluster(t, chtest.Options{Replicas: 1, DDLPath: path, ZooKeeperRoot: "/prod", ZooKeeperIdentity: identity})
 	c.Nodes[0].Exec(t, "CREATE DATABASE d ON CLUSTER main")
@@ -256,6 +276,7 @@ func TestChrootDigestTLSAndTheOperatorsPath(t *testing.T) {
 }
 
 func TestReaderOutlivesAKeeperRestart(t *testing.T) {
+	t.Parallel()
 	c := chtest.NewCluster(t, chtest.Options{Replicas: 1, ZooKeeperIdentity: "ch:sesame"})
 	readers := []*Reader{open(t, c.Nodes[0], Options{}), open(t, c.Nodes[0], direct(c, Options{ZooKeeper: ZooKeeper{Identity: "ch:sesame"}}))}
 	c.Nodes[0].Exec(t, "CREATE DATABASE before ON CLUSTER main")

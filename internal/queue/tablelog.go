@@ -2,14 +2,10 @@ package queue
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"ddlgate/internal/cluster"
-	"ddlgate/parser"
 )
-
-const queueTable = "system.distributed_ddl_queue"
 
 // tableLog reads system.distributed_ddl_queue, the source of last resort: the
 // server reads the whole queue for every SELECT, and shows no locks, tries or query ids.
@@ -21,54 +17,32 @@ type tableEntry struct {
 	reported []HostStatus
 }
 
-func (l tableLog) read(ctx context.Context, where string) ([]tableEntry, error) {
-	// One row for each entry, so that its text travels once.
-	rows, err := l.client.Query(ctx, `SELECT entry, any(entry_version) AS version, any(query) AS text, any(settings) AS changed,
-		any(initiator_host) AS from_host, any(initiator_port) AS from_port, toUnixTimestamp(any(query_create_time)) AS created,
-		groupArray(ifNull(host, '')) AS hosts, groupArray(ifNull(port, 0)) AS ports, groupArray(ifNull(toString(status), '')) AS states,
-		groupArray(ifNull(exception_code, 0)) AS codes, groupArray(ifNull(exception_text, '')) AS messages,
-		groupArray(ifNull(toUnixTimestamp(query_finish_time), 0)) AS times
-		FROM (SELECT * FROM `+queueTable+` WHERE `+where+` ORDER BY entry, host, port) GROUP BY entry ORDER BY entry`)
-	var entries []tableEntry
-	for _, row := range rows {
-		if entry, ok := tableEntryOf(row); ok {
-			entries = append(entries, entry)
+func (l tableLog) read(ctx context.Context, name string) ([]tableEntry, error) {
+	rows, err := l.client.QueueEntries(ctx, name)
+	entries := make([]tableEntry, len(rows))
+	for i, row := range rows {
+		number, _ := entryNumber(row.Name)
+		entry := tableEntry{Entry: &Entry{
+			Name: row.Name, Number: number, Created: row.Created, Version: row.Version, Query: row.Query, Initiator: row.Initiator, Settings: row.Settings,
+		}}
+		for _, host := range row.Hosts {
+			report := HostStatus{Host: host.Host}
+			if host.Active {
+				report.State = Active
+			} else if host.Finished {
+				report.State, report.Code, report.Message, report.Since = Finished, host.Code, host.Message, host.Ended
+			}
+			entry.Hosts, entry.reported = append(entry.Hosts, host.Host), append(entry.reported, report)
 		}
+		entries[i] = entry
 	}
 	return entries, err
 }
 
-// tableEntryOf reports false for an entry that is being removed.
-func tableEntryOf(row cluster.Row) (tableEntry, bool) {
-	number, ok := entryNumber(row.String("entry"))
-	entry := tableEntry{Entry: &Entry{
-		Name: row.String("entry"), Number: number, Created: row.Time("created"),
-		Version: int(row.Int("version")), Query: row.String("text"), Settings: row.Map("changed"),
-	}}
-	if from := row.String("from_host"); from != "" {
-		entry.Initiator = cluster.JoinAddress(from, int(row.Int("from_port")))
-	}
-	ports, codes, times := row.Ints("ports"), row.Ints("codes"), row.Ints("times")
-	states, messages := row.Strings("states"), row.Strings("messages")
-	for i, name := range row.Strings("hosts") {
-		report := HostStatus{Host: cluster.JoinAddress(name, int(ports[i]))}
-		switch states[i] {
-		case "Removing":
-			return tableEntry{}, false
-		case "Active":
-			report.State = Active
-		case "Finished":
-			report.State, report.Code, report.Message, report.Since = Finished, int(codes[i]), messages[i], time.Unix(times[i], 0).UTC()
-		}
-		if name != "" {
-			entry.Hosts, entry.reported = append(entry.Hosts, report.Host), append(entry.reported, report)
-		}
-	}
-	return entry, ok
-}
+func (tableLog) lastRead() ([]*Entry, bool) { return nil, false }
 
 func (l tableLog) entries(ctx context.Context) ([]*Entry, error) {
-	read, err := l.read(ctx, "1")
+	read, err := l.read(ctx, "")
 	entries := make([]*Entry, len(read))
 	for i, entry := range read {
 		entries[i] = entry.Entry
@@ -77,7 +51,7 @@ func (l tableLog) entries(ctx context.Context) ([]*Entry, error) {
 }
 
 func (l tableLog) status(ctx context.Context, entry Entry) (Status, error) {
-	read, err := l.read(ctx, fmt.Sprintf("entry = %s", parser.QuoteString(entry.Name)))
+	read, err := l.read(ctx, entry.Name)
 	if err != nil || len(read) == 0 {
 		return Status{Vanished: err == nil}, err
 	}
@@ -85,7 +59,7 @@ func (l tableLog) status(ctx context.Context, entry Entry) (Status, error) {
 }
 
 func (l tableLog) progress(ctx context.Context, matters func(string) bool) (*logState, error) {
-	read, err := l.read(ctx, "1")
+	read, err := l.read(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +78,7 @@ func (l tableLog) progress(ctx context.Context, matters func(string) bool) (*log
 			reached.advance(report.Host, entry.Number)
 		}
 	}
-	state := &logState{source: queueTable}
+	state := &logState{source: cluster.QueueTable}
 	for i, entry := range read {
 		state.entries = append(state.entries, entry.Entry)
 		if open := reached.open(entry.Entry, entry.Hosts, all[i], matters); open != nil {

@@ -138,14 +138,14 @@ func (j *judgement) judgeHost(sc *scope, m member) reports.QueueState {
 	entry, name := j.headOf(sc, m, facts)
 	h := hold{scope: sc, member: m, entry: entry, active: entry != nil && entry.isActive(name)}
 	live, recorded := sc.log.live[m.address]
-	// A liveness node proves a Keeper session, and that the worker knows its name.
+	// A liveness node proves that the worker knows its name. It outlasts a killed or frozen server.
 	state := reports.QueueClear
 	switch {
+	case cluster.Down(facts.err):
+		return j.block(finding{cause: reports.CauseHostDown, hold: h, evidence: "does not answer"})
 	case live && facts.err != nil:
 		j.warn("%s has a Keeper session, but its mutations and replicas were not checked: %v", m.address, facts.err)
 	case live:
-	case cluster.Down(facts.err):
-		return j.block(finding{cause: reports.CauseHostDown, hold: h, evidence: "does not answer"})
 	case recorded && (sc.database || j.keeperOnly) && !h.active:
 		return j.block(finding{cause: reports.CauseHostDown, hold: h, evidence: "has no Keeper session"})
 	case facts.err != nil:
@@ -175,7 +175,8 @@ func (j *judgement) headOf(sc *scope, m member, facts *hostFacts) (*openEntry, s
 	rest := *sc.log
 	for {
 		entry, name := rest.head(m)
-		skipped := entry != nil && !sc.database && facts.processed > 0 && entry.Number <= facts.processed && !entry.isActive(name)
+		skipped := entry != nil && !sc.database && facts.processed > 0 && entry.Number <= facts.processed && !entry.isActive(name) &&
+			facts.failures[entry.Entry].Code == 0
 		if !skipped || sc.log.outrunBy(facts) || facts.membership[sc.name] == unrecognised || (hold{member: m, entry: entry}).shard().givenUp() {
 			return entry, name
 		}

@@ -52,7 +52,16 @@ func (s scene) mutation(id, command string, hosts ...string) {
 	for _, host := range hosts {
 		s.hosts[host].mutations = append(s.hosts[host].mutations,
 			cluster.Mutation{Table: events, ID: id, Command: command, Created: noon.Add(-2 * time.Hour), PartsToDo: 3})
+		s.hosts[host].merges = []cluster.Merge{{Table: events, Mutation: true, Elapsed: time.Hour}}
 	}
+}
+
+// afterKill has a:1 work for so long on a part, for a mutation whose predecessor is gone.
+func (s scene) afterKill(elapsed time.Duration) {
+	s.running("ALTER TABLE shop.events ON CLUSTER main (MODIFY COLUMN n UInt32)", "a:1")
+	s.mutation("0000000002", "(MODIFY COLUMN n UInt32)", "a:1")
+	s.hosts["a:1"].merges[0].Elapsed, s.hosts["a:1"].replicas = elapsed, []cluster.Replica{{Table: events, Path: "/t"}}
+	s.mutationIDs = map[string][]cluster.Node{"/t/mutations": {{Name: "0000000000"}, {Name: "0000000002"}}}
 }
 
 func (s scene) verdict() Verdict {
@@ -79,11 +88,11 @@ func TestJudge(t *testing.T) {
 			s.mutation("0000000001", "(DELETE WHERE 1)", "a:1")
 			s.mutation("0000000002", "(MODIFY COLUMN n UInt32)", "a:1")
 		}},
-		"a type change": {want: "blocked mutation@a:1", mentions: []string{"half converted", "submit the statement again"}, set: func(s scene) {
+		"a type change": {want: "blocked mutation@a:1", mentions: []string{"OLD_TYPE", "submit the statement again"}, set: func(s scene) {
 			s.running("ALTER TABLE shop.events ON CLUSTER main (MODIFY COLUMN n UInt32)", "a:1")
 			s.mutation("0000000002", "(MODIFY COLUMN n UInt32)", "a:1")
 		}},
-		"DELETE FROM waits for the other replica": {want: "blocked mutation@a:1", mentions: []string{"up to 4 times"}, set: func(s scene) {
+		"DELETE FROM waits for the other replica": {want: "blocked mutation@a:1", mentions: []string{"KILL QUERY"}, set: func(s scene) {
 			s.running("ALTER TABLE shop.events ON CLUSTER main (UPDATE _row_exists = 0 WHERE 1)", "a:1")
 			s.mutation("0000000002", "(UPDATE _row_exists = 0 WHERE 1)", "b:1")
 		}},
@@ -93,8 +102,14 @@ func TestJudge(t *testing.T) {
 		}},
 		"OPTIMIZE": {want: "blocked long-statement@a:1", mentions: []string{"40% done", "SYSTEM STOP MERGES shop.events", `"elapsed_seconds": 3600`}, set: func(s scene) {
 			s.running("OPTIMIZE TABLE shop.events ON CLUSTER main FINAL", "a:1")
-			s.hosts["a:1"].merges = []merge{{table: events, elapsed: time.Hour, progress: 0.4}}
+			s.hosts["a:1"].merges = []cluster.Merge{{Table: events, Elapsed: time.Hour, Progress: 0.4}}
 		}},
+		"OPTIMIZE on its last try is not interrupted": {want: "blocked long-statement@a:1", mentions: []string{`"cure": []`}, set: func(s scene) {
+			s.running("OPTIMIZE TABLE shop.events ON CLUSTER main FINAL", "a:1").shards = []shardState{{hosts: []string{"a:1"}, tries: 4, executor: "a:1"}}
+			s.hosts["a:1"].merges, s.hosts["a:1"].replicas = []cluster.Merge{{Table: events}}, []cluster.Replica{{Table: events}}
+		}},
+		"just after a kill":         {want: "blocked mutation@a:1", mentions: []string{"is moving", `"cure": []`}, set: func(s scene) { s.afterKill(time.Second) }},
+		"slow itself, after a kill": {want: "blocked mutation@a:1", mentions: []string{"KILL MUTATION"}, set: func(s scene) { s.afterKill(time.Minute) }},
 		"the worker runs a deleted entry": {want: "blocked long-statement@a:1", mentions: []string{"ddl_entry=" + name(0)}, set: func(s scene) {
 			s.running(addColumn).waiting = []string{"a:1"}
 			s.hosts["a:1"].running = map[string]*Entry{"": {Name: name(0), Query: "OPTIMIZE TABLE t"}}
@@ -178,7 +193,7 @@ func TestWhereToKillAMutation(t *testing.T) {
 		}
 		v := s.verdict()
 		expect(t, v, "blocked mutation@a:1,b:1,c:1,d:1")
-		if !slices.EqualFunc(v.Queue.Blockers[0].Cure, test.want, func(c reports.Cure, hosts []string) bool { return slices.Equal(c.Hosts, hosts) }) {
+		if !slices.EqualFunc(v.Queue.Blockers[0].Cure[1:], test.want, func(c reports.Cure, hosts []string) bool { return slices.Equal(c.Hosts, hosts) }) {
 			t.Errorf("%s:\n%s", title, dump(v))
 		}
 	}
