@@ -37,7 +37,7 @@ const (
 )
 
 // overrides are the findings that someone who insists on the two statements has to accept.
-var overrides = strings.Fields("--allow ttl-materialize --allow delete-mutation --allow unbounded-mutation --allow mutation-backlog --allow holds-queue")
+var overrides = strings.Fields("--allow ttl-materialize --allow delete-mutation --allow unbounded-mutation --allow mutation-backlog --allow stalls-queue")
 
 func (d *demo) replay() {
 	d.setUp()
