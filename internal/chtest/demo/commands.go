@@ -46,7 +46,10 @@ func (d *demo) ddlgate(status int, mention string, args ...string) string {
 }
 
 // run shows and runs the program against the first node.
-func (d *demo) run(args []string) (output string, exit int) {
+func (d *demo) run(args []string) (output string, exit int) { return d.runUntil(nil, args) }
+
+// runUntil also interrupts the program once a condition holds, if there is one.
+func (d *demo) runUntil(interrupt func() bool, args []string) (output string, exit int) {
 	node := d.cluster.Nodes[0]
 	args = slices.Concat(args, []string{"--host", node.Host, "--port", strconv.Itoa(node.Port)})
 	fmt.Fprintln(d.out, "$ ddlgate", commandLine(args))
@@ -60,9 +63,14 @@ func (d *demo) run(args []string) (output string, exit int) {
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "CLICKHOUSE_") || strings.HasPrefix(variable, "DDLGATE_")
 	}), "HOME="+d.dir, "XDG_CONFIG_HOME="+d.dir)
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		d.check(err)
+	d.check(cmd.Start())
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	if interrupt != nil {
+		chtest.Eventually(d, "the moment to interrupt ddlgate", func() bool { return len(ended) > 0 || interrupt() })
+		_ = cmd.Process.Signal(os.Interrupt) // if it has ended, its status says why
 	}
+	<-ended
 	fmt.Fprintf(d.out, "[exit %d]\n\n", cmd.ProcessState.ExitCode())
 	return text.String(), cmd.ProcessState.ExitCode()
 }

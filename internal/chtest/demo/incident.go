@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ const (
 	rowsLeft = 6 * rowsPerDay * 9 / 10
 
 	// A demo has no terabytes, so mutations write slowly, and like those of a large table take few parts at a time.
-	slowDisks = "<max_local_write_bandwidth>120000</max_local_write_bandwidth>"
+	slowDisks = "<max_local_write_bandwidth>80000</max_local_write_bandwidth>"
 	fewAtOnce = "number_of_free_entries_in_pool_to_execute_mutation = 32"
 )
 
@@ -76,9 +77,14 @@ func (d *demo) refuse() {
 }
 
 func (d *demo) force() {
-	d.narrate("3. They insist, and do not wait for either statement to end.")
-	for _, sql := range []string{deleteRows, modifyTTL} {
-		d.ddlgate(exitRunning, "", append([]string{"apply", "--timeout", "4s", "--query", sql}, overrides...)...)
+	d.narrate("3. They insist, and press Ctrl-C when each statement seems to hang.")
+	for i, sql := range []string{deleteRows, modifyTTL} {
+		mutating := func() bool {
+			return !slices.ContainsFunc(d.cluster.Nodes, func(n *chtest.Node) bool { return n.Int(d, "SELECT count() FROM system.mutations") <= i })
+		}
+		if _, exit := d.runUntil(mutating, append([]string{"apply", "--query", sql}, overrides...)); exit != exitRunning {
+			d.Fatalf("ddlgate apply should say that the statement is still running")
+		}
 	}
 
 	d.narrate("4. From now on even a CREATE times out, and the server's error does not say why.")
