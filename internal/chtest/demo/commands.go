@@ -81,7 +81,7 @@ func (d *demo) runPrintedCure(report string) {
 	var sql string
 	for line := range strings.Lines(report) {
 		switch line = strings.TrimSpace(line); {
-		case strings.HasPrefix(line, "-- on "):
+		case strings.HasPrefix(line, "-- ") && strings.Contains(line, " on "):
 			named := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == ',' })
 			hosts = slices.DeleteFunc(slices.Clone(d.cluster.Nodes), func(n *chtest.Node) bool { return !slices.Contains(named, n.Addr()) })
 		case line == "":

@@ -24,7 +24,7 @@ const (
 	rowsLeft = 6 * rowsPerDay * 9 / 10
 
 	// A demo has no terabytes, so mutations write slowly, and like those of a large table take few parts at a time.
-	slowDisks = "<max_local_write_bandwidth>80000</max_local_write_bandwidth>"
+	slowDisks = "<max_local_write_bandwidth>60000</max_local_write_bandwidth>"
 	fewAtOnce = "number_of_free_entries_in_pool_to_execute_mutation = 32"
 )
 
@@ -121,7 +121,7 @@ func (d *demo) goByPartition() {
 	d.narrate("6. The same file runs one partition at a time, while someone else creates tables.")
 	done, created := make(chan struct{}), make(chan string)
 	go func() { created <- d.createTablesUntil(done) }()
-	d.ddlgate(exitOK, "", "apply", "--by-partition", "cleanup.sql")
+	d.ddlgate(exitOK, "", "apply", "--by-partition", "--wait", "5m", "cleanup.sql")
 	close(done)
 	if failure := <-created; failure != "" {
 		d.Fatalf("%s", failure)
