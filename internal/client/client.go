@@ -117,6 +117,7 @@ func (c *client) connect(servers []cluster.Options) error {
 	defer stop()
 	var failures []error
 	for _, c.Live.Connection = range servers {
+		c.Live.Connection.Notify = func(line string) { c.say("ddlgate: %s", line) }
 		var err error
 		if c.console, err = gate.NewConsole(ctx, &c.Live); err == nil {
 			return nil

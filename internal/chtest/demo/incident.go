@@ -18,10 +18,10 @@ const (
 	createT2   = "create table t2 on cluster '{cluster}' (id UInt64) engine = MergeTree order by id"
 
 	// Each shard has a partition for each of these days, up to today. The three oldest are over a week old.
-	daysAgo    = "[0, 1, 2, 3, 4, 5, 10, 11, 12]"
+	daysAgo    = "[0, 1, 2, 3, 10, 11, 12]"
 	rowsPerDay = 40_000
 	// rowsLeft is what both statements leave on a host.
-	rowsLeft = 6 * rowsPerDay * 9 / 10
+	rowsLeft = 4 * rowsPerDay * 9 / 10
 
 	// A demo has no terabytes, so mutations write slowly, and like those of a large table take few parts at a time.
 	slowDisks = "<max_local_write_bandwidth>60000</max_local_write_bandwidth>"
@@ -45,13 +45,14 @@ func (d *demo) replay() {
 	d.refuse()
 	d.force()
 	d.cure()
+	d.takeBackTTL()
 	d.goByPartition()
 	d.narrate("That is all. The cluster is now stopped and its data removed.")
 }
 
 func (d *demo) setUp() {
 	d.narrate("1. A cluster of 3 shards x 2 replicas starts on loopback. Its disks are slowed,\n" +
-		"   so that a million rows take as long to rewrite as a large table would.")
+		"   so that a few megabytes take as long to rewrite as a large table would.")
 	d.cluster = chtest.NewCluster(d, chtest.Options{Shards: 3, Profile: slowDisks})
 	d.cluster.ExecEach(d, "CREATE TABLE t1 (dt Date, id UInt64, c1 UInt8, session UInt64) ENGINE = "+
 		chtest.ReplicatedEngine("default.t1")+" PARTITION BY dt ORDER BY id SETTINGS "+fewAtOnce)
@@ -117,8 +118,16 @@ func (d *demo) cure() {
 	fmt.Fprintln(d.out, "The CREATE has now reached all six hosts.")
 }
 
+func (d *demo) takeBackTTL() {
+	d.narrate("6. The new TTL still stands, and still rewrites the table. They take that back too.")
+	for _, sql := range []string{"kill mutation on cluster '{cluster}' where table = 't1'", "alter table t1 on cluster '{cluster}' remove ttl"} {
+		fmt.Fprintln(d.out, ":)", sql)
+		d.cluster.Nodes[0].Exec(d, sql)
+	}
+}
+
 func (d *demo) goByPartition() {
-	d.narrate("6. The same file runs one partition at a time, while someone else creates tables.")
+	d.narrate("7. The same file runs one partition at a time, while someone else creates tables.")
 	done, created := make(chan struct{}), make(chan string)
 	go func() { created <- d.createTablesUntil(done) }()
 	d.ddlgate(exitOK, "", "apply", "--by-partition", "--wait", "5m", "cleanup.sql")
