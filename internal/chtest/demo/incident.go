@@ -55,7 +55,7 @@ func (d *demo) setUp() {
 		"   so that a few megabytes take as long to rewrite as a large table would.")
 	d.cluster = chtest.NewCluster(d, chtest.Options{Shards: 3, Profile: slowDisks})
 	d.cluster.ExecEach(d, "CREATE TABLE t1 (dt Date, id UInt64, c1 UInt8, session UInt64) ENGINE = "+
-		chtest.ReplicatedEngine("default.t1")+" PARTITION BY dt ORDER BY id SETTINGS "+fewAtOnce)
+		chtest.ReplicatedEngine("default.t1")+" PARTITION BY dt ORDER BY id SETTINGS min_bytes_for_wide_part = 0, "+fewAtOnce)
 	for _, shard := range d.cluster.Shards() {
 		shard[0].Exec(d, fmt.Sprintf("INSERT INTO t1 SELECT today() - arrayJoin(%s) AS dt, number, number %% 10, cityHash64(number, dt) FROM numbers(%d)", daysAgo, rowsPerDay),
 			chtest.With("max_local_write_bandwidth", "0"))
@@ -136,7 +136,9 @@ func (d *demo) goByPartition() {
 		d.Fatalf("%s", failure)
 	}
 	for _, n := range d.cluster.Nodes {
-		if got := n.Value(d, "SELECT (count(), countIf(c1 = 1 OR dt < today() - 7)) FROM t1"); got != "("+strconv.Itoa(rowsLeft)+",0)" {
+		// The migration renews the expiry times, and a merge then drops the expired parts.
+		chtest.Eventually(d, "the old rows to expire on "+n.Name, func() bool { return n.Int(d, "SELECT countIf(dt < today() - 7) FROM t1") == 0 })
+		if got := n.Value(d, "SELECT (count(), countIf(c1 = 1)) FROM t1"); got != "("+strconv.Itoa(rowsLeft)+",0)" {
 			d.Fatalf("%s has (rows, rows that should be gone) = %s", n.Name, got)
 		}
 	}
