@@ -85,3 +85,28 @@ func Operands(st *parser.Statement, columns []*parser.Column) (exprs []*parser.E
 	}
 	return exprs
 }
+
+// OnTable reports whether a statement defines or changes a table, a view or a dictionary, other than by inserting.
+func OnTable(st *parser.Statement) bool {
+	return st.Target.Table != "" && (len(st.Commands) > 0 || st.Kind == parser.Truncate || DefinesTable(st))
+}
+
+// DefinesTable reports whether a statement makes, removes or renames a table, a view or a dictionary.
+func DefinesTable(st *parser.Statement) bool {
+	switch st.Kind {
+	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary,
+		parser.DropTable, parser.DropView, parser.DropDictionary,
+		parser.RenameTable, parser.Exchange, parser.Attach, parser.Detach, parser.Undrop:
+		return st.Target.Table != ""
+	}
+	return false
+}
+
+// DefinesDatabase reports whether a statement makes, removes or renames a database.
+func DefinesDatabase(st *parser.Statement) bool {
+	switch st.Kind {
+	case parser.CreateDatabase, parser.DropDatabase, parser.RenameDatabase, parser.Attach, parser.Detach:
+		return st.Target.Table == ""
+	}
+	return false
+}

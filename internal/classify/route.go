@@ -69,13 +69,11 @@ var keepsOnCluster = []parser.Kind{parser.RenameTable, parser.Exchange, parser.U
 
 // databaseReplicates reports whether a Replicated database carries a statement on its table, which may be nil, to its replicas.
 func databaseReplicates(st *parser.Statement, table *schema.Table, shards int) bool {
-	switch st.Kind {
-	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary, parser.CreateIndex,
-		parser.DropTable, parser.DropView, parser.DropDictionary, parser.DropIndex,
-		parser.RenameTable, parser.Exchange, parser.Attach, parser.Detach, parser.Undrop, parser.Truncate:
+	switch {
+	case DefinesTable(st), st.Kind == parser.Truncate:
 		// There is nothing to replicate of a DROP IF EXISTS that finds no table.
 		return !st.Temporary && (table != nil || !st.Guard.Present || st.Definition != nil || len(st.Others) > 0)
-	case parser.AlterTable, parser.Delete, parser.Update:
+	case ChangesTable(st) && st.Kind != parser.Optimize:
 		if all(st.Commands, staysInShard) {
 			return false
 		}
@@ -101,4 +99,15 @@ func staysInShard(c *parser.Command) bool {
 
 func all(commands []*parser.Command, is func(*parser.Command) bool) bool {
 	return !slices.ContainsFunc(commands, func(c *parser.Command) bool { return !is(c) })
+}
+
+// StaysOnReplica reports whether an ALTER of a replicated table has a command that the table does not carry to its other replicas.
+func StaysOnReplica(st *parser.Statement) bool {
+	return slices.ContainsFunc(st.Commands, func(c *parser.Command) bool {
+		switch c.Op {
+		case parser.OpModifySetting, parser.OpResetSetting, parser.OpModifyComment, parser.OpCommentColumn:
+			return true
+		}
+		return false
+	})
 }

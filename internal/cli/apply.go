@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -12,12 +11,10 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"ddlgate/internal/config"
 	"ddlgate/internal/gate"
 	"ddlgate/internal/journal"
-	"ddlgate/internal/runner"
 )
 
 func applyCommand() *cli.Command {
@@ -52,7 +49,7 @@ func apply(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	x := &gate.Execution{Progress: newProgress(c.App.ErrWriter)}
+	x := &gate.Execution{Events: newProgress(c.App.ErrWriter, false)}
 	if c.IsSet("resolve") {
 		if x.Resolve, err = config.OneOf("--resolve", c.String("resolve"), gate.ResolveDone, gate.ResolveRetry); err != nil {
 			return err
@@ -99,13 +96,4 @@ func interruptible(parent context.Context, timeout time.Duration) (ctx context.C
 		}
 	}()
 	return ctx, func() { cancel(nil) }
-}
-
-func newProgress(w io.Writer) *runner.Progress {
-	progress := &runner.Progress{Out: w}
-	if file, ok := w.(*os.File); ok && os.Getenv("TERM") != "dumb" {
-		progress.Width, _, _ = term.GetSize(int(file.Fd()))
-		progress.Width = max(progress.Width, 0)
-	}
-	return progress
 }

@@ -112,8 +112,7 @@ func runClient(c *cli.Context, args *client.Arguments) error {
 		Interruptible: func() (context.Context, func()) { return interruptible(c.Context, c.Duration("timeout")) },
 	}
 	if setup.Live.Waiting = nil; setup.Report.Format == reports.Text {
-		setup.Progress = newProgress(os.Stderr)
-		setup.Progress.Quiet = true
+		setup.Events = newProgress(os.Stderr, true)
 	}
 	exit, err := client.Run(args, setup)
 	if err != nil {

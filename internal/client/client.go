@@ -38,9 +38,9 @@ type Setup struct {
 	Stdin, Stdout, Stderr *os.File
 
 	// Options and Live say how to judge. Of the connection, only the DSN, the TLS files and SkipHosts are read.
-	Options  gate.Options
-	Live     gate.Live
-	Progress *runner.Progress
+	Options gate.Options
+	Live    gate.Live
+	Events  runner.Events
 	// Report says how the report is written to Stderr. Keep, if set, gets each final one too.
 	Report reports.Options
 	Keep   func(*reports.Report) error

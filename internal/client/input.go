@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"ddlgate/internal/classify"
 	"ddlgate/internal/gate"
-	"ddlgate/internal/runner"
 	"ddlgate/parser"
 )
 
@@ -140,7 +140,7 @@ func (s *script) sql(st *parser.Statement) string {
 
 // isGated reports whether the gate judges a statement: whether it is DDL, may be, or enters the queue.
 func isGated(st *parser.Statement) bool {
-	return !gate.Passes(st) && (st.Fault != nil || !runner.KeepsInSession(st))
+	return !gate.Passes(st) && (st.Fault != nil || !classify.ChangesSession(st))
 }
 
 // setRowsAside takes the rows out of the INSERTs of a text that is too large for the parser.

@@ -113,7 +113,7 @@ func (r *run) execute(ctx context.Context) (int, error) {
 		signal.Ignore(syscall.SIGPIPE)
 	}
 	x := &gate.Execution{
-		Progress: r.Progress, QueryID: r.options["query_id"],
+		Events: r.Events, QueryID: r.options["query_id"],
 		Approved: r.showFindings, Before: r.before, After: r.after, Pass: r.pass, Confirm: r.confirm,
 	}
 	outcome, err := r.console.Apply(ctx, r.gateOptions(r.script), x)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -108,17 +109,27 @@ func ReplicationQueue(ctx context.Context, each Route, hosts []Host, tables ...p
 	})
 }
 
-// OldTypes returns, for those of a table's columns whose parts on the host all have one other type than the table's, that type.
-func (c *Client) OldTypes(ctx context.Context, host Host, table parser.Name, columns []string) (map[string]string, error) {
+// OldTypesVia returns those of a table's columns whose parts, on any of the hosts, have another type than the table's.
+// It gives that type for each, or "" where there are several.
+func (c *Client) OldTypesVia(ctx context.Context, each Route, hosts []Host, table parser.Name, columns []string) (types map[string]string, err error) {
+	if len(columns) == 0 {
+		return nil, nil
+	}
 	filter := tableFilter([]parser.Name{table})
-	rows, err := c.On(ctx, host, Read{
-		Columns: "column, any(type) AS old", From: "system.parts_columns", Rest: "GROUP BY column HAVING uniqExact(type) = 1",
+	types = make(map[string]string)
+	for _, result := range each(ctx, hosts, Read{
+		Columns: "column, type", From: "system.parts_columns", Rest: "GROUP BY column, type",
 		Where: "active AND " + filter + " AND column IN " + quoteList(columns) +
 			" AND (column, type) NOT IN (SELECT name, type FROM system.columns WHERE " + filter + ")",
-	})
-	types := make(map[string]string)
-	for _, row := range rows {
-		types[row.String("column")] = row.String("old")
+	}) {
+		for _, row := range result.Rows {
+			column, old := row.String("column"), row.String("type")
+			if other, seen := types[column]; seen && other != old {
+				old = ""
+			}
+			types[column] = old
+		}
+		err = cmp.Or(err, result.Err)
 	}
 	return types, err
 }

@@ -65,6 +65,10 @@ type Call struct {
 	// Rows, if set, reads the result. It is not called if the statement has none, but
 	// the driver then ends a native session: leave it nil for such statements.
 	Rows func(driver.Rows) error
+
+	// settings are sent beside the text. idle, unless 0, has the server end the session if no other call comes in that time.
+	settings clickhouse.Settings
+	idle     time.Duration
 }
 
 // NewSession returns a session at the client's address. It connects on first use.
@@ -112,7 +116,8 @@ func (s *Session) Keep(ctx context.Context, call Call) error {
 
 // Override puts settings in force for the next calls on the open session. Their values are SQL
 // literals. It sends a SET, with this query id, only for those that are not in force already.
-func (s *Session) Override(ctx context.Context, queryID string, settings map[string]string) error {
+// Unless idle is 0, the server ends the session if the next call takes longer to come, and so never runs a late one.
+func (s *Session) Override(ctx context.Context, queryID string, settings map[string]string, idle time.Duration) error {
 	if err := s.Open(ctx); err != nil {
 		return err
 	}
@@ -122,10 +127,14 @@ func (s *Session) Override(ctx context.Context, queryID string, settings map[str
 			pairs = append(pairs, name+" = "+settings[name])
 		}
 	}
-	if pairs == nil {
+	call := Call{SQL: "SET " + strings.Join(pairs, ", "), QueryID: queryID, idle: idle}
+	switch {
+	case pairs == nil && idle == 0:
 		return nil
+	case pairs == nil:
+		call.SQL = "SELECT 1"
 	}
-	if err := s.sendInTime(ctx, Call{SQL: "SET " + strings.Join(pairs, ", "), QueryID: queryID}); err != nil {
+	if err := s.sendInTime(ctx, call); err != nil {
 		return err
 	}
 	maps.Copy(s.overrides, settings)
@@ -279,7 +288,7 @@ func (s *Session) send(ctx context.Context, call Call) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
 	undated = clickhouse.Context(undated,
-		clickhouse.WithQueryID(call.QueryID), clickhouse.WithParameters(call.Parameters), clickhouse.WithSettings(s.httpParameters(call)))
+		clickhouse.WithQueryID(call.QueryID), clickhouse.WithParameters(call.Parameters), clickhouse.WithSettings(s.parameters(call)))
 
 	// With no arguments, the driver binds nothing in the text.
 	var err error
@@ -320,10 +329,15 @@ func (s *Session) query(ctx context.Context, call Call) error {
 	return nil
 }
 
-// httpParameters starts a session with the first request, and insists on it after that.
-func (s *Session) httpParameters(call Call) clickhouse.Settings {
+// parameters also starts an HTTP session with the first request, and insists on it after that.
+func (s *Session) parameters(call Call) clickhouse.Settings {
 	parameters := clickhouse.Settings{}
-	if !s.client.Options().HTTP {
+	maps.Copy(parameters, call.settings)
+	http := s.client.Options().HTTP
+	if call.idle > 0 {
+		parameters[map[bool]string{false: "idle_connection_timeout", true: "session_timeout"}[http]] = int(call.idle.Seconds())
+	}
+	if !http {
 		return parameters
 	}
 	if s.httpID == "" {

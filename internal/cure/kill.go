@@ -3,6 +3,7 @@ package cure
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -47,6 +48,20 @@ func KillMutation(targets []Target) []Step {
 		}
 	}
 	return append(kills, repairs...)
+}
+
+// WayBack returns the statements that give each column of OldTypes its old type again, on one replica of each shard.
+func WayBack(targets []Target) (steps []Step) {
+	served := make(map[string]bool)
+	for _, t := range targets {
+		for _, column := range slices.Sorted(maps.Keys(t.OldTypes)) {
+			if sql, effect := wayBack(t, column); !served[t.Shard] {
+				steps = add(steps, t.Host, sql, effect)
+			}
+		}
+		served[t.Shard] = true
+	}
+	return steps
 }
 
 // Replicated tells by a mutation's id, which is a bare number on a replicated table and mutation_N.txt on a plain one.

@@ -12,6 +12,7 @@ import (
 	"ddlgate/internal/input"
 	"ddlgate/internal/inspect"
 	"ddlgate/internal/pending"
+	"ddlgate/internal/runner"
 	"ddlgate/internal/split"
 )
 
@@ -63,7 +64,7 @@ func pipeline(ctx context.Context, c command) (Result, error) {
 	// What an earlier run left under way ends first. The rest is judged on the schema that it leaves.
 	var r *run
 	if c.execution != nil {
-		defer c.execution.Progress.Clear()
+		defer c.execution.Events.Emit(runner.Event{Kind: runner.Idle})
 		r = newRun(c, conn, work)
 		if err := r.resume(ctx); err != nil {
 			return Result{}, err
@@ -80,11 +81,12 @@ func pipeline(ctx context.Context, c command) (Result, error) {
 	}
 
 	// Run.
-	if c.execution.Progress.Clear(); ctx.Err() != nil && result.Exit != Blocked {
+	c.execution.Events.Emit(runner.Event{Kind: runner.Idle})
+	if ctx.Err() != nil && result.Exit != Blocked {
 		err = fmt.Errorf("%w before anything was submitted", context.Cause(ctx))
 	}
 	if err == nil {
-		result.Exit, err = r.accept(result)
+		result.Exit, err = r.accept(ctx, result)
 	}
 	switch {
 	case err != nil:

@@ -75,8 +75,8 @@ const NoBaseline = pending.NoBaseline
 
 // Execution says how approved statements are run. Every field may be left out.
 type Execution struct {
-	Resolve  Resolution
-	Progress *runner.Progress
+	Resolve Resolution
+	Events  runner.Events
 	// Patience is how long a server may stay out of reach before the run gives up.
 	Patience time.Duration
 	// QueryID is that of every statement. Parameters fill their {name:Type}, in the server's escaped form.

@@ -31,8 +31,8 @@ func askQueue(ctx context.Context, c command, reader *queue.Reader, rest *pendin
 	}
 	request.Statements = distinct.Of(request.Statements)
 	tell := c.live.Waiting
-	if c.execution != nil && c.execution.Progress != nil {
-		tell = c.execution.Progress.Queue
+	if c.execution != nil && c.execution.Events != nil {
+		tell = c.execution.Events.Queue
 	}
 	ctx, stop := context.WithCancel(ctx)
 	q := &question{stop: stop, done: make(chan struct{})}

@@ -45,7 +45,7 @@ func newRun(c command, conn *connection, work *pending.Work) *run {
 		conn.runner = runner.New(conn.client, conn.queue, nil, runner.Options{})
 	}
 	conn.runner.Begin(work.Journal)
-	conn.runner.Options = runner.Options{Wait: c.live.Wait, Patience: x.Patience, QueryID: x.QueryID, Parameters: x.Parameters, Progress: x.Progress}
+	conn.runner.Options = runner.Options{Wait: c.live.Wait, Patience: x.Patience, QueryID: x.QueryID, Parameters: x.Parameters, Events: x.Events}
 	r := &run{
 		options: c.options, hooks: x, console: c.console, client: conn.client, runner: conn.runner, work: work,
 		report: &reports.Report{Notices: work.Notices}, rows: map[*pending.Statement][]*reports.Statement{}, expiries: map[parser.Name][]cluster.Partition{},
@@ -88,7 +88,7 @@ func (r *run) needsJudging() bool {
 }
 
 // accept takes over the judged statements, and returns whether they may run.
-func (r *run) accept(judged Result) (Exit, error) {
+func (r *run) accept(ctx context.Context, judged Result) (Exit, error) {
 	if err := refuseReplay(r.work, judged.Report.Statements); err != nil {
 		return 0, err
 	}
@@ -103,6 +103,15 @@ func (r *run) accept(judged Result) (Exit, error) {
 	}
 	if judged.Exit != Approved && (judged.Exit != Refused || r.hooks.Confirm == nil || !r.hooks.Confirm(r.report)) {
 		return judged.Exit, nil
+	}
+	var steps []*estimator.Step
+	for _, s := range r.report.Statements {
+		if r.work.Of(s.Step).Recorded() {
+			steps = append(steps, s.Step)
+		}
+	}
+	if err := runner.CheckGrants(ctx, r.client, steps); err != nil {
+		return 0, err
 	}
 	// This spares later runs the flag.
 	return Approved, r.work.Journal.Baseline(r.work.Baselined...)
@@ -218,6 +227,7 @@ func (r *run) stop(s *reports.Statement, err error) {
 func (r *run) task(written *pending.Statement, step *estimator.Step) runner.Task {
 	t := runner.Task{Step: step, Queue: queueStatement(step), Key: written.Key, Digest: written.Digest, Line: written.Line(), Place: written.Place()}
 	t.Key.Step, t.Label = step.Name, fmt.Sprintf("[%d/%d] %s", written.Index+1, len(r.work.Statements), t.Place)
+	t.Edited = written.Attempt(step.Name).State == ""
 	if steps := r.rows[written]; step.Replaces != nil {
 		t.Label += fmt.Sprintf(" step %d/%d", slices.IndexFunc(steps, func(s *reports.Statement) bool { return s.Step == step })+1, len(steps))
 	}

@@ -2,10 +2,8 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"ddlgate/internal/classify"
 
@@ -81,16 +79,8 @@ func (r *run) warnOfTable(ctx context.Context, steps []*reports.Statement) {
 			return id == "" || id == p.ID
 		})
 	}
-	when := "When the first of them expires could not be read: see delete_ttl_info_max in system.parts."
-	if i := slices.IndexFunc(partitions, awaits); i >= 0 {
-		p := partitions[i]
-		in := "that is any moment now"
-		if wait := p.Expires.Sub(r.client.Server.Now()); wait > time.Minute {
-			in = "in " + strings.TrimSuffix(wait.Round(time.Minute).String(), "0s")
-		}
-		when = fmt.Sprintf("The first part will be dropped at %s (%s), in the partition %s.", p.Expires.Format("2006-01-02 15:04:05 UTC"), in, p.ID)
-	}
-	warning := first.Step.File.Redact(fmt.Sprintf("%s has its new TTL, but its parts still expire by the old one. %s", table, when))
+	partitions = slices.DeleteFunc(slices.Clone(partitions), func(p cluster.Partition) bool { return !awaits(p) })
+	warning := runner.ExpiryWarning(table, partitions, r.client.Server.Now())
 	if first.Run == nil || first.Run.Message == "" {
 		first.Run = &reports.Run{Message: "rows may be lost unless this runs in time"}
 	}

@@ -37,7 +37,7 @@ func (r *run) finish(ctx context.Context, exit Exit) Result {
 	case r.stopper != nil:
 		file, line := r.stopper.Place()
 		exit, r.report.Verdict = r.exitOfStop(), fmt.Sprintf("stopped at %s:%d: %s", file, line, summary)
-		if r.work.Journal.Path != "" && r.stopper.Outcome != reports.Unknown {
+		if r.work.Journal.Lasts() && r.stopper.Outcome != reports.Unknown {
 			r.report.Verdict += "; the same command goes on from there"
 		}
 	case summary == "":

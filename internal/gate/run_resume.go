@@ -27,11 +27,20 @@ func (r *run) resume(ctx context.Context) error {
 	}
 	resolved := false
 	for _, written := range r.work.Statements {
+		var tasks []runner.Task
+		var rows []*reports.Statement
+		for _, a := range written.Edited() {
+			t := r.task(written, written.Step)
+			t.Key, t.Edited = a.Key, true
+			tasks, rows = append(tasks, t), append(rows, r.rows[written][0])
+		}
 		for _, s := range r.rows[written] {
-			if state := written.Attempt(s.Step.Name).State; !state.InFlight() && !state.Troubled() {
-				continue
+			if state := written.Attempt(s.Step.Name).State; state.InFlight() || state.Troubled() {
+				tasks, rows = append(tasks, r.task(written, s.Step)), append(rows, s)
 			}
-			used, err := r.resumeOne(ctx, r.task(written, s.Step), s)
+		}
+		for i, t := range tasks {
+			used, err := r.resumeOne(ctx, t, rows[i])
 			if resolved = resolved || used; err != nil || r.stopper != nil {
 				return err
 			}
@@ -66,7 +75,7 @@ func (r *run) adopt(ctx context.Context) error {
 func (r *run) resumeOne(ctx context.Context, t runner.Task, s *reports.Statement) (resolved bool, err error) {
 	result := runner.Result{Outcome: reports.Unknown}
 	if r.hooks.Resolve != ResolveDone || r.work.Journal.Attempt(t.Key).State.InFlight() {
-		result = r.runner.TakeUp(ctx, t)
+		result = r.runner.Resume(ctx, t)
 	}
 	attempt := r.work.Journal.Attempt(t.Key)
 	doubtful := result.Outcome == reports.Unknown && ctx.Err() == nil || attempt.State == journal.Failed && r.hooks.Resolve == ResolveDone
@@ -76,9 +85,15 @@ func (r *run) resumeOne(ctx context.Context, t runner.Task, s *reports.Statement
 		}
 		return false, nil
 	}
-	word := journal.Attempt{Key: t.Key, State: journal.NotRun, Digest: t.Digest, Line: t.Line, Succeeded: attempt.Succeeded, Resolved: true}
+	word := journal.Attempt{Key: t.Key, State: journal.NotRun, Digest: t.Digest, Line: t.Line, Resolved: true}
+	if !t.Edited {
+		word.Succeeded, word.Mutates, word.Marks = attempt.Succeeded, attempt.Mutates, attempt.Marks
+	}
 	if r.hooks.Resolve == ResolveDone {
 		word.State, s.Outcome = journal.Done, reports.AlreadyDone
+		if t.Edited {
+			word.Step = ""
+		}
 	}
 	r.notes.Notice("%s was settled by --resolve %s", t.Place, r.hooks.Resolve)
 	return true, r.work.Journal.Record(word)

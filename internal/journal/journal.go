@@ -1,143 +1,77 @@
-// Package journal records what apply has submitted, so that a rerun submits nothing twice.
+// Package journal records what apply has submitted, so that nothing is submitted twice.
 //
-// The file is JSON lines, and is only ever appended to. docs/apply.md has its format.
+// It is a list of records that is only ever appended to, in a table of the cluster or in a file. docs/journal.md has the format.
 package journal
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
+	"ddlgate/parser"
 )
 
-// DefaultPath is where the journal is kept unless --journal says otherwise.
-const DefaultPath = ".ddlgate/journal.jsonl"
+const version = 2
 
-const version = 1
+// store keeps the records, and keeps other runs from adding to them.
+type store interface {
+	// append returns once urgent records, and all before them, are safe. Others may follow a moment later.
+	append(records []record, urgent bool) error
+	sendWithin() time.Duration
+	close() error
+}
 
 // Journal is the state of every statement that has a record. The zero value
 // keeps its records in memory only. It is not safe for concurrent use.
 type Journal struct {
-	// Path is empty for a journal in memory.
-	Path string
+	// Name is the file's path or the table's name. It is empty for a journal in memory.
+	Name string
 
 	files     map[string]map[Key]Attempt
 	baselined map[string]bool
 	// cluster holds the ids of every run, so that servers may be replaced a few at a time.
-	cluster   map[string]bool
-	address   string
-	lastLocal Attempt
+	cluster map[string]bool
+	address string
+	// version is that of the last run. hasVersion1 says that any had version 1.
+	version     int
+	hasVersion1 bool
+	lastLocal   Attempt
 
-	lock *flock.Flock
-	file *os.File
+	// store is nil where the journal is only read.
+	store store
 	// run is written before this run's first record, so that a refused run leaves no trace.
 	run *Run
-	// torn says that the file ends in an unreadable line, and unended that it ends without a line feed.
-	torn, unended bool
-	// broken is the first failure to write. Nothing may follow a line that may be torn.
+	// broken is the first failure to write. Nothing may follow a record that may be torn.
 	broken error
 }
 
-// Read reads a journal without locking it. One that does not exist is empty.
-// What is then recorded stays in memory.
-func Read(path string) (*Journal, error) {
-	j := &Journal{Path: path}
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot read the journal: %w", err)
+func newJournal(name string, records []record) *Journal {
+	j := &Journal{Name: name}
+	for _, r := range records {
+		j.absorb(r)
 	}
-	if err := j.load(data); err != nil {
-		return nil, fmt.Errorf("cannot read the journal %s: %w", path, err)
-	}
-	return j, nil
+	return j
 }
 
-// Open locks a journal for this run, and reads it.
-func Open(path string) (*Journal, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, fmt.Errorf("cannot make the journal's folder: %w; choose another place with --journal", err)
+// Lasts reports whether a later run will see what is recorded.
+func (j *Journal) Lasts() bool { return j.store != nil }
+
+// SendWithin is how soon after its record a statement must reach the server, since another run may take over later. 0 is no limit.
+func (j *Journal) SendWithin() time.Duration {
+	if j.store == nil {
+		return 0
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the journal: %w; choose another place with --journal", err)
-	}
-	lock, err := lockFor(file)
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	j, err := Read(path)
-	if err != nil {
-		return nil, errors.Join(err, lock.Unlock(), file.Close())
-	}
-	j.lock, j.file = lock, file
-	return j, nil
+	return j.store.sendWithin()
 }
 
-// lockFor locks a file beside the journal: on Windows a lock on the journal itself would keep plan from reading it.
-func lockFor(file *os.File) (*flock.Flock, error) {
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("the journal %s is not an ordinary file", file.Name())
-	}
-	path, err := filepath.EvalSymlinks(file.Name())
-	if err != nil {
-		return nil, fmt.Errorf("cannot lock the journal: %w", err)
-	}
-	lock := flock.New(path+".lock", flock.SetPermissions(0o644))
-	switch locked, err := lock.TryLock(); {
-	case err != nil:
-		return nil, fmt.Errorf("cannot lock the journal: %w", err)
-	case !locked:
-		return nil, fmt.Errorf("another apply is using the journal %s; wait until it ends, then run this again", file.Name())
-	}
-	return lock, nil
-}
-
-// Close releases the journal. Every record is on disk already.
+// Close writes what is left, and lets other runs in. A later run makes up for records that it cannot write.
 func (j *Journal) Close() {
-	if j.file != nil {
-		_ = j.file.Close()
-		_ = j.lock.Unlock()
+	if j.store != nil {
+		_ = j.store.close()
+		j.store = nil
 	}
-}
-
-func (j *Journal) load(data []byte) error {
-	number, firstBad := 0, 0
-	for line := range bytes.Lines(data) {
-		number++
-		var r record
-		switch err := json.Unmarshal(line, &r); {
-		case len(bytes.TrimSpace(line)) == 0:
-		case err != nil && mayBeTorn(line):
-			firstBad = cmp.Or(firstBad, number)
-		case r.Version > version:
-			return fmt.Errorf("it has version %d, and this ddlgate reads version %d; upgrade ddlgate", r.Version, version)
-		case j.cluster == nil && (r.Type != typeRun || r.Version < 1):
-			return errors.New("it is not a journal of ddlgate")
-		case err != nil, firstBad > 0 && !r.AfterTorn, !r.valid():
-			return fmt.Errorf("line %d is damaged; restore the file, or move it away and use --baseline", cmp.Or(firstBad, number))
-		default:
-			firstBad = 0
-			j.absorb(r)
-		}
-	}
-	j.torn, j.unended = firstBad > 0, len(data) > 0 && data[len(data)-1] != '\n'
-	return nil
-}
-
-// mayBeTorn accepts the start of a record, and the zeros that a power cut leaves.
-func mayBeTorn(line []byte) bool {
-	start := []byte(`{"type":"`)
-	line = bytes.TrimRight(line, "\x00\r\n")
-	return !json.Valid(line) && (bytes.HasPrefix(line, start) || bytes.HasPrefix(start, line) || line[0] == 0)
 }
 
 func (r record) valid() bool {
@@ -148,7 +82,7 @@ func (r record) valid() bool {
 		if r.Attempt == nil || r.Statement < 1 || !slices.Contains(states, r.State) {
 			return false
 		}
-		return r.State != Queued && r.State != Stuck || r.Position != nil && len(r.Entries) > 0
+		return r.State != Queued && r.State != Stuck || (r.Position != nil || r.Positions != nil) && len(r.Entries) > 0
 	case typeBaseline, typeForget:
 		return r.Attempt != nil
 	}
@@ -162,7 +96,7 @@ func (j *Journal) absorb(r record) {
 	}
 	switch r.Type {
 	case typeRun:
-		j.address = r.Address
+		j.address, j.version, j.hasVersion1 = r.Address, r.Format, j.hasVersion1 || r.Format == 1
 		for _, id := range r.Cluster {
 			j.cluster[id] = true
 		}
@@ -170,6 +104,7 @@ func (j *Journal) absorb(r record) {
 		if j.files[r.File] == nil {
 			j.files[r.File] = map[Key]Attempt{}
 		}
+		r.Version = j.version
 		j.files[r.File][r.Key] = *r.Attempt
 		if r.Local {
 			j.lastLocal = *r.Attempt
@@ -185,58 +120,37 @@ func (j *Journal) absorb(r record) {
 func (j *Journal) Bind(run Run) error {
 	if len(j.cluster) > 0 && !slices.ContainsFunc(run.Cluster, func(id string) bool { return j.cluster[id] }) {
 		return fmt.Errorf("the journal %s belongs to another cluster: it was last used at %s, and knows none of the servers at %s; "+
-			"give each cluster its own --journal, and a rebuilt cluster a new one", j.Path, j.address, run.Address)
+			"give each cluster its own --journal, and a rebuilt cluster a new one", j.Name, j.address, run.Address)
 	}
 	j.run = &run
 	return nil
 }
 
-// write returns when the records are on disk.
-func (j *Journal) write(records ...record) error {
-	first := j.run != nil
-	if first {
-		records = slices.Insert(records, 0, record{Type: typeRun, Version: version, AfterTorn: j.torn, Run: j.run})
+func (j *Journal) write(urgent bool, records ...record) error {
+	if j.run != nil {
+		records = slices.Insert(records, 0, record{Type: typeRun, Format: version, Run: j.run})
 	}
-	if j.file != nil && j.broken == nil {
-		j.broken = j.appendLines(records, first)
+	for i := range records {
+		records[i].At = time.Now().UTC().Truncate(time.Millisecond)
+	}
+	if j.store != nil && j.broken == nil {
+		j.broken = j.store.append(records, urgent)
 	}
 	if j.broken != nil {
-		return fmt.Errorf("cannot write the journal: %w", j.broken)
+		return fmt.Errorf("cannot write the journal %s: %w", j.Name, j.broken)
 	}
-	j.run, j.torn, j.unended = nil, false, false
+	j.run = nil
 	for _, r := range records {
 		j.absorb(r)
 	}
 	return nil
 }
 
-func (j *Journal) appendLines(records []record, first bool) error {
-	var lines bytes.Buffer
-	if j.unended {
-		lines.WriteByte('\n')
-	}
-	encoder := json.NewEncoder(&lines)
-	encoder.SetEscapeHTML(false)
-	for _, r := range records {
-		r.At = time.Now().UTC().Truncate(time.Millisecond)
-		if err := encoder.Encode(r); err != nil {
-			return err
-		}
-	}
-	if _, err := j.file.Write(lines.Bytes()); err != nil {
-		return err
-	}
-	if first {
-		// A new file outlasts a power cut only once its folder is synced. Not every system can do that.
-		if dir, err := os.Open(filepath.Dir(j.Path)); err == nil {
-			_, _ = dir.Sync(), dir.Close()
-		}
-	}
-	return j.file.Sync()
+// Record replaces what is known of a statement. Its progress need not be safe at once: the servers can show that again.
+func (j *Journal) Record(a Attempt) error {
+	progress := (a.State == Queued || a.State == Ran || a.State == Done || a.State == Split) && !a.Resolved
+	return j.write(!progress, record{Type: typeStatement, Attempt: &a})
 }
-
-// Record replaces what is known of a statement.
-func (j *Journal) Record(a Attempt) error { return j.write(record{Type: typeStatement, Attempt: &a}) }
 
 // Baseline records that files count as applied.
 func (j *Journal) Baseline(files ...string) error {
@@ -249,17 +163,17 @@ func (j *Journal) Baseline(files ...string) error {
 	if records == nil {
 		return nil
 	}
-	return j.write(records...)
+	return j.write(true, records...)
 }
 
 // Forget lets a file's statements run again.
 func (j *Journal) Forget(file string) error {
-	return j.write(record{Type: typeForget, Attempt: &Attempt{Key: Key{File: file}}})
+	return j.write(true, record{Type: typeForget, Attempt: &Attempt{Key: Key{File: file}}})
 }
 
 // Forced records why a statement went past the queue's verdict.
 func (j *Journal) Forced(key Key, reason string) error {
-	return j.write(record{Type: typeForced, Reason: reason, Attempt: &Attempt{Key: key}})
+	return j.write(false, record{Type: typeForced, Reason: parser.Mask(reason), Attempt: &Attempt{Key: key}})
 }
 
 // Attempt returns what is known of a statement: where that is nothing, its key alone.
@@ -291,3 +205,6 @@ func (j *Journal) Files() []string {
 
 // LastLocal returns the latest attempt that went to one server alone. Its Server is empty if there is none.
 func (j *Journal) LastLocal() Attempt { return j.lastLocal }
+
+// HasVersion1 reports whether any record may have a digest of version 1.
+func (j *Journal) HasVersion1() bool { return j.hasVersion1 }

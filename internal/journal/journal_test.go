@@ -68,10 +68,11 @@ func TestAnyTornEndLosesNothingElse(t *testing.T) {
 	whole, path := contents(t, clusterV1), filepath.Join(t.TempDir(), "journal")
 	for cut := 0; cut < len(whole); cut += 37 {
 		for _, tail := range []string{"", "\x00\x00\x00"} {
-			kept := &Journal{}
-			if err := kept.load(whole[:bytes.LastIndexByte(whole[:cut+1], '\n')+1]); err != nil {
+			records, _, err := decode(whole[:bytes.LastIndexByte(whole[:cut+1], '\n')+1])
+			if err != nil {
 				t.Fatal(err)
 			}
+			kept := newJournal("", records)
 			torn := string(whole[:cut+1]) + tail
 			if whole[min(cut+1, len(whole)-1)] == '\n' && whole[cut] != '\n' {
 				continue // the record is whole, but for its line feed
@@ -102,11 +103,11 @@ func TestWhatIsNoWholeJournalIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		lines[0] + lines[1][:20] + "\n" + lines[2]:                            "line 2 is damaged",
 		lines[0] + strings.Replace(lines[2], `"split"`, `"new"`, 1):           "line 2 is damaged",
-		lines[0] + strings.Replace(lines[0], `"version":1`, `"version":2`, 1): "upgrade ddlgate",
+		lines[0] + strings.Replace(lines[0], `"version":1`, `"version":3`, 1): "upgrade ddlgate",
 		"SELECT 1;\n": "not a journal",
 		lines[1]:      "not a journal",
 	} {
-		if err := new(Journal).load([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
 	}
@@ -116,13 +117,11 @@ func FuzzLoad(f *testing.F) {
 	f.Add(contents(f, serverV1))
 	f.Add(contents(f, clusterV1))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		j := &Journal{}
-		if j.load(data) != nil {
-			return
-		}
+		records, _, _ := decode(data)
+		j := newJournal("", records)
 		for _, file := range j.Files() {
 			for _, a := range j.Attempts(file) {
-				if a.Statement < 1 || a.State == Queued && a.Position == nil {
+				if a.Statement < 1 || a.State == Queued && a.Position == nil && a.Positions == nil {
 					t.Errorf("it took %+v", a)
 				}
 			}

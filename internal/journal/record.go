@@ -26,7 +26,9 @@ const (
 	// Failing says that it ran, and that its mutation was seen to fail.
 	Failing State = "failing"
 	// Stuck says that its entries are unfinished, and that the hosts were seen to fail at them again and again.
-	Stuck  State = "stuck"
+	Stuck State = "stuck"
+	// Killed says that it ran, and that its mutation went unfinished.
+	Killed State = "killed"
 	Failed State = "failed"
 	// NotRun says that it may be submitted again: it never arrived, or the operator said so.
 	NotRun State = "not-run"
@@ -35,13 +37,13 @@ const (
 	Done  State = "done"
 )
 
-var states = []State{Submitted, Queued, Ran, Failing, Stuck, Failed, NotRun, Split, Done}
+var states = []State{Submitted, Queued, Ran, Failing, Stuck, Killed, Failed, NotRun, Split, Done}
 
 // InFlight reports whether the servers may be at work on the statement, or have finished it unseen.
 func (s State) InFlight() bool { return s == Submitted || s == Queued || s == Ran }
 
 // Troubled reports whether the statement was last seen to fail. It may be edited, or tried again.
-func (s State) Troubled() bool { return s == Failing || s == Stuck || s == Failed }
+func (s State) Troubled() bool { return s == Failing || s == Stuck || s == Killed || s == Failed }
 
 // Binding reports whether the statement has run or may have, so that its text may no longer change.
 func (s State) Binding() bool { return s.InFlight() || s == Done }
@@ -61,9 +63,16 @@ type Attempt struct {
 	ServerName string `json:"server_name,omitempty"`
 	Local      bool   `json:"local,omitempty"`
 
-	// Position is the number of the queue's newest entry before the submission, or -1.
-	// It is absent where no queue was read.
+	// Reached lists the other hosts to which replication carried a local statement.
+	Reached []string `json:"reached,omitempty"`
+
+	// Positions has the number of the newest entry before the submission, or -1, for each log that
+	// the statement may have entered. A Replicated database's goes by its name, and the DDL queue by "".
+	Positions map[string]int64 `json:"positions,omitempty"`
+	// Position stands in place of Positions in version 1.
 	Position *int64 `json:"position,omitempty"`
+	// Log is the one that has the Entries.
+	Log string `json:"log,omitempty"`
 	// Initiator is how the server signs its entries, where that is known.
 	Initiator string   `json:"initiator,omitempty"`
 	Entries   []string `json:"entries,omitempty"`
@@ -72,6 +81,12 @@ type Attempt struct {
 	Marks map[string]int64 `json:"marks,omitempty"`
 	// Mutations has the ids of the statement's mutations, by Keeper path or else by host.
 	Mutations map[string][]string `json:"mutations,omitempty"`
+	// Mutates says that the statement is not done without a finished mutation.
+	Mutates bool `json:"mutates,omitempty"`
+	// UUIDs has, for each host, that of the table which the statement is to replace.
+	UUIDs map[string]string `json:"uuids,omitempty"`
+	// Followed says that later statements were queued behind it, and may have changed its definitions again.
+	Followed bool `json:"followed,omitempty"`
 	// Definition is a digest of how the server defined the target before the submission.
 	Definition string `json:"definition,omitempty"`
 
@@ -81,10 +96,29 @@ type Attempt struct {
 	Partial   bool     `json:"partial,omitempty"`
 	Succeeded []string `json:"succeeded,omitempty"`
 
+	// Harmless says that a second run straight after the first is safe.
+	Harmless bool `json:"harmless,omitempty"`
+
 	// Steps names those of a Split statement, in order.
 	Steps []string `json:"steps,omitempty"`
 	// Resolved says that the state is the operator's word.
 	Resolved bool `json:"resolved,omitempty"`
+
+	// Version is that of the run which recorded it.
+	Version int `json:"-"`
+}
+
+// MayHaveWritten reports whether the statement has failed after work that a second run would repeat.
+func (a Attempt) MayHaveWritten() bool {
+	return !a.Harmless && (a.Partial || a.State.Troubled() && a.State != Failed)
+}
+
+// Finished returns the attempt as done, without what served to follow it.
+func (a Attempt) Finished() Attempt {
+	return Attempt{
+		Key: a.Key, State: Done, Digest: a.Digest, Line: a.Line, Entries: a.Entries,
+		Server: a.Server, ServerName: a.ServerName, Local: a.Local, Reached: a.Reached,
+	}
 }
 
 // Run describes the run that writes the records after it.
@@ -108,8 +142,8 @@ const (
 type record struct {
 	Type string    `json:"type"`
 	At   time.Time `json:"at"`
-	// Version stands in each run, so that an old program stops at what a newer one added.
-	Version int `json:"version,omitempty"`
+	// Format is the version. It stands in each run, so that an old program stops at what a newer one added.
+	Format int `json:"version,omitempty"`
 	// AfterTorn vouches that the unreadable lines just before this one were the file's end.
 	AfterTorn bool   `json:"after_torn,omitempty"`
 	Reason    string `json:"reason,omitempty"`

@@ -112,7 +112,7 @@ func (n *names) refuseMoved(file string, statements []*Statement) error {
 		if first.Submitted() {
 			continue
 		}
-		for _, digest := range []string{first.Digest} {
+		for _, digest := range first.digests() {
 			for _, gone := range n.goneFrom(n.inProject(file).root)[digest] {
 				if gone.name != first.Key.File && repeats(statements[i:], gone.ran) {
 					return fmt.Errorf("%s has the statements of %s, which has run and is gone. If it was renamed, give it its old name back. "+
@@ -166,13 +166,18 @@ func (n *names) goneFrom(root string) map[string][]goneFile {
 
 // ofText names SQL by its statements. SQL that mends the failed statement of an earlier one goes on under its name.
 func (n *names) ofText(statements []*Statement) string {
-	digest := sha256.New()
+	current, version1 := sha256.New(), sha256.New()
 	for _, s := range statements {
-		fmt.Fprintln(digest, s.Digest)
+		fmt.Fprintln(current, s.Digest)
+		if n.journal.HasVersion1() {
+			fmt.Fprintln(version1, journal.Version1Digest(s.Step.File, s.Step.Statement, s.Step.Session.Database))
+		}
 	}
-	name := fmt.Sprintf("%s%.8x", textPrefix, digest.Sum(nil))
-	if n.journal.Knows(name) {
-		return name
+	name := fmt.Sprintf("%s%.8x", textPrefix, current.Sum(nil))
+	for _, known := range []string{name, fmt.Sprintf("%s%.8x", textPrefix, version1.Sum(nil))} {
+		if n.journal.Knows(known) {
+			return known
+		}
 	}
 	for _, known := range n.journal.Files() {
 		attempts := n.journal.Attempts(known)

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"ddlgate/internal/classify"
-	"ddlgate/internal/runner"
 	"ddlgate/internal/source"
 
 	"ddlgate/estimator"
@@ -179,7 +178,7 @@ func (w *Work) addFile(folder *input.Folder, file *input.File, unrecorded bool) 
 		s := &Statement{Folder: folder, File: file, Step: step, Index: len(w.Statements), Unrecorded: unrecorded, journal: w.Journal}
 		w.Statements, w.byStatement[step.Statement] = append(w.Statements, s), s
 		if !classify.ChangesSession(step.Statement) {
-			s.Digest = runner.Digest(step.File, step.Statement, step.Session.Database)
+			s.Digest = journal.Digest(step.File, step.Statement, step.Session.Database)
 			recorded = append(recorded, s)
 		}
 	}

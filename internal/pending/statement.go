@@ -8,7 +8,6 @@ import (
 	"ddlgate/internal/input"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
-	"ddlgate/internal/runner"
 )
 
 // Statement is a statement as it was written.
@@ -41,7 +40,25 @@ func (s *Statement) Line() int {
 func (s *Statement) Place() string { return fmt.Sprintf("%s:%d", s.Step.File.Name, s.Line()) }
 
 func (s *Statement) matches(a journal.Attempt) bool {
-	return a.Digest == s.Digest || runner.Matches(a.Digest, s.Step.File, s.Step.Statement, s.Step.Session.Database)
+	return a.Digest == s.Digest || slices.Contains(s.digests(), a.Digest)
+}
+
+func (s *Statement) digests() []string {
+	return journal.Digests(s.Step.File, s.Step.Statement, s.Step.Session.Database)
+}
+
+// Edited returns the attempts at an earlier text of the statement, or at its steps, that failed after they had written something.
+func (s *Statement) Edited() (attempts []journal.Attempt) {
+	whole := s.journal.Attempt(s.Key)
+	if whole.State == "" || !s.Recorded() || s.matches(whole) {
+		return nil
+	}
+	for _, step := range append([]string{""}, whole.Steps...) {
+		if a := s.journal.Attempt(journal.Key{File: s.Key.File, Statement: s.Key.Statement, Step: step}); a.MayHaveWritten() {
+			attempts = append(attempts, a)
+		}
+	}
+	return attempts
 }
 
 // Attempt returns what the journal has of the statement as it now reads, or of one of its steps.

@@ -164,7 +164,7 @@ func (r *Reader) readMutationDetails(ctx context.Context, s *snapshot, tables []
 		facts.oldTypes = make(map[parser.Name]map[string]string)
 		reads.Go(func() {
 			for table, columns := range converted {
-				facts.oldTypes[table], _ = r.client.OldTypes(ctx, facts.host, table, columns)
+				facts.oldTypes[table], _ = r.client.OldTypesVia(ctx, r.client.Each, []cluster.Host{facts.host}, table, columns)
 			}
 		})
 	}

@@ -6,148 +6,163 @@ import (
 	"slices"
 	"time"
 
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
-	"ddlgate/internal/lazy"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 )
 
 // Adopt looks for statements that are queued or mutating although the journal does not have them: a run
-// may have lost its journal. It records what it finds as in flight, for TakeUp. The tasks are in order.
+// may have lost its journal. It records what it finds as in flight, for Resume. The tasks are in order.
 func (r *Runner) Adopt(ctx context.Context, tasks []Task) error {
-	s := &search{Runner: r, places: map[queue.Statement]*flight{}, open: map[string][]queue.Entry{}, mutating: map[string][]cluster.HostMutations{}}
-	var flights []*flight
+	s := &search{open: map[place][]queue.Entry{}, mutating: map[string][]cluster.HostMutations{}, deliveries: map[place][]delivery{}}
+	var all []*execution
 	for _, t := range tasks {
-		f := r.flight(t)
-		f.resumed = true
-		flights = append(flights, f)
-		found, err := s.find(ctx, f)
+		e := r.execution(t)
+		e.resumed = true
+		all = append(all, e)
+		found, err := s.find(ctx, e)
 		if err != nil {
 			return err
 		}
 		if found {
-			return s.adopt(ctx, flights)
+			return adopt(ctx, all)
 		}
 	}
-	return nil
+	return context.Cause(ctx)
 }
+
+// place is a cluster, a database, or both.
+type place struct{ cluster, database string }
 
 // search remembers what Adopt has read.
 type search struct {
-	*Runner
-	// places has a flight that has been located, for each cluster and database.
-	places map[queue.Statement]*flight
-	// open has the unfinished entries of each cluster, and mutating the unfinished mutations.
-	open     map[string][]queue.Entry
+	deliveries map[place][]delivery
+	// open has the unfinished entries of each log, and mutating the unfinished mutations of each cluster.
+	open     map[place][]queue.Entry
 	mutating map[string][]cluster.HostMutations
 }
 
-func (s *search) locate(ctx context.Context, f *flight) {
-	place := queue.Statement{Cluster: f.Queue.Cluster, Table: parser.Name{Database: f.Queue.Table.Database}}
-	if known := s.places[place]; known != nil {
-		f.log, f.cluster, f.hosts = known.log, known.cluster, known.hosts
-		return
-	}
-	// What cannot be read here makes the queue's verdict unknown, which refuses the run.
-	_ = f.locate(ctx)
-	s.places[place] = f
-}
-
-// stepClause is what --by-partition adds to a mutation.
-var stepClause = lazy.Regexp(` IN PARTITION ID '[^']*'`)
-
 // find reports whether the statement is under way, and if so fills in its attempt.
-func (s *search) find(ctx context.Context, f *flight) (bool, error) {
-	s.locate(ctx, f)
-	if f.log != nil {
-		if _, known := s.open[f.cluster]; !known {
-			s.open[f.cluster], _ = f.unfinished(ctx)
+func (s *search) find(ctx context.Context, e *execution) (bool, error) {
+	at := place{cluster: e.st.Cluster}
+	if classify.OnTable(e.st) {
+		at.database = e.Step.Target.Database
+	}
+	if _, known := s.deliveries[at]; !known {
+		// What cannot be read here makes the queue's verdict unknown, which refuses the run.
+		if unread := e.findDeliveries(ctx); unread != nil {
+			e.deliveries = []delivery{direct{[]cluster.Host{e.client.Self()}}}
 		}
-		if found := f.twins(s.open[f.cluster]); found != nil {
-			if later := f.overtakingEntry(s.open[f.cluster], found); later != "" {
-				return false, f.overtaken(found[0].Name, later)
+		s.deliveries[at] = e.deliveries
+	}
+	e.deliveries, e.delivery = s.deliveries[at], s.deliveries[at][0]
+	for _, d := range e.logs() {
+		log := place{d.hosts()[0].Cluster, d.log().Database}
+		if _, known := s.open[log]; !known {
+			s.open[log] = unfinished(ctx, d)
+		}
+		if found := e.duplicates(s.open[log]); found != nil {
+			if later := e.overtakingEntry(s.open[log], found); later != "" {
+				return false, e.overtaken(found[0].Name, later)
 			}
-			return true, f.assume(ctx, found)
+			return true, e.assume(ctx, d, found)
 		}
 	}
-	if !slices.ContainsFunc(f.st.Commands, isMutation) || f.st.Kind == parser.Update {
+	if !slices.ContainsFunc(e.st.Commands, classify.IsMutation) || e.st.Kind == parser.Update {
 		return false, nil
 	}
-	if _, known := s.mutating[f.cluster]; !known {
-		s.mutating[f.cluster] = f.client.Mutations(ctx, f.hosts)
+	name := e.delivery.hosts()[0].Cluster
+	if _, known := s.mutating[name]; !known {
+		s.mutating[name] = e.client.Mutations(ctx, e.delivery.hosts())
 	}
+	return e.findRunningMutation(ctx, s.mutating[name])
+}
+
+func (e *execution) findRunningMutation(ctx context.Context, hosts []cluster.HostMutations) (bool, error) {
 	var oldest *cluster.Mutation
-	for _, h := range s.mutating[f.cluster] {
-		if twin, later := f.overtakingMutation(h.Mutations); later != "" {
-			return false, f.overtaken(twin, later)
+	for _, h := range hosts {
+		if duplicate, later := e.overtakingMutation(h.Mutations); later != "" {
+			return false, e.overtaken(duplicate, later)
 		}
 		for _, m := range h.Mutations {
 			switch {
-			case m.Table != f.Step.Target:
-			case f.likeMutation(mutation{commands: []string{m.Command}}) == same:
+			case m.Table != e.Step.Target:
+			case e.likeMutation(m.Command) == same:
 				if oldest == nil || m.Created.Before(oldest.Created) {
 					oldest = &m
 				}
-			case !harmlessTwice(f.st) && f.likeMutation(mutation{commands: []string{stepClause().ReplaceAllString(m.Command, "")}}) == same:
+			case !e.harmless() && e.likeMutation(withoutPartitions(m.Command)) == same:
 				return false, fmt.Errorf("%s is already under way by partition, as the mutation %s, and without its journal nothing shows which partitions are done; "+
-					"restore the journal, or see system.mutations and run the remaining steps by hand", f.Place, m.ID)
+					"restore the journal, or see system.mutations and run the remaining steps by hand", e.Place, m.ID)
 			}
 		}
 	}
-	if oldest == nil || slices.ContainsFunc(f.st.Commands, func(c *parser.Command) bool { return !isMutation(c) }) {
+	if oldest == nil || slices.ContainsFunc(e.st.Commands, func(c *parser.Command) bool { return !classify.IsMutation(c) }) {
 		return false, nil
 	}
-	return f.assumeMutation(ctx, *oldest)
-}
-
-// assumeMutation takes an unfinished mutation for the statement's.
-func (f *flight) assumeMutation(ctx context.Context, m cluster.Mutation) (found bool, err error) {
-	if f.onClusterQueue() {
-		// Without an entry it was run by hand, and perhaps on some shards only.
-		entries, err := f.log.After(ctx, -1)
-		twins := f.twins(entries)
-		if err != nil || twins == nil {
+	for _, d := range e.logs() {
+		entries, err := d.log().After(ctx, -1)
+		if err != nil {
 			return false, err
 		}
-		return true, f.assume(ctx, twins)
+		if found := e.duplicates(entries); found != nil {
+			return true, e.assume(ctx, d, found)
+		}
 	}
-	f.attempt = journal.Attempt{Key: f.Key, Digest: f.Digest, Line: f.Line, State: journal.Ran, Local: f.cluster == ""}
-	if err := f.retry(ctx, func() error { return f.session.Open(ctx) }); err != nil {
+	if e.st.Cluster != "" {
+		return false, nil // without an entry it was run by hand, and perhaps on some shards only
+	}
+	e.attempt = e.newAttempt(journal.Ran)
+	e.chooseDirect()
+	if err := e.retry(ctx, func() error { return e.openSession(ctx) }); err != nil {
 		return false, err
 	}
-	f.attempt.Server, f.attempt.ServerName = f.session.Server().ID, f.session.Server().Name
-	f.attempt.Marks, err = f.marks(ctx, func(other mutation) bool { return other.done && !other.created.After(m.Created) && other.id != m.ID })
-	return true, err
+	return true, e.noteMutations(ctx, func(m cluster.Mutation) bool { return m.Done && !m.Created.After(oldest.Created) && m.ID != oldest.ID })
 }
 
-// adopt records the last flight, which is under way, and settles those before it. A run goes in
+// withoutPartitions takes from a mutation's command what --by-partition adds.
+func withoutPartitions(command string) string {
+	var kept []byte
+	tokens, from := slices.Collect(parser.Tokens(command)), 0
+	for i := 0; i+3 < len(tokens); i++ {
+		if tokens[i].Is("IN") && tokens[i+1].Is("PARTITION") && tokens[i+2].Is("ID") {
+			kept, from = append(kept, command[from:tokens[i].Span.Start]...), tokens[i+3].Span.End
+		}
+	}
+	return string(kept) + command[from:]
+}
+
+// adopt records the last statement, which is under way, and settles those before it. A run goes in
 // order, so they have most likely run; but to skip one that has not, or repeat one that has, could lose data.
-func (s *search) adopt(ctx context.Context, flights []*flight) error {
-	last := flights[len(flights)-1]
-	adopted, next := []*flight{last}, last
-	for _, f := range slices.Backward(flights[:len(flights)-1]) {
-		var twins []queue.Entry
-		if f.log != nil && next.log != nil && f.log.Database == next.log.Database && next.attempt.Position != nil {
-			entries, err := f.log.After(ctx, -1)
+func adopt(ctx context.Context, all []*execution) error {
+	last := all[len(all)-1]
+	adopted, next := []*execution{last}, last
+	for _, e := range slices.Backward(all[:len(all)-1]) {
+		var found []queue.Entry
+		i := slices.IndexFunc(e.logs(), func(d delivery) bool { return next.entries != nil && d.log().Database == next.attempt.Log })
+		if i >= 0 {
+			entries, err := e.logs()[i].log().After(ctx, -1)
 			if err != nil {
 				return err
 			}
-			twins = f.twins(slices.DeleteFunc(entries, func(e queue.Entry) bool { return e.Number > *next.attempt.Position }))
+			found = e.duplicates(slices.DeleteFunc(entries, func(entry queue.Entry) bool { return entry.Number >= next.entries[0].Number }))
 		}
 		switch {
-		case twins != nil:
-			if err := f.assume(ctx, twins); err != nil {
+		case found != nil:
+			if err := e.assume(ctx, e.logs()[i], found); err != nil {
 				return err
 			}
-			adopted, next = append(adopted, f), f
-		case !Repeatable(f.st):
+			e.attempt.Followed = true
+			adopted, next = append(adopted, e), e
+		case classify.SafeToRepeat(e.st, e.Step.Table.Columns) != classify.Always:
 			return fmt.Errorf("%s is already under way on the server, and nothing shows whether %s ran before it; "+
-				"wait for it with `ddlgate queue --watch`, then run only what is left (for files, with --baseline)", last.Place, f.Place)
+				"wait for it with `ddlgate queue --watch`, then run only what is left (for files, with --baseline)", last.Place, e.Place)
 		}
 	}
-	for _, f := range slices.Backward(adopted) {
-		if err := f.record(f.attempt.State); err != nil {
+	for _, e := range slices.Backward(adopted) {
+		if err := e.record(e.attempt.State); err != nil {
 			return err
 		}
 	}
@@ -155,36 +170,37 @@ func (s *search) adopt(ctx context.Context, flights []*flight) error {
 }
 
 // adoptQueued takes the same statement for ours, if someone else has queued it since the run began.
-func (f *flight) adoptQueued(ctx context.Context) bool {
-	if f.attempt.State != "" || f.locate(ctx) != nil || f.log == nil {
+func (e *execution) adoptQueued(ctx context.Context) bool {
+	if e.attempt.State != "" || e.findDeliveries(ctx) != nil {
 		return false
 	}
-	open, _ := f.unfinished(ctx)
-	twins, before := f.twins(open), f.attempt
-	if twins == nil || f.overtakingEntry(open, twins) != "" || f.assume(ctx, twins) != nil {
-		f.attempt = before
-		return false
-	}
-	f.note("the same statement is queued already, as %s; waiting for that", some(f.attempt.Entries))
-	return true
-}
-
-func (f *flight) unfinished(ctx context.Context) ([]queue.Entry, error) {
-	var hosts []string
-	for _, host := range f.hosts {
-		if f.onClusterQueue() {
-			hosts = append(hosts, host.Address())
+	for _, d := range e.logs() {
+		open, before := unfinished(ctx, d), e.attempt
+		if found := e.duplicates(open); found != nil && e.overtakingEntry(open, found) == "" && e.assume(ctx, d, found) == nil {
+			e.note("the same statement is queued already, as %s; waiting for that", some(e.attempt.Entries))
+			return true
 		}
+		e.attempt = before
 	}
-	return f.log.Unfinished(ctx, hosts...)
+	return false
 }
 
-// twins returns the newest entries that are the statement: one for each of its tables, or none.
-func (f *flight) twins(entries []queue.Entry) (twins []queue.Entry) {
+// unfinished gives none where the log cannot be read. The queue's verdict then refuses the statement.
+func unfinished(ctx context.Context, d delivery) []queue.Entry {
+	var hosts []string
+	if !isDatabaseLog(d) {
+		hosts = addresses(d.hosts())
+	}
+	entries, _ := d.log().Unfinished(ctx, hosts...)
+	return entries
+}
+
+// duplicates returns the newest entries that are the statement: one for each of its tables, or none.
+func (e *execution) duplicates(entries []queue.Entry) (found []queue.Entry) {
 	for _, entry := range slices.Backward(entries) {
-		if f.likeEntry(entry) == same && !slices.ContainsFunc(twins, func(e queue.Entry) bool { return e.Query == entry.Query }) {
-			if twins = slices.Insert(twins, 0, entry); len(twins) > len(f.st.Others) {
-				return twins
+		if e.likeEntry(entry) == same && !slices.ContainsFunc(found, func(other queue.Entry) bool { return other.Query == entry.Query }) {
+			if found = slices.Insert(found, 0, entry); len(found) > len(e.st.Others) {
+				return found
 			}
 		}
 	}
@@ -192,15 +208,12 @@ func (f *flight) twins(entries []queue.Entry) (twins []queue.Entry) {
 }
 
 // assume fills in the attempt as if it had made these entries.
-func (f *flight) assume(ctx context.Context, entries []queue.Entry) (err error) {
-	position := entries[0].Number - 1
-	f.attempt = journal.Attempt{Key: f.Key, Digest: f.Digest, Line: f.Line, State: journal.Queued, Position: &position}
-	for _, entry := range entries {
-		f.attempt.Entries = append(f.attempt.Entries, entry.Name)
-	}
-	if f.Step.Effect.Mutation {
-		const clocksDiffer = 2 * time.Second
-		f.attempt.Marks, err = f.marks(ctx, func(m mutation) bool { return m.done && m.created.Before(entries[0].Created.Add(-clocksDiffer)) })
-	}
-	return err
+func (e *execution) assume(ctx context.Context, d delivery, entries []queue.Entry) error {
+	const clocksDiffer = 2 * time.Second
+	e.attempt = e.newAttempt(journal.Queued)
+	e.attempt.Positions = map[string]int64{d.log().Database: entries[0].Number - 1}
+	e.chooseLog(d, entries)
+	return e.noteMutations(ctx, func(m cluster.Mutation) bool {
+		return m.Done && m.Created.Before(entries[0].Created.Add(-clocksDiffer))
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-zookeeper/zk"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"ddlgate/internal/chtest"
@@ -329,3 +330,14 @@ const (
 )
 
 var noWait = chtest.With("distributed_ddl_task_timeout", "0")
+
+func removeTree(t *testing.T, conn *zk.Conn, path string) {
+	t.Helper()
+	children, _, _ := conn.Children(path)
+	for _, child := range children {
+		removeTree(t, conn, path+"/"+child)
+	}
+	if err := conn.Delete(path, -1); err != nil {
+		t.Fatal(path, err)
+	}
+}

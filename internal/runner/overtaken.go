@@ -12,19 +12,19 @@ import (
 // A statement that is under way stands for the user's only if nothing behind it undoes it.
 // Else the user may as well be reverting that, and to wait would lose the revert.
 
-func (f *flight) overtaken(twin, later string) error {
+func (e *execution) overtaken(duplicate, later string) error {
 	return fmt.Errorf("%s is already under way as %s, but %s behind it changes the same again; wait for both with "+
-		"`ddlgate queue --watch`, and run the statement once more only if it is to come last", f.Place, twin, later)
+		"`ddlgate queue --watch`, and run the statement once more only if it is to come last", e.Place, duplicate, later)
 }
 
-// overtakingEntry names an entry after the twins that may undo the statement.
-func (f *flight) overtakingEntry(open, twins []queue.Entry) string {
+// overtakingEntry names an entry after the duplicates that may undo the statement.
+func (e *execution) overtakingEntry(open, duplicates []queue.Entry) string {
 	for _, entry := range open {
-		if entry.Number <= twins[len(twins)-1].Number {
+		if entry.Number <= duplicates[len(duplicates)-1].Number {
 			continue
 		}
 		for _, st := range parser.ParseSQL(entry.Query).Statements {
-			if st.Target != (parser.Name{}) && st.Target == f.Step.Target && undoes(st, f.st) {
+			if st.Target != (parser.Name{}) && st.Target == e.Step.Target && undoes(st, e.st) {
 				return entry.Name
 			}
 		}
@@ -32,18 +32,18 @@ func (f *flight) overtakingEntry(open, twins []queue.Entry) string {
 	return ""
 }
 
-// overtakingMutation names the statement's newest twin on a host, and a mutation after it that may undo it.
-func (f *flight) overtakingMutation(mutations []cluster.Mutation) (twin, later string) {
+// overtakingMutation names the statement's newest duplicate on a host, and a mutation after it that may undo it.
+func (e *execution) overtakingMutation(mutations []cluster.Mutation) (duplicate, later string) {
 	for _, m := range mutations {
 		switch {
-		case m.Table != f.Step.Target:
-		case f.likeMutation(mutation{commands: []string{m.Command}}) == same:
-			twin, later = m.ID, ""
-		case twin != "" && undoes(parser.ParseSQL("ALTER TABLE t " + m.Command).Statements[0], f.st):
+		case m.Table != e.Step.Target:
+		case e.likeMutation(m.Command) == same:
+			duplicate, later = m.ID, ""
+		case duplicate != "" && undoes(parser.ParseSQL("ALTER TABLE t " + m.Command).Statements[0], e.st):
 			later = m.ID
 		}
 	}
-	return twin, later
+	return duplicate, later
 }
 
 // undoes reports whether a later statement on the same table changes what an earlier one writes or reads.

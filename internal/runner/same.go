@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"ddlgate/internal/lazy"
+	"ddlgate/internal/classify"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 )
@@ -82,9 +83,6 @@ func (n normaliser) command(st *parser.Statement, c *parser.Command) string {
 	return c.Name + " " + c.NewName + " " + n.text(c.Span, st.ClusterSpan, exprs)
 }
 
-// added matches what the server adds to a CREATE before it queues it.
-var added = lazy.Regexp(` (to inner )?uuid '[0-9a-f-]{36}'| (, |settings )index_granularity 8192$`)
-
 func (n normaliser) body(st *parser.Statement) string {
 	var exprs []*parser.Expr
 	if d := st.Definition; d != nil {
@@ -97,7 +95,11 @@ func (n normaliser) body(st *parser.Statement) string {
 		}
 	}
 	text := n.text(parser.Span{Start: st.Span.Start, End: cmp.Or(st.BodyEnd, st.Span.End)}, st.ClusterSpan, exprs)
-	return strings.Replace(added().ReplaceAllString(text, ""), " no delay", " sync", 1)
+	// The server adds this setting to a CREATE before it queues it.
+	for _, added := range []string{" , index_granularity 8192", " settings index_granularity 8192"} {
+		text = strings.TrimSuffix(text, added)
+	}
+	return strings.Replace(text, " no delay", " sync", 1)
 }
 
 func ttlExprs(rules []parser.TTLRule) (exprs []*parser.Expr) {
@@ -165,18 +167,26 @@ func expanded(e *parser.Expr) *parser.Expr {
 	return e
 }
 
-// words drops from text what the server adds or changes at will: brackets, equals signs, case, quotes around names, the database.
+// words drops from text what the server adds or changes at will: brackets, equals signs, case, quotes around names, the database, UUIDs.
 func words(text, database string) string {
 	var kept []string
-	for _, t := range tokens(text) {
-		switch last := len(kept) - 1; {
-		case t == "(" || t == ")" || t == "=" && (last < 0 || !strings.ContainsAny(kept[last], "<>!")):
-		case t == "." && last >= 0 && kept[last] == strings.ToLower(database):
-			kept = kept[:last]
-		case t[0] == '\'' && len(t) > 1:
-			kept = append(kept, "'"+strings.ReplaceAll(t[1:len(t)-1], "''", `\'`)+"'")
+	drop := func(last ...string) bool {
+		from := len(kept) - len(last)
+		if from < 0 || !slices.Equal(kept[from:], last) {
+			return false
+		}
+		kept = kept[:from]
+		return true
+	}
+	for t := range parser.Tokens(text) {
+		switch {
+		case t.Kind == parser.TokenComment, t.Is("("), t.Is(")"), t.Is("="), t.Is("=="):
+		case t.Is(".") && drop(strings.ToLower(database)):
+		case t.Kind == parser.TokenString && (drop("to", "inner", "uuid") || drop("uuid")):
+		case t.Kind == parser.TokenString:
+			kept = append(kept, parser.QuoteString(t.Value()))
 		default:
-			kept = append(kept, strings.ToLower(strings.Trim(t, "`\"")))
+			kept = append(kept, strings.ToLower(t.Value()))
 		}
 	}
 	return strings.Join(kept, " ")
@@ -209,48 +219,59 @@ func (f *form) like(other *form, database, cluster string) likeness {
 }
 
 // database is the one that the server adds to the statement's names.
-func (f *flight) database() string { return cmp.Or(f.Step.Target.Database, f.Step.Session.Database) }
+func (e *execution) database() string { return cmp.Or(e.Step.Target.Database, e.Step.Session.Database) }
 
-func (f *flight) ownForm() *form {
-	if f.form == nil {
-		f.form = formOf(f.st.SQL, f.database())
+func (e *execution) ownForm() *form {
+	if e.form == nil {
+		e.form = formOf(e.st.SQL, e.database())
 	}
-	return f.form
+	return e.form
 }
 
-func (f *flight) likeEntry(entry queue.Entry) likeness {
-	if _, digest := tagOf(entry); digest != "" && digest == f.publicDigest() {
+func (e *execution) likeEntry(entry queue.Entry) likeness {
+	if _, digest := tagOf(entry); digest != "" && digest == e.publicDigest() {
 		return same
 	}
 	if entry.Err != nil {
 		return similar
 	}
-	return f.ownForm().like(formOf(entry.Query, f.database()), f.Step.Session.Database, f.cluster)
+	return e.ownForm().like(formOf(entry.Query, e.database()), e.Step.Session.Database, e.clusterName())
 }
 
-func (f *flight) likeMutation(m mutation) likeness {
-	own, text := f.ownForm(), strings.Join(m.commands, ", ")
+// likeMutation compares the statement with the command of system.mutations.
+func (e *execution) likeMutation(text string) likeness {
+	own := e.ownForm()
 	if like, known := own.seen[text]; known {
 		return like
 	}
-	theirs := formOf("ALTER TABLE t "+text, f.database())
+	theirs := formOf("ALTER TABLE t "+text, e.database())
 	var ops []parser.Op
 	var commands []string
-	for i, c := range f.st.Commands {
-		if isMutation(c) {
+	for i, c := range e.st.Commands {
+		if classify.IsMutation(c) {
 			ops, commands = append(ops, own.ops[i]), append(commands, own.commands[i])
 		}
 	}
-	redefines := len(ops) < len(own.ops)
 	like := different
 	switch {
-	case len(ops) > 0 && slices.Equal(commands, theirs.commands):
+	case len(ops) > 0 && slices.Equal(commands, theirs.commands), slices.ContainsFunc(cure.Commands(text), e.starts):
 		like = same
-	case redefines && theirs.kind != parser.Unparsed && !slices.Contains(theirs.ops, parser.OpDelete) && !slices.Contains(theirs.ops, parser.OpUpdate):
-		like = same // a change of definition starts a mutation in the server's own words
-	case theirs.kind == parser.Unparsed, len(ops) > 0 && (redefines || slices.Equal(ops, theirs.ops)):
+	case theirs.kind == parser.Unparsed, len(ops) > 0 && slices.Equal(ops, theirs.ops):
 		like = similar
 	}
 	own.seen[text] = like
 	return like
+}
+
+// starts reports whether a change of definition in the statement starts a mutation with this command, which is in the server's own words.
+func (e *execution) starts(theirs *parser.Command) bool {
+	return slices.ContainsFunc(e.st.Commands, func(ours *parser.Command) bool {
+		switch {
+		case classify.IsMutation(theirs):
+			return theirs.Op == parser.OpMaterializeTTL && theirs.Partition == nil && classify.SetsTTL(ours)
+		case classify.SetsType(theirs):
+			return classify.SetsType(ours) && ours.Name == theirs.Name && ours.Column.Type.String() == theirs.Column.Type.String()
+		}
+		return ours.Name == theirs.Name && (ours.Op == theirs.Op || ours.Op == parser.OpClearColumn && theirs.Op == parser.OpDropColumn)
+	})
 }

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 	"ddlgate/reports"
-	"ddlgate/rules"
 )
 
 const (
@@ -23,199 +23,195 @@ const (
 	tagPrefix = "ddlgate-"
 	// witnessSuffix ends the query id of the SET that goes just before a submission.
 	witnessSuffix = "-set"
-	// lastWords is how long an interrupted run still waits for the answer to a submission.
-	lastWords = 2 * time.Second
+	// answerGrace is how long an interrupted run still waits for the answer to a submission.
+	answerGrace = 2 * time.Second
 )
 
 // submit checks the queue, and sends the statement. With no error, the attempt's state says what is known.
-func (f *flight) submit(ctx context.Context) error {
-	if adopted, err := f.awaitTurn(ctx); adopted || err != nil {
+func (e *execution) submit(ctx context.Context) error {
+	if adopted, err := e.awaitTurn(ctx); adopted || err != nil {
 		return err
 	}
-	before := f.attempt
-	if err := f.poll(ctx, func() (bool, error) { return true, f.prepare(ctx, before) }); err != nil {
-		f.attempt = before
-		return err
+	before := e.attempt
+	err := e.read(ctx, func() error { return e.prepare(ctx, before) })
+	if err == nil && e.verdict != nil {
+		err = e.journal.Forced(e.Key, e.verdict.Forced)
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
+		e.attempt.Sent = e.client.Server.Now().UTC().Truncate(time.Millisecond)
+		err = e.record(journal.Submitted)
 	}
-	if f.verdict != nil {
-		if err := f.journal.Forced(f.Key, f.safe(f.verdict.Forced)); err != nil {
-			return err
-		}
-	}
-	f.attempt.Sent = f.client.Server.Now().UTC().Truncate(time.Millisecond)
-	if err := f.record(journal.Submitted); err != nil {
+	if err != nil {
+		e.attempt = before
 		return err
 	}
 
 	// An answer that is moments away is worth more than a prompt exit: without it the outcome is in doubt.
 	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
-	err := f.send(patient)
-	if errors.Is(err, cluster.ErrNotSent) {
-		return f.record(journal.NotRun)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(answerGrace, cancel) })()
+	if err = e.send(patient); errors.Is(err, cluster.ErrNotSent) {
+		return e.record(journal.NotRun)
 	}
-	f.sent, f.refused = true, nil
-	switch {
+	e.sent, e.answer = true, nil
+	switch code := cluster.Code(err); {
 	case err == nil:
-		return f.accepted(patient)
-	case cluster.Code(err) != 0:
-		f.refused = err
-		return f.weighRefusal(patient)
+		return e.accepted(patient)
+	case cluster.Interrupted(code), code == cluster.CodeTimeout && !e.attempt.Local:
+		e.answer = err
+		e.note("the server answered with code %d; looking for the statement", code)
+	case code != 0:
+		e.answer = err
+		return e.refused(patient)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	default:
+		e.note("no answer (%v); looking for the statement", err)
 	}
-	f.note("no answer (%v); looking for the statement", err)
 	return nil
 }
 
 // awaitTurn waits until the queue is clear. If what keeps it busy is this same statement, that is adopted.
-func (f *flight) awaitTurn(ctx context.Context) (adopted bool, err error) {
-	if f.verdict = nil; f.Queue == (queue.Statement{}) {
+func (e *execution) awaitTurn(ctx context.Context) (adopted bool, err error) {
+	if e.verdict = nil; e.Queue == (queue.Statement{}) {
 		return false, nil
 	}
 	// The run was approved a moment ago, so a hiccup is given time to pass.
 	const hiccup = 3 * time.Second
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
-	patience := queue.Patience{Limit: max(f.Options.Wait, hiccup), Busy: true, Progress: func(v queue.Verdict) {
-		f.verdict = v.Queue
-		f.Options.Progress.Queue(v)
-		if adopted = f.adoptQueued(ctx); adopted {
+	patience := queue.Patience{Limit: max(e.Options.Wait, hiccup), Busy: true, Progress: func(v queue.Verdict) {
+		e.verdict = v.Queue
+		e.Options.Events.Queue(v)
+		if adopted = e.adoptQueued(ctx); adopted {
 			stop()
 		}
 	}}
 	forced := false
 	verdict, err := queue.Wait(waiting, patience, func(ctx context.Context) queue.Verdict {
-		v := f.queue.Check(ctx, queue.Request{Statements: []queue.Statement{f.Queue}, Recheck: true})
-		if forced = v.Queue.Forced != "" && f.Options.Wait == 0; forced {
+		v := e.queue.Check(ctx, queue.Request{Statements: []queue.Statement{e.Queue}, Recheck: true})
+		if forced = v.Queue.Forced != "" && e.Options.Wait == 0; forced {
 			stop()
 		}
 		return v
 	})
+	e.verdict = nil
 	switch {
 	case adopted:
-		f.verdict = nil
-		return true, f.record(journal.Queued)
+		return true, e.record(journal.Queued)
 	case ctx.Err() != nil:
+		e.verdict = verdict.Queue
 		return false, context.Cause(ctx)
 	case err != nil && !forced:
 		return false, err
 	case verdict.Refuses():
-		f.verdict = verdict.Queue
+		e.verdict = verdict.Queue
 		return false, &halt{outcome: reports.NotSubmitted, message: fmt.Sprintf("the DDL queue is now %s", verdict.Queue.State)}
-	}
-	if f.verdict = nil; verdict.Queue.Forced != "" {
-		f.verdict = verdict.Queue
+	case verdict.Queue.Forced != "":
+		e.verdict = verdict.Queue
 	}
 	return false, nil
 }
 
-// prepare opens the session, and notes all that is needed to find the statement again.
-func (f *flight) prepare(ctx context.Context, before journal.Attempt) error {
-	if err := f.locate(ctx); err != nil {
+// prepare opens the session, and notes all that is needed to find the statement again and to tell its effect.
+func (e *execution) prepare(ctx context.Context, before journal.Attempt) error {
+	e.attempt, e.entries, e.run = e.newAttempt(before.State), nil, reports.Run{}
+	if err := e.findDeliveries(ctx); err != nil {
 		return err
 	}
-	f.attempt = journal.Attempt{
-		Key: f.Key, State: before.State, Digest: f.Digest, Line: f.Line,
-		QueryID: tagPrefix + strings.ToLower(rand.Text()), Local: f.cluster == "",
+	a := &e.attempt
+	a.QueryID = tagPrefix + strings.ToLower(rand.Text())
+	if !e.Edited {
+		a.Succeeded = before.Succeeded
 	}
-	if before.Digest == f.Digest {
-		f.attempt.Succeeded = before.Succeeded
-	}
-	if err := f.configure(ctx); err != nil {
+	if err := e.openSession(ctx); err != nil {
 		return err
 	}
-	if err := f.checkTemporaries(f.st); err != nil && f.journal.Path != "" {
-		return err
+	if len(e.logs()) == 0 {
+		e.chooseDirect()
 	}
-	if f.attempt.Local {
-		f.pin()
+	if a.Local {
+		e.session.pin()
 	}
-	server := f.session.Server()
-	f.attempt.Server, f.attempt.ServerName = server.ID, server.Name
-	if f.log != nil {
-		position, err := f.log.Position(ctx)
+	for _, d := range e.logs() {
+		position, err := d.log().Seen(ctx)
 		if err != nil {
 			return err
 		}
-		f.attempt.Position, f.attempt.Initiator = &position, cmp.Or(server.Initiator, f.initiators[server.ID])
-	}
-	var err error
-	if !f.onClusterQueue() {
-		if f.attempt.Definition, err = f.definition(ctx); err != nil {
-			return err
+		if a.Positions == nil {
+			a.Positions, a.Initiator = map[string]int64{}, cmp.Or(e.session.Server().Initiator, e.initiators[a.Server])
 		}
+		a.Positions[d.log().Database] = position
 	}
-	if f.Step.Effect.Mutation {
-		f.attempt.Marks, err = f.marks(ctx, func(mutation) bool { return true })
+	if err := cmp.Or(e.noteDefinitions(ctx), e.noteMutations(ctx, func(cluster.Mutation) bool { return true })); err != nil {
+		return err
 	}
-	return err
+	if before.Mutates && !e.Edited && !slices.ContainsFunc(e.st.Commands, classify.IsMutation) {
+		// An ALTER that changes nothing the second time still owes the mutation of the first.
+		a.Mutates, a.Marks = true, before.Marks
+	}
+	if err := e.configure(ctx); err != nil {
+		return err
+	}
+	if e.session.Server().ID != a.Server {
+		return errors.New("the session has moved to another server")
+	}
+	if e.journal.Lasts() {
+		return e.session.checkTemporaries(e.st)
+	}
+	return nil
 }
 
-// onClusterQueue reports whether the statement's entry alone tells what became of it.
-// In a Replicated database some statements make none.
-func (f *flight) onClusterQueue() bool { return f.log != nil && f.log.Database == "" }
-
-// mayBypassLog reports whether a statement's ON CLUSTER may take it to the DDL queue, although its
-// Replicated database ignores the clause. The database does so only for what it replicates itself.
-func (f *flight) mayBypassLog() bool {
-	return f.log != nil && f.log.Database != "" && f.Queue.Cluster != "" &&
-		slices.ContainsFunc(f.st.Commands, func(c *parser.Command) bool {
-			return c.Partition != nil || isMutation(c) || c.Op == parser.OpOptimize || c.Op == parser.OpFreeze
-		})
-}
-
-// configure has the server answer at once where the entry can be followed, and tags the statement.
+// configure has the server answer at once where an entry can be followed, and else only when the work is done.
 // It uses SET, which every release takes over both protocols, and leaves the user's text alone.
-func (f *flight) configure(ctx context.Context) error {
+func (e *execution) configure(ctx context.Context) error {
 	settings := map[string]string{}
-	has := func(name string) bool {
-		_, known := f.client.Server.Setting(name)
-		return known
-	}
-	switch {
-	case f.log != nil && !f.mayBypassLog():
-		settings["distributed_ddl_task_timeout"] = "0"
-	case f.log != nil, f.verdict != nil && f.cluster != "":
-		// The entry may go where it cannot be followed, so the server's answer is all there is to go by.
-		settings["distributed_ddl_task_timeout"] = "-1"
-		if has("distributed_ddl_output_mode") {
-			settings["distributed_ddl_output_mode"] = "throw"
+	set := func(name, value string) {
+		if _, known := e.client.Server.Setting(name); known && e.setting(name) != value {
+			settings[name] = value
 		}
 	}
-	if has("log_comment") && f.setting("log_comment") == "" {
-		settings["log_comment"] = strings.TrimSpace(f.attempt.QueryID + " " + f.publicDigest())
+	switch blind := e.deliveries[len(e.deliveries)-1].hosts()[0].Cluster != ""; {
+	case blind, e.verdict != nil && len(e.logs()) == 0:
+		set("distributed_ddl_task_timeout", "-1")
+		set("distributed_ddl_output_mode", "throw")
+	case len(e.logs()) > 0:
+		set("distributed_ddl_task_timeout", "0")
 	}
-	err := f.override(ctx, f.attempt.QueryID+witnessSuffix, settings)
-	if cluster.Code(err) != 0 && len(settings) > 0 {
+	if e.st.Kind == parser.Insert {
+		// Without these the server answers before the rows are stored, and a later failure goes unseen.
+		set("wait_for_async_insert", "1")
+		set("insert_distributed_sync", "1")
+	}
+	if e.setting("log_comment") == "" {
+		set("log_comment", strings.TrimSpace(e.attempt.QueryID+" "+e.publicDigest()))
+	}
+	err := e.override(ctx, e.attempt.QueryID+witnessSuffix, settings, e.journal.SendWithin())
+	if cluster.Code(err) != 0 {
 		// The user's profile forbids them. The answer then takes longer, and the entry is known by its content.
-		err = f.override(ctx, "", nil)
+		err = e.override(ctx, "", nil, 0)
 	}
 	if cluster.Code(err) != 0 {
-		return final{f.refusal(err)}
+		return refusal(err)
 	}
 	return err
 }
 
 // publicDigest lets a run with no journal know the statement in the queue. A digest that leaves something out would not do.
-func (f *flight) publicDigest() string {
-	if f.safe(f.st.SQL) != f.st.SQL || len(f.Options.Parameters) > 0 {
+func (e *execution) publicDigest() string {
+	if journal.HasSecret(e.Step.File, e.st) || len(e.Options.Parameters) > 0 {
 		return ""
 	}
-	return Digest(f.Step.File, f.st, f.Step.Session.Database)
+	return journal.Digest(e.Step.File, e.st, e.Step.Session.Database)
 }
 
-func (f *flight) queryID() string { return cmp.Or(f.Options.QueryID, f.attempt.QueryID) }
+func (e *execution) queryID() string { return cmp.Or(e.Options.QueryID, e.attempt.QueryID) }
 
 // send shows progress while it waits for the answer, which is long in coming where the server does the work first.
-func (f *flight) send(ctx context.Context) error {
+func (e *execution) send(ctx context.Context) error {
 	answer := make(chan error, 1)
 	go func() {
-		answer <- f.session.Send(ctx, cluster.Call{SQL: f.st.SQL, QueryID: f.queryID(), Parameters: f.Options.Parameters})
+		answer <- e.session.Send(ctx, cluster.Call{SQL: e.st.SQL, QueryID: e.queryID(), Parameters: e.Options.Parameters})
 	}()
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
@@ -224,114 +220,69 @@ func (f *flight) send(ctx context.Context) error {
 		case err := <-answer:
 			return err
 		case <-tick.C:
-			f.wait(0, 0, "running on %s", f.client.Options().Address())
+			e.wait(0, 0, "running on %s", e.client.Options().Address())
 		}
 	}
 }
 
-// accepted finds the entries of a statement that the server has taken.
-func (f *flight) accepted(ctx context.Context) error {
-	if f.log == nil {
-		return f.record(journal.Ran)
-	}
+// accepted finds the log that the server chose for a statement that it has taken.
+func (e *execution) accepted(ctx context.Context) error {
 	// A Keeper that is read directly may lag behind the one that the server wrote to.
 	const lag = 5 * time.Second
 	began := time.Now()
-	var found []queue.Entry
-	err := f.poll(ctx, func() (bool, error) {
-		entries, err := f.log.After(ctx, *f.attempt.Position)
-		found, _ = f.pick(entries)
-		return len(found) > len(f.st.Others) || time.Since(began) > lag || f.mayMakeNoEntry(), err
+	var found trace
+	err := e.poll(ctx, func() (_ bool, err error) {
+		found, err = e.findEntries(ctx)
+		return len(found.entries) > len(e.st.Others) || time.Since(began) > lag || e.mayMakeNoEntry(), err
 	})
 	switch {
 	case err != nil:
 		return err
-	case len(found) > 0:
-		if len(found) == 1 {
-			f.initiators[f.attempt.Server] = found[0].Initiator
+	case len(found.entries) > 0:
+		if len(found.entries) == 1 {
+			e.initiators[e.attempt.Server] = found.entries[0].Initiator
 		}
-		return f.queued(found)
-	case f.mayMakeNoEntry():
-		f.attempt.Local = !f.mayBypassLog()
-		return f.record(journal.Ran)
+		e.chooseLog(found.in, found.entries)
+		return e.record(journal.Queued)
+	case e.mayMakeNoEntry():
+		e.chooseDirect()
+		return e.record(journal.Ran)
 	}
-	return f.doubt("the server accepted the statement, but the DDL queue has no entry for it; check --ddl-path")
+	return e.doubt("the server accepted the statement, but no log has an entry for it; check --ddl-path")
 }
 
-// mayMakeNoEntry reports whether the server may run the statement by itself, since something else replicates it.
-func (f *flight) mayMakeNoEntry() bool {
-	ignores := func(what string) bool { return f.setting("ignore_on_cluster_for_replicated_"+what+"_queries") == "1" }
-	switch f.st.Kind {
-	case parser.CreateFunction, parser.DropFunction:
-		return ignores("udf")
-	case parser.Access:
-		return ignores("access_entities")
-	case parser.ServerObject:
-		return ignores("named_collections")
+// refused decides what the server's error means: it may be a host's, or only end a wait.
+func (e *execution) refused(ctx context.Context) error {
+	code := cluster.Code(e.answer)
+	var found trace
+	if err := e.read(ctx, func() (err error) { found, err = e.findEntries(ctx); return err }); err != nil {
+		return err
 	}
-	return f.log.Database != ""
-}
-
-func (f *flight) queued(entries []queue.Entry) error {
-	f.attempt.Entries = nil
-	for _, entry := range entries {
-		f.attempt.Entries = append(f.attempt.Entries, entry.Name)
+	taken := false
+	if len(found.entries) > 0 {
+		if err := e.read(ctx, func() (err error) { taken, err = found.in.taken(ctx, found.entries[0]); return err }); err != nil {
+			return err
+		}
 	}
-	return f.record(journal.Queued)
-}
-
-// The server's errors that leave open whether a statement took effect.
-const (
-	codeTimeout      = 159
-	codeSocket       = 209
-	codeNetwork      = 210
-	codeNoKeeper     = 225
-	codeAborted      = 236
-	codeInsertStatus = 319
-	codeUnfinished   = 341
-	codeKeeper       = 999
-)
-
-// weighRefusal decides whether the server's error is the end. If not, the attempt stays in flight.
-func (f *flight) weighRefusal(ctx context.Context) error {
-	code := cluster.Code(f.refused)
-	passing := slices.Contains([]int{codeSocket, codeNetwork, codeNoKeeper, codeAborted, codeInsertStatus, codeKeeper}, code)
-	switch {
-	case passing, code == codeTimeout && f.cluster != "":
-		f.note("the server answered with code %d; looking for the statement", code)
-		return nil
-	case f.onClusterQueue():
-		// The statement's own SETTINGS may have made the server wait, and pass on a host's error.
-		var found []queue.Entry
-		err := f.poll(ctx, func() (bool, error) {
-			entries, err := f.log.After(ctx, *f.attempt.Position)
-			found, _ = f.pick(entries)
-			return true, err
-		})
+	if taken && len(found.entries) > len(e.st.Others) && found.sure {
+		// The statement's own SETTINGS have made the server wait, and pass on a host's error.
+		e.chooseLog(found.in, found.entries)
+		return e.record(journal.Queued)
+	}
+	if e.attempt.Local && len(e.client.Options().SkipHosts) > 0 && cluster.OnlyInactive(code, e.answer.Error()) {
+		return e.record(journal.Ran)
+	}
+	if e.attempt.Marks != nil && (code == cluster.CodeUnfinished || code == cluster.CodeTimeout) {
+		// The server waited for the mutation, and gave up. The mutation goes on, or has been killed.
+		view, err := e.findMutations(ctx)
 		if err != nil {
 			return err
 		}
-		if len(found) > len(f.st.Others) {
-			return f.queued(found)
+		if view.anywhere() || code == cluster.CodeUnfinished && e.attempt.Mutates {
+			return e.record(journal.Ran)
 		}
-		f.attempt.Partial = len(found) > 0
-	case f.cluster == "" && f.onlyMissesSkipped(code, f.refused.Error()):
-		return f.record(journal.Ran)
-	case f.attempt.Marks != nil && (code == codeUnfinished || code == codeTimeout):
-		// The server waited for the mutation, and gave up. The mutation itself may go on.
-		switch sight, err := f.findMutations(ctx); {
-		case err != nil:
-			return err
-		case sight.anywhere():
-			return f.record(journal.Ran)
-		}
-		f.attempt.Partial = true
-	case f.cluster != "" && f.log == nil:
-		f.attempt.Partial = strings.Contains(f.refused.Error(), "There was an error on")
+		taken = true
 	}
-	h := &halt{code: code, message: messageOf(f.refused)}
-	if f.st.Kind == parser.Insert && f.st.Query != nil {
-		h.advice = []rules.Advice{{Text: "The blocks that it wrote before it failed stay in the table, and the next try writes them again."}}
-	}
-	return f.fail(h)
+	e.attempt.Partial = taken || cluster.FromHost(e.answer.Error()) || e.st.Cluster == "" && e.mayHaveWritten(ctx, code)
+	return e.fail(&halt{code: code, message: messageOf(e.answer)})
 }

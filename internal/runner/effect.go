@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"ddlgate/internal/classify"
+	"ddlgate/internal/journal"
+)
+
+// definitionLag is how long a host that has run a statement may take to show its definition.
+const definitionLag = 5 * time.Second
+
+// awaitEffect waits until every host shows what the statement was to do. That they all report success proves nothing alone.
+func (e *execution) awaitEffect(ctx context.Context) error {
+	if e.resumed && (e.attempt.State == journal.Killed || e.attempt.Code != 0) {
+		if undone, err := e.wasUndone(ctx); undone || err != nil {
+			return cmp.Or[error](err, errNotRun)
+		}
+	}
+	want := e.expectation()
+	var lacking []string
+	look := func() (_ bool, err error) {
+		lacking, err = e.hostsLacking(ctx, want)
+		return true, err
+	}
+	if err := e.watch(ctx, look); err != nil {
+		return err
+	}
+	var replicas []replica
+	if classify.ChangesTable(e.st) && !e.session.isTemporary(e.st) {
+		var err error
+		if replicas, err = e.findReplicas(ctx); err != nil {
+			return err
+		}
+		// A replica that shows a changed definition has taken the ALTER, and its replication queue need not be read.
+		if lacking != nil || !want.conclusive || len(replicas) > len(e.runsOn()) {
+			if err := e.awaitReplication(ctx, replicas); err != nil {
+				return err
+			}
+		}
+	}
+	if lacking != nil {
+		began := time.Now()
+		err := e.watch(ctx, func() (bool, error) {
+			_, err := look()
+			return lacking == nil || time.Since(began) > definitionLag, err
+		})
+		if lacking != nil || err != nil {
+			return cmp.Or[error](err, e.doubt("the statement was reported as done, but its effect does not show: %s", some(lacking)))
+		}
+	}
+	if e.attempt.Marks != nil {
+		if err := e.awaitMutations(ctx, replicas); err != nil {
+			return err
+		}
+	}
+	if err := e.awaitUnlisted(ctx, replicas); err != nil {
+		return err
+	}
+	e.noteReach(replicas)
+	return e.record(journal.Done)
+}
+
+// noteReach records which other hosts have a statement that went to one server alone.
+func (e *execution) noteReach(replicas []replica) {
+	for _, r := range replicas {
+		if e.attempt.Local && r.host.Cluster != "" && !classify.StaysOnReplica(e.st) {
+			e.attempt.Reached = append(e.attempt.Reached, r.host.Address())
+		}
+	}
+}

@@ -1,0 +1,246 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"ddlgate/internal/classify"
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/journal"
+	"ddlgate/internal/queue"
+	"ddlgate/parser"
+	"ddlgate/reports"
+	"ddlgate/rules"
+)
+
+// execution is one statement on its way from the journal's first record of it to its last.
+type execution struct {
+	*Runner
+	Task
+	st      *parser.Statement
+	form    *form
+	attempt journal.Attempt
+
+	// deliveries are the ways that the server may choose, the direct one last. delivery is
+	// the one that it did choose, or until that is known, the first.
+	deliveries []delivery
+	delivery   delivery
+	// entries are the statement's, where this run has found them.
+	entries []queue.Entry
+	// table is where the target keeps its parts, once that has been looked up.
+	table *storage
+
+	// resumed says that an earlier run submitted it, and sent that this one did.
+	resumed, sent bool
+	// answer is the server's error in reply to the submission.
+	answer error
+	// waiting says what the statement was last seen to wait for.
+	waiting string
+	run     reports.Run
+	verdict *reports.Queue
+}
+
+func (r *Runner) execution(t Task) *execution {
+	return &execution{Runner: r, Task: t, st: t.Step.Statement, attempt: r.journal.Attempt(t.Key)}
+}
+
+// errNotRun says that no server has the statement, and that it may be submitted.
+var errNotRun = errors.New("the statement did not reach the server")
+
+// follow is the state machine. It takes the statement from the state that it is in to its end.
+func (e *execution) follow(ctx context.Context) (err error) {
+	for err == nil {
+		switch e.attempt.State {
+		case journal.Submitted:
+			err = e.recover(ctx)
+		case journal.Queued, journal.Stuck:
+			err = e.awaitEntries(ctx)
+		case journal.Ran, journal.Failing, journal.Killed:
+			err = e.awaitEffect(ctx)
+		case journal.Failed:
+			err = e.reconsider(ctx)
+		case journal.Done:
+			return nil
+		default:
+			return errNotRun
+		}
+	}
+	return err
+}
+
+func (e *execution) resume(ctx context.Context) error {
+	if e.Edited {
+		// The text that ran is gone, so the journal's word on it is all that there is.
+		if e.attempt.MayHaveWritten() {
+			return e.doubtPartial("an earlier version of the statement")
+		}
+		return errNotRun
+	}
+	if err := e.retry(ctx, func() error { return e.findDeliveries(ctx) }); err != nil {
+		return err
+	}
+	if e.attempt.State.InFlight() {
+		e.note("an earlier run submitted it; looking for it")
+	}
+	before := e.attempt.State
+	err := e.follow(ctx)
+	if before != journal.Failed && e.attempt.State == journal.Failed && ctx.Err() == nil {
+		// The failure is an earlier run's, so this one may try again.
+		return e.follow(ctx)
+	}
+	return err
+}
+
+// harmless reports whether a second run of the statement, straight after the first, is safe.
+func (e *execution) harmless() bool {
+	return classify.SafeToRepeat(e.st, e.Step.Table.Columns) >= classify.AtOnce
+}
+
+// record makes a state last. Whatever follows from it comes after.
+func (e *execution) record(state journal.State) error {
+	a := e.attempt
+	if a.State = state; state == journal.Done {
+		a = a.Finished()
+	}
+	if err := e.journal.Record(a); err != nil {
+		return final{err}
+	}
+	if state != e.attempt.State {
+		e.Options.Events.Emit(Event{Kind: Reached, State: state})
+	}
+	e.attempt = a
+	return nil
+}
+
+// halt is an end other than success.
+type halt struct {
+	outcome reports.Outcome
+	code    int
+	message string
+	advice  []rules.Advice
+}
+
+func (h *halt) Error() string { return h.message }
+
+// stop records the state in which a statement has halted, and returns the halt.
+func (e *execution) stop(state journal.State, h *halt) error {
+	if h.code != 0 {
+		e.attempt.Code = h.code
+	}
+	if err := e.record(state); err != nil {
+		return err
+	}
+	return h
+}
+
+// refusal makes a failure of the server's error, and leaves any other as it is.
+func refusal(err error) error {
+	if cluster.Code(err) == 0 {
+		return err
+	}
+	return &halt{outcome: reports.Failed, code: cluster.Code(err), message: messageOf(err)}
+}
+
+// messageOf leaves out the host and the code of a server's refusal, which are reported apart.
+func messageOf(err error) string {
+	if e, ok := errors.AsType[*cluster.Error](err); ok && e.Code != 0 {
+		return strings.TrimSuffix(e.Message+"; "+e.Hint, "; ")
+	}
+	return err.Error()
+}
+
+// doubt is the end of a statement whose outcome cannot be established.
+func (e *execution) doubt(format string, args ...any) *halt {
+	advice := "Check on the servers whether the statement ran."
+	if e.journal.Lasts() {
+		advice += " Then run the same command with --resolve done if it did, or with --resolve retry to submit it again."
+	}
+	return &halt{outcome: reports.Unknown, message: fmt.Sprintf(format, args...), advice: []rules.Advice{{Text: advice}}}
+}
+
+func (e *execution) end(ctx context.Context, err error) Result {
+	result := e.result(ctx, err)
+	e.Options.Events.Emit(Event{Kind: Ended, Outcome: result.Outcome})
+	return result
+}
+
+func (e *execution) result(ctx context.Context, err error) Result {
+	e.run.Entries = e.attempt.Entries
+	result := Result{Outcome: reports.Done, Run: &e.run, Sent: e.sent, Queue: e.verdict}
+	if err == nil {
+		if e.resumed && !e.sent {
+			result.Outcome = reports.AlreadyDone
+		}
+		return result
+	}
+	if f, ok := errors.AsType[final](err); ok {
+		err = f.error
+	}
+	h, ok := errors.AsType[*halt](err)
+	if !ok {
+		h = e.interrupted(ctx, err)
+	}
+	result.Outcome, e.run.Code, e.run.Message, e.run.Advice = h.outcome, h.code, h.message, h.advice
+	if result.Outcome == reports.Running && e.attempt.State == journal.Queued && result.Queue == nil {
+		var own queue.Own
+		for _, name := range e.attempt.Entries {
+			own.Entries = append(own.Entries, queue.OwnEntry{Database: e.attempt.Log, Name: name})
+		}
+		result.Queue = e.blockage(ctx, own)
+	}
+	return result
+}
+
+// interrupted says what a statement is left doing when the run cannot go on watching.
+func (e *execution) interrupted(ctx context.Context, err error) *halt {
+	why := err.Error()
+	if ctx.Err() != nil {
+		why = context.Cause(ctx).Error()
+	}
+	advice := []rules.Advice{{Text: "Run the same command again: it takes the statement up where it is, and does not submit it twice."}}
+	if !e.journal.Lasts() {
+		advice[0].Text = "Follow it with `ddlgate queue`. Once it has ended, the same command would run it again."
+	}
+	switch e.attempt.State {
+	case journal.Submitted:
+		return &halt{outcome: reports.Unknown, message: why + "; the statement was sent, and no answer came", advice: advice}
+	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing:
+		if e.waiting != "" {
+			why += "; it goes on, " + e.waiting
+		}
+		return &halt{outcome: reports.Running, message: why, advice: advice}
+	}
+	return &halt{outcome: reports.NotSubmitted, message: why}
+}
+
+// blockage returns the queue's verdict if it says why an entry takes long.
+func (e *execution) blockage(ctx context.Context, own queue.Own) *reports.Queue {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	if q := e.queue.Check(ctx, queue.Request{Statements: []queue.Statement{e.Queue}, Own: own}).Queue; q.State == reports.QueueBlocked {
+		return q
+	}
+	return nil
+}
+
+func (e *execution) note(format string, args ...any) {
+	e.Options.Events.Emit(Event{Kind: Noted, Text: fmt.Sprintf(format, args...)})
+}
+
+// wait says what the statement waits for.
+func (e *execution) wait(done, total int64, format string, args ...any) {
+	e.waiting = fmt.Sprintf(format, args...)
+	e.Options.Events.Emit(Event{Kind: Waiting, Text: e.waiting, Done: done, Total: total})
+}
+
+// some lists the first few.
+func some(items []string) string {
+	const most = 3
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most-1], ", "), len(items)-most+1)
+}
