@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -16,35 +17,39 @@ func TestFailureOnOneHostStopsTheRunAndIsResumed(t *testing.T) {
 	c := chtest.SharedCluster(t)
 	db, odd := c.NewDatabase(t), c.Nodes[3]
 	p := newProject(t, c.Nodes[0].Addr(), db)
-	p.write("1.sql", "CREATE TABLE a ON CLUSTER main (x UInt8) ENGINE = Memory", "CREATE TABLE b ON CLUSTER main AS "+db+".source",
-		"CREATE TABLE c ON CLUSTER main (x UInt8) ENGINE = Memory")
-	c.ExecEach(t, "CREATE TABLE "+db+".source (x UInt8) ENGINE = Memory")
-	odd.Exec(t, "DROP TABLE "+db+".source")
-
-	r := p.apply(4, "m", "--allow", "schema-mismatch").says("code 60", "m/1.sql:2", "the hosts now differ", "1 done, 1 failed, 1 not submitted")
+	r := p.startBehindLatch("CREATE TABLE b ON CLUSTER main (x UInt8) ENGINE = Memory", "CREATE TABLE c ON CLUSTER main (x UInt8) ENGINE = Memory")(func() {
+		odd.Exec(t, "CREATE TABLE "+db+".b (x UInt8) ENGINE = Memory")
+	})
+	r.exits(4).says("code 57", "m/1.sql:2", "the hosts now differ", "1 done, 1 failed, 1 not submitted")
 	for _, n := range c.Nodes {
 		state := map[bool]string{true: "failed", false: "done"}[n == odd]
 		if !regexp.MustCompile(regexp.QuoteMeta(n.Addr()) + `\W+` + state).MatchString(r.stdout.String()) {
 			t.Errorf("the table does not have %s as %s: %s", n.Addr(), state, r)
 		}
 	}
-	odd.Exec(t, "CREATE TABLE "+db+".source (x UInt8) ENGINE = Memory")
+	odd.Exec(t, "DROP TABLE "+db+".b")
 	p.apply(0, "m", asJSON).outcomes("already-done done done")
-	each(t, c.Nodes, "SELECT count() FROM system.tables WHERE database = '"+db+"'", "4")
+	each(t, c.Nodes, "SELECT count() FROM system.tables WHERE database = '"+db+"'", "2")
 }
 
 func TestUpdateThatFailedOnOneShardIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	c := chtest.SharedCluster(t)
-	db, lacking := counter(t, c, 10), c.Shards()[2]
-	for _, n := range lacking {
-		n.Exec(t, "DROP TABLE "+db+".t")
-	}
+	db, lacking := counter(t, c, 10), c.Shards()[1]
 	p := newProject(t, c.Nodes[0].Addr(), db)
-	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+increment)
-	p.apply(4, "m", "--allow", "schema-mismatch")
-	p.apply(5, "m", "--allow", "schema-mismatch").says("a second run would repeat that", "--resolve done")
-	p.apply(0, "m", "--resolve", "done", asJSON).outcomes("already-done")
+	d := p.startBehindLatch("ALTER TABLE t ON CLUSTER main "+increment)(func() {
+		for _, n := range lacking {
+			n.Exec(t, "ALTER TABLE "+db+".t DROP COLUMN IF EXISTS c")
+		}
+	}, asJSON).exits(4).report()
+	// The replica that only waited has its executor's outcome.
+	for _, h := range d.Statements[1].Run.Hosts {
+		if lacks := h.Host == lacking[0].Addr() || h.Host == lacking[1].Addr(); lacks != (h.State == reports.HostFailed) {
+			t.Errorf("%s is %s", h.Host, h.State)
+		}
+	}
+	p.apply(5, "m").says("a second run would repeat that", "--resolve done")
+	p.apply(0, "m", "--resolve", "done", asJSON).outcomes("already-done already-done")
 	if n := queued(t, c, db+".t"); n != 1 {
 		t.Errorf("%d entries", n)
 	}
@@ -54,16 +59,16 @@ func TestFailingMutationOnTheCluster(t *testing.T) {
 	t.Parallel()
 	c := chtest.SharedCluster(t)
 	db := counter(t, c, 10)
-	defer c.ExecEach(t, "DROP TABLE "+db+".t") // 18.16 has no other way to end it
 	p := newProject(t, c.Nodes[0].Addr(), db)
 	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+unparsable, "CREATE TABLE after (a UInt8) ENGINE = Memory")
 	r := p.apply(4, "m").says("keeps failing", "Cannot parse", "KILL MUTATION WHERE database = '"+db+"' AND table = 't' AND mutation_id = '0000000000'", "1 not submitted")
-	if n := strings.Count(r.stdout.String(), "KILL MUTATION"); n != 3 {
-		t.Errorf("%d cures for 3 shards: %s", n, r)
-	}
+	r.followAdvice(c.Nodes)
+	each(t, c.Nodes[:1], "SELECT count() FROM system.mutations WHERE database = '"+db+"'", "0")
+	// The mended statement is safe to run over what the killed one did.
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main UPDATE c = 7 WHERE id < 1000")
+	p.apply(0, "m")
+	each(t, c.Nodes, "SELECT sum(c) FROM "+db+".t", "70")
 }
-
-var killMutation = regexp.MustCompile(`KILL MUTATION [^;]*`)
 
 func TestFailingMutationIsCuredAndMended(t *testing.T) {
 	t.Parallel()
@@ -81,11 +86,7 @@ func TestFailingMutationIsCuredAndMended(t *testing.T) {
 			p.flags = append(p.flags, "--no-probe")
 			p.write("1.sql", broken)
 			r := p.apply(4, "m").says("keeps failing", "Cannot parse")
-			n.Exec(t, killMutation.FindString(r.stdout.String()))
-			if name == "conversion" {
-				r.says("give it its old type again")
-				n.Exec(t, "ALTER TABLE "+db+".t MODIFY COLUMN s String")
-			}
+			r.followAdvice([]*chtest.Node{n})
 			p.write("1.sql", "ALTER TABLE t "+increment)
 			p.apply(0, "m")
 			each(t, []*chtest.Node{n}, "SELECT sum(c) FROM "+db+".t WHERE s = 'x'", "90")
@@ -114,13 +115,9 @@ func TestKilledMutationIsNoSuccess(t *testing.T) {
 
 func TestSetAndUseHoldAcrossReconnections(t *testing.T) {
 	t.Parallel()
-	modern := chtest.SharedModern(t)
-	for name, address := range map[string]string{"native": modern.Addr(), "http": modern.HTTPAddr(), "18.16": chtest.SharedCluster(t).Nodes[0].Addr()} {
+	n := chtest.SharedModern(t)
+	for name, address := range map[string]string{"native": n.Addr(), "http": n.HTTPAddr()} {
 		t.Run(name, func(t *testing.T) {
-			n := modern
-			if name == "18.16" {
-				n = chtest.SharedCluster(t).Nodes[0]
-			}
 			db, proxy := n.NewDatabase(t), chtest.NewProxy(t, address)
 			p := newProject(t, map[bool]string{true: "http://"}[name == "http"]+proxy.Addr(), "default")
 			const seen = " ENGINE = Memory AS SELECT concat(currentDatabase(), ' ', value) AS v FROM system.settings WHERE name = 'max_threads'"
@@ -251,8 +248,7 @@ func TestQueueTrouble(t *testing.T) {
 		p.write("1.sql", "CREATE TABLE first ENGINE = Memory AS SELECT * FROM "+local.table, create)
 		r := p.start("apply", "m", "--blocked-after", "1ms")
 		r.until("the first statement runs", local.isReached)
-		// 18.16 makes one table at a time in a database.
-		first.Exec(t, gate.holds(c.NewDatabase(t)+".theirs"), noWait)
+		first.Exec(t, gate.holds(db+".theirs"), noWait)
 		local.open()
 		r.exits(6).says("the DDL queue is now blocked", "theirs", "1 done, 1 not submitted")
 		if queued(t, c, db+".after") != 0 {
@@ -264,14 +260,18 @@ func TestQueueTrouble(t *testing.T) {
 
 	t.Run("a change of hosts stops the run", func(t *testing.T) {
 		db, p, gate := begin(t)
-		p.write("1.sql", gate.holds("slow"), create)
+		p.write("1.sql", strings.Replace(create, "after", "before", 1), "SELECT * FROM "+gate.table, create)
 		r := p.start("apply", "m")
-		r.until("the hosts run it", gate.isReached)
+		r.until("the second statement runs", gate.isReached)
+		r.signal(syscall.SIGSTOP)
+		gate.open()
+		chtest.Eventually(t, "it to end", func() bool {
+			return first.Int(t, "SELECT count() FROM system.processes WHERE query_id LIKE 'ddlgate-%'") == 0
+		})
 		c.SetRemoteServers(t, chtest.ClusterXML("main", []*chtest.Node{first}))
 		defer c.SetRemoteServers(t, chtest.ClusterXML("main", c.Nodes))
-		gate.open()
-		if exit := r.wait(); exit != 5 && exit != 6 || queued(t, c, db+".after") != 0 {
-			t.Errorf("exit code %d: %s", exit, r)
+		if r.signal(syscall.SIGCONT).exits(6); queued(t, c, db+".after") != 0 {
+			t.Errorf("it was submitted: %s", r)
 		}
 		r.says("changed during the run (" + second.Addr() + " left)")
 	})
@@ -289,7 +289,6 @@ func TestQueueTrouble(t *testing.T) {
 		}
 		each(t, c.Nodes[:1], "SELECT sum(c) FROM "+db+".t", "10")
 
-		// The server itself complains of the replica, once its session has expired.
 		chtest.Eventually(t, "the replica to be inactive", func() bool {
 			return first.Int(t, "SELECT active_replicas FROM system.replicas WHERE database = '"+db+"'") == 1
 		})

@@ -30,7 +30,7 @@ func TestFaults(t *testing.T) {
 	for first := first; first <= last; first += seedsPerCluster {
 		t.Run(fmt.Sprint("from ", first), func(t *testing.T) {
 			t.Parallel()
-			c := chtest.NewCluster(t, chtest.Options{Shards: 2, RevivesWorkers: true})
+			c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 			for seed := first; seed <= min(last, first+seedsPerCluster-1); seed++ {
 				t.Run(fmt.Sprint(seed, " ", faultKinds[seed%len(faultKinds)]), func(t *testing.T) { survive(t, c, seed) })
 			}

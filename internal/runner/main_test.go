@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -315,12 +316,47 @@ func (r *process) untilSaid(text string) {
 	r.until("it says "+text, func() bool { return r.said(text) })
 }
 
-func (r *process) interrupt() *process {
+func (r *process) interrupt() *process { return r.signal(os.Interrupt) }
+
+func (r *process) signal(s os.Signal) *process {
 	r.t.Helper()
-	if err := r.command.Process.Signal(os.Interrupt); err != nil {
+	if err := r.command.Process.Signal(s); err != nil {
 		r.t.Fatalf("%v: %s", err, r)
 	}
 	return r
+}
+
+// startBehindLatch writes a file that begins with a held query. The function that it returns
+// starts a run, and changes the servers after the statements are approved and before they are sent.
+func (p *project) startBehindLatch(statements ...string) func(meanwhile func(), args ...string) *process {
+	gate := newLatch(p.t)
+	p.write("1.sql", append([]string{"SELECT * FROM " + gate.table}, statements...)...)
+	return func(meanwhile func(), args ...string) *process {
+		p.t.Helper()
+		r := p.start("apply", append([]string{"m"}, args...)...)
+		r.until("the first statement runs", gate.isReached)
+		meanwhile()
+		gate.open()
+		return r
+	}
+}
+
+var adviceStep = regexp.MustCompile(`(?:[Rr]un this on ([^|]*?), without ON CLUSTER|and then the same command again): \| (.*?;)`)
+
+// followAdvice runs the SQL of the report's advice as it is printed, on the hosts that it names, or else on the first.
+func (r *process) followAdvice(nodes []*chtest.Node) {
+	r.t.Helper()
+	steps := adviceStep.FindAllStringSubmatch(strings.Join(strings.Fields(r.stdout.String()), " "), -1)
+	if steps == nil {
+		r.t.Fatalf("no advice in: %s", r)
+	}
+	for _, step := range steps {
+		for i, n := range nodes {
+			if strings.Contains(step[1], n.Addr()) || step[1] == "" && i == 0 {
+				n.Exec(r.t, step[2])
+			}
+		}
+	}
 }
 
 // What the journal has once a statement is in the queue, and once its mutation is known.

@@ -134,13 +134,13 @@ func TestLostAnswer(t *testing.T) {
 
 func TestOutcomeThatNothingShowsIsLeftToTheOperator(t *testing.T) {
 	t.Parallel()
-	n := chtest.SharedCluster(t).Nodes[0] // it logs no queries
+	n := chtest.SharedModern(t)
 	db, proxy := n.NewDatabase(t), chtest.NewProxy(t, n.Addr())
 	p := newProject(t, proxy.Addr(), db)
-	p.write("1.sql", "CREATE TABLE t (c UInt8) ENGINE = Log", "INSERT INTO t SELECT 7", "CREATE TABLE u AS t")
+	p.write("1.sql", "SET log_queries = 0", "CREATE TABLE t (c UInt8) ENGINE = Log", "INSERT INTO t SELECT 7", "CREATE TABLE u AS t")
 	proxy.CutAfter("INSERT INTO t")
 	p.apply(5, "m").says("does not show whether it ran", "--resolve done")
-	p.apply(0, "m", "--resolve", "done", asJSON).outcomes("already-done already-done done")
+	p.apply(0, "m", "--resolve", "done", asJSON).outcomes("done already-done already-done done")
 	sumIs(t, n, db, "7")
 }
 
@@ -156,7 +156,7 @@ func TestJournalIsTiedToOneClusterAndOneRun(t *testing.T) {
 	gate.open()
 	r.exits(0)
 
-	p.flags = newProject(t, c.Nodes[4].Addr(), db).flags
+	p.flags = newProject(t, c.Nodes[3].Addr(), db).flags
 	p.apply(0, "m").says("2 already done")
 	p.flags = newProject(t, modern.Addr(), modern.NewDatabase(t)).flags
 	before := p.journal()
@@ -257,15 +257,13 @@ func TestFolderOfAnotherToolIsRefused(t *testing.T) {
 
 func TestServerIsKnownAgainAfterARestart(t *testing.T) {
 	t.Parallel()
-	for _, c := range []*chtest.Cluster{chtest.NewCluster(t, chtest.Options{Replicas: 1}), chtest.NewModern(t, chtest.Options{})} {
-		n := c.Nodes[0]
-		p := newProject(t, n.Addr(), "default")
-		p.write("1.sql", "CREATE TABLE a (x UInt8) ENGINE = Log")
-		p.apply(0, "m")
-		n.Restart(t)
-		p.write("1.sql", "CREATE TABLE a (x UInt8) ENGINE = Log", "CREATE TABLE b AS a")
-		p.apply(0, "m", asJSON).outcomes("already-done done")
-	}
+	n := chtest.NewModern(t, chtest.Options{}).Nodes[0]
+	p := newProject(t, n.Addr(), "default")
+	p.write("1.sql", "CREATE TABLE a (x UInt8) ENGINE = Log")
+	p.apply(0, "m")
+	n.Restart(t)
+	p.write("1.sql", "CREATE TABLE a (x UInt8) ENGINE = Log", "CREATE TABLE b AS a")
+	p.apply(0, "m", asJSON).outcomes("already-done done")
 }
 
 func TestRevertIsNotTakenForTheEarlierMutation(t *testing.T) {

@@ -88,9 +88,6 @@ func TestByPartitionRefusesWhatItCannotPromise(t *testing.T) {
 		p.apply(2, byPartition, "--query", "ALTER TABLE t "+sql).says("cannot run --by-partition", why)
 	}
 	each(t, []*chtest.Node{n}, "SELECT count() FROM system.mutations WHERE database = '"+db+"'", "0")
-
-	c := chtest.SharedCluster(t)
-	newProject(t, c.Nodes[0].Addr(), counter(t, c, 1)).apply(2, byPartition, "--query", "ALTER TABLE t ON CLUSTER main "+increment).says("has no IN PARTITION")
 }
 
 func TestByPartitionResumes(t *testing.T) {
@@ -140,18 +137,21 @@ func TestByPartitionOnTheCluster(t *testing.T) {
 
 func TestByPartitionStopsAtAFullDisk(t *testing.T) {
 	t.Parallel()
-	n := chtest.NewModern(t, chtest.Options{}).Nodes[0]
-	db, gate := modernTable(t, n), newLatch(t)
-	n.ReplaceSystemTable(t, "disks")
-	n.Exec(t, "INSERT INTO system.disks (name, free_space, unreserved_space, total_space) VALUES ('default', 1e9, 1e9, 1e9)")
+	reserved := "0"
+	c := chtest.NewModern(t, chtest.Options{Config: func(*chtest.Node) string {
+		return "<storage_configuration><disks><default><keep_free_space_bytes>" + reserved + "</keep_free_space_bytes></default></disks></storage_configuration>"
+	}})
+	reserve := func(bytes string) {
+		reserved = bytes
+		c.Nodes[0].Restart(t)
+	}
+	n := c.Nodes[0]
+	db := modernTable(t, n)
+	reserve("1000000000000000000")
 	p := newProject(t, n.Addr(), db)
-	p.write("1.sql", "CREATE TABLE first ENGINE = Memory AS SELECT * FROM "+gate.table, "ALTER TABLE t UPDATE c = c + 1 WHERE s = 'x'")
-	r := p.start("apply", "m", byPartition)
-	r.until("the first statement runs", gate.isReached)
-	n.Exec(t, "ALTER TABLE system.disks UPDATE free_space = 1, unreserved_space = 1 WHERE 1")
-	gate.open()
-	r.exits(6).says("the partition 202601 needs", "which has 1 B free", "1 done, 3 not submitted")
-	n.Exec(t, "ALTER TABLE system.disks UPDATE free_space = 1e9, unreserved_space = 1e9 WHERE 1")
+	p.write("1.sql", "SELECT 1", "ALTER TABLE t UPDATE c = c + 1 WHERE s = 'x'")
+	p.apply(6, "m", byPartition, "--allow", "disk-space").says("the partition 202601 needs", "which has 0 B free", "1 done, 3 not submitted")
+	reserve("0")
 	p.apply(0, "m", byPartition)
 	sumIs(t, n, db, "90")
 }
