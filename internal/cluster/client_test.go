@@ -15,7 +15,7 @@ import (
 )
 
 func TestConnectNamesTheMistake(t *testing.T) {
-	old, modern := chtest.SharedCluster(t).Nodes[0], chtest.SharedModern(t)
+	old, modern := chtest.Shared1816(t).Nodes[0], chtest.SharedModern(t)
 	authority := chtest.NewAuthority(t)
 	secure := authority.NewProxy(t, old.Addr())
 	mutual := authority.NewMutualProxy(t, old.Addr())
@@ -48,6 +48,49 @@ func TestConnectNamesTheMistake(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+func TestConnectWaitsForAnIdleService(t *testing.T) {
+	t.Parallel()
+	server, authority := chtest.NewModern(t, chtest.Options{}).Nodes[0], chtest.NewAuthority(t)
+	for _, dsn := range []string{"clickhouse://" + authority.NewProxy(t, server.Addr()).Addr(), "https://" + authority.NewProxy(t, server.HTTPAddr()).Addr()} {
+		server.Freeze(t)
+		options := cluster.Options{DSN: dsn, TLS: cluster.TLS{CAFile: authority.CAFile}, DialTimeout: 2 * time.Second, WakeTimeout: time.Minute}
+		var notices []string
+		options.Notify = func(message string) {
+			notices = append(notices, message)
+			server.Thaw(t)
+		}
+		if connect(t, options); len(notices) != 1 || !strings.Contains(notices[0], "waiting up to 1m0s") {
+			t.Errorf("%s: said %q", dsn, notices)
+		}
+	}
+
+	server.Freeze(t)
+	for _, secure := range []bool{false, true} {
+		notify := func(message string) { t.Errorf("a frozen server is waited for: %s", message) }
+		options := cluster.Options{Host: server.Addr(), Secure: secure, DialTimeout: 200 * time.Millisecond, WakeTimeout: time.Minute, Notify: notify}
+		if _, err := cluster.Connect(t.Context(), options); !cluster.TimedOut(err) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestOldReleaseTakesTheRowsOfAnInsert(t *testing.T) {
+	node := chtest.Shared1816(t).Nodes[0]
+	table := node.NewDatabase(t) + ".t"
+	node.Exec(t, "CREATE TABLE "+table+" (n UInt8, s String) ENGINE = Memory")
+	c := connect(t, cluster.Options{Host: node.Addr()})
+	sql, err := c.Sendable("/* VALUES (9) */ INSERT INTO " + table + " VALUES (1, 'VALUES ('), (2, '')")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if node.Exec(t, sql); node.Int(t, "SELECT sum(n) FROM "+table) != 3 || !strings.Contains(sql, "SELECT") {
+		t.Errorf("sent %s", sql)
+	}
+	if _, err := c.Sendable("INSERT INTO " + table + " FORMAT CSV 1,a"); err == nil {
+		t.Error("rows that the server would ignore are sent")
 	}
 }
 
@@ -93,10 +136,11 @@ func TestServerFacts(t *testing.T) {
 	nodes := chtest.SharedCluster(t).Nodes
 	first, second := connect(t, cluster.Options{Host: nodes[0].Addr()}), connect(t, cluster.Options{Host: nodes[1].Addr()})
 	modern := connect(t, cluster.Options{Host: chtest.SharedModern(t).Addr()})
+	old := connect(t, cluster.Options{Host: chtest.Shared1816(t).Nodes[0].Addr()})
 	if first.Server.Identity == second.Server.Identity {
 		t.Errorf("two servers are both %q", first.Server.Identity)
 	}
-	if first.Server.Has("mutations", "latest_fail_reason") || !first.Server.Has("mutations") || !modern.Server.Has("mutations", "latest_fail_reason") {
+	if old.Server.Has("mutations", "latest_fail_reason") || !old.Server.Has("mutations") || !modern.Server.Has("mutations", "latest_fail_reason") {
 		t.Error("the columns of system.mutations are misread")
 	}
 	if size, _ := modern.Server.ServerSetting("distributed_ddl.pool_size"); size != "1" {

@@ -15,8 +15,8 @@ const (
 // Interrupted reports whether a code only tells of a lost connection, a lost Keeper session or a shutdown.
 // A statement that ends with one may or may not have taken effect, and a mutation recovers from one by itself.
 func Interrupted(code int) bool {
-	const socketTimeout, network, noKeeper, noPart, aborted, readOnlyTable, unknownInsertStatus, keeper, poco = 209, 210, 225, 234, 236, 242, 319, 999, 1000
-	return slices.Contains([]int{socketTimeout, network, noKeeper, noPart, aborted, readOnlyTable, unknownInsertStatus, keeper, poco}, code)
+	const network, noKeeper, noPart, aborted, readOnlyTable, unknownInsertStatus, keeper, poco = 210, 225, 234, 236, 242, 319, 999, 1000
+	return slices.Contains([]int{codeSocketTimeout, network, noKeeper, noPart, aborted, readOnlyTable, unknownInsertStatus, keeper, poco}, code)
 }
 
 // AlreadySo reports whether a code says that a statement's effect is there already:

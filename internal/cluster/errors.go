@@ -29,6 +29,7 @@ const (
 	codeWrongPassword        = 193
 	codeRequiredPassword     = 194
 	codeAddressNotAllowed    = 195
+	codeSocketTimeout        = 209
 	codeConnectionsFailed    = 279
 	codeSettingConstraint    = 452
 	codeAccessDenied         = 497

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -48,29 +47,63 @@ func expectEmptyAnswers(t *testing.T, c *cluster.Client) {
 	}
 }
 
+var releases = map[string]func(chtest.T, chtest.Options) *chtest.Cluster{"18.16": chtest.New1816, "current": chtest.NewCluster}
+
 func TestFrozenHostIsDown(t *testing.T) {
-	// The kernel accepts connections for it, and nothing ever answers them.
-	frozen, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer frozen.Close()
-	options := chtest.Options{Shards: 2, Replicas: 1, RemoteServers: func(c *chtest.Cluster, _ *chtest.Node) string {
-		_, port, _ := net.SplitHostPort(frozen.Addr().String())
-		return strings.ReplaceAll(chtest.ClusterXML("main", c.Shards()...), fmt.Sprintf(">%d<", c.Nodes[1].Port), ">"+port+"<")
-	}}
-	for name, start := range map[string]func(chtest.T, chtest.Options) *chtest.Cluster{"18.16": chtest.NewCluster, "26.7": chtest.NewModern} {
+	t.Parallel()
+	for name, start := range releases {
 		t.Run(name, func(t *testing.T) {
-			if got := answers(t, connect(t, cluster.Options{Host: start(t, options).Nodes[0].Addr()})); got != "node1 down" {
-				t.Errorf("got %s", got)
+			t.Parallel()
+			servers := start(t, chtest.Options{Replicas: 2})
+			c := connect(t, cluster.Options{Host: servers.Nodes[0].Addr()})
+			for _, want := range []string{"node1 node2", "node1 down"} {
+				if got := answers(t, c); got != want {
+					t.Errorf("got %s, want %s", got, want)
+				}
+				servers.Nodes[1].Freeze(t)
 			}
 		})
 	}
 }
 
+func TestDatabaseClusterWithoutALogin(t *testing.T) {
+	t.Parallel()
+	// Only the first host knows the client's user, so no direct connection can serve it.
+	servers := chtest.NewCluster(t, chtest.Options{
+		Users: func(n *chtest.Node) string {
+			if n.Replica != 1 {
+				return ""
+			}
+			return chtest.UserXML("deploy", "sesame", "default")
+		},
+		Config: func(*chtest.Node) string {
+			return "<named_collections><wrong><cluster_username>peer</cluster_username><cluster_password>no</cluster_password></wrong></named_collections>"
+		},
+	})
+	servers.ExecEach(t, "CREATE DATABASE r ENGINE = Replicated('/databases/r', '{shard}', '{replica}') SETTINGS collection_name = 'wrong'")
+	servers.ExecEach(t, "SYSTEM SYNC DATABASE REPLICA r")
+	readSecond := func() cluster.Result {
+		c := connect(t, cluster.Options{Host: servers.Nodes[0].Addr(), User: "deploy", Password: "sesame"})
+		var hosts []cluster.Host
+		chtest.Eventually(t, "the database's cluster", func() bool {
+			hosts, _ = c.Hosts(t.Context(), "r")
+			return len(hosts) == 2
+		})
+		defer expectEmptyAnswers(t, c) // the other cluster still works
+		return c.Each(t.Context(), hosts, whoAreYou)[1]
+	}
+	if got := readSecond(); got.Err != nil || got.Rows[0].String("name") != "node2" {
+		t.Errorf("through main: %+v", got)
+	}
+	servers.SetRemoteServers(t, chtest.ClusterXML("main", servers.Nodes[:1]))
+	if got := readSecond(); got.Err == nil || !strings.Contains(got.Err.Error(), "collection_name") {
+		t.Errorf("with no other way: %+v", got)
+	}
+}
+
 func TestEachAttributesAnswersToHosts(t *testing.T) {
 	users := func(*chtest.Node) string { return chtest.UserXML("reader", "sesame", "readonly") }
-	for name, start := range map[string]func(chtest.T, chtest.Options) *chtest.Cluster{"18.16": chtest.NewCluster, "26.7": chtest.NewModern} {
+	for name, start := range releases {
 		t.Run(name, func(t *testing.T) {
 			servers := start(t, chtest.Options{Shards: 1, Replicas: 3, Users: users})
 			first := servers.Nodes[0].Addr()
@@ -108,7 +141,7 @@ func TestEachAttributesAnswersToHosts(t *testing.T) {
 }
 
 func TestEachFallsBackWhenRemoteNeedsAPassword(t *testing.T) {
-	servers := chtest.NewCluster(t, chtest.Options{Password: "sesame"})
+	servers := chtest.New1816(t, chtest.Options{Replicas: 2, Password: "sesame"})
 	c := connect(t, cluster.Options{Host: servers.Nodes[0].Addr(), Password: "sesame"})
 	if got := answers(t, c); got != "node1 node2" {
 		t.Errorf("got %s", got)
@@ -187,22 +220,15 @@ func TestProbeKeepsItsLimits(t *testing.T) {
 }
 
 func TestMutationsAndReplicas(t *testing.T) {
-	for name, start := range map[string]func(chtest.T, chtest.Options) *chtest.Cluster{"18.16": chtest.NewCluster, "26.7": chtest.NewModern} {
+	for name, start := range releases {
 		t.Run(name, func(t *testing.T) {
-			servers := start(t, chtest.Options{})
+			servers := start(t, chtest.Options{Replicas: 2})
 			table := parser.Name{Database: servers.NewDatabase(t), Table: "t"}
-			engine := "MergeTree"
-			if servers.ZooKeeper != nil {
-				engine = chtest.ReplicatedEngine(table.String())
-			}
+			engine := chtest.ReplicatedEngine(table.String())
 			node := servers.Nodes[0]
 			servers.ExecEach(t, "CREATE TABLE "+table.String()+" (n UInt8, s String) ENGINE = "+engine+" ORDER BY n")
 			node.Exec(t, "INSERT INTO "+table.String()+" VALUES (1, 'x')")
-			var async []chtest.Param
-			if servers.ZooKeeper == nil {
-				async = append(async, chtest.With("mutations_sync", "0"))
-			}
-			node.Exec(t, "ALTER TABLE "+table.String()+" DELETE WHERE toUInt8(s) = 1, DELETE WHERE n = 2", async...)
+			node.Exec(t, "ALTER TABLE "+table.String()+" DELETE WHERE toUInt8(s) = 1, DELETE WHERE n = 2")
 
 			c := connect(t, cluster.Options{Host: node.Addr()})
 			hosts := mainHosts(t, c)
@@ -220,8 +246,15 @@ func TestMutationsAndReplicas(t *testing.T) {
 			if other := c.Mutations(t.Context(), hosts, parser.Name{Database: table.Database, Table: "it's"})[0]; other.Err != nil || len(other.Mutations) != 0 {
 				t.Errorf("another table: %+v", other)
 			}
-			if servers.ZooKeeper == nil {
-				return
+			if name == "current" {
+				// Only ClickHouse Cloud keeps the row of a killed mutation.
+				killed := func(ctx context.Context, hosts []cluster.Host, read cluster.Read) []cluster.Result {
+					read.From = "(SELECT * REPLACE (1 AS is_killed) FROM system.mutations)"
+					return c.Each(ctx, hosts, read)
+				}
+				if left := c.MutationsVia(t.Context(), killed, hosts)[0]; left.Err != nil || len(left.Mutations) != 0 {
+					t.Errorf("a killed mutation counts as unfinished: %+v", left)
+				}
 			}
 			servers.Nodes[1].Stop(t)
 			replicas := c.Replicas(t.Context(), hosts, table)

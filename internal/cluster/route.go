@@ -48,6 +48,9 @@ var impatientSettings = map[string]string{
 	"skip_unavailable_shards":             "1",
 	"connections_with_failover_max_tries": "2",
 	"handshake_timeout_ms":                "2000",
+	"skip_unavailable_shards_mode":        "'unavailable'", // a host that lacks a table is not down
+	// The server's open connections to a frozen host stay open. A working host reports its progress many times a second.
+	"receive_timeout": "2",
 }
 
 // curtSettings come on top while a host of the cluster is known to be silent: every query through the server waits for it.
@@ -141,6 +144,14 @@ func (c *Client) runThrough(ctx context.Context, via Host, sql string, read Read
 		impatient = impatient.with(impatientSettings)
 	}
 	rows, err := c.run(ctx, c.own, sql, impatient)
+	if Code(err) == codeSocketTimeout && impatient.Settings["receive_timeout"] != "" {
+		// A read of nothing tells a frozen host from one that this read keeps silent.
+		impatient = read.with(curtSettings).with(impatientSettings)
+		if _, err = c.run(ctx, c.own, "SELECT 1 FROM clusterAllReplicas("+parser.QuoteString(via.Cluster)+", system.one)", impatient); err == nil {
+			delete(impatient.Settings, "receive_timeout")
+			rows, err = c.run(ctx, c.own, sql, impatient)
+		}
+	}
 	switch code := Code(err); {
 	case refusesLogin(err):
 		// Our own login has worked, so this is the server's, at another host.
@@ -148,7 +159,7 @@ func (c *Client) runThrough(ctx context.Context, via Host, sql string, read Read
 		if via.DatabaseReplica != "" {
 			hint = "give the database the setting collection_name, for a named collection with cluster_secret, or cluster_username and cluster_password"
 		}
-		err = &Error{Host: c.Options().Address(), Code: code, Message: "the hosts refuse each other's login, and are out of reach from here", Hint: hint}
+		err = &Error{Host: c.Options().Address(), Code: code, Message: "the hosts refuse each other's login, and cannot be asked from here", Hint: hint}
 		c.remember(func(m *routeMemory) { m.noLogin[via.Cluster] = err })
 	case code == codeSettingConstraint && !memory.constrained:
 		c.remember(func(m *routeMemory) { m.constrained = true })
@@ -185,6 +196,9 @@ func (c *Client) blame(host Host, err error) error {
 	if !ok {
 		return err
 	}
+	if e.Code == codeSocketTimeout && mentions(e.Message, host) {
+		return c.noAnswer(host)
+	}
 	if e.Code != codeConnectionsFailed && e.Code != codeNoRemoteShard {
 		blamed := *e
 		blamed.Host = host.Address()
@@ -205,7 +219,7 @@ func (c *Client) blame(host Host, err error) error {
 // mentions reports whether a server's message names the host's address, and not a longer one.
 func mentions(message string, host Host) bool {
 	words := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune(" \n(),'", r) })
-	return slices.Contains(words, host.Address())
+	return slices.Contains(words, host.Address()) || slices.Contains(words, JoinAddress(host.IP, host.Port))
 }
 
 // readOtherwise tries the routes that are left when the server could not ask a host.
@@ -218,6 +232,9 @@ func (c *Client) readOtherwise(ctx context.Context, host Host, read Read, first 
 	var last error
 	for _, options := range c.directOptions(host) {
 		rows, err := c.readDirect(ctx, options, read, Down(first))
+		if refusesLogin(err) && refusesLogin(first) {
+			return nil, first // it says how to mend the usual route
+		}
 		if err == nil || Code(err) != 0 {
 			c.remember(func(m *routeMemory) { m.reachedPeer = m.reachedPeer || !host.Local })
 			return rows, err

@@ -16,7 +16,7 @@ func (c *Client) awaitGreeting(ctx context.Context) error {
 	deadline := time.Now().Add(options.WakeTimeout)
 	for first := true; ; first = false {
 		err := c.readGreeting(ctx)
-		if !timedOut(err) || ctx.Err() != nil || time.Now().After(deadline) || !options.takesTLS(ctx) {
+		if !TimedOut(err) || ctx.Err() != nil || time.Now().After(deadline) || !options.takesTLS(ctx) {
 			return err
 		}
 		if first && options.Notify != nil {
@@ -26,7 +26,8 @@ func (c *Client) awaitGreeting(ctx context.Context) error {
 	}
 }
 
-func timedOut(err error) bool {
+// TimedOut reports whether a host gave no answer in time.
+func TimedOut(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	if !ok {
 		return false

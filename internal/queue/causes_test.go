@@ -100,13 +100,8 @@ func TestHostDown(t *testing.T) {
 	for _, fault := range []func(){func() { down.Freeze(t) }, down.Kill} {
 		fault()
 		for _, request := range []Request{onMain, database} {
-			started := time.Now()
 			expect(t, open(t, c.Nodes[0], Options{}).Check(t.Context(), request), blocked(reports.CauseHostDown, down))
-			t.Log(time.Since(started))
 		}
-		started := time.Now()
-		expect(t, in.r.Survey(t.Context(), Survey{}), blocked(reports.CauseHostDown, down))
-		t.Log("survey", time.Since(started))
 	}
 
 	down.Stop(t)

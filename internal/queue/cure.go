@@ -76,7 +76,7 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 				"The table's next ALTER may wait for the same mutation. " + resubmits,
 		})
 	}
-	b.Cure = append(b.Cure, j.killMutations(group, false)...)
+	b.Cure = append(b.Cure, j.killMutations(group)...)
 }
 
 func cureAfterKill(b *reports.Blocker, group []finding) {
@@ -123,12 +123,12 @@ func (j *judgement) rootOf(group []finding) *reports.Mutation {
 	return &root
 }
 
-// killMutations gives up the group's root mutation, and with copies those that the tries of a retry loop have added.
-func (j *judgement) killMutations(group []finding, copies bool) (cures []reports.Cure) {
+// killMutations gives up the group's root mutation, and the copies of it that a worker's further tries have added.
+func (j *judgement) killMutations(group []finding) (cures []reports.Cure) {
 	var targets []cure.Target
 	for _, f := range group {
 		for _, m := range j.mutationsNear(f) {
-			if m.host == f.mutationHost && (m.ID == f.mutation.ID || copies && m.Command == f.mutation.Command) {
+			if m.host == f.mutationHost && (m.ID == f.mutation.ID || f.tries > 1 && m.Command == f.mutation.Command) {
 				targets = append(targets, cure.Target{
 					Table: f.table, ID: m.ID, Command: m.Command, Host: m.host, Shard: j.shardOf(f.table, f.member), OldTypes: j.factsOf(m.host).oldTypes[f.table],
 				})

@@ -164,6 +164,6 @@ func (j *judgement) cureRetryLoop(b *reports.Blocker, group []finding) {
 	b.Mutation = j.rootOf(group)
 	b.Chain = append(b.Chain, fmt.Sprintf("mutation %s of %s is unfinished, and may be why it failed", f.mutation.ID, f.table))
 	if f.mutation.FailReason != "" {
-		b.Cure = append(b.Cure, j.killMutations(group, true)...)
+		b.Cure = append(b.Cure, j.killMutations(group)...)
 	}
 }

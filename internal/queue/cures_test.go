@@ -294,12 +294,10 @@ func TestCureHostDownAndTheRetryLoopThatItStarts(t *testing.T) {
 	in.cured("count()", "98")
 }
 
-func TestCureRetryLoopOfAFailingMutation(t *testing.T) {
+func TestCureFailingDeleteFrom(t *testing.T) {
 	in := newIncident(t, chtest.SharedCluster(t))
 	in.submit("DELETE FROM %s ON CLUSTER main WHERE throwIf(id = 5)")
-	in.blockedBy(reports.CauseRetryLoop)
-	in.c.ExecEach(t, "SYSTEM FLUSH LOGS")
-	runCure(t, in.c, in.blockedBy(reports.CauseRetryLoop, "it fails with", "mutation_id = '0000000003'"), "rmr", "KILL MUTATION")
+	runCure(t, in.c, in.blockedBy(reports.CauseFailingMutation), "KILL QUERY", "KILL MUTATION")
 	in.cured("count()", "100")
 	await(t, in.r, "clear", `"mutations": []`)
 }

@@ -16,7 +16,7 @@ import (
 // readDetails fetches what explains a blockage. A healthy queue needs none of
 // it, and a detail that cannot be read only makes the diagnosis vaguer.
 func (r *Reader) readDetails(ctx context.Context, s *snapshot, q question) {
-	r.addDatabaseMembers(s)
+	r.setDatabaseMembers(s)
 	holds := s.holds(q)
 	var reads sync.WaitGroup
 	reads.Go(func() { r.readKeeperDetails(ctx, s, holds) })
@@ -31,12 +31,13 @@ func (r *Reader) readDetails(ctx context.Context, s *snapshot, q question) {
 	}
 }
 
-// addDatabaseMembers adds the replicas that Keeper knows and system.clusters does not.
-func (r *Reader) addDatabaseMembers(s *snapshot) {
+// setDatabaseMembers takes a database's replicas from Keeper: system.clusters may be behind.
+func (r *Reader) setDatabaseMembers(s *snapshot) {
 	for _, sc := range s.scopes {
-		if sc.log == nil {
+		if sc.log == nil || !sc.database {
 			continue
 		}
+		sc.members = slices.DeleteFunc(slices.Clone(sc.members), func(m member) bool { return !slices.Contains(sc.log.replicas, m.address) })
 		for _, host := range sc.log.replicas {
 			if !slices.ContainsFunc(sc.members, func(m member) bool { return m.address == host }) {
 				sc.members = append(sc.members, member{address: host, names: []string{host}, skipped: r.skips(host)})
@@ -47,7 +48,7 @@ func (r *Reader) addDatabaseMembers(s *snapshot) {
 		}
 		for i := range s.routes {
 			if s.routes[i].scope == sc {
-				s.routes[i].peers = sc.members
+				s.routes[i].members, s.routes[i].peers = sc.members, sc.members
 			}
 		}
 	}

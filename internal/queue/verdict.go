@@ -143,10 +143,10 @@ func (j *judgement) judgeHost(sc *scope, m member) reports.QueueState {
 	switch {
 	case cluster.Down(facts.err):
 		return j.block(finding{cause: reports.CauseHostDown, hold: h, evidence: "does not answer"})
-	case live && facts.err != nil:
+	case live && facts.err != nil && !cluster.TimedOut(facts.err):
 		j.warn("%s has a Keeper session, but its mutations and replicas were not checked: %v", m.address, facts.err)
-	case live:
-	case recorded && (sc.database || j.keeperOnly) && !h.active:
+	case live && facts.err == nil:
+	case recorded && !live && (sc.database || j.keeperOnly) && !h.active:
 		return j.block(finding{cause: reports.CauseHostDown, hold: h, evidence: "has no Keeper session"})
 	case facts.err != nil:
 		state = j.because(reports.QueueUnknown, "cannot check "+facts.err.Error())

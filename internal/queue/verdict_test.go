@@ -96,6 +96,12 @@ func TestJudge(t *testing.T) {
 			s.running("ALTER TABLE shop.events ON CLUSTER main (UPDATE _row_exists = 0 WHERE 1)", "a:1")
 			s.mutation("0000000002", "(UPDATE _row_exists = 0 WHERE 1)", "b:1")
 		}},
+		"a second try has added a copy": {want: "blocked mutation@a:1", mentions: []string{"mutation_id = '01'", "mutation_id = '02'"}, set: func(s scene) {
+			entry := s.running("ALTER TABLE shop.events ON CLUSTER main (UPDATE _row_exists = 0 WHERE 1)", "a:1")
+			entry.shards = []shardState{{hosts: []string{"a:1"}, tries: 2, executor: "a:1"}}
+			s.mutation("01", "(UPDATE _row_exists = 0 WHERE 1)", "a:1")
+			s.mutation("02", "(UPDATE _row_exists = 0 WHERE 1)", "a:1")
+		}},
 		"a move is not held by a mutation": {want: "blocked long-statement@a:1", set: func(s scene) {
 			s.running("ALTER TABLE shop.events ON CLUSTER main (MOVE PARTITION 1 TO DISK 'cold')", "a:1")
 			s.mutation("0000000002", "(MODIFY COLUMN n UInt32)", "a:1")
