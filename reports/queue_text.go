@@ -125,7 +125,7 @@ func writeBlocker(t *textWriter, b Blocker) {
 func writeCures(t *textWriter, cures []Cure) {
 	// Cures with one consequence are one step, which differs only from shard to shard.
 	steps := slices.CompactFunc(slices.Clone(cures), func(a, b Cure) bool { return a.Consequence == b.Consequence })
-	step := 1
+	step := 0
 	for i, cure := range cures {
 		where, text := "on "+strings.Join(cure.Hosts, ", "), cure.SQL+";"
 		switch {
@@ -136,12 +136,13 @@ func writeCures(t *textWriter, cures []Cure) {
 		case len(cure.Hosts) > 1:
 			where = "on each of " + strings.Join(cure.Hosts, ", ")
 		}
-		if len(steps) > 1 {
-			where = fmt.Sprintf("step %d, %s", step, where)
-		}
-		fmt.Fprintf(t, "\n     -- %s\n     %s\n", plain.Line(where), t.paint(plain.Line(text), color.FgGreen))
-		if i == len(cures)-1 || cures[i+1].Consequence != cure.Consequence {
+		fmt.Fprintln(t)
+		if len(steps) > 1 && (i == 0 || cures[i-1].Consequence != cure.Consequence) {
 			step++
+			fmt.Fprintf(t, "     -- step %d of %d\n", step, len(steps))
+		}
+		fmt.Fprintf(t, "     -- %s\n     %s\n", plain.Line(where), t.paint(plain.Line(text), color.FgGreen))
+		if i == len(cures)-1 || cures[i+1].Consequence != cure.Consequence {
 			fmt.Fprintln(t)
 			t.aside(queueMargin, "consequence", cure.Consequence)
 		}

@@ -73,7 +73,7 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		b.Cure = append(b.Cure, reports.Cure{
 			Hosts: waiting, SQL: "KILL QUERY WHERE " + cluster.RunsEntry(f.current.Name) + " SYNC",
 			Consequence: "No data changes. The entry is reported as failed, but its change stands and the mutation goes on: do not submit it again. " +
-				"The table's next ALTER may wait for the same mutation. " + resubmits,
+				"The table's next ALTER may wait for the same mutation. If this does not return, the server cannot end the wait: interrupt it. " + resubmits,
 		})
 	}
 	b.Cure = append(b.Cure, j.killMutations(group)...)

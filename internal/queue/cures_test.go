@@ -96,7 +96,7 @@ func printedSteps(t *testing.T, v Verdict) (steps []printedStep) {
 	}
 	lines := strings.Split(report.String(), "\n")
 	for i, line := range lines {
-		if where, ok := strings.CutPrefix(strings.TrimSpace(line), "-- "); ok {
+		if where, ok := strings.CutPrefix(strings.TrimSpace(line), "-- "); ok && !strings.HasPrefix(where, "step") {
 			steps = append(steps, printedStep{where + ",", strings.TrimSpace(lines[i+1])})
 		}
 	}
@@ -255,7 +255,6 @@ func TestCureWhatWasStopped(t *testing.T) {
 				t.Errorf("a kill is advised:\n%s", dump(v))
 			}
 			runCure(t, in.c, v, "SYSTEM START "+test.stop)
-			// A replica that no worker waited for is still stopped.
 			in.cured("count()", "100")
 			in.drop()
 		})
