@@ -197,3 +197,12 @@ func (c *Client) TableDefaults(ctx context.Context) ([]parser.Setting, error) {
 	}
 	return settings, unlessRefused(err)
 }
+
+// UserFunctions returns those of the functions that are not built in, where the release has such.
+func (c *Client) UserFunctions(ctx context.Context, names []string) ([]string, error) {
+	if len(names) == 0 || !c.Server.Has("functions", "origin") {
+		return nil, nil
+	}
+	found, err := c.readPairs(ctx, "SELECT name FROM system.functions WHERE origin != 'System' AND name IN "+quoteList(names))
+	return slices.Sorted(maps.Keys(found)), err
+}

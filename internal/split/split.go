@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"ddlgate/internal/classify"
 
@@ -83,7 +82,7 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 	for _, e := range classify.Operands(st, step.Table.Columns) {
 		for node := range e.Nodes() {
 			if node.Kind == parser.Call {
-				functions = distinct.Append(functions, parser.QuoteString(node.Name))
+				functions = distinct.Append(functions, node.Name)
 			}
 		}
 	}
@@ -91,12 +90,9 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 }
 
 func checkBuiltIn(ctx context.Context, client *cluster.Client, functions []string) error {
-	if len(functions) == 0 || !client.Server.Has("functions", "origin") {
-		return nil
-	}
-	rows, err := client.Query(ctx, "SELECT name FROM system.functions WHERE origin != 'System' AND name IN ("+strings.Join(functions, ", ")+")")
-	if len(rows) > 0 {
-		return fmt.Errorf("%s() is user-defined, and may differ from one step to the next; write out what it does", rows[0].String("name"))
+	defined, err := client.UserFunctions(ctx, functions)
+	if len(defined) > 0 {
+		return fmt.Errorf("%s() is user-defined, and may differ from one step to the next; write out what it does", defined[0])
 	}
 	return err
 }
