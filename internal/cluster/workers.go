@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,33 +43,6 @@ func (c *Client) Processes(ctx context.Context, each Route, hosts []Host, queryI
 func (c *Client) LastEntry(ctx context.Context, hosts []Host) []Answer[int64] {
 	read := Read{Columns: "value", From: "system.metrics", Where: "metric = 'MaxDDLEntryID'"}
 	return readEach(ctx, c.Each, hosts, read, func(row Row) int64 { return row.Int("value") })
-}
-
-// Failure is a server's error. Its message is not masked.
-type Failure struct {
-	Code    int
-	Message string
-}
-
-// EntryFailures reads how each host's last try of an entry failed, if it did. Keeper has no record of a try that
-// the worker will repeat. database names the Replicated database whose entry it is, if any. The query log, which
-// is the source, is some seconds behind.
-func (c *Client) EntryFailures(ctx context.Context, hosts []Host, database, entry string, created time.Time) []Answer[Failure] {
-	inDatabase := "current_database NOT IN (SELECT name FROM system.databases WHERE engine = 'Replicated')"
-	if database != "" {
-		inDatabase = "current_database = " + parser.QuoteString(database)
-	}
-	answers := readEach(ctx, c.Each, hosts, Read{
-		Columns: "exception_code, exception", From: "system.query_log", Rest: "ORDER BY event_time_microseconds DESC LIMIT 1",
-		Where: fmt.Sprintf("event_date >= yesterday() AND event_time >= greatest(toDateTime(%d), now() - 3600) AND type != 'QueryStart' AND %s AND %s",
-			created.Unix()-1, RunsEntry(entry), inDatabase),
-	}, func(row Row) Failure {
-		return Failure{int(row.Int("exception_code")), ServerMessage(row.String("exception"))}
-	})
-	for i := range answers {
-		answers[i].Items = slices.DeleteFunc(answers[i].Items, func(f Failure) bool { return f.Code == 0 })
-	}
-	return answers
 }
 
 // QueueTable is the table that QueueEntries reads.

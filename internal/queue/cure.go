@@ -45,7 +45,8 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		return
 	}
 	waiting := hostsWhere(group, func(f finding) string {
-		if j.lockingRelease || f.scope.database || j.awaitsEarlierAlter(f) {
+		// A database's replica would run a killed entry again, unless it has reported it finished.
+		if j.lockingRelease || f.scope.database && f.earlier() == "" || j.awaitsEarlierAlter(f) {
 			return ""
 		}
 		return f.executor
@@ -72,7 +73,7 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 	if waiting != nil {
 		b.Cure = append(b.Cure, reports.Cure{
 			Hosts: waiting, SQL: "KILL QUERY WHERE " + cluster.RunsEntry(f.current.Name) + " SYNC",
-			Consequence: "No data changes. The entry is reported as failed, but its change stands and the mutation goes on: do not submit it again. " +
+			Consequence: "No data changes. The statement is reported as failed, but its change stands and the mutation goes on: do not submit it again. " +
 				"The table's next ALTER may wait for the same mutation. If this does not return, the server cannot end the wait: interrupt it. " + resubmits,
 		})
 	}
@@ -123,12 +124,12 @@ func (j *judgement) rootOf(group []finding) *reports.Mutation {
 	return &root
 }
 
-// killMutations gives up the group's root mutation, and the copies of it that a worker's further tries have added.
+// killMutations gives up the group's root mutation, and the copies of it that further tries, or a database's other replicas, have added.
 func (j *judgement) killMutations(group []finding) (cures []reports.Cure) {
 	var targets []cure.Target
 	for _, f := range group {
 		for _, m := range j.mutationsNear(f) {
-			if m.host == f.mutationHost && (m.ID == f.mutation.ID || f.tries > 1 && m.Command == f.mutation.Command) {
+			if m.host == f.mutationHost && (m.ID == f.mutation.ID || (f.tries > 1 || f.scope.database) && m.Command == f.mutation.Command) {
 				targets = append(targets, cure.Target{
 					Table: f.table, ID: m.ID, Command: m.Command, Host: m.host, Shard: j.shardOf(f.table, f.member), OldTypes: j.factsOf(m.host).oldTypes[f.table],
 				})

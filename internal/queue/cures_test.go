@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -179,6 +180,47 @@ func TestMutationBehindAKilledOneIsMoving(t *testing.T) {
 	runCure(t, c, v, "SYSTEM STOP MERGES", "SELECT sleep", "SYSTEM START MERGES")
 	in.cured("count(), any(toTypeName(c1))", "10 UInt32")
 	in.drop()
+}
+
+func TestNoSecondKillIsAdvised(t *testing.T) {
+	in := newIncident(t, chtest.SharedCluster(t))
+	in.submit("ALTER TABLE %s ON CLUSTER main UPDATE n = 1 + throwIf(id = 5) WHERE 1")
+	in.submit("ALTER TABLE %s ON CLUSTER main MODIFY COLUMN dt DateTime64(3)")
+	in.blockedBy(reports.CauseFailingMutation, "KILL QUERY")
+	in.c.ExecEach(t, "KILL MUTATION WHERE database = '"+in.table.Database+"' AND mutation_id = '0000000000'")
+	chtest.Eventually(t, "the queue to clear", func() bool {
+		v := in.r.Survey(t.Context(), Survey{})
+		if strings.Contains(dump(v), "mutation_id = '0000000001'") {
+			t.Errorf("the healthy mutation is to be killed:\n%s", dump(v))
+		}
+		return v.Clear()
+	})
+	in.cured("count(), any(toTypeName(dt))", "100 DateTime64(3)")
+}
+
+func TestCureInAReplicatedDatabase(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	in := incident{t, c, open(t, c.Nodes[0], Options{BlockedAfter: atOnce}), parser.Name{Database: c.NewReplicatedDatabase(t), Table: "parcels"}}
+	c.Nodes[0].Exec(t, in.sql("CREATE TABLE %s (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id"))
+	in.insert("SELECT number FROM numbers(100)")
+	// The initiator runs the statement in its client's query.
+	var client sync.WaitGroup
+	client.Go(func() {
+		_, _ = c.Nodes[0].Query(t.Context(), in.sql("DELETE FROM %s WHERE ")+chtest.SlowCondition, lenient...)
+	})
+	for _, n := range c.Nodes {
+		chtest.Eventually(t, "each replica to add its mutation", func() bool {
+			return n.Int(t, "SELECT count() FROM system.mutations WHERE database = '"+in.table.Database+"'") == 2
+		})
+	}
+	in.submit("CREATE TABLE %s_later (id UInt64) ENGINE = Memory")
+	runCure(t, c, await(t, in.r, blocked(reports.CauseMutation, c.Nodes[1:]...), "is still in"), "KILL QUERY", "KILL MUTATION")
+	await(t, in.r, "clear", `"mutations": []`)
+	client.Wait()
+	if rows := c.Nodes[3].Int(t, in.sql("SELECT count() FROM %s")); rows != 100 {
+		t.Errorf("%d rows are left", rows)
+	}
+	c.ExecEach(t, "DROP DATABASE "+in.table.Database+" SYNC")
 }
 
 func TestCureDeleteFrom(t *testing.T) {
