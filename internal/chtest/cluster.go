@@ -42,8 +42,6 @@ type Options struct {
 
 	// Password is that of the user "default", for [New1816] only: libchdb cannot start with one.
 	Password string
-	// RevivesWorkers has no effect.
-	RevivesWorkers bool
 }
 
 // DefaultDDLPath is where ClickHouse's packages keep the DDL queue.

@@ -61,17 +61,6 @@ func (n *Node) Int(t T, sql string, params ...Param) int {
 	return value
 }
 
-// ReplaceSystemTable puts a Memory table of the same columns in place of a system table.
-func (n *Node) ReplaceSystemTable(t T, table string) {
-	t.Helper()
-	var columns []string
-	for _, row := range n.Rows(t, "SELECT name, type FROM system.columns WHERE database = 'system' AND table = '"+table+"' AND default_kind = ''") {
-		columns = append(columns, "`"+row[0]+"` "+row[1])
-	}
-	n.Exec(t, "DETACH TABLE system."+table)
-	n.Exec(t, "CREATE TABLE system."+table+" ("+strings.Join(columns, ", ")+") ENGINE = Memory")
-}
-
 // Refusal runs a statement that the server must refuse, and returns its error.
 func (n *Node) Refusal(t T, sql string, params ...Param) *ServerError {
 	t.Helper()
