@@ -2,6 +2,8 @@ package parser
 
 import (
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -49,7 +51,10 @@ var largeInputs = []struct {
 
 // At this size, quadratic time would pass the test binary's own limit. BenchmarkLargeInputs gives the figures.
 func TestLargeInputs(t *testing.T) {
-	const n = 100_000
+	n := 100_000
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		n /= 4 // the race detector makes each step over ten times slower
+	}
 	for _, c := range largeInputs {
 		text := c.text(n)
 		f := Parse("1_a.sql", []byte(text), Options{})
