@@ -90,7 +90,7 @@ func (a *Arguments) useDSN(o options, own *cluster.Options) error {
 		return errors.New("client speaks only the native protocol, like clickhouse-client; use a clickhouse:// address, or ddlgate apply")
 	}
 	own.DSN, own.TLS.ServerName, own.TLS.SkipVerify = "", dsn.TLS.ServerName, dsn.TLS.SkipVerify
-	own.DialTimeout = dsn.DialTimeout
+	own.DialTimeout, own.WakeTimeout = dsn.DialTimeout, dsn.WakeTimeout
 	found := map[string]string{"host": dsn.Host, "port": strconv.Itoa(dsn.Port), "user": dsn.User, "password": dsn.Password, "database": dsn.Database}
 	maps.DeleteFunc(found, func(name, value string) bool { return value == "" || name == "user" && value == "default" })
 	if dsn.Secure {
@@ -179,7 +179,7 @@ func (a *Arguments) servers(o options, own cluster.Options) ([]cluster.Options, 
 	if err != nil {
 		return nil, err
 	}
-	own.DialTimeout = cmp.Or(timeout, own.DialTimeout)
+	own.DialTimeout, own.WakeTimeout = cmp.Or(timeout, own.DialTimeout), cmp.Or(timeout, own.WakeTimeout)
 	var servers []cluster.Options
 	for i := range max(len(a.hosts), len(a.ports), 1) {
 		at := func(list []string) string { return strings.Join(list[min(i, len(list)):min(i+1, len(list))], "") }
