@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -37,7 +38,7 @@ func Analyze(where *parser.Expr, t *schema.Table) Bounds {
 		b.PrimaryKey = bounds(where, key[:1], false)
 	}
 	if len(t.PartitionBy.Members()) > 0 || !t.KeysKnown {
-		b.WholePartitions = repeatable(where) && uniform(where, t)
+		b.WholePartitions = classify.Unsteady(where, t.Columns) == nil && uniform(where, t)
 	}
 	if b.WholePartitions {
 		b.Partitions = namedPartitions(where, t.PartitionBy)
@@ -201,7 +202,7 @@ func determines(given []*parser.Expr, e *parser.Expr) bool {
 // constant reports whether e has one value for all rows. now() has; rand() has not.
 func constant(e *parser.Expr) bool {
 	for node := range e.Nodes() {
-		if node.Kind == parser.Ident || node.Kind == parser.Subquery || node.Kind == parser.Call && variesByRow(node.Name) {
+		if node.Kind == parser.Ident || node.Kind == parser.Subquery || node.Kind == parser.Call && classify.VariesByRow(node.Name) {
 			return false
 		}
 	}

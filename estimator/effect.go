@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -18,7 +19,7 @@ type Effect struct {
 	Waits bool
 	// Queued says that it enters a DDL queue: the cluster's, or the log of a Replicated database.
 	Queued bool
-	// HoldsQueue says that the queue waits as long as it does.
+	// HoldsQueue says that the cluster's queue waits as long as it does.
 	HoldsQueue bool
 	// Changes lists what happens to stored data.
 	Changes []Change
@@ -83,18 +84,17 @@ type Change struct {
 }
 
 func effectOf(s *Step) Effect {
-	e := Effect{Queued: s.Statement.Cluster != "" || s.InReplicatedDatabase() && isTableDDL(s.Statement.Kind)}
+	log := s.Route().Log
+	e := Effect{Queued: log != classify.NoLog}
 	if s.Statement.Kind != parser.AlterDatabase {
 		for _, cmd := range s.Statement.Commands {
 			e.addCommand(s, cmd)
 		}
 	}
 	e.addStatement(s)
-	e.HoldsQueue = e.Queued && e.Waits
+	e.HoldsQueue = log == classify.ClusterQueue && e.Waits
 	return e
 }
-
-func isTableDDL(kind parser.Kind) bool { return kind != parser.Insert && kind != parser.Optimize }
 
 func (e *Effect) addCommand(s *Step, cmd *parser.Command) {
 	metadata := slices.Contains(metadataOps, cmd.Op)
@@ -129,6 +129,28 @@ var metadataOps = []parser.Op{
 // AlterSync returns alter_sync for this statement, under either of its names.
 func (s *Step) AlterSync() string {
 	return cmp.Or(s.Setting("alter_sync"), s.Setting("replication_alter_partitions_sync"), "1")
+}
+
+// WaitsForAllReplicas names the setting by which the statement waits until every replica of its table has
+// done its part, or is empty. It then fails, having taken effect, where one of them is not running.
+func (s *Step) WaitsForAllReplicas() string {
+	has := func(is func(*parser.Command) bool) bool { return slices.ContainsFunc(s.Statement.Commands, is) }
+	inTableLog := func(c *parser.Command) bool {
+		return slices.Contains(metadataOps, c.Op) || c.Op == parser.OpOptimize || c.Table.Table != "" ||
+			slices.Contains([]parser.Op{parser.OpDropPartition, parser.OpDetachPartition, parser.OpAttachPartition}, c.Op)
+	}
+	switch kind := s.Statement.Kind; {
+	case !s.Table.Replicated() || kind == parser.Update:
+	case kind == parser.Delete:
+		if cmp.Or(s.Setting("lightweight_deletes_sync"), "2") == "2" && s.Setting("lightweight_delete_mode") != "lightweight_update_force" {
+			return "lightweight_deletes_sync"
+		}
+	case s.Setting("mutations_sync") == "2" && has(classify.IsMutation):
+		return "mutations_sync"
+	case s.AlterSync() == "2" && (kind == parser.Truncate || has(inTableLog)):
+		return "alter_sync"
+	}
+	return ""
 }
 
 func waits(s *Step, change Change, metadata bool) bool {
@@ -257,8 +279,7 @@ func (e *Effect) addStatement(s *Step) {
 		if st.Replace && (st.Kind == parser.CreateTable || s.Table.Defined) {
 			drop(st.Target)
 		}
-		fills := st.Definition.Populate || st.Kind == parser.CreateTable && st.Query != nil && !st.Definition.Empty
-		if fills && s.Result != s.Table {
+		if classify.Fills(st) && st.Query != nil && s.Result != s.Table {
 			e.Changes, e.Waits = append(e.Changes, Change{Work: Backfill, Table: s.Target}), true
 		}
 	case parser.Insert:

@@ -55,7 +55,7 @@ func TestHoldsQueue(t *testing.T) {
 		"ALTER TABLE t ON CLUSTER c MODIFY TTL dt + INTERVAL 1 DAY":                         true,
 		"ALTER TABLE t ON CLUSTER c MODIFY TTL dt + INTERVAL 1 DAY SETTINGS alter_sync = 0": false,
 		"ALTER TABLE t MODIFY TTL dt + INTERVAL 1 DAY":                                      false,
-		"ALTER TABLE auto.t MODIFY TTL dt + INTERVAL 1 DAY":                                 true,
+		"ALTER TABLE auto.t MODIFY TTL dt + INTERVAL 1 DAY":                                 false,
 		"ALTER TABLE t ON CLUSTER c ADD COLUMN x UInt8":                                     false,
 		"DELETE FROM t ON CLUSTER c WHERE n = 1":                                            true,
 		"DELETE FROM t ON CLUSTER c WHERE n = 1 SETTINGS lightweight_deletes_sync = 0":      false,

@@ -15,6 +15,12 @@ type Facts struct {
 	ClusterFault string
 	// HasReplicas says that a shard of the statement's cluster has more than one host.
 	HasReplicas bool
+	// DatabaseShards is the number of shards of the target's Replicated database, or 0.
+	DatabaseShards int
+	// Replicas is the most that the target has under one Keeper path, and Down names those that are not running.
+	// They are read only for a statement that every replica runs or waits for.
+	Replicas int
+	Down     []string
 	// Unreached names a cluster in which other shards have the replicated target too, if the statement does not go to them.
 	Unreached string
 }

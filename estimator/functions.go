@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -21,33 +22,8 @@ func keepsOrder(lowerName string) bool {
 		hasAnyPrefix(lowerName, "tostartof", "torelative", "tounixtimestamp", "fromunixtimestamp64")
 }
 
-func variesByRow(name string) bool {
-	return hasAnyPrefix(strings.ToLower(name), "rand", "generateuuid", "generateulid", "generatesnowflake", "generateserial",
-		"rownumber", "blocknumber", "blocksize", "nowinblock", "fuzzbits", "running", "neighbor")
-}
-
-// localFunctions, in lower case, depend on when or where they run.
-var localFunctions = strings.Fields(`now now64 today yesterday curdate current_date current_timestamp utctimestamp utc_timestamp
-	hostname fqdn uptime version serveruuid getmacro getsetting currentuser shardnum tcpport`)
-
 // Volatile reports whether a function can give another result at another time, or on another replica.
-func Volatile(function string) bool {
-	lower := strings.ToLower(function)
-	return variesByRow(lower) || slices.Contains(localFunctions, lower) || hasAnyPrefix(lower, "dictget", "dicthas", "dictisin", "joinget")
-}
-
-// repeatable reports whether an expression gives a row the same value whenever and wherever it is evaluated.
-func repeatable(e *parser.Expr) bool {
-	for node := range e.Nodes() {
-		if node.Kind == parser.Subquery || node.Kind == parser.Call && Volatile(node.Name) || ReadsTable(node) {
-			return false
-		}
-	}
-	return true
-}
+func Volatile(function string) bool { return classify.Volatile(function) }
 
 // ReadsTable reports whether the node is a subquery, or the x IN table that stands for one.
-func ReadsTable(e *parser.Expr) bool {
-	return e.Kind == parser.Subquery ||
-		e.Is("in", "notIn", "globalIn", "globalNotIn") && len(e.Args) == 2 && e.Args[1].Kind == parser.Ident && e.Args[1].Text[0] != '('
-}
+func ReadsTable(e *parser.Expr) bool { return classify.ReadsTable(e) }

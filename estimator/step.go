@@ -5,6 +5,7 @@
 package estimator
 
 import (
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -104,4 +105,13 @@ func (s *Step) Empty() bool { return s.Session.Empty(s.Table) }
 func (s *Step) InReplicatedDatabase() bool {
 	engine := s.Before.DatabaseEngine(s.Target.Database)
 	return s.Target.Table != "" && (engine == "Replicated" || engine == "Shared")
+}
+
+// Route returns the way that the statement takes to its hosts.
+func (s *Step) Route() classify.Route {
+	shards := 0
+	if s.Facts != nil {
+		shards = s.Facts.DatabaseShards
+	}
+	return classify.RouteOf(s.Statement, s.Before, s.Session, shards)
 }

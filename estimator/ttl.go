@@ -18,7 +18,7 @@ func ChangesTTL(s *Step, cmd *parser.Command) bool {
 		})
 	case parser.OpModifyColumn:
 		old := s.Table.Column(cmd.Name)
-		return cmd.Column.TTL != nil && (old == nil || !old.TTL.Equal(cmd.Column.TTL))
+		return classify.SetsTTL(cmd) && (old == nil || !old.TTL.Equal(cmd.Column.TTL))
 	}
 	return false
 }

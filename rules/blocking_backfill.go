@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -51,12 +50,6 @@ func storedSource(p *pass) string {
 	return ""
 }
 
-var (
-	populateWord = lazy.Regexp(`(?i)\s+POPULATE\b`)
-	replaceWords = lazy.Regexp(`(?i)^(?:CREATE\s+OR\s+)?REPLACE\s+`)
-	finalAs      = lazy.Regexp(`(?i)\bAS\s*$`)
-)
-
 func judgeBackfill(p *pass, source string) Finding {
 	st := p.Statement
 	f := Finding{Span: st.Query.Span, Message: fmt.Sprintf("this copies from %s while it creates %s%s", source, p.Target, p.andHolds())}
@@ -65,22 +58,23 @@ func judgeBackfill(p *pass, source string) Finding {
 		f.Severity = Error
 		text += ", once on each shard"
 	}
-	head := p.File.Source[st.Span.Start:st.Query.Span.Start]
+	head := parser.Span{Start: st.Span.Start, End: st.Query.Span.Start}
 	create, name, swap := "", p.target().name, []string(nil)
 	var edits []Edit
 	if st.Replace {
 		// Replacing it by an empty table would lose the rows that the query may be about to read.
 		next := p.sibling("_new")
-		edits = []Edit{{parser.Span{Start: st.Span.Start, End: st.TargetSpan.End}, replaceWords().ReplaceAllString(p.File.Source[st.Span.Start:st.TargetSpan.Start], "CREATE ") + next}}
+		replace := p.lastWord(parser.Span{Start: st.Span.Start, End: st.TargetSpan.Start}, "REPLACE")
+		edits = []Edit{{parser.Span{Start: st.Span.Start, End: replace.End}, "CREATE"}, {st.TargetSpan, next}}
 		name, swap = next, []string{"EXCHANGE TABLES " + name + " AND " + next + p.target().cluster + ";"}
 		text += ", under another name, and then swap the two"
 	}
-	if found := populateWord().FindAllStringIndex(head, -1); st.Definition.Populate && found != nil {
-		last := found[len(found)-1]
-		create = rewritten(p.Step, append(edits, Edit{Span: parser.Span{Start: st.Span.Start + last[0], End: st.Span.Start + last[1]}})...)
+	if word := p.lastWord(head, "POPULATE"); st.Definition.Populate && word.End > 0 {
+		word.Start = len(strings.TrimRight(p.File.Source[:word.Start], " \t"))
+		create = rewritten(p.Step, append(edits, Edit{Span: word})...)
 		text += "; limit the INSERT to the rows from before the view, or they count twice"
-	} else if at := finalAs().FindStringIndex(head); at != nil {
-		create = rewritten(p.Step, append(edits, insert(st.Span.Start+at[0], "EMPTY "))...)
+	} else if word := p.lastWord(head, "AS"); word.End > 0 && strings.Trim(p.File.Source[word.End:head.End], " \t\r\n") == "" {
+		create = rewritten(p.Step, append(edits, insert(word.Start, "EMPTY "))...)
 	}
 	f.Advice = []Advice{{Text: text}}
 	if create != "" {

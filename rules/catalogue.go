@@ -6,6 +6,7 @@ var catalogue = slices.Concat(offlineRules, liveRules)
 
 // offlineRules run in this order. Those that refuse a statement come before those that offer it back amended.
 var offlineRules = []*Rule{
+	serverRefuses,
 	deleteMutation,
 	ttlMaterialize,
 	unboundedMutation,
@@ -15,6 +16,7 @@ var offlineRules = []*Rule{
 	materializeAll,
 	optimizeFinal,
 	blockingBackfill,
+	repeatsOnReplicas,
 	holdsQueue,
 	consecutiveAlters,
 	staleTTL,

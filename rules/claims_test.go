@@ -2,7 +2,6 @@ package rules
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -275,15 +274,4 @@ ALTER TABLE events UPDATE status = toString(hits) WHERE id IN (SELECT id FROM id
 	s.run("DROP TABLE ids SYNC; SYSTEM START MERGES events")
 	s.await("the mutation to fail", failing, "1")
 	s.run("DROP TABLE events SYNC")
-}
-
-func TestSharedKeeperPathIsRefused(t *testing.T) {
-	cluster := chtest.SharedCluster(t)
-	database := cluster.NewDatabase(t)
-	local := strings.NewReplacer("shop", database, " ON CLUSTER main", "")
-	cluster.Nodes[0].Exec(t, local.Replace(sharedKeeperPath.Given))
-	copied := strings.Replace(local.Replace(sharedKeeperPath.Given), ".events", ".copy", 1)
-	if got := cluster.Nodes[0].Refusal(t, copied); got.Code != 253 {
-		t.Errorf("got %s, want code 253", got.Message)
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -49,7 +48,7 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 		swap = append(swap, t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, old.DefaultKind, old.Default.Text)))
 	}
 	// With the type in place, the original command only sets the rest of what it says.
-	if declared := c.Command.Column; declared.TTL == nil && (declared.Default != nil || moreThanType().MatchString(p.text(c.Command.Span))) {
+	if declared := c.Command.Column; declared.TTL == nil && (declared.Default != nil || p.lastWord(c.Command.Span, "CODEC", "COMMENT").End > 0) {
 		swap = append(swap, t.alter(p.text(c.Command.Span)))
 	}
 	fallback := ""
@@ -97,5 +96,3 @@ func swapObstacle(p *pass, c *estimator.Change) string {
 	}
 	return ""
 }
-
-var moreThanType = lazy.Regexp(`(?i)\b(?:CODEC|COMMENT)\b`)

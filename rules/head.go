@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"ddlgate/internal/lazy"
@@ -13,7 +14,6 @@ import (
 var (
 	placeholderStart = lazy.Regexp(`^\s*(?:\$[{A-Z_]|\{\{|\?[A-Z(]|<<)`)
 	placeholderEnd   = lazy.Regexp(`(?:\}|>>|[$?][A-Z_][A-Z0-9_]*|\?\(\w+\))\s*$`)
-	alterWords       = lazy.Regexp(`(?i)^ALTER\s+TABLE\s+`)
 	blockStart       = lazy.Regexp(`\{\{-?\s*(?:if|with|range)\b`)
 	blockEnd         = lazy.Regexp(`\{\{-?\s*end\b`)
 	// nameRest matches the placeholders that go on after the last character of a name.
@@ -39,7 +39,10 @@ func (p *pass) rawTarget() (target, bool) {
 	if !hasPlaceholder(head) {
 		return target{}, false
 	}
-	start, end := len(alterWords().FindString(head)), p.Statement.TargetSpan.End-p.Statement.Span.Start
+	start, end := 0, p.Statement.TargetSpan.End-p.Statement.Span.Start
+	if words := slices.Collect(parser.Tokens(head)); len(words) > 2 && words[0].Is("ALTER") && words[1].Is("TABLE") && words[2].Span.Start > words[1].Span.End {
+		start = words[2].Span.Start
+	}
 	commented := strings.Contains(head, "--") || strings.Contains(head, "//") || strings.Contains(head, "#")
 	if start == 0 || end < start || end > len(head) || commented || len(blockStart().FindAllString(head, -1)) != len(blockEnd().FindAllString(head, -1)) {
 		return target{}, false

@@ -11,7 +11,9 @@ var holdsQueue = &Rule{
 	Summary: "An ON CLUSTER statement that waits for a mutation",
 	Problem: `Each host runs ON CLUSTER statements one at a time, so while one waits, all later DDL waits too. A statement waits for its
 own mutation with ` + "`mutations_sync`" + ` above 0, and DELETE FROM does by default. An ALTER that starts a mutation, such as DROP
-COLUMN, also waits for the table's earlier ones. Submit without waiting: ` + "`ddlgate apply`" + ` polls to the end, outside the queue.`,
+COLUMN, also waits for the table's earlier ones. Submit without waiting: ` + "`ddlgate apply`" + ` polls to the end, outside the queue.
+
+A Replicated database has a log of its own, which is held only where the database has several shards. That takes a server to tell.`,
 	Given: clusteredTable,
 	Bad:   "ALTER TABLE shop.events ON CLUSTER main UPDATE status = '' WHERE id = 7 SETTINGS mutations_sync = 2;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main UPDATE status = '' WHERE id = 7;",
@@ -20,7 +22,7 @@ COLUMN, also waits for the table's earlier ones. Submit without waiting: ` + "`d
 
 func checkHoldsQueue(p *pass) {
 	st, e := p.Statement, p.Effect
-	if !e.Queued || len(st.Commands) == 0 || !p.costly() {
+	if p.held() == "" || len(st.Commands) == 0 || !p.costly() {
 		return
 	}
 	if e.Mutation && e.Waits && !e.Metadata {
@@ -34,7 +36,7 @@ func checkHoldsQueue(p *pass) {
 		}
 		p.report(Finding{
 			Span:    st.Commands[0].Span,
-			Message: fmt.Sprintf("this waits for its mutation of %s, and holds the DDL queue until it ends", p.Target),
+			Message: fmt.Sprintf("this waits for its mutation of %s, and holds %s until it ends", p.Target, p.held()),
 			Advice:  []Advice{advice},
 		})
 		return
@@ -47,7 +49,7 @@ func checkHoldsQueue(p *pass) {
 		if step.Table.ID == p.Table.ID && (e.Mutation || step.Effect.Metadata) {
 			p.report(Finding{
 				Span:    st.Commands[0].Span,
-				Message: fmt.Sprintf("this waits behind the mutation of %s, and holds the DDL queue until that ends", p.where(step)),
+				Message: fmt.Sprintf("this waits behind the mutation of %s, and holds %s until that ends", p.where(step), p.held()),
 				Advice:  []Advice{waitAdvice(step)},
 			})
 			return

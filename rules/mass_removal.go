@@ -5,7 +5,6 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -29,8 +28,6 @@ upper bound is over the limit, this is a warning that says so.`,
 	},
 }
 
-var deduplicatesBy = lazy.Regexp(`(?is)\bDEDUPLICATE\b.*\bBY\b`)
-
 // answered adds up the shards that gave figures, so that a silent one hides nothing of the others.
 func answered(s *estimator.Step, e *estimator.Estimate) (counted, bound, rows uint64) {
 	best := map[int]*estimator.Figures{}
@@ -42,7 +39,7 @@ func answered(s *estimator.Step, e *estimator.Estimate) (counted, bound, rows ui
 	for _, f := range best {
 		counted, bound, rows = counted+f.RowsCounted, bound+f.RowsRemoved, rows+f.TableRows
 		// Too few columns after DEDUPLICATE BY make any row a duplicate.
-		if s.Statement.Kind == parser.Optimize && deduplicatesBy().MatchString(s.Statement.SQL) {
+		if s.Statement.Kind == parser.Optimize && s.Statement.Commands[0].DeduplicateBy {
 			bound += f.Rows - f.RowsRemoved
 		}
 	}

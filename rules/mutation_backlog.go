@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/plain"
 	"ddlgate/parser"
 )
@@ -28,7 +29,8 @@ this is an error where one of them is failing, since that is retried for ever, a
 // unfinished is a mutation, with the hosts on which it is.
 type unfinished struct {
 	estimator.Mutation
-	hosts []string
+	hosts   []string
+	targets []cure.Target
 }
 
 // backlog returns the target's unfinished mutations that the run did not start: the failing first, then the oldest.
@@ -43,6 +45,7 @@ func (p *pass) backlog() []*unfinished {
 				u = &unfinished{Mutation: m}
 				known[[2]string{m.ID, m.Command}], all = u, append(all, u)
 			}
+			u.targets = append(u.targets, cure.Target{Table: p.Target, ID: m.ID, Command: m.Command, Host: host.Address, Shard: strconv.Itoa(host.Shard)})
 			u.hosts, u.FailReason, u.PartsToDo = append(u.hosts, host.Address), cmp.Or(u.FailReason, m.FailReason), max(u.PartsToDo, m.PartsToDo)
 		}
 	}
@@ -68,7 +71,7 @@ func checkMutationBacklog(p *pass) {
 	f.Advice = []Advice{p.backlogAdvice()}
 	refuses := false
 	if first := backlog[0]; first.FailReason != "" {
-		refuses, f.Advice = true, []Advice{{Text: first.ID + " fails with: " + plain.Shorten(first.FailReason, 300)}, p.killAdvice(first)}
+		refuses, f.Advice = true, append([]Advice{{Text: first.ID + " fails with: " + plain.Shorten(first.FailReason, 300)}}, p.killAdvice(first)...)
 	} else if limit, host := p.atMutationLimit(); host != "" {
 		refuses, f.Message = true, fmt.Sprintf("%s; the limit of %d is reached on %s", f.Message, limit, host)
 	}
@@ -131,12 +134,14 @@ func (p *pass) backlogAdvice() Advice {
 	}
 }
 
-func (p *pass) killAdvice(m *unfinished) Advice {
+func (p *pass) killAdvice(m *unfinished) (advice []Advice) {
 	if !p.config.Server.atLeast(19, 4) {
-		return Advice{Text: "mend what makes it fail; this release cannot kill a mutation"}
+		return []Advice{{Text: "mend what makes it fail; this release cannot kill a mutation"}}
 	}
-	return Advice{
-		Text: "mend the cause, or kill it on " + listHosts(m.hosts) + ", without ON CLUSTER; the parts that it has already changed stay changed",
-		SQL:  "KILL MUTATION WHERE " + p.mutationsOfTarget() + " AND mutation_id = " + parser.QuoteString(m.ID) + ";",
+	lead := "mend the cause, or kill it"
+	for _, step := range cure.KillMutation(m.targets) {
+		advice = append(advice, Advice{fmt.Sprintf("%s on %s, without ON CLUSTER. %s", lead, listHosts(step.Hosts), step.Consequence), step.SQL + ";"})
+		lead = "then run this"
 	}
+	return advice
 }

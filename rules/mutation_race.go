@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -123,9 +124,9 @@ func queryOf(node *parser.Expr) *parser.Query {
 	switch {
 	case node.Kind == parser.Subquery:
 		sql = node.Text
-	case estimator.ReadsTable(node):
+	case classify.ReadsTable(node):
 		sql = "SELECT * FROM " + node.Args[1].Text
-	case node.Kind == parser.Call && isLookup(node.Name) && len(node.Args) > 0:
+	case node.Kind == parser.Call && classify.LooksUp(node.Name) && len(node.Args) > 0:
 		sql = "SELECT " + node.Text + " FROM " + node.Args[0].Name
 	default:
 		return nil

@@ -2,9 +2,9 @@ package rules
 
 import (
 	"fmt"
-	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -26,16 +26,12 @@ disagree, and the mutation fails for ever if the other table goes. A replicated 
 	},
 }
 
-func isLookup(function string) bool {
-	return estimator.Volatile(function) && (strings.HasPrefix(function, "dict") || strings.HasPrefix(function, "joinGet"))
-}
-
 func firstUnrepeatable(p *pass, cmd *parser.Command) *parser.Expr {
 	// With this setting the server itself replaces a constant such as now() by its value.
 	folded := p.Setting("mutations_execute_nondeterministic_on_initiator") == "1"
 	for _, e := range evaluated(cmd) {
 		for node := range e.Nodes() {
-			if estimator.ReadsTable(node) || node.Kind == parser.Call && estimator.Volatile(node.Name) && (!folded || !isClock(node)) {
+			if classify.ReadsTable(node) || node.Kind == parser.Call && classify.Volatile(node.Name) && (!folded || !isClock(node)) {
 				return node
 			}
 		}
@@ -56,12 +52,12 @@ func judgeUnrepeatable(p *pass, node *parser.Expr) Finding {
 	switch {
 	case node.Kind == parser.Subquery:
 		f.Advice[0].SQL = "SELECT * FROM " + p.text(node.Span) + ";"
-	case estimator.ReadsTable(node):
+	case classify.ReadsTable(node):
 		f.Advice[0].SQL = "SELECT * FROM " + p.text(node.Args[1].Span) + ";"
 	case isClock(node):
 		f.Advice[0].SQL = "SELECT " + p.text(node.Span) + ";"
 	}
-	if estimator.ReadsTable(node) {
+	if classify.ReadsTable(node) {
 		f.Message = fmt.Sprintf("this query is run later, for each part, and by each replica of %s for itself", p.Target)
 	}
 	return f

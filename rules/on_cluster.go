@@ -81,11 +81,7 @@ func clusterClause(st *parser.Statement) string {
 func (p *pass) reportCluster(message, clause string) {
 	st := p.Statement
 	if clause == "" {
-		removal := Edit{Span: st.ClusterSpan}
-		if removal.Span.Start > 0 && p.File.Source[removal.Span.Start-1] == ' ' {
-			removal.Span.Start--
-		}
-		p.report(Finding{Span: st.ClusterSpan, Message: message, Advice: []Advice{{"remove the clause", p.amended(removal)}}})
+		p.report(Finding{Span: st.ClusterSpan, Message: message, Advice: []Advice{p.withoutCluster()}})
 		return
 	}
 	f := Finding{Span: st.TargetSpan, Message: message, Advice: []Advice{{Text: "add" + clause}}}
@@ -100,4 +96,12 @@ func (p *pass) reportCluster(message, clause string) {
 		f.Advice[0].SQL = p.amended(insert(st.TargetSpan.End, clause))
 	}
 	p.report(f)
+}
+
+func (p *pass) withoutCluster() Advice {
+	removal := Edit{Span: p.Statement.ClusterSpan}
+	if removal.Span.Start > 0 && p.File.Source[removal.Span.Start-1] == ' ' {
+		removal.Span.Start--
+	}
+	return Advice{"remove the clause", p.amended(removal)}
 }

@@ -66,20 +66,14 @@ func TestGoodExamplesRun(t *testing.T) {
 	}
 }
 
-// runOnCluster gives the example a database of its own. What 18.16 has no grammar for must pass 26.7's.
+// runOnCluster gives the example a database of its own.
 func runOnCluster(t *testing.T, rule *Rule) {
 	cluster := chtest.SharedCluster(t)
-	script := strings.ReplaceAll(rule.Given+"\n"+rule.Good, "shop", cluster.NewDatabase(t))
-	for _, st := range parser.ParseSQL(script).Statements {
-		chtest.SharedModern(t).Exec(t, "EXPLAIN AST "+st.SQL)
-		if st.Kind == parser.AlterTable && strings.HasSuffix(st.Target.Table, "_all") {
-			// 18.16 alters no unreplicated table ON CLUSTER where shards have replicas.
-			cluster.ExecEach(t, strings.Replace(st.SQL, " ON CLUSTER main", "", 1))
-			continue
-		}
-		// On 18.16 a DROP is always synchronous, and has no word for it.
-		cluster.Nodes[0].Exec(t, strings.TrimSuffix(st.SQL, " SYNC"))
+	database := cluster.NewDatabase(t)
+	if strings.HasPrefix(rule.Given, "CREATE DATABASE") {
+		database += "_own"
 	}
+	sandbox{t: t, node: cluster.Nodes[0]}.run(strings.ReplaceAll(rule.Given+"\n"+rule.Good, "shop", database))
 }
 
 func TestAdviceIsValidSQL(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -84,6 +85,16 @@ func (p *pass) amended(edits ...Edit) string {
 	return rewritten(p.Step, edits...)
 }
 
+// lastWord returns where the last of these keywords stands in a span, or a zero span.
+func (p *pass) lastWord(in parser.Span, words ...string) (found parser.Span) {
+	for token := range parser.Tokens(p.File.Text(in)) {
+		if slices.ContainsFunc(words, token.Is) {
+			found = parser.Span{Start: in.Start + token.Span.Start, End: in.Start + token.Span.End}
+		}
+	}
+	return found
+}
+
 func insert(at int, text string) Edit { return Edit{parser.Span{Start: at, End: at}, text} }
 
 // words is the edit that inserts them as words of their own, however tightly the statement is written.
@@ -143,21 +154,25 @@ func (p *pass) scoped(t target, cmd *parser.Command, clause string) string {
 	return t.alter(p.text(parser.Span{Start: cmd.Span.Start, End: cmd.PartitionAt}) + clause)
 }
 
-func (p *pass) rowChange(t target, cmd *parser.Command, tail string) string {
-	var assignments []string
+func (p *pass) assignments(cmd *parser.Command) string {
+	var list []string
 	for _, a := range cmd.Assignments {
-		assignments = append(assignments, parser.QuoteName(a.Column)+" = "+p.text(a.Value.Span))
+		list = append(list, parser.QuoteName(a.Column)+" = "+p.text(a.Value.Span))
 	}
+	return strings.Join(list, ", ")
+}
+
+func (p *pass) rowChange(t target, cmd *parser.Command, tail string) string {
 	switch p.Statement.Kind {
 	case parser.Delete:
 		return p.lightweightDelete(t, tail)
 	case parser.Update:
-		return "UPDATE " + t.name + t.cluster + " SET " + strings.Join(assignments, ", ") + tail + ";"
+		return "UPDATE " + t.name + t.cluster + " SET " + p.assignments(cmd) + tail + ";"
 	}
 	if cmd.Op == parser.OpDelete {
 		return t.alter("DELETE" + tail)
 	}
-	return t.alter("UPDATE " + strings.Join(assignments, ", ") + tail)
+	return t.alter("UPDATE " + p.assignments(cmd) + tail)
 }
 
 func (p *pass) lightweightDelete(t target, tail string) string {
@@ -179,10 +194,22 @@ func (p *pass) perPartition(cmd *parser.Command) Advice {
 	return Advice{perPartitionText, lines(p.listPartitions(t, cmd.Where), p.scoped(t, cmd, " IN "+partitionParameter))}
 }
 
-// andHolds is the end of a message about work that the DDL queue waits for.
+// held names what stands still while the statement waits, or is empty. The log of a Replicated database moves on
+// in the shard that takes a statement. In each other shard, the worker of one replica runs it, and is held.
+func (p *pass) held() string {
+	switch log := p.Route().Log; {
+	case log == classify.ClusterQueue:
+		return "the DDL queue"
+	case log == classify.DatabaseLog && p.Facts != nil && p.Facts.DatabaseShards > 1:
+		return "the database's log on the other shards"
+	}
+	return ""
+}
+
+// andHolds is the end of a message about work that later statements wait for.
 func (p *pass) andHolds() string {
-	if p.Effect.HoldsQueue {
-		return " and holds the DDL queue until it ends"
+	if held := p.held(); held != "" && p.Effect.Waits {
+		return " and holds " + held + " until it ends"
 	}
 	return ""
 }

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/lazy"
+	"ddlgate/internal/classify"
+	"ddlgate/internal/cure"
 	"ddlgate/parser"
 )
 
@@ -24,33 +25,35 @@ The examples suppose a table with an unfinished mutation.`,
 	check: checkStallsQueue,
 }
 
-// alterMutation matches the commands that only a change of metadata starts.
-var alterMutation = lazy.Regexp(`(?:^|, )\(?(?:(?:MODIFY|READ|RENAME) COLUMN|DROP (?:COLUMN|INDEX|PROJECTION|STATISTICS))\b`)
+// fromAlter reports whether a change of metadata started the mutation.
+func fromAlter(m *unfinished) bool {
+	return slices.ContainsFunc(cure.Commands(m.Command), func(c *parser.Command) bool { return !classify.IsMutation(c) })
+}
 
 func checkStallsQueue(p *pass) {
 	effect := p.Effect
-	if !effect.Queued {
+	if p.held() == "" {
 		return
 	}
 	// A plain mutation delays only other mutations. An ALTER's delays every later ALTER of a replicated table.
 	behindAlters := effect.Metadata && p.Table.Replicated() && p.AlterSync() != "0"
 	for _, m := range p.backlog() {
-		if effect.HoldsQueue && effect.Mutation || behindAlters && alterMutation().MatchString(m.Command) {
+		if effect.Waits && effect.Mutation || behindAlters && fromAlter(m) {
 			p.report(Finding{
 				Span:    p.mainSpan(),
-				Message: fmt.Sprintf("this waits behind mutation %s of %s on %s, and holds the DDL queue until that ends", m.ID, p.Target, listHosts(m.hosts)),
+				Message: fmt.Sprintf("this waits behind mutation %s of %s on %s, and holds %s until that ends", m.ID, p.Target, listHosts(m.hosts), p.held()),
 				Advice:  slices.Concat([]Advice{p.backlogAdvice()}, p.withoutWaiting()),
 			})
 			return
 		}
 	}
-	if e := p.Estimate; e != nil && effect.HoldsQueue {
+	if e := p.Estimate; e != nil && effect.Waits {
 		if busiest := e.Busiest(); busiest != nil && busiest.Figures.WriteBytes > longRewrite {
 			advice := p.withoutWaiting()
 			if advice == nil {
 				advice = p.smaller()
 			}
-			p.report(Finding{Span: p.mainSpan(), Message: "this holds the DDL queue while it " + writes(e, busiest), Advice: advice})
+			p.report(Finding{Span: p.mainSpan(), Message: "this holds " + p.held() + " while it " + writes(e, busiest), Advice: advice})
 		}
 	}
 }

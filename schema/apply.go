@@ -24,8 +24,8 @@ func (s *Schema) Apply(st *parser.Statement, session *Session) {
 		}
 		s.create(st, *session)
 	case parser.CreateDatabase:
-		if _, known := s.engines[name.Database]; !known || !st.Guard.Present {
-			s.engines[name.Database] = st.Definition.Engine.Name
+		if _, known := s.Now().database(name.Database); !known || !st.Guard.Present {
+			s.putDatabase(name.Database, st.Definition.Engine.Name, false)
 		}
 	case parser.AlterTable, parser.CreateIndex, parser.DropIndex:
 		s.alter(s.Assume(name), st, *session)
@@ -71,7 +71,7 @@ func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 	}
 	st := statements[0]
 	if st.Kind == parser.CreateDatabase {
-		s.engines[name.Database] = st.Definition.Engine.Name
+		s.putDatabase(name.Database, st.Definition.Engine.Name, false)
 		return nil
 	}
 	t := s.define(st, Session{Database: name.Database})
@@ -122,9 +122,9 @@ func (s *Schema) moveDatabase(st *parser.Statement) {
 	from, to := st.Target.Database, ""
 	if st.Kind == parser.RenameDatabase {
 		to = st.Renames[0].To.Database
-		s.engines[to] = s.engines[from]
+		s.putDatabase(to, s.Now().DatabaseEngine(from), false)
 	}
-	delete(s.engines, from)
+	s.putDatabase(from, "", true)
 	for _, t := range s.Now().Tables() {
 		if t.Name.Database != from {
 			continue

@@ -23,8 +23,8 @@ type Schema struct {
 	users map[string][]*slot
 	// replicas lists the slots that have at some time held a replicated table, by its Keeper path.
 	replicas map[string][]*slot
-	// engines holds each database's engine.
-	engines map[string]string
+	// engines has a slot for each database, whose table holds only its engine.
+	engines map[string]*slot
 	lastID  int
 }
 
@@ -43,7 +43,7 @@ type state struct {
 // New returns a schema that knows no table.
 func New() *Schema {
 	return &Schema{
-		slots: map[string][]*slot{}, users: map[string][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]string{},
+		slots: map[string][]*slot{}, users: map[string][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]*slot{},
 	}
 }
 
@@ -192,8 +192,27 @@ func (v Snapshot) HasReplicated() bool {
 	return false
 }
 
-// DatabaseEngine returns the engine that a database was last given, or "" if that is not known.
-func (v Snapshot) DatabaseEngine(database string) string { return v.schema.engines[database] }
+// DatabaseEngine returns the engine that a database has, or "" if that is not known.
+func (v Snapshot) DatabaseEngine(database string) string {
+	engine, _ := v.database(database)
+	return engine
+}
+
+func (v Snapshot) database(name string) (engine string, exists bool) {
+	if in := v.schema.engines[name]; in != nil {
+		if st := in.at(v.version); st.table != nil && !st.dropped {
+			return st.table.Engine.Name, true
+		}
+	}
+	return "", false
+}
+
+func (s *Schema) putDatabase(name, engine string, dropped bool) {
+	if s.engines[name] == nil {
+		s.engines[name] = &slot{}
+	}
+	s.record(s.engines[name], state{table: &Table{Engine: parser.Engine{Name: engine}}, dropped: dropped})
+}
 
 // SameName reports whether two names may be one table. A database that is left out matches any.
 func SameName(a, b parser.Name) bool {

@@ -103,16 +103,19 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 	if err != nil {
 		return Result{}, err
 	}
-	// The queue needs only the statements' names, so it is read while the other stages run.
 	own := work.InFlight()
-	asked := askQueue(ctx, c, conn.queue, rest, own)
-	defer asked.cancel()
-
+	var asked *question
+	defer func() { asked.cancel() }()
 	for again := false; ; again = true {
 		// Schema.
 		view, err := inspect.Schema(ctx, conn.client, rest)
 		if err != nil {
 			return Result{}, err
+		}
+
+		if !again {
+			// The schema tells which logs the statements enter. Those are read while the next stages run.
+			asked = askQueue(ctx, c, conn.queue, view.Steps, own)
 		}
 
 		// Split.

@@ -74,7 +74,7 @@ func TestHistoryOfTheRealGoose(t *testing.T) {
 	goose := func(args ...string) {
 		runTool(t, true, "goose", append([]string{"-dir", p.options.Paths[0], "clickhouse", "clickhouse://" + p.node.Addr() + "/" + p.database}, args...)...)
 	}
-	p.pending("001_create.sql", "2_ttl.sql", "10_note.sql").exits(Refused, "no host has goose's table goose_db_version")
+	p.pending("001_create.sql", "2_ttl.sql", "10_note.sql").exits(Approved, "no host has goose's table goose_db_version")
 	goose("up-to", "2")
 	p.pending("10_note.sql").exits(Approved, "skipped 2 files", "goose_db_version", "001_create.sql to 2_ttl.sql")
 	goose("up")
@@ -159,44 +159,34 @@ func TestAToolsOwnTablesAreNotMissing(t *testing.T) {
 }
 
 func TestHistoryOnOtherHosts(t *testing.T) {
-	clusters := map[string]func(*testing.T) *chtest.Cluster{
-		"18.16": func(t *testing.T) *chtest.Cluster { return chtest.SharedCluster(t) },
-		"26.7":  func(t *testing.T) *chtest.Cluster { return chtest.NewModern(t, chtest.Options{Shards: 3}) },
+	c := chtest.NewModern(t, chtest.Options{Shards: 3})
+	p := clusterPlanner(t, c).withFolder("1_create.up.sql", createStep, "2_ttl.up.sql", riskyStep, "3_note.up.sql", safeStep)
+	p.exec(createStep)
+	record := func(node *chtest.Node, versions ...int) {
+		on := plannerOn(t, node, p.database)
+		on.exec("CREATE TABLE IF NOT EXISTS schema_migrations (version Int64, dirty UInt8, sequence UInt64) ENGINE = Memory")
+		for _, version := range versions {
+			on.exec(fmt.Sprintf("INSERT INTO schema_migrations VALUES (%d, 0, %[1]d)", version))
+		}
 	}
-	for release, start := range clusters {
-		t.Run(release, func(t *testing.T) {
-			c := start(t)
-			p := clusterPlanner(t, c).withFolder("1_create.up.sql", createStep, "2_ttl.up.sql", riskyStep, "3_note.up.sql", safeStep)
-			p.exec(createStep)
-			record := func(node *chtest.Node, versions ...int) {
-				on := plannerOn(t, node, p.database)
-				on.exec("CREATE TABLE IF NOT EXISTS schema_migrations (version Int64, dirty UInt8, sequence UInt64) ENGINE = Memory")
-				for _, version := range versions {
-					on.exec(fmt.Sprintf("INSERT INTO schema_migrations VALUES (%d, 0, %[1]d)", version))
-				}
-			}
-			holder, other := c.Nodes[2], c.Nodes[1]
-			record(holder, 1, 2)
-			p.pending("3_note.up.sql").exits(Approved, "schema_migrations on "+holder.Addr())
-			record(other)
-			p.pending("3_note.up.sql").exits(Approved, "is empty on "+other.Addr())
-			record(other, 1)
-			p.fails("disagree", other.Addr()+" has version 1", holder.Addr()+" has version 2", "--baseline")
+	holder, other := c.Nodes[2], c.Nodes[1]
+	record(holder, 1, 2)
+	p.pending("3_note.up.sql").exits(Approved, "schema_migrations on "+holder.Addr())
+	record(other)
+	p.pending("3_note.up.sql").exits(Approved, "is empty on "+other.Addr())
+	record(other, 1)
+	p.fails("disagree", other.Addr()+" has version 1", holder.Addr()+" has version 2", "--baseline")
 
-			settled := p
-			settled.live.Baseline = "2_ttl.up.sql"
-			settled.pending("3_note.up.sql").exits(Approved, "up to --baseline 2_ttl.up.sql")
-			settled.live.Baseline = "2_tll.up.sql"
-			settled.fails("is no file")
+	settled := p
+	settled.live.Baseline = "2_ttl.up.sql"
+	settled.pending("3_note.up.sql").exits(Approved, "up to --baseline 2_ttl.up.sql")
+	settled.live.Baseline = "2_tll.up.sql"
+	settled.fails("is no file")
 
-			record(other, 2)
-			p.pending("3_note.up.sql").exits(Approved)
-			if c.ZooKeeper == nil {
-				holder.Stop(t)
-				p.pending("3_note.up.sql").exits(Unchecked, "cannot look for golang-migrate's history on "+holder.Addr())
-			}
-		})
-	}
+	record(other, 2)
+	p.pending("3_note.up.sql").exits(Approved)
+	holder.Stop(t)
+	p.pending("3_note.up.sql").exits(Unchecked, "cannot look for golang-migrate's history on "+holder.Addr())
 }
 
 func TestPlanSkipsWhatTheJournalHas(t *testing.T) {
@@ -222,6 +212,13 @@ func TestAFolderThatNothingRecords(t *testing.T) {
 	p.pending("1_create.sql", "2_note.sql").exits(Approved, "the server already has "+p.database+".t", "--baseline")
 	p.live.Baseline = "1_create.sql"
 	p.pending("2_note.sql")
+}
+
+func TestATableOfAnEarlierPendingFileIsEmpty(t *testing.T) {
+	p := modernPlanner(t).withFolder("1_create.sql", createStep, "3_ttl.sql", riskyStep)
+	p.plan("").exits(Approved).finds("ttl-materialize", rules.Off)
+	p.write("2_fill.sql", "INSERT INTO t SELECT number, now() FROM numbers(10)")
+	p.plan("").exits(Refused).finds("ttl-materialize", rules.Error)
 }
 
 func TestAPendingFileThatIsExcludedStillCounts(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
 	"ddlgate/internal/inspect"
-	"ddlgate/internal/pending"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -24,9 +24,9 @@ type question struct {
 }
 
 // askQueue starts to read the queue. Only a command that runs the statements waits out a busy one.
-func askQueue(ctx context.Context, c command, reader *queue.Reader, rest *pending.Rest, own queue.Own) *question {
+func askQueue(ctx context.Context, c command, reader *queue.Reader, steps []*estimator.Step, own queue.Own) *question {
 	request := queue.Request{Own: own}
-	for _, step := range rest.Steps() {
+	for _, step := range steps {
 		request.Statements = append(request.Statements, queueStatement(step))
 	}
 	request.Statements = distinct.Of(request.Statements)
@@ -60,14 +60,16 @@ func (q *question) verdict() (v queue.Verdict, waited bool, err error) {
 }
 
 func (q *question) cancel() {
-	q.stop()
-	<-q.done
+	if q != nil {
+		q.stop()
+		<-q.done
+	}
 }
 
 // noticeMissingQueue says that ON CLUSTER cannot work, since no verdict on the queue does.
 func noticeMissingQueue(view *inspect.View, q *reports.Queue, self cluster.Host) {
 	needsQueue := func(step *estimator.Step) bool {
-		return step.Statement.Cluster != "" && !step.InReplicatedDatabase() && (step.Facts == nil || step.Facts.ClusterFault == "")
+		return step.Route().Log == classify.ClusterQueue && (step.Facts == nil || step.Facts.ClusterFault == "")
 	}
 	if q.State == reports.QueueNotApplicable && slices.ContainsFunc(view.Steps, needsQueue) {
 		view.Notice("%s has no DDL queue, so it cannot run the statements that have ON CLUSTER", self.Address())
@@ -76,7 +78,10 @@ func noticeMissingQueue(view *inspect.View, q *reports.Queue, self cluster.Host)
 
 // queueStatement is what the queue's verdict needs to know of a step.
 func queueStatement(step *estimator.Step) queue.Statement {
-	st := queue.Statement{Cluster: step.Statement.Cluster}
+	var st queue.Statement
+	if step.Route().Log == classify.ClusterQueue {
+		st.Cluster = step.Statement.Cluster
+	}
 	switch step.Statement.Kind {
 	case parser.AlterTable, parser.CreateIndex, parser.DropIndex, parser.Delete, parser.Update, parser.Optimize, parser.Truncate:
 		st.Table = step.Target

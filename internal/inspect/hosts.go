@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
 	"ddlgate/parser"
@@ -84,17 +85,14 @@ const sharedCluster = "default"
 
 // clusterOf returns the hosts that a statement is sent to, or none if it stays on the connected server.
 func (v *View) clusterOf(step *estimator.Step) ([]cluster.Host, error) {
-	engine := ""
-	if step.InReplicatedDatabase() {
-		engine = step.Before.DatabaseEngine(step.Target.Database)
-	}
-	switch name := step.Statement.Cluster; {
-	case engine == "Replicated" && v.clusters[step.Target.Database] != nil && (name != "" || !staysInShard(step.Statement)):
-		return v.clusters[step.Target.Database], nil
-	case engine == "Shared":
+	database := step.Target.Database
+	switch log := classify.RouteOf(step.Statement, step.Before, step.Session, v.shardsOf(step)).Log; {
+	case step.InReplicatedDatabase() && step.Before.DatabaseEngine(database) == "Shared":
 		return v.clusters[sharedCluster], nil
-	case name == "", name == step.Target.Database && engine != "":
+	case log == classify.DatabaseLog:
 		// A Replicated database that the run creates has no cluster yet.
+		return v.clusters[database], nil
+	case log == classify.NoLog:
 		return nil, nil
 	}
 	name, err := v.client.Server.Expand(step.Statement.Cluster)
@@ -104,17 +102,19 @@ func (v *View) clusterOf(step *estimator.Step) ([]cluster.Host, error) {
 	return v.clusters.Hosts(name)
 }
 
-// staysInShard reports whether a Replicated database leaves the statement to the table's own replication.
-func staysInShard(st *parser.Statement) bool {
-	onParts := func(cmd *parser.Command) bool {
-		return slices.Contains([]parser.Op{parser.OpDropPartition, parser.OpDetachPartition, parser.OpAttachPartition, parser.OpFetchPartition}, cmd.Op)
+// shardsOf counts those of the step's Replicated database, as far as the server knows it.
+func (v *View) shardsOf(step *estimator.Step) (shards int) {
+	if step.InReplicatedDatabase() {
+		for _, host := range v.clusters[step.Target.Database] {
+			shards = max(shards, host.Shard)
+		}
 	}
-	return st.Kind == parser.Insert || st.Kind == parser.Optimize || slices.ContainsFunc(st.Commands, onParts)
+	return shards
 }
 
 // spreads reports whether a replicated table carries the statement to its other replicas.
 func spreads(st *parser.Statement) bool {
-	return len(st.Commands) > 0 || st.Kind == parser.Truncate || st.Kind == parser.Insert && st.Query != nil
+	return classify.ChangesTable(st) || st.Kind == parser.Insert && st.Query != nil
 }
 
 // readPeers reads the hosts that statements reach without ON CLUSTER: those of a
@@ -123,7 +123,7 @@ func (v *View) readPeers(ctx context.Context, names []parser.Name) (err error) {
 	var replicated []parser.Name
 	needed := false
 	for _, step := range v.Steps {
-		if origin, live := v.origins[step.Table.ID]; live && step.Statement.Cluster == "" && step.Table.Replicated() && spreads(step.Statement) {
+		if origin, live := v.origins[step.Table.ID]; live && step.Route().Log != classify.ClusterQueue && step.Table.Replicated() && spreads(step.Statement) {
 			replicated = distinct.Append(replicated, origin)
 		}
 		needed = needed || step.InReplicatedDatabase() || replicated != nil
@@ -166,13 +166,18 @@ func (v *View) answering() []cluster.Host {
 func (v *View) readReplicas(ctx context.Context, tables []parser.Name) {
 	for _, result := range v.client.Replicas(ctx, v.answering(), tables...) {
 		server := v.servers[hostKey(result.Host)]
-		if server.Err = result.Err; server.replicas == nil {
-			server.replicas = map[parser.Name]cluster.Replica{}
-		}
+		server.Err = result.Err
 		for _, replica := range result.Replicas {
-			server.replicas[replica.Table] = replica
+			server.keepReplica(replica)
 		}
 	}
+}
+
+func (host *server) keepReplica(replica cluster.Replica) {
+	if host.replicas == nil {
+		host.replicas = map[parser.Name]cluster.Replica{}
+	}
+	host.replicas[replica.Table] = replica
 }
 
 // replicasOf returns the connected server and the other hosts that have its replica's Keeper path.

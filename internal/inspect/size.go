@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -72,6 +73,7 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 			hosts[step.Facts.Hosts[i]] = host
 			v.inform(step, step.Facts.Hosts[i], v.servers[hostKey(host)], n.origins, o.Own)
 		}
+		v.countReplicas(step)
 		ledger.Size(step)
 		v.checkCoverage(step, o.Forced)
 	}
@@ -97,6 +99,9 @@ func (v *View) needs() needs {
 		}
 		if name, live := v.storageOf(step.Table); live && (step.Effect.Mutation || step.Effect.Metadata) {
 			n.origins[step.Table.ID], n.altered, n.alteredHosts = name, distinct.Append(n.altered, name), reached(n.alteredHosts, step)
+		}
+		if name, live := v.storageOf(step.Table); live && concernsReplicas(step) {
+			n.replicated, n.sizedHosts = distinct.Append(n.replicated, name), reached(n.sizedHosts, step)
 		}
 		if _, live := v.origins[step.Table.ID]; live {
 			for _, column := range step.SizedColumns() {
@@ -146,9 +151,10 @@ func (v *View) keep(storage []cluster.Storage, replicas []cluster.HostReplicas, 
 		at(result.Host, result.Err).storage = result.Server
 	}
 	for _, result := range replicas {
-		stores := at(result.Host, result.Err).storage.Stores
+		server := at(result.Host, result.Err)
 		for _, replica := range result.Replicas {
-			if store := stores[replica.Table]; store != nil {
+			server.keepReplica(replica)
+			if store := cmp.Or(server.storage, &estimator.Server{}).Stores[replica.Table]; store != nil {
 				store.Path = replica.Path
 			}
 		}
@@ -178,6 +184,38 @@ func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server
 				PartsToDo: m.PartsToDo, FailReason: parser.Mask(m.FailReason),
 			})
 		}
+	}
+}
+
+func concernsReplicas(step *estimator.Step) bool {
+	kind := step.Statement.Kind
+	return step.WaitsForAllReplicas() != "" || step.Table.Replicated() && (kind == parser.Update || kind == parser.Delete)
+}
+
+// countReplicas notes how many replicas the step's table has, and which are not running.
+func (v *View) countReplicas(step *estimator.Step) {
+	name, live := v.storageOf(step.Table)
+	if !live || !concernsReplicas(step) {
+		return
+	}
+	facts := step.Facts
+	var inactive []string
+	for i, host := range v.reach[step] {
+		replica := v.servers[hostKey(host)].replicas[name]
+		facts.Replicas = max(facts.Replicas, replica.Total)
+		if inactive = append(inactive, replica.Inactive...); replica.Active < replica.Total && replica.Inactive == nil {
+			inactive = append(inactive, "a replica under "+replica.Path)
+		}
+		// Keeper counts a host that has just died as active, until its session ends.
+		waitsForIt := func(other cluster.Host) bool {
+			return max(other.Shard, 1) == host.Shard && v.servers[hostKey(other)].replicas[name].Total > 1
+		}
+		if facts.Hosts[i].Fault != "" && slices.ContainsFunc(v.reach[step], waitsForIt) {
+			facts.Down = append(facts.Down, host.Address())
+		}
+	}
+	if facts.Down == nil {
+		facts.Down = distinct.Of(inactive)
 	}
 }
 

@@ -39,8 +39,12 @@ type View struct {
 // Schema reads the definitions that the statements name, and replays the statements on them. It reads no parts.
 func Schema(ctx context.Context, client *cluster.Client, rest *pending.Rest) (*View, error) {
 	v := &View{
-		client: client, rest: rest, Steps: rest.Steps(),
+		client: client, rest: rest,
 		definitions: map[parser.Name]cluster.Definition{}, servers: map[string]*server{ownKey: {}},
+	}
+	// The replay without a server tells what to read.
+	for _, file := range rest.Files {
+		v.Steps = append(v.Steps, file.Steps...)
 	}
 	wanted := v.wanted()
 	if len(v.Steps) > 0 {
@@ -87,7 +91,8 @@ func (v *View) replay(replacements map[*parser.Statement]Replacement) {
 				run.Statements, origins = append(run.Statements, r.File.Statements[i]), append(origins, estimator.Step{File: r.File, Replaces: r.Written, Name: name})
 			}
 		}
-		script := estimator.Replay(live, run, v.rest.Start.Anew())
+		// The files run straight after one another, so a table that one makes is still empty for the next.
+		script := estimator.Replay(live, run, v.rest.Start)
 		script.File = file.Parsed
 		for i, step := range script.Steps {
 			step.File, step.Replaces, step.Name = origins[i].File, origins[i].Replaces, origins[i].Name

@@ -34,14 +34,6 @@ type File struct {
 	Steps []*estimator.Step
 }
 
-// Steps returns those of all the files.
-func (r *Rest) Steps() (steps []*estimator.Step) {
-	for _, file := range r.Files {
-		steps = append(steps, file.Steps...)
-	}
-	return steps
-}
-
 // Rest returns what has yet to be submitted. It refuses a file that lacks the value of a placeholder.
 func (w *Work) Rest() (*Rest, error) {
 	r := &Rest{Start: w.Options.Start, Past: schema.New(), Unreported: w.history.unreported, ToolTables: w.history.toolTables}

@@ -1,0 +1,117 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"ddlgate/internal/classify"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+var repeatsOnReplicas = &Rule{
+	ID: "repeats-on-replicas", Group: Correctness, Severity: Error,
+	Summary: "A statement that takes effect more than once on a replicated table",
+	Problem: `One replica of each shard runs an ALTER for all of them. But every replica runs UPDATE ... SET, POPULATE and AS SELECT
+ON CLUSTER, and the table then replicates what each has written: ` + "`c = c + 1`" + ` adds 2, and rows are copied twice. In a
+Replicated database of several shards, that holds for UPDATE and DELETE FROM without the clause. This is quiet where a second
+run changes nothing, and where the servers show one replica in each shard. It is a warning where the table or its shards are unknown.
+
+With a server, this also fires on a statement that waits for all replicas while one is down or skipped. DELETE FROM does so by
+default, and others under ` + "`mutations_sync = 2` or `alter_sync = 2`" + `. It takes effect, and then fails with code 341. ON CLUSTER,
+the worker runs it four times, and then holds the DDL queue in a retry loop that outlasts the replica's return.`,
+	Given: clusteredTable,
+	Bad:   "UPDATE shop.events ON CLUSTER main SET status = concat(status, '!') WHERE id = 7;",
+	Good:  "ALTER TABLE shop.events ON CLUSTER main UPDATE status = concat(status, '!') WHERE id = 7;",
+	check: func(p *pass) {
+		switch st := p.Statement; {
+		case st.Kind == parser.Update || st.Kind == parser.Delete:
+			checkRepeatedChange(p)
+		case st.Cluster != "" && st.Query != nil && classify.Fills(st):
+			checkRepeatedFill(p)
+		}
+		checkAbsentReplica(p)
+	},
+}
+
+// mayShareData reports whether two hosts that run the statement may be replicas of one another.
+func (p *pass) mayShareData(t *schema.Table) bool {
+	if t.Defined && !t.Engine.Unfilled && !strings.HasPrefix(t.Engine.Name, "Replicated") {
+		return false
+	}
+	if p.Facts == nil {
+		return true
+	}
+	// A path without macros is the same on every shard.
+	onePath := t.KeeperPath != "" && !strings.Contains(t.KeeperPath, "{")
+	return len(p.Facts.Hosts) > 1 && (p.Facts.Replicas > 1 || p.Facts.Replicas == 0 && (p.Facts.HasReplicas || onePath))
+}
+
+func checkRepeatedChange(p *pass) {
+	st, route := p.Statement, p.Route()
+	// The cluster's queue takes DELETE FROM as an ALTER, unless it writes patch parts.
+	asAlter := st.Kind == parser.Delete && route.Log == classify.ClusterQueue && !strings.HasPrefix(p.Setting("lightweight_delete_mode"), "lightweight_update")
+	if route.Log == classify.NoLog || route.Refused || asAlter || p.Empty() || !p.mayShareData(p.Table) ||
+		classify.SafeToRepeat(st, p.Table.Columns) != classify.Never {
+		return
+	}
+	cmd, t := st.Commands[0], p.target()
+	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("every replica of %s runs this, and each run changes the rows of them all", p.Target)}
+	switch {
+	case !p.Table.Replicated():
+		f.Severity, f.Message = Warning, "if the table is replicated, "+f.Message
+	case route.Log == classify.DatabaseLog && (p.Facts == nil || p.Facts.DatabaseShards == 0):
+		f.Severity, f.Message = Warning, "if the database has several shards, "+f.Message
+	}
+	f.Advice = []Advice{{Text: "work out the rows first, and name them by their key, so that a second run changes nothing"}}
+	if st.Kind == parser.Update {
+		tail := " WHERE " + p.text(cmd.Where.Span)
+		if inPartition(cmd) {
+			tail = " IN " + p.text(cmd.Partition.Span) + tail
+		}
+		f.Advice = []Advice{{"use ALTER, which one replica of each shard runs", t.alter("UPDATE " + p.assignments(cmd) + tail)}}
+	}
+	p.report(f)
+}
+
+func checkRepeatedFill(p *pass) {
+	if route := p.Route(); route.Log != classify.ClusterQueue || route.Refused || !creates(p.Step) || !p.Result.Replicated() || !p.mayShareData(p.Result) {
+		return
+	}
+	for _, name := range p.Statement.Query.Tables {
+		if t := p.Before.Table(p.Session.Resolve(name)); t != nil && p.Session.Empty(t) && !t.Distributed() && len(p.Statement.Query.Tables) == 1 {
+			return
+		}
+	}
+	f := judgeBackfill(p, "")
+	f.Message = fmt.Sprintf("every replica runs this query, and %s then replicates the rows of each: it gets them more than once", p.Target)
+	p.report(f)
+}
+
+func checkAbsentReplica(p *pass) {
+	if p.Facts == nil || len(p.Facts.Down) == 0 {
+		return
+	}
+	name, written := p.WaitsForAllReplicas(), p.Written()
+	if name == "" {
+		return
+	}
+	for step := range p.earlier(p.Table) {
+		if step.Written() == written && step.WaitsForAllReplicas() != "" {
+			return // an earlier step has said it
+		}
+		break
+	}
+	outcome := "it takes effect, and then fails with code 341"
+	if p.Route().Log == classify.ClusterQueue {
+		outcome = "it runs up to four times, and then holds the DDL queue in a retry loop"
+	}
+	advice := Advice{"start the replica, or submit this with " + name + " = 0; `ddlgate apply` then waits for those that run", rewritten(written, setting(written.Statement, name, "0"))}
+	if p.Statement.Kind == parser.Delete && !p.config.Server.atLeast(24, 4) {
+		advice = Advice{Text: "start the replica first; this release always waits for DELETE FROM"}
+	}
+	p.report(Finding{
+		Span: p.mainSpan(), Advice: []Advice{advice},
+		Message: fmt.Sprintf("this waits for every replica of %s, but not all are running (%s): %s", p.Target, listHosts(p.Facts.Down), outcome),
+	})
+}

@@ -1,0 +1,51 @@
+package rules
+
+import (
+	"fmt"
+
+	"ddlgate/internal/classify"
+	"ddlgate/parser"
+)
+
+var serverRefuses = &Rule{
+	ID: "server-refuses", Group: Correctness, Severity: Error,
+	Summary: "A statement that the server will refuse",
+	Problem: `The run would stop there, with its earlier statements already applied. The finding gives the server's error code.
+
+A Replicated database carries DDL to its replicas by itself. With ON CLUSTER, the statement enters the cluster's queue
+instead, and every host fails it with code 80. The server drops the clause only where it names the database in so many
+words, which ` + "`'{cluster}'`" + ` does not, or under ` + "`ignore_on_cluster_for_replicated_database = 1`" + `. It never drops that of a
+RENAME, EXCHANGE, UPDATE or DELETE FROM. Without a server this is a warning where the user's profile may have that setting.`,
+	Given: `CREATE DATABASE IF NOT EXISTS shop ON CLUSTER main ENGINE = Replicated('/databases/shop', '{shard}', '{replica}');
+CREATE TABLE shop.events (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;`,
+	Bad:  "ALTER TABLE shop.events ON CLUSTER '{cluster}' ADD COLUMN city String;",
+	Good: "ALTER TABLE shop.events ADD COLUMN city String;",
+	check: func(p *pass) {
+		for _, check := range refusals {
+			check(p)
+		}
+	},
+}
+
+// refusals has a check for each kind of refusal.
+var refusals = []func(*pass){
+	refuseOnClusterInDatabase,
+}
+
+// refusal words the server's answer.
+func refusal(span parser.Span, code int, why string, advice ...Advice) Finding {
+	return Finding{Span: span, Message: fmt.Sprintf("the server refuses this with code %d: %s", code, why), Advice: advice}
+}
+
+func refuseOnClusterInDatabase(p *pass) {
+	st := p.Statement
+	if st.Cluster == "" || !p.Route().Refused || hasPlaceholder(st.Cluster) {
+		return
+	}
+	f := refusal(st.ClusterSpan, 80, p.Target.Database+" is a Replicated database, which takes no ON CLUSTER", p.withoutCluster())
+	ignoring := p.Session.With([]parser.Setting{{Name: classify.IgnoreOnCluster, Value: "1"}})
+	if p.Facts == nil && !classify.RouteOf(st, p.Before, ignoring, 0).Refused {
+		f.Severity, f.Message = Warning, "unless the profile has "+classify.IgnoreOnCluster+", "+f.Message
+	}
+	p.report(f)
+}

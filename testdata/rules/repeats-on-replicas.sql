@@ -1,0 +1,20 @@
+CREATE TABLE t ON CLUSTER main (id UInt64, c UInt32) ENGINE = ReplicatedMergeTree ORDER BY id;
+CREATE TABLE plain ON CLUSTER main (id UInt64, c UInt32) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW nothing_yet ON CLUSTER main ENGINE = ReplicatedMergeTree ORDER BY id POPULATE AS SELECT id FROM t;
+CREATE DATABASE r ENGINE = Replicated('/r', '{shard}', '{replica}');
+CREATE TABLE r.t (id UInt64, c UInt32) ENGINE = ReplicatedMergeTree ORDER BY id;
+-- file
+UPDATE t ON CLUSTER main SET c = c + 1 WHERE id = 1; -- want error "every replica(.|\n)*ALTER TABLE t ON CLUSTER main UPDATE c = c \+ 1 WHERE id = 1;"
+UPDATE unknown ON CLUSTER main SET c = c + 1 WHERE id = 1; -- want warning "if the table is replicated"
+UPDATE r.t SET c = c + 1 WHERE id = 1; -- want warning "several shards"
+DELETE FROM r.t WHERE id = 1 AND rand() % 2; -- want warning "several shards"
+UPDATE t ON CLUSTER main SET c = 1 WHERE id = 1;
+UPDATE t SET c = c + 1 WHERE id = 1;
+UPDATE plain ON CLUSTER main SET c = c + 1 WHERE id = 1;
+ALTER TABLE t ON CLUSTER main UPDATE c = c + 1 WHERE id = 1;
+DELETE FROM t ON CLUSTER main WHERE id = 1 AND rand() % 2;
+CREATE TABLE a ON CLUSTER main ENGINE = ReplicatedMergeTree ORDER BY id AS SELECT 1 AS id; -- want error "more than once(.|\n)*EMPTY AS"
+CREATE MATERIALIZED VIEW v ON CLUSTER main ENGINE = ReplicatedMergeTree ORDER BY id POPULATE AS SELECT id FROM t; -- want error "BY id AS SELECT"
+CREATE TABLE b ON CLUSTER main ENGINE = ReplicatedMergeTree ORDER BY id EMPTY AS SELECT 1 AS id;
+CREATE TABLE c ON CLUSTER main ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id;
+CREATE TABLE d ENGINE = ReplicatedMergeTree ORDER BY id AS SELECT 1 AS id;
