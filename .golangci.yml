@@ -7,6 +7,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - forbidigo
     - gocognit
     - gocritic
     - misspell # with no locale, so British and American spellings both pass
@@ -23,6 +24,10 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: '^parser\.(Mask|File\.Redact)$', msg: text is hidden by internal/secret alone}
     gocognit:
       min-complexity: 30
     nolintlint:
@@ -79,6 +84,9 @@ linters:
 
   exclusions:
     rules:
+      # A journal's digests must never change, whatever else comes to be hidden.
+      - linters: [forbidigo]
+        path: '^(parser/|internal/secret/|internal/journal/digest\.go)'
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(.*\)$'
 

@@ -27,8 +27,6 @@ func Convert(from, to *parser.Type) Conversion {
 	return Conversion{from, to, !sameBytes(from, to), loss(from, to)}
 }
 
-func isEnum(t *parser.Type) bool { return t.Name == "Enum8" || t.Name == "Enum16" }
-
 // storedAs lists the changes that the server makes in the metadata alone.
 var storedAs = map[[2]string]bool{
 	{"Enum8", "Int8"}: true, {"Enum16", "Int16"}: true,
@@ -47,7 +45,7 @@ func sameBytes(from, to *parser.Type) bool {
 		return sameBytes(from, to.Args[1])
 	case from.Name != to.Name:
 		return false
-	case isEnum(from):
+	case from.IsEnum():
 		return enumLoss(from, to) == ""
 	case from.Name == "DateTime64" && len(from.Args) > 0 && len(to.Args) > 0:
 		return from.Args[0].Name == to.Args[0].Name
@@ -57,22 +55,21 @@ func sameBytes(from, to *parser.Type) bool {
 	return from.String() == to.String()
 }
 
-// plainType strips the wrappers that do not change a value, and says whether NULL is allowed.
-func plainType(t *parser.Type) (inner *parser.Type, nullable bool) {
-	for len(t.Args) > 0 && (t.Name == "Nullable" || t.Name == "LowCardinality" || t.Name == "SimpleAggregateFunction") {
-		t, nullable = t.Args[len(t.Args)-1], nullable || t.Name == "Nullable"
+const lostPrecision = "values lose precision"
+
+// nullsMisfits reports whether a value that does not convert becomes NULL, where it would otherwise fail the mutation.
+func nullsMisfits(fromType, toType *parser.Type) bool {
+	from, _ := fromType.Plain()
+	to, nullable := toType.Plain()
+	if parts := Elements(&parser.Expr{}, from, to); parts != nil {
+		return !slices.ContainsFunc(parts, func(e Element) bool { return e.lossy() && !nullsMisfits(e.From, e.To) })
 	}
-	return t, nullable
+	return from.IsText() && nullable && !to.IsEnum() && to.Name != "JSON"
 }
 
-const (
-	lostPrecision = "values lose precision"
-	becomesNull   = " becomes NULL"
-)
-
-func loss(from, to *parser.Type) string {
-	from, wasNullable := plainType(from)
-	to, isNullable := plainType(to)
+func loss(from, toType *parser.Type) string {
+	from, wasNullable := from.Plain()
+	to, isNullable := toType.Plain()
 	if wasNullable && !isNullable && to.Name != "Dynamic" && to.Name != "Variant" {
 		return "a NULL has no value in the new type"
 	}
@@ -81,17 +78,17 @@ func loss(from, to *parser.Type) string {
 		return ""
 	case from.Name == to.Name && slices.Contains([]string{"Array", "Map", "Tuple"}, from.Name):
 		return elementLoss(from, to)
-	case isEnum(from) && isEnum(to):
+	case from.IsEnum() && to.IsEnum():
 		return enumLoss(from, to)
 	case from.Name == "FixedString" && to.Name == "FixedString" && argument(to, 0) >= argument(from, 0):
 		return ""
-	case (from.Name == "String" || from.Name == "FixedString") && isNullable && !isEnum(to) && to.Name != "JSON":
-		return "a string that is no valid " + to.Name + becomesNull
+	case from.IsText() && nullsMisfits(from, toType):
+		return "a string that is no valid " + to.Name + " becomes NULL"
 	case from.Name == "JSON" && to.Name == "JSON":
 		return pathLoss(from, to)
-	case from.Name == "String" || from.Name == "FixedString":
+	case from.IsText():
 		return "a string that is no valid " + to.Name + " makes the mutation fail"
-	case isEnum(to):
+	case to.IsEnum():
 		return "a value that is no member makes the mutation fail"
 	}
 	a, okA := capacityOf(from)

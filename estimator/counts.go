@@ -2,7 +2,6 @@ package estimator
 
 import (
 	"cmp"
-	"strings"
 
 	"ddlgate/parser"
 )
@@ -39,7 +38,7 @@ func (z *sizing) count(changes []Change) {
 		for _, check := range conversionChecks(change) {
 			unknown := &parser.Expr{Kind: parser.Unknown, Text: "a conversion to " + change.Conversion.To.Name}
 			count := z.countRows(change.Command, cmp.Or(check.where, unknown), check.old)
-			count.Nulls, count.Nulled = check.nulls, strings.HasSuffix(change.Conversion.Loss, becomesNull)
+			count.Nulls, count.Nulled = check.nulls, nullsMisfits(change.Conversion.From, change.Conversion.To)
 			e.Unconvertible = append(e.Unconvertible, count)
 		}
 	}

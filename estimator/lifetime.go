@@ -78,7 +78,7 @@ func lifetimes(e *parser.Expr, t *schema.Table) []lifetime {
 	}
 	l := lifetime{base: e, reach: map[string]float64{}}
 	if c := t.Column(e.Name); e.Kind == parser.Ident && c != nil && c.Type != nil {
-		inner, _ := plainType(c.Type)
+		inner, _ := c.Type.Plain()
 		l.kind = inner.Name
 	}
 	return []lifetime{l}

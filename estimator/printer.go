@@ -24,6 +24,8 @@ type printer struct {
 	bound []string
 	// open holds the columns whose expressions are being printed.
 	open []string
+	// nests allows a lambda in a lambda, for a condition that goes through nested arrays once.
+	nests bool
 }
 
 // maxProbeSize stays below the server's max_query_size, although a probe is sent twice over.
@@ -160,7 +162,7 @@ func (p *printer) lambda(parameters []*parser.Expr, body *parser.Expr) error {
 	outer := p.bound
 	defer func() { p.bound = outer }()
 	// Loops within loops can make one row take for ever.
-	if len(outer) > 0 {
+	if len(outer) > 0 && !p.nests {
 		return errors.New("it has a lambda inside a lambda")
 	}
 	var names []string

@@ -229,8 +229,8 @@ func (z *sizing) noteChanges(j *job, selections []*selection) {
 		columns = j.columns
 	case ConvertColumn:
 		// A wider type keeps every value, and every comparison with it.
-		from, _ := plainType(cmp.Or(j.Conversion.From, &parser.Type{}))
-		if to, _ := plainType(j.Conversion.To); j.Conversion.Loss != "" || from.Name != to.Name && (to.Name == "String" || from.Name == "") {
+		from, _ := cmp.Or(j.Conversion.From, &parser.Type{}).Plain()
+		if to, _ := j.Conversion.To.Plain(); j.Conversion.Loss != "" || from.Name != to.Name && (to.Name == "String" || from.Name == "") {
 			columns = j.columns
 		}
 	}

@@ -2,9 +2,11 @@ package estimator
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // conversionCheck is a condition for the values that a change of type would trip over.
@@ -20,8 +22,8 @@ func conversionChecks(change Change) []conversionCheck {
 		return nil
 	}
 	var checks []conversionCheck
-	from, wasNullable := plainType(c.From)
-	to, isNullable := plainType(c.To)
+	from, wasNullable := c.From.Plain()
+	to, isNullable := c.To.Plain()
 	if wasNullable && !isNullable {
 		checks = append(checks, conversionCheck{where: call("isNull", column), nulls: true})
 	}
@@ -32,10 +34,27 @@ func conversionChecks(change Change) []conversionCheck {
 	return checks
 }
 
+// LostValues returns a condition, as SQL, for the rows whose value a conversion fails at or changes. It is empty where none can tell.
+func (c *Change) LostValues(table *schema.Table) string {
+	column := ident(c.Columns[0])
+	var troubles []*parser.Expr
+	for _, check := range conversionChecks(*c) {
+		troubles = append(troubles, check.where)
+	}
+	if c.Conversion.Loss == lostPrecision && Elements(column, c.Conversion.From, c.Conversion.To) == nil {
+		troubles = append(troubles, call("notEquals", call("CAST", column, text(c.Conversion.To.String())), column))
+	}
+	p := &printer{table: table, history: &tableHistory{checked: map[*parser.Column]bool{}}, nests: true}
+	if len(troubles) == 0 || slices.Contains(troubles, nil) || p.expr(joined("or", troubles)) != nil {
+		return ""
+	}
+	return p.out.String()
+}
+
 // misfit is true for a value, other than NULL, that the new type cannot hold. It is nil where that cannot be asked.
 func misfit(value *parser.Expr, fromType, toType *parser.Type, old bool) *parser.Expr {
-	from, nullable := plainType(fromType)
-	to, _ := plainType(toType)
+	from, nullable := fromType.Plain()
+	to, _ := toType.Plain()
 	if nullable {
 		if inner := misfit(call("assumeNotNull", value), from, to, old); inner != nil {
 			return call("and", call("isNotNull", value), inner)
@@ -44,17 +63,17 @@ func misfit(value *parser.Expr, fromType, toType *parser.Type, old bool) *parser
 	}
 	_, fromNumber := capacityOf(from)
 	_, toNumber := capacityOf(to)
-	isText := from.Name == "String" || from.Name == "FixedString"
+	isText := from.IsText()
 	switch {
-	case from.Name == "Array" && to.Name == "Array" && len(from.Args) == 1 && len(to.Args) == 1:
-		return elementMisfit(value, from.Args[0], to.Args[0], old)
-	case isEnum(from) && isEnum(to):
+	case Elements(value, from, to) != nil:
+		return elementMisfit(value, from, to, old)
+	case from.IsEnum() && to.IsEnum():
 		return changedMember(value, from, to)
-	case isEnum(to):
+	case to.IsEnum():
 		return nonMember(value, to, isText)
 	case isText && to.Name == "FixedString" && len(to.Args) == 1:
 		return call("greater", call("length", value), integer(to.Args[0].Name))
-	case isEnum(from) && toNumber:
+	case from.IsEnum() && toNumber:
 		return call("isNull", call("accurateCastOrNull", call("toInt16", value), text(to.String())))
 	case fromNumber && toNumber && strings.HasPrefix(from.Name, "Date") && strings.HasPrefix(to.Name, "Date"):
 		// A time out of range wraps around, even in an accurate cast.
@@ -69,21 +88,72 @@ func misfit(value *parser.Expr, fromType, toType *parser.Type, old bool) *parser
 	return nil
 }
 
-func elementMisfit(array *parser.Expr, from, to *parser.Type, old bool) *parser.Expr {
-	element := ident("_element")
+// Element is one part of an array, a map or a tuple, with its two types. A tuple's new element has neither Value nor From.
+type Element struct {
+	// Value takes it out of its container. That of an array is the parameter of a lambda, _element.
+	Value    *parser.Expr
+	From, To *parser.Type
+}
+
+func (e Element) lossy() bool { return e.From != nil && loss(e.From, e.To) != "" }
+
+// Elements takes a value apart, where both types are containers of one kind.
+func Elements(value *parser.Expr, from, to *parser.Type) (parts []Element) {
+	unnamed := func(t *parser.Type) *parser.Type { return &parser.Type{Name: t.Name, Args: t.Args} }
+	array := func(t *parser.Type) *parser.Type { return &parser.Type{Name: "Array", Args: []*parser.Type{t}} }
+	take := func(function string, index ...string) *parser.Expr {
+		e := call(function, value)
+		for _, i := range index {
+			e.Args = append(e.Args, integer(i))
+		}
+		e.Text = function + "(" + strings.Join(append([]string{value.Text}, index...), ", ") + ")"
+		return e
+	}
+	switch {
+	case from.Name != to.Name:
+	case from.Name == "Array" && len(from.Args) == 1 && len(to.Args) == 1:
+		return []Element{{&parser.Expr{Kind: parser.Ident, Name: "_element", Text: "_element"}, from.Args[0], to.Args[0]}}
+	case from.Name == "Map" && len(from.Args) == 2 && len(to.Args) == 2:
+		return []Element{{take("mapKeys"), array(from.Args[0]), array(to.Args[0])}, {take("mapValues"), array(from.Args[1]), array(to.Args[1])}}
+	case from.Name == "Tuple":
+		for i, next := range to.Args {
+			// Named tuples are converted by name.
+			if at := slices.IndexFunc(from.Args, func(t *parser.Type) bool { return t.Label == next.Label }); next.Label != "" && at >= 0 {
+				i = at
+			}
+			part := Element{To: unnamed(next)}
+			if i < len(from.Args) {
+				part.Value, part.From = take("tupleElement", strconv.Itoa(i+1)), unnamed(from.Args[i])
+			}
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+func elementMisfit(value *parser.Expr, from, to *parser.Type, old bool) *parser.Expr {
+	parts := Elements(value, from, to)
 	var troubles []*parser.Expr
-	bareFrom, wasNullable := plainType(from)
-	bareTo, isNullable := plainType(to)
-	if wasNullable && !isNullable {
-		troubles = append(troubles, call("isNull", element))
+	for _, part := range parts {
+		if part.From == nil {
+			continue
+		}
+		plainFrom, wasNullable := part.From.Plain()
+		plainTo, isNullable := part.To.Plain()
+		if wasNullable && !isNullable {
+			troubles = append(troubles, call("isNull", part.Value))
+		}
+		if loss(plainFrom, plainTo) != "" {
+			troubles = append(troubles, misfit(part.Value, part.From, part.To, old))
+		}
 	}
-	if loss(bareFrom, bareTo) != "" {
-		troubles = append(troubles, misfit(element, from, to, old))
-	}
-	if len(troubles) == 0 || slices.Contains(troubles, nil) {
+	switch {
+	case len(troubles) == 0 || slices.Contains(troubles, nil) || len(to.Args) < len(from.Args):
 		return nil
+	case from.Name == "Array":
+		return call("arrayExists", call("lambda", parts[0].Value, joined("or", troubles)), value)
 	}
-	return call("arrayExists", call("lambda", element, joined("or", troubles)), array)
+	return joined("or", troubles)
 }
 
 // changedMember is true for a value whose number is gone, or has passed to another name while its own lives on.

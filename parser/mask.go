@@ -10,6 +10,9 @@ import (
 // It writes a star over each hidden byte, so spans still point to the right place.
 // It errs toward hiding: in a call that takes credentials, only the first string survives.
 func Mask(sql string) string {
+	if !mayHoldSecret(sql) {
+		return sql
+	}
 	m := masked{text: sql}
 	m.scan(0, len(sql), false)
 	m.embedded()
@@ -17,6 +20,17 @@ func Mask(sql string) string {
 		return sql
 	}
 	return string(m.out)
+}
+
+// mayHoldSecret spares plain prose the lexer. A secret follows a quote, a bracket, an equals sign or a scheme.
+func mayHoldSecret(text string) bool {
+	for i := range len(text) {
+		switch text[i] {
+		case '\'', '"', '$', '(', '=', '/', "‘"[0]:
+			return true
+		}
+	}
+	return false
 }
 
 // Names are compared with lists, in lower case. Patterns took a fifth of a whole lint.
@@ -188,8 +202,28 @@ func (m *masker) quotedText(t token, text string) {
 	}
 	if text[0] == '\'' || text[0] == '"' {
 		if start++; t.kind != tokenUnclosed {
-			end--
+			m.at = m.meantEnd(end, text[0])
+			end = m.at - 1
 		}
 	}
 	m.hide(start, end)
+}
+
+// meantEnd returns where a secret was meant to end, if a quote inside it has closed its string early, as in 'it's mine'.
+func (m *masker) meantEnd(end int, quote byte) int {
+	const longest = 256
+	line, _, _ := strings.Cut(m.text[end:min(end+longest, len(m.lexer.text))], "\n")
+	last := strings.LastIndexByte(line, quote)
+	if last < 0 {
+		return end
+	}
+	broken := isWordByte(line[0])
+	for t := range Tokens(line) {
+		// A string that goes on in the next line opens after a space, a comma or a bracket.
+		broken = broken || t.Kind == TokenInvalid && t.Span.Start == last && last > 0 && !strings.ContainsAny(line[last-1:last], " \t,([=")
+	}
+	if !broken {
+		return end
+	}
+	return end + last + 1
 }

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -58,5 +59,25 @@ func TestMaskSparesTheRest(t *testing.T) {
 		if got := Mask(sql); got != sql {
 			t.Errorf("%s\n got %s", sql, got)
 		}
+	}
+}
+
+func TestAQuoteInsideASecret(t *testing.T) {
+	for _, password := range []string{"it's S3cr3tpw", "it'S3cr3tpw", "a' S3cr3tpw", "a'!S3cr3tpw", "it's Bob's S3cr3tpw", "a',S3cr3tpw"} {
+		for _, form := range []string{"CREATE USER u IDENTIFIED BY '%s';\nSELECT 'kept'", "CREATE TABLE t (a Int8) ENGINE = MySQL('h', 'd', 't', 'u', '%s');\nSELECT 'kept'"} {
+			sql := fmt.Sprintf(form, password)
+			if got := Mask(sql); strings.Contains(got, "S3cr3t") || !strings.Contains(got, "kept") {
+				t.Errorf("%s is masked as %s", sql, got)
+			}
+			for _, st := range ParseSQL(sql).Statements {
+				if st.Fault != nil && strings.Contains(st.Fault.Message, "S3cr3t") {
+					t.Errorf("%s: %s", sql, st.Fault.Message)
+				}
+			}
+		}
+	}
+	const sound = "CREATE USER u IDENTIFIED BY 'pw' HOST IP '::1' -- it's ours"
+	if got := Mask(sound); !strings.Contains(got, "'**' HOST IP '***' -- it's ours") {
+		t.Error(got)
 	}
 }

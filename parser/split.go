@@ -171,6 +171,13 @@ func (s *splitter) statement(tokens []token) []token {
 			st = whole
 		}
 	}
+	if start := int(tokens[0].start); st.Kind == Unparsed && faultAt < cut {
+		// The message may quote the token at fault.
+		text, at := s.text[start:tokens[cut-1].end], int(tokens[faultAt].start)-start
+		if tokens[faultAt].kind != tokenString && tokens[faultAt].kind != tokenUnclosed && Mask(text)[at] != text[at] {
+			st.Fault.Message = "the fault is inside a secret; write each quote in it twice"
+		}
+	}
 	s.add(tokens[:cut], st)
 	return tokens[cut:]
 }

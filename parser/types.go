@@ -198,3 +198,17 @@ func (g *grammar) typeArgument() *Type {
 	}
 	return &Type{Name: g.squeezed(from)}
 }
+
+// Plain strips the wrappers that do not change a value, and says whether NULL is allowed.
+func (t *Type) Plain() (inner *Type, nullable bool) {
+	for len(t.Args) > 0 && (t.Name == "Nullable" || t.Name == "LowCardinality" || t.Name == "SimpleAggregateFunction") {
+		t, nullable = t.Args[len(t.Args)-1], nullable || t.Name == "Nullable"
+	}
+	return t, nullable
+}
+
+// IsEnum reports whether the type is an enum with members.
+func (t *Type) IsEnum() bool { return (t.Name == "Enum8" || t.Name == "Enum16") && len(t.Args) > 0 }
+
+// IsText reports whether the type is String or FixedString.
+func (t *Type) IsText() bool { return t.Name == "String" || t.Name == "FixedString" }

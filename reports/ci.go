@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"ddlgate/internal/plain"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/rules"
 )
@@ -117,7 +118,7 @@ func (p fingerprints) ofFinding(path string, f rules.Finding) string {
 	sum, ok := p.subjects[s]
 	if !ok {
 		// The hash of a weak password would give it away.
-		sum = sha256.Sum256([]byte(strings.Join(strings.Fields(parser.Mask(f.File.Text(s.span))), " ")))
+		sum = sha256.Sum256([]byte(strings.Join(strings.Fields(secret.Hide(f.File.Text(s.span))), " ")))
 		p.subjects[s] = sum
 	}
 	return p.of(f.Rule, path, string(sum[:]))

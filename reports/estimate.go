@@ -10,6 +10,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
+	"ddlgate/internal/secret"
 )
 
 // jsonFigures has pointers because a figure that is not known is absent, never 0.
@@ -52,7 +53,7 @@ func estimateJSON(step *estimator.Step) *jsonEstimate {
 	precision := max(e.Precision, min(e.Removal, estimator.Bound))
 	out := &jsonEstimate{
 		jsonFigures: figuresJSON(e, e.Total, e.Duration()), Exact: precision == estimator.Exact && e.Total != nil,
-		Precision: precisionNames[precision], Reason: step.File.Redact(e.Reason), Hosts: make([]jsonHost, len(e.Hosts)),
+		Precision: precisionNames[precision], Reason: secret.Of(step.File).Hide(e.Reason), Hosts: make([]jsonHost, len(e.Hosts)),
 	}
 	if count := e.ExpiringRows(); count != nil && count.Precision == estimator.Exact && e.Total != nil {
 		out.RowsExpired = &count.Rows
@@ -92,7 +93,7 @@ func costLine(step *estimator.Step) string {
 	}
 	line := strings.Join(clauses, "; ")
 	if e.Reason != "" {
-		line += " (" + step.File.Redact(e.Reason) + ")"
+		line += " (" + secret.Of(step.File).Hide(e.Reason) + ")"
 	}
 	return line
 }

@@ -14,7 +14,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/plain"
-	"ddlgate/parser"
+	"ddlgate/internal/secret"
 )
 
 // costHeader names the cells of costRows.
@@ -88,7 +88,7 @@ func writeCosts(w *textWriter, r *Report) {
 		}
 		written := step.Written()
 		line, _ := written.File.Position(written.Statement.Span.Start)
-		fmt.Fprintf(w, "%s:%d: %s\n", plain.Line(written.File.Name), line, plain.Shorten(step.File.Redact(parser.Mask(step.Statement.SQL)), 70))
+		fmt.Fprintf(w, "%s:%d: %s\n", plain.Line(written.File.Name), line, plain.Shorten(secret.Of(step.File).Hide(step.Statement.SQL), 70))
 		if !said[step] {
 			w.aside("  ", "cost", costLine(step))
 		}

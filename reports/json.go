@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"ddlgate/internal/plain"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/rules"
 )
@@ -76,7 +77,7 @@ func statementJSON(s *Statement) jsonStatement {
 	step, st, file := s.Step, s.Step.Statement, s.Step.File
 	out := jsonStatement{
 		Kind: st.Kind, Commands: []parser.Op{}, Rollback: st.Rollback, Outcome: s.Outcome,
-		Database: file.Redact(step.Target.Database), Table: file.Redact(step.Target.Table), Cluster: file.Redact(st.Cluster),
+		Database: secret.Of(file).Hide(step.Target.Database), Table: secret.Of(file).Hide(step.Target.Table), Cluster: secret.Of(file).Hide(st.Cluster),
 	}
 	out.Estimate = estimateJSON(step)
 	out.File, out.Line = s.Place()

@@ -72,6 +72,7 @@ const manualIntroduction = `# Rules
 
 Cost and correctness rules need only the files. Live rules need a server, and run in ` + "`plan`, `apply` and `client`" + `.
 Cost rules stay quiet on a table that the same file created and has not filled, and on engines that keep no parts.
+With a server, that holds for a table which any pending file creates.
 [Configuration](configuration.md) says how to ignore a finding or change a severity.
 
 | Rule | Group | Default | Fires on |

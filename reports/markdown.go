@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/rules"
 )
@@ -117,7 +118,7 @@ func (m *markdownWriter) costs(statements []*Statement) {
 		"| Statement | Table | Parts | Rows | Writes | Rows removed | Time | Remark |\n|---|---|--:|--:|--:|--:|--:|---|\n"
 	m.list(head, "statement", len(sized), markdownTableShare, func(i int) string {
 		step, e := sized[i].Step, sized[i].Step.Estimate
-		names := []string{m.placeOf(sized[i]), markdownCode(clip(step.File.Redact(e.Table.String()), markdownNameLimit))}
+		names := []string{m.placeOf(sized[i]), markdownCode(clip(secret.Of(step.File).Hide(e.Table.String()), markdownNameLimit))}
 		remark := markdownSentence(costRemark(step))
 		return markdownRow(slices.Concat(names, costCells(e, e.Total, e.Duration()), []string{remark})...)
 	})
@@ -130,7 +131,7 @@ func (m *markdownWriter) finding(f rules.Finding) string {
 	}
 	text := fmt.Sprintf("**%s** %s at %s: %s\n\n", head, markdownCode(f.Rule), m.place(f.File, f.Span), markdownSentence(f.Message))
 	if _, ok := m.masked[f.File]; !ok {
-		m.masked[f.File] = parser.Mask(f.File.Source)
+		m.masked[f.File] = secret.Source(f.File)
 	}
 	var sql strings.Builder
 	lines := excerpt(f.File, m.masked[f.File], []rules.Finding{f})
@@ -163,6 +164,6 @@ func (m *markdownWriter) finding(f rules.Finding) string {
 
 // costRemark says why a statement's figures are not exact.
 func costRemark(step *estimator.Step) string {
-	reason := step.File.Redact(step.Estimate.Reason)
+	reason := secret.Of(step.File).Hide(step.Estimate.Reason)
 	return strings.Trim(unreadClause(step.Estimate)+"; "+reason, "; ")
 }

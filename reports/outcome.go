@@ -9,7 +9,7 @@ import (
 	"github.com/fatih/color"
 
 	"ddlgate/internal/plain"
-	"ddlgate/parser"
+	"ddlgate/internal/secret"
 	"ddlgate/rules"
 )
 
@@ -74,7 +74,7 @@ func (s *Statement) Place() (file string, line int) {
 }
 
 // SQL returns the statement's text, with its passwords hidden.
-func (s *Statement) SQL() string { return parser.Mask(s.Step.File.Redact(s.Step.Statement.SQL)) }
+func (s *Statement) SQL() string { return secret.Of(s.Step.File).Hide(s.Step.Statement.SQL) }
 
 // steps lists what runs in place of each statement that goes by partition.
 func (t *textWriter) steps(statements []*Statement) {

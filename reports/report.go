@@ -11,6 +11,7 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/nearest"
 	"ddlgate/internal/plain"
+	"ddlgate/internal/secret"
 	"ddlgate/rules"
 )
 
@@ -103,7 +104,24 @@ func (r *Report) Write(w io.Writer, options Options) error {
 	if err != nil {
 		return err
 	}
-	return writers[format](w, r, options)
+	return writers[format](w, r.withoutSecrets(), options)
+}
+
+// withoutSecrets hides the free text. Findings come hidden from the rules, and the writers hide what they take from a step.
+func (r *Report) withoutSecrets() *Report {
+	var known secret.Known
+	own := *r
+	own.Statements = slices.Clone(r.Statements)
+	for i, s := range r.Statements {
+		if file := s.Step.Written().File; len(known.Files) == 0 || known.Files[len(known.Files)-1] != file {
+			known.Files = append(known.Files, file)
+		}
+		if s.Run != nil {
+			own.Statements[i] = &Statement{s.Step, s.Outcome, secret.Without(secret.Of(s.Step.Written().File), s.Run)}
+		}
+	}
+	own.Queue, own.Notices, own.Verdict = secret.Without(known, r.Queue), secret.Without(known, r.Notices), known.Hide(r.Verdict)
+	return &own
 }
 
 // count returns a number with its noun, in the singular or the plural.

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"ddlgate/internal/plain"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/rules"
 )
@@ -190,7 +191,7 @@ func sarifFixes(path string, f rules.Finding) []sarifFix {
 	change := sarifChange{Artifact: sarifArtifactOf(path)}
 	for _, edit := range f.Fix {
 		// A fix must be exact, and JSON carries neither a password nor bytes of another encoding.
-		if !utf8.ValidString(edit.Text) || f.File.Redact(parser.Mask(edit.Text)) != edit.Text {
+		if !utf8.ValidString(edit.Text) || secret.Of(f.File).Hide(edit.Text) != edit.Text {
 			return nil
 		}
 		change.Replacements = append(change.Replacements, sarifReplacement{regionOf(f.File, edit.Span), sarifText{Text: edit.Text}})

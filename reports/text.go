@@ -14,6 +14,7 @@ import (
 
 	"ddlgate/internal/parallel"
 	"ddlgate/internal/plain"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/rules"
 )
@@ -106,7 +107,7 @@ func (t *textWriter) findings(group []rules.Finding) {
 	}
 	first := group[0]
 	if t.file != first.File {
-		t.file, t.masked = first.File, parser.Mask(first.File.Source)
+		t.file, t.masked = first.File, secret.Source(first.File)
 	}
 	lines := excerpt(t.file, t.masked, group)
 	width := 2

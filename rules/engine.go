@@ -6,6 +6,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/parallel"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 )
 
@@ -159,9 +160,10 @@ func (p *pass) report(f Finding) {
 	if slices.Contains(p.config.Allow, f.Rule) {
 		f.Severity, f.Allowed = Note, true
 	}
-	f.Message = f.File.Redact(f.Message)
+	known := secret.Of(f.File)
+	f.Message = known.Hide(f.Message)
 	for i, a := range f.Advice {
-		f.Advice[i] = Advice{f.File.Redact(a.Text), f.File.Redact(parser.Mask(a.SQL))}
+		f.Advice[i] = Advice{known.Hide(a.Text), known.Hide(a.SQL)}
 	}
 	p.findings = append(p.findings, f)
 }

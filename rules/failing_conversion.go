@@ -34,9 +34,6 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	cmd, t := c.Command, p.target()
 	column, to := parser.QuoteName(cmd.Name), cmd.Column.Type.String()
 	where := c.Where
-	if old := p.Table.Column(cmd.Name); where == "" && old != nil && castable(old.Type, cmd.Column.Type) {
-		where = lostValues(column, old.Type, cmd.Column.Type)
-	}
 	if c.Precision != estimator.Exact {
 		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, to), c.Reason, p.checkValues(cmd, where))
 	}

@@ -19,14 +19,10 @@ refuses a renumbered member, unless a new one takes its number, and with that it
 	check: func(p *pass) {
 		for c := range p.changes(estimator.ConvertColumn) {
 			if conversion := c.Conversion; conversion.Loss != "" && !p.Empty() {
-				where := ""
-				if castable(conversion.From, conversion.To) {
-					where = lostValues(parser.QuoteName(c.Columns[0]), conversion.From, conversion.To)
-				}
 				p.report(Finding{
 					Span:    c.Command.Span,
 					Message: fmt.Sprintf("in converting %s from %.60s to %.60s, %s", c.Columns[0], conversion.From, conversion.To, conversion.Loss),
-					Advice:  []Advice{p.checkValues(c.Command, where)},
+					Advice:  []Advice{p.checkValues(c.Command, c.LostValues(p.Table))},
 				})
 			}
 		}

@@ -14,18 +14,15 @@ import (
 	"golang.org/x/term"
 
 	"ddlgate/internal/gate"
-	"ddlgate/internal/lazy"
 	"ddlgate/internal/nearest"
 	"ddlgate/internal/plain"
+	"ddlgate/internal/secret"
 	"ddlgate/internal/source"
 	"ddlgate/reports"
 )
 
 // version is set by the release build.
 var version string
-
-// addressPassword finds that of a DSN which an error quotes, because it was given in place of a path or a name.
-var addressPassword = lazy.Regexp(`(\w://?[^/\s:@]*:)\S+@`)
 
 func currentVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
@@ -68,6 +65,8 @@ func Main(args []string) int {
 	for _, command := range app.Commands {
 		command.OnUsageError, command.HideHelpCommand = usageError, true
 	}
+	// An error may quote a DSN that was given in place of a path or a name.
+	known := secret.Known{Passwords: secret.InAddresses(args)}
 	args, err := arrange(app, asClient(args))
 	if err == nil {
 		err = app.RunContext(context.Background(), args)
@@ -76,7 +75,7 @@ func Main(args []string) int {
 		return int(exit)
 	}
 	if err != nil {
-		fmt.Fprintln(app.ErrWriter, "ddlgate:", plain.Block(addressPassword().ReplaceAllString(err.Error(), "$1[HIDDEN]@")))
+		fmt.Fprintln(app.ErrWriter, "ddlgate:", plain.Block(known.Hide(err.Error())))
 		return int(gate.Unchecked)
 	}
 	return int(gate.Approved)

@@ -20,6 +20,7 @@ import (
 	"ddlgate/internal/nearest"
 	"ddlgate/internal/plain"
 	"ddlgate/internal/runner"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/schema"
@@ -108,7 +109,7 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // say writes a line for the user to standard error.
 func (c *client) say(format string, args ...any) {
-	fmt.Fprintln(c.Stderr, plain.Block(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.Stderr, plain.Block(secret.Hide(fmt.Sprintf(format, args...))))
 }
 
 // connect takes the first server that answers. A refusal is final: the others would repeat it.

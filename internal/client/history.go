@@ -10,7 +10,7 @@ import (
 
 	"ddlgate/internal/lazy"
 	"ddlgate/internal/plain"
-	"ddlgate/parser"
+	"ddlgate/internal/secret"
 )
 
 const historySize = 1000
@@ -56,7 +56,7 @@ var secretWord = lazy.Regexp(`(?i)identif\w*\s+(by|with)|passw|secret`)
 
 // keep stores an entry, unless it may hold a password.
 func (h *history) keep(entry string) error {
-	if parser.Mask(entry) != entry || secretWord().MatchString(entry) || h.Len() > 0 && h.At(0) == entry {
+	if secret.Hide(entry) != entry || secretWord().MatchString(entry) || h.Len() > 0 && h.At(0) == entry {
 		return nil
 	}
 	if h.lines = append(h.lines, strings.Split(entry, "\n")...); h.path == "" {

@@ -10,6 +10,7 @@ import (
 
 	"ddlgate/internal/client/result"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/schema"
@@ -106,7 +107,7 @@ func (r *run) perHostForms(ctx context.Context) []string {
 			where += " (" + strings.Join(addresses, ", ") + ")"
 		}
 		before, after := r.file.Source[st.Span.Start:st.ClusterSpan.Start], r.file.Source[st.ClusterSpan.End:st.Span.End]
-		sql := parser.Mask(r.file.Redact(strings.TrimSpace(before) + after))
+		sql := secret.Of(r.file).Hide(strings.TrimSpace(before) + after)
 		notices = append(notices, fmt.Sprintf("%s would have to wait in the queue; run it without ON CLUSTER on %s: %s", r.place(st), where, sql))
 	}
 	return notices

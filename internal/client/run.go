@@ -18,6 +18,7 @@ import (
 	"ddlgate/internal/client/result"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/gate"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/reports"
 )
@@ -164,8 +165,8 @@ func (c *client) stopAtSyntaxError(ctx context.Context, s *script, at int, refus
 	if ignore {
 		rest = "it was not submitted"
 	}
-	c.say("Code: %d. DB::Exception: %s", codeSyntax, s.file.Redact(refusal.Message))
-	c.say("ddlgate: %s is unparsed (%s), and the server cannot read it either; %s", s.place(st), parser.Mask(s.file.Redact(st.Fault.Message)), rest)
+	c.say("Code: %d. DB::Exception: %s", codeSyntax, secret.Of(s.file).Hide(refusal.Message))
+	c.say("ddlgate: %s is unparsed (%s), and the server cannot read it either; %s", s.place(st), secret.Of(s.file).Hide(st.Fault.Message), rest)
 	return ending{codeSyntax, st}, nil
 }
 
@@ -173,7 +174,7 @@ func (r *run) before(s *reports.Statement) {
 	// With --by-partition, one statement comes as several steps.
 	if written := s.Step.Written().Statement; written != r.current {
 		if r.options.on("echo") {
-			fmt.Fprintln(r.Stdout, parser.Mask(r.file.Redact(r.echo(r.next))))
+			fmt.Fprintln(r.Stdout, secret.Of(r.file).Hide(r.echo(r.next)))
 		}
 		r.next, r.current = r.next+1, written
 	}
@@ -241,7 +242,7 @@ func (r *run) pass(ctx context.Context, session *cluster.Session, step *estimato
 	}
 	e := &exchange{
 		query: proto.Query{ID: r.options["query_id"], Body: sql}, insert: format != "" && sql == written,
-		log: func(line string) { r.say("%s", parser.Mask(cluster.HideSecrets(sql, line))) },
+		log: func(line string) { r.say("%s", secret.Known{SQL: sql}.Hide(line)) },
 		print: func(part result.Part, b *result.Block, zone *time.Location) error {
 			if unprintable != nil {
 				return unprintable

@@ -17,7 +17,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"ddlgate/internal/lazy"
-	"ddlgate/parser"
+	"ddlgate/internal/secret"
 )
 
 // The ClickHouse error codes that this package acts on.
@@ -91,7 +91,10 @@ func Down(err error) bool {
 }
 
 // Explain turns an error of a driver opened with these options into an *Error.
-func (o Options) Explain(err error) error {
+func (o Options) Explain(err error) error { return o.explainOf("", err) }
+
+// explainOf is for the error of a statement, which may quote it.
+func (o Options) explainOf(sql string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -99,11 +102,15 @@ func (o Options) Explain(err error) error {
 	if exception := exceptionOf(err); exception != nil {
 		e.Code, e.Message = int(exception.Code), ServerMessage(exception.Message)
 		e.Hint = o.refusalHint(e)
-		e.Message = parser.Mask(e.Message) // it may quote the query
 	} else {
 		e.Message, e.Hint = o.connectionFault(err)
 	}
-	e.Message = o.hidePassword(e.Message)
+	known := secret.Known{SQL: sql}
+// To blank a password that is also a name which the user gave would give it away.
+if o.Password != o.User && o.Password != o.Database {
+known.Passwords = []string{o.Password}
+}
+	e.Message = known.Hide(e.Message)
 	return e
 }
 
@@ -121,15 +128,6 @@ func exceptionOf(err error) *clickhouse.Exception {
 		}
 	}
 	return nil
-}
-
-// hidePassword leaves a very short password, and one that is a name the user
-// gave anyway: blanking those would garble the message and so give them away.
-func (o Options) hidePassword(text string) string {
-	if len(o.Password) < 4 || o.Password == o.User || o.Password == o.Database {
-		return text
-	}
-	return strings.NewReplacer(o.Password, "[HIDDEN]", url.QueryEscape(o.Password), "[HIDDEN]").Replace(text)
 }
 
 var exceptionNoise = lazy.Regexp(`(?s)DB::(Net)?Exception: |,? e\.what\(\) = DB::\w+|[,.]? Stack trace.*| \(version [0-9][^\n]*\)`)

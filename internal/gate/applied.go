@@ -65,7 +65,7 @@ func refuseReplay(work *pending.Work, statements []*reports.Statement) error {
 		if sign, harm := signs[folder], harms[folder]; sign != nil && harm != nil {
 			return fmt.Errorf("%s looks applied already, and the journal lacks its start: %s makes %s, which the server has. To run %s again would change data.\n"+
 				"Restore the journal (%s), or name the last file that was applied, such as --baseline %s. If none was, say --baseline %s",
-				folder.Dir, sign.Place(), sign.Step.File.Redact(what[folder]), harm.Place(), work.Journal.Name, filepath.Base(sign.File.Path), NoBaseline)
+				folder.Dir, sign.Place(), what[folder], harm.Place(), work.Journal.Name, filepath.Base(sign.File.Path), NoBaseline)
 		}
 	}
 	return nil

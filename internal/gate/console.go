@@ -60,7 +60,7 @@ func (c *Console) Apply(ctx context.Context, o *Options, x *Execution) (Result, 
 	if c.session != nil {
 		options.Database, options.Settings = c.session.Database, c.session.Settings()
 	}
-	return pipeline(ctx, command{&options, &c.live, x, c})
+	return pipeline(ctx, command{options: &options, live: &c.live, execution: x, console: c})
 }
 
 // remember carries a SET or USE that the server took over to the console's next text.

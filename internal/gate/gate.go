@@ -36,14 +36,19 @@ type command struct {
 	live      *Live
 	execution *Execution
 	console   *Console
+	// secrets is known once the input is loaded.
+	secrets *secrets
 }
 
-func pipeline(ctx context.Context, c command) (Result, error) {
+func pipeline(ctx context.Context, c command) (_ Result, err error) {
 	// Load. It comes first, so that a mistake in the input needs no server.
 	folders, err := input.Load(ctx, c.options, c.live == nil)
 	if err != nil {
 		return Result{}, err
 	}
+	c.secrets = secretsOf(folders)
+	c.execution = c.secrets.hideEvents(c.execution)
+	defer func() { err = c.secrets.Error(err) }()
 	if c.live == nil {
 		return lint(c.options, folders), nil // lint stops here
 	}

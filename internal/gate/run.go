@@ -27,6 +27,7 @@ type run struct {
 	client  *cluster.Client
 	runner  *runner.Runner
 	work    *pending.Work
+	secrets *secrets
 
 	report *reports.Report
 	notes  pending.Notes
@@ -47,7 +48,7 @@ func newRun(c command, conn *connection, work *pending.Work) *run {
 	conn.runner.Begin(work.Journal)
 	conn.runner.Options = runner.Options{Wait: c.live.Wait, Patience: x.Patience, QueryID: x.QueryID, Parameters: x.Parameters, Events: x.Events}
 	r := &run{
-		options: c.options, hooks: x, console: c.console, client: conn.client, runner: conn.runner, work: work,
+		options: c.options, hooks: x, console: c.console, client: conn.client, runner: conn.runner, work: work, secrets: c.secrets,
 		report: &reports.Report{Notices: work.Notices}, rows: map[*pending.Statement][]*reports.Statement{}, expiries: map[parser.Name][]cluster.Partition{},
 	}
 	for _, written := range work.Statements {
@@ -181,6 +182,7 @@ func (r *run) runOne(ctx context.Context, written *pending.Statement, s *reports
 		return
 	}
 	t, st := r.task(written, s.Step), s.Step.Statement
+	r.secrets.running = s.Step
 	r.noteExpiries(ctx, t)
 	r.around(s, func() {
 		switch {
@@ -208,7 +210,8 @@ func (r *run) around(s *reports.Statement, work func()) {
 
 // settle notes a statement's end, and reports whether the run goes on.
 func (r *run) settle(s *reports.Statement, result runner.Result) bool {
-	s.Outcome, s.Run, r.sent = result.Outcome, result.Run, r.sent || result.Sent
+	r.secrets.running = nil
+	s.Outcome, s.Run, r.sent = result.Outcome, r.secrets.hideRun(s.Step, result.Run), r.sent || result.Sent
 	if result.Queue != nil {
 		r.report.Queue = result.Queue
 	}
@@ -220,7 +223,7 @@ func (r *run) settle(s *reports.Statement, result runner.Result) bool {
 
 // stop ends the run before a statement.
 func (r *run) stop(s *reports.Statement, err error) {
-	r.settle(s, runner.Result{Outcome: reports.NotSubmitted, Run: &reports.Run{Message: parser.Mask(s.Step.File.Redact(err.Error())), Code: cluster.Code(err)}})
+	r.settle(s, runner.Result{Outcome: reports.NotSubmitted, Run: &reports.Run{Message: err.Error(), Code: cluster.Code(err)}})
 }
 
 // task is what the runner needs of a statement, or of one of its steps.

@@ -71,7 +71,7 @@ func (r *run) warnOfTable(ctx context.Context, steps []*reports.Statement) {
 		sql = append(sql, s.SQL()+";")
 	}
 	if first.Step.Statement.Target.Database == "" {
-		sql = slices.Insert(sql, 0, first.Step.File.Redact("USE "+parser.QuoteName(table.Database)+";"))
+		sql = slices.Insert(sql, 0, "USE "+parser.QuoteName(table.Database)+";")
 	}
 	awaits := func(p cluster.Partition) bool {
 		return !p.Expires.IsZero() && slices.ContainsFunc(steps, func(s *reports.Statement) bool {

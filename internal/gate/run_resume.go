@@ -40,6 +40,7 @@ func (r *run) resume(ctx context.Context) error {
 			}
 		}
 		for i, t := range tasks {
+			r.secrets.running = rows[i].Step
 			used, err := r.resumeOne(ctx, t, rows[i])
 			if resolved = resolved || used; err != nil || r.stopper != nil {
 				return err

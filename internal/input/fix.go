@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"ddlgate/internal/secret"
 	"ddlgate/internal/source"
 	"ddlgate/parser"
 	"ddlgate/rules"
@@ -49,7 +50,7 @@ func Fix(o *Options) ([]Fixed, error) {
 			if err := source.Replace(in.Path, old.Encode(old.Source), old.Encode(in.Parsed.Source)); err != nil {
 				return fixed, err
 			}
-			fixed = append(fixed, Fixed{in.Path, udiff.Unified(in.Path, in.Path, parser.Mask(old.Source), parser.Mask(in.Parsed.Source))})
+			fixed = append(fixed, Fixed{in.Path, udiff.Unified(in.Path, in.Path, secret.Source(old), secret.Source(in.Parsed))})
 		}
 	}
 	return fixed, nil

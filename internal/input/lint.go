@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/secret"
 	"ddlgate/rules"
 )
 
@@ -48,7 +49,7 @@ func (folder *Folder) UnreadDumps() []string {
 		for _, st := range in.Parsed.Statements {
 			if st.Fault != nil {
 				line, _ := in.Parsed.Position(st.Fault.Span.Start)
-				notices = append(notices, fmt.Sprintf("the schema is incomplete: %s:%d: %s", in.Path, line, in.Parsed.Redact(st.Fault.Message)))
+				notices = append(notices, fmt.Sprintf("the schema is incomplete: %s:%d: %s", in.Path, line, secret.Of(in.Parsed).Hide(st.Fault.Message)))
 				break
 			}
 		}

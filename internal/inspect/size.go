@@ -11,6 +11,7 @@ import (
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
 	"ddlgate/internal/queue"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/rules"
 	"ddlgate/schema"
@@ -180,8 +181,8 @@ func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server
 		}
 		if m.Table == origins[step.Table.ID] && !slices.ContainsFunc(started, own) {
 			host.Mutations = append(host.Mutations, estimator.Mutation{
-				ID: m.ID, Command: parser.Mask(m.Command), Age: max(v.client.Server.Now().Sub(m.Created), 0),
-				PartsToDo: m.PartsToDo, FailReason: parser.Mask(m.FailReason),
+				ID: m.ID, Command: secret.Hide(m.Command), Age: max(v.client.Server.Now().Sub(m.Created), 0),
+				PartsToDo: m.PartsToDo, FailReason: secret.Hide(m.FailReason),
 			})
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"ddlgate/parser"
+	"ddlgate/internal/secret"
 )
 
 const version = 2
@@ -173,7 +173,7 @@ func (j *Journal) Forget(file string) error {
 
 // Forced records why a statement went past the queue's verdict.
 func (j *Journal) Forced(key Key, reason string) error {
-	return j.write(false, record{Type: typeForced, Reason: parser.Mask(reason), Attempt: &Attempt{Key: key}})
+	return j.write(false, record{Type: typeForced, Reason: secret.Hide(reason), Attempt: &Attempt{Key: key}})
 }
 
 // Attempt returns what is known of a statement: where that is nothing, its key alone.

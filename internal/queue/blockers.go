@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/reports"
 )
@@ -62,13 +63,13 @@ func (j *judgement) blocker(group []finding) reports.Blocker {
 	}
 	if f.entry != nil {
 		age := wholeSeconds(j.age(f.entry.Created))
-		b.Entry, b.Query, b.AgeSeconds = f.entry.Name, parser.Mask(f.entry.Query), &age
+		b.Entry, b.Query, b.AgeSeconds = f.entry.Name, secret.Hide(f.entry.Query), &age
 		if link := behind(group); link != "" {
 			b.Chain = append(b.Chain, link)
 		}
 		if f.earlier() != "" {
 			b.Chain = append(b.Chain, fmt.Sprintf("%s has not begun: the worker is still in %s, which the queue no longer shows as running: %s",
-				label(f.entry.Entry), f.earlier(), parser.Mask(f.current.Query)))
+				label(f.entry.Entry), f.earlier(), secret.Hide(f.current.Query)))
 		}
 	}
 	switch f.cause {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"ddlgate/internal/cluster"
-	"ddlgate/parser"
+	"ddlgate/internal/secret"
 	"ddlgate/reports"
 )
 
@@ -59,7 +59,7 @@ func (j *judgement) describe() (unchecked bool) {
 func (j *judgement) listEntries(log *logState) {
 	for _, entry := range log.open {
 		j.queue.Entries = append(j.queue.Entries, reports.QueueEntry{
-			Entry: entry.Name, Database: log.database, Query: parser.Mask(entry.Query), AgeSeconds: wholeSeconds(j.age(entry.Created)),
+			Entry: entry.Name, Database: log.database, Query: secret.Hide(entry.Query), AgeSeconds: wholeSeconds(j.age(entry.Created)),
 			Active:  append([]string{}, slices.Sorted(maps.Keys(entry.active))...),
 			Waiting: append([]string{}, entry.waiting...), Finished: entry.finished,
 		})
@@ -69,8 +69,8 @@ func (j *judgement) listEntries(log *logState) {
 func (j *judgement) reportMutation(m cluster.Mutation) reports.Mutation {
 	age := j.age(m.Created)
 	return reports.Mutation{
-		ID: m.ID, Command: parser.Mask(m.Command), Database: m.Table.Database, Table: m.Table.Table, Hosts: []string{},
-		AgeSeconds: wholeSeconds(age), PartsToDo: m.PartsToDo, FailReason: parser.Mask(m.FailReason),
+		ID: m.ID, Command: secret.Hide(m.Command), Database: m.Table.Database, Table: m.Table.Table, Hosts: []string{},
+		AgeSeconds: wholeSeconds(age), PartsToDo: m.PartsToDo, FailReason: secret.Hide(m.FailReason),
 		Overdue: j.survey != nil && j.survey.MaxMutationAge > 0 && age > j.survey.MaxMutationAge,
 	}
 }

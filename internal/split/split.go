@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"ddlgate/internal/classify"
+	"ddlgate/internal/secret"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
@@ -40,7 +41,7 @@ func Plan(ctx context.Context, client *cluster.Client, view *inspect.View, work 
 				continue
 			}
 			if err := checkDivisible(ctx, client, step); err != nil {
-				return nil, fmt.Errorf("%s cannot run --by-partition: %s", s.Place(), step.File.Redact(err.Error()))
+				return nil, fmt.Errorf("%s cannot run --by-partition: %w", s.Place(), err)
 			}
 			names = stepNames(step, partitions)
 		}
@@ -61,7 +62,7 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 	if v, err := rules.ParseVersion(client.Server.Version); err == nil && st.Kind == parser.Delete && cmp.Or(v.Major-24, v.Minor-9) < 0 {
 		return fmt.Errorf("ClickHouse %s has no IN PARTITION for DELETE FROM; use ALTER TABLE ... DELETE", client.Server.Version)
 	}
-	if step.File.Redact(st.SQL) != st.SQL {
+	if secret.Of(step.File).Hide(st.SQL) != secret.Hide(st.SQL) {
 		return errors.New("it holds a secret, which its steps would show")
 	}
 	ttl := step.MaterializesNewTTL()

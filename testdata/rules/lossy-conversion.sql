@@ -4,8 +4,8 @@ CREATE TABLE c (id UInt8, n UInt32, i Int8, s String, o Nullable(String), e Enum
 ALTER TABLE c MODIFY COLUMN n UInt64, MODIFY COLUMN i Int16, MODIFY COLUMN d Decimal(12, 2), MODIFY COLUMN at DateTime64(3);
 ALTER TABLE c MODIFY COLUMN n UInt16; -- want warning "large values"
 ALTER TABLE c MODIFY COLUMN i UInt64; -- want warning "negative values"
-ALTER TABLE c MODIFY COLUMN s UInt8; -- want warning "accurateCastOrNull\(s, 'UInt8'\) IS NULL"
-ALTER TABLE c MODIFY COLUMN o String; -- want warning "WHERE o IS NULL;"
+ALTER TABLE c MODIFY COLUMN s UInt8; -- want warning "accurateCastOrNull\(s, 'UInt8'\)"
+ALTER TABLE c MODIFY COLUMN o String; -- want warning "WHERE isNull\(o\);"
 ALTER TABLE c MODIFY COLUMN e Enum8('a' = 1); -- want warning "'b' is removed"
 ALTER TABLE c MODIFY COLUMN e Enum8('a' = 2); -- want warning "'a' is renumbered"
 ALTER TABLE c MODIFY COLUMN l Array(UInt8); -- want warning "large values"
