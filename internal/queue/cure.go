@@ -7,6 +7,7 @@ import (
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
+	"ddlgate/internal/distinct"
 	"ddlgate/reports"
 )
 
@@ -20,7 +21,7 @@ func addCure(cures []reports.Cure, cure reports.Cure) []reports.Cure {
 	if i < 0 {
 		return append(cures, cure)
 	}
-	cures[i].Hosts = appendNew(cures[i].Hosts, cure.Hosts[0])
+	cures[i].Hosts = distinct.Append(cures[i].Hosts, cure.Hosts[0])
 	return cures
 }
 
@@ -28,7 +29,7 @@ func addCure(cures []reports.Cure, cure reports.Cure) []reports.Cure {
 func hostsWhere(group []finding, where func(finding) string) (hosts []string) {
 	for _, f := range group {
 		if host := where(f); host != "" {
-			hosts = appendNew(hosts, host)
+			hosts = distinct.Append(hosts, host)
 		}
 	}
 	return hosts
@@ -116,7 +117,7 @@ func (j *judgement) rootOf(group []finding) *reports.Mutation {
 		}
 		for _, m := range j.mutationsNear(f) {
 			if m.ID == root.ID && f.mutation.ID == root.ID {
-				root.Hosts, root.PartsToDo = appendNew(root.Hosts, m.host), max(root.PartsToDo, m.PartsToDo)
+				root.Hosts, root.PartsToDo = distinct.Append(root.Hosts, m.host), max(root.PartsToDo, m.PartsToDo)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -129,7 +130,7 @@ func explainFailures(b *reports.Blocker, group []finding) {
 	links := len(b.Chain)
 	for _, f := range group {
 		if f.failure.Code != 0 {
-			b.Chain = appendNew(b.Chain, "it fails with: "+secret.Known{SQL: f.entry.Query}.Hide(f.failure.Message))
+			b.Chain = distinct.Append(b.Chain, "it fails with: "+secret.Known{SQL: f.entry.Query}.Hide(f.failure.Message))
 		}
 	}
 	if len(b.Chain) == links {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
 
@@ -85,7 +86,7 @@ func (r *Reader) readKeeperTables(ctx context.Context, s *snapshot, holds []hold
 	// But a server has one Keeper session, for its worker and its tables.
 	var dirs []string
 	for _, h := range holds {
-		dirs = appendNew(dirs, path.Join(h.scope.log.path, h.entry.Name, "active"))
+		dirs = distinct.Append(dirs, path.Join(h.scope.log.path, h.entry.Name, "active"))
 	}
 	active, err := r.keeper.Nodes(ctx, dirs, cluster.WithDetail)
 	if err != nil {

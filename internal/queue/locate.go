@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 )
 
 const (
@@ -197,7 +198,7 @@ func (r *Reader) checkNotElsewhere(ctx context.Context, t tree, log *clusterLog)
 func (r *Reader) newClusterLog(t tree, dir string) *clusterLog {
 	dir = path.Clean(dir)
 	// A config that moves the queue often leaves replicas_path at its default.
-	livePaths := appendNew([]string{path.Join(path.Dir(dir), "replicas")}, defaultLivePath)
+	livePaths := distinct.Append([]string{path.Join(path.Dir(dir), "replicas")}, defaultLivePath)
 	if configured := r.serverSetting("distributed_ddl.replicas_path"); configured != "" {
 		livePaths = []string{path.Clean(configured)}
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 )
 
 // layout is how the server's clusters and Replicated databases are made up.
@@ -58,7 +59,7 @@ func (r *Reader) member(l layout, host cluster.Host) member {
 	for _, hosts := range l.clusters {
 		for _, other := range hosts {
 			if host.SameServer(other) {
-				m.names = appendNew(m.names, other.Address())
+				m.names = distinct.Append(m.names, other.Address())
 			}
 		}
 	}
@@ -106,7 +107,7 @@ func (r *Reader) routeStatements(s *snapshot, l layout, statements []Statement) 
 				s.err = err
 			default:
 				// The server refuses such a statement at once, so it enters no queue.
-				s.notes = appendNew(s.notes, fmt.Sprintf("no queue was checked for ON CLUSTER %s: %v", statement.Cluster, err))
+				s.notes = distinct.Append(s.notes, fmt.Sprintf("no queue was checked for ON CLUSTER %s: %v", statement.Cluster, err))
 			}
 		}
 		if route.scope != nil {

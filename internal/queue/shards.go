@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 )
 
 // maxTries is how often a shard tries a statement. ClickHouse hard-codes it.
@@ -33,7 +34,7 @@ func (l *clusterLog) readShards(ctx context.Context, entry *Entry, others ...str
 	listed, err := listTwoLevels(ctx, l.tree, dir, expected, others...)
 	var shards []shardState
 	for _, n := range listed[dir] {
-		expected = appendNew(slices.Clip(expected), n.Name)
+		expected = distinct.Append(slices.Clip(expected), n.Name)
 		shards = append(shards, shardOf(n.Name, listed[path.Join(dir, n.Name)]))
 	}
 	l.shardNames.put(hosts, expected)

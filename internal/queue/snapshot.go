@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
 
@@ -121,7 +122,7 @@ func (r *Reader) snapshot(ctx context.Context, q question) *snapshot {
 		s.chroot = r.keeper.chroot
 	}
 	for _, host := range r.options.SkipHosts {
-		s.skipped = appendNew(s.skipped, host)
+		s.skipped = distinct.Append(s.skipped, host)
 	}
 	layout, err := r.readLayout(ctx, q)
 	if s.databases, s.err = layout.databases, err; err != nil {
@@ -209,11 +210,4 @@ func (r *Reader) readDatabaseLag(ctx context.Context, database string, logErr er
 		}
 	}
 	return state, nil
-}
-
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }

@@ -10,6 +10,7 @@ import (
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
 
@@ -18,7 +19,7 @@ func (j *judgement) shardHosts(f finding) []string {
 	hosts := []string{f.executor}
 	for _, peer := range f.scope.members {
 		if j.shardOf(f.table, peer) == j.shardOf(f.table, f.member) {
-			hosts = appendNew(hosts, peer.address)
+			hosts = distinct.Append(hosts, peer.address)
 		}
 	}
 	return hosts

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 	"ddlgate/reports"
 )
 
@@ -71,12 +72,12 @@ func worse(a, b reports.QueueState) reports.QueueState {
 }
 
 func (j *judgement) because(state reports.QueueState, reason string) reports.QueueState {
-	j.reasons[state] = appendNew(j.reasons[state], reason)
+	j.reasons[state] = distinct.Append(j.reasons[state], reason)
 	return state
 }
 
 func (j *judgement) warn(format string, args ...any) {
-	j.queue.Warnings = appendNew(j.queue.Warnings, fmt.Sprintf(format, args...))
+	j.queue.Warnings = distinct.Append(j.queue.Warnings, fmt.Sprintf(format, args...))
 }
 
 func (j *judgement) judgeAll() []reports.QueueState {
@@ -99,7 +100,7 @@ func (j *judgement) judgeAll() []reports.QueueState {
 
 func (j *judgement) judgeScope(sc *scope) reports.QueueState {
 	if sc.name != "" {
-		j.queue.Clusters = appendNew(j.queue.Clusters, sc.name)
+		j.queue.Clusters = distinct.Append(j.queue.Clusters, sc.name)
 	}
 	switch {
 	case errors.Is(sc.err, errNoQueue):
