@@ -120,7 +120,7 @@ func Parse(args []string, own map[string]bool) (*Arguments, error) {
 			err = r.positional(arg, at+1)
 		}
 		if err != nil && at > 0 && r.Has("ask-password") && strings.HasPrefix(args[at-1], "--pas") && !strings.Contains(args[at-1], "=") {
-			return nil, errors.New("what follows --password is no flag that client takes; write a password that begins with - as --password=PASSWORD")
+			return nil, errors.New("what follows --password is no flag that client takes; if it is the password, join it to the flag with an equals sign")
 		} else if err != nil {
 			return nil, err
 		}

@@ -96,7 +96,7 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 		"-C missing.xml":           "missing.xml",
 		"-C broken.xml":            "not valid XML",
 		"--queries-file x.sql":     "not both",
-		"--password --hunter2":     "--password=PASSWORD",
+		"--password --hunter2":     "with an equals sign",
 		"clickhouse://u:hunter2@h": "not both",
 		"hunter2":                  "is no flag",
 		"--connect_timeout soon":   "number of seconds",
