@@ -21,6 +21,7 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 		case parser.OpModifyQuery:
 			t.setQuery(cmd.Query, session)
 			t.ColumnsKnown = false
+			s.fill(t.Target)
 		case parser.OpAttachPartition, parser.OpReplacePartition, parser.OpFetchPartition:
 			t.emptyIn = nil
 		case parser.OpMovePartition:

@@ -102,10 +102,17 @@ func (s *Schema) fill(name parser.Name) {
 		if t.Target.Table != "" {
 			queue = append(queue, t.Target)
 		}
+		queue = append(queue, t.feeds...)
 	}
 }
 
 func (s *Schema) rename(from, to parser.Name, exchange bool) {
+	// A view may follow its table or keep to the name, so which table it fills is no longer certain.
+	for _, name := range []parser.Name{from, to} {
+		if t := s.Now().Table(name); t != nil && (t.fed || len(t.feeds) > 0) {
+			s.fill(name)
+		}
+	}
 	moved := *s.Assume(from)
 	if exchange {
 		other := *s.Assume(to)

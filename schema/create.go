@@ -17,6 +17,9 @@ func (s *Schema) create(st *parser.Statement, session Session) {
 	if kept && old.Defined {
 		return
 	}
+	if old != nil {
+		s.fillTargets(old)
+	}
 	t := s.define(st, session)
 	if kept {
 		// The table was there before, and this statement is the best word on what it is.
@@ -27,8 +30,30 @@ func (s *Schema) create(st *parser.Statement, session Session) {
 	}
 	s.put(t)
 	if t.Kind == MaterializedView {
-		s.fill(t.Target)
+		s.feed(t, st.Definition, session)
 	}
+}
+
+// fillTargets is for a source that goes away: another table may take its name, and feed its views.
+func (s *Schema) fillTargets(source *Table) {
+	for _, target := range source.feeds {
+		s.fill(target)
+	}
+}
+
+// feed records that a new view writes to its target. That stays empty for as long as the view's source does.
+func (s *Schema) feed(view *Table, d *parser.Definition, session Session) {
+	idle := func(t *Table) bool { return t != nil && t.MergeTree() && session.Empty(t) }
+	if len(view.Sources) == 0 || d.Populate || d.Refresh || !idle(s.Now().Table(view.Sources[0])) || !idle(s.Now().Table(view.Target)) {
+		s.fill(view.Target)
+		return
+	}
+	source := *s.Now().Table(view.Sources[0])
+	source.feeds = append(slices.Clip(source.feeds), view.Target)
+	s.put(&source)
+	target := *s.Now().Table(view.Target)
+	target.fed = true
+	s.put(&target)
 }
 
 func (s *Schema) define(st *parser.Statement, session Session) *Table {

@@ -100,7 +100,10 @@ func (s *Schema) put(t *Table) {
 	}
 }
 
-func (s *Schema) remove(t *Table) { s.record(s.slot(t.Name), state{table: t, dropped: true}) }
+func (s *Schema) remove(t *Table) {
+	s.fillTargets(t)
+	s.record(s.slot(t.Name), state{table: t, dropped: true})
+}
 
 // lookup lets a name without a database stand for one with, and the reverse, if only one table fits.
 func (v Snapshot) lookup(name parser.Name) state {

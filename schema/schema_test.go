@@ -121,3 +121,28 @@ func TestEmptyEndsWithTheFileOrTheFirstRows(t *testing.T) {
 		}
 	}
 }
+
+func TestAViewsTargetIsEmptyWhileItsSourceIs(t *testing.T) {
+	const tables = "CREATE TABLE src (a UInt8) ENGINE = MergeTree ORDER BY a; CREATE TABLE dst (a UInt8) ENGINE = MergeTree ORDER BY a;"
+	const view = "CREATE MATERIALIZED VIEW v TO dst AS SELECT a FROM src;"
+	for sql, want := range map[string]bool{
+		view:                                 true,
+		view + "INSERT INTO src VALUES (1)":  false,
+		"INSERT INTO src VALUES (1);" + view: false,
+		view + "CREATE MATERIALIZED VIEW w TO src AS SELECT a FROM live":                                false,
+		view + "ALTER TABLE v MODIFY QUERY SELECT a FROM live":                                          false,
+		view + "RENAME TABLE src TO old, live TO src":                                                   false,
+		view + "DROP TABLE src":                                                                         false,
+		view + "CREATE OR REPLACE TABLE src (a UInt8) ENGINE = Kafka":                                   false,
+		"CREATE MATERIALIZED VIEW v REFRESH EVERY 1 HOUR TO dst AS SELECT count() AS a FROM src":        false,
+		"CREATE TABLE k (a UInt8) ENGINE = Kafka; CREATE MATERIALIZED VIEW v TO dst AS SELECT a FROM k": false,
+	} {
+		s, session := New(), NewSession("db", nil)
+		for _, st := range parser.ParseSQL(tables + sql).Statements {
+			s.Apply(st, &session)
+		}
+		if got := session.Empty(s.Now().Table(parser.Name{Database: "db", Table: "dst"})); got != want {
+			t.Errorf("%s: empty is %v", sql, got)
+		}
+	}
+}

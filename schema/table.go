@@ -61,6 +61,9 @@ type Table struct {
 	removedTTL map[string][]parser.TTLRule
 	// emptyIn is the session that created the table, until something fills it.
 	emptyIn *sessionID
+	// feeds has the targets of the views that were made on the table while it was empty. fed marks such a target.
+	feeds []parser.Name
+	fed   bool
 }
 
 // Column returns the column of that name, or nil.
