@@ -34,6 +34,8 @@ type trap struct {
 	pattern []byte
 	forward bool
 	sprung  chan struct{}
+	// released, if set, makes the trap a delay.
+	released <-chan struct{}
 }
 
 // NewProxy listens until the test ends. backends are host:port addresses.
@@ -85,16 +87,24 @@ func (p *Proxy) Refuse(refuse bool) {
 // CutBefore closes the next connection whose client sends pattern, before the
 // server has received it. The channel is closed when that happens. Only one cut
 // is pending at a time.
-func (p *Proxy) CutBefore(pattern string) <-chan struct{} { return p.arm(pattern, false) }
+func (p *Proxy) CutBefore(pattern string) <-chan struct{} { return p.arm(pattern, false, nil) }
 
 // CutAfter is like [Proxy.CutBefore], but the server receives the request and
 // runs it to its end: only the answer is lost.
-func (p *Proxy) CutAfter(pattern string) <-chan struct{} { return p.arm(pattern, true) }
+func (p *Proxy) CutAfter(pattern string) <-chan struct{} { return p.arm(pattern, true, nil) }
 
-func (p *Proxy) arm(pattern string, forward bool) <-chan struct{} {
+// Hold keeps the next request with pattern from the server until release is called, or the connections are cut.
+func (p *Proxy) Hold(pattern string) (held <-chan struct{}, release func()) {
+	p.mu.Lock()
+	ctx, release := context.WithCancel(p.links)
+	p.mu.Unlock()
+	return p.arm(pattern, true, ctx.Done()), release
+}
+
+func (p *Proxy) arm(pattern string, forward bool, released <-chan struct{}) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.trap = &trap{[]byte(pattern), forward, make(chan struct{})}
+	p.trap = &trap{[]byte(pattern), forward, make(chan struct{}), released}
 	return p.trap.sprung
 }
 
@@ -185,6 +195,11 @@ func (p *Proxy) forwardRequests(server, client net.Conn, muted *atomic.Bool) (sp
 		sent = append(sent[max(0, len(sent)-len(buffer)):], buffer[:n]...)
 		if sprung == nil {
 			sprung = p.spring(sent, n)
+		}
+		if sprung != nil && sprung.released != nil {
+			close(sprung.sprung)
+			<-sprung.released
+			sprung = nil
 		}
 		if sprung != nil {
 			muted.Store(true)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"ddlgate/internal/config"
 	"ddlgate/internal/gate"
 	"ddlgate/internal/journal"
+	"ddlgate/parser"
 )
 
 func applyCommand() *cli.Command {
@@ -25,15 +27,40 @@ func applyCommand() *cli.Command {
 		Description: "After any fault, run the same command again: it goes on where it stopped. " +
 			"Exit 1 to 3: nothing was submitted. 4: a statement failed. 5: one is still running, or its outcome is unknown. 6: stopped between statements.",
 		Flags: slices.Concat(inputFlags(), []cli.Flag{
-			baselineFlag(), historyTableFlag(), journalFlag(), byPartitionFlag(), timeoutFlag(),
+			baselineFlag(), historyTableFlag(), byPartitionFlag(), timeoutFlag(),
 			&cli.StringFlag{Name: "resolve", Usage: "your `WORD` on a statement whose outcome is unknown: done, or retry to submit it again"},
-		}, liveFlags(), connectionFlags()),
+		}, journalFlags(), liveFlags(), connectionFlags()),
 		Action: apply,
 	}
 }
 
-func journalFlag() cli.Flag {
-	return &cli.StringFlag{Name: "journal", Value: journal.DefaultPath, Usage: "the `FILE` that records what apply has run", TakesFile: true}
+func journalFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "journal-table", Value: journal.DefaultTable.String(), Usage: "the `[DATABASE.]TABLE` that records what apply has run"},
+		&cli.StringFlag{Name: "project", Usage: "a `NAME` that tells this history from others in that table"},
+		&cli.StringFlag{Name: "journal", Usage: "record in this `FILE` alone, in place of the table", TakesFile: true},
+	}
+}
+
+// journalOptions reads journalFlags.
+func journalOptions(c *cli.Context, live *gate.Live) error {
+	if c.IsSet("journal") {
+		if live.Journal = c.String("journal"); live.Journal == "" {
+			return errors.New("--journal needs a file's name")
+		}
+		if c.IsSet("journal-table") || c.IsSet("project") {
+			return errors.New("--journal FILE stands in place of the table, so it cannot go with --journal-table or --project")
+		}
+		return nil
+	}
+	parts := strings.Split(c.String("journal-table"), ".")
+	if len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(c.String("journal-table"), "/{}`") {
+		return fmt.Errorf("--journal-table: %q is no table's name; write it like %s", c.String("journal-table"), journal.DefaultTable)
+	}
+	parts = append([]string{journal.DefaultTable.Database}, parts...)
+	live.Journal, live.Project = journal.DefaultPath, c.String("project")
+	live.JournalTable = parser.Name{Database: parts[len(parts)-2], Table: parts[len(parts)-1]}
+	return nil
 }
 
 func byPartitionFlag() cli.Flag {
@@ -55,10 +82,7 @@ func apply(c *cli.Context) error {
 			return err
 		}
 	}
-	switch {
-	case live.Journal == "":
-		return errors.New("--journal needs a file's name")
-	case c.Duration("timeout") < 0:
+	if c.Duration("timeout") < 0 {
 		return errors.New("--timeout must not be below 0")
 	}
 	// A log's reader that goes away must not end the run half way.

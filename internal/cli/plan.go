@@ -23,7 +23,7 @@ func planCommand() *cli.Command {
 		Name:      "plan",
 		Usage:     "judge and size statements against a live server, and check its DDL queue; it only reads",
 		ArgsUsage: "PATH...",
-		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), baselineFlag(), historyTableFlag(), journalFlag(), byPartitionFlag()}, liveFlags(), connectionFlags()),
+		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag()}, journalFlags(), liveFlags(), connectionFlags()),
 		Action:    plan,
 	}
 }
@@ -46,6 +46,9 @@ func planOptions(c *cli.Context) (o *gate.Options, live *gate.Live, err error) {
 		return nil, nil, err
 	}
 	if live, err = liveOptions(c); err != nil {
+		return nil, nil, err
+	}
+	if err := journalOptions(c, live); err != nil {
 		return nil, nil, err
 	}
 	live.Connection, err = connectionOptions(c)
@@ -80,8 +83,8 @@ func liveFlags() []cli.Flag {
 func liveOptions(c *cli.Context) (*gate.Live, error) {
 	live := &gate.Live{
 		Baseline: c.String("baseline"), HistoryTable: c.String("history-table"), Wait: c.Duration("wait"), Waiting: waitingNotice(c),
-		Journal: c.String("journal"), ByPartition: c.Bool("by-partition"),
-		Probes: cluster.ProbeLimits{Off: c.Bool("no-probe"), Time: c.Duration("probe-time")},
+		ByPartition: c.Bool("by-partition"),
+		Probes:      cluster.ProbeLimits{Off: c.Bool("no-probe"), Time: c.Duration("probe-time")},
 	}
 	var err error
 	if live.Queue, err = queueOptions(c); err != nil {

@@ -57,3 +57,20 @@ func CodeIn(message string) int {
 	}
 	return code
 }
+
+// Missing reports whether the server has no such table or database.
+func Missing(err error) bool {
+	return Code(err) == codeUnknownTable || Code(err) == codeUnknownDatabase
+}
+
+// Forbidden reports whether the user's grants or profile rule a statement out.
+func Forbidden(err error) bool {
+	const prohibited = 392
+	return slices.Contains([]int{codeAccessDenied, codeReadOnly, codeSettingConstraint, prohibited}, Code(err))
+}
+
+// LacksQuorum reports whether an insert did not reach enough replicas.
+func LacksQuorum(err error) bool {
+	const tooFewReplicas, unknownStatus = 285, 319
+	return Code(err) == tooFewReplicas || Code(err) == unknownStatus
+}

@@ -23,8 +23,8 @@ type HistoryTable struct {
 	Databases []string
 	// Needs are the columns that tell it from another tool's table of the same name.
 	Needs []string
-	// Columns is the select list.
-	Columns string
+	// Columns is the select list, and Where an optional condition.
+	Columns, Where string
 }
 
 // History reads the table on each host that has it. Such a table is often local to one host.
@@ -53,7 +53,7 @@ func (c *Client) History(ctx context.Context, hosts []Host, table HistoryTable) 
 	if holders == nil {
 		return copies
 	}
-	read := Read{Columns: table.Columns, From: names[first].SQL()}
+	read := Read{Columns: table.Columns, From: names[first].SQL(), Where: table.Where}
 	var results []Result
 	if len(holders) == len(hosts) {
 		results = c.Each(ctx, holders, read)

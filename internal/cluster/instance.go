@@ -50,6 +50,11 @@ func instanceOf(row Row) Instance {
 	return instance
 }
 
+// Instances reads which server each host is.
+func (c *Client) Instances(ctx context.Context, hosts []Host) []Answer[Instance] {
+	return readEach(ctx, c.Each, hosts, c.instanceRead(), instanceOf)
+}
+
 // Fingerprint returns ids by which to know the cluster again, at any address. Two clusters
 // share none, even under the same names, and a cluster keeps some while its servers are replaced.
 func (c *Client) Fingerprint(ctx context.Context) ([]string, error) {
@@ -62,15 +67,15 @@ func (c *Client) Fingerprint(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	var ids []string
-	for i, result := range c.Each(ctx, append([]Host{c.Self()}, neighbours...), c.instanceRead()) {
+	for i, result := range c.Instances(ctx, append([]Host{c.Self()}, neighbours...)) {
 		if i == 0 && result.Err != nil {
 			return nil, fmt.Errorf("cannot identify %w", result.Err)
 		}
-		for _, row := range result.Rows {
-			ids = append(ids, instanceOf(row).ID+birth)
+		for _, instance := range result.Items {
+			ids = append(ids, instance.ID+birth)
 		}
 	}
-	if c.Server.Has("databases", "uuid") {
+	if c.Server.IsCloud() {
 		// Where storage is shared, as in ClickHouse Cloud, all the servers may be replaced at once.
 		rows, err := c.Query(ctx, "SELECT toString(uuid) AS id FROM system.databases WHERE engine = 'Shared' AND NOT match(id, '^[0-]*$')")
 		if err != nil {

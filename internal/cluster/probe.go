@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -141,8 +142,15 @@ func (p *Prober) settings() map[string]string {
 		"max_threads":        stricter("max_threads", 4),
 		"max_memory_usage":   stricter("max_memory_usage", probeMemory),
 	}
+	maps.Copy(settings, p.client.Server.Faithful())
+	return settings
+}
+
+// Faithful returns the settings that keep the user's profile from cutting an answer short or changing it.
+func (s *Server) Faithful() map[string]string {
+	settings := map[string]string{}
 	for name, value := range faithful {
-		if own, known := p.client.Server.Setting(name); known && own != strings.Trim(value, "'") {
+		if own, known := s.Setting(name); known && own != strings.Trim(value, "'") {
 			settings[name] = value
 		}
 	}
@@ -209,10 +217,9 @@ func (p *Prober) scan(ctx context.Context, host Host, probe estimator.Probe, rea
 
 // checkUnlimited refuses beforehand a probe that the server cannot be told to stop, unless its columns are small enough.
 func (p *Prober) checkUnlimited(ctx context.Context, host Host, probe estimator.Probe) error {
-	for name, value := range faithful {
-		if own, known := p.client.Server.Setting(name); known && own != strings.Trim(value, "'") {
-			return &Error{Host: host.Address(), Message: "the user's profile has " + name + " = " + own + ", which would falsify the count"}
-		}
+	for name := range p.client.Server.Faithful() {
+		own, _ := p.client.Server.Setting(name)
+		return &Error{Host: host.Address(), Message: "the user's profile has " + name + " = " + own + ", which would falsify the count"}
 	}
 	if probe.Weigh != "" {
 		return nil // it reads a sample

@@ -20,26 +20,23 @@ type LoggedQuery struct {
 	Uptime time.Duration
 }
 
-// FlushLogs has the session's server write its logs out now. It reports false where the user may not.
+// FlushLogs has the session's server write its query log out now, and on older releases all its logs. It reports false where the user may not.
 func (s *Session) FlushLogs(ctx context.Context) bool {
-	return s.Do(ctx, Call{SQL: "SYSTEM FLUSH LOGS"}) == nil
+	return s.Do(ctx, Call{SQL: "SYSTEM FLUSH LOGS query_log"}) == nil || s.Do(ctx, Call{SQL: "SYSTEM FLUSH LOGS"}) == nil
 }
 
-// LoggedQueries reads the session's server's records of queries that were sent at about a time.
-func (s *Session) LoggedQueries(ctx context.Context, sent time.Time, ids ...string) ([]LoggedQuery, error) {
+// LoggedQueries reads one host's records of queries that were sent at about a time.
+func LoggedQueries(ctx context.Context, each Route, host Host, sent time.Time, ids ...string) Answer[LoggedQuery] {
 	const started, failedBeforeStart = 1, 3
-	rows, err := s.Read(ctx, Read{
+	return readEach(ctx, each, []Host{host}, Read{
 		Columns: "query_id, toInt8(type) AS phase, exception_code, exception, uptime() AS uptime", From: "system.query_log",
 		Where: fmt.Sprintf("event_date >= toDate(%d) - 1 AND query_id IN %s", sent.Unix(), quoteList(ids)),
-	})
-	logged := make([]LoggedQuery, len(rows))
-	for i, row := range rows {
-		logged[i] = LoggedQuery{
+	}, func(row Row) LoggedQuery {
+		return LoggedQuery{
 			ID: row.String("query_id"), Ended: row.Int("phase") != started, BeforeStart: row.Int("phase") == failedBeforeStart,
 			Code: int(row.Int("exception_code")), Message: ServerMessage(row.String("exception")), Uptime: time.Duration(row.Int("uptime")) * time.Second,
 		}
-	}
-	return logged, err
+	})[0]
 }
 
 // Failure is a server's error. Its message is not masked.

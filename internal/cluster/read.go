@@ -131,9 +131,13 @@ func inParallel(results []*Result, fill func(*Result)) {
 	group.Wait()
 }
 
-// run sends a SELECT with the read's settings and time limit. The settings go
-// in the text, since the driver's own are garbled on old servers.
+// run sends a SELECT with the read's settings and time limit.
 func (c *Client) run(ctx context.Context, p *pool, sql string, read Read) ([]Row, error) {
+	return p.query(ctx, c.withSettings(sql, read), read.Timeout)
+}
+
+// withSettings puts a read's settings in its text, since the driver's own are garbled on old servers.
+func (c *Client) withSettings(sql string, read Read) string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(read.Settings)) {
 		if _, known := c.Server.Setting(name); known && c.Server.CanSet() {
@@ -143,5 +147,5 @@ func (c *Client) run(ctx context.Context, p *pool, sql string, read Read) ([]Row
 	if len(pairs) > 0 {
 		sql += " SETTINGS " + strings.Join(pairs, ", ")
 	}
-	return p.query(ctx, sql, read.Timeout)
+	return sql
 }

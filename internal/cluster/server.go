@@ -61,6 +61,9 @@ func (s *Server) ServerSetting(name string) (string, bool) {
 // CanSet reports whether the user may change query settings: readonly is not 1.
 func (s *Server) CanSet() bool { return s.settings["readonly"] != "1" }
 
+// IsCloud reports whether the server is one of ClickHouse Cloud.
+func (s *Server) IsCloud() bool { return s.settings["cloud_mode"] == "1" }
+
 // Now returns the time on the server's clock, without a round trip.
 func (s *Server) Now() time.Time { return time.Now().Add(s.clockOffset) }
 

@@ -66,13 +66,23 @@ type Call struct {
 	// the driver then ends a native session: leave it nil for such statements.
 	Rows func(driver.Rows) error
 
-	// settings are sent beside the text. idle, unless 0, has the server end the session if no other call comes in that time.
-	settings clickhouse.Settings
-	idle     time.Duration
+	// Settings hold for this call alone. Those that the server lacks are left out.
+	Settings map[string]string
+
+	// idle, unless 0, has the server end the session if no other call comes in that time.
+	idle time.Duration
 }
 
 // NewSession returns a session at the client's address. It connects on first use.
 func (c *Client) NewSession() *Session { return &Session{client: c} }
+
+// SessionsOn returns a session for each way to dial a host directly, with the client's credentials. The host may be out of reach.
+func (c *Client) SessionsOn(host Host) (sessions []*Session) {
+	for _, options := range c.directOptions(host) {
+		sessions = append(sessions, (&Client{Server: c.Server, own: &pool{options: options}}).NewSession())
+	}
+	return sessions
+}
 
 // Close ends the session on the server. The next use opens another.
 func (s *Session) Close() {
@@ -166,11 +176,17 @@ func (s *Session) Do(ctx context.Context, call Call) (err error) {
 func (s *Session) Read(ctx context.Context, read Read) (rows []Row, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.client.Options().ReadTimeout, errTimeout)
 	defer cancel()
-	err = s.Do(ctx, Call{SQL: read.sql(read.From), Rows: func(r driver.Rows) (err error) {
+	err = s.Do(ctx, Call{SQL: s.client.withSettings(read.sql(read.From), read), Rows: func(r driver.Rows) (err error) {
 		rows, err = Collect(r)
 		return err
 	}})
 	return rows, err
+}
+
+// Each is a Route to the session's server alone, which stands for the one host.
+func (s *Session) Each(ctx context.Context, hosts []Host, read Read) []Result {
+	rows, err := s.Read(ctx, read)
+	return []Result{{Host: hosts[0], Rows: rows, Err: err}}
 }
 
 // Open makes sure of a session, on the pinned server if there is one.
@@ -332,7 +348,11 @@ func (s *Session) query(ctx context.Context, call Call) error {
 // parameters also starts an HTTP session with the first request, and insists on it after that.
 func (s *Session) parameters(call Call) clickhouse.Settings {
 	parameters := clickhouse.Settings{}
-	maps.Copy(parameters, call.settings)
+	for name, value := range call.Settings {
+		if own, known := s.client.Server.Setting(name); known && own != value {
+			parameters[name] = value
+		}
+	}
 	http := s.client.Options().HTTP
 	if call.idle > 0 {
 		parameters[map[bool]string{false: "idle_connection_timeout", true: "session_timeout"}[http]] = int(call.idle.Seconds())

@@ -10,6 +10,7 @@ import (
 	"ddlgate/internal/pending"
 	"ddlgate/internal/queue"
 	"ddlgate/internal/runner"
+	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
 )
@@ -56,7 +57,11 @@ type Live struct {
 	// HistoryTable names a migration tool's table, with or without its database, where that is not the tool's default.
 	HistoryTable string
 	// Journal is the path of apply's journal. With none, nothing counts as submitted, and nothing is recorded.
-	Journal string
+	// With a JournalTable the file is only taken over, unless the cluster can have no such table.
+	Journal      string
+	JournalTable parser.Name
+	// Project tells apart histories that share the table.
+	Project string
 	// ByPartition runs table-wide work one partition at a time.
 	ByPartition bool
 }

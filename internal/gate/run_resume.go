@@ -2,13 +2,9 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
-	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
-	"ddlgate/internal/pending"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -19,8 +15,8 @@ func (r *run) resume(ctx context.Context) error {
 	if err := r.refuseUnrunnable(); err != nil {
 		return err
 	}
-	if err := r.returnToServer(ctx); err != nil || !r.needsJudging() {
-		return err
+	if !r.needsJudging() {
+		return nil
 	}
 	if err := r.adopt(ctx); err != nil {
 		return err
@@ -53,7 +49,7 @@ func (r *run) resume(ctx context.Context) error {
 	if r.hooks.Resolve != "" && !resolved {
 		r.notes.Notice("--resolve was not needed: no statement is in doubt")
 	}
-	return nil
+	return r.checkReach(ctx)
 }
 
 // adopt looks on the servers for statements that the journal lacks, unless that has one open itself.
@@ -98,28 +94,6 @@ func (r *run) resumeOne(ctx context.Context, t runner.Task, s *reports.Statement
 	}
 	r.notes.Notice("%s was settled by --resolve %s", t.Place, r.hooks.Resolve)
 	return true, r.work.Journal.Record(word)
-}
-
-// returnToServer goes back to the server that had the last statement without ON CLUSTER, which a load balancer may not offer first.
-func (r *run) returnToServer(ctx context.Context) error {
-	last := r.work.Journal.LastLocal()
-	inFile := func(written *pending.Statement) bool { return written.Key.File == last.File }
-	if last.Server == "" || !slices.ContainsFunc(r.work.Statements, inFile) || !r.work.Journal.Knows(last.File) {
-		return nil
-	}
-	err := r.runner.Return(ctx, last)
-	if !errors.Is(err, cluster.ErrOtherServer) {
-		return err
-	}
-	ran := slices.ContainsFunc(r.work.Journal.Attempts(last.File), func(at journal.Attempt) bool { return at.Local && at.State.Binding() })
-	if ran && slices.ContainsFunc(r.work.Statements, func(written *pending.Statement) bool { return inFile(written) && !written.Submitted() }) {
-		return fmt.Errorf("cannot go on: %w", err)
-	}
-	if ran {
-		r.notes.Notice("the journal's statements without ON CLUSTER ran on %s, which is not the server at %s; "+
-			"if each server needs them, give each its own --journal", last.ServerName, r.client.Options().Address())
-	}
-	return nil
 }
 
 // refuseUnrunnable names a statement on which the server would wait for ever.

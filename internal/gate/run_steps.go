@@ -91,5 +91,5 @@ func closeSteps(written *pending.Statement) error {
 	if steps == nil || slices.ContainsFunc(steps, func(name string) bool { return written.Attempt(name).State != journal.Done }) {
 		return nil
 	}
-	return written.Record(journal.Done, nil)
+	return written.Record(journal.Done, steps)
 }

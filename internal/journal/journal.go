@@ -5,6 +5,7 @@ package journal
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,9 @@ import (
 )
 
 const version = 2
+
+// ErrOtherCluster matches the error of a journal that knows none of the cluster's servers.
+var ErrOtherCluster = errors.New("belongs to another cluster")
 
 // store keeps the records, and keeps other runs from adding to them.
 type store interface {
@@ -37,7 +41,12 @@ type Journal struct {
 	// version is that of the last run. hasVersion1 says that any had version 1.
 	version     int
 	hasVersion1 bool
-	lastLocal   Attempt
+
+	// inTable, scope and imported are a table's. takenOver has a file's records that are yet to be written there.
+	inTable   bool
+	scope     Scope
+	imported  []string
+	takenOver []record
 
 	// store is nil where the journal is only read.
 	store store
@@ -57,6 +66,9 @@ func newJournal(name string, records []record) *Journal {
 
 // Lasts reports whether a later run will see what is recorded.
 func (j *Journal) Lasts() bool { return j.store != nil }
+
+// InTable reports whether the journal is in the cluster.
+func (j *Journal) InTable() bool { return j.inTable }
 
 // SendWithin is how soon after its record a statement must reach the server, since another run may take over later. 0 is no limit.
 func (j *Journal) SendWithin() time.Duration {
@@ -104,11 +116,8 @@ func (j *Journal) absorb(r record) {
 		if j.files[r.File] == nil {
 			j.files[r.File] = map[Key]Attempt{}
 		}
-		r.Version = j.version
+		r.Attempt.At, r.Version = r.At, j.version
 		j.files[r.File][r.Key] = *r.Attempt
-		if r.Local {
-			j.lastLocal = *r.Attempt
-		}
 	case typeBaseline:
 		j.baselined[r.File] = true
 	case typeForget:
@@ -119,8 +128,11 @@ func (j *Journal) absorb(r record) {
 // Bind ties the journal to the cluster of this run, and refuses another's. Call it before the first record.
 func (j *Journal) Bind(run Run) error {
 	if len(j.cluster) > 0 && !slices.ContainsFunc(run.Cluster, func(id string) bool { return j.cluster[id] }) {
-		return fmt.Errorf("the journal %s belongs to another cluster: it was last used at %s, and knows none of the servers at %s; "+
-			"give each cluster its own --journal, and a rebuilt cluster a new one", j.Name, j.address, run.Address)
+		cure := "give each cluster its own --journal, and a rebuilt cluster a new one"
+		if j.inTable {
+			cure = "clusters that share a Keeper need a --journal-table each; if this one was restored on new servers, use a new --project with --baseline"
+		}
+		return fmt.Errorf("the journal %s %w: it was last used at %s, and knows none of the servers at %s; %s", j.Name, ErrOtherCluster, j.address, run.Address, cure)
 	}
 	j.run = &run
 	return nil
@@ -134,12 +146,12 @@ func (j *Journal) write(urgent bool, records ...record) error {
 		records[i].At = time.Now().UTC().Truncate(time.Millisecond)
 	}
 	if j.store != nil && j.broken == nil {
-		j.broken = j.store.append(records, urgent)
+		j.broken = j.store.append(append(j.takenOver, records...), urgent)
 	}
 	if j.broken != nil {
 		return fmt.Errorf("cannot write the journal %s: %w", j.Name, j.broken)
 	}
-	j.run = nil
+	j.run, j.takenOver = nil, nil
 	for _, r := range records {
 		j.absorb(r)
 	}
@@ -202,9 +214,6 @@ func (j *Journal) Files() []string {
 	slices.Sort(files)
 	return slices.Compact(files)
 }
-
-// LastLocal returns the latest attempt that went to one server alone. Its Server is empty if there is none.
-func (j *Journal) LastLocal() Attempt { return j.lastLocal }
 
 // HasVersion1 reports whether any record may have a digest of version 1.
 func (j *Journal) HasVersion1() bool { return j.hasVersion1 }

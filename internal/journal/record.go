@@ -63,7 +63,7 @@ type Attempt struct {
 	ServerName string `json:"server_name,omitempty"`
 	Local      bool   `json:"local,omitempty"`
 
-	// Reached lists the other hosts to which replication carried a local statement.
+	// Reached lists the ids of the other servers to which replication carried a local statement.
 	Reached []string `json:"reached,omitempty"`
 
 	// Positions has the number of the newest entry before the submission, or -1, for each log that
@@ -104,8 +104,9 @@ type Attempt struct {
 	// Resolved says that the state is the operator's word.
 	Resolved bool `json:"resolved,omitempty"`
 
-	// Version is that of the run which recorded it.
-	Version int `json:"-"`
+	// At is when it was recorded, and Version the format's version then.
+	At      time.Time `json:"-"`
+	Version int       `json:"-"`
 }
 
 // MayHaveWritten reports whether the statement has failed after work that a second run would repeat.
@@ -145,8 +146,10 @@ type record struct {
 	// Format is the version. It stands in each run, so that an old program stops at what a newer one added.
 	Format int `json:"version,omitempty"`
 	// AfterTorn vouches that the unreadable lines just before this one were the file's end.
-	AfterTorn bool   `json:"after_torn,omitempty"`
-	Reason    string `json:"reason,omitempty"`
+	AfterTorn bool `json:"after_torn,omitempty"`
+	// Imported identifies the file whose records begin here.
+	Imported string `json:"imported,omitempty"`
+	Reason   string `json:"reason,omitempty"`
 	*Run
 	*Attempt
 }

@@ -194,7 +194,7 @@ func (w *Work) identify(statements []*Statement, name string, file *parser.File)
 		if !a.State.Binding() || a.Statement <= len(statements) && statements[a.Statement-1].matches(a) {
 			continue
 		}
-		const cure = "Put it back, and make the change in a new file. If this is another --database or --var, give it a --journal of its own"
+		const cure = "Put it back, and make the change in a new file. If this is another project, --database or --var, give it a --project or a --journal of its own"
 		switch {
 		case len(file.Unfilled) > 0:
 			return fmt.Errorf("%s has run, and cannot be checked against the journal while %s has no value; fill it with --var %[2]s=VALUE", file.Name, file.Unfilled[0].Name)

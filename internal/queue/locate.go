@@ -63,7 +63,7 @@ func (r *Reader) search(ctx context.Context) (located, error) {
 }
 
 func (r *Reader) searchSQL(ctx context.Context) (source, error) {
-	if r.isCloud() {
+	if r.client != nil && r.client.Server.IsCloud() {
 		return nil, fmt.Errorf("%w: ClickHouse Cloud replicates DDL by its own catalog", errNoQueue)
 	}
 	source, err := r.searchTree(ctx, sqlTree{r.client})
@@ -85,8 +85,6 @@ func (r *Reader) searchSQL(ctx context.Context) (source, error) {
 	}
 	return nil, err
 }
-
-func (r *Reader) isCloud() bool { return r.setting("cloud_mode") == "1" }
 
 // searchTree opens the queue at the path that the user or the server names,
 // else at the one among the usual paths that is this server's.

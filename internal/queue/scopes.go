@@ -159,7 +159,7 @@ func (r *Reader) defaultClusters(ctx context.Context, l layout) []string {
 	if name, err := r.client.Server.Expand("{cluster}"); err == nil && l.clusters[name] != nil {
 		return []string{name}
 	}
-	if r.isCloud() && l.clusters["default"] != nil {
+	if r.client != nil && r.client.Server.IsCloud() && l.clusters["default"] != nil {
 		return []string{"default"}
 	}
 	// A failure shows when the log is read.

@@ -175,21 +175,6 @@ func (r *Runner) unskipped(hosts []cluster.Host) []cluster.Host {
 	return slices.DeleteFunc(slices.Clone(hosts), func(h cluster.Host) bool { return h.Cluster != "" && r.client.Options().Skips(h.Address()) })
 }
 
-// each reads on hosts. The server that has the statement is read directly, never through a load balancer.
-func (e *execution) each(ctx context.Context, hosts []cluster.Host, read cluster.Read) []cluster.Result {
-	if len(hosts) == 0 || hosts[0].Cluster != "" {
-		return e.client.Each(ctx, hosts, read)
-	}
-	rows, err := e.ownServer().Read(ctx, read)
-	return append([]cluster.Result{{Host: hosts[0], Rows: rows, Err: err}}, e.client.Each(ctx, hosts[1:], read)...)
-}
-
-// ownServer returns a session on the server that has had, or is about to have, the statement.
-func (e *execution) ownServer() *cluster.Session {
-	e.watcher.Pin(cluster.Instance{ID: e.attempt.Server, Name: e.attempt.ServerName})
-	return e.watcher
-}
-
 // openSession makes the session's server the statement's.
 func (e *execution) openSession(ctx context.Context) error {
 	err := e.session.Open(ctx)

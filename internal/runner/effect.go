@@ -59,15 +59,13 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 	if err := e.awaitUnlisted(ctx, replicas); err != nil {
 		return err
 	}
-	e.noteReach(replicas)
-	return e.record(journal.Done)
-}
-
-// noteReach records which other hosts have a statement that went to one server alone.
-func (e *execution) noteReach(replicas []replica) {
-	for _, r := range replicas {
-		if e.attempt.Local && r.host.Cluster != "" && !classify.StaysOnReplica(e.st) {
-			e.attempt.Reached = append(e.attempt.Reached, r.host.Address())
+	if e.attempt.Local && len(replicas) > 1 && !classify.StaysOnReplica(e.st) {
+		// One that does not answer now is left out, and a later run through it is refused.
+		for _, peer := range e.client.Instances(ctx, hostsOf(replicas[1:])) {
+			for _, instance := range peer.Items {
+				e.attempt.Reached = append(e.attempt.Reached, instance.ID)
+			}
 		}
 	}
+	return e.record(journal.Done)
 }

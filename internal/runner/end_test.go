@@ -16,7 +16,7 @@ func TestFailureOnOneHostStopsTheRunAndIsResumed(t *testing.T) {
 	t.Parallel()
 	c := chtest.SharedCluster(t)
 	db, odd := c.NewDatabase(t), c.Nodes[3]
-	p := newProject(t, c.Nodes[0].Addr(), db)
+	p := newProject(t, c.Nodes[0], db)
 	r := p.startBehindLatch("CREATE TABLE b ON CLUSTER main (x UInt8) ENGINE = Memory", "CREATE TABLE c ON CLUSTER main (x UInt8) ENGINE = Memory")(func() {
 		odd.Exec(t, "CREATE TABLE "+db+".b (x UInt8) ENGINE = Memory")
 	})
@@ -36,7 +36,7 @@ func TestUpdateThatFailedOnOneShardIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	c := chtest.SharedCluster(t)
 	db, lacking := counter(t, c, 10), c.Shards()[1]
-	p := newProject(t, c.Nodes[0].Addr(), db)
+	p := newProject(t, c.Nodes[0], db)
 	d := p.startBehindLatch("ALTER TABLE t ON CLUSTER main "+increment)(func() {
 		for _, n := range lacking {
 			n.Exec(t, "ALTER TABLE "+db+".t DROP COLUMN IF EXISTS c")
@@ -59,10 +59,10 @@ func TestFailingMutationOnTheCluster(t *testing.T) {
 	t.Parallel()
 	c := chtest.SharedCluster(t)
 	db := counter(t, c, 10)
-	p := newProject(t, c.Nodes[0].Addr(), db)
+	p := newProject(t, c.Nodes[0], db)
 	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+unparsable, "CREATE TABLE after (a UInt8) ENGINE = Memory")
 	r := p.apply(4, "m").says("keeps failing", "Cannot parse", "KILL MUTATION WHERE database = '"+db+"' AND table = 't' AND mutation_id = '0000000000'", "1 not submitted")
-	r.followAdvice(c.Nodes)
+	followAdvice(t, r.stdout.String(), c.Nodes)
 	each(t, c.Nodes[:1], "SELECT count() FROM system.mutations WHERE database = '"+db+"'", "0")
 	// The mended statement is safe to run over what the killed one did.
 	p.write("1.sql", "ALTER TABLE t ON CLUSTER main UPDATE c = 7 WHERE id < 1000")
@@ -82,11 +82,11 @@ func TestFailingMutationIsCuredAndMended(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			db := modernTable(t, n)
-			p := newProject(t, n.Addr(), db)
+			p := newProject(t, n, db)
 			p.flags = append(p.flags, "--no-probe")
 			p.write("1.sql", broken)
 			r := p.apply(4, "m").says("keeps failing", "Cannot parse")
-			r.followAdvice([]*chtest.Node{n})
+			followAdvice(t, r.stdout.String(), []*chtest.Node{n})
 			p.write("1.sql", "ALTER TABLE t "+increment)
 			p.apply(0, "m")
 			each(t, []*chtest.Node{n}, "SELECT sum(c) FROM "+db+".t WHERE s = 'x'", "90")
@@ -99,7 +99,7 @@ func TestKilledMutationIsNoSuccess(t *testing.T) {
 	n := chtest.SharedModern(t)
 	db := modernTable(t, n)
 	n.Exec(t, "SYSTEM STOP MERGES "+db+".t")
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1.sql", "ALTER TABLE t "+increment)
 	r := p.start("apply", "m")
 	p.untilRecorded(r, isMutating)
@@ -119,7 +119,7 @@ func TestSetAndUseHoldAcrossReconnections(t *testing.T) {
 	for name, address := range map[string]string{"native": n.Addr(), "http": n.HTTPAddr()} {
 		t.Run(name, func(t *testing.T) {
 			db, proxy := n.NewDatabase(t), chtest.NewProxy(t, address)
-			p := newProject(t, map[bool]string{true: "http://"}[name == "http"]+proxy.Addr(), "default")
+			p := newProject(t, n, "default").via(map[bool]string{true: "http://"}[name == "http"] + proxy.Addr())
 			const seen = " ENGINE = Memory AS SELECT concat(currentDatabase(), ' ', value) AS v FROM system.settings WHERE name = 'max_threads'"
 			p.write("1.sql", "SET max_threads = 77", "USE "+db, "CREATE TABLE first"+seen, "CREATE TABLE cut (a UInt8) ENGINE = Memory", "CREATE TABLE second"+seen)
 			p.write("2.sql", "CREATE TABLE "+db+".third"+seen)
@@ -140,7 +140,7 @@ func TestSetAndUseHoldAcrossReconnections(t *testing.T) {
 
 func TestLoadBalancer(t *testing.T) {
 	t.Parallel()
-	c := chtest.NewModern(t, chtest.Options{Shards: 2})
+	c := chtest.NewCluster(t, chtest.Options{Shards: 2, Replicas: 1})
 	holders := func(db, tables string) []*chtest.Node {
 		return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *chtest.Node) bool {
 			return n.Value(t, "SELECT arrayStringConcat(arraySort(groupArray(name))) FROM system.tables WHERE database = '"+db+"'") != tables
@@ -149,7 +149,7 @@ func TestLoadBalancer(t *testing.T) {
 	create := func(name string) string { return "CREATE TABLE " + name + " (a UInt8) ENGINE = Memory" }
 	for scheme, address := range map[string]func(*chtest.Node) string{"clickhouse": (*chtest.Node).Addr, "http": (*chtest.Node).HTTPAddr} {
 		db, balancer := c.NewDatabase(t), chtest.NewProxy(t, address(c.Nodes[0]), address(c.Nodes[1]))
-		p := newProject(t, scheme+"://"+balancer.Addr(), db)
+		p := newProject(t, c.Nodes[0], db).via(scheme + "://" + balancer.Addr())
 		p.write("1.sql", create("a"), create("b"), create("c"))
 		p.write("2.sql", create("d"))
 		balancer.CutAfter(create("b"))
@@ -164,7 +164,7 @@ func TestLoadBalancer(t *testing.T) {
 	}
 
 	db, gate := c.NewDatabase(t), newLatch(t)
-	p := newProject(t, chtest.NewProxy(t, c.Nodes[0].Addr(), c.Nodes[1].Addr()).Addr(), db)
+	p := newProject(t, c.Nodes[0], db).via(chtest.NewProxy(t, c.Nodes[0].Addr(), c.Nodes[1].Addr()).Addr())
 	p.write("1.sql", create("a"), "INSERT INTO a SELECT * FROM "+gate.table, create("b"))
 	r := p.start("apply", "m", "--allow", "schema-mismatch")
 	r.until("the INSERT runs", gate.isReached)
@@ -182,7 +182,7 @@ func TestQueueTrouble(t *testing.T) {
 	const create = "CREATE TABLE after ON CLUSTER main (a UInt8) ENGINE = Memory"
 	begin := func(t *testing.T) (db string, p *project, gate *latch) {
 		db = c.NewDatabase(t)
-		p = newProject(t, first.Addr(), db)
+		p = newProject(t, first, db)
 		p.flags = append(p.flags, "--allow", "blocking-backfill")
 		return db, p, newLatch(t)
 	}
@@ -260,6 +260,7 @@ func TestQueueTrouble(t *testing.T) {
 
 	t.Run("a change of hosts stops the run", func(t *testing.T) {
 		db, p, gate := begin(t)
+		p.file = "journal" // a stopped run would lose the table to its own silence
 		p.write("1.sql", strings.Replace(create, "after", "before", 1), "SELECT * FROM "+gate.table, create)
 		r := p.start("apply", "m")
 		r.until("the second statement runs", gate.isReached)
@@ -278,7 +279,7 @@ func TestQueueTrouble(t *testing.T) {
 
 	t.Run("--skip-host", func(t *testing.T) {
 		db := counter(t, c, 10)
-		p := newProject(t, first.Addr(), db)
+		p := newProject(t, first, db)
 		p.write("1.sql", create, "ALTER TABLE t ON CLUSTER main "+increment)
 		second.Stop(t)
 		p.apply(3, "m").says(second.Addr())
@@ -299,7 +300,7 @@ func TestQueueTrouble(t *testing.T) {
 
 	t.Run("an entry that vanishes is no success", func(t *testing.T) {
 		second.Stop(t)
-		p := newProject(t, first.Addr(), first.NewDatabase(t))
+		p := newProject(t, first, first.NewDatabase(t))
 		p.write("1.sql", create)
 		r := p.start("apply", "m", "--force-queue", "a test")
 		r.untilSaid("waiting for " + second.Addr() + " to run")
@@ -315,7 +316,7 @@ func TestStatementWithoutOnClusterWaitsForTheOtherReplica(t *testing.T) {
 	c := chtest.SharedCluster(t)
 	db, shard := counter(t, c, 10), c.Shards()[0]
 	shard[1].Exec(t, "SYSTEM STOP REPLICATION QUEUES "+db+".t")
-	p := newProject(t, shard[0].Addr(), db)
+	p := newProject(t, shard[0], db)
 	r := p.start("apply", "--query", "ALTER TABLE t "+increment+"; ALTER TABLE t ADD COLUMN more UInt8")
 	r.untilSaid("mutating " + db + ".t on " + shard[1].Addr() + ":")
 	shard[1].Exec(t, "SYSTEM START REPLICATION QUEUES "+db+".t")

@@ -229,11 +229,12 @@ func (e *execution) findInQueryLog(ctx context.Context) (loggedEnd, error) {
 	}
 	// A user who may not flush the log waits for the server to do so.
 	const flushInterval = 9 * time.Second
-	flushed, began, witness := e.ownServer().FlushLogs(ctx), time.Now(), e.attempt.QueryID+witnessSuffix
+	flushed, began, witness := e.flushLogs(ctx), time.Now(), e.attempt.QueryID+witnessSuffix
 	ends := func(q cluster.LoggedQuery) bool { return q.ID != witness && q.Ended }
 	var logged []cluster.LoggedQuery
 	err := e.poll(ctx, func() (_ bool, err error) {
-		if logged, err = e.ownServer().LoggedQueries(ctx, e.attempt.Sent, e.attempt.QueryID, witness); cluster.Code(err) != 0 {
+		answer := cluster.LoggedQueries(ctx, e.each, e.client.Self(), e.attempt.Sent, e.attempt.QueryID, witness)
+		if logged, err = answer.Items, answer.Err; cluster.Code(err) != 0 {
 			return true, nil
 		}
 		return flushed || slices.ContainsFunc(logged, ends) || time.Since(began) > flushInterval, err

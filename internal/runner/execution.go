@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type execution struct {
 	delivery   delivery
 	// entries are the statement's, where this run has found them.
 	entries []queue.Entry
+	// origin is set where the statement went to another server than the address leads to.
+	origin *cluster.Host
 	// table is where the target keeps its parts, once that has been looked up.
 	table *storage
 
@@ -79,7 +82,7 @@ func (e *execution) resume(ctx context.Context) error {
 		}
 		return errNotRun
 	}
-	if err := e.retry(ctx, func() error { return e.findDeliveries(ctx) }); err != nil {
+	if err := e.retry(ctx, func() error { return cmp.Or(e.findDeliveries(ctx), e.findOrigin(ctx)) }); err != nil {
 		return err
 	}
 	if e.attempt.State.InFlight() {

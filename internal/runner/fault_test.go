@@ -5,193 +5,288 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"ddlgate/internal/chtest"
 )
 
-var faultKinds = []string{"SIGKILL", "cut connection", "replica restart", "ZooKeeper restart"}
+var faultKinds = []string{"SIGKILL", "cut connection", "replica restart", "ZooKeeper restart", "killed mutation", "frozen runner"}
 
-// TestFaults strikes a run at a seeded moment, runs the same command until it ends
-// well, and counts what the servers got. DDLGATE_FAULT_SEEDS=1-60 runs more seeds.
+// TestFaults races two runs from different hosts and folders, strikes at a seeded moment, and goes on as an operator
+// would until a run ends well. Whatever any run calls done must show on the servers at once, and exactly once.
+// DDLGATE_FAULT_SEEDS=1-60 runs each of those seeds in both kinds of database; by default the two take turns.
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	seeds := cmp.Or(os.Getenv("DDLGATE_FAULT_SEEDS"), "1-4")
-	from, to, _ := strings.Cut(seeds, "-")
+	seeds := os.Getenv("DDLGATE_FAULT_SEEDS")
+	from, to, _ := strings.Cut(cmp.Or(seeds, "1-6"), "-")
 	first, err1 := strconv.Atoi(from)
 	last, err2 := strconv.Atoi(cmp.Or(to, from))
 	if err1 != nil || err2 != nil {
 		t.Fatalf("DDLGATE_FAULT_SEEDS is %q; write it like 7 or 1-60", seeds)
 	}
-	const seedsPerCluster = 12 // the tables of earlier seeds slow a restart down
+	const seedsPerCluster = 12
 	for first := first; first <= last; first += seedsPerCluster {
 		t.Run(fmt.Sprint("from ", first), func(t *testing.T) {
 			t.Parallel()
 			c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 			for seed := first; seed <= min(last, first+seedsPerCluster-1); seed++ {
-				t.Run(fmt.Sprint(seed, " ", faultKinds[seed%len(faultKinds)]), func(t *testing.T) { survive(t, c, seed) })
+				for i, engine := range []string{"Atomic", "Replicated"} {
+					if seeds != "" || seed%2 == i {
+						t.Run(fmt.Sprint(seed, " ", faultKinds[seed%len(faultKinds)], " ", engine), func(t *testing.T) { newTrial(t, c, seed, engine).run() })
+					}
+				}
 			}
 		})
 	}
 }
 
-// faultScript has each statement with the text by which its entry is known. The one with none has no ON CLUSTER.
-func faultScript(db string) (statements, marks []string) {
-	add := func(mark, sql string) { statements, marks = append(statements, sql), append(marks, mark) }
-	add(db+".a ON", "CREATE TABLE "+db+".a ON CLUSTER main (id UInt64) ENGINE = Memory")
-	add("id < 1001", "ALTER TABLE t ON CLUSTER '{cluster}' UPDATE c = c + 1 WHERE id < 1001")
-	add(db+".b ON", "CREATE TABLE IF NOT EXISTS "+db+".b ON CLUSTER main (id UInt64 DEFAULT CAST(1 AS UInt64)) ENGINE = Log")
-	add("", "ALTER TABLE t UPDATE c = c + 1 WHERE id < 1002")
-	add("id <= 1003", "alter table t on cluster main update c=c+1 where id between 0 and 1003")
-	add(db+".v ON", "CREATE VIEW "+db+".v ON CLUSTER main AS SELECT id FROM "+db+".t")
-	return statements, marks
+// change is a statement whose effect can be counted.
+type change struct {
+	sql string
+	// count gives on each of nodes how often it has taken effect.
+	count string
+	nodes []*chtest.Node
+	// byHand, if set, gives one node's shard its effect.
+	byHand string
 }
 
-func survive(t *testing.T, c *chtest.Cluster, seed int) {
-	random := rand.New(rand.NewPCG(uint64(seed), 0))
-	db := counter(t, c, 100)
-	statements, marks := faultScript(db)
-	proxy := chtest.NewProxy(t, c.Nodes[0].Addr())
-	p := newProject(t, proxy.Addr(), "default")
-	p.write("1_first.sql", append([]string{"USE " + db}, statements[:3]...)...)
-	p.write("2_second.sql", append([]string{"USE " + db}, statements[3:]...)...)
+// trial is one seed of TestFaults.
+type trial struct {
+	t        *testing.T
+	c        *chtest.Cluster
+	random   *rand.Rand
+	kind, db string
+	changes  []change
+	projects [2]*project
+	proxies  [2]*chtest.Proxy
+	story    strings.Builder
+}
 
-	restart := func(node *chtest.Node) {
-		// 18.16 crashes on an ON CLUSTER that comes while it starts.
-		proxy.Refuse(node == c.Nodes[0])
-		node.Restart(t)
-		proxy.Refuse(false)
+func newTrial(t *testing.T, c *chtest.Cluster, seed int, engine string) *trial {
+	x := &trial{t: t, c: c, random: rand.New(rand.NewPCG(uint64(seed), 0)), kind: faultKinds[seed%len(faultKinds)]}
+	const columns = " (id UInt64, a Int32, b Int32, c Int32, w UInt8) ENGINE = "
+	on := " ON CLUSTER '{cluster}'"
+	if engine == "Replicated" {
+		x.db, on = c.NewReplicatedDatabase(t), ""
+		c.Nodes[0].Exec(t, "CREATE TABLE "+x.db+".t"+columns+"ReplicatedMergeTree ORDER BY id")
+	} else {
+		x.db = c.NewDatabase(t)
+		c.ExecEach(t, "CREATE TABLE "+x.db+".t"+columns+chtest.ReplicatedEngine(x.db+".t")+" ORDER BY id")
 	}
-	// The DDL worker of 18.16 ends for good if it meets a node of its lost session, or loses a race. Only a restart helps.
-	revived := time.Now()
-	revive := func() {
-		if time.Since(revived) < time.Second {
-			return
+	c.ExecEach(t, "CREATE TABLE IF NOT EXISTS "+x.db+".rows (id UInt64) ENGINE = MergeTree ORDER BY id")
+	t.Cleanup(func() { c.ExecEach(t, "DROP DATABASE "+x.db+" SYNC") }) // its tables would slow later restarts down
+	for _, shard := range c.Shards() {
+		shard[0].Exec(t, "INSERT INTO "+x.db+".t (id, w) SELECT number, 1 FROM numbers(100)")
+	}
+	c.ExecEach(t, "SYSTEM SYNC REPLICA "+x.db+".t")
+
+	second := c.Nodes[1+x.random.IntN(3)]
+	x.changes = x.script(on, second.Shard == 1 && on != "")
+	x.projects[0] = newProject(t, c.Nodes[0], x.db)
+	x.projects[0].flags = []string{"m", asJSON, "--wait", "2m", "--timeout", "3m"}
+	for i, change := range x.changes {
+		x.projects[0].write(fmt.Sprintf("%d.sql", i+1), change.sql)
+	}
+	x.projects[1] = x.projects[0].clone(second)
+	for i, p := range x.projects {
+		x.proxies[i] = chtest.NewProxy(t, p.address)
+		p.via(x.proxies[i].Addr())
+	}
+	return x
+}
+
+// script has its statements in a seeded order. local adds one that only the first shard gets.
+func (x *trial) script(on string, local bool) []change {
+	all := x.c.Nodes
+	exists := func(name string) string {
+		return "SELECT count() FROM system.tables WHERE database = currentDatabase() AND name = '" + name + "'"
+	}
+	update := func(sql, column string, nodes []*chtest.Node) change {
+		return change{sql, "SELECT if(min(" + column + ") = max(" + column + ") AND count() = 100, min(" + column + "), -9) FROM t", nodes,
+			"ALTER TABLE t UPDATE " + column + " = 1 WHERE 1 SETTINGS mutations_sync = 2"}
+	}
+	changes := []change{
+		{"CREATE TABLE made" + on + " (id UInt64) ENGINE = Memory", exists("made"), all, ""},
+		{"CREATE VIEW IF NOT EXISTS seen" + on + " AS SELECT id FROM " + x.db + ".t", exists("seen"), all, ""},
+		{"ALTER TABLE t" + on + " ADD COLUMN more UInt8", "SELECT count() FROM system.columns WHERE database = currentDatabase() AND name = 'more'", all, ""},
+		{"ALTER TABLE t" + on + " MODIFY COLUMN w UInt64",
+			"SELECT min(type = 'UInt64') FROM system.parts_columns WHERE active AND database = currentDatabase() AND column = 'w'", all, ""},
+		update("ALTER TABLE t"+on+" UPDATE a = a + 1 WHERE id < 1001", "a", all),
+		update("alter table t"+strings.ToLower(on)+" update b=b+1 where id between 0 and 1003", "b", all),
+		{"INSERT INTO rows VALUES (1)", "SELECT count() FROM clusterAllReplicas(main, " + x.db + ".rows)", all[:1], "INSERT INTO rows VALUES (1)"},
+	}
+	if local {
+		changes = append(changes, update("ALTER TABLE t UPDATE c = c + 1 WHERE id < 1002", "c", all[:2]))
+	}
+	x.random.Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
+	for i := range changes {
+		changes[i].sql = "-- ddlgate:ignore column-rewrite,holds-queue,unbounded-mutation the table is small\n" + changes[i].sql
+	}
+	return changes
+}
+
+func (x *trial) run() {
+	t := x.t
+	defer func() {
+		if t.Failed() {
+			t.Logf("%s\n%s", &x.story, x.projects[0].journal())
 		}
-		for _, node := range c.Nodes {
-			if strings.Contains(node.Log(), "DDLWorker: Unexpected ZooKeeper error") {
-				restart(node)
-			}
+	}()
+	if x.kind == "killed mutation" {
+		x.c.ExecEach(t, "SYSTEM STOP MERGES "+x.db+".t")
+	}
+	runs := []*process{x.projects[0].start("apply"), x.projects[1].start("apply")}
+	x.strike(runs)
+	var exits []int
+	for _, r := range runs {
+		exits = append(exits, x.check(r))
+	}
+	var word []string
+	for !slices.Contains(exits, 0) {
+		if len(exits) > 6 {
+			t.Fatalf("exit codes %v", exits)
 		}
-		revived = time.Now()
+		r := x.projects[len(exits)%2].start("apply", word...)
+		exits = append(exits, x.check(r))
+		word = x.mend(r)
 	}
-	awaitEnd := func(r *process) int {
-		chtest.Eventually(t, "the run to end", func() bool { revive(); return !r.running() })
-		return r.wait()
+	t.Logf("exit codes %v", exits)
+	for _, change := range x.changes {
+		x.showsOnce(change)
 	}
-	// A statement has three to six records, and the first is synced just before it is sent.
-	target, further := 1+random.IntN(len(statements)), random.IntN(3)
-	awaitMoment := func(r *process, has func() bool) {
-		for ; r.running(); time.Sleep(200 * time.Microsecond) {
-			if has() {
-				return
-			}
-			revive()
+}
+
+// strike brings the fault about, while one of the runs is at a seeded statement.
+func (x *trial) strike(runs []*process) {
+	t, target := x.t, fmt.Sprintf("[%d/%d]", 1+x.random.IntN(len(x.changes)), len(x.changes))
+	if x.kind == "killed mutation" {
+		x.killMutation()
+		return
+	}
+	active := -1
+	for ; active < 0; time.Sleep(time.Millisecond) {
+		if !runs[0].running() && !runs[1].running() {
+			t.Fatalf("the runs ended before the fault: %s\n%s", runs[0], runs[1])
 		}
-		t.Logf("it ended before the fault")
+		active = slices.IndexFunc(runs, func(r *process) bool { return strings.Contains(r.stderr.String(), target) })
 	}
-	strikeAt := func(r *process) {
-		awaitMoment(r, func() bool {
-			pieces := strings.SplitAfterN(p.journal(), `"state":"submitted"`, target+1)
-			return len(pieces) > target && strings.Count(pieces[target], "\n") > min(further, 2*(len(statements)-target))
-		})
-		time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond) // it is part of the seed
-	}
-	var r *process
-	switch kind := faultKinds[seed%len(faultKinds)]; kind {
-	case "cut connection":
-		cutter := proxy.CutBefore
-		if further > 0 {
-			cutter = proxy.CutAfter
-		}
-		cut := cutter(statements[target-1])
-		r = p.start("apply", "m")
-		awaitMoment(r, func() bool { return isClosed(cut) })
-		proxy.Cut()
+	time.Sleep(time.Duration(x.random.IntN(120)) * time.Millisecond) // it is part of the seed
+	switch x.kind {
 	case "SIGKILL":
-		r = p.start("apply", "m")
-		strikeAt(r)
-		r.kill()
+		runs[active].kill()
+	case "cut connection":
+		x.proxies[active].Cut()
 	case "replica restart":
-		r = p.start("apply", "m")
-		strikeAt(r)
-		restart(c.Nodes[random.IntN(len(c.Nodes))])
-	default:
-		r = p.start("apply", "m")
-		strikeAt(r)
-		c.ZooKeeper.Restart(t)
-		c.ZooKeeper.ExpireSessions(t)
-	}
-
-	exits := []int{awaitEnd(r)}
-	story := r.String()
-	for exits[len(exits)-1] != 0 {
-		if len(exits) > 3 {
-			t.Fatalf("exit codes %v:\n%s\n%s", exits, story, p.journal())
-		}
-		awaitRecovery(t, c)
-		r = p.start("apply", "m", "--timeout", "2m")
-		exits, story = append(exits, awaitEnd(r)), story+r.String()
-	}
-	t.Logf("statement %d, exit codes %v", target, exits)
-
-	awaitRecovery(t, c)
-	each(t, c.Nodes, "SELECT count() FROM system.tables WHERE database = '"+db+"'", "4")
-	for i, shard := range c.Shards() {
-		updates := []string{"3", "2"}[i]
-		// A host that dies between running an entry and reporting it runs it again. The run must then say so.
-		if strings.Contains(story, fmt.Sprintf("/%d/%s.t has had this mutation 2 times", i+1, db)) {
-			t.Logf("the shard %d ran one entry twice", i+1)
-			updates = []string{"4", "3"}[i]
-		}
-		each(t, shard, "SELECT concat(toString(min(c)), ' ', toString(max(c)), ' ', toString(count())) FROM "+db+".t", updates+" "+updates+" 100")
-		each(t, shard, "SELECT count() FROM system.mutations WHERE database = '"+db+"'", updates)
-	}
-	checkSubmittedOnce(t, c, db, marks)
-	if t.Failed() {
-		t.Logf("%s\n%s", story, p.journal())
+		x.c.Nodes[x.random.IntN(len(x.c.Nodes))].Restart(t)
+	case "ZooKeeper restart":
+		x.c.ZooKeeper.Restart(t)
+		x.c.ZooKeeper.ExpireSessions(t)
+	case "frozen runner":
+		// It wakes when the other has taken its place, or may have ended before it froze.
+		_ = runs[active].command.Process.Signal(syscall.SIGSTOP)
+		other := runs[1-active]
+		chtest.Eventually(t, "the other run to take over", func() bool { return !other.running() || strings.Contains(other.stderr.String(), "] m/") })
+		_ = runs[active].command.Process.Signal(syscall.SIGCONT)
 	}
 }
 
-func awaitRecovery(t *testing.T, c *chtest.Cluster) {
-	for _, n := range c.Nodes {
-		chtest.Eventually(t, n.Name+" to reach ZooKeeper again", func() bool {
-			rows, err := n.Query(t.Context(), "SELECT count() FROM system.replicas WHERE is_readonly OR is_session_expired OR active_replicas < total_replicas")
+// killMutation kills the first, in one shard or in both, and lets merges go on.
+func (x *trial) killMutation() {
+	for _, shard := range x.c.Shards()[:1+x.random.IntN(2)] {
+		where := " WHERE database = '" + x.db + "'"
+		chtest.Eventually(x.t, "a mutation", func() bool {
+			return x.c.Nodes[0].Int(x.t, "SELECT count() FROM system.mutations"+where) > 0 || shard[0].Shard > 1
+		})
+		shard[0].Exec(x.t, "KILL MUTATION"+where)
+		for _, n := range shard {
+			chtest.Eventually(x.t, "the kill", func() bool {
+				return shard[0].Shard > 1 || n.Int(x.t, "SELECT count() FROM system.mutations"+where) == 0
+			})
+		}
+	}
+	x.c.ExecEach(x.t, "SYSTEM START MERGES "+x.db+".t")
+}
+
+// check waits for a run's end, and holds its report against the servers.
+func (x *trial) check(r *process) int {
+	exit := r.wait()
+	fmt.Fprintf(&x.story, "exit code %d: %s\n%s%s", exit, r.command.Args, r.stderr.String(), r.verdict())
+	for _, n := range x.c.Nodes {
+		chtest.Eventually(x.t, n.Name+" to reach ZooKeeper again", func() bool {
+			rows, err := n.Query(x.t.Context(), "SELECT count() FROM system.replicas WHERE is_readonly OR is_session_expired OR active_replicas < total_replicas")
 			return err == nil && rows[0][0] == "0"
 		})
 	}
+	if r.stdout.String() != "" {
+		for i, s := range r.report().Statements {
+			if s.Outcome == "done" || s.Outcome == "already-done" {
+				x.showsOnce(x.changes[i])
+			}
+		}
+	}
+	return exit
 }
 
-// checkSubmittedOnce allows a second entry only after one that a host failed.
-func checkSubmittedOnce(t *testing.T, c *chtest.Cluster, db string, marks []string) {
-	children := func(path string) [][]string {
-		return c.Nodes[0].Rows(t, "SELECT name, value FROM system.zookeeper WHERE path = '"+path+"' ORDER BY name")
+// verdict is what a JSON report says of the statement that stopped the run.
+func (r *process) verdict() (text string) {
+	if r.stdout.String() == "" {
+		return ""
 	}
-	entries := children(c.DDLPath())
-	for _, mark := range marks {
-		if mark == "" {
+	d := r.report()
+	for _, s := range d.Statements {
+		if s.Run.Message != "" {
+			text += fmt.Sprintln(s.File, s.Outcome, s.Run.Message, s.Run.Help)
+		}
+	}
+	return text + d.Verdict + "\n"
+}
+
+func (x *trial) showsOnce(c change) {
+	for _, n := range c.nodes {
+		if times := n.Int(x.t, c.count, chtest.With("database", x.db)); times != 1 {
+			x.t.Errorf("%s has taken effect %d times on %s", c.sql, times, n.Name)
+		}
+	}
+}
+
+// mend does what a report asks of the operator, and returns the word for the next run.
+func (x *trial) mend(r *process) (word []string) {
+	if r.stdout.String() == "" {
+		return nil
+	}
+	for i, s := range r.report().Statements {
+		c, in := x.changes[i], chtest.With("database", x.db)
+		switch {
+		case s.Outcome != "unknown" && s.Outcome != "failed":
 			continue
+		case strings.Contains(s.Run.Help, "MODIFY COLUMN"):
+			x.t.Logf("by hand, as printed: %s", s.Run.Message)
+			followAdvice(x.t, s.Run.Help, x.c.Nodes)
+			return nil
 		}
-		var ours []string
-		for _, entry := range entries {
-			if strings.Contains(entry[1], " "+db+".") && strings.Contains(entry[1], mark) {
-				ours = append(ours, entry[0])
+		var times []int
+		for _, n := range c.nodes {
+			times = append(times, n.Int(x.t, c.count, in))
+		}
+		x.t.Logf("by hand, since it took effect %v times: %s", times, s.Run.Message)
+		// A host that dies between running an entry and reporting it runs it again. The run must then say so.
+		if slices.Max(times) > 1 && !strings.Contains(s.Run.Message, "has had this mutation 2 times") {
+			x.t.Errorf("%s was repeated unseen", c.sql)
+		}
+		if slices.Max(times) == 0 || slices.Min(times) == 0 && c.byHand == "" {
+			return []string{"--resolve", "retry"}
+		}
+		if at := slices.IndexFunc(times, func(n int) bool { return n != 1 }); at >= 0 {
+			for _, n := range slices.Compact([]*chtest.Node{c.nodes[at], c.nodes[len(c.nodes)-1]}) {
+				n.Exec(x.t, c.byHand, in)
 			}
 		}
-		if len(ours) == 0 {
-			t.Fatalf("no entry has %q", mark)
-		}
-		for _, name := range ours[:len(ours)-1] {
-			failed := false
-			for _, host := range children(c.DDLPath() + "/" + name + "/finished") {
-				failed = failed || !strings.HasPrefix(host[1], "0")
-			}
-			if t.Logf("%q was submitted again after %s", mark, name); !failed {
-				t.Errorf("%q was submitted twice: %v", mark, ours)
-			}
-		}
+		return []string{"--resolve", "done"}
 	}
+	return nil
 }

@@ -22,7 +22,7 @@ import (
 
 	"ddlgate/internal/chtest"
 	"ddlgate/internal/cli"
-	"ddlgate/internal/journal"
+	"ddlgate/parser"
 	"ddlgate/reports"
 )
 
@@ -35,21 +35,45 @@ func TestMain(m *testing.M) {
 	testscript.Main(chtest.Wrap(m), map[string]func(){"ddlgate": func() { os.Exit(cli.Main(os.Args)) }})
 }
 
-// project is a folder with migrations in m/, and the flags that lead to its server.
+// project is a folder with migrations in m/, and the flags that lead to its server and its journal.
 type project struct {
-	t     *testing.T
-	dir   string
-	flags []string
+	t    *testing.T
+	dir  string
+	node *chtest.Node
+	// address leads to the node. name is for --project, and file for --journal if that is to be used.
+	address, database, name, file string
+	flags                         []string
 }
 
-func newProject(t *testing.T, address, database string) *project {
-	p := &project{t: t, dir: t.TempDir(), flags: []string{"--database", database}}
-	if strings.Contains(address, "://") {
-		p.flags = append(p.flags, "--dsn", address)
-	} else {
-		p.flags = append(p.flags, "--host", address)
-	}
+func newProject(t *testing.T, n *chtest.Node, database string) *project {
+	return &project{t: t, dir: t.TempDir(), node: n, address: n.Addr(), database: database, name: t.Name()}
+}
+
+// via has the runs connect to another address.
+func (p *project) via(address string) *project {
+	p.address = address
 	return p
+}
+
+// clone is another machine's checkout of the project, which connects to another node.
+func (p *project) clone(n *chtest.Node) *project {
+	other := *p
+	other.dir, other.node, other.address = p.t.TempDir(), n, n.Addr()
+	if err := os.CopyFS(filepath.Join(other.dir, "m"), os.DirFS(filepath.Join(p.dir, "m"))); err != nil {
+		p.t.Fatal(err)
+	}
+	return &other
+}
+
+func (p *project) connection() []string {
+	args := []string{"--database", p.database, "--host", p.address, "--project", p.name}
+	if strings.Contains(p.address, "://") {
+		args[2] = "--dsn"
+	}
+	if p.file != "" {
+		args[4], args[5] = "--journal", p.file
+	}
+	return args
 }
 
 func (p *project) write(name string, statements ...string) {
@@ -64,16 +88,15 @@ func (p *project) write(name string, statements ...string) {
 }
 
 func (p *project) journal() string {
-	data, _ := os.ReadFile(filepath.Join(p.dir, journal.DefaultPath))
-	return string(data)
+	if p.file != "" {
+		data, _ := os.ReadFile(filepath.Join(p.dir, p.file))
+		return string(data)
+	}
+	rows, _ := p.node.Query(p.t.Context(), "SELECT records FROM ddlgate.journal WHERE project = "+parser.QuoteString(p.name)+" ORDER BY history, number")
+	return strings.Join(slices.Concat(rows...), "")
 }
 
-func (p *project) loseJournal() {
-	p.t.Helper()
-	if err := os.Remove(filepath.Join(p.dir, journal.DefaultPath)); err != nil {
-		p.t.Fatal(err)
-	}
-}
+func (p *project) loseJournal() { p.name += "'" }
 
 // output is safe to read while a process writes it.
 type output struct {
@@ -104,7 +127,7 @@ type process struct {
 func (p *project) start(command string, args ...string) *process {
 	p.t.Helper()
 	r := &process{t: p.t, ended: make(chan struct{})}
-	r.command = exec.CommandContext(p.t.Context(), "ddlgate", slices.Concat([]string{command}, p.flags, args)...)
+	r.command = exec.CommandContext(p.t.Context(), "ddlgate", slices.Concat([]string{command}, p.connection(), p.flags, args)...)
 	r.command.Dir, r.command.Stdout, r.command.Stderr = p.dir, &r.stdout, &r.stderr
 	if err := r.command.Start(); err != nil {
 		p.t.Fatal(err)
@@ -201,6 +224,7 @@ type document struct {
 	}
 	Findings []struct{ Rule, Severity, Help string }
 	Queue    reports.Queue
+	Verdict  string
 }
 
 // report reads the output of --format json.
@@ -341,19 +365,19 @@ func (p *project) startBehindLatch(statements ...string) func(meanwhile func(), 
 	}
 }
 
-var adviceStep = regexp.MustCompile(`(?:[Rr]un this on ([^|]*?), without ON CLUSTER|and then the same command again): \| (.*?;)`)
+var adviceStep = regexp.MustCompile(`(?:Run this on ([^|]*?), without ON CLUSTER|and then the same command again): (?:\| )?(.*?;)`)
 
-// followAdvice runs the SQL of the report's advice as it is printed, on the hosts that it names, or else on the first.
-func (r *process) followAdvice(nodes []*chtest.Node) {
-	r.t.Helper()
-	steps := adviceStep.FindAllStringSubmatch(strings.Join(strings.Fields(r.stdout.String()), " "), -1)
+// followAdvice runs the SQL of a report's advice as it is printed, on the hosts that it names, or else on the first.
+func followAdvice(t *testing.T, report string, nodes []*chtest.Node) {
+	t.Helper()
+	steps := adviceStep.FindAllStringSubmatch(strings.Join(strings.Fields(report), " "), -1)
 	if steps == nil {
-		r.t.Fatalf("no advice in: %s", r)
+		t.Fatalf("no advice in: %s", report)
 	}
 	for _, step := range steps {
 		for i, n := range nodes {
 			if strings.Contains(step[1], n.Addr()) || step[1] == "" && i == 0 {
-				n.Exec(r.t, step[2])
+				n.Exec(t, step[2])
 			}
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"ddlgate/internal/chtest"
-	"ddlgate/internal/journal"
 )
 
 func sumIs(t *testing.T, n *chtest.Node, db, want string) {
@@ -20,7 +19,7 @@ func TestRerun(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db := modernTable(t, n)
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	const purge = "ALTER TABLE t DELETE WHERE s = 'gone'"
 	p.write("1.sql", "ALTER TABLE t "+increment, purge)
 	p.write("2.sql", "CREATE TABLE u (a UInt8) ENGINE = Nonesuch", "ALTER TABLE t "+increment)
@@ -54,7 +53,7 @@ func TestRenamedFileIsNotRunAgain(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db := modernTable(t, n)
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1_a.sql", "ALTER TABLE t "+increment)
 	p.apply(0, "m")
 	if err := os.Rename(filepath.Join(p.dir, "m", "1_a.sql"), filepath.Join(p.dir, "m", "1_add_one.sql")); err != nil {
@@ -80,7 +79,7 @@ func TestQuery(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db := modernTable(t, n)
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	query := []string{asJSON, "--query", "ALTER TABLE t " + increment}
 	p.apply(0, query...).outcomes("done")
 	p.apply(0, query...).outcomes("done")
@@ -122,7 +121,7 @@ func TestLostAnswer(t *testing.T) {
 				db, proxy := modernTable(t, n), chtest.NewProxy(t, n.Addr())
 				n.Exec(t, "CREATE TABLE "+db+".empty AS "+db+".t")
 				cut := cutter(proxy, test.sql[:14])
-				newProject(t, proxy.Addr(), db).apply(0, "--query", test.sql).says("no answer")
+				newProject(t, n, db).via(proxy.Addr()).apply(0, "--query", test.sql).says("no answer")
 				<-cut
 				if got := n.Value(t, test.check, chtest.With("database", db)); got != test.want {
 					t.Errorf("%s gives %s, want %s", test.check, got, test.want)
@@ -136,7 +135,7 @@ func TestOutcomeThatNothingShowsIsLeftToTheOperator(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db, proxy := n.NewDatabase(t), chtest.NewProxy(t, n.Addr())
-	p := newProject(t, proxy.Addr(), db)
+	p := newProject(t, n, db).via(proxy.Addr())
 	p.write("1.sql", "SET log_queries = 0", "CREATE TABLE t (c UInt8) ENGINE = Log", "INSERT INTO t SELECT 7", "CREATE TABLE u AS t")
 	proxy.CutAfter("INSERT INTO t")
 	p.apply(5, "m").says("does not show whether it ran", "--resolve done")
@@ -144,11 +143,12 @@ func TestOutcomeThatNothingShowsIsLeftToTheOperator(t *testing.T) {
 	sumIs(t, n, db, "7")
 }
 
-func TestJournalIsTiedToOneClusterAndOneRun(t *testing.T) {
+func TestJournalFileIsTiedToOneClusterAndOneRun(t *testing.T) {
 	t.Parallel()
 	c, modern, gate := chtest.SharedCluster(t), chtest.SharedModern(t), newLatch(t)
 	db := c.NewDatabase(t)
-	p := newProject(t, c.Nodes[0].Addr(), db)
+	p := newProject(t, c.Nodes[0], db)
+	p.file = "journal"
 	p.write("1.sql", "CREATE TABLE a ON CLUSTER main (a UInt8) ENGINE = Memory", "INSERT INTO a SELECT * FROM "+gate.table)
 	r := p.start("apply", "m")
 	r.until("the INSERT runs", gate.isReached)
@@ -156,9 +156,9 @@ func TestJournalIsTiedToOneClusterAndOneRun(t *testing.T) {
 	gate.open()
 	r.exits(0)
 
-	p.flags = newProject(t, c.Nodes[3].Addr(), db).flags
+	p.via(c.Nodes[3].Addr())
 	p.apply(0, "m").says("2 already done")
-	p.flags = newProject(t, modern.Addr(), modern.NewDatabase(t)).flags
+	p.via(modern.Addr()).database = modern.NewDatabase(t)
 	before := p.journal()
 	p.apply(2, "m").says("belongs to another cluster")
 	if p.journal() != before {
@@ -170,14 +170,15 @@ func TestTornJournalIsResumed(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db := modernTable(t, n)
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
+	p.file = "journal"
 	p.write("1.sql", "ALTER TABLE t "+increment)
 	p.apply(0, "m")
 	// The power fails half way through each record after the one that goes before the submission.
 	lines := strings.SplitAfter(p.journal(), "\n")
 	for i := 2; i < len(lines)-1; i++ {
 		torn := strings.Join(lines[:i], "") + lines[i][:len(lines[i])/2]
-		if err := os.WriteFile(filepath.Join(p.dir, journal.DefaultPath), []byte(torn), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(p.dir, p.file), []byte(torn), 0o644); err != nil {
 			t.Fatal(err)
 		}
 		p.apply(0, "m", asJSON).outcomes("already-done")
@@ -189,7 +190,7 @@ func TestTornJournalIsResumed(t *testing.T) {
 func TestNoPasswordIsShownOrRecorded(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
-	p := newProject(t, n.Addr(), n.NewDatabase(t))
+	p := newProject(t, n, n.NewDatabase(t))
 	source := func(name, password string) string {
 		return "CREATE DICTIONARY " + name + " (a UInt64, b String) PRIMARY KEY a SOURCE(CLICKHOUSE(TABLE 't' USER 'u' PASSWORD '" + password + "')) LAYOUT(FLAT()) LIFETIME(0)"
 	}
@@ -200,7 +201,7 @@ func TestNoPasswordIsShownOrRecorded(t *testing.T) {
 		}
 	}
 	const misspelt = "CREATE USER bob IDENTIFIED WITH sha256_pasword BY 'hunter2'"
-	if r := p.apply(4, "--journal", "other", "--query", misspelt).says("Syntax error"); r.said("hunter") {
+	if r := p.apply(4, "--query", misspelt).says("Syntax error"); r.said("hunter") {
 		t.Errorf("a password is out: %s", r)
 	}
 	// The journal cannot tell a new password from the old, so it gives none away.
@@ -212,7 +213,7 @@ func TestHistoryIsNeverReplayed(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db := n.NewDatabase(t)
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1_table.sql", "CREATE TABLE IF NOT EXISTS t (id UInt64, c UInt32) ENGINE = MergeTree ORDER BY id")
 	p.apply(0, "m")
 	// Nothing here would change data.
@@ -246,7 +247,7 @@ func TestFolderOfAnotherToolIsRefused(t *testing.T) {
 	db := n.NewDatabase(t)
 	n.Exec(t, "CREATE TABLE "+db+".schema_migrations (version Int64, dirty UInt8, sequence UInt64) ENGINE = TinyLog")
 	n.Exec(t, "INSERT INTO "+db+".schema_migrations VALUES (1, 0, 1)")
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1_a.up.sql", "CREATE TABLE a (x UInt8) ENGINE = Memory")
 	p.write("2_b.up.sql", "CREATE TABLE b (x UInt8) ENGINE = Memory")
 	for _, args := range [][]string{{"m"}, {"m/2_b.up.sql"}, {"m", "--baseline", "1_a.up.sql"}} {
@@ -258,7 +259,7 @@ func TestFolderOfAnotherToolIsRefused(t *testing.T) {
 func TestServerIsKnownAgainAfterARestart(t *testing.T) {
 	t.Parallel()
 	n := chtest.NewModern(t, chtest.Options{}).Nodes[0]
-	p := newProject(t, n.Addr(), "default")
+	p := newProject(t, n, "default")
 	p.write("1.sql", "CREATE TABLE a (x UInt8) ENGINE = Log")
 	p.apply(0, "m")
 	n.Restart(t)
@@ -270,7 +271,7 @@ func TestRevertIsNotTakenForTheEarlierMutation(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db := modernTable(t, n)
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	const set = "ALTER TABLE t UPDATE c = %d WHERE id = 1"
 	n.Exec(t, "SYSTEM STOP MERGES "+db+".t")
 	for _, sql := range []string{fmt.Sprintf(set, 1), fmt.Sprintf(set, 2)} {

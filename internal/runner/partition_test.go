@@ -39,7 +39,7 @@ func TestByPartitionLeavesTheRowsOfThePlainStatement(t *testing.T) {
 			for _, sql := range statements {
 				n.Exec(t, sql, chtest.With("database", plain), chtest.With("mutations_sync", "1"))
 			}
-			p := newProject(t, n.Addr(), stepped)
+			p := newProject(t, n, stepped)
 			p.write("1.sql", strings.Join(statements, "\n;\n"))
 			p.apply(0, "m", byPartition, asJSON).outcomes(strings.TrimSpace(strings.Repeat("done ", 3*len(statements))))
 			rows := func(db string) [][]string { return n.Rows(t, "SELECT *, m FROM "+db+".t ORDER BY ALL") }
@@ -55,7 +55,7 @@ func TestPlanByPartitionPrintsAndJudgesTheSteps(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db := modernTable(t, n)
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1.sql", "ALTER TABLE t DELETE WHERE id % 9 < 3")
 	p.start("plan", "m").exits(1)
 	p.start("plan", "m", byPartition).exits(0).says("m/1.sql:1 runs as",
@@ -74,7 +74,7 @@ func TestByPartitionRefusesWhatItCannotPromise(t *testing.T) {
 	db := modernTable(t, n)
 	n.Exec(t, "CREATE FUNCTION "+db+"_f AS () -> rand()")
 	n.Exec(t, "ALTER TABLE "+db+".t ADD COLUMN age Int64 ALIAS today() - dt, ADD COLUMN old UInt8 ALIAS age > 30")
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	for sql, why := range map[string]string{
 		"DELETE WHERE id IN (SELECT max(id) FROM t)":        "it reads a table",
 		"DELETE WHERE id IN t":                              "it reads a table",
@@ -94,7 +94,8 @@ func TestByPartitionResumes(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db, proxy := modernTable(t, n), chtest.NewProxy(t, n.Addr())
-	p := newProject(t, proxy.Addr(), db)
+	p := newProject(t, n, db).via(proxy.Addr())
+	p.file = "journal" // a killed run holds the table for a while
 	p.write("1.sql", "ALTER TABLE t UPDATE c = c + 1 WHERE s = 'x'")
 	cut := proxy.CutAfter("IN PARTITION ID '202602' WHERE")
 	r := p.start("apply", "m", byPartition)
@@ -117,7 +118,7 @@ func TestByPartitionWithALostJournalRepeatsNoStep(t *testing.T) {
 	n.Exec(t, "ALTER TABLE "+db+".t UPDATE c = c + 1 IN PARTITION ID '202601' WHERE s = 'x' SETTINGS mutations_sync = 1")
 	n.Exec(t, "SYSTEM STOP MERGES "+db+".t")
 	n.Exec(t, "ALTER TABLE "+db+".t UPDATE c = c + 1 IN PARTITION ID '202602' WHERE s = 'x'")
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1.sql", "ALTER TABLE t UPDATE c = c + 1 WHERE s = 'x'")
 	p.apply(2, "m", byPartition).says("is already under way by partition")
 	each(t, []*chtest.Node{n}, "SELECT count() FROM system.mutations WHERE database = '"+db+"'", "2")
@@ -131,7 +132,7 @@ func TestByPartitionOnTheCluster(t *testing.T) {
 		shard[0].Exec(t, "INSERT INTO "+db+".t SELECT 1, 0, 'x', toDate('2026-02-01')", chtest.With("insert_deduplicate", "0"))
 	}
 	c.ExecEach(t, "SYSTEM SYNC REPLICA "+db+".t")
-	newProject(t, shard[0].Addr(), db).apply(0, byPartition, asJSON, "--query", "OPTIMIZE TABLE t FINAL DEDUPLICATE").outcomes("done done")
+	newProject(t, shard[0], db).apply(0, byPartition, asJSON, "--query", "OPTIMIZE TABLE t FINAL DEDUPLICATE").outcomes("done done")
 	each(t, shard, "SELECT count() FROM "+db+".t", "11")
 }
 
@@ -148,7 +149,7 @@ func TestByPartitionStopsAtAFullDisk(t *testing.T) {
 	n := c.Nodes[0]
 	db := modernTable(t, n)
 	reserve("1000000000000000000")
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1.sql", "SELECT 1", "ALTER TABLE t UPDATE c = c + 1 WHERE s = 'x'")
 	p.apply(6, "m", byPartition, "--allow", "disk-space").says("the partition 202601 needs", "which has 0 B free", "1 done, 3 not submitted")
 	reserve("0")
@@ -175,7 +176,7 @@ func TestLongerTTLByPartition(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
 	db := expiring(t, n)
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1.sql", lengthen)
 	var steps []string
 	for _, s := range p.start("plan", "m", byPartition, asJSON).exits(0).report().Statements {
@@ -208,7 +209,7 @@ func TestStopBetweenModifyAndMaterialize(t *testing.T) {
 	n := chtest.SharedModern(t)
 	db := expiring(t, n)
 	first := n.Value(t, "SELECT toString(min(delete_ttl_info_max), 'UTC') FROM system.parts WHERE database = '"+db+"'")
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.write("1.sql", lengthen+" SETTINGS materialize_ttl_after_modify = 0", "SELECT throwIf(1)", "ALTER TABLE t MATERIALIZE TTL")
 	p.apply(4, "m")
 	// The next run says it too.
@@ -222,7 +223,7 @@ func TestShorterTTLByPartitionLosesNoKeptRow(t *testing.T) {
 	n := chtest.SharedModern(t)
 	db := expiring(t, n)
 	n.Exec(t, "INSERT INTO "+db+".t SELECT number % 3 + 1, now() - toIntervalDay(number % 2 * 6) FROM numbers(60)")
-	p := newProject(t, n.Addr(), db)
+	p := newProject(t, n, db)
 	p.apply(0, byPartition, "--query", "ALTER TABLE t MODIFY TTL ts + INTERVAL 5 DAY")
 	n.Exec(t, "OPTIMIZE TABLE "+db+".t FINAL")
 	each(t, []*chtest.Node{n}, "SELECT count() FROM "+db+".t", "30")

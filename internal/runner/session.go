@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -144,13 +145,14 @@ func (r *Runner) setting(name string) string {
 // pin keeps the rest of the run on the session's server, which is about to have a statement that no other gets.
 func (s *userSession) pin() { s.Pin(s.Server()) }
 
-// Return moves the session to the server of an earlier attempt, and keeps it there.
-// The error matches cluster.ErrOtherServer if the address does not lead there.
-func (r *Runner) Return(ctx context.Context, earlier journal.Attempt) error {
+// Return moves the session to the server of an earlier attempt and keeps it there, if the address leads there.
+// It returns the server that the session is then on.
+func (r *Runner) Return(ctx context.Context, earlier journal.Attempt) (cluster.Instance, error) {
 	r.session.Pin(cluster.Instance{ID: earlier.Server, Name: earlier.ServerName})
 	err := r.retry(ctx, func() error { return r.session.Open(ctx) })
-	if err != nil {
+	if errors.Is(err, cluster.ErrOtherServer) {
 		r.session.Pin(cluster.Instance{})
+		err = r.retry(ctx, func() error { return r.session.Open(ctx) })
 	}
-	return err
+	return r.session.Server(), err
 }

@@ -1,0 +1,68 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"ddlgate/internal/classify"
+	"ddlgate/internal/input"
+	"ddlgate/internal/journal"
+	"ddlgate/internal/pending"
+	"ddlgate/parser"
+)
+
+// checkReach keeps a statement without ON CLUSTER from counting as done on a server that it never reached.
+// Behind a load balancer, the session first goes back to the server that had the last of them.
+func (r *run) checkReach(ctx context.Context) error {
+	var last journal.Attempt
+	var local []*pending.Statement
+	goesOnLocally := map[*input.File]bool{}
+	for _, written := range r.work.Statements {
+		if a := lastLocal(written); a.Server != "" {
+			last, local = a, append(local, written)
+		}
+		if written.Recorded() && !written.Submitted() && written.Step.Statement.Cluster == "" {
+			goesOnLocally[written.File] = true
+		}
+	}
+	if local == nil || r.client.Server.IsCloud() {
+		return nil
+	}
+	server, err := r.runner.Return(ctx, last)
+	if err != nil {
+		return err
+	}
+	for _, written := range slices.Backward(local) {
+		a, st := lastLocal(written), written.Step.Statement
+		switch {
+		case a.Server == server.ID, slices.Contains(a.Reached, server.ID):
+		case goesOnLocally[written.File]:
+			return fmt.Errorf("cannot go on: %s ran without ON CLUSTER on %s, and the rest of its file would run on %s; connect to the first",
+				written.Place(), a.ServerName, server.Name)
+		case st.Kind == parser.Insert:
+			// Rows are inserted once, through whichever host.
+		case a.Version == 1 && classify.ChangesTable(st):
+			r.notes.Notice("%s ran without ON CLUSTER on %s, and the journal does not say whether that reached %s", written.Place(), a.ServerName, server.Name)
+		default:
+			return fmt.Errorf("%s ran without ON CLUSTER on %s, and has not reached %s. Connect to the first. If this server does not need it, "+
+				"say --baseline %s once. If each server needs the whole folder, give each a --project or a --journal of its own",
+				written.Place(), a.ServerName, server.Name, filepath.Base(written.File.Path))
+		}
+	}
+	return nil
+}
+
+// lastLocal returns the attempt by which a statement, or a step of it, changed one server and not the cluster.
+func lastLocal(written *pending.Statement) journal.Attempt {
+	if kind := written.Step.Statement.Kind; Passes(written.Step.Statement) && kind != parser.Insert || written.Step.Statement.Temporary {
+		return journal.Attempt{}
+	}
+	for _, step := range slices.Backward(append([]string{""}, written.Attempt("").Steps...)) {
+		if a := written.Attempt(step); a.Local && a.State == journal.Done {
+			return a
+		}
+	}
+	return journal.Attempt{}
+}
