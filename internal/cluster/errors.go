@@ -106,10 +106,10 @@ func (o Options) explainOf(sql string, err error) error {
 		e.Message, e.Hint = o.connectionFault(err)
 	}
 	known := secret.Known{SQL: sql}
-// To blank a password that is also a name which the user gave would give it away.
-if o.Password != o.User && o.Password != o.Database {
-known.Passwords = []string{o.Password}
-}
+	// To blank a password that is also a name which the user gave would give it away.
+	if o.Password != o.User && o.Password != o.Database {
+		known.Passwords = []string{o.Password}
+	}
 	e.Message = known.Hide(e.Message)
 	return e
 }

@@ -47,6 +47,8 @@ type Session struct {
 	conn   clickhouse.Conn
 	httpID string
 	opened int
+	// httpIdle is the idle time of Override, which an HTTP session can only be given at its start.
+	httpIdle time.Duration
 	// wire is the connection under a native conn.
 	wire net.Conn
 
@@ -128,6 +130,10 @@ func (s *Session) Keep(ctx context.Context, call Call) error {
 // literals. It sends a SET, with this query id, only for those that are not in force already.
 // Unless idle is 0, the server ends the session if the next call takes longer to come, and so never runs a late one.
 func (s *Session) Override(ctx context.Context, queryID string, settings map[string]string, idle time.Duration) error {
+	if s.client.Options().HTTP && idle > 0 && s.httpIdle != idle {
+		s.httpIdle = idle
+		s.Close()
+	}
 	if err := s.Open(ctx); err != nil {
 		return err
 	}
@@ -149,6 +155,13 @@ func (s *Session) Override(ctx context.Context, queryID string, settings map[str
 	}
 	maps.Copy(s.overrides, settings)
 	return nil
+}
+
+// KeepAlive keeps an HTTP session from ending while nothing runs in it. A failure shows at its next use.
+func (s *Session) KeepAlive(ctx context.Context) {
+	if s.conn != nil && s.client.Options().HTTP {
+		_ = s.sendInTime(ctx, Call{SQL: "SELECT 1"})
+	}
 }
 
 // Overridden returns the names that Override has set in the open session.
@@ -353,12 +366,14 @@ func (s *Session) parameters(call Call) clickhouse.Settings {
 			parameters[name] = value
 		}
 	}
-	http := s.client.Options().HTTP
-	if call.idle > 0 {
-		parameters[map[bool]string{false: "idle_connection_timeout", true: "session_timeout"}[http]] = int(call.idle.Seconds())
-	}
-	if !http {
+	if !s.client.Options().HTTP {
+		if call.idle > 0 {
+			parameters["idle_connection_timeout"] = int(call.idle.Seconds())
+		}
 		return parameters
+	}
+	if s.httpIdle > 0 {
+		parameters["session_timeout"] = int(s.httpIdle.Seconds())
 	}
 	if s.httpID == "" {
 		s.httpID = "ddlgate-" + rand.Text()

@@ -202,17 +202,21 @@ RESET SETTING ttl_only_drop_parts`, "\n")
 
 func TestFailureOnTheSecondReplicaOfADatabaseIsReported(t *testing.T) {
 	t.Parallel()
-	c := chtest.NewCluster(t, chtest.Options{Macros: func(n *chtest.Node) map[string]string {
-		return map[string]string{"only_" + n.Name: "x"}
-	}})
-	p := newProject(t, c.Nodes[0], c.NewReplicatedDatabase(t))
-	p.write("1.sql", "CREATE TABLE t (a String DEFAULT getMacro('only_node1')) ENGINE = Memory")
-	run := p.apply(4, "m", asJSON).outcomes("failed").report().Statements[0].Run
-	if !strings.Contains(run.Message, "only_node1") || !slices.ContainsFunc(run.Hosts, func(h reports.HostRun) bool {
+	c := chtest.NewCluster(t, chtest.Options{})
+	db := c.NewReplicatedDatabase(t)
+	c.Nodes[0].Exec(t, "CREATE TABLE "+db+".t (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id")
+	p := newProject(t, c.Nodes[0], db)
+	run := p.startBehindLatch("DROP TABLE t")(func() {
+		c.Nodes[1].Exec(t, "CREATE DICTIONARY default.reader (id UInt64) PRIMARY KEY id SOURCE(CLICKHOUSE(DB '"+db+"' TABLE 't')) LAYOUT(FLAT()) LIFETIME(0)")
+	}, asJSON).exits(4).outcomes("done failed").report().Statements[1].Run
+	if !strings.Contains(run.Message, "default.reader") || !slices.ContainsFunc(run.Hosts, func(h reports.HostRun) bool {
 		return h.Host == c.Nodes[1].Addr() && h.State == reports.HostFailed
 	}) {
 		t.Errorf("the run is %+v", run)
 	}
+	c.Nodes[1].Exec(t, "DROP DICTIONARY default.reader")
+	chtest.Eventually(t, "the replica's next try", func() bool { return c.Nodes[1].Int(t, "EXISTS TABLE "+db+".t") == 0 })
+	p.apply(0, "m", asJSON).outcomes("already-done already-done")
 }
 
 func TestStatementThatFailedHalfWayIsNotRepeated(t *testing.T) {

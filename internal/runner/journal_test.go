@@ -60,13 +60,20 @@ func TestStalledRunnerSendsNothingLate(t *testing.T) {
 func TestSessionOutlastsALongWait(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
-	p := newProject(t, n, modernTable(t, n))
-	n.Exec(t, "SYSTEM STOP MERGES "+p.database+".t")
-	p.write("1.sql", "CREATE TEMPORARY TABLE kept (a UInt8)", "ALTER TABLE t "+increment, "INSERT INTO kept VALUES (1)")
-	r := p.start("apply", "m")
-	r.until("it has waited for longer than a stalled run's session lasts", func() bool { return regexp.MustCompile(`- 1\ds: mutating`).MatchString(r.stderr.String()) })
-	n.Exec(t, "SYSTEM START MERGES "+p.database+".t")
-	r.exits(0)
+	for scheme, address := range map[string]string{"clickhouse": n.Addr(), "http": n.HTTPAddr()} {
+		t.Run(scheme, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, n, modernTable(t, n)).via(scheme + "://" + address)
+			n.Exec(t, "SYSTEM STOP MERGES "+p.database+".t")
+			p.write("1.sql", "CREATE TEMPORARY TABLE kept (a UInt8)", "ALTER TABLE t "+increment, "INSERT INTO kept VALUES (1)")
+			r := p.start("apply", "m")
+			r.until("it has waited for longer than a stalled run's session lasts", func() bool {
+				return regexp.MustCompile(`- \d\ds: mutating`).MatchString(r.stderr.String())
+			})
+			n.Exec(t, "SYSTEM START MERGES "+p.database+".t")
+			r.exits(0)
+		})
+	}
 }
 
 func TestJournalOutlastsTheHostThatTookIt(t *testing.T) {

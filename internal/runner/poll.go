@@ -41,6 +41,9 @@ func (r *Runner) poll(ctx context.Context, look func() (done bool, err error)) e
 			r.Options.Events.Emit(Event{Kind: Waiting, Text: "trying again: " + err.Error()})
 			pause = max(pause, 100*time.Millisecond)
 		}
+		if len(r.session.temporaries) > 0 {
+			r.session.KeepAlive(ctx)
+		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
