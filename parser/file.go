@@ -64,6 +64,9 @@ type File struct {
 	Comments   []Comment
 	// Unfilled lists the placeholders that keep the statements from being run.
 	Unfilled []Placeholder
+	// Tool is the one whose marks the file has, if any. HasUp says that one of them opens an up section.
+	Tool  Tool
+	HasUp bool
 
 	encoding encoding
 	secrets  []secretValue
@@ -119,6 +122,7 @@ func (f *File) read(source string, opts Options, rollback bool) {
 		return
 	}
 	first := split(text, opts, rollback)
+	f.Tool, f.HasUp = cmp.Or(f.Tool, first.tool), f.HasUp || first.hasUp
 	f.Statements = append(f.Statements, first.statements...)
 	f.Comments = append(f.Comments, first.comments...)
 	for _, condition := range text.conditions {

@@ -75,8 +75,8 @@ func TestFileOrder(t *testing.T) {
 
 func TestFileNames(t *testing.T) {
 	for path, want := range map[string]FileName{
-		"my dir/007_a.up.sql": {Version: "7"}, "000_a.down.sql": {Version: "0", Rollback: true}, "3/down.sql": {Rollback: true},
-		"V01_2__a.sql": {Version: "1.2"}, "U3__a.sql": {Version: "3", Rollback: true}, "R__a.sql": {Repeatable: true},
+		"my dir/007_a.up.sql": {Version: "7", Tool: GolangMigrate}, "000_a.down.sql": {Version: "0", Rollback: true}, "3/down.sql": {Rollback: true},
+		"V01_2__a.sql": {Version: "1.2", Tool: Flyway}, "U3__a.sql": {Version: "3", Rollback: true}, "R__a.sql": {Repeatable: true, Tool: Flyway},
 		"4_shut_down.sql": {Version: "4"}, "users__v2.sql": {}, "": {},
 	} {
 		got := ParseFileName(path)

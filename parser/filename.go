@@ -14,6 +14,8 @@ type FileName struct {
 	Rollback bool
 	// Repeatable marks a Flyway file that runs after the versioned ones, again whenever it changes.
 	Repeatable bool
+	// Tool is golang-migrate or Flyway, if the name has that form.
+	Tool Tool
 
 	stem string
 }
@@ -35,8 +37,16 @@ func ParseFileName(path string) FileName {
 		name.Version = strings.Join(parts, ".")
 		name.Rollback = name.Rollback || stem[0] == 'u'
 		name.stem = name.Version
+		if base[0] == 'V' {
+			name.Tool = Flyway
+		}
 	} else if n := digits(stem); n > 0 {
 		name.Version = trimZeros(stem[:n])
+		if strings.HasPrefix(stem[n:], "_") && strings.HasSuffix(base, ".up.sql") {
+			name.Tool = GolangMigrate
+		}
+	} else if name.Repeatable {
+		name.Tool = Flyway
 	}
 	return name
 }

@@ -6,12 +6,25 @@ import (
 	"ddlgate/internal/lazy"
 )
 
+// Tool is a migration tool that records in a table what it has applied.
+type Tool string
+
+// The tools.
+const (
+	Goose         Tool = "goose"
+	Dbmate        Tool = "dbmate"
+	Liquibase     Tool = "Liquibase"
+	GolangMigrate Tool = "golang-migrate"
+	Flyway        Tool = "Flyway"
+)
+
 // mark is a comment with which a migration tool divides a file. Every mark ends a statement.
 type mark struct {
 	// direction is 1 for an up section, -1 for a down section, and 0 to stay in the present one.
 	direction int
 	changeset string
 	delimiter string
+	tool      Tool
 }
 
 var (
@@ -35,21 +48,27 @@ func readMark(comment string) (mark, bool) {
 	words := append(strings.Fields(strings.ToLower(text)), "")
 	switch words[0] {
 	case "+goose", "+migrate":
+		var tool Tool
+		if words[0] == "+goose" {
+			tool = Goose
+		}
 		switch words[1] {
 		case "up":
-			return mark{direction: 1}, true
+			return mark{direction: 1, tool: tool}, true
 		case "down":
-			return mark{direction: -1}, true
+			return mark{direction: -1, tool: tool}, true
 		}
-		return mark{}, words[1] == "statementbegin" || words[1] == "statementend"
+		return mark{tool: tool}, words[1] == "statementbegin" || words[1] == "statementend"
 	case "migrate:up":
-		return mark{direction: 1}, true
+		return mark{direction: 1, tool: Dbmate}, true
 	case "migrate:down":
-		return mark{direction: -1}, true
+		return mark{direction: -1, tool: Dbmate}, true
 	case "migration:split", "bun:split":
 		return mark{}, true
 	case "changeset":
-		return readChangeset(text)
+		m, ok := readChangeset(text)
+		m.tool = Liquibase
+		return m, ok
 	}
 	return mark{}, false
 }

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"fmt"
 	"sort"
 	"strings"
@@ -24,6 +25,9 @@ type splitter struct {
 	turns []int
 	// pending is the mark that ended the last statement. It applies from the next one.
 	pending *mark
+	// tool is that of the first mark which has one, and hasUp says that a mark opened an up section.
+	tool  Tool
+	hasUp bool
 }
 
 // tokenBuffers serve one file after another: no statement keeps its tokens.
@@ -142,7 +146,7 @@ func (s *splitter) comment(t token) bool {
 	}
 	m, ok := readMark(text)
 	if ok {
-		s.pending = &m
+		s.pending, s.tool, s.hasUp = &m, cmp.Or(s.tool, m.tool), s.hasUp || m.direction > 0
 	}
 	return ok
 }

@@ -118,7 +118,7 @@ func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {
 		clauses[0] = "nothing: the table is empty here"
 	}
 	if f.Parts > 0 {
-		parts := count(f.Parts, "part")
+		parts := amount.Of(f.Parts, "part")
 		if e.Precision == estimator.Bound {
 			parts = "at most " + parts
 		}

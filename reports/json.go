@@ -17,6 +17,7 @@ type jsonReport struct {
 	Version    int             `json:"version"`
 	Statements []jsonStatement `json:"statements"`
 	Findings   []jsonFinding   `json:"findings"`
+	Pending    []string        `json:"pending,omitzero"`
 	Queue      *Queue          `json:"queue,omitempty"`
 	Notices    []string        `json:"notices"`
 	Verdict    string          `json:"verdict,omitempty"`
@@ -60,7 +61,7 @@ type jsonFinding struct {
 
 func writeJSON(w io.Writer, r *Report, _ Options) error {
 	out := jsonReport{
-		Version: jsonVersion, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Verdict: r.Verdict, Since: r.Since,
+		Version: jsonVersion, Pending: r.Pending, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Verdict: r.Verdict, Since: r.Since,
 		Statements: make([]jsonStatement, len(r.Statements)), Findings: make([]jsonFinding, len(r.Findings)),
 	}
 	for i, s := range r.Statements {

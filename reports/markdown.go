@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/rules"
@@ -69,7 +70,7 @@ func (m *markdownWriter) list(head, noun string, n, share int, item func(int) st
 	for i := range n {
 		text := item(i)
 		if m.Len()+len(text) > end {
-			fmt.Fprintf(m, "\nNot shown, for want of room: %s. `--format json` lists all.\n", count(n-i, noun))
+			fmt.Fprintf(m, "\nNot shown, for want of room: %s. `--format json` lists all.\n", amount.Of(n-i, noun))
 			break
 		}
 		m.WriteString(text)

@@ -14,6 +14,7 @@ import (
 	"github.com/olekukonko/tablewriter"
 	"github.com/olekukonko/tablewriter/tw"
 
+	"ddlgate/internal/amount"
 	"ddlgate/internal/plain"
 )
 
@@ -110,7 +111,7 @@ func writeBlocker(t *textWriter, b Blocker) {
 	if m := b.Mutation; m != nil {
 		state := queueAge(m.AgeSeconds) + " old"
 		if m.PartsToDo > 0 {
-			state += ", " + count(int(m.PartsToDo), "part") + " to do"
+			state += ", " + amount.Of(int(m.PartsToDo), "part") + " to do"
 		}
 		t.aside(queueMargin, "mutation", plain.Shorten(m.Command, queueTextWidth)+" ("+state+")")
 		if m.FailReason != "" {

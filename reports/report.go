@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/internal/nearest"
 	"ddlgate/internal/plain"
 	"ddlgate/internal/secret"
@@ -23,6 +24,8 @@ type Report struct {
 	Since      string
 	Statements []*Statement
 	Findings   []rules.Finding
+	// Pending names the files that have statements to run. It is nil unless the run is a plan.
+	Pending []string
 	// Queue is nil offline.
 	Queue *Queue
 	// Notices say what was skipped, left out or changed.
@@ -124,14 +127,6 @@ func (r *Report) withoutSecrets() *Report {
 	return &own
 }
 
-// count returns a number with its noun, in the singular or the plural.
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // summary counts what was judged and what was found.
 func (r *Report) summary() string {
 	if r.Queue != nil && r.Files == 0 && r.Verdict == "" {
@@ -146,15 +141,15 @@ func (r *Report) summary() string {
 			}
 		}
 		if n > 0 {
-			found = append(found, count(n, string(severity)))
+			found = append(found, amount.Of(n, string(severity)))
 		}
 	}
 	if found == nil {
 		found = []string{"no findings"}
 	}
-	files := count(r.Files, "file")
+	files := amount.Of(r.Files, "file")
 	if r.Since != "" {
 		files += " changed since " + plain.Line(r.Since)
 	}
-	return fmt.Sprintf("%s in %s: %s", count(len(r.Statements), "statement"), files, strings.Join(found, ", "))
+	return fmt.Sprintf("%s in %s: %s", amount.Of(len(r.Statements), "statement"), files, strings.Join(found, ", "))
 }

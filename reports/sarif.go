@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"ddlgate/internal/amount"
 	"ddlgate/internal/plain"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
@@ -125,7 +126,7 @@ func writeSARIF(w io.Writer, r *Report, options Options) error {
 	findings, remarks := r.Findings, r.remarks()
 	if over := len(findings) - sarifMaxResults; over > 0 {
 		findings = worstFirst(findings)[:sarifMaxResults]
-		remarks = append(remarks, remark{severity: rules.Warning, text: fmt.Sprintf("%s of the least severe did not fit; --format json lists all", count(over, "finding"))})
+		remarks = append(remarks, remark{severity: rules.Warning, text: fmt.Sprintf("%s of the least severe did not fit; --format json lists all", amount.Of(over, "finding"))})
 	}
 	paths, prints := newPaths(options), newFingerprints()
 	for _, f := range findings {

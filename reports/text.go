@@ -40,6 +40,9 @@ func writeText(w io.Writer, r *Report, options Options) error {
 	for _, notice := range r.Notices {
 		fmt.Fprintf(t, "note: %s\n", plain.Line(notice))
 	}
+	for _, file := range r.Pending {
+		fmt.Fprintf(t, "pending: %s\n", plain.Line(file))
+	}
 	fmt.Fprintln(t, r.summary())
 	if r.Verdict != "" {
 		fmt.Fprintln(t, t.paint(plain.Block(r.Verdict), color.Bold))

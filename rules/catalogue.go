@@ -2,7 +2,7 @@ package rules
 
 import "slices"
 
-var catalogue = slices.Concat(offlineRules, liveRules)
+var catalogue = slices.Concat(offlineRules, folderRules, liveRules)
 
 // offlineRules run in this order. Those that refuse a statement come before those that offer it back amended.
 var offlineRules = []*Rule{
@@ -38,6 +38,9 @@ var offlineRules = []*Rule{
 	unparsed,
 	unusedIgnore,
 }
+
+// folderRules look at a folder as a whole.
+var folderRules = []*Rule{migrationHistory, unreadFile}
 
 // eventsTable is the table of most examples.
 const eventsTable = `CREATE TABLE events (id UInt64, dt DateTime, user_id UInt64, status String, hits UInt32)

@@ -51,6 +51,8 @@ type Rule struct {
 
 	// check runs on each statement.
 	check func(*pass)
+	// checkFolder runs once on each folder.
+	checkFolder func(*pass, *Folder)
 }
 
 // All returns every rule, in the order of the manual.

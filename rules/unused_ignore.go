@@ -37,7 +37,7 @@ func checkIgnore(p *pass, i *ignore) {
 			report("this ignore gives no reason, so it does not count", form)
 			return
 		// With a server, and under apply, some rules have less to say than they had in lint.
-		case !i.used[id] && p.enabled(&rule) && !p.config.Live && id != unusedIgnore.ID:
+		case !i.used[id] && p.enabled(&rule) && !p.config.Live && rule.checkFolder == nil && id != unusedIgnore.ID:
 			report("this ignore hides no finding of "+id, "remove it, or move it to the statement that it is for")
 		}
 	}

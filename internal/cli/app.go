@@ -36,6 +36,7 @@ func commands() []*cli.Command {
 		lintCommand(),
 		planCommand(),
 		applyCommand(),
+		statusCommand(),
 		queueCommand(),
 		clientCommand(),
 		rulesCommand(),

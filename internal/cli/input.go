@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"ddlgate/internal/config"
 	"ddlgate/internal/gate"
+	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
 )
@@ -45,6 +47,26 @@ func sinceFlag() cli.Flag {
 	}
 }
 
+func varFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "var", Usage: "fill a placeholder, as `NAME=VALUE`", KeepSpace: true}
+}
+
+func settingFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "setting", Usage: "a query setting for the whole run, as `NAME=VALUE`; it counts for the rules", KeepSpace: true}
+}
+
+// settingOptions lets the parser say what the name of a setting is.
+func settingOptions(c *cli.Context) (settings []parser.Setting, err error) {
+	for _, pair := range c.StringSlice("setting") {
+		name, value, ok := strings.Cut(pair, "=")
+		if words := slices.Collect(parser.Tokens(name)); !ok || len(words) != 1 || words[0].Kind != parser.TokenWord {
+			return nil, errors.New("--setting takes NAME=VALUE")
+		}
+		settings = append(settings, parser.Setting{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value)})
+	}
+	return settings, nil
+}
+
 // inputFlags are those of every command that reads statements.
 func inputFlags() []cli.Flag {
 	return []cli.Flag{
@@ -52,7 +74,7 @@ func inputFlags() []cli.Flag {
 		formatFlag(), reportFileFlag(),
 		&cli.StringFlag{Name: "fail-on", Usage: "the lowest `SEVERITY` that refuses: error or warning", DefaultText: "error"},
 		&cli.StringSliceFlag{Name: "allow", Usage: "accept this `RULE`'s findings for this run"},
-		&cli.StringSliceFlag{Name: "var", Usage: "fill a placeholder, as `NAME=VALUE`", KeepSpace: true},
+		varFlag(),
 		&cli.StringSliceFlag{Name: "schema", Usage: "read this `PATH` for the schema only", TakesFile: true},
 		configFlag(),
 	}
@@ -86,6 +108,9 @@ func inputOptions(c *cli.Context) (*gate.Options, error) {
 		}
 	}
 	var err error
+	if o.Settings, err = settingOptions(c); err != nil {
+		return nil, err
+	}
 	if c.IsSet("fail-on") {
 		if o.FailOn, err = config.OneOf("--fail-on", c.String("fail-on"), rules.Error, rules.Warning); err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ func lintCommand() *cli.Command {
 		Usage:     "judge statements by their text and schema, with no server",
 		ArgsUsage: "PATH...",
 		Flags: append(inputFlags(),
-			rollbacksFlag(), sinceFlag(),
+			rollbacksFlag(), sinceFlag(), baselineFlag(), settingFlag(),
 			&cli.BoolFlag{Name: "fix", Usage: "make the fixes that are safe, and report what is left", DisableDefaultText: true},
 			&cli.StringFlag{Name: "server-version", Usage: "the `RELEASE` that advice must run on, such as 24.8", DefaultText: "the newest"},
 		),
@@ -33,6 +33,7 @@ func lint(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	o.Baseline = c.String("baseline")
 	if c.IsSet("server-version") {
 		if o.Server, err = rules.ParseVersion(c.String("server-version")); err != nil {
 			return fmt.Errorf("--server-version: %w", err)

@@ -97,10 +97,16 @@ func (o *Options) setParameter(name, value string) (err error) {
 		o.DialTimeout, err = parseTimeout(value)
 	case "read_timeout":
 		o.ReadTimeout, err = parseTimeout(value)
+	case "x-migrations-table":
+		o.Migrate.Table = value
+	case "x-migrations-table-engine":
+		o.Migrate.Engine = value
+	case "x-cluster-name":
+		o.Migrate.Cluster = value
 	default:
 		// The x- parameters are golang-migrate's own.
 		if !strings.HasPrefix(name, "x-") && !slices.Contains(tuningParameters, name) {
-			return errors.New("is not supported; give a ClickHouse setting with SET, where the rules can see it")
+			return errors.New("is not supported; give a ClickHouse setting with SET or --setting, where the rules can see it")
 		}
 	}
 	return err

@@ -85,3 +85,6 @@ func (c *Client) eachAlone(ctx context.Context, hosts []Host, read Read) []Resul
 	})
 	return results
 }
+
+// Migrate is what a DSN says about golang-migrate's table: x-migrations-table, x-migrations-table-engine and x-cluster-name.
+type Migrate struct{ Table, Engine, Cluster string }

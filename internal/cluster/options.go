@@ -46,6 +46,9 @@ type Options struct {
 	Secure bool
 	TLS    TLS
 
+	// Migrate comes from the DSN.
+	Migrate Migrate
+
 	// SkipHosts are host:port names, as in system.clusters, that are never asked.
 	SkipHosts []string
 
@@ -141,7 +144,7 @@ func (o Options) Resolve() (Options, error) {
 
 // over fills what o leaves unset from a parsed DSN.
 func (o Options) over(dsn Options) Options {
-	o.DSN = ""
+	o.DSN, o.Migrate = "", dsn.Migrate
 	o.Host = cmp.Or(o.Host, dsn.Host)
 	o.Port = cmp.Or(o.Port, dsn.Port)
 	o.User = cmp.Or(o.User, dsn.User)

@@ -24,6 +24,11 @@ func Plan(ctx context.Context, o *Options, live *Live) (Result, error) {
 	return pipeline(ctx, command{options: o, live: live})
 }
 
+// Status says how far each file is applied. It only reads.
+func Status(ctx context.Context, o *Options, live *Live) (Result, error) {
+	return pipeline(ctx, command{options: o, live: live, status: true})
+}
+
 // Apply judges what is pending and, if all of it is approved, runs each statement to its end.
 // An error means that nothing was submitted. End ctx, with a cause, to stop the waiting.
 func Apply(ctx context.Context, o *Options, live *Live, x *Execution) (Result, error) {
@@ -36,6 +41,7 @@ type command struct {
 	live      *Live
 	execution *Execution
 	console   *Console
+	status    bool
 	// secrets is known once the input is loaded.
 	secrets *secrets
 }
@@ -50,7 +56,7 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 	c.execution = c.secrets.hideEvents(c.execution)
 	defer func() { err = c.secrets.Error(err) }()
 	if c.live == nil {
-		return lint(c.options, folders), nil // lint stops here
+		return lint(c.options, folders) // lint stops here
 	}
 
 	conn, hangUp, err := c.connect(ctx)
@@ -65,6 +71,10 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 		return Result{}, err
 	}
 	defer work.Journal.Close()
+	defer work.Recorder.Close()
+	if c.status {
+		return status(work), nil // status stops here
+	}
 
 	// What an earlier run left under way ends first. The rest is judged on the schema that it leaves.
 	var r *run
@@ -149,6 +159,7 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 		noticeMissingQueue(view, verdict.Queue, conn.client.Self())
 		if c.execution == nil {
 			noticeApplied(work, view)
+			result.Report.Pending = pendingFiles(rest)
 		}
 		result.conclude(verdict, work.Notes, view.Notes)
 		return result, nil

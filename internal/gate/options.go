@@ -7,7 +7,6 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/input"
-	"ddlgate/internal/pending"
 	"ddlgate/internal/queue"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
@@ -33,6 +32,8 @@ const (
 type Result struct {
 	Report *reports.Report
 	Exit   Exit
+	// Status stands in place of the Report after [Status].
+	Status *reports.Status
 }
 
 // Options says what to read and how to judge it.
@@ -62,6 +63,8 @@ type Live struct {
 	JournalTable parser.Name
 	// Project tells apart histories that share the table.
 	Project string
+	// UpdateHistory lets apply run a folder that another tool tracks, and record each file in that tool's table.
+	UpdateHistory bool
 	// ByPartition runs table-wide work one partition at a time.
 	ByPartition bool
 }
@@ -76,7 +79,7 @@ const (
 )
 
 // NoBaseline is the Live.Baseline which says that no file has been applied, however the server looks.
-const NoBaseline = pending.NoBaseline
+const NoBaseline = input.NoBaseline
 
 // Execution says how approved statements are run. Every field may be left out.
 type Execution struct {

@@ -2,6 +2,9 @@ package gate
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/input"
@@ -9,27 +12,60 @@ import (
 	"ddlgate/internal/pending"
 )
 
-// findPending sets the folders beside other tools' tables and the journal. The caller closes the journal.
-func findPending(ctx context.Context, c command, client *cluster.Client, folders []*input.Folder) (*pending.Work, error) {
+// findPending sets the folders beside the journal and other tools' tables. The caller closes the journal.
+func findPending(ctx context.Context, c command, client *cluster.Client, folders []*input.Folder) (_ *pending.Work, err error) {
 	o := pending.Options{Baseline: c.live.Baseline, HistoryTable: c.live.HistoryTable, Start: inspect.Session(&client.Server, c.options)}
 	readHistory := pending.ReadHistory
 	if c.execution != nil {
-		readHistory = pending.RefuseTracked
+		if err := refuseSeveralHistories(folders); err != nil {
+			return nil, err
+		}
+		if readHistory = pending.RefuseTracked; c.live.UpdateHistory {
+			readHistory = pending.UpdateHistory
+		}
 	}
+	// The journal comes first: the run that holds it may be writing the tool's table.
+	notes := &pending.Notes{}
+	j, err := openJournal(ctx, c, client, pending.ScopeOf(folders, o.Start.Database), notes)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			j.Close()
+		}
+	}()
 	history, err := readHistory(ctx, client, folders, o)
 	if err != nil {
 		return nil, err
 	}
-	j, err := openJournal(ctx, c, client, pending.ScopeOf(folders, o.Start.Database), &history.Notes)
+	history.Notices = append(notes.Notices, history.Notices...)
+	work, err := pending.Find(ctx, folders, history, j, o)
+	if err != nil || c.status {
+		return work, err
+	}
+	if err = work.RefuseRewritten(ctx); err == nil && work.Recorder != nil {
+		err = work.Recorder.Check(work)
+	}
 	if err != nil {
 		return nil, err
 	}
-	work, err := pending.Find(ctx, folders, history, j, o)
-	if err == nil {
-		err = j.Commit()
+	return work, j.Commit()
+}
+
+// refuseSeveralHistories keeps apply from running an archive, or both variants of a schema, because they lie in one folder.
+func refuseSeveralHistories(folders []*input.Folder) error {
+	within := map[string][]string{}
+	for _, folder := range folders {
+		if folder.Within != "" && slices.ContainsFunc(folder.Files, func(file *input.File) bool { return file.Judged }) {
+			within[folder.Within] = append(within[folder.Within], folder.Dir)
+		}
 	}
-	if err != nil {
-		j.Close()
+	for _, folder := range folders {
+		if dirs := within[folder.Within]; len(dirs) > 1 {
+			return fmt.Errorf("%s holds %d histories: %s. Which are to run? Name those folders or their files, or list the others under exclude in .ddlgate.yml",
+				folder.Within, len(dirs), strings.Join(dirs, ", "))
+		}
 	}
-	return work, err
+	return nil
 }

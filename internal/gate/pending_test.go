@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,7 +24,8 @@ func (p planner) withFolder(files ...string) planner {
 
 func (p planner) write(files ...string) {
 	for pair := range slices.Chunk(files, 2) {
-		if err := os.WriteFile(filepath.Join(p.options.Paths[0], pair[0]), []byte(pair[1]), 0o600); err != nil {
+		path := filepath.Join(p.options.Paths[0], pair[0])
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(pair[1]), 0o600)); err != nil {
 			p.t.Fatal(err)
 		}
 	}
@@ -147,9 +149,20 @@ func TestHistoryOfLiquibase(t *testing.T) {
 		"2_more.sql", head+"--changeset dev:ttl\n"+riskyStep+"--changeset dev:note\n"+safeStep+"--rollback SELECT 1;\n",
 		"3_always.sql", head+"--changeset dev:again runAlways:true\n"+safeStep)
 	p.exec(createStep + `CREATE TABLE DATABASECHANGELOG (ID String, AUTHOR String, FILENAME String, ORDEREXECUTED UInt64, EXECTYPE String) ENGINE = MergeTree ORDER BY ID;
-INSERT INTO DATABASECHANGELOG VALUES ('create', 'dev', 'db/1_create.sql', 1, 'MARK_RAN'), ('ttl', 'dev', 'classpath:2_more.sql', 2, 'EXECUTED'),
+INSERT INTO DATABASECHANGELOG VALUES ('create', 'dev', './1_create.sql', 1, 'MARK_RAN'), ('ttl', 'dev', 'classpath:2_more.sql', 2, 'EXECUTED'),
   ('note', 'dev', 'elsewhere.sql', 3, 'EXECUTED'), ('again', 'dev', '3_always.sql', 4, 'RERAN')`)
 	p.pending("2_more.sql", "3_always.sql").exits(Approved, "skipped 1 file", "skipped 1 of the 2 statements")
+}
+
+func TestAChangesetInDoubtIsPending(t *testing.T) {
+	const changelog = "--liquibase formatted sql\n--changeset dev:1\nSELECT 1;"
+	p := modernPlanner(t).withFolder("v1/changelog.sql", changelog, "v2/changelog.sql", changelog)
+	p.exec("CREATE TABLE DATABASECHANGELOG ENGINE = Memory AS SELECT '1' AS ID, 'dev' AS AUTHOR, 'changelog.sql' AS FILENAME, 'EXECUTED' AS EXECTYPE")
+	p.pending("changelog.sql", "changelog.sql")
+	p.exec("INSERT INTO DATABASECHANGELOG VALUES ('1', 'dev', 'v1/changelog.sql', 'EXECUTED')")
+	if r := p.pending("changelog.sql"); !slices.Equal(r.Report.Pending, []string{filepath.Join(p.options.Paths[0], "v2", "changelog.sql")}) {
+		t.Error(r)
+	}
 }
 
 func TestAToolsOwnTablesAreNotMissing(t *testing.T) {

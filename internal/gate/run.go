@@ -36,6 +36,8 @@ type run struct {
 	// sent says that this run has given a statement to a server, and stopper is the one at which it stopped.
 	sent    bool
 	stopper *reports.Statement
+	// unrecorded says why the run stopped between files, at another tool's table.
+	unrecorded error
 	// expiries has the partitions of each table as they were before this run changed its TTL.
 	expiries map[parser.Name][]cluster.Partition
 }
@@ -123,19 +125,38 @@ func (r *run) execute(ctx context.Context) Result {
 	if r.stopper == nil && r.hooks.Approved != nil {
 		r.hooks.Approved(r.report)
 	}
-	for rest := r.work.Statements; len(rest) > 0 && r.stopper == nil; {
-		n := 1
-		for n < len(rest) && rest[n].File == rest[0].File {
-			n++
+	for _, m := range r.work.Migrations {
+		if r.stopper != nil || r.unrecorded != nil {
+			break
 		}
-		r.runFile(ctx, rest[:n])
-		rest = rest[n:]
+		if r.work.Recorder == nil {
+			r.runFile(ctx, m)
+		} else {
+			r.unrecorded = r.runAndRecord(ctx, m)
+		}
 	}
 	return r.finish(ctx, Approved)
 }
 
-func (r *run) runFile(ctx context.Context, file []*pending.Statement) {
-	if slices.ContainsFunc(file, (*pending.Statement).Recorded) && !slices.ContainsFunc(file, func(written *pending.Statement) bool { return written.Recorded() && !written.Submitted() }) && r.console == nil {
+// runAndRecord runs a file between the rows that another tool would write for it.
+func (r *run) runAndRecord(ctx context.Context, m *pending.Migration) error {
+	if !m.Skipped {
+		if err := r.work.Recorder.Begin(ctx, r.work, m); err != nil {
+			return fmt.Errorf("stopped before %s: %w", m.File.Path, err)
+		}
+		if r.runFile(ctx, m); r.stopper != nil {
+			return nil
+		}
+	}
+	if err := r.work.Recorder.Finish(ctx, r.work, m); err != nil {
+		return fmt.Errorf("%s has run, but is not recorded, so run this again before the other tool: %w", m.File.Path, err)
+	}
+	return nil
+}
+
+func (r *run) runFile(ctx context.Context, m *pending.Migration) {
+	file := m.Statements
+	if len(file) == 0 || r.console == nil && m.Submitted() && slices.ContainsFunc(file, (*pending.Statement).Recorded) {
 		for _, written := range file {
 			if !written.Recorded() {
 				r.rows[written][0].Outcome = reports.AlreadyDone

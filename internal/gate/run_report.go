@@ -40,6 +40,10 @@ func (r *run) finish(ctx context.Context, exit Exit) Result {
 		if r.work.Journal.Lasts() && r.stopper.Outcome != reports.Unknown {
 			r.report.Verdict += "; the same command goes on from there"
 		}
+	case r.unrecorded != nil:
+		if exit, r.report.Verdict = Unchecked, r.unrecorded.Error(); r.sent {
+			exit = Stopped
+		}
 	case summary == "":
 		r.report.Verdict = "applied: nothing is pending"
 	default:

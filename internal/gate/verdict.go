@@ -16,12 +16,41 @@ import (
 )
 
 // lint applies the rules that need no server.
-func lint(o *Options, folders []*input.Folder) Result {
+func lint(o *Options, folders []*input.Folder) (Result, error) {
+	baselines, err := input.Baselines(folders, o.Baseline)
+	if err != nil {
+		return Result{}, err
+	}
 	result := Result{Report: &reports.Report{Since: o.Since}}
 	for _, folder := range folders {
-		result.add(o, folder, folder.Lint(o))
+		for _, file := range folder.Files {
+			file.Judged = file.Judged && !file.UpTo(baselines[folder])
+		}
+		j := folder.Lint(o)
+		history := folder.History(baselines[folder], func(*input.File) (judged, applied bool) { return true, false })
+		j.Findings = append(j.Findings, rules.CheckFolder(history, folder.Rules(o))...)
+		result.add(o, folder, j)
+	}
+	return result, nil
+}
+
+// status is not approved while a host that may hold a history is unread.
+func status(work *pending.Work) Result {
+	result := Result{Status: &reports.Status{Files: work.Status(), Notices: slices.Concat(work.Notices, work.Unchecked)}}
+	if len(work.Unchecked) > 0 {
+		result.Exit = Unchecked
 	}
 	return result
+}
+
+func pendingFiles(rest *pending.Rest) []string {
+	names := []string{}
+	for _, file := range rest.Files {
+		if file.Folder.Dir != "" && len(file.Steps) > 0 {
+			names = append(names, file.Parsed.Name)
+		}
+	}
+	return names
 }
 
 // checkRules applies all rules to what the servers showed.
@@ -34,7 +63,8 @@ func checkRules(c command, server *cluster.Server, work *pending.Work, view *ins
 			config.Server = version
 		}
 		scripts := view.Scripts[folder]
-		result.add(c.options, folder, input.Judgement{Scripts: scripts, Findings: rules.Check(nil, scripts, config)})
+		findings := append(rules.Check(nil, scripts, config), rules.CheckFolder(work.History(folder), config)...)
+		result.add(c.options, folder, input.Judgement{Scripts: scripts, Findings: findings})
 	}
 	return result
 }

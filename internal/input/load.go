@@ -30,6 +30,8 @@ type Options struct {
 	Schema []string
 	// Since is a git revision. If it is set, only what changed since then is reported on.
 	Since string
+	// Baseline is, for lint, a file that counts as applied, with those before it.
+	Baseline string
 
 	Vars map[string]string
 	Env  func(string) (string, bool)
@@ -63,8 +65,14 @@ type Folder struct {
 	Config *config.File
 	// Dumps come before the Files, for the schema only.
 	Dumps, Files []*File
+	// Unread has the migrations that are no SQL. Their Parsed has only a name.
+	Unread []*File
+	// Within is the folder that was named, if this one was found in it.
+	Within string
 
 	syntax parser.Options
+	// later has the paths of the files after the last that was named, and gone those that only the merge base has.
+	later, gone []string
 	// With --since, baseFiles holds the files as the merge base had them, and untouched is left out of the report.
 	baseFiles map[string]source.Former
 	untouched untouched
@@ -79,6 +87,9 @@ type File struct {
 	Parsed *parser.File
 	// Script is the file on the schema that the earlier ones give, once the folder has been replayed.
 	Script *estimator.Script
+
+	// change is known with --since.
+	change rules.Change
 }
 
 // All returns the dumps, and then the files.
@@ -136,7 +147,7 @@ func newFolder(o *Options, found *source.Folder) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder := &Folder{Dir: found.Dir, Whole: found.Whole, Config: file}
+	folder := &Folder{Dir: found.Dir, Whole: found.Whole, Within: found.Within, later: found.Later, Config: file}
 	folder.syntax = parser.Options{Vars: map[string]string{}, Env: o.Env, Rollbacks: o.Rollbacks, Verbatim: o.Verbatim}
 	for name, value := range file.Vars {
 		// The environment beats the file.
@@ -162,6 +173,9 @@ func newFolder(o *Options, found *source.Folder) (*Folder, error) {
 		if o.Rollbacks && f.Named || !parser.ParseFileName(f.Path).Rollback {
 			folder.Files = append(folder.Files, &File{Path: f.Path, Judged: f.Named && !file.Excludes(f.Path)})
 		}
+	}
+	for _, path := range found.Unread {
+		folder.Unread = append(folder.Unread, &File{Path: path, Judged: !file.Excludes(path), Parsed: &parser.File{Name: path}})
 	}
 	return folder, nil
 }

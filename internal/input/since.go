@@ -3,6 +3,7 @@ package input
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,18 +49,30 @@ func narrow(o *Options, folders []*Folder) error {
 		if folder.Dir == "" {
 			return errors.New("--since compares files, so it cannot be used with --query or standard input")
 		}
-		for _, in := range folder.Files {
+		for _, in := range slices.Concat(folder.Files, folder.Unread) {
 			if in.Judged {
 				paths = append(paths, in.Path)
 			}
 		}
 	}
-	baseFiles, err := source.Since(o.Since, paths)
+	baseFiles, gone, err := source.Since(o.Since, paths)
 	if err != nil {
 		return fmt.Errorf("--since: %w", err)
 	}
 	for _, folder := range folders {
 		folder.baseFiles = baseFiles
+		for _, path := range gone {
+			if folder.Whole && filepath.Dir(source.Numbered(path)) == folder.Dir && !folder.Config.Excludes(path) {
+				folder.gone = append(folder.gone, path)
+			}
+		}
+		for _, in := range slices.Concat(folder.Files, folder.Unread) {
+			if former, existed := baseFiles[in.Path]; existed {
+				in.change, in.Judged = rules.Kept, !former.Same
+			} else if in.Judged {
+				in.change = rules.Added
+			}
+		}
 		folder.narrow(o)
 	}
 	return nil
@@ -77,13 +90,16 @@ func (folder *Folder) narrow(o *Options) {
 	for _, in := range folder.Files {
 		former, existed := folder.baseFiles[in.Path]
 		isNew := in.Judged && !existed
-		in.Judged = in.Judged && !former.Same
 		// Flyway runs all of a repeatable file again when any of it changes.
 		compare := in.Judged && existed && len(former.Data) <= maxBaseSize && !parser.ParseFileName(in.Path).Repeatable
 		now.Files = append(now.Files, &File{Path: in.Path, Judged: compare, Parsed: in.Parsed})
 		if compare {
 			edited = true
-			then.Files = append(then.Files, &File{Path: in.Path, Judged: true, Parsed: parser.Parse(former.Name, former.Data, folder.syntax)})
+			base := parser.Parse(former.Name, former.Data, folder.syntax)
+			then.Files = append(then.Files, &File{Path: in.Path, Judged: true, Parsed: base})
+			if !slices.Equal(forwardTokens(base), forwardTokens(in.Parsed)) {
+				in.change = rules.Edited
+			}
 		} else if !isNew {
 			then.Files = append(then.Files, &File{Path: in.Path, Parsed: in.Parsed})
 		}
@@ -91,6 +107,18 @@ func (folder *Folder) narrow(o *Options) {
 	if edited {
 		folder.untouched = compareJudgements(then.lintAnew(o), now.lintAnew(o))
 	}
+}
+
+// forwardTokens returns what a file runs, without its comments and layout.
+func forwardTokens(file *parser.File) (tokens []string) {
+	for _, st := range file.Statements {
+		for token := range parser.Tokens(st.SQL + "\n;") {
+			if token.Kind != parser.TokenComment && !st.Rollback {
+				tokens = append(tokens, token.Text)
+			}
+		}
+	}
+	return tokens
 }
 
 // wording names a statement or a comment by what an edit elsewhere in its file leaves alone.

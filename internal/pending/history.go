@@ -18,6 +18,11 @@ import (
 // History is what other migration tools have recorded of the folders.
 type History struct {
 	Notes
+	// Recorder is set where the run is to keep the tool's table up to date.
+	Recorder *Recorder
+
+	// tables has what was read for each folder whose tool has a table.
+	tables map[*input.Folder]toolTable
 	// applied says, for each file that has run, which table says so.
 	applied map[*input.File]string
 	// changesets holds the statements that have run, in files that are not finished.
@@ -28,17 +33,25 @@ type History struct {
 	toolTables []string
 }
 
+type toolTable struct {
+	record
+	copies []cluster.HistoryCopy
+}
+
 // ReadHistory reads the table of the tool that each folder belongs to.
 // A file that is named by itself is judged whatever such a table says.
 func ReadHistory(ctx context.Context, client *cluster.Client, folders []*input.Folder, o Options) (*History, error) {
-	h := &History{applied: map[*input.File]string{}, changesets: map[*parser.Statement]bool{}, unreported: map[*parser.Statement]bool{}}
+	h := &History{
+		tables: map[*input.Folder]toolTable{}, applied: map[*input.File]string{},
+		changesets: map[*parser.Statement]bool{}, unreported: map[*parser.Statement]bool{},
+	}
+	changelogs := changelogNames(folders)
 	for _, folder := range folders {
 		t := toolOf(folder)
 		if t == nil || !folder.Whole {
 			continue
 		}
-		// Another service's table would pass pending files for applied, so a database that was chosen is the only one.
-		table := o.historyTable(t, folder, func(st *parser.Statement) bool { return o.Start.Database == "default" && st.Definition != nil })
+		table := o.ownTable(client, t, folder)
 		copies, err := h.findCopies(ctx, client, folder, t, table, o)
 		switch {
 		case err != nil:
@@ -55,10 +68,17 @@ func ReadHistory(ctx context.Context, client *cluster.Client, folders []*input.F
 			if err != nil {
 				return nil, err
 			}
-			h.markApplied(folder, r, where+" on "+host)
+			h.tables[folder] = toolTable{r, copies}
+			h.markApplied(folder, r, where+" on "+host, changelogs)
 		}
 	}
 	return h, nil
+}
+
+// ownTable looks only where the folder's own table can be. Another service's would pass
+// pending files for applied, so a database that was chosen is the only one.
+func (o Options) ownTable(client *cluster.Client, t *tool, folder *input.Folder) cluster.HistoryTable {
+	return o.historyTable(client, t, folder, func(st *parser.Statement) bool { return o.Start.Database == "default" && st.Definition != nil })
 }
 
 // RefuseTracked keeps apply off a folder that another tool tracks: each would repeat the other's work.
@@ -70,30 +90,38 @@ func RefuseTracked(ctx context.Context, client *cluster.Client, folders []*input
 		if t == nil {
 			continue
 		}
-		table := o.historyTable(t, folder, func(st *parser.Statement) bool { return st.Kind != parser.Select })
+		table := o.historyTable(client, t, folder, func(st *parser.Statement) bool { return st.Kind != parser.Select })
 		copies, err := h.findCopies(ctx, client, folder, t, table, o)
 		if err != nil {
 			return nil, err
 		}
 		if len(copies) > 0 {
+			advice := "keep running them with that tool"
+			if writers[t.name] != nil {
+				advice = "add --update-history to record them there, or " + advice
+			}
 			return nil, fmt.Errorf("the migrations in %s are tracked by %s (%s on %s), which would not learn of what apply runs; "+
-				"keep running them with that tool, and gate it with `ddlgate plan %[1]s` just before", folder.Dir, t.name, copies[0].Table, copies[0].Host.Address())
+				"%s, and gate it with `ddlgate plan %[1]s` just before", folder.Dir, t.name, copies[0].Table, copies[0].Host.Address(), advice)
 		}
 	}
 	return h, nil
 }
 
 func toolOf(folder *input.Folder) *tool {
-	at := slices.IndexFunc(tools, func(t *tool) bool { return slices.ContainsFunc(folder.Files, t.owns) })
-	if at < 0 || folder.Dir == "" {
+	name := folder.Tool()
+	at := slices.IndexFunc(tools, func(t *tool) bool { return t.name == name })
+	if at < 0 {
 		return nil
 	}
 	return tools[at]
 }
 
 // historyTable says where to look: in the current database, and then in those of the statements that count.
-func (o Options) historyTable(t *tool, folder *input.Folder, counts func(*parser.Statement) bool) cluster.HistoryTable {
+func (o Options) historyTable(client *cluster.Client, t *tool, folder *input.Folder, counts func(*parser.Statement) bool) cluster.HistoryTable {
 	table := t.table
+	if t.name == parser.GolangMigrate {
+		o.HistoryTable = cmp.Or(o.HistoryTable, client.Options().Migrate.Table)
+	}
 	if database, name, qualified := strings.Cut(o.HistoryTable, "."); qualified {
 		table.Name, table.Databases = name, []string{database}
 		return table
@@ -211,17 +239,17 @@ func (r record) describe(other record) string {
 	return strings.Join(facts, " ")
 }
 
-func (h *History) markApplied(folder *input.Folder, r record, where string) {
+func (h *History) markApplied(folder *input.Folder, r record, where string, changelogs map[*input.File][]string) {
 	if r.failed != "" {
 		h.Notice("by %s, version %s was left half done: it is judged again, but the tool will not go on until that is repaired", where, r.failed)
 	}
-	known := func(in *input.File) bool { return versionOf(parser.ParseFileName(in.Path).Version) == r.upTo }
+	known := func(in *input.File) bool { return fileVersion(in) == r.upTo }
 	if r.applied == nil && r.upTo != "" && !slices.ContainsFunc(folder.Files, known) {
 		h.Notice("%s has version %s, which is no file in %s: check that this is the folder's own table", where, r.upTo, folder.Dir)
 	}
-	for _, in := range folder.Files {
-		done := r.changesets(in)
-		applied := len(done) > 0 && len(done) == len(in.Parsed.Statements) || r.hasFile(in) && !hasChangesets(in)
+	for _, in := range slices.Concat(folder.Files, folder.Unread) {
+		done := r.changesets(in, changelogs[in])
+		applied := len(done) > 0 && len(done) == len(in.Parsed.Statements) || r.hasFile(in) && in.Parsed.Tool != parser.Liquibase
 		if applied {
 			h.applied[in] = "by " + where
 		}
@@ -237,8 +265,4 @@ func (h *History) markApplied(folder *input.Folder, r record, where string) {
 			}
 		}
 	}
-}
-
-func hasChangesets(in *input.File) bool {
-	return slices.ContainsFunc(in.Parsed.Statements, func(st *parser.Statement) bool { return st.Changeset != "" })
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ddlgate/internal/classify"
+	"ddlgate/internal/input"
 	"ddlgate/internal/source"
 
 	"crypto/sha256"
@@ -108,6 +109,9 @@ func (n *names) ofFile(file string, statements []*Statement) string {
 
 // refuseMoved refuses a file that has taken in the statements of one that has run and is gone, if to run them again would change data.
 func (n *names) refuseMoved(file string, statements []*Statement) error {
+	if len(n.goneFrom(n.inProject(file).root)) == 0 {
+		return nil
+	}
 	for i, first := range statements {
 		if first.Submitted() {
 			continue
@@ -117,7 +121,7 @@ func (n *names) refuseMoved(file string, statements []*Statement) error {
 				if gone.name != first.Key.File && repeats(statements[i:], gone.ran) {
 					return fmt.Errorf("%s has the statements of %s, which has run and is gone. If it was renamed, give it its old name back. "+
 						"If files were squashed into this one, say --baseline %s once, and put new statements in a later file. "+
-						"If they are to run again, say --baseline %s", first.Place(), gone.name, filepath.Base(file), NoBaseline)
+						"If they are to run again, say --baseline %s", first.Place(), gone.name, filepath.Base(file), input.NoBaseline)
 				}
 			}
 		}

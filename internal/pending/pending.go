@@ -2,14 +2,16 @@
 package pending
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"ddlgate/internal/classify"
 	"ddlgate/internal/source"
+	"ddlgate/rules"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
@@ -19,9 +21,6 @@ import (
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
-
-// NoBaseline is the Options.Baseline which says that no file has been applied, however the server looks.
-const NoBaseline = "none"
 
 // Options holds the operator's word on what is applied.
 type Options struct {
@@ -62,127 +61,166 @@ type Work struct {
 	Options Options
 	Folders []*input.Folder
 	Journal *journal.Journal
-	// Statements has every statement of the judged files that are not applied as a whole, in order.
+	// Migrations has the judged files that ddlgate can read, in order.
+	Migrations []*Migration
+	// Statements has every statement of those that are not applied as a whole.
 	Statements []*Statement
 	// Baselined has the journal's names of the files up to Options.Baseline.
 	Baselined []string
+	// Recorder is nil unless another tool's table is to be kept up to date.
+	Recorder *Recorder
 
-	history *History
+	history   *History
+	names     *names
+	baselines map[*input.Folder]string
 	// skipped holds the judged files that a tool or a baseline has as applied.
 	skipped     map[*input.File]bool
 	byStatement map[*parser.Statement]*Statement
 }
 
-// Find replays the folders, and names each statement for the journal. It refuses one that was edited after it ran.
+// Migration is a file or a text.
+type Migration struct {
+	Folder *input.Folder
+	File   *input.File
+	// Name is the journal's for a file.
+	Name string
+	// Skipped says that a tool or a baseline has the file as applied. It then has no Statements.
+	Skipped    bool
+	Statements []*Statement
+	// Edited says how it differs from what has run.
+	Edited error
+}
+
+// Submitted reports whether nothing of the file is left to submit.
+func (m *Migration) Submitted() bool {
+	return !slices.ContainsFunc(m.Statements, func(s *Statement) bool { return s.Recorded() && !s.Submitted() })
+}
+
+// Find replays the folders, and names each statement for the journal.
 func Find(ctx context.Context, folders []*input.Folder, history *History, j *journal.Journal, o Options) (*Work, error) {
-	w := &Work{
-		Notes: history.Notes, Options: o, Folders: folders, Journal: j,
-		history: history, skipped: map[*input.File]bool{}, byStatement: map[*parser.Statement]*Statement{},
+	baselines, err := input.Baselines(folders, o.Baseline)
+	if err != nil {
+		return nil, err
 	}
-	names := newNames(j)
-	hasBaseline := func(folder *input.Folder) bool { return baselineFile(folder, o.Baseline) != "" }
-	if o.Baseline != "" && o.Baseline != NoBaseline && !slices.ContainsFunc(folders, hasBaseline) {
-		return nil, fmt.Errorf("--baseline %s is no file in the folders that were named", o.Baseline)
+	w := &Work{
+		Notes: history.Notes, Options: o, Folders: folders, Journal: j, Recorder: history.Recorder, history: history, names: newNames(j),
+		baselines: baselines, skipped: map[*input.File]bool{}, byStatement: map[*parser.Statement]*Statement{},
 	}
 	for _, folder := range folders {
-		w.skipApplied(folder, names)
+		w.skipApplied(folder)
 		folder.Replay(o.Start)
-		if err := w.addFolder(ctx, folder, names, o.Baseline == NoBaseline || hasBaseline(folder)); err != nil {
+		if err := w.addFolder(ctx, folder); err != nil {
 			return nil, err
 		}
 	}
 	return w, nil
 }
 
+// RefuseRewritten refuses a history in which what has run was edited, or moved into another file.
+func (w *Work) RefuseRewritten(ctx context.Context) error {
+	for _, m := range w.Migrations {
+		if err := cmp.Or(context.Cause(ctx), m.Edited); err != nil {
+			return err
+		}
+		if m.File.Path != "" && w.Options.Baseline != input.NoBaseline {
+			if err := w.names.refuseMoved(m.File.Path, recordedOf(m.Statements)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func recordedOf(statements []*Statement) []*Statement {
+	return slices.DeleteFunc(slices.Clone(statements), func(s *Statement) bool { return s.Digest == "" })
+}
+
+// History returns a folder as the rules on files see it. What ddlgate itself has applied is of no more interest.
+func (w *Work) History(folder *input.Folder) *rules.Folder {
+	return folder.History(w.baselines[folder], func(file *input.File) (judged, applied bool) {
+		if w.history.applied[file] != "" {
+			return true, true
+		}
+		if file.Script == nil {
+			return !w.skipped[file], false
+		}
+		pending := func(step *estimator.Step) bool {
+			s := w.Of(step)
+			return s != nil && s.Recorded() && !s.Submitted()
+		}
+		return slices.ContainsFunc(file.Script.Steps, pending), false
+	})
+}
+
 // Of returns the statement that a step is, or runs in place of. It is nil for one that is not judged.
 func (w *Work) Of(step *estimator.Step) *Statement { return w.byStatement[step.Written().Statement] }
 
-// baselineFile finds a file of the folder by its path, or by its bare name.
-func baselineFile(folder *input.Folder, name string) string {
-	if folder.Dir == "" || name == "" || name == NoBaseline {
-		return ""
-	}
-	path := filepath.Join(folder.Dir, filepath.Base(name))
-	inFolder, err := os.Stat(path)
-	if err != nil || inFolder.IsDir() {
-		return ""
-	}
-	if named, err := os.Stat(name); name == filepath.Base(name) || err == nil && os.SameFile(named, inFolder) {
-		return path
-	}
-	return ""
-}
-
 // skipApplied takes out the files that count as applied as a whole, and says so.
-func (w *Work) skipApplied(folder *input.Folder, names *names) {
-	baseline := baselineFile(folder, w.Options.Baseline)
+func (w *Work) skipApplied(folder *input.Folder) {
+	baseline, names := w.baselines[folder], w.names
 	var reasons []string
 	files := map[string][]string{}
-	for _, file := range folder.Files {
+	for _, file := range slices.Concat(folder.Unread, folder.Files) {
 		why := w.history.applied[file]
 		switch {
-		case baseline != "" && source.Compare(file.Path, baseline) <= 0:
+		case file.UpTo(baseline):
 			why, w.Baselined = "up to --baseline "+filepath.Base(baseline), append(w.Baselined, names.inProject(file.Path).name)
 		case why == "" && file.Path != "" && slices.ContainsFunc(names.known(file.Path), w.Journal.Baselined):
 			why = "by the journal's baseline"
 		}
 		if why != "" && file.Judged {
-			w.skipped[file], reasons, files[why] = true, distinct.Append(reasons, why), append(files[why], filepath.Base(file.Path))
+			w.skipped[file], reasons, files[why] = true, distinct.Append(reasons, why), append(files[why], strings.TrimPrefix(file.Path, folder.Dir+string(filepath.Separator)))
 		}
 	}
 	for _, why := range reasons {
-		list := files[why][0]
-		if n := len(files[why]); n > 1 {
-			list += " to " + files[why][n-1]
+		list := slices.MinFunc(files[why], source.Compare)
+		if len(files[why]) > 1 {
+			list += " to " + slices.MaxFunc(files[why], source.Compare)
 		}
 		w.Notice("skipped %s in %s, applied %s: %s", amount.Of(len(files[why]), "file"), folder.Dir, why, list)
 	}
 }
 
-// addFolder adds the statements of a folder. vouched says that the operator has told which of its files are applied.
-func (w *Work) addFolder(ctx context.Context, folder *input.Folder, names *names, vouched bool) error {
+func (w *Work) addFolder(ctx context.Context, folder *input.Folder) error {
 	var texts []*Statement
-	unrecorded := folder.Dir != "" && !vouched
+	// The operator's word, or a tool's table, explains files that the journal lacks.
+	_, tracked := w.history.tables[folder]
+	unrecorded := folder.Dir != "" && !tracked && w.baselines[folder] == "" && w.Options.Baseline != input.NoBaseline
 	for _, file := range folder.Files {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		unrecorded = unrecorded && len(names.known(file.Path)) == 0
-		if !file.Judged || w.skipped[file] {
+		if unrecorded = unrecorded && len(w.names.known(file.Path)) == 0; !file.Judged {
 			continue
 		}
-		recorded := w.addFile(folder, file, unrecorded)
+		m := &Migration{Folder: folder, File: file, Skipped: w.skipped[file]}
+		if w.Migrations = append(w.Migrations, m); !m.Skipped {
+			w.addStatements(m, unrecorded)
+		}
+		recorded := recordedOf(m.Statements)
 		if file.Path == "" {
 			texts = append(texts, recorded...)
-			continue
+		} else if m.Name = w.names.ofFile(file.Path, recorded); !m.Skipped {
+			m.Edited = w.identify(recorded, m.Name, file.Parsed)
 		}
-		name := names.ofFile(file.Path, recorded)
-		if err := w.identify(recorded, name, file.Parsed); err != nil {
-			return err
-		}
-		if w.Options.Baseline != NoBaseline {
-			if err := names.refuseMoved(file.Path, recorded); err != nil {
-				return err
-			}
+		if m.Edited != nil && len(file.Parsed.Unfilled) > 0 {
+			return fmt.Errorf("%s has run, and cannot be checked against the journal while %s has no value; fill it with --var %[2]s=VALUE", file.Path, file.Parsed.Unfilled[0].Name)
 		}
 	}
 	if texts == nil {
 		return nil
 	}
-	return w.identify(texts, names.ofText(texts), texts[0].File.Parsed)
+	return w.identify(texts, w.names.ofText(texts), texts[0].File.Parsed)
 }
 
-// addFile returns those of the file's statements that the journal records.
-func (w *Work) addFile(folder *input.Folder, file *input.File, unrecorded bool) (recorded []*Statement) {
-	for _, step := range file.Script.Steps {
-		s := &Statement{Folder: folder, File: file, Step: step, Index: len(w.Statements), Unrecorded: unrecorded, journal: w.Journal}
-		w.Statements, w.byStatement[step.Statement] = append(w.Statements, s), s
+func (w *Work) addStatements(m *Migration, unrecorded bool) {
+	for _, step := range m.File.Script.Steps {
+		s := &Statement{Folder: m.Folder, File: m.File, Step: step, Index: len(w.Statements), Unrecorded: unrecorded, journal: w.Journal}
+		w.Statements, m.Statements, w.byStatement[step.Statement] = append(w.Statements, s), append(m.Statements, s), s
 		if !classify.ChangesSession(step.Statement) {
 			s.Digest = journal.Digest(step.File, step.Statement, step.Session.Database)
-			recorded = append(recorded, s)
 		}
 	}
-	return recorded
 }
 
 // identify gives statements their keys, and holds them against what has run under those.
@@ -195,10 +233,7 @@ func (w *Work) identify(statements []*Statement, name string, file *parser.File)
 			continue
 		}
 		const cure = "Put it back, and make the change in a new file. If this is another project, --database or --var, give it a --project or a --journal of its own"
-		switch {
-		case len(file.Unfilled) > 0:
-			return fmt.Errorf("%s has run, and cannot be checked against the journal while %s has no value; fill it with --var %[2]s=VALUE", file.Name, file.Unfilled[0].Name)
-		case a.Statement > len(statements):
+		if a.Statement > len(statements) {
 			return fmt.Errorf("%s has lost a statement that has run, at line %d then. %s", file.Name, a.Line, cure)
 		}
 		return fmt.Errorf("%s is not the statement that ran in its place, at line %d then: it was edited after it ran. %s", statements[a.Statement-1].Place(), a.Line, cure)

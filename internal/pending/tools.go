@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"ddlgate/internal/input"
 
@@ -18,10 +19,8 @@ import (
 
 // tool is a migration tool that records in a table what it has applied.
 type tool struct {
-	name  string
+	name  parser.Tool
 	table cluster.HistoryTable
-	// owns tells the tool's files by their name or their marks.
-	owns func(*input.File) bool
 	// read gives the state that the table's rows record.
 	read func([]cluster.Row) record
 }
@@ -34,43 +33,36 @@ type record struct {
 	upTo string
 	// failed is a version that was left half done.
 	failed string
+	// at says when a version was last applied or rolled back, where the table has that.
+	at map[string]time.Time
+	// sequence is that of golang-migrate's last row.
+	sequence uint64
 }
 
-func marked(pattern string) func(*input.File) bool {
-	mark := lazy.Regexp(`(?im)^\s*--\s*` + pattern)
-	return func(in *input.File) bool { return mark().MatchString(in.Parsed.Source) }
-}
-
-func named(pattern string) func(*input.File) bool {
-	name := lazy.Regexp(pattern)
-	return func(in *input.File) bool { return name().MatchString(filepath.Base(in.Path)) }
-}
-
-// tools are in the order in which a folder is tried: marks say more than names.
 var tools = []*tool{{
-	name: "goose", owns: marked(`\+goose\s+up`), read: readGoose,
+	name: parser.Goose, read: readGoose,
 	table: cluster.HistoryTable{
 		Name: "goose_db_version", Needs: []string{"version_id", "is_applied", "tstamp"},
 		Columns: "toString(version_id) AS _version, is_applied AS _applied, toUnixTimestamp(toDateTime(tstamp)) AS _order",
 	},
 }, {
-	name: "dbmate", owns: marked(`migrate:up`), read: readGoose,
+	name: parser.Dbmate, read: readGoose,
 	table: cluster.HistoryTable{
 		Name: "schema_migrations", Needs: []string{"version", "applied", "ts"},
 		Columns: "version AS _version, applied AS _applied, toUnixTimestamp(toDateTime(ts)) AS _order",
 	},
 }, {
-	name: "Liquibase", owns: marked(`liquibase\s+formatted`), read: readLiquibase,
+	name: parser.Liquibase, read: readLiquibase,
 	table: cluster.HistoryTable{
 		Name: "DATABASECHANGELOG", Needs: []string{"ID", "AUTHOR", "FILENAME", "EXECTYPE"}, Columns: "ID, AUTHOR, FILENAME, EXECTYPE",
 	},
 }, {
-	name: "golang-migrate", owns: named(`^\d+_.*\.up\.sql$`), read: readMigrate,
+	name: parser.GolangMigrate, read: readMigrate,
 	table: cluster.HistoryTable{
 		Name: "schema_migrations", Needs: []string{"version", "dirty", "sequence"}, Columns: "version, dirty, sequence",
 	},
 }, {
-	name: "Flyway", owns: named(`^(V\d[\d._]*|R)__`), read: readFlyway,
+	name: parser.Flyway, read: readFlyway,
 	table: cluster.HistoryTable{
 		Name: "flyway_schema_history", Needs: []string{"installed_rank", "version", "type", "script", "checksum", "success"},
 		Columns: "installed_rank, version, type, script, checksum, success",
@@ -86,6 +78,8 @@ func versionOf(text string) string {
 	return version
 }
 
+func fileVersion(file *input.File) string { return versionOf(parser.ParseFileName(file.Path).Version) }
+
 func compareVersions(a, b string) int { return parser.CompareFiles("V"+a+"__.sql", "V"+b+"__.sql") }
 
 // readGoose also serves dbmate. The last row of a version counts; within one second, a rollback is the later.
@@ -93,9 +87,11 @@ func readGoose(rows []cluster.Row) record {
 	slices.SortStableFunc(rows, func(a, b cluster.Row) int {
 		return cmp.Or(cmp.Compare(a.Int("_order"), b.Int("_order")), cmp.Compare(b.Int("_applied"), a.Int("_applied")))
 	})
-	r := record{applied: map[string]bool{}}
+	r := record{applied: map[string]bool{}, at: map[string]time.Time{}}
 	for _, row := range rows {
-		r.set(versionOf(row.String("_version")), row.Bool("_applied"))
+		version := versionOf(row.String("_version"))
+		r.set(version, row.Bool("_applied"))
+		r.at[version] = row.Time("_order")
 	}
 	// goose starts its table with this, wherever it connects first.
 	r.set("0", false)
@@ -114,6 +110,13 @@ func readMigrate(rows []cluster.Row) (r record) {
 		return r
 	}
 	last := slices.MaxFunc(rows, func(a, b cluster.Row) int { return cmp.Compare(a.Uint("sequence"), b.Uint("sequence")) })
+	r.sequence, r.at = last.Uint("sequence"), map[string]time.Time{}
+	for _, row := range rows {
+		// The sequence is a time in nanoseconds.
+		if at := time.Unix(0, row.Int("sequence")).UTC(); !row.Bool("dirty") && at.After(r.at[row.String("version")]) {
+			r.at[row.String("version")] = at
+		}
+	}
 	if last.Int("version") >= 0 {
 		r.upTo = last.String("version")
 	}
@@ -160,8 +163,7 @@ func readLiquibase(rows []cluster.Row) record {
 	r := record{applied: map[string]bool{}}
 	for _, row := range rows {
 		if kind := row.String("EXECTYPE"); kind != "FAILED" && kind != "SKIPPED" {
-			file := path.Base(strings.ReplaceAll(strings.TrimPrefix(row.String("FILENAME"), "classpath:"), `\`, "/"))
-			r.applied[file+" "+row.String("AUTHOR")+":"+row.String("ID")] = true
+			r.applied[changelogPath(row.String("FILENAME"))+" "+row.String("AUTHOR")+":"+row.String("ID")] = true
 		}
 	}
 	return r
@@ -169,8 +171,7 @@ func readLiquibase(rows []cluster.Row) record {
 
 // hasFile reports whether a tool that tracks whole files has applied this one.
 func (r record) hasFile(in *input.File) bool {
-	name := parser.ParseFileName(in.Path)
-	version := versionOf(name.Version)
+	name, version := parser.ParseFileName(in.Path), fileVersion(in)
 	switch {
 	case name.Repeatable:
 		return r.applied[filepath.Base(in.Path)+" "+flywayChecksum(in.Parsed.Source)]
@@ -185,18 +186,47 @@ var (
 	rerun       = lazy.Regexp(`(?im)^\s*--\s*changeset\s+"?([^":]+)"?:\s*"?([^\s"]+).*\s(?:runAlways|runOnChange):true`)
 )
 
+func changelogPath(name string) string {
+	return strings.TrimPrefix(path.Clean(strings.ReplaceAll(strings.TrimPrefix(name, "classpath:"), `\`, "/")), "/")
+}
+
+// changelogNames returns what Liquibase may call each of its files: the logical path, or else the path from any folder above it.
+// A name that fits two files of the run is left out, since a changeset is rather judged again than skipped in doubt.
+func changelogNames(folders []*input.Folder) map[*input.File][]string {
+	names, fits := map[*input.File][]string{}, map[string]int{}
+	for _, folder := range folders {
+		for _, file := range folder.Files {
+			if file.Parsed.Tool != parser.Liquibase {
+				continue
+			}
+			if m := logicalPath().FindStringSubmatch(file.Parsed.Source); m != nil {
+				names[file] = []string{changelogPath(m[1])}
+				continue
+			}
+			absolute, _ := filepath.Abs(file.Path)
+			for name := changelogPath(absolute); name != ""; _, name, _ = strings.Cut(name, "/") {
+				names[file] = append(names[file], name)
+				fits[name]++
+			}
+		}
+	}
+	for file := range names {
+		names[file] = slices.DeleteFunc(names[file], func(name string) bool { return fits[name] > 1 })
+	}
+	return names
+}
+
 // changesets returns the statements of a Liquibase file whose changesets have run, and will not run again.
-func (r record) changesets(in *input.File) (applied []*parser.Statement) {
-	file := filepath.Base(in.Path)
-	if m := logicalPath().FindStringSubmatch(in.Parsed.Source); m != nil {
-		file = path.Base(m[1])
+func (r record) changesets(in *input.File, names []string) (applied []*parser.Statement) {
+	if len(names) == 0 {
+		return nil
 	}
 	again := map[string]bool{}
 	for _, m := range rerun().FindAllStringSubmatch(in.Parsed.Source, -1) {
 		again[m[1]+":"+m[2]] = true
 	}
 	for _, st := range in.Parsed.Statements {
-		if st.Changeset != "" && r.applied[file+" "+st.Changeset] && !again[st.Changeset] {
+		if slices.ContainsFunc(names, func(name string) bool { return r.applied[name+" "+st.Changeset] }) && !again[st.Changeset] {
 			applied = append(applied, st)
 		}
 	}

@@ -25,6 +25,12 @@ type Folder struct {
 	Whole bool
 	// Files are in the order in which they run. They end with the last one that was named.
 	Files []File
+	// Later has the paths of the files that come after those.
+	Later []string
+	// Unread has the numbered migrations that are no SQL, where the folder was named.
+	Unread []string
+	// Within is the folder that was named, if this one was found by walking it.
+	Within string
 }
 
 // File is a migration file.
@@ -41,13 +47,16 @@ type finder struct {
 	named map[*Folder]map[string]int
 	// listed holds what a walk has already read.
 	listed map[string][]string
+	// unread holds each folder's migrations that are no SQL, and within the folder that is being walked.
+	unread map[string][]string
+	within string
 	count  int
 }
 
 // Find turns files, folders and globs into histories, in the order of first mention.
-// Each folder that holds .sql files is a history of its own.
+// Each folder that holds .sql files is a history of its own, but numbered folders belong to the one around them.
 func Find(paths []string) ([]*Folder, error) {
-	f := &finder{byDir: map[string]*Folder{}, named: map[*Folder]map[string]int{}, listed: map[string][]string{}}
+	f := &finder{byDir: map[string]*Folder{}, named: map[*Folder]map[string]int{}, listed: map[string][]string{}, unread: map[string][]string{}}
 	for _, path := range paths {
 		before := f.count
 		if err := f.add(path); err != nil {
@@ -73,9 +82,11 @@ func (f *finder) add(path string) error {
 	case err != nil:
 		return describe(path, err)
 	case info.IsDir():
-		return f.walk(filepath.Clean(path))
+		f.within = filepath.Clean(path)
+		return f.walk(f.within, f.within)
 	}
-	f.name(filepath.Clean(path), false)
+	dir, _ := historyOf(filepath.Clean(path))
+	f.name(filepath.Clean(path), dir, false)
 	return nil
 }
 
@@ -86,7 +97,7 @@ func (f *finder) addGlob(pattern string) error {
 	}
 	slices.SortFunc(matches, Compare)
 	for _, match := range matches {
-		if info, err := os.Stat(match); err != nil || info.IsDir() || isSQL(match) {
+		if info, err := os.Stat(match); err != nil || info.IsDir() || IsSQL(match) {
 			if err := f.add(match); err != nil {
 				return err
 			}
@@ -95,7 +106,18 @@ func (f *finder) addGlob(pattern string) error {
 	return nil
 }
 
-func isSQL(path string) bool { return strings.EqualFold(filepath.Ext(path), ".sql") }
+// IsSQL tells a file by its name.
+func IsSQL(path string) bool { return strings.EqualFold(filepath.Ext(path), ".sql") }
+
+// besideMigrations are the endings of what may be numbered like a migration, and is none: notes, checksums, data and backups.
+var besideMigrations = strings.Fields(`.md .txt .rst .adoc .html .pdf .png .svg .log .sum .sha1 .sha256 .md5 .hash .checksum .sig .conf .reference
+	.csv .tsv .jsonl .ndjson .parquet .gz .bak .old .orig .rej .swp .tmp .disabled .pyc ~ _test.go _snapshot.json`)
+
+func isUnread(name string) bool {
+	lower := strings.ToLower(name)
+	return parser.ParseFileName(name).Version != "" && !IsSQL(name) && !parser.ParseFileName(name).Rollback && !strings.Contains(lower, ".down.") &&
+		!slices.ContainsFunc(besideMigrations, func(ending string) bool { return strings.HasSuffix(lower, ending) })
+}
 
 // list returns a folder's .sql files and its subfolders. Links to folders are not followed.
 func (f *finder) list(dir string) (files, dirs []string, err error) {
@@ -103,16 +125,19 @@ func (f *finder) list(dir string) (files, dirs []string, err error) {
 	if err != nil {
 		return nil, nil, describe(dir, err)
 	}
+	var unread []string
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case name[0] == '.' || name == "node_modules":
 		case entry.IsDir():
 			dirs = append(dirs, filepath.Join(dir, name))
-		case isSQL(name) && (entry.Type().IsRegular() || isFileLink(filepath.Join(dir, name))):
+		case IsSQL(name) && (entry.Type().IsRegular() || isFileLink(filepath.Join(dir, name))):
 			files = append(files, filepath.Join(dir, name))
+		case isUnread(name):
+			unread = append(unread, filepath.Join(dir, name))
 		}
 	}
-	f.listed[dir] = files
+	f.listed[dir], f.unread[dir] = files, unread
 	return files, dirs, nil
 }
 
@@ -122,17 +147,30 @@ func isFileLink(path string) bool {
 	return err != nil || info.Mode().IsRegular()
 }
 
-func (f *finder) walk(dir string) error {
+// walk adds the files below a folder. history is the folder itself or, for a numbered one, that which holds it.
+func (f *finder) walk(dir, history string) error {
 	files, dirs, err := f.list(dir)
 	if err != nil {
 		return err
 	}
+	if dir != history {
+		f.unread[history] = append(f.unread[history], f.unread[dir]...)
+	}
 	for _, path := range files {
-		f.name(path, true)
+		if around, nested := historyOf(path); nested && dir == history {
+			f.name(path, around, true)
+		} else {
+			f.name(path, history, true)
+		}
 	}
 	slices.SortFunc(dirs, parser.CompareFiles)
 	for _, sub := range dirs {
-		if err := f.walk(sub); err != nil {
+		if parser.ParseFileName(sub).Version != "" {
+			err = f.walk(sub, history)
+		} else {
+			err = f.walk(sub, sub)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -151,8 +189,7 @@ func historyOf(path string) (dir string, nested bool) {
 	return dir, false
 }
 
-func (f *finder) name(path string, whole bool) {
-	dir, _ := historyOf(path)
+func (f *finder) name(path, dir string, whole bool) {
 	folder := f.byDir[dir]
 	if folder == nil {
 		// One folder may be spelled in two ways, and its files must not run twice.
@@ -167,7 +204,9 @@ func (f *finder) name(path string, whole bool) {
 		inside, _ := filepath.Rel(dir, path) // dir is a prefix of path
 		path = filepath.Join(folder.Dir, inside)
 	}
-	folder.Whole = folder.Whole || whole
+	if whole {
+		folder.Whole, folder.Within = true, cmp.Or(folder.Within, f.within)
+	}
 	f.count++
 	f.named[folder][path] = cmp.Or(f.named[folder][path], f.count)
 }
@@ -181,12 +220,16 @@ func (f *finder) siblings(folder *Folder) ([]string, error) {
 	if files, ok := f.listed[folder.Dir]; ok && !nested {
 		return files, nil
 	}
+	unread := f.unread[folder.Dir]
 	files, dirs, err := f.list(folder.Dir)
+	if unread != nil {
+		f.unread[folder.Dir] = unread // a walk has added those of the numbered folders
+	}
 	for _, dir := range dirs {
 		if nested && err == nil {
 			var inner []string
 			inner, _, err = f.list(dir)
-			files = append(files, slices.DeleteFunc(inner, func(path string) bool { _, ok := historyOf(path); return !ok })...)
+			files = append(files, slices.DeleteFunc(slices.Clone(inner), func(path string) bool { _, ok := historyOf(path); return !ok })...)
 		}
 	}
 	return files, err
@@ -205,8 +248,12 @@ func (f *finder) order(folder *Folder) error {
 	// A sort by name is cheap, and leaves the costlier one little to do.
 	slices.Sort(paths)
 	slices.SortFunc(paths, Compare)
-	for named[paths[len(paths)-1]] == 0 {
-		paths = paths[:len(paths)-1]
+	end := len(paths)
+	for named[paths[end-1]] == 0 {
+		end--
+	}
+	if paths, folder.Later = paths[:end], paths[end:]; folder.Whole {
+		folder.Unread = f.unread[folder.Dir]
 	}
 	if !folder.Whole {
 		keepGivenOrder(paths, named)
@@ -233,22 +280,27 @@ func keepGivenOrder(paths []string, named map[string]int) {
 	}
 }
 
-// Version returns the number of a migration: that of its file, or of its own folder.
-func Version(path string) string {
+// Numbered returns the part of a migration's path that carries its number: its own folder, or else all of it.
+func Numbered(path string) string {
 	if _, nested := historyOf(path); nested {
-		path = filepath.Dir(path)
+		return filepath.Dir(path)
 	}
-	return parser.ParseFileName(path).Version
+	return path
 }
 
-// Compare orders the files of one history as they run.
+// Version returns the number of a migration, or "".
+func Version(path string) string { return parser.ParseFileName(Numbered(path)).Version }
+
+// Compare orders the files of one history as they run: by the first name in which their paths differ.
 func Compare(a, b string) int {
-	x, _ := filepath.Split(a)
-	y, _ := filepath.Split(b)
-	if x != y {
-		return parser.CompareFiles(filepath.Clean(x), filepath.Clean(y))
+	for {
+		x, restA, _ := strings.Cut(a, string(filepath.Separator))
+		y, restB, _ := strings.Cut(b, string(filepath.Separator))
+		if x != y || restA == "" && restB == "" {
+			return parser.CompareFiles(x, y)
+		}
+		a, b = restA, restB
 	}
-	return parser.CompareFiles(a, b)
 }
 
 // Read returns a file's bytes, or just enough of them for the parser to refuse it as too large.

@@ -23,27 +23,52 @@ type Former struct {
 
 // Since returns what each file was where HEAD left the revision. A file that is new has no entry.
 // It compares the files on disk, so it does not matter whether a change is committed, staged or neither.
-func Since(revision string, files []string) (map[string]Former, error) {
+// gone has the numbered migrations that stood beside those files, and that nothing replaces.
+func Since(revision string, files []string) (formers map[string]Former, gone []string, err error) {
 	c := newCheckouts()
 	byRoot := map[string][]string{}
 	for _, file := range files {
 		root := c.locate(file).root
 		if root == "" {
-			return nil, fmt.Errorf("%s is not in a git repository", filepath.Dir(file))
+			return nil, nil, fmt.Errorf("%s is not in a git repository", filepath.Dir(file))
 		}
 		byRoot[root] = append(byRoot[root], file)
 	}
-	formers := map[string]Former{}
+	formers = map[string]Former{}
 	for _, root := range slices.Sorted(maps.Keys(byRoot)) {
 		b, err := readBase(repository(root), revision)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if err := b.compare(c, byRoot[root], formers); err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		gone = append(gone, b.gone(c, byRoot[root], formers)...)
+	}
+	return formers, gone, nil
+}
+
+func (b *base) gone(c *checkouts, files []string, formers map[string]Former) (gone []string) {
+	// local has each history's folder as the files spell it.
+	local, kept := map[string]string{}, map[string]bool{}
+	for _, file := range files {
+		history, _ := historyOf(c.locate(file).path)
+		local[history], _ = historyOf(file)
+		kept[formers[file].Name] = true
+	}
+	for id, names := range b.byIdentity {
+		for _, name := range names {
+			history, _ := historyOf(name)
+			if dir, ok := local[history]; ok && !kept[name] && id.version != "" && !id.rollback {
+				inside, _ := filepath.Rel(history, name) // history is a prefix of name
+				if _, err := os.Lstat(filepath.Join(dir, inside)); err != nil {
+					gone = append(gone, filepath.Join(dir, inside))
+				}
+			}
 		}
 	}
-	return formers, nil
+	slices.SortFunc(gone, Compare)
+	return gone
 }
 
 // base is the tree of the merge base.
@@ -83,7 +108,7 @@ func readBase(r repository, revision string) (*base, error) {
 		return nil, err
 	}
 	for file, blob := range b.files {
-		if isSQL(file) && !blob.link {
+		if IsSQL(file) && !blob.link {
 			history, id := identify(file)
 			b.histories[history], b.byIdentity[id] = true, append(b.byIdentity[id], file)
 		}
