@@ -97,7 +97,7 @@ func OpenTable(ctx context.Context, client *cluster.Client, l Location, lease Le
 }
 
 func (s *tableStore) take(ctx context.Context, lease Lease) (imported []string, err error) {
-	if err := s.prepare(ctx); err != nil {
+	if err := s.prepareSoon(ctx); err != nil {
 		return nil, err
 	}
 	if s.replicated && s.copies < 2 && s.addCopy(ctx) && s.copies < 2 && lease.Warn != nil {
@@ -145,8 +145,18 @@ func (s *tableStore) awaitFree(ctx context.Context, deadline time.Time, waiting 
 		if err := sleep(ctx, pause); err != nil {
 			return 0, err
 		}
-		if err := s.prepare(ctx); err != nil {
+		if err := s.prepareSoon(ctx); err != nil {
 			return 0, err
+		}
+	}
+}
+
+// prepareSoon bears with a replica that is just starting, or that has lost its Keeper session for a moment.
+func (s *tableStore) prepareSoon(ctx context.Context) error {
+	for began := time.Now(); ; {
+		err := s.prepare(ctx)
+		if !cluster.Interrupted(cluster.Code(err)) || time.Since(began) > silence || sleep(ctx, 100*time.Millisecond) != nil {
+			return err
 		}
 	}
 }

@@ -111,6 +111,9 @@ func eachKindOfTable(t *testing.T, definition, rows string, test func(t *testing
 			}
 			t.Parallel()
 			for _, n := range nodes {
+				chtest.Eventually(t, "the replica to start", func() bool {
+					return n.Int(t, "SELECT count() FROM system.replicas WHERE is_readonly AND database = '"+db+"'") == 0
+				})
 				if n.Replica == 1 {
 					n.Exec(t, "INSERT INTO "+db+".t "+rows)
 				}
@@ -150,6 +153,8 @@ func TestKilledConversionIsNotDone(t *testing.T) {
 				rows, _ := n.Query(t.Context(), "SELECT max(s) FROM "+p.database+".t")
 				return len(rows) == 1 && rows[0][0] == "bad"
 			})
+		}
+		for _, n := range nodes {
 			n.Exec(t, "ALTER TABLE "+p.database+".t UPDATE s = '8' WHERE id = 2 SETTINGS mutations_sync = 2")
 		}
 		p.apply(0, "m", asJSON).outcomes("done")
