@@ -22,7 +22,7 @@ const (
 	sendWithin = 6 * time.Second
 	silence    = 15 * time.Second
 	// flushAfter is how long a record that is not urgent waits for others.
-	flushAfter = 200 * time.Millisecond
+	flushAfter = time.Second
 	// patience is how long a write is tried again, and grace how long once the run is interrupted.
 	patience, grace = time.Minute, 3 * time.Second
 )
@@ -260,7 +260,7 @@ func (s *tableStore) flush(kind string) {
 // beat writes what waits, and shows other runs that this one is alive.
 func (s *tableStore) beat() {
 	defer close(s.done)
-	for sleep(s.ctx, flushAfter) == nil {
+	for sleep(s.ctx, flushAfter/4) == nil {
 		s.mu.Lock()
 		if s.waiting != nil && time.Since(s.queued) >= flushAfter || time.Since(s.written) >= heartbeat {
 			s.flush(kindWrite)

@@ -50,7 +50,4 @@ func BenchmarkBesideGoose(b *testing.B) {
 	b.ReportMetric(median(ours)/median(theirs), "ratio")
 	n.Exec(b, "SYSTEM FLUSH LOGS")
 	b.ReportMetric(float64(n.Int(b, "SELECT count() FROM system.query_log WHERE type = 'QueryStart' AND is_initial_query AND client_name LIKE '%ddlgate%'"))/float64(len(ours)), "queries")
-	for _, row := range n.Rows(b, "SELECT count(), round(avg(dateDiff('microsecond', query_start_time_microseconds, event_time_microseconds))/1000,1), round(avg(ProfileEvents['OSCPUVirtualTimeMicroseconds']+ProfileEvents['UserTimeMicroseconds'])/2000,1), substr(replaceRegexpAll(any(query), '\\\\s+', ' '),1,230) FROM system.query_log WHERE type != 'QueryStart' AND is_initial_query AND client_name != '' GROUP BY client_name LIKE '%ddlgate%', substr(replaceRegexpAll(query, '[0-9]|ddlgate-.*|VALUES.*', ''),1,200) ORDER BY sum(query_duration_ms) DESC LIMIT 24") {
-		fmt.Println(row)
-	}
 }
