@@ -7,6 +7,7 @@ import (
 
 	"ddlgate/internal/classify"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // Effect is what a statement does.
@@ -100,7 +101,8 @@ func (e *Effect) addCommand(s *Step, cmd *parser.Command) {
 	metadata := slices.Contains(metadataOps, cmd.Op)
 	e.Metadata = e.Metadata || metadata
 	for _, change := range changesOf(s, cmd) {
-		if !s.Table.MayHaveParts() && (metadata || change.Work != DeleteRows && change.Work != UpdateColumns) {
+		if !s.Table.MayHaveParts() && (metadata || change.Work != DeleteRows && change.Work != UpdateColumns &&
+			(change.Work != MaskRows || !s.Table.MayStoreData() && !s.Table.External())) {
 			continue
 		}
 		change.Command, change.Table = cmd, s.Target
@@ -254,30 +256,22 @@ func columnChanges(s *Step, cmd *parser.Command) []Change {
 
 func (e *Effect) addStatement(s *Step) {
 	st := s.Statement
-	drop := func(name parser.Name) {
-		name = s.Session.Resolve(name)
-		t := s.Before.Table(name)
-		if t != nil && t.MayStoreData() || t == nil && s.Before.Dropped(name) == nil {
-			e.Changes = append(e.Changes, Change{Work: DropParts, Table: name})
-		}
-	}
 	switch st.Kind {
 	case parser.DropTable, parser.DropView, parser.Truncate:
-		for _, name := range append([]parser.Name{st.Target}, st.Others...) {
+		for _, name := range append([]parser.Name{s.Target}, st.Others...) {
 			// An unknown view is taken for a plain one.
-			if !st.IfEmpty && !st.Temporary && (st.Kind != parser.DropView || s.Before.Table(s.Session.Resolve(name)) != nil) {
-				drop(name)
+			if name = s.Session.Resolve(name); !st.IfEmpty && (st.Kind != parser.DropView || s.Before.Table(name) != nil) {
+				e.discard(s, name, st.Kind == parser.Truncate)
 			}
 		}
 	case parser.DropDatabase, parser.TruncateDatabase:
 		e.Changes = append(e.Changes, Change{Work: DropParts, Table: s.Target})
-	case parser.CreateView:
-		if st.Replace && s.Table.Defined {
-			drop(st.Target)
-		}
-	case parser.CreateTable, parser.CreateMaterializedView:
+	case parser.CreateView, parser.CreateTable, parser.CreateMaterializedView:
 		if st.Replace && (st.Kind == parser.CreateTable || s.Table.Defined) {
-			drop(st.Target)
+			e.discard(s, s.Target, false)
+		}
+		if s.StartsReplacing() {
+			e.discard(s, s.Before.Behind(s.Result.Target), true)
 		}
 		if classify.Fills(st) && st.Query != nil && s.Result != s.Table {
 			e.Changes, e.Waits = append(e.Changes, Change{Work: Backfill, Table: s.Target}), true
@@ -287,4 +281,21 @@ func (e *Effect) addStatement(s *Step) {
 			e.Changes, e.Waits = append(e.Changes, Change{Work: Backfill, Table: s.Target}), true
 		}
 	}
+}
+
+// discard adds the loss of a table's rows, unless it is known to have none. emptied says that the table itself stays.
+func (e *Effect) discard(s *Step, name parser.Name, emptied bool) {
+	t := s.Before.Table(name)
+	holds := t != nil && (t.MayStoreData() || emptied && t.External()) || t == nil && s.Before.Dropped(name) == nil
+	if holds && name.Database != schema.TemporaryDatabase {
+		e.Changes = append(e.Changes, Change{Work: DropParts, Table: name})
+	}
+}
+
+// StartsReplacing reports whether the step makes a refreshable view that replaces the rows of a table which no such view owned before.
+func (s *Step) StartsReplacing() bool {
+	replaces := func(view *schema.Table) bool {
+		return view != nil && view.Refresh && !view.Append && view.Target.Table != "" && schema.SameName(view.Target, s.Result.Target)
+	}
+	return s.Statement.Kind == parser.CreateMaterializedView && replaces(s.Result) && !replaces(s.Table) && !replaces(s.Before.Dropped(s.Target))
 }

@@ -22,7 +22,7 @@ type Step struct {
 	Statement *parser.Statement
 	// Session holds the file's earlier USE and SET, without the statement's own SETTINGS.
 	Session schema.Session
-	// Target is the statement's, with the session's database filled in.
+	// Target is the statement's, with the session's database filled in. Where that is an Alias which passes the statement on, it is the table behind it.
 	Target parser.Name
 	// Table is the target before the statement, and Result the target after it. Neither is nil:
 	// where there is no such table, or it is unknown, its Defined is false.
@@ -73,7 +73,7 @@ func Replay(s *schema.Schema, file *parser.File, session schema.Session) *Script
 var nothing = &schema.Table{}
 
 func replay(s *schema.Schema, file *parser.File, st *parser.Statement, session *schema.Session) *Step {
-	step := &Step{File: file, Statement: st, Session: *session, Target: session.Resolve(st.Target)}
+	step := &Step{File: file, Statement: st, Session: *session, Target: s.Now().Subject(st, *session)}
 	if len(st.Commands) > 0 && st.Kind != parser.AlterDatabase || st.Kind == parser.Truncate {
 		s.Assume(step.Target)
 	}

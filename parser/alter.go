@@ -162,14 +162,14 @@ func (g *grammar) renameColumn(cmd *Command) {
 
 func (g *grammar) commentColumn(cmd *Command) {
 	g.named(cmd)
-	g.str("a comment")
+	cmd.Comment = "COMMENT " + QuoteString(g.str("a comment"))
 }
 
 func (g *grammar) addColumn(cmd *Command) {
 	cmd.Guard = g.guard(ifNotExists)
 	cmd.Column, _ = g.column(true)
 	cmd.Name = cmd.Column.Name
-	g.placement()
+	g.placement(cmd)
 }
 
 func (g *grammar) modifyColumn(cmd *Command) {
@@ -194,15 +194,16 @@ func (g *grammar) columnChange(cmd *Command) {
 		g.expect("DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL", "COMMENT", "CODEC", "TTL", "SETTINGS")
 	case g.accept("MODIFY SETTING", "RESET SETTING"):
 		g.settings()
+		cmd.Column.Tuned = true
 	case g.accept("ADD ENUM VALUES"):
 		cmd.AddedValues = g.typeArguments()
 	}
-	g.placement()
+	g.placement(cmd)
 }
 
-func (g *grammar) placement() {
-	if !g.accept("FIRST") && g.accept("AFTER") {
-		g.dottedName("a name")
+func (g *grammar) placement(cmd *Command) {
+	if cmd.First = g.accept("FIRST"); !cmd.First && g.accept("AFTER") {
+		cmd.After = g.dottedName("a name")
 	}
 }
 
@@ -210,14 +211,14 @@ func (g *grammar) addIndex(cmd *Command) {
 	cmd.Guard = g.guard(ifNotExists)
 	cmd.Index = g.index()
 	cmd.Name = cmd.Index.Name
-	g.placement()
+	g.placement(cmd)
 }
 
 func (g *grammar) addProjection(cmd *Command) {
 	cmd.Guard = g.guard(ifNotExists)
 	cmd.Projection = g.projection()
 	cmd.Name = cmd.Projection.Name
-	g.placement()
+	g.placement(cmd)
 }
 
 func (g *grammar) changeConstraint(cmd *Command) {
@@ -226,7 +227,8 @@ func (g *grammar) changeConstraint(cmd *Command) {
 	} else {
 		cmd.Guard = g.guard(ifExists)
 	}
-	cmd.Name = g.constraint()
+	cmd.Constraint = g.constraint()
+	cmd.Name = cmd.Constraint.Name
 }
 
 func (g *grammar) statistics(cmd *Command) {

@@ -69,12 +69,18 @@ type Command struct {
 	// Name is the column, index, projection or constraint. NewName is a column's name after RENAME.
 	Name, NewName string
 	Column        *Column
+	// Comment is the clause that COMMENT COLUMN gives the column.
+	Comment string
 	// Remove is the property of MODIFY COLUMN ... REMOVE, in upper case.
 	Remove string
 	// AddedValues holds the members of MODIFY COLUMN ... ADD ENUM VALUES.
 	AddedValues []*Type
 	Index       *Index
 	Projection  *Projection
+	Constraint  *Constraint
+	// First and After say where a column or an index goes.
+	First bool
+	After string
 
 	// Partition is nil where the command names none.
 	Partition *Partition

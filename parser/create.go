@@ -95,8 +95,7 @@ func (g *grammar) viewClause(d *Definition) bool {
 		d.To = g.tableName()
 		g.uuid()
 	case g.accept("REFRESH"):
-		d.Refresh = true
-		g.refresh()
+		d.Refresh, d.Append = true, g.refresh()
 	case g.accept("POPULATE"):
 		d.Populate = true
 	case g.accept("WATERMARK", "ALLOWED_LATENESS"):
@@ -196,7 +195,7 @@ func (g *grammar) security() bool {
 	}
 }
 
-func (g *grammar) refresh() {
+func (g *grammar) refresh() (appends bool) {
 	from := g.at
 	for g.accept("EVERY", "AFTER", "OFFSET", "RANDOMIZE FOR") {
 		if g.kind() != tokenNumber && g.kind() != tokenHole {
@@ -219,7 +218,7 @@ func (g *grammar) refresh() {
 	if g.accept("SETTINGS") {
 		g.settings()
 	}
-	g.accept("APPEND")
+	return g.accept("APPEND")
 }
 
 func (g *grammar) key() *Expr {

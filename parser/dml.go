@@ -88,7 +88,7 @@ func (g *grammar) insert() {
 		g.table()
 	}
 	if g.sees("(") && !g.seesQuery(g.at) {
-		g.group()
+		g.st.Columns = g.columnList()
 	}
 	fromFile := g.accept("FROM INFILE")
 	if fromFile {

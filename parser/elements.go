@@ -34,7 +34,7 @@ func (g *grammar) declaration(d *Definition) bool {
 	case g.accept("PROJECTION"):
 		d.Projections = append(d.Projections, g.projection())
 	case g.accept("CONSTRAINT"):
-		g.constraint()
+		d.Constraints = append(d.Constraints, g.constraint())
 	case g.accept("PRIMARY KEY"):
 		d.PrimaryKey = g.key()
 	case g.accept("FOREIGN KEY"):
@@ -73,11 +73,16 @@ func (g *grammar) columnBody(c *Column, typed bool) (primary bool) {
 				c.Default = g.expr()
 			}
 		case g.accept("COMMENT"):
-			g.str("a comment")
+			c.Comment = "COMMENT " + QuoteString(g.str("a comment"))
 		case g.accept("COLLATE"):
 			g.nameOrString("a collation")
-		case g.accept("CODEC", "STATISTICS"):
+		case g.accept("CODEC"):
+			from := g.at - 1
 			g.group()
+			c.Codec = g.textSince(from)
+		case g.accept("STATISTICS"):
+			g.group()
+			c.Tuned = true
 		case g.accept("TTL"):
 			c.TTL = g.expr()
 		case g.accept("PRIMARY KEY"):
@@ -85,6 +90,7 @@ func (g *grammar) columnBody(c *Column, typed bool) (primary bool) {
 		case g.sees("SETTINGS ("):
 			g.take()
 			g.group()
+			c.Tuned = true
 		default:
 			return g.checkTyped(c, typed) && primary
 		}
@@ -147,9 +153,8 @@ func (g *grammar) projection() *Projection {
 	return p
 }
 
-func (g *grammar) constraint() string {
+func (g *grammar) constraint() *Constraint {
 	name := g.name("a constraint name")
 	g.expect("CHECK", "ASSUME")
-	g.expr()
-	return name
+	return &Constraint{name, g.expr()}
 }

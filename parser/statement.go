@@ -152,6 +152,8 @@ type Statement struct {
 	Commands []*Command
 	// Definition is set for CREATE, and for an ATTACH that has one.
 	Definition *Definition
+	// Columns is the column list of an INSERT. An item that is no name, such as a star, is "".
+	Columns []string
 	// Query is the SELECT of a CREATE or an INSERT.
 	Query *Query
 	// Rows is set for an INSERT without a query, and for one whose query reads input().
@@ -172,6 +174,7 @@ type Definition struct {
 	Columns     []*Column
 	Indexes     []*Index
 	Projections []*Projection
+	Constraints []*Constraint
 
 	Engine                                     Engine
 	PartitionBy, OrderBy, PrimaryKey, SampleBy *Expr
@@ -184,6 +187,8 @@ type Definition struct {
 	// To is the table that a materialized view writes to.
 	To                       Name
 	Populate, Empty, Refresh bool
+	// Append says that a refresh adds to the target's rows. Any other replaces them.
+	Append bool
 }
 
 // Engine is an ENGINE clause. Its name is empty where there is none.
@@ -203,6 +208,9 @@ type Column struct {
 	DefaultKind string
 	Default     *Expr
 	TTL         *Expr
+	// Codec and Comment are those clauses, whole. Tuned says that it has statistics or settings too.
+	Codec, Comment string
+	Tuned          bool
 }
 
 // Stored reports whether parts hold the column's values.
@@ -210,6 +218,12 @@ func (c *Column) Stored() bool { return c.DefaultKind != "ALIAS" && c.DefaultKin
 
 // Index is a data-skipping index.
 type Index struct {
+	Name string
+	Expr *Expr
+}
+
+// Constraint is a CHECK or an ASSUME.
+type Constraint struct {
 	Name string
 	Expr *Expr
 }

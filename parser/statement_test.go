@@ -74,7 +74,7 @@ func TestStatements(t *testing.T) {
 		"SHOW TABLES FORMAT JSON":                     "Kind:show Format:JSON",
 		"SELECT 1 FORMAT CSV SETTINGS a = 1":          "Kind:select Query:<SELECT 1> Settings:a=1 Format:CSV",
 		`SELECT 1\G`:                                  "Kind:select Query:<SELECT 1> Format:Vertical",
-		"INSERT INTO d.t (a) SETTINGS b = 1 SELECT 2": "Kind:insert Target:d.t Query:<SELECT 2> Settings:b=1",
+		"INSERT INTO d.t (a) SETTINGS b = 1 SELECT 2": "Kind:insert Target:d.t Columns:a Query:<SELECT 2> Settings:b=1",
 		"DELETE FROM t ON CLUSTER k WHERE a":          "Kind:delete Target:t Cluster:k Commands:{Op:delete Where:a}",
 		"UPDATE t SET a = 1 WHERE b":                  "Kind:update Target:t Commands:{Op:update Where:b Assignments:{Column:a Value:1}}",
 		"OPTIMIZE TABLE t PARTITION 1 FINAL DEDUPLICATE BY a SETTINGS b = 1": "Kind:optimize Target:t " +
@@ -106,9 +106,9 @@ func TestStatements(t *testing.T) {
 func TestCommands(t *testing.T) {
 	for command, want := range map[string]string{
 		"ADD COLUMN IF NOT EXISTS n.a INT NULL DEFAULT 1 TTL d AFTER b": "Op:add_column Guard:yes Name:n.a " +
-			"Column:{Name:n.a Type:Nullable(Int32) DefaultKind:DEFAULT Default:1 TTL:d}",
-		"ADD COLUMN a String EPHEMERAL COMMENT 'x'":  "Op:add_column Name:a Column:{Name:a Type:String DefaultKind:EPHEMERAL}",
-		"MODIFY COLUMN a CODEC(ZSTD)":                "Op:modify_column Name:a Column:{Name:a}",
+			"Column:{Name:n.a Type:Nullable(Int32) DefaultKind:DEFAULT Default:1 TTL:d} After:b",
+		"ADD COLUMN a String EPHEMERAL COMMENT 'x'":  "Op:add_column Name:a Column:{Name:a Type:String DefaultKind:EPHEMERAL Comment:COMMENT 'x'}",
+		"MODIFY COLUMN a CODEC(ZSTD)":                "Op:modify_column Name:a Column:{Name:a Codec:CODEC(ZSTD)}",
 		"MODIFY COLUMN a remove default":             "Op:modify_column Name:a Column:{Name:a} Remove:DEFAULT",
 		"MODIFY COLUMN a ADD ENUM VALUES ('x' = -2)": "Op:modify_column Name:a Column:{Name:a} AddedValues:'x' = -2",
 		"ALTER COLUMN IF EXISTS a TYPE Date":         "Op:modify_column Guard:yes Name:a Column:{Name:a Type:Date}",

@@ -63,16 +63,10 @@ func checkBreaksView(p *pass) {
 	}
 }
 
-// fed reports whether inserts into its source run the view.
-func fed(view *schema.Table) bool {
-	refreshes := view.Created != nil && view.Created.Definition.Refresh
-	return view.Kind == schema.MaterializedView && !view.Detached && !refreshes
-}
-
 // droppedTooEarly finds a view that the file mends only after the DROP, which the server refuses until then.
 func droppedTooEarly(p *pass, cmd *parser.Command) {
 	for _, view := range p.Before.Readers(p.Table.Name) {
-		if !fed(view) || len(view.Sources) != 1 || p.Table.Column(cmd.Name) == nil {
+		if !view.Fed() || len(view.Sources) != 1 || p.Table.Column(cmd.Name) == nil {
 			continue
 		}
 		if reads, certain := view.Query.Reads(cmd.Name); reads && certain {
@@ -123,7 +117,7 @@ func swappedSource(p *pass, name parser.Name) {
 	}
 	for _, view := range p.Before.Readers(name) {
 		kept := end.Table(view.Name)
-		if !fed(view) || !schema.SameName(view.Sources[0], name) || kept == nil || kept.Query != view.Query || attachedLater(p, view) {
+		if !view.Fed() || !schema.SameName(view.Sources[0], name) || kept == nil || kept.Query != view.Query || attachedLater(p, view) {
 			continue
 		}
 		on := nameSQL(view.Name) + p.target().cluster + ";"
@@ -180,7 +174,7 @@ func lostTable(p *pass, end schema.Snapshot, name parser.Name) {
 		if slices.Contains(joiners, view) {
 			use = "reads"
 		}
-		if !fed(view) {
+		if !view.Fed() {
 			victims = "its refreshes"
 		}
 		f := Finding{

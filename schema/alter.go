@@ -13,22 +13,48 @@ import (
 // alter never writes to a slice of the old version: snapshots share them.
 func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 	t := *old
+	var filled, originals []parser.Name
 	for _, cmd := range st.Commands {
 		t.rememberTTL(cmd)
 		t.changeColumns(cmd)
 		t.changeStorage(cmd)
+		t.noteStorage(cmd, old, session)
 		switch cmd.Op {
 		case parser.OpModifyQuery:
 			t.setQuery(cmd.Query, session)
 			t.ColumnsKnown = false
-			s.fill(t.Target)
+			filled = append(filled, t.Target)
 		case parser.OpAttachPartition, parser.OpReplacePartition, parser.OpFetchPartition:
-			t.emptyIn = nil
+			if t.emptyIn = nil; cmd.Op == parser.OpAttachPartition && cmd.Table.Table != "" {
+				originals = append(originals, cmd.Table)
+			}
 		case parser.OpMovePartition:
-			s.fill(session.Resolve(cmd.Table))
+			filled = append(filled, session.Resolve(cmd.Table))
 		}
 	}
 	s.put(&t)
+	for _, name := range filled {
+		s.fill(name)
+	}
+	if originals != nil {
+		s.noteCopy(t.Name, originals, session)
+	}
+}
+
+// noteStorage follows the columns that old parts lack.
+func (t *Table) noteStorage(cmd *parser.Command, old *Table, session Session) {
+	written := func(column string) bool {
+		assigned := slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return a.Column == column })
+		return assigned || column == cmd.Name && (cmd.Op == parser.OpMaterializeColumn || cmd.Op == parser.OpDropColumn || cmd.Op == parser.OpRenameColumn)
+	}
+	switch {
+	case cmd.Op == parser.OpAddColumn && old.Column(cmd.Name) == nil && !session.Empty(old):
+		t.unstored = append(slices.Clip(t.unstored), cmd.Name)
+	case cmd.Op == parser.OpRenameColumn && t.Unstored(cmd.Name):
+		t.unstored = append(without(t.unstored, written), cmd.NewName)
+	case slices.ContainsFunc(t.unstored, written):
+		t.unstored = without(t.unstored, written)
+	}
 }
 
 func (t *Table) rememberTTL(cmd *parser.Command) {
@@ -52,6 +78,7 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 		// Where the columns are not all known, IF NOT EXISTS may have left one of another type.
 		if t.Column(cmd.Name) == nil && (t.ColumnsKnown || !cmd.Guard.Present) {
 			t.Columns = slices.Concat(t.Columns, flatten([]*parser.Column{cmd.Column}))
+			t.place(cmd)
 		}
 	case parser.OpDropColumn:
 		t.Columns = without(t.Columns, func(c *parser.Column) bool {
@@ -62,6 +89,29 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 		t.renameInTTL(cmd.Name, cmd.NewName)
 	case parser.OpModifyColumn:
 		t.editColumn(cmd, func(c *parser.Column) { modify(c, cmd) })
+		t.place(cmd)
+	case parser.OpCommentColumn:
+		if t.Column(cmd.Name) != nil {
+			t.editColumn(cmd, func(c *parser.Column) { c.Comment = cmd.Comment })
+		}
+	}
+}
+
+// place follows FIRST and AFTER. A Nested column moves with all its arrays.
+func (t *Table) place(cmd *parser.Command) {
+	if !cmd.First && cmd.After == "" {
+		return
+	}
+	within := func(c *parser.Column, name string) bool { return c.Name == name || strings.HasPrefix(c.Name, name+".") }
+	rest := without(t.Columns, func(c *parser.Column) bool { return within(c, cmd.Name) })
+	at := 0
+	for i, c := range rest {
+		if !cmd.First && within(c, cmd.After) {
+			at = i + 1
+		}
+	}
+	if cmd.First || at > 0 {
+		t.Columns = slices.Insert(rest, at, without(t.Columns, func(c *parser.Column) bool { return !within(c, cmd.Name) })...)
 	}
 }
 
@@ -80,6 +130,7 @@ func (t *Table) editColumn(cmd *parser.Command, edit func(*parser.Column)) {
 
 func modify(c *parser.Column, cmd *parser.Command) {
 	c.Type, c.TTL = cmp.Or(cmd.Column.Type, c.Type), cmp.Or(cmd.Column.TTL, c.TTL)
+	c.Codec, c.Comment, c.Tuned = cmp.Or(cmd.Column.Codec, c.Codec), cmp.Or(cmd.Column.Comment, c.Comment), c.Tuned || cmd.Column.Tuned
 	if cmd.Column.DefaultKind != "" {
 		c.DefaultKind, c.Default = cmd.Column.DefaultKind, cmd.Column.Default
 	}
@@ -88,6 +139,10 @@ func modify(c *parser.Column, cmd *parser.Command) {
 		c.Type = withMembers(c.Type, cmd.AddedValues)
 	case cmd.Remove == "TTL":
 		c.TTL = nil
+	case cmd.Remove == "CODEC":
+		c.Codec = ""
+	case cmd.Remove == "COMMENT":
+		c.Comment = ""
 	case cmd.Remove != "" && cmd.Remove == c.DefaultKind:
 		c.DefaultKind, c.Default = "", nil
 	}
@@ -133,6 +188,10 @@ func (t *Table) changeStorage(cmd *parser.Command) {
 		}
 	case parser.OpDropProjection:
 		t.Projections = without(t.Projections, isProjection)
+	case parser.OpAddConstraint, parser.OpModifyConstraint, parser.OpDropConstraint:
+		if t.Constraints = without(t.Constraints, func(c *parser.Constraint) bool { return c.Name == cmd.Name }); cmd.Constraint != nil {
+			t.Constraints = append(t.Constraints, cmd.Constraint)
+		}
 	case parser.OpModifyTTL, parser.OpRemoveTTL:
 		t.TTL, t.TTLKnown = cmd.TTL, true
 	case parser.OpModifyOrderBy:

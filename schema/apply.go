@@ -2,27 +2,30 @@ package schema
 
 import (
 	"fmt"
+	"slices"
 
 	"ddlgate/parser"
 )
 
 // Apply makes a statement's change to the schema and the session.
 func (s *Schema) Apply(st *parser.Statement, session *Session) {
-	name := session.Resolve(st.Target)
+	name := s.Now().Subject(st, *session)
 	switch st.Kind {
 	case parser.Use:
 		session.Database = st.Target.Database
 	case parser.Set:
 		*session = session.With(st.Settings)
 	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary:
-		s.create(st, *session)
+		if s.create(st, name, *session); st.Temporary {
+			session.temporaries = append(slices.Clip(session.temporaries), name.Table)
+		}
 	case parser.Attach, parser.Detach:
 		if t := s.Now().Table(name); t != nil && t.Detached != (st.Kind == parser.Detach) {
 			changed := *t
 			changed.Detached = !t.Detached
 			s.put(&changed)
 		}
-		s.create(st, *session)
+		s.create(st, name, *session)
 	case parser.CreateDatabase:
 		if _, known := s.Now().database(name.Database); !known || !st.Guard.Present {
 			s.putDatabase(name.Database, st.Definition.Engine.Name, false)
@@ -30,12 +33,12 @@ func (s *Schema) Apply(st *parser.Statement, session *Session) {
 	case parser.AlterTable, parser.CreateIndex, parser.DropIndex:
 		s.alter(s.Assume(name), st, *session)
 	case parser.Insert:
-		s.fill(name)
+		if s.fill(name); st.Query != nil {
+			s.noteCopy(name, st.Query.Tables, *session)
+		}
 	case parser.DropTable, parser.DropView, parser.DropDictionary:
-		for _, each := range append([]parser.Name{st.Target}, st.Others...) {
-			if each = session.Resolve(each); s.Now().Dropped(each) == nil {
-				s.remove(s.Assume(each))
-			}
+		for _, each := range append([]parser.Name{name}, st.Others...) {
+			s.drop(session.Resolve(each), session)
 		}
 	case parser.Undrop:
 		if t := s.Now().Dropped(name); t != nil {
@@ -45,7 +48,7 @@ func (s *Schema) Apply(st *parser.Statement, session *Session) {
 		s.moveDatabase(st)
 	case parser.RenameTable, parser.Exchange:
 		for _, pair := range st.Renames {
-			s.rename(session.Resolve(pair.From), session.Resolve(pair.To), st.Kind == parser.Exchange)
+			s.rename(session.Resolve(pair.From), session.Resolve(pair.To), st.Kind == parser.Exchange, *session)
 		}
 	}
 }
@@ -62,7 +65,7 @@ func (s *Schema) Assume(name parser.Name) *Table {
 }
 
 // Load adds a table or database from a server's own CREATE statement.
-// If history holds the same table, the loaded one keeps its [Table.Created] and [Table.RemovedTTL].
+// If history holds the same table, the loaded one keeps its past: [Table.Created], [Table.RemovedTTL], its former name and what it was copied from.
 func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 	statements := parser.ParseSQL(sql).Statements
 	if len(statements) != 1 || statements[0].Definition == nil {
@@ -78,51 +81,42 @@ func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 	t.Name, t.Created, t.emptyIn = name, nil, nil
 	if history != nil {
 		if old := history.Now().Table(name); old != nil {
-			t.Created, t.removedTTL = old.Created, old.removedTTL
+			t.Created, t.removedTTL, t.Former = old.Created, old.removedTTL, old.Former
+			for _, o := range old.originals {
+				t.originals = append(t.originals, original{name: o.name})
+			}
 		}
 	}
 	s.put(t)
 	return nil
 }
 
-// fill records that a table may now hold rows, and so may all that it feeds.
-func (s *Schema) fill(name parser.Name) {
-	seen := map[int]bool{}
-	for queue := []parser.Name{name}; len(queue) > 0; queue = queue[1:] {
-		t := s.Now().Table(queue[0])
-		if t == nil || seen[t.ID] {
-			continue
-		}
-		seen[t.ID] = true
-		if t.emptyIn != nil {
-			filled := *t
-			filled.emptyIn = nil
-			s.put(&filled)
-		}
-		if t.Target.Table != "" {
-			queue = append(queue, t.Target)
-		}
-		queue = append(queue, t.feeds...)
+func (s *Schema) drop(name parser.Name, session *Session) {
+	if s.Now().Dropped(name) == nil {
+		s.remove(s.Assume(name))
+	}
+	if name.Database == TemporaryDatabase {
+		session.temporaries = without(session.temporaries, func(table string) bool { return table == name.Table })
 	}
 }
 
-func (s *Schema) rename(from, to parser.Name, exchange bool) {
+func (s *Schema) rename(from, to parser.Name, exchange bool, session Session) {
 	// A view may follow its table or keep to the name, so which table it fills is no longer certain.
-	for _, name := range []parser.Name{from, to} {
-		if t := s.Now().Table(name); t != nil && (t.fed || len(t.feeds) > 0) {
-			s.fill(name)
-		}
+	for _, view := range slices.Concat(s.Now().Views(from), s.Now().Views(to)) {
+		s.fill(view.Name)
 	}
 	moved := *s.Assume(from)
-	if exchange {
+	if moved.Former = moved.Name; exchange {
 		other := *s.Assume(to)
-		moved.Name, other.Name = other.Name, moved.Name
+		moved.Name, other.Name, other.Former = other.Name, moved.Name, other.Name
 		s.put(&other)
 	} else {
 		s.remove(s.Assume(from))
 		moved.Name = to
 	}
 	s.put(&moved)
+	s.connect(to, session)
+	s.connect(from, session)
 }
 
 func (s *Schema) moveDatabase(st *parser.Statement) {

@@ -8,52 +8,34 @@ import (
 	"ddlgate/parser"
 )
 
-func (s *Schema) create(st *parser.Statement, session Session) {
+func (s *Schema) create(st *parser.Statement, name parser.Name, session Session) {
 	if st.Definition == nil || st.Target.Table == "" {
 		return
 	}
-	old := s.Now().Table(session.Resolve(st.Target))
+	old := s.Now().Table(name)
 	kept := old != nil && st.Guard.Present && !st.Replace
 	if kept && old.Defined {
 		return
 	}
-	if old != nil {
-		s.fillTargets(old)
-	}
 	t := s.define(st, session)
-	if kept {
+	if t.Name = name; kept {
 		// The table was there before, and this statement is the best word on what it is.
 		t.ID, t.emptyIn = old.ID, nil
+	}
+	if st.Temporary && t.Engine.Name == "" {
+		t.Engine.Name = "Memory"
 	}
 	if old != nil && old.Name != t.Name && (kept || st.Replace) {
 		s.remove(old)
 	}
 	s.put(t)
-	if t.Kind == MaterializedView {
-		s.feed(t, st.Definition, session)
+	s.connect(name, session)
+	switch d := st.Definition; {
+	case d.Clone:
+		s.noteCopy(name, []parser.Name{d.As}, session)
+	case st.Kind == parser.CreateTable && st.Query != nil && !d.Empty:
+		s.noteCopy(name, st.Query.Tables, session)
 	}
-}
-
-// fillTargets is for a source that goes away: another table may take its name, and feed its views.
-func (s *Schema) fillTargets(source *Table) {
-	for _, target := range source.feeds {
-		s.fill(target)
-	}
-}
-
-// feed records that a new view writes to its target. That stays empty for as long as the view's source does.
-func (s *Schema) feed(view *Table, d *parser.Definition, session Session) {
-	idle := func(t *Table) bool { return t != nil && t.MergeTree() && session.Empty(t) }
-	if len(view.Sources) == 0 || d.Populate || d.Refresh || !idle(s.Now().Table(view.Sources[0])) || !idle(s.Now().Table(view.Target)) {
-		s.fill(view.Target)
-		return
-	}
-	source := *s.Now().Table(view.Sources[0])
-	source.feeds = append(slices.Clip(source.feeds), view.Target)
-	s.put(&source)
-	target := *s.Now().Table(view.Target)
-	target.fed = true
-	s.put(&target)
 }
 
 func (s *Schema) define(st *parser.Statement, session Session) *Table {
@@ -79,10 +61,10 @@ func (s *Schema) define(st *parser.Statement, session Session) *Table {
 		t.TTLKnown = t.TTL != nil
 	}
 	if t.Kind != Ordinary {
-		t.Target = session.Resolve(d.To)
+		t.Target, t.Refresh, t.Append = session.Resolve(d.To), d.Refresh, d.Append
 		t.setQuery(st.Query, session)
-	} else if d.Engine.Name == "Distributed" {
-		t.Target = session.Resolve(localTable(d.Engine.Args))
+	} else if d.Engine.Name != "" {
+		t.Target = session.Resolve(tableBehind(d.Engine))
 	}
 	if st.Kind != parser.Attach && !d.Clone && (st.Query == nil || d.Empty) {
 		t.emptyIn = session.id
@@ -98,6 +80,7 @@ func (s *Schema) copyOf(name parser.Name, d *parser.Definition) *Table {
 	}
 	t := *source
 	t.Defined, t.Kind, t.Query, t.Sources, t.emptyIn, t.removedTTL = true, Ordinary, nil, nil, nil, nil
+	t.Former, t.originals, t.unstored, t.Refresh = parser.Name{}, nil, nil, false
 	if d.Engine.Name == "" {
 		return &t
 	}
@@ -119,7 +102,7 @@ func (t *Table) declare(d *parser.Definition) {
 		t.setEngine(d.Engine)
 	}
 	if d.Columns != nil {
-		t.Columns, t.Indexes, t.Projections = flatten(d.Columns), d.Indexes, d.Projections
+		t.Columns, t.Indexes, t.Projections, t.Constraints = flatten(d.Columns), d.Indexes, d.Projections, d.Constraints
 	}
 	t.PartitionBy, t.SampleBy = cmp.Or(d.PartitionBy, t.PartitionBy), cmp.Or(d.SampleBy, t.SampleBy)
 	t.OrderBy, t.PrimaryKey = cmp.Or(d.OrderBy, d.PrimaryKey, t.OrderBy), cmp.Or(d.PrimaryKey, d.OrderBy, t.PrimaryKey)
@@ -192,13 +175,26 @@ func flatten(columns []*parser.Column) []*parser.Column {
 	return flat
 }
 
-// localTable reads Distributed(cluster, database, table, ...). currentDatabase() is left to the session.
-func localTable(args []*parser.Expr) parser.Name {
-	if len(args) < 3 || args[2].Kind == parser.Call {
+// tableBehind reads Distributed(cluster, database, table, ...), Buffer(database, table, ...) and Alias([database,] table).
+// currentDatabase() is left to the session.
+func tableBehind(engine parser.Engine) parser.Name {
+	args := engine.Args
+	switch {
+	case engine.Name == "Distributed" && len(args) > 2:
+		args = args[1:]
+	case engine.Name == "Alias" && len(args) == 1 && args[0].Kind != parser.Call:
+		if database, table, qualified := strings.Cut(args[0].Name, "."); qualified {
+			return parser.Name{Database: database, Table: table}
+		}
+		return parser.Name{Table: args[0].Name}
+	case engine.Name != "Buffer" && engine.Name != "Alias" || len(args) < 2:
 		return parser.Name{}
 	}
-	if args[1].Kind == parser.Call {
-		return parser.Name{Table: args[2].Name}
+	switch {
+	case args[1].Kind == parser.Call:
+		return parser.Name{}
+	case args[0].Kind == parser.Call:
+		return parser.Name{Table: args[1].Name}
 	}
-	return parser.Name{Database: args[1].Name, Table: args[2].Name}
+	return parser.Name{Database: args[0].Name, Table: args[1].Name}
 }

@@ -101,7 +101,6 @@ func (s *Schema) put(t *Table) {
 }
 
 func (s *Schema) remove(t *Table) {
-	s.fillTargets(t)
 	s.record(s.slot(t.Name), state{table: t, dropped: true})
 }
 
@@ -114,7 +113,7 @@ func (v Snapshot) lookup(name parser.Name) state {
 		case st.table == nil:
 		case in.name == name && !st.dropped:
 			return st
-		case in.name != name && in.name.Database != "" && name.Database != "":
+		case in.name != name && !SameName(in.name, name):
 		case !st.dropped:
 			loose = st
 			matches++
@@ -172,7 +171,7 @@ func (v Snapshot) Readers(name parser.Name) []*Table {
 	})
 }
 
-// Writers returns the materialized views and Distributed tables whose target is the name.
+// Writers returns the materialized views, and the Distributed, Buffer and Alias tables, whose target is the name.
 func (v Snapshot) Writers(name parser.Name) []*Table {
 	return slices.DeleteFunc(v.living(nil, v.schema.users[name.Table]), func(t *Table) bool { return !SameName(t.Target, name) })
 }
@@ -219,5 +218,6 @@ func (s *Schema) putDatabase(name, engine string, dropped bool) {
 
 // SameName reports whether two names may be one table. A database that is left out matches any.
 func SameName(a, b parser.Name) bool {
-	return a.Table == b.Table && (a.Database == b.Database || a.Database == "" || b.Database == "")
+	temporary := a.Database == TemporaryDatabase || b.Database == TemporaryDatabase
+	return a.Table == b.Table && (a.Database == b.Database || !temporary && (a.Database == "" || b.Database == ""))
 }

@@ -132,7 +132,7 @@ func TestAViewsTargetIsEmptyWhileItsSourceIs(t *testing.T) {
 		view + "CREATE MATERIALIZED VIEW w TO src AS SELECT a FROM live":                                false,
 		view + "ALTER TABLE v MODIFY QUERY SELECT a FROM live":                                          false,
 		view + "RENAME TABLE src TO old, live TO src":                                                   false,
-		view + "DROP TABLE src":                                                                         false,
+		view + "DROP TABLE src; RENAME TABLE other TO src":                                              false,
 		view + "CREATE OR REPLACE TABLE src (a UInt8) ENGINE = Kafka":                                   false,
 		"CREATE MATERIALIZED VIEW v REFRESH EVERY 1 HOUR TO dst AS SELECT count() AS a FROM src":        false,
 		"CREATE TABLE k (a UInt8) ENGINE = Kafka; CREATE MATERIALIZED VIEW v TO dst AS SELECT a FROM k": false,

@@ -13,15 +13,20 @@ type Session struct {
 	Database string
 
 	settings []parser.Setting
-	id       *sessionID
+	// temporaries are the names of its temporary tables, which hide those of the current database.
+	temporaries []string
+	id          *sessionID
 }
+
+// TemporaryDatabase is where ClickHouse keeps temporary tables.
+const TemporaryDatabase = "_temporary_and_external_tables"
 
 // sessionID has a size, so that each has an address of its own.
 type sessionID struct{ _ byte }
 
 // NewSession starts a file with a current database and the settings of the connection.
 func NewSession(database string, settings []parser.Setting) Session {
-	return Session{database, slices.Clip(settings), new(sessionID)}
+	return Session{Database: database, settings: slices.Clip(settings), id: new(sessionID)}
 }
 
 // Anew returns another session that starts with the same database and settings.
@@ -43,7 +48,9 @@ func (s Session) With(settings []parser.Setting) Session {
 
 // Resolve gives a table's name the current database, if it has none.
 func (s Session) Resolve(name parser.Name) parser.Name {
-	if name.Table != "" {
+	if name.Database == "" && slices.Contains(s.temporaries, name.Table) {
+		name.Database = TemporaryDatabase
+	} else if name.Table != "" {
 		name.Database = cmp.Or(name.Database, s.Database)
 	}
 	return name

@@ -40,6 +40,7 @@ type Table struct {
 	Columns     []*parser.Column
 	Indexes     []*parser.Index
 	Projections []*parser.Projection
+	Constraints []*parser.Constraint
 
 	// A nil key is absent if KeysKnown. PrimaryKey is set wherever OrderBy is.
 	PartitionBy, OrderBy, PrimaryKey, SampleBy *parser.Expr
@@ -47,11 +48,16 @@ type Table struct {
 
 	ColumnsKnown, KeysKnown, TTLKnown bool
 
-	// Target is a Distributed table's local table, or the one that a materialized view writes to.
+	// Target is the table behind a Distributed, Buffer or Alias table, or the one that a materialized view writes to.
 	Target parser.Name
 	// Query is a view's SELECT, and Sources the tables that it reads.
 	Query   *parser.Query
 	Sources []parser.Name
+
+	// Refresh marks a view that runs on a schedule. It replaces its target's rows, unless Append.
+	Refresh, Append bool
+	// Former is the name that it had before its last RENAME or EXCHANGE.
+	Former parser.Name
 
 	// Detached holds from a DETACH until the next ATTACH.
 	Detached bool
@@ -61,9 +67,10 @@ type Table struct {
 	removedTTL map[string][]parser.TTLRule
 	// emptyIn is the session that created the table, until something fills it.
 	emptyIn *sessionID
-	// feeds has the targets of the views that were made on the table while it was empty. fed marks such a target.
-	feeds []parser.Name
-	fed   bool
+	// originals are the tables whose rows were copied into it.
+	originals []original
+	// unstored lists the columns that were added to it after it had rows, and never written since.
+	unstored []string
 }
 
 // Column returns the column of that name, or nil.
@@ -101,12 +108,33 @@ func (t *Table) Distributed() bool { return t.Engine.Name == "Distributed" }
 // MayHaveParts is false only where the table is known to keep no parts.
 func (t *Table) MayHaveParts() bool { return t.MergeTree() || t.engineUnknown() }
 
-// MayStoreData is false only where the table is known to keep no rows of its own.
+// MayStoreData is false only where the table is known to keep no lasting rows of its own.
 func (t *Table) MayStoreData() bool {
-	return t.MayHaveParts() || slices.Contains(storingEngines, t.Engine.Name)
+	return t.MayHaveParts() || t.Engine.Name != "" && !slices.Contains(rowlessEngines, t.Engine.Name) && !t.External()
 }
 
-var storingEngines = []string{"Log", "TinyLog", "StripeLog", "Set", "Join", "File", "EmbeddedRocksDB", "KeeperMap", "TimeSeries"}
+// External reports whether the table's rows lie elsewhere. A DROP leaves them, but TRUNCATE and DELETE may reach them.
+func (t *Table) External() bool {
+	return slices.ContainsFunc(externalEngines, func(family string) bool { return strings.HasPrefix(t.Engine.Name, family) }) &&
+		!slices.Contains(rowlessEngines, t.Engine.Name)
+}
+
+// An engine that is on neither list may hold data.
+var (
+	rowlessEngines = strings.Fields(`Distributed Null Memory Merge Buffer Dictionary View Loop GenerateRandom FuzzJSON FuzzQuery
+		Kafka RabbitMQ NATS S3Queue AzureQueue FileLog Executable ExecutablePool`)
+	externalEngines = strings.Fields(`Alias TableFunction Remote URL S3 GCS OSS COSN AzureBlobStorage HDFS Iceberg DeltaLake Hudi Paimon
+		MySQL PostgreSQL SQLite MongoDB Redis ODBC JDBC YTsaurus`)
+)
+
+// Fed reports whether the table is a view that inserts into its first source run.
+func (t *Table) Fed() bool {
+	return t.Kind == MaterializedView && !t.Detached && !t.Refresh && len(t.Sources) > 0
+}
+
+// Unstored reports whether the migrations added the column to a table that had rows, and never wrote it.
+// Old parts then compute it from its default on each read.
+func (t *Table) Unstored(column string) bool { return slices.Contains(t.unstored, column) }
 
 func (t *Table) engineUnknown() bool {
 	stores := t.Kind == Ordinary || t.Kind == MaterializedView && t.Target.Table == ""

@@ -109,7 +109,7 @@ func (host *server) lacks(step *estimator.Step) (missing []parser.Name) {
 	}
 	for _, name := range needs {
 		name = step.Session.Resolve(name)
-		if t := host.schema.Now().Table(name); name.Table != "" && (t == nil || !t.Defined) {
+		if t := host.schema.Now().Table(name); name.Table != "" && name.Database != schema.TemporaryDatabase && (t == nil || !t.Defined) {
 			missing = append(missing, name)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,7 +50,7 @@ func (v *View) wanted() cluster.Wanted {
 		switch st := step.Statement; st.Kind {
 		case parser.DropDatabase, parser.TruncateDatabase, parser.RenameDatabase:
 			w.Names = append(w.Names, step.Target)
-		case parser.AlterTable, parser.DropTable, parser.RenameTable, parser.Exchange, parser.CreateTable:
+		case parser.AlterTable, parser.DropTable, parser.RenameTable, parser.Exchange, parser.CreateTable, parser.Insert, parser.Delete:
 			if path := step.Result.KeeperPath; path != "" && st.Kind == parser.CreateTable {
 				w.Mentions = append(w.Mentions, path)
 			}
@@ -85,7 +84,7 @@ func (v *View) readDefinitions(ctx context.Context, wanted cluster.Wanted) error
 	for _, name := range wanted.Names {
 		named[name] = true
 	}
-	for range 2 {
+	for range 3 {
 		found, err := v.client.Definitions(ctx, wanted)
 		if err != nil {
 			return err
@@ -98,6 +97,9 @@ func (v *View) readDefinitions(ctx context.Context, wanted cluster.Wanted) error
 			if !named[d.Name] {
 				continue
 			}
+			if d.Engine == "Alias" {
+				named[targetOf(d)] = true
+			}
 			for _, name := range append(slices.Clip(d.Dependents), targetOf(d)) {
 				if _, known := v.definitions[name]; !known && name.Table != "" {
 					wanted.Names = distinct.Append(wanted.Names, name)
@@ -108,9 +110,9 @@ func (v *View) readDefinitions(ctx context.Context, wanted cluster.Wanted) error
 	return nil
 }
 
-// targetOf returns the table that a Distributed table or a materialized view stands for.
+// targetOf returns the table that a Distributed, Buffer or Alias table or a materialized view stands for.
 func targetOf(d cluster.Definition) parser.Name {
-	if !strings.Contains(d.SQL, "Distributed(") && !strings.Contains(d.SQL, "MATERIALIZED VIEW") {
+	if !slices.Contains([]string{"Distributed", "Buffer", "Alias", "MaterializedView"}, d.Engine) {
 		return parser.Name{}
 	}
 	alone := schema.New()

@@ -1,0 +1,248 @@
+package parser
+
+import (
+	"slices"
+	"strings"
+)
+
+// Outline is the outermost SELECT of a query, or the first of a UNION, as far as its tokens tell.
+type Outline struct {
+	Outputs []Output
+	// From is the first table, where that is named. Inner is the query that stands in its place.
+	From  Name
+	Inner *Query
+	// Clauses lists the keywords of the clauses that it has, such as "GROUP BY". A comma between tables is "JOIN".
+	Clauses []string
+	// Where joins PREWHERE and WHERE. What cannot be read there, or in GroupBy, is an Unknown node.
+	Where   *Expr
+	GroupBy []*Expr
+	// Condition is the place in [Query.Text] of WHERE's condition. Without one it is empty, and marks where the clause would go.
+	Condition Span
+}
+
+// Output is one item of a SELECT's list.
+type Output struct {
+	// Name is its alias, or the column that it is. It is empty for any other expression.
+	Name string
+	Expr *Expr
+	// Star stands for all columns but those in Except. Open stands for columns that cannot be told.
+	Star, Open bool
+	Except     []string
+}
+
+// Has reports whether the SELECT has any of these clauses.
+func (s *Outline) Has(clauses ...string) bool {
+	return slices.ContainsFunc(s.Clauses, func(clause string) bool { return slices.Contains(clauses, clause) })
+}
+
+// lateClauses follow the place of WHERE.
+var (
+	lateClauses   = []string{"GROUP BY", "HAVING", "WINDOW", "QUALIFY", "ORDER BY", "LIMIT", "OFFSET", "FETCH", "SETTINGS", "UNION", "INTERSECT", "EXCEPT"}
+	selectClauses = append([]string{"FROM", "FINAL", "SAMPLE", "ARRAY JOIN", "JOIN", "PREWHERE", "WHERE"}, lateClauses...)
+)
+
+// Select takes the query apart. It returns nil for one that starts with FROM or with a bracket that ends early.
+func (q *Query) Select() *Outline {
+	c := lex(q.Text)
+	from, to := 0, len(c.tokens)
+	for c.matches(from, "(") && c.closing(from) == to-1 {
+		from, to = from+1, to-1
+	}
+	s := &Outline{}
+	if c.matches(from, "WITH") {
+		for s.Clauses = []string{"WITH"}; from < to && !c.matches(from, "SELECT"); {
+			from = c.closing(from) + 1
+		}
+	}
+	if from >= to || !c.matches(from, "SELECT") {
+		return nil
+	}
+	clause, start := "SELECT", from+1
+	for i := start; i <= to; i = c.closing(i) + 1 {
+		next := c.clauseAt(i, clause)
+		if i < to && (next == "" || i == start && (clause != "FINAL" || next == "FINAL")) {
+			continue
+		}
+		s.take(&c, clause, start, i)
+		if s.Condition.End == 0 && (i == to || slices.Contains(lateClauses, next)) {
+			_, end := c.bounds(i-1, i)
+			s.Condition = Span{end, end}
+		}
+		if i == to {
+			break
+		}
+		if s.Clauses = append(s.Clauses, next); next == "UNION" || next == "INTERSECT" || next == "EXCEPT" {
+			break
+		}
+		clause, start = next, min(i+c.length(i, next), to)
+		i = start - 1
+	}
+	return s
+}
+
+// closing returns the last token of the bracket that opens at i, or i itself.
+func (c *cursor) closing(i int) int {
+	for at, depth := i, 0; at < len(c.tokens); at++ {
+		if depth += c.bracket(at); depth <= 0 {
+			return at
+		}
+	}
+	return max(i, len(c.tokens)-1)
+}
+
+// clauseAt names the clause that starts at token i, where the word is no column's name.
+func (c *cursor) clauseAt(i int, within string) string {
+	at := slices.IndexFunc(selectClauses, func(clause string) bool { return c.matches(i, clause) })
+	switch {
+	case at < 0, c.matchesAny(i-1, ",", ".", "AS", "AND", "OR", "NOT", "=", "<", ">", "<=", ">=", "!=", "+", "-", "/", "DISTINCT", "FILL", "WHEN", "THEN", "ELSE"):
+		return ""
+	case within == "SELECT" && c.matches(i, "EXCEPT") && !c.matchesAny(i+1, "SELECT", "( SELECT"):
+		return ""
+	}
+	return selectClauses[at]
+}
+
+// items splits the tokens at their outermost commas.
+func (c *cursor) items(from, to int) (items [][2]int) {
+	for i := from; i <= to; i = c.closing(i) + 1 {
+		if i == to || c.matches(i, ",") {
+			if i > from {
+				items = append(items, [2]int{from, i})
+			}
+			from = i + 1
+		}
+	}
+	return items
+}
+
+func (c *cursor) exprOf(from, to int) *Expr {
+	start, end := c.bounds(from, to)
+	if e := ParseExpr(c.text[start:end]); e != nil {
+		return e
+	}
+	return &Expr{Kind: Unknown, Name: c.text[start:end], Text: c.text[start:end]}
+}
+
+func (s *Outline) take(c *cursor, clause string, from, to int) {
+	switch clause {
+	case "SELECT":
+		from = s.modifiers(c, from)
+		for _, item := range c.items(from, to) {
+			s.Outputs = append(s.Outputs, c.output(item[0], item[1]))
+		}
+	case "FROM":
+		s.source(c, from, to)
+	case "PREWHERE", "WHERE":
+		if e := c.exprOf(from, to); s.Where == nil {
+			s.Where = e
+		} else {
+			s.Where = &Expr{Kind: Call, Name: "and", Args: []*Expr{s.Where, e}}
+		}
+		if clause == "WHERE" {
+			s.Condition.Start, s.Condition.End = c.bounds(from, to)
+		}
+	case "GROUP BY":
+		for _, item := range c.items(from, to) {
+			s.GroupBy = append(s.GroupBy, c.exprOf(item[0], item[1]))
+		}
+	}
+}
+
+// modifiers reads what stands before the list, and returns where that starts.
+func (s *Outline) modifiers(c *cursor, at int) int {
+	switch {
+	case c.matches(at, "DISTINCT ON ("):
+		s.Clauses, at = append(s.Clauses, "DISTINCT"), c.closing(at+2)+1
+	case c.matches(at, "DISTINCT"):
+		s.Clauses, at = append(s.Clauses, "DISTINCT"), at+1
+	case c.matches(at, "ALL") && !c.matchesAny(at+1, ",", "AS"):
+		at++
+	}
+	if c.matches(at, "TOP") && c.kindOf(at+1) == tokenNumber {
+		s.Clauses, at = append(s.Clauses, "LIMIT"), at+2
+	}
+	return at
+}
+
+func (s *Outline) source(c *cursor, from, to int) {
+	if len(c.items(from, to)) > 1 {
+		s.Clauses = append(s.Clauses, "JOIN")
+	}
+	g := grammar{cursor: *c, st: &Statement{}}
+	if g.at = from; g.seesQuery(from) {
+		start, end := c.bounds(from, c.closing(from)+1)
+		s.Inner = &Query{Text: c.text[start:end]}
+	} else if name := g.tableName(); g.fault == "" && !g.sees("(") {
+		s.From = name
+	}
+}
+
+func (c *cursor) isName(i int) bool { return c.kindOf(i) == tokenWord || c.kindOf(i) == tokenName }
+
+func (c *cursor) nameAt(i int) string {
+	if c.kindOf(i) == tokenName {
+		return unquote(c.textOf(i))
+	}
+	return c.textOf(i)
+}
+
+func (c *cursor) output(from, to int) Output {
+	path := from
+	for c.isName(path) && c.matches(path+1, ".") {
+		path += 2
+	}
+	switch last := to - 1; {
+	case c.matches(path, "*"):
+		return c.star(path+1, to)
+	case c.matches(path, "COLUMNS ("), c.kindOf(from) == tokenHole && from == last:
+		return Output{Open: true, Expr: &Expr{Kind: Unknown}}
+	case last > from+1 && c.matches(last-1, "AS"):
+		return Output{Name: c.nameAt(last), Expr: c.exprOf(from, last-1)}
+	case path == last && c.isName(last) && !c.matchesAny(last, "NULL", "TRUE", "FALSE"):
+		e := c.exprOf(from, to)
+		return Output{Name: e.Name, Expr: e}
+	case last > from && c.isName(last) && !c.matchesAny(last, "END", "NULL") && (last == path+1 || c.bracket(last-1) < 0):
+		return Output{Name: c.nameAt(last), Expr: c.exprOf(from, last)} // an alias without AS
+	}
+	return Output{Expr: c.exprOf(from, to)}
+}
+
+// star reads the EXCEPT, REPLACE and APPLY that follow one. Its Expr holds the values of REPLACE.
+func (c *cursor) star(from, to int) Output {
+	out := Output{Star: true, Expr: &Expr{Kind: Call, Name: "tuple"}}
+	for i := from; i < to; i = c.closing(i+1) + 1 {
+		first, end := i+1, i+2
+		if c.matches(first, "(") {
+			first, end = first+1, c.closing(first)
+		}
+		for _, item := range c.items(first, min(end, to)) {
+			switch verb := strings.ToUpper(c.textOf(i)); {
+			case verb == "EXCEPT" && c.isName(item[0]):
+				out.Except = append(out.Except, c.exprOf(item[0], item[1]).Name)
+			case verb == "REPLACE" && first > i+1:
+				out.Expr.Args = append(out.Expr.Args, c.output(item[0], item[1]).Expr)
+			default:
+				return Output{Open: true, Expr: &Expr{Kind: Unknown}}
+			}
+		}
+	}
+	return out
+}
+
+// columnList reads that of an INSERT. An item that is no name, such as * EXCEPT (a), is "".
+func (g *grammar) columnList() (names []string) {
+	from := g.at
+	g.group()
+	for _, item := range g.items(from+1, max(g.at-1, from+1)) {
+		name := g.nameAt(item[0])
+		for i := item[0]; i < item[1] && name != ""; i += 2 {
+			if !g.isName(i) || i+1 < item[1] && !g.matches(i+1, ".") {
+				name = ""
+			} else if i > item[0] {
+				name += "." + g.nameAt(i)
+			}
+		}
+		names = append(names, name)
+	}
+	return names
+}

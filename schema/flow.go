@@ -1,0 +1,138 @@
+package schema
+
+import (
+	"slices"
+
+	"ddlgate/parser"
+)
+
+// This file follows rows from table to table.
+
+// Behind returns the table that a name stands for: itself, or that of an Alias.
+func (v Snapshot) Behind(name parser.Name) parser.Name {
+	if t := v.Table(name); t != nil && t.Engine.Name == "Alias" && t.Target.Table != "" {
+		return t.Target
+	}
+	return name
+}
+
+// Subject returns the table that a statement acts on. All but a change of an Alias itself goes through it.
+func (v Snapshot) Subject(st *parser.Statement, session Session) parser.Name {
+	switch name := session.Resolve(st.Target); {
+	case st.Temporary && st.Target.Table != "":
+		return parser.Name{Database: TemporaryDatabase, Table: name.Table}
+	case len(st.Commands) > 0 || st.Kind == parser.Truncate || st.Kind == parser.Insert:
+		return v.Behind(name)
+	default:
+		return name
+	}
+}
+
+// Views returns the materialized views that inserts into the name run.
+func (v Snapshot) Views(name parser.Name) []*Table {
+	return slices.DeleteFunc(v.Readers(name), func(view *Table) bool { return !view.Fed() || !SameName(view.Sources[0], name) })
+}
+
+// Reached returns the known tables that an insert into the name passes through or ends in, starting with its own.
+func (v Snapshot) Reached(name parser.Name) (tables []*Table) {
+	seen := map[parser.Name]bool{}
+	for queue := []parser.Name{name}; len(queue) > 0; queue = queue[1:] {
+		if queue[0].Table == "" || seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]] = true
+		if t := v.Table(queue[0]); t != nil && !slices.Contains(tables, t) {
+			tables, queue = append(tables, t), append(queue, t.Target)
+		}
+		for _, view := range v.Views(queue[0]) {
+			queue = append(queue, view.Name)
+		}
+	}
+	return tables
+}
+
+// Storage returns the table that keeps the rows of a name: a Distributed table, a Buffer, an Alias and a view with TO only pass them on.
+func (v Snapshot) Storage(name parser.Name) parser.Name {
+	const longestChain = 4
+	for range longestChain {
+		if t := v.Table(name); t != nil && t.Target.Table != "" {
+			name = t.Target
+		}
+	}
+	return name
+}
+
+// fill records that a table may now hold rows, and so may all that it feeds.
+func (s *Schema) fill(name parser.Name) {
+	for _, t := range s.Now().Reached(name) {
+		if t.emptyIn != nil {
+			filled := *t
+			filled.emptyIn = nil
+			s.put(&filled)
+		}
+	}
+}
+
+// connect is for a table that has just taken a name. It stays empty only while all that writes to that name is idle,
+// and the targets of the name's views only while it does.
+func (s *Schema) connect(name parser.Name, session Session) {
+	now := s.Now()
+	// A new table of any other engine, such as Kafka, may give rows at once.
+	idle := func(t *Table) bool {
+		return t != nil && session.Empty(t) && (t.MergeTree() || t.Engine.Name == "Null" || t.Target.Table != "")
+	}
+	busy := func(writer *Table) bool {
+		if writer.Kind == MaterializedView {
+			return writer.Refresh || len(writer.Sources) == 0 || !idle(now.Table(writer.Sources[0]))
+		}
+		return !idle(writer)
+	}
+	t := now.Table(name)
+	switch {
+	case t == nil:
+	case t.Kind == MaterializedView:
+		if busy(t) || t.Created != nil && t.Created.Definition.Populate {
+			s.fill(t.Target)
+		}
+	case !idle(t) || slices.ContainsFunc(now.Writers(name), busy):
+		if t.MergeTree() || t.Target.Table != "" || !session.Empty(t) {
+			s.fill(name)
+		}
+		for _, view := range now.Views(name) {
+			s.fill(view.Name)
+		}
+	}
+}
+
+// original is a table whose rows were copied. Its id is 0 where that happened in another schema.
+type original struct {
+	id   int
+	name parser.Name
+}
+
+// CopiedFrom reports whether a statement has copied rows of the other table into this one.
+func (t *Table) CopiedFrom(other *Table) bool {
+	return slices.ContainsFunc(t.originals, func(o original) bool {
+		return o.id == other.ID || o.id == 0 && (SameName(o.name, other.Name) || SameName(o.name, other.Former))
+	})
+}
+
+// noteCopy records that the tables' rows are copied into the name.
+func (s *Schema) noteCopy(name parser.Name, sources []parser.Name, session Session) {
+	into := s.Now().Table(s.Now().Storage(name))
+	if into == nil {
+		return
+	}
+	changed := *into
+	for _, source := range sources {
+		if source = s.Now().Storage(session.Resolve(source)); s.Now().Dropped(source) != nil {
+			continue
+		}
+		if from := s.Assume(source); from.ID != into.ID && !changed.CopiedFrom(from) {
+			changed.originals = append(slices.Clip(changed.originals), original{from.ID, from.Name})
+		}
+	}
+	if len(changed.originals) > len(into.originals) {
+		s.put(&changed)
+	}
+}
