@@ -86,7 +86,7 @@ type Change struct {
 
 func effectOf(s *Step) Effect {
 	log := s.Route().Log
-	e := Effect{Queued: log != classify.NoLog}
+	e := Effect{Queued: log == classify.ClusterQueue || log == classify.DatabaseLog}
 	if s.Statement.Kind != parser.AlterDatabase {
 		for _, cmd := range s.Statement.Commands {
 			e.addCommand(s, cmd)

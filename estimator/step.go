@@ -115,3 +115,14 @@ func (s *Step) Route() classify.Route {
 	}
 	return classify.RouteOf(s.Statement, s.Before, s.Session, shards)
 }
+
+// Cluster names the one on whose hosts the statement runs, by ON CLUSTER or host by host. It may be empty.
+func (s *Step) Cluster() string {
+	if s.Session.EachHost == "" {
+		return s.Statement.Cluster
+	}
+	if s.Route().Log == classify.EachHost {
+		return s.Session.EachHost
+	}
+	return ""
+}

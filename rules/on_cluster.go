@@ -38,7 +38,7 @@ func forOneHost(cmd *parser.Command) bool {
 
 func checkOnCluster(p *pass) {
 	st, policy := p.Statement, p.config.OnCluster
-	if st.Partial || p.InReplicatedDatabase() {
+	if st.Partial || p.InReplicatedDatabase() || p.Session.EachHost != "" {
 		return
 	}
 	if policy == Forbid {

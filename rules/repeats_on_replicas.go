@@ -27,7 +27,7 @@ the worker runs it four times, and then holds the DDL queue in a retry loop that
 		switch st := p.Statement; {
 		case st.Kind == parser.Update || st.Kind == parser.Delete:
 			checkRepeatedChange(p)
-		case st.Cluster != "" && st.Query != nil && classify.Fills(st):
+		case p.Cluster() != "" && st.Query != nil && classify.Fills(st):
 			checkRepeatedFill(p)
 		}
 		checkAbsentReplica(p)
@@ -51,7 +51,7 @@ func checkRepeatedChange(p *pass) {
 	st, route := p.Statement, p.Route()
 	// The cluster's queue takes DELETE FROM as an ALTER, unless it writes patch parts.
 	asAlter := st.Kind == parser.Delete && route.Log == classify.ClusterQueue && !strings.HasPrefix(p.Setting("lightweight_delete_mode"), "lightweight_update")
-	if route.Log == classify.NoLog || route.Refused || asAlter || p.Empty() || !p.mayShareData(p.Table) ||
+	if route.Log == classify.NoLog || route.Log == classify.EachHost || route.Refused || asAlter || p.Empty() || !p.mayShareData(p.Table) ||
 		classify.SafeToRepeat(st, p.Table.Columns) != classify.Never {
 		return
 	}
@@ -75,7 +75,7 @@ func checkRepeatedChange(p *pass) {
 }
 
 func checkRepeatedFill(p *pass) {
-	if route := p.Route(); route.Log != classify.ClusterQueue || route.Refused || !creates(p.Step) || !p.Result.Replicated() || !p.mayShareData(p.Result) {
+	if route := p.Route(); route.Log == classify.DatabaseLog || route.Refused || !creates(p.Step) || !p.Result.Replicated() || !p.mayShareData(p.Result) {
 		return
 	}
 	for _, name := range p.Statement.Query.Tables {

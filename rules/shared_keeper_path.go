@@ -42,7 +42,7 @@ func checkSharedKeeperPath(p *pass) {
 			return
 		}
 	}
-	if st.Cluster != "" && !strings.ContainsAny(t.Replica, "{$?<") && !strings.Contains(t.KeeperPath, "{replica}") {
+	if p.Cluster() != "" && !strings.ContainsAny(t.Replica, "{$?<") && !strings.Contains(t.KeeperPath, "{replica}") {
 		argument(1, "{replica}", fmt.Sprintf("every replica of a shard of %s would be called %s", p.Target, t.Replica), "name the replica by its macro")
 	}
 }

@@ -22,7 +22,7 @@ ENGINE = ReplicatedSummingMergeTree('/tables/{shard}/shop/totals', '{replica}') 
 
 func checkUnreplicatedEngine(p *pass) {
 	st, t := p.Statement, p.Result
-	if st.Cluster == "" || !creates(p.Step) || !t.MergeTree() || t.Replicated() || t.Engine.Unfilled || st.Definition.Engine.Name == "" {
+	if p.Cluster() == "" || !creates(p.Step) || !t.MergeTree() || t.Replicated() || t.Engine.Unfilled || st.Definition.Engine.Name == "" {
 		return
 	}
 	if (p.Facts == nil || !p.Facts.HasReplicas) && !p.Before.HasReplicated() {

@@ -11,6 +11,8 @@ import (
 type Session struct {
 	// Database is the current one, or "" if that is not known.
 	Database string
+	// EachHost names the cluster on whose hosts DDL runs directly, without the queue, or is empty.
+	EachHost string
 
 	settings []parser.Setting
 	// temporaries are the names of its temporary tables, which hide those of the current database.
@@ -30,7 +32,10 @@ func NewSession(database string, settings []parser.Setting) Session {
 }
 
 // Anew returns another session that starts with the same database and settings.
-func (s Session) Anew() Session { return NewSession(s.Database, s.settings) }
+func (s Session) Anew() Session {
+	s.settings, s.id = slices.Clip(s.settings), new(sessionID)
+	return s
+}
 
 // Setting returns the value of a query setting, or "" if it has not been set.
 func (s Session) Setting(name string) string { return lastValue(s.settings, name) }

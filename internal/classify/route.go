@@ -19,6 +19,8 @@ const (
 	ClusterQueue
 	// DatabaseLog is that of a Replicated database, or the catalogue of a Shared one.
 	DatabaseLog
+	// EachHost is no log either: ddlgate sends the statement to the hosts of a cluster itself.
+	EachHost
 )
 
 // Route is the way that a statement takes to its hosts.
@@ -49,7 +51,11 @@ func RouteOf(st *parser.Statement, before schema.Snapshot, session schema.Sessio
 	engine := before.DatabaseEngine(target.Database)
 	replicated := (engine == "Replicated" || engine == "Shared") && target.Table != "" && databaseReplicates(st, before.Table(target), shards)
 	switch {
-	case st.Cluster == "" && replicated:
+	case session.EachHost != "" && !replicated && isForEveryHost(st) && !isOn(session.Setting(IgnoringSetting(st))):
+		return Route{Log: EachHost}
+	case session.EachHost != "" && !replicated:
+		return Route{}
+	case (st.Cluster == "" || session.EachHost != "") && replicated:
 		return Route{Log: DatabaseLog}
 	case st.Cluster == "":
 		return Route{}
@@ -57,8 +63,7 @@ func RouteOf(st *parser.Statement, before schema.Snapshot, session schema.Sessio
 		return Route{Log: ClusterQueue}
 	}
 	// The server compares the name before it expands macros, and never drops the clause of a RENAME, an UPDATE or a DELETE FROM.
-	setting := session.With(st.Settings).Setting(IgnoreOnCluster)
-	ignored := st.Cluster == target.Database || setting == "1" || strings.EqualFold(setting, "true")
+	ignored := st.Cluster == target.Database || isOn(session.With(st.Settings).Setting(IgnoreOnCluster))
 	if engine == "Shared" || ignored && !slices.Contains(keepsOnCluster, st.Kind) {
 		return Route{Log: DatabaseLog}
 	}
@@ -101,13 +106,32 @@ func all(commands []*parser.Command, is func(*parser.Command) bool) bool {
 	return !slices.ContainsFunc(commands, func(c *parser.Command) bool { return !is(c) })
 }
 
-// StaysOnReplica reports whether an ALTER of a replicated table has a command that the table does not carry to its other replicas.
-func StaysOnReplica(st *parser.Statement) bool {
-	return slices.ContainsFunc(st.Commands, func(c *parser.Command) bool {
+func isOn(setting string) bool { return setting == "1" || strings.EqualFold(setting, "true") }
+
+// isForEveryHost reports whether a statement changes only the host that runs it, or its shard, and is meant for them all.
+func isForEveryHost(st *parser.Statement) bool {
+	switch st.Kind {
+	case parser.Insert, parser.Select, parser.Show, parser.Set, parser.Use, parser.Session, parser.Backup, parser.Restore:
+		return false
+	case parser.System, parser.Kill:
+		return st.Cluster != ""
+	}
+	return !st.Temporary
+}
+
+// OncePerShard reports whether a replicated table carries a statement from one replica to the others.
+func OncePerShard(st *parser.Statement) bool {
+	return st.Kind == parser.Truncate || ChangesTable(st) && !all(st.Commands, func(c *parser.Command) bool {
 		switch c.Op {
-		case parser.OpModifySetting, parser.OpResetSetting, parser.OpModifyComment, parser.OpCommentColumn:
+		case parser.OpModifySetting, parser.OpResetSetting, parser.OpModifyComment, parser.OpCommentColumn, parser.OpFreeze, parser.OpUnfreeze,
+			parser.OpUnlockSnapshot, parser.OpDropDetachedPartition, parser.OpModifyQuery, parser.OpModifyRefresh, parser.OpModifySQLSecurity:
 			return true
 		}
-		return false
+		return c.Op == parser.OpMovePartition && c.Table.Table == ""
 	})
+}
+
+// SetsOwnSettings reports whether a statement changes table settings, which each replica has for itself.
+func SetsOwnSettings(st *parser.Statement) bool {
+	return slices.ContainsFunc(st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpModifySetting || c.Op == parser.OpResetSetting })
 }

@@ -16,6 +16,7 @@ import (
 	"ddlgate/internal/config"
 	"ddlgate/internal/gate"
 	"ddlgate/internal/journal"
+	"ddlgate/internal/runner"
 	"ddlgate/parser"
 )
 
@@ -27,7 +28,7 @@ func applyCommand() *cli.Command {
 		Description: "After any fault, run the same command again: it goes on where it stopped. " +
 			"Exit 1 to 3: nothing was submitted. 4: a statement failed. 5: one is still running, or its outcome is unknown. 6: stopped between statements.",
 		Flags: slices.Concat(inputFlags(), []cli.Flag{
-			settingFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag(), timeoutFlag(),
+			settingFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag(), eachHostFlag(), timeoutFlag(),
 			&cli.BoolFlag{Name: "update-history", Usage: "run a folder of goose, golang-migrate or dbmate, and record each file in that tool's table", DisableDefaultText: true},
 			&cli.StringFlag{Name: "resolve", Usage: "your `WORD` on a statement whose outcome is unknown: done, or retry to submit it again"},
 		}, journalFlags(), liveFlags(), connectionFlags()),
@@ -68,6 +69,10 @@ func byPartitionFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "by-partition", Usage: "run table-wide mutations and TTL changes one partition at a time", DisableDefaultText: true}
 }
 
+func eachHostFlag() cli.Flag {
+	return &cli.StringFlag{Name: "each-host", Usage: "run DDL on each host of this `CLUSTER` directly, without the DDL queue"}
+}
+
 func timeoutFlag() cli.Flag {
 	return &cli.DurationFlag{Name: "timeout", Usage: "stop waiting after this `DURATION`; the servers go on", DefaultText: "never"}
 }
@@ -79,7 +84,7 @@ func apply(c *cli.Context) error {
 	}
 	x := &gate.Execution{Events: newProgress(c.App.ErrWriter, false)}
 	if c.IsSet("resolve") {
-		if x.Resolve, err = config.OneOf("--resolve", c.String("resolve"), gate.ResolveDone, gate.ResolveRetry); err != nil {
+		if x.Resolve, err = config.OneOf("--resolve", c.String("resolve"), runner.ResolveDone, runner.ResolveRetry); err != nil {
 			return err
 		}
 	}

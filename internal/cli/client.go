@@ -52,7 +52,7 @@ func clientFlags() []cli.Flag {
 	})
 	format, config := formatFlag().(*cli.StringFlag), configFlag().(*cli.StringFlag)
 	format.Name, config.Name = "report-format", "gate-config"
-	return append(flags, format, config, byPartitionFlag(), timeoutFlag())
+	return append(flags, format, config, byPartitionFlag(), eachHostFlag(), timeoutFlag())
 }
 
 func takesValue(flags []cli.Flag) map[string]bool {

@@ -23,7 +23,7 @@ func planCommand() *cli.Command {
 		Name:      "plan",
 		Usage:     "judge and size statements against a live server, and check its DDL queue; it only reads",
 		ArgsUsage: "PATH...",
-		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), settingFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag()}, journalFlags(), liveFlags(), connectionFlags()),
+		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), settingFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag(), eachHostFlag()}, journalFlags(), liveFlags(), connectionFlags()),
 		Action:    plan,
 	}
 }
@@ -83,7 +83,7 @@ func liveFlags() []cli.Flag {
 func liveOptions(c *cli.Context) (*gate.Live, error) {
 	live := &gate.Live{
 		Baseline: c.String("baseline"), HistoryTable: c.String("history-table"), Wait: c.Duration("wait"), Waiting: waitingNotice(c),
-		ByPartition: c.Bool("by-partition"), UpdateHistory: c.Bool("update-history"),
+		ByPartition: c.Bool("by-partition"), EachHost: c.String("each-host"), UpdateHistory: c.Bool("update-history"),
 		Probes: cluster.ProbeLimits{Off: c.Bool("no-probe"), Time: c.Duration("probe-time")},
 	}
 	var err error

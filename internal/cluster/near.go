@@ -1,7 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -73,4 +76,26 @@ func (c *Client) setNear(host Host, p *pool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.near[host.Address()] = p
+}
+
+// ConnectTo opens a client on a host itself, with this client's credentials, and checks that the address leads to that host.
+func (c *Client) ConnectTo(ctx context.Context, host Host) (*Client, error) {
+	through := c.Instances(ctx, []Host{host})[0]
+	if through.Err != nil {
+		return nil, through.Err
+	}
+	err := fmt.Errorf("%s cannot be reached from this machine", host.Address())
+	for _, options := range c.directOptions(host) {
+		var there *Client
+		if there, err = Connect(ctx, options); err != nil {
+			continue
+		}
+		own := there.Instances(ctx, []Host{there.Self()})[0]
+		if err = own.Err; err == nil && slices.Equal(own.Items, through.Items) {
+			return there, nil
+		}
+		there.Close()
+		err = cmp.Or(err, fmt.Errorf("from this machine, %s leads to another server than the cluster's", options.Address()))
+	}
+	return nil, err
 }

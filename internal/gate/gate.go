@@ -82,7 +82,7 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 		defer c.execution.Events.Emit(runner.Event{Kind: runner.Idle})
 		r = newRun(c, conn, work)
 		if err := r.resume(ctx); err != nil {
-			return Result{}, err
+			return r.abandon(ctx, err)
 		}
 		if r.stopper != nil || !r.needsJudging() {
 			return r.execute(ctx), nil
@@ -105,7 +105,7 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 	}
 	switch {
 	case err != nil:
-		return Result{}, err
+		return r.abandon(ctx, err)
 	case result.Exit != Approved:
 		return r.finish(ctx, result.Exit), nil
 	}
@@ -140,6 +140,11 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 		}
 		view.Replace(steps)
 
+		overtaken, err := checkEachHost(ctx, c, conn, view.Steps)
+		if err != nil {
+			return Result{}, err
+		}
+
 		// Size.
 		if err := view.Size(ctx, inspect.Sizing{Probes: c.live.Probes, Own: own.Mutations, Forced: c.live.Queue.Force != ""}); err != nil {
 			return Result{}, err
@@ -162,6 +167,9 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 			result.Report.Pending = pendingFiles(rest)
 		}
 		result.conclude(verdict, work.Notes, view.Notes)
+		if overtaken != nil && (c.execution == nil || c.live.Wait == 0) {
+			result.Exit, result.Report.Verdict = Blocked, "refused: "+overtaken.Error()
+		}
 		return result, nil
 	}
 }

@@ -67,23 +67,16 @@ type Live struct {
 	UpdateHistory bool
 	// ByPartition runs table-wide work one partition at a time.
 	ByPartition bool
+	// EachHost names a cluster on whose hosts the statements run directly, without the DDL queue.
+	EachHost string
 }
-
-// Resolution is the operator's word on a statement whose outcome is unknown.
-type Resolution string
-
-// The resolutions.
-const (
-	ResolveDone  Resolution = "done"  // it took effect, or was finished by hand
-	ResolveRetry Resolution = "retry" // submit it again
-)
 
 // NoBaseline is the Live.Baseline which says that no file has been applied, however the server looks.
 const NoBaseline = input.NoBaseline
 
 // Execution says how approved statements are run. Every field may be left out.
 type Execution struct {
-	Resolve Resolution
+	Resolve runner.Resolution
 	Events  runner.Events
 	// Patience is how long a server may stay out of reach before the run gives up.
 	Patience time.Duration

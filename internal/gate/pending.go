@@ -15,6 +15,7 @@ import (
 // findPending sets the folders beside the journal and other tools' tables. The caller closes the journal.
 func findPending(ctx context.Context, c command, client *cluster.Client, folders []*input.Folder) (_ *pending.Work, err error) {
 	o := pending.Options{Baseline: c.live.Baseline, HistoryTable: c.live.HistoryTable, Start: inspect.Session(&client.Server, c.options)}
+	o.Start.EachHost = c.live.EachHost
 	readHistory := pending.ReadHistory
 	if c.execution != nil {
 		if err := refuseSeveralHistories(folders); err != nil {

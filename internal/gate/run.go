@@ -48,7 +48,7 @@ func newRun(c command, conn *connection, work *pending.Work) *run {
 		conn.runner = runner.New(conn.client, conn.queue, nil, runner.Options{})
 	}
 	conn.runner.Begin(work.Journal)
-	conn.runner.Options = runner.Options{Wait: c.live.Wait, Patience: x.Patience, QueryID: x.QueryID, Parameters: x.Parameters, Events: x.Events}
+	conn.runner.Options = runner.Options{Wait: c.live.Wait, Patience: x.Patience, QueryID: x.QueryID, Parameters: x.Parameters, Events: x.Events, Resolve: x.Resolve}
 	r := &run{
 		options: c.options, hooks: x, console: c.console, client: conn.client, runner: conn.runner, work: work, secrets: c.secrets,
 		report: &reports.Report{Notices: work.Notices}, rows: map[*pending.Statement][]*reports.Statement{}, expiries: map[parser.Name][]cluster.Partition{},

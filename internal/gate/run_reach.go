@@ -23,7 +23,7 @@ func (r *run) checkReach(ctx context.Context) error {
 		if a := lastLocal(written); a.Server != "" {
 			last, local = a, append(local, written)
 		}
-		if written.Recorded() && !written.Submitted() && written.Step.Statement.Cluster == "" {
+		if written.Recorded() && !written.Submitted() && written.Step.Cluster() == "" {
 			goesOnLocally[written.File] = true
 		}
 	}

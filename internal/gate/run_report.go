@@ -32,6 +32,8 @@ func (r *run) finish(ctx context.Context, exit Exit) Result {
 		}
 	}
 	switch summary := strings.Join(counts, ", "); {
+	case exit != Approved && r.sent:
+		exit, r.report.Verdict = Stopped, r.report.Verdict+"; only what an earlier run had begun was finished"
 	case exit != Approved:
 		r.report.Verdict += "; nothing was submitted"
 	case r.stopper != nil:
@@ -58,6 +60,15 @@ func (r *run) finish(ctx context.Context, exit Exit) Result {
 		r.warnOfExpiry(ctx)
 	}
 	return Result{Report: r.report, Exit: exit}
+}
+
+// abandon ends a run at an error. That promises that nothing was submitted, so once something is, it takes a report.
+func (r *run) abandon(ctx context.Context, err error) (Result, error) {
+	if !r.sent {
+		return Result{}, err
+	}
+	r.report.Verdict = r.secrets.Error(err).Error()
+	return r.finish(ctx, Unchecked), nil
 }
 
 func (r *run) exitOfStop() Exit {

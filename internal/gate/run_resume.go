@@ -31,15 +31,19 @@ func (r *run) resume(ctx context.Context) error {
 			tasks, rows = append(tasks, t), append(rows, r.rows[written][0])
 		}
 		for _, s := range r.rows[written] {
-			if state := written.Attempt(s.Step.Name).State; state.InFlight() || state.Troubled() {
+			if r.runner.NeedsResume(written.Attempt(s.Step.Name)) {
 				tasks, rows = append(tasks, r.task(written, s.Step)), append(rows, s)
 			}
 		}
 		for i, t := range tasks {
 			r.secrets.running = rows[i].Step
-			used, err := r.resumeOne(ctx, t, rows[i])
-			if resolved = resolved || used; err != nil || r.stopper != nil {
-				return err
+			result := r.runner.Resume(ctx, t)
+			if result.Resolved {
+				resolved = true
+				r.notes.Notice("%s was settled by --resolve %s", t.Place, r.hooks.Resolve)
+			}
+			if !result.Clears() && !r.settle(rows[i], result) {
+				return nil
 			}
 		}
 		if err := closeSteps(written); err != nil {
@@ -59,41 +63,13 @@ func (r *run) adopt(ctx context.Context) error {
 		// An INSERT that only passes through still counts: what follows it must see its rows.
 		switch st, state := written.Step.Statement, written.Attempt("").State; {
 		case state == journal.Done:
-		case state != "":
+		case state != "", written.Step.Session.EachHost != "":
 			return nil
 		case written.Recorded() && len(written.Step.File.Unfilled) == 0 && (r.hooks.Pass == nil || !Passes(st) || st.Kind == parser.Insert):
 			unknown = append(unknown, r.task(written, written.Step))
 		}
 	}
 	return r.runner.Adopt(ctx, unknown)
-}
-
-// resumeOne takes the operator's word only where the servers give none, so that a flag left in a script repeats nothing.
-func (r *run) resumeOne(ctx context.Context, t runner.Task, s *reports.Statement) (resolved bool, err error) {
-	result := runner.Result{Outcome: reports.Unknown}
-	if r.hooks.Resolve != ResolveDone || r.work.Journal.Attempt(t.Key).State.InFlight() {
-		result = r.runner.Resume(ctx, t)
-	}
-	attempt := r.work.Journal.Attempt(t.Key)
-	doubtful := result.Outcome == reports.Unknown && ctx.Err() == nil || attempt.State == journal.Failed && r.hooks.Resolve == ResolveDone
-	if r.hooks.Resolve == "" || !doubtful {
-		if result.Outcome != reports.NotSubmitted || result.Run.Message != "" {
-			r.settle(s, result)
-		}
-		return false, nil
-	}
-	word := journal.Attempt{Key: t.Key, State: journal.NotRun, Digest: t.Digest, Line: t.Line, Resolved: true}
-	if !t.Edited {
-		word.Succeeded, word.Mutates, word.Marks = attempt.Succeeded, attempt.Mutates, attempt.Marks
-	}
-	if r.hooks.Resolve == ResolveDone {
-		word.State, s.Outcome = journal.Done, reports.AlreadyDone
-		if t.Edited {
-			word.Step = ""
-		}
-	}
-	r.notes.Notice("%s was settled by --resolve %s", t.Place, r.hooks.Resolve)
-	return true, r.work.Journal.Record(word)
 }
 
 // refuseUnrunnable names a statement on which the server would wait for ever.

@@ -88,7 +88,9 @@ func (r *run) recordSteps(written *pending.Statement) error {
 // closeSteps records a statement as done once all its steps are.
 func closeSteps(written *pending.Statement) error {
 	steps := written.BegunSteps()
-	if steps == nil || slices.ContainsFunc(steps, func(name string) bool { return written.Attempt(name).State != journal.Done }) {
+	if steps == nil || slices.ContainsFunc(steps, func(name string) bool {
+		return written.Attempt(name).State != journal.Done || written.Attempt(name).Owed != nil
+	}) {
 		return nil
 	}
 	return written.Record(journal.Done, steps)

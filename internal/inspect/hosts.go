@@ -45,7 +45,7 @@ func (v *View) readServers(ctx context.Context, names []parser.Name) error {
 	own := make(chan []cluster.Catalogue, 1)
 	go func() { own <- v.client.Catalogues(ctx, []cluster.Host{v.client.Self()}, names) }()
 	var err error
-	if slices.ContainsFunc(v.Steps, func(step *estimator.Step) bool { return step.Statement.Cluster != "" }) {
+	if slices.ContainsFunc(v.Steps, func(step *estimator.Step) bool { return step.Cluster() != "" }) {
 		if v.clusters, err = v.client.Clusters(ctx); err == nil {
 			v.addServers(ctx, v.clusterHosts(), names)
 		}
@@ -95,7 +95,7 @@ func (v *View) clusterOf(step *estimator.Step) ([]cluster.Host, error) {
 	case log == classify.NoLog:
 		return nil, nil
 	}
-	name, err := v.client.Server.Expand(step.Statement.Cluster)
+	name, err := v.client.Server.Expand(cmp.Or(step.Session.EachHost, step.Statement.Cluster))
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (v *View) readPeers(ctx context.Context, names []parser.Name) (err error) {
 	var replicated []parser.Name
 	needed := false
 	for _, step := range v.Steps {
-		if origin, live := v.origins[step.Table.ID]; live && step.Route().Log != classify.ClusterQueue && step.Table.Replicated() && spreads(step.Statement) {
+		if origin, live := v.origins[step.Table.ID]; live && step.Route().Log != classify.ClusterQueue && step.Route().Log != classify.EachHost && step.Table.Replicated() && spreads(step.Statement) {
 			replicated = distinct.Append(replicated, origin)
 		}
 		needed = needed || step.InReplicatedDatabase() || replicated != nil

@@ -123,6 +123,9 @@ var profileDefaults = []parser.Setting{
 	{Name: "max_table_size_to_drop", Value: "50000000000"}, {Name: "max_partition_size_to_drop", Value: "50000000000"},
 	{Name: "number_of_mutations_to_throw", Value: "0"}, {Name: "optimize_skip_merged_partitions", Value: "0"},
 	{Name: classify.IgnoreOnCluster, Value: "0"},
+	{Name: classify.IgnoringSetting(&parser.Statement{Kind: parser.Access}), Value: "0"},
+	{Name: classify.IgnoringSetting(&parser.Statement{Kind: parser.CreateFunction}), Value: "0"},
+	{Name: classify.IgnoringSetting(&parser.Statement{Kind: parser.ServerObject}), Value: "0"},
 }
 
 // Session returns the one that each file starts with: the user's profile, and over it the options.

@@ -160,7 +160,7 @@ func (j *Journal) write(urgent bool, records ...record) error {
 
 // Record replaces what is known of a statement. Its progress need not be safe at once: the servers can show that again.
 func (j *Journal) Record(a Attempt) error {
-	progress := (a.State == Queued || a.State == Ran || a.State == Done || a.State == Split) && !a.Resolved
+	progress := (a.State == Queued || a.State == Ran || a.State == Done || a.State == Split || a.State == ByHost) && !a.Resolved
 	return j.write(!progress, record{Type: typeStatement, Attempt: &a})
 }
 

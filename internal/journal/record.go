@@ -34,13 +34,15 @@ const (
 	NotRun State = "not-run"
 	// Split says that it runs as steps, which have records of their own.
 	Split State = "split"
-	Done  State = "done"
+	// ByHost says that it goes to hosts one by one, which have records of their own.
+	ByHost State = "by-host"
+	Done   State = "done"
 )
 
-var states = []State{Submitted, Queued, Ran, Failing, Stuck, Killed, Failed, NotRun, Split, Done}
+var states = []State{Submitted, Queued, Ran, Failing, Stuck, Killed, Failed, NotRun, Split, ByHost, Done}
 
 // InFlight reports whether the servers may be at work on the statement, or have finished it unseen.
-func (s State) InFlight() bool { return s == Submitted || s == Queued || s == Ran }
+func (s State) InFlight() bool { return s == Submitted || s == Queued || s == Ran || s == ByHost }
 
 // Troubled reports whether the statement was last seen to fail. It may be edited, or tried again.
 func (s State) Troubled() bool { return s == Failing || s == Stuck || s == Killed || s == Failed }
@@ -99,6 +101,13 @@ type Attempt struct {
 	// Harmless says that a second run straight after the first is safe.
 	Harmless bool `json:"harmless,omitempty"`
 
+	// EachHost is the cluster of a statement that goes ByHost, and Groups has its hosts, of which one in each runs it.
+	// UUID is what they all give a new table, if they must agree. Owed lists the hosts that were left out.
+	EachHost string     `json:"each_host,omitempty"`
+	Groups   [][]string `json:"groups,omitempty"`
+	UUID     string     `json:"uuid,omitempty"`
+	Owed     []string   `json:"owed,omitempty"`
+
 	// Steps names those of a Split statement, in order.
 	Steps []string `json:"steps,omitempty"`
 	// Resolved says that the state is the operator's word.
@@ -116,9 +125,12 @@ func (a Attempt) MayHaveWritten() bool {
 
 // Finished returns the attempt as done, without what served to follow it.
 func (a Attempt) Finished() Attempt {
+	if a.Owed != nil {
+		return a
+	}
 	return Attempt{
 		Key: a.Key, State: Done, Digest: a.Digest, Line: a.Line, Entries: a.Entries,
-		Server: a.Server, ServerName: a.ServerName, Local: a.Local, Reached: a.Reached,
+		Server: a.Server, ServerName: a.ServerName, Local: a.Local, Reached: a.Reached, Resolved: a.Resolved,
 	}
 }
 

@@ -59,7 +59,7 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 	if err := e.awaitUnlisted(ctx, replicas); err != nil {
 		return err
 	}
-	if e.attempt.Local && len(replicas) > 1 && !classify.StaysOnReplica(e.st) {
+	if e.attempt.Local && len(replicas) > 1 && classify.OncePerShard(e.st) && !classify.SetsOwnSettings(e.st) {
 		// One that does not answer now is left out, and a later run through it is refused.
 		for _, peer := range e.client.Instances(ctx, hostsOf(replicas[1:])) {
 			for _, instance := range peer.Items {

@@ -144,8 +144,11 @@ func (e *execution) logEvidence(ctx context.Context) (logEvidence, trace, error)
 		}
 	}
 	for _, d := range e.logs() {
+		position, sentThere := e.attempt.Positions[d.log().Database]
+		if !sentThere {
+			continue
+		}
 		all, err := d.log().After(ctx, -1)
-		position := e.attempt.Positions[d.log().Database]
 		// Servers clean up the oldest entries first, and at most once a minute.
 		whole := len(all) > 0 && all[0].Number <= max(position, -1)+1 || len(all) == 0 && position < 0 || e.age() < time.Minute
 		if err != nil || !whole {

@@ -38,6 +38,8 @@ type execution struct {
 
 	// resumed says that an earlier run submitted it, and sent that this one did.
 	resumed, sent bool
+	// resolved says that the operator's word has been used.
+	resolved bool
 	// answer is the server's error in reply to the submission.
 	answer error
 	// waiting says what the statement was last seen to wait for.
@@ -65,6 +67,8 @@ func (e *execution) follow(ctx context.Context) (err error) {
 			err = e.awaitEffect(ctx)
 		case journal.Failed:
 			err = e.reconsider(ctx)
+		case journal.ByHost:
+			err = e.goByHost(ctx)
 		case journal.Done:
 			return nil
 		default:
@@ -74,7 +78,41 @@ func (e *execution) follow(ctx context.Context) (err error) {
 	return err
 }
 
+// resume takes the operator's word only where the servers give none, so that a flag left in a script repeats nothing.
 func (e *execution) resume(ctx context.Context) error {
+	if e.attempt.Groups != nil {
+		e.attempt.State = journal.ByHost
+		return e.follow(ctx)
+	}
+	if e.Options.Resolve == ResolveDone && e.attempt.State.Troubled() {
+		return e.resolve()
+	}
+	err := e.findOutcome(ctx)
+	h, _ := errors.AsType[*halt](err)
+	doubtful := h != nil && h.outcome == reports.Unknown || e.attempt.State == journal.Failed && e.Options.Resolve == ResolveDone
+	if e.Options.Resolve == "" || !doubtful || ctx.Err() != nil {
+		return err
+	}
+	return e.resolve()
+}
+
+func (e *execution) resolve() error {
+	earlier := e.attempt
+	e.attempt, e.resolved = e.newAttempt(earlier.State), true
+	e.attempt.Resolved = true
+	if e.Options.Resolve == ResolveDone {
+		if e.Edited && !strings.Contains(e.Key.Step, "@") {
+			e.attempt.Step = "" // the steps were those of the earlier text
+		}
+		return e.record(journal.Done)
+	}
+	if !e.Edited {
+		e.attempt.Succeeded, e.attempt.Mutates, e.attempt.Marks = earlier.Succeeded, earlier.Mutates, earlier.Marks
+	}
+	return cmp.Or(e.record(journal.NotRun), errNotRun)
+}
+
+func (e *execution) findOutcome(ctx context.Context) error {
 	if e.Edited {
 		// The text that ran is gone, so the journal's word on it is all that there is.
 		if e.attempt.MayHaveWritten() {
@@ -172,7 +210,7 @@ func (e *execution) end(ctx context.Context, err error) Result {
 
 func (e *execution) result(ctx context.Context, err error) Result {
 	e.run.Entries = e.attempt.Entries
-	result := Result{Outcome: reports.Done, Run: &e.run, Sent: e.sent, Queue: e.verdict}
+	result := Result{Outcome: reports.Done, Run: &e.run, Sent: e.sent, Resolved: e.resolved, Queue: e.verdict}
 	if err == nil {
 		if e.resumed && !e.sent {
 			result.Outcome = reports.AlreadyDone
@@ -210,7 +248,7 @@ func (e *execution) interrupted(ctx context.Context, err error) *halt {
 	switch e.attempt.State {
 	case journal.Submitted:
 		return &halt{outcome: reports.Unknown, message: why + "; the statement was sent, and no answer came", advice: advice}
-	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing:
+	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing, journal.ByHost:
 		if e.waiting != "" {
 			why += "; it goes on, " + e.waiting
 		}

@@ -13,13 +13,15 @@ import (
 	"time"
 
 	"ddlgate/internal/chtest"
+	"ddlgate/reports"
 )
 
 var faultKinds = []string{"SIGKILL", "cut connection", "replica restart", "ZooKeeper restart", "killed mutation", "frozen runner"}
 
 // TestFaults races two runs from different hosts and folders, strikes at a seeded moment, and goes on as an operator
 // would until a run ends well. Whatever any run calls done must show on the servers at once, and exactly once.
-// DDLGATE_FAULT_SEEDS=1-60 runs each of those seeds in both kinds of database; by default the two take turns.
+// DDLGATE_FAULT_SEEDS=1-60 runs each of those seeds in each of the modes, which by default take turns.
+// DDLGATE_FAULT_MODES=each-host chooses among them.
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	seeds := os.Getenv("DDLGATE_FAULT_SEEDS")
@@ -29,15 +31,16 @@ func TestFaults(t *testing.T) {
 	if err1 != nil || err2 != nil {
 		t.Fatalf("DDLGATE_FAULT_SEEDS is %q; write it like 7 or 1-60", seeds)
 	}
+	modes := strings.Split(cmp.Or(os.Getenv("DDLGATE_FAULT_MODES"), "Atomic,Replicated,each-host"), ",")
 	const seedsPerCluster = 12
 	for first := first; first <= last; first += seedsPerCluster {
 		t.Run(fmt.Sprint("from ", first), func(t *testing.T) {
 			t.Parallel()
 			c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 			for seed := first; seed <= min(last, first+seedsPerCluster-1); seed++ {
-				for i, engine := range []string{"Atomic", "Replicated"} {
-					if seeds != "" || seed%2 == i {
-						t.Run(fmt.Sprint(seed, " ", faultKinds[seed%len(faultKinds)], " ", engine), func(t *testing.T) { newTrial(t, c, seed, engine).run() })
+				for i, mode := range modes {
+					if seeds != "" || seed/2%len(modes) == i {
+						t.Run(fmt.Sprint(seed, " ", faultKinds[seed%len(faultKinds)], " ", mode), func(t *testing.T) { newTrial(t, c, seed, mode).run() })
 					}
 				}
 			}
@@ -67,11 +70,11 @@ type trial struct {
 	story    strings.Builder
 }
 
-func newTrial(t *testing.T, c *chtest.Cluster, seed int, engine string) *trial {
+func newTrial(t *testing.T, c *chtest.Cluster, seed int, mode string) *trial {
 	x := &trial{t: t, c: c, random: rand.New(rand.NewPCG(uint64(seed), 0)), kind: faultKinds[seed%len(faultKinds)]}
 	const columns = " (id UInt64, a Int32, b Int32, c Int32, w UInt8) ENGINE = "
 	on := " ON CLUSTER '{cluster}'"
-	if engine == "Replicated" {
+	if mode == "Replicated" {
 		x.db, on = c.NewReplicatedDatabase(t), ""
 		c.Nodes[0].Exec(t, "CREATE TABLE "+x.db+".t"+columns+"ReplicatedMergeTree ORDER BY id")
 	} else {
@@ -86,9 +89,12 @@ func newTrial(t *testing.T, c *chtest.Cluster, seed int, engine string) *trial {
 	c.ExecEach(t, "SYSTEM SYNC REPLICA "+x.db+".t")
 
 	second := c.Nodes[1+x.random.IntN(3)]
-	x.changes = x.script(on, second.Shard == 1 && on != "")
+	x.changes = x.script(on, second.Shard == 1 && mode == "Atomic")
 	x.projects[0] = newProject(t, c.Nodes[0], x.db)
 	x.projects[0].flags = []string{"m", asJSON, "--wait", "2m", "--timeout", "3m"}
+	if mode == "each-host" {
+		x.projects[0].flags = append(x.projects[0].flags, "--each-host", "main")
+	}
 	for i, change := range x.changes {
 		x.projects[0].write(fmt.Sprintf("%d.sql", i+1), change.sql)
 	}
@@ -268,6 +274,12 @@ func (x *trial) mend(r *process) (word []string) {
 			x.t.Logf("by hand, as printed: %s", s.Run.Message)
 			followAdvice(x.t, s.Run.Help, x.c.Nodes)
 			return nil
+		}
+		if slices.Contains(x.projects[0].flags, "--each-host") && s.Run.Hosts != nil {
+			// The word is on the host that stopped the run. The later ones have yet to get the statement.
+			c.nodes = slices.DeleteFunc(slices.Clone(c.nodes), func(n *chtest.Node) bool {
+				return !slices.ContainsFunc(s.Run.Hosts, func(h reports.HostRun) bool { return h.Host == n.Addr() && h.Message != "" })
+			})
 		}
 		var times []int
 		for _, n := range c.nodes {

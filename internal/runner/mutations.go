@@ -49,7 +49,7 @@ func startsMutation(step *estimator.Step) bool {
 
 // noteMutations records whether a mutation must show, and the number of each host's newest one that is older than the statement.
 func (e *execution) noteMutations(ctx context.Context, older func(cluster.Mutation) bool) error {
-	if !e.Step.Effect.Mutation {
+	if !e.Step.Effect.Mutation && !e.owesMutation {
 		return nil
 	}
 	if err := e.findStorage(ctx); err != nil {
@@ -57,7 +57,7 @@ func (e *execution) noteMutations(ctx context.Context, older func(cluster.Mutati
 	}
 	// Before this setting came, a change of definition did its work without a mutation.
 	_, modern := e.client.Server.Setting("materialize_ttl_after_modify")
-	e.attempt.Mutates, e.attempt.Marks = e.isMutation() || modern && e.table.mergeTree() && startsMutation(e.Step), map[string]int64{}
+	e.attempt.Mutates, e.attempt.Marks = e.isMutation() || modern && e.table.mergeTree() && (e.owesMutation || startsMutation(e.Step)), map[string]int64{}
 	for _, h := range e.client.AllMutations(ctx, e.each, e.runsOn(), e.table.name, math.MaxInt64) {
 		// With --force-queue a host may be down. Its mark is then its shard's, or too early, which only makes the wait longer.
 		if h.Err != nil && !cluster.Down(h.Err) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
@@ -22,7 +23,12 @@ func (r *Runner) copies(ctx context.Context, t Task) (*execution, []replica, err
 	if err := e.findDeliveries(ctx); err != nil {
 		return nil, nil, err
 	}
-	if len(e.logs()) == 0 || e.st.Cluster == "" && e.mayMakeNoEntry() {
+	if t.Step.Route().Log == classify.EachHost {
+		hosts, err := r.client.Hosts(ctx, t.Step.Cluster())
+		if e.delivery = (direct{hosts}); err != nil {
+			return nil, nil, err
+		}
+	} else if len(e.logs()) == 0 || e.st.Cluster == "" && e.mayMakeNoEntry() {
 		if e.chooseDirect(); e.attempt.Local {
 			if err := e.openSession(ctx); err != nil {
 				return nil, nil, err

@@ -29,7 +29,17 @@ type Options struct {
 	QueryID    string
 	Parameters map[string]string
 	Events     Events
+	Resolve    Resolution
 }
+
+// Resolution is the operator's word on a statement whose outcome is unknown.
+type Resolution string
+
+// The resolutions.
+const (
+	ResolveDone  Resolution = "done"  // it took effect, or was finished by hand
+	ResolveRetry Resolution = "retry" // submit it again
+)
 
 // Runner runs statements in turn, in one session. It is not safe for concurrent use.
 type Runner struct {
@@ -45,6 +55,8 @@ type Runner struct {
 	topology topology
 	// initiators holds how each server that cannot say so was seen to sign its entries.
 	initiators map[string]string
+	// others has a runner for each host that --each-host has connected to.
+	others map[string]*Runner
 }
 
 // Task is a statement to run.
@@ -59,6 +71,9 @@ type Task struct {
 	Edited bool
 	// Place is its file and line, and Label introduces it in the progress.
 	Place, Label string
+
+	// owesMutation says that the statement was sure to start one when it was judged, in an earlier run.
+	owesMutation bool
 }
 
 // Result is what became of a Task. Its text is not masked.
@@ -67,14 +82,19 @@ type Result struct {
 	Run     *reports.Run
 	// Sent says that this run gave the statement to a server.
 	Sent bool
+	// Resolved says that the operator's word has settled it.
+	Resolved bool
 	// Queue is the verdict that held the statement back or up, or that was forced, if there is one.
 	Queue *reports.Queue
 }
 
+// Clears reports whether Resume has found that the statement may be submitted.
+func (r Result) Clears() bool { return r.Outcome == reports.NotSubmitted && r.Run.Message == "" }
+
 // New returns a runner. It connects on first use.
 func New(client *cluster.Client, reader *queue.Reader, j *journal.Journal, options Options) *Runner {
 	return &Runner{
-		Options: options, client: client, queue: reader, journal: j, watcher: client.NewSession(), initiators: map[string]string{},
+		Options: options, client: client, queue: reader, journal: j, watcher: client.NewSession(), initiators: map[string]string{}, others: map[string]*Runner{},
 		session: userSession{Session: client.NewSession(), settings: map[string]string{}, temporaries: map[string]int{}},
 	}
 }
@@ -83,6 +103,10 @@ func New(client *cluster.Client, reader *queue.Reader, j *journal.Journal, optio
 func (r *Runner) Close() {
 	r.session.Close()
 	r.watcher.Close()
+	for _, other := range r.others {
+		other.Close()
+		other.client.Close()
+	}
 }
 
 // Begin starts a run in the same session. The clusters may have changed since the last.
@@ -111,6 +135,15 @@ func (r *Runner) Run(ctx context.Context, t Task) Result {
 	e := r.execution(t)
 	r.Options.Events.Emit(Event{Kind: Started, Text: t.Label})
 	err := errNotRun
+	if t.Step.Route().Log == classify.EachHost && !r.session.isTemporary(e.st) {
+		if err = e.startEachHost(ctx); err == nil {
+			err = e.follow(ctx)
+		}
+	} else if t.Step.Session.EachHost != "" && e.st.Cluster != "" {
+		// Something else replicates it, so it runs once.
+		e.Step = hostStepOf(t.Step, "")
+		e.st = e.Step.Statement
+	}
 	for try := 0; try < maxSubmissions && errors.Is(err, errNotRun); try++ {
 		if try > 0 {
 			e.note("it did not reach the server; submitting it again")
@@ -127,8 +160,8 @@ func (r *Runner) Run(ctx context.Context, t Task) Result {
 	return e.end(ctx, err)
 }
 
-// Resume finds out what became of a statement that an earlier run left unfinished or failed, and
-// follows it to its end. It submits nothing. An outcome of not-submitted with no message clears it for Run.
+// Resume finds out what became of a statement that an earlier run left unfinished or failed, and follows it to its end.
+// It submits nothing, but to the remaining hosts of a statement that goes by host.
 func (r *Runner) Resume(ctx context.Context, t Task) Result {
 	e := r.execution(t)
 	e.resumed = true
@@ -137,7 +170,12 @@ func (r *Runner) Resume(ctx context.Context, t Task) Result {
 	r.topology.noteStatement(e.st)
 	if errors.Is(err, errNotRun) {
 		r.Options.Events.Emit(Event{Kind: Idle})
-		return Result{Outcome: reports.NotSubmitted, Run: &reports.Run{}}
+		return Result{Outcome: reports.NotSubmitted, Run: &reports.Run{}, Resolved: e.resolved}
 	}
 	return e.end(ctx, err)
+}
+
+// NeedsResume reports whether an attempt is unfinished, has failed, or is owed to a host that is no longer left out.
+func (r *Runner) NeedsResume(a journal.Attempt) bool {
+	return a.State.InFlight() || a.State.Troubled() || slices.ContainsFunc(a.Owed, func(host string) bool { return !r.client.Options().Skips(host) })
 }

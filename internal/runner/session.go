@@ -45,6 +45,9 @@ func (r *Runner) Reset(ctx context.Context, database string, settings []parser.S
 		}
 	}
 	for i, s := range settings {
+		if strings.EqualFold(s.Value, "DEFAULT") {
+			continue
+		}
 		if err := r.keep(ctx, "SET "+parser.QuoteName(s.Name)+" = "+literal(s.Value), settings[i:i+1]); err != nil {
 			return err
 		}
