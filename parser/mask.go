@@ -10,11 +10,10 @@ import (
 // It writes a star over each hidden byte, so spans still point to the right place.
 // It errs toward hiding: in a call that takes credentials, only the first string survives.
 func Mask(sql string) string {
-	if !mayHoldSecret(sql) {
-		return sql
-	}
 	m := masked{text: sql}
-	m.scan(0, len(sql), false)
+	if worthLexing(sql) {
+		m.scan(0, len(sql), false)
+	}
 	m.embedded()
 	if m.out == nil {
 		return sql
@@ -22,12 +21,20 @@ func Mask(sql string) string {
 	return string(m.out)
 }
 
-// mayHoldSecret spares plain prose the lexer. A secret follows a quote, a bracket, an equals sign or a scheme.
-func mayHoldSecret(text string) bool {
+// worthLexing spares most text the lexer. A token that is a secret has quotes, or follows the word "password".
+func worthLexing(text string) bool {
 	for i := range len(text) {
 		switch text[i] {
-		case '\'', '"', '$', '(', '=', '/', "‘"[0]:
+		case '\'', '"', '$', "‘"[0]:
 			return true
+		case '/':
+			if strings.HasPrefix(text[i:], "/*") {
+				return true
+			}
+		case 'p', 'P':
+			if rest := text[i:]; len(rest) >= len("password") && rest[3]|0x20 == 's' && strings.EqualFold(rest[:len("password")], "password") {
+				return true
+			}
 		}
 	}
 	return false

@@ -41,13 +41,13 @@ func (p planner) applyFails(mentions ...string) {
 	}
 }
 
-func (p planner) applyExits(exit Exit, mentions ...string) planned {
+func (p planner) applyExits(exit Exit) planned {
 	p.t.Helper()
 	r, err := p.tryApply()
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	return r.exits(exit, mentions...)
+	return r.exits(exit)
 }
 
 // states wants the files to have these, each written as "name state".

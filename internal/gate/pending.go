@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/input"
@@ -25,7 +26,13 @@ func findPending(ctx context.Context, c command, client *cluster.Client, folders
 			readHistory = pending.UpdateHistory
 		}
 	}
-	// The journal comes first: the run that holds it may be writing the tool's table.
+	read := sync.OnceValues(func() (*pending.History, error) { return readHistory(ctx, client, folders, o) })
+	// Under --update-history the journal comes first: the run that holds it may be writing the tool's table.
+	var early sync.WaitGroup
+	defer early.Wait()
+	if !c.live.UpdateHistory {
+		early.Go(func() { _, _ = read() })
+	}
 	notes := &pending.Notes{}
 	j, err := openJournal(ctx, c, client, pending.ScopeOf(folders, o.Start.Database), notes)
 	if err != nil {
@@ -36,7 +43,7 @@ func findPending(ctx context.Context, c command, client *cluster.Client, folders
 			j.Close()
 		}
 	}()
-	history, err := readHistory(ctx, client, folders, o)
+	history, err := read()
 	if err != nil {
 		return nil, err
 	}

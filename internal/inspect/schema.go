@@ -44,9 +44,7 @@ func tablesOf(step *estimator.Step) []parser.Name {
 func (v *View) wanted() cluster.Wanted {
 	var w cluster.Wanted
 	for _, step := range v.Steps {
-		for _, name := range tablesOf(step) {
-			w.Names = append(w.Names, name)
-		}
+		w.Names = append(w.Names, tablesOf(step)...)
 		switch st := step.Statement; st.Kind {
 		case parser.DropDatabase, parser.TruncateDatabase, parser.RenameDatabase:
 			w.Names = append(w.Names, step.Target)
