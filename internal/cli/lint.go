@@ -29,11 +29,13 @@ func lintCommand() *cli.Command {
 
 func lint(c *cli.Context) error {
 	collectLate()
+	// The config's baseline is one cluster's, and must not hide files from lint.
+	baseline := c.String("baseline")
 	o, err := inputOptions(c)
 	if err != nil {
 		return err
 	}
-	o.Baseline = c.String("baseline")
+	o.Baseline = baseline
 	if c.IsSet("server-version") {
 		if o.Server, err = rules.ParseVersion(c.String("server-version")); err != nil {
 			return fmt.Errorf("--server-version: %w", err)

@@ -25,6 +25,21 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+// TestServerScripts runs those that need one server. Each has a database and a project of its own.
+func TestServerScripts(t *testing.T) {
+	node := chtest.SharedModern(t)
+	testscript.Run(t, testscript.Params{
+		Dir:  "../../testdata/server",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Setup: func(env *testscript.Env) error {
+			database := node.NewDatabase(t)
+			env.Setenv("DDLGATE_DSN", "clickhouse://"+node.Addr()+"/"+database)
+			env.Setenv("PROJECT", database)
+			return nil
+		},
+	})
+}
+
 // exits runs a program, and wants the exit code that is its first argument.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0

@@ -56,7 +56,7 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 	c.execution = c.secrets.hideEvents(c.execution)
 	defer func() { err = c.secrets.Error(err) }()
 	if c.live == nil {
-		return lint(c.options, folders) // lint stops here
+		return lint(c.options, folders), nil // lint stops here
 	}
 
 	conn, hangUp, err := c.connect(ctx)

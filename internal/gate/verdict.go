@@ -16,22 +16,15 @@ import (
 )
 
 // lint applies the rules that need no server.
-func lint(o *Options, folders []*input.Folder) (Result, error) {
-	baselines, err := input.Baselines(folders, o.Baseline)
-	if err != nil {
-		return Result{}, err
-	}
+func lint(o *Options, folders []*input.Folder) Result {
 	result := Result{Report: &reports.Report{Since: o.Since}}
 	for _, folder := range folders {
-		for _, file := range folder.Files {
-			file.Judged = file.Judged && !file.UpTo(baselines[folder])
-		}
 		j := folder.Lint(o)
-		history := folder.History(baselines[folder], func(*input.File) (judged, applied bool) { return true, false })
+		history := folder.History("", func(*input.File) (judged, applied bool) { return true, false })
 		j.Findings = append(j.Findings, rules.CheckFolder(history, folder.Rules(o))...)
 		result.add(o, folder, j)
 	}
-	return result, nil
+	return result
 }
 
 // status is not approved while a host that may hold a history is unread.

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -62,6 +63,7 @@ func (file *File) UpTo(baseline string) bool {
 // History returns the folder as the rules on files see it. describe says whether a file that is
 // judged is still of interest, and whether a tool's table has it.
 func (folder *Folder) History(baseline string, describe func(*File) (judged, applied bool)) *rules.Folder {
+	baseline = cmp.Or(baseline, folder.baseline)
 	h := &rules.Folder{Tool: folder.Tool()}
 	if folder.Dir == "" {
 		return h

@@ -71,6 +71,8 @@ type Folder struct {
 	Within string
 
 	syntax parser.Options
+	// baseline is the path of Options.Baseline, if that is in this folder.
+	baseline string
 	// later has the paths of the files after the last that was named, and gone those that only the merge base has.
 	later, gone []string
 	// With --since, baseFiles holds the files as the merge base had them, and untouched is left out of the report.
@@ -131,6 +133,16 @@ func Load(ctx context.Context, o *Options, offline bool) ([]*Folder, error) {
 		if folders[i], err = newFolder(o, found[i]); err != nil {
 			return nil, err
 		}
+	}
+	baselines, err := Baselines(folders, o.Baseline)
+	if err != nil {
+		return nil, err
+	}
+	for folder, baseline := range baselines {
+		for _, file := range folder.Files {
+			file.Judged = file.Judged && !file.UpTo(baseline)
+		}
+		folder.baseline = baseline
 	}
 	for _, text := range texts {
 		last := folders[len(folders)-1]
