@@ -5,6 +5,8 @@
 package estimator
 
 import (
+	"slices"
+
 	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -34,6 +36,8 @@ type Step struct {
 	Facts *Facts
 	// Estimate is nil without a server, and where no data changes.
 	Estimate *Estimate
+	// Rehearsal is nil without a scratch server, and on a step that replaces another.
+	Rehearsal *Rehearsal
 	// Replaces is the statement as it was written, where this is one of several steps that run in its place.
 	Replaces *Step
 	// Name tells apart the steps that replace one statement.
@@ -46,6 +50,32 @@ func (s *Step) Written() *Step {
 		return s.Replaces
 	}
 	return s
+}
+
+// Tables lists those that the statement names, with the session's database filled in.
+func (s *Step) Tables() []parser.Name {
+	st := s.Statement
+	names := append([]parser.Name{st.Target}, st.Others...)
+	for _, pair := range st.Renames {
+		names = append(names, pair.From, pair.To)
+	}
+	if d := st.Definition; d != nil {
+		names = append(names, d.As, d.To, s.Result.Target)
+	}
+	queries := []*parser.Query{st.Query}
+	for _, cmd := range st.Commands {
+		names, queries = append(names, cmd.Table), append(queries, cmd.Query)
+	}
+	for _, query := range queries {
+		if query != nil && st.Kind != parser.Select {
+			names = append(names, query.Tables...)
+		}
+	}
+	names = slices.DeleteFunc(names, func(name parser.Name) bool { return name.Table == "" })
+	for i, name := range names {
+		names[i] = s.Session.Resolve(name)
+	}
+	return names
 }
 
 // Replay applies a file to the schema, statement by statement.

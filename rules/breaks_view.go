@@ -29,6 +29,7 @@ CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, views AS hits FRO
 }
 
 func checkBreaksView(p *pass) {
+	defer p.reportRehearsedViews()
 	st := p.Statement
 	for _, cmd := range st.Commands {
 		if cmd.Op != parser.OpDropColumn && cmd.Op != parser.OpRenameColumn {

@@ -24,6 +24,7 @@ CREATE TABLE shop.events (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;`,
 		for _, check := range refusals {
 			check(p)
 		}
+		p.reportRehearsal()
 	},
 }
 

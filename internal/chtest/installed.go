@@ -104,3 +104,10 @@ func testFlag(name string) string {
 	}
 	return ""
 }
+
+// Program returns the path of the `clickhouse` program under test.
+func Program(t T) string {
+	t.Helper()
+	skipIfShort(t)
+	return need(t, program, "modern")
+}

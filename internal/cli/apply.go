@@ -28,6 +28,7 @@ func applyCommand() *cli.Command {
 		Description: "After any fault, run the same command again: it goes on where it stopped. " +
 			"Exit 1 to 3: nothing was submitted. 4: a statement failed. 5: one is still running, or its outcome is unknown. 6: stopped between statements.",
 		Flags: slices.Concat(inputFlags(), []cli.Flag{
+			rehearseFlag(),
 			settingFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag(), eachHostFlag(), timeoutFlag(),
 			&cli.BoolFlag{Name: "update-history", Usage: "run a folder of goose, golang-migrate or dbmate, and record each file in that tool's table", DisableDefaultText: true},
 			&cli.StringFlag{Name: "resolve", Usage: "your `WORD` on a statement whose outcome is unknown: done, or retry to submit it again"},

@@ -85,6 +85,7 @@ func inputOptions(c *cli.Context) (*gate.Options, error) {
 	o := &gate.Options{
 		Paths: c.Args().Slice(), Stdin: c.App.Reader, Schema: c.StringSlice("schema"),
 		Vars: map[string]string{}, Env: os.LookupEnv, Rollbacks: c.Bool("rollbacks"), Since: c.String("since"),
+		Rehearse: c.String("rehearse"), Notify: func(message string) { fmt.Fprintln(c.App.ErrWriter, "waiting:", message) },
 	}
 	for _, sql := range c.StringSlice("query") {
 		o.Texts = append(o.Texts, gate.Text{Name: "<query>", SQL: []byte(sql)})

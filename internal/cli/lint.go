@@ -19,7 +19,7 @@ func lintCommand() *cli.Command {
 		Usage:     "judge statements by their text and schema, with no server",
 		ArgsUsage: "PATH...",
 		Flags: append(inputFlags(),
-			rollbacksFlag(), sinceFlag(), baselineFlag(), settingFlag(),
+			rollbacksFlag(), sinceFlag(), rehearseFlag(), baselineFlag(), settingFlag(),
 			&cli.BoolFlag{Name: "fix", Usage: "make the fixes that are safe, and report what is left", DisableDefaultText: true},
 			&cli.StringFlag{Name: "server-version", Usage: "the `RELEASE` that advice must run on, such as 24.8", DefaultText: "the newest"},
 		),
@@ -51,7 +51,9 @@ func lint(c *cli.Context) error {
 			return err
 		}
 	}
-	result, err := gate.Lint(o)
+	ctx, stop := whileRehearsing(c, o)
+	defer stop()
+	result, err := gate.Lint(ctx, o)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func planCommand() *cli.Command {
 		Name:      "plan",
 		Usage:     "judge and size statements against a live server, and check its DDL queue; it only reads",
 		ArgsUsage: "PATH...",
-		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), settingFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag(), eachHostFlag()}, journalFlags(), liveFlags(), connectionFlags()),
+		Flags:     slices.Concat(inputFlags(), []cli.Flag{rollbacksFlag(), sinceFlag(), rehearseFlag(), settingFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag(), eachHostFlag()}, journalFlags(), liveFlags(), connectionFlags()),
 		Action:    plan,
 	}
 }
@@ -33,7 +33,9 @@ func plan(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := gate.Plan(c.Context, o, live)
+	ctx, stop := whileRehearsing(c, o)
+	defer stop()
+	result, err := gate.Plan(ctx, o, live)
 	if err != nil {
 		return err
 	}

@@ -206,3 +206,15 @@ func (c *Client) UserFunctions(ctx context.Context, names []string) ([]string, e
 	found, err := c.readPairs(ctx, "SELECT name FROM system.functions WHERE origin != 'System' AND name IN "+quoteList(names))
 	return slices.Sorted(maps.Keys(found)), err
 }
+
+// FunctionDefinitions returns those of the functions that were made by CREATE FUNCTION. Their names have no database.
+func (c *Client) FunctionDefinitions(ctx context.Context, names []string) (found []Definition, _ error) {
+	if len(names) == 0 || !c.Server.Has("functions", "create_query") {
+		return nil, nil
+	}
+	pairs, err := c.readPairs(ctx, "SELECT name, create_query AS value FROM system.functions WHERE create_query != '' AND name IN "+quoteList(names))
+	for name, sql := range pairs {
+		found = append(found, Definition{Name: parser.Name{Table: name}, SQL: sql})
+	}
+	return found, err
+}

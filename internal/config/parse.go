@@ -23,8 +23,8 @@ var (
 		"ddl-path", "cluster", "journal", "baseline", "history-table"}
 	pathKeys = []string{"journal", "baseline"}
 	// flagOnly stays out of the file: a pull request can edit it, and must not
-	// be able to send the password elsewhere or to force the queue.
-	flagOnly = []string{"host", "port", "user", "password", "database", "secure", "dsn", "zookeeper", "force-queue", "skip-host", "allow"}
+	// be able to send the password elsewhere, to start a program or to force the queue.
+	flagOnly = []string{"host", "port", "user", "password", "database", "secure", "dsn", "zookeeper", "force-queue", "skip-host", "allow", "rehearse"}
 )
 
 // lineError is a fault at a place in the file.

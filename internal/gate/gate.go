@@ -1,6 +1,6 @@
 // Package gate is the pipeline behind lint, plan, apply and client:
 //
-//	load -> pending -> schema -> split -> size -> rules -> queue -> run
+//	load -> pending -> schema -> split -> size -> rehearse -> rules -> queue -> run
 //
 // Each command stops at its own point. Start reading at [pipeline].
 package gate
@@ -17,7 +17,7 @@ import (
 )
 
 // Lint judges the files by their text and the schema that their history gives.
-func Lint(o *Options) (Result, error) { return pipeline(context.Background(), command{options: o}) }
+func Lint(ctx context.Context, o *Options) (Result, error) { return pipeline(ctx, command{options: o}) }
 
 // Plan judges what is pending against a live server. It only reads.
 func Plan(ctx context.Context, o *Options, live *Live) (Result, error) {
@@ -56,7 +56,7 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 	c.execution = c.secrets.hideEvents(c.execution)
 	defer func() { err = c.secrets.Error(err) }()
 	if c.live == nil {
-		return lint(c.options, folders), nil // lint stops here
+		return lint(ctx, c.options, folders) // lint stops here
 	}
 
 	conn, hangUp, err := c.connect(ctx)
@@ -89,7 +89,7 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 		}
 	}
 
-	// Schema, split, size, rules and queue.
+	// Schema, split, size, rehearse, rules and queue.
 	result, err := judge(ctx, c, conn, work)
 	if c.execution == nil {
 		return result, err // plan stops here
@@ -150,7 +150,12 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 			return Result{}, err
 		}
 
-		// Rules. A stage that adds findings of its own, such as a rehearsal, belongs after them.
+		// Rehearse.
+		if err := rehearsePending(ctx, c.options, conn.client, view); err != nil {
+			return Result{}, err
+		}
+
+		// Rules.
 		result := checkRules(c, &conn.client.Server, work, view)
 
 		// Queue.

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -16,15 +17,19 @@ import (
 )
 
 // lint applies the rules that need no server.
-func lint(o *Options, folders []*input.Folder) Result {
-	result := Result{Report: &reports.Report{Since: o.Since}}
+func lint(ctx context.Context, o *Options, folders []*input.Folder) (Result, error) {
+	notices, err := rehearseHistories(ctx, o, folders)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Report: &reports.Report{Since: o.Since, Notices: notices}}
 	for _, folder := range folders {
 		j := folder.Lint(o)
 		history := folder.History("", func(*input.File) (judged, applied bool) { return true, false })
 		j.Findings = append(j.Findings, rules.CheckFolder(history, folder.Rules(o))...)
 		result.add(o, folder, j)
 	}
-	return result
+	return result, nil
 }
 
 // status is not approved while a host that may hold a history is unread.

@@ -43,6 +43,10 @@ type Options struct {
 	Database string
 	Settings []parser.Setting
 
+	// Rehearse is the DSN of a scratch server, or a clickhouse program. Notify, if set, is told of a wait for that server.
+	Rehearse string
+	Notify   func(message string)
+
 	Configs *config.Finder
 	Allow   []string
 	FailOn  rules.Severity

@@ -7,44 +7,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
 
-// tablesOf lists the tables that a step names.
-func tablesOf(step *estimator.Step) []parser.Name {
-	st := step.Statement
-	names := append([]parser.Name{st.Target}, st.Others...)
-	for _, pair := range st.Renames {
-		names = append(names, pair.From, pair.To)
-	}
-	if d := st.Definition; d != nil {
-		names = append(names, d.As, d.To, step.Result.Target)
-	}
-	queries := []*parser.Query{st.Query}
-	for _, cmd := range st.Commands {
-		names, queries = append(names, cmd.Table), append(queries, cmd.Query)
-	}
-	for _, query := range queries {
-		if query != nil && st.Kind != parser.Select {
-			names = append(names, query.Tables...)
-		}
-	}
-	names = slices.DeleteFunc(names, func(name parser.Name) bool { return name.Table == "" })
-	for i, name := range names {
-		names[i] = step.Session.Resolve(name)
-	}
-	return names
-}
-
 // wanted says which definitions the steps can be judged by.
 func (v *View) wanted() cluster.Wanted {
 	var w cluster.Wanted
 	for _, step := range v.Steps {
-		w.Names = append(w.Names, tablesOf(step)...)
+		w.Names = append(w.Names, step.Tables()...)
 		switch st := step.Statement; st.Kind {
 		case parser.DropDatabase, parser.TruncateDatabase, parser.RenameDatabase:
 			w.Names = append(w.Names, step.Target)
@@ -52,7 +25,7 @@ func (v *View) wanted() cluster.Wanted {
 			if path := step.Result.KeeperPath; path != "" && st.Kind == parser.CreateTable {
 				w.Mentions = append(w.Mentions, path)
 			}
-			for _, name := range tablesOf(step) {
+			for _, name := range step.Tables() {
 				w.Mentions = append(w.Mentions, name.Table)
 			}
 		}

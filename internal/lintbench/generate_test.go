@@ -19,7 +19,7 @@ func generated(t testing.TB, d dialect, n int) *gate.Options {
 
 func TestHistoriesParseAndGiveTheRulesWork(t *testing.T) {
 	for _, d := range []dialect{common, native} {
-		result, err := gate.Lint(generated(t, d, 300))
+		result, err := gate.Lint(t.Context(), generated(t, d, 300))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -42,7 +42,7 @@ func BenchmarkLint(b *testing.B) {
 			options := generated(b, d, 5000)
 			b.ReportAllocs()
 			for b.Loop() {
-				result, err := gate.Lint(options)
+				result, err := gate.Lint(b.Context(), options)
 				if err == nil {
 					err = result.Report.Write(io.Discard, reports.Options{Format: reports.Text})
 				}

@@ -1,0 +1,100 @@
+// Package names knows the types, engines, functions and settings of ClickHouse 26.7, and finds those that a statement uses.
+package names
+
+import (
+	_ "embed" // for names.txt
+	"slices"
+	"strings"
+	"sync"
+
+	"ddlgate/internal/nearest"
+)
+
+// Kind is one of a server's lists.
+type Kind string
+
+// The kinds. Each reads as a noun in a message.
+const (
+	Type           Kind = "type"
+	Engine         Kind = "table engine"
+	DatabaseEngine Kind = "database engine"
+	Codec          Kind = "codec"
+	IndexType      Kind = "index type"
+	Function       Kind = "function"
+	Setting        Kind = "setting"
+	TableSetting   Kind = "table setting"
+
+	// Only a live server can list these.
+	StoragePolicy Kind = "storage policy"
+	Disk          Kind = "disk"
+	Volume        Kind = "volume"
+
+	// inert are the functions known to use only their arguments, the clock, chance and the server's own tables.
+	inert Kind = "inert function"
+)
+
+// Code is the server's error code for a name that it does not have.
+func (k Kind) Code() int {
+	return map[Kind]int{
+		Type: 50, Engine: 56, DatabaseEngine: 336, Codec: 432, IndexType: 80, Function: 46, Setting: 115, TableSetting: 115,
+		StoragePolicy: 478, Disk: 479, Volume: 450,
+	}[k]
+}
+
+// List is a server's names of one kind. One that it takes in any case starts with [AnyCase].
+type List struct {
+	all     []string
+	exact   map[string]bool
+	anyCase map[string]bool
+}
+
+// AnyCase marks a name of a [List].
+const AnyCase = "~"
+
+// NewList indexes the names.
+func NewList(marked []string) List {
+	l := List{exact: make(map[string]bool, len(marked)), anyCase: map[string]bool{}}
+	for _, name := range marked {
+		name, loose := strings.CutPrefix(name, AnyCase)
+		if l.all, l.exact[name] = append(l.all, name), true; loose {
+			l.anyCase[strings.ToLower(name)] = true
+		}
+	}
+	return l
+}
+
+// Has reports whether the server takes this spelling.
+func (l List) Has(name string) bool { return l.exact[name] || l.anyCase[strings.ToLower(name)] }
+
+// Empty reports whether the list has no names, as when it could not be read.
+func (l List) Empty() bool { return len(l.all) == 0 }
+
+// Hint suggests the nearest name, in the form of [nearest.Hint].
+func (l List) Hint(name string) string { return nearest.Hint(name, l.all) }
+
+// go test ./internal/names -update writes the file from the test server.
+//
+//go:embed names.txt
+var text string
+
+var shipped = sync.OnceValue(func() map[Kind]List {
+	sections := map[Kind][]string{}
+	for section := range strings.SplitSeq(text, "# ") {
+		kind, rest, _ := strings.Cut(section, "\n")
+		sections[Kind(kind)] = strings.Fields(rest)
+	}
+	sections[Function] = slices.Concat(sections[inert], sections[Function])
+	// Official builds have these, and the build that gave the file does not.
+	sections[Engine] = append(sections[Engine], "NATS", "RabbitMQ", "Hive", "ArrowFlight")
+	lists := map[Kind]List{}
+	for kind, marked := range sections {
+		lists[kind] = NewList(marked)
+	}
+	return lists
+})
+
+// Shipped returns the names that 26.7 has. It is empty for a kind that differs from server to server.
+func Shipped(kind Kind) List { return shipped()[kind] }
+
+// Inert reports whether a built-in function is known to reach no network, file or program.
+func Inert(function string) bool { return Shipped(inert).Has(function) }
