@@ -9,10 +9,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
-	"sync"
-	"unicode/utf8"
 )
 
 // MaxFileSize is the size in bytes of the largest file that [Parse] reads.
@@ -70,8 +67,7 @@ type File struct {
 
 	encoding encoding
 	secrets  []secretValue
-	once     sync.Once
-	lines    []int
+	index    lineIndex
 }
 
 // Parse reads a migration file. The name tells a down file from an up file.
@@ -169,21 +165,6 @@ func outline(st *Statement) string {
 
 // Text returns the source of a span.
 func (f *File) Text(s Span) string { return f.Source[s.Start:s.End] }
-
-// Position returns the line and column of an offset. Both start at 1, and a column counts characters.
-func (f *File) Position(offset int) (line, column int) {
-	f.once.Do(func() {
-		f.lines = append(make([]int, 0, strings.Count(f.Source, "\n")+1), 0)
-		for i := 0; i < len(f.Source); i++ {
-			if f.Source[i] == '\n' {
-				f.lines = append(f.lines, i+1)
-			}
-		}
-	})
-	offset = min(max(offset, 0), len(f.Source))
-	line = sort.SearchInts(f.lines, offset+1)
-	return line, utf8.RuneCountInString(f.Source[f.lines[line-1]:offset]) + 1
-}
 
 // Encode returns text in the file's own encoding, with its byte order mark.
 func (f *File) Encode(text string) []byte { return f.encoding.encode(text) }

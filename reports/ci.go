@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/plain"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
@@ -65,7 +65,10 @@ func worstFirst(findings []rules.Finding) []rules.Finding {
 }
 
 // explanation is a finding's message, cost and advice, as plain text.
-func explanation(f rules.Finding) string {
+func explanation(f rules.Finding, verbose bool) string {
+	if !verbose {
+		f.Advice = f.Recommended()
+	}
 	text := plain.Line(f.Message)
 	if cost := costOf(f); cost != "" {
 		text += "\ncost: " + plain.Line(cost)
@@ -80,7 +83,11 @@ func costOf(f rules.Finding) string {
 	if f.Step == nil || f.Step.Estimate == nil {
 		return ""
 	}
-	return costLine(f.Step)
+	return costAndHosts(f.Step)
+}
+
+func costAndHosts(step *estimator.Step) string {
+	return strings.Join(append([]string{costLine(step)}, oddHosts(step.Estimate)...), "; ")
 }
 
 // runMessage says what went wrong with a statement or is still to happen, and what to do.
@@ -165,12 +172,12 @@ func (r *Report) remarks() []remark {
 
 func queueRemark(q *Queue) remark {
 	var text strings.Builder
-	t := &textWriter{Writer: bufio.NewWriter(&text)}
+	t := newTextWriter(&text, Options{})
 	writeQueueText(t, q)
 	_ = t.Flush() // a Builder takes every write
 	m := remark{kind: "queue", severity: rules.Note, text: plain.Block(strings.TrimSpace(text.String()))}
 	switch stopped := q.State == QueueBlocked || q.State == QueueUnknown; {
-	case stopped && q.Forced == "", slices.ContainsFunc(q.Mutations, func(m Mutation) bool { return m.Overdue }):
+	case q.stops(), slices.ContainsFunc(q.Mutations, func(m Mutation) bool { return m.Overdue }):
 		m.severity = rules.Error
 	case stopped, len(q.Warnings) > 0:
 		m.severity = rules.Warning

@@ -72,7 +72,7 @@ func costCells(e *estimator.Estimate, f *estimator.Figures, duration time.Durati
 	return cells
 }
 
-// writeCosts gives each statement that changes data its line and, unless it changes no part, a table of its hosts.
+// writeCosts gives each statement that changes data its line. A verbose report adds a table of its hosts, unless it changes no part.
 func writeCosts(w *textWriter, r *Report) {
 	// A statement with findings has had its line, under the excerpt.
 	said := map[*estimator.Step]bool{}
@@ -81,8 +81,11 @@ func writeCosts(w *textWriter, r *Report) {
 	}
 	for _, s := range r.Statements {
 		step, e := s.Step, s.Step.Estimate
-		// The steps of a divided statement may be thousands.
-		tabled := e != nil && step.Replaces == nil && e.Busiest() != nil && (e.Total == nil || e.Total.Parts > 0)
+		// The steps of a divided statement may be thousands, and their list has their costs.
+		if step.Replaces != nil && !w.options.Verbose {
+			continue
+		}
+		tabled := w.options.Verbose && e != nil && step.Replaces == nil && e.Busiest() != nil && (e.Total == nil || e.Total.Parts > 0)
 		if e == nil || !tabled && (said[step] || step.Empty()) {
 			continue
 		}
@@ -90,12 +93,19 @@ func writeCosts(w *textWriter, r *Report) {
 		line, _ := written.File.Position(written.Statement.Span.Start)
 		fmt.Fprintf(w, "%s:%d: %s\n", plain.Line(written.File.Name), line, plain.Shorten(secret.Of(step.File).Hide(step.Statement.SQL), 70))
 		if !said[step] {
-			w.aside("  ", "cost", costLine(step))
+			w.cost("  ", step)
 		}
 		if tabled {
 			writeCostTable(w, e)
 		}
 		fmt.Fprintln(w)
+	}
+}
+
+func (t *textWriter) cost(margin string, step *estimator.Step) {
+	t.aside(margin, "cost", costLine(step))
+	for _, line := range oddHosts(step.Estimate) {
+		t.aside(margin, "hosts", line)
 	}
 }
 

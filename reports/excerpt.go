@@ -18,7 +18,6 @@ const (
 	maxLinesPerSpan = 3
 	maxExcerptLines = 12
 	maxLineBytes    = 160
-	leadBytes       = 70
 )
 
 type excerptLine struct {
@@ -26,19 +25,19 @@ type excerptLine struct {
 	text, underline string
 }
 
-// excerpt returns the first line of the statement, and the first lines of each finding.
-func excerpt(file *parser.File, masked string, group []rules.Finding) []excerptLine {
+// excerpt returns the first line of the statement, and the first lines of each finding, cut to so many bytes each.
+func excerpt(file *parser.File, masked string, group []rules.Finding, room int) []excerptLine {
 	if masked == "" {
 		return nil
 	}
 	marks := map[int][]parser.Span{}
 	if step := group[0].Step; step != nil {
-		marks[lineStart(masked, step.Written().Statement.Span.Start)] = nil
+		marks[file.Line(step.Written().Statement.Span.Start).Start] = nil
 	}
 	for _, f := range group {
-		start := lineStart(masked, f.Span.Start)
+		start := file.Line(f.Span.Start).Start
 		for range maxLinesPerSpan {
-			end := lineEnd(masked, start)
+			end := file.Line(start).End
 			if marks[start] = append(marks[start], f.Span); end+1 >= f.Span.End || len(marks) >= maxExcerptLines {
 				break
 			}
@@ -47,21 +46,12 @@ func excerpt(file *parser.File, masked string, group []rules.Finding) []excerptL
 	}
 	var lines []excerptLine
 	for start, spans := range marks {
-		line := render(masked, start, spans)
+		line := render(masked, file.Line(start), spans, room)
 		line.number, _ = file.Position(start)
 		lines = append(lines, line)
 	}
 	slices.SortFunc(lines, func(a, b excerptLine) int { return cmp.Compare(a.number, b.number) })
 	return lines[:min(len(lines), maxExcerptLines)]
-}
-
-func lineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
-
-func lineEnd(text string, at int) int {
-	if n := strings.IndexByte(text[at:], '\n'); n >= 0 {
-		return at + n
-	}
-	return len(text)
 }
 
 func runeStart(text string, at int) int {
@@ -72,17 +62,18 @@ func runeStart(text string, at int) int {
 }
 
 // render cuts a long line down to the part around its first span.
-func render(text string, start int, spans []parser.Span) excerptLine {
-	whole := strings.TrimRight(text[start:lineEnd(text, start)], " \t\r")
+func render(text string, line parser.Span, spans []parser.Span, room int) excerptLine {
+	start, lead := line.Start, room*7/16
+	whole := strings.TrimRight(text[start:line.End], " \t\r")
 	indent := start + len(whole) - len(strings.TrimLeft(whole, " \t"))
 	from, to := start, start+len(whole)
 	prefix, suffix := "", ""
-	if len(whole) > maxLineBytes {
-		if len(spans) > 0 && spans[0].Start-leadBytes > from {
-			from, prefix = runeStart(text, min(spans[0].Start, to)-leadBytes), "..."
+	if len(whole) > room {
+		if len(spans) > 0 && spans[0].Start-lead > from {
+			from, prefix = runeStart(text, min(spans[0].Start, to)-lead), "..."
 		}
-		if to-from > maxLineBytes {
-			to, suffix = runeStart(text, from+maxLineBytes), "..."
+		if to-from > room {
+			to, suffix = runeStart(text, from+room), "..."
 		}
 	}
 	column := func(at int) int {

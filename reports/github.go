@@ -21,7 +21,7 @@ var (
 // writeGitHub writes workflow commands. GitHub shows only ten annotations of each level for a step,
 // so the queue comes before the findings, and each message says in the log where it belongs.
 func writeGitHub(w io.Writer, r *Report, options Options) error {
-	out, paths := bufio.NewWriter(w), newPaths(options)
+	out, paths := bufio.NewWriterSize(w, 64<<10), newPaths(options)
 	var last []string
 	for _, m := range r.remarks() {
 		var at githubPlace
@@ -35,7 +35,7 @@ func writeGitHub(w io.Writer, r *Report, options Options) error {
 		}
 	}
 	for _, f := range r.Findings {
-		githubPlaceOf(paths, f.File, f.Span).annotate(out, f.Severity, f.Rule, explanation(f))
+		githubPlaceOf(paths, f.File, f.Span).annotate(out, f.Severity, f.Rule, explanation(f, options.Verbose))
 	}
 	for _, line := range append(last, r.summary()) {
 		fmt.Fprintln(out, line)

@@ -33,7 +33,7 @@ func writeGitLab(w io.Writer, r *Report, options Options) error {
 	for _, f := range r.Findings {
 		path, at := paths.of(f.File), regionOf(f.File, f.Span)
 		issues = append(issues, gitlabIssue{
-			explanation(f), f.Rule, prints.ofFinding(path, f), gitlabSeverities[f.Severity],
+			explanation(f, options.Verbose), f.Rule, prints.ofFinding(path, f), gitlabSeverities[f.Severity],
 			gitlabLocation{path, gitlabLines{at.StartLine, at.EndLine}},
 		})
 	}

@@ -1,10 +1,8 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -17,12 +15,12 @@ import (
 
 // GitHub refuses a comment of over 65,536 characters. The parts' shares are in bytes, and the findings get what is left.
 const (
-	markdownLimit        = 65_000
-	markdownQueueShare   = 10_000
-	markdownTableShare   = 10_000
-	markdownNoticesShare = 5_000
-	markdownTextLimit    = 2_000
-	markdownNameLimit    = 200
+	markdownLimit      = 65_000
+	markdownQueueShare = 10_000
+	markdownTableShare = 20_000
+	markdownListShare  = 5_000
+	markdownTextLimit  = 2_000
+	markdownNameLimit  = 200
 )
 
 // markdownMark lets a job find its earlier comment, and replace it.
@@ -35,38 +33,59 @@ func markdownSentence(text string) string {
 
 type markdownWriter struct {
 	strings.Builder
-	paths paths
+	paths   paths
+	verbose bool
 	// masked holds the sources with their passwords hidden.
 	masked map[*parser.File]string
 }
 
+// writeMarkdown opens with the verdict and a row for each statement, and folds the rest.
 func writeMarkdown(w io.Writer, r *Report, options Options) error {
-	m := &markdownWriter{paths: newPaths(options), masked: map[*parser.File]string{}}
-	fmt.Fprintf(m, "%s## ddlgate\n\n%s\n\n", markdownMark, markdownSentence(r.summary()))
+	m := &markdownWriter{paths: newPaths(options), verbose: options.Verbose, masked: map[*parser.File]string{}}
+	m.WriteString(markdownMark + "## ddlgate\n\n")
 	if r.Verdict != "" {
 		fmt.Fprintf(m, "**Verdict:** %s\n\n", markdownSentence(r.Verdict))
 	}
-	if r.Queue != nil {
-		fmt.Fprintf(m, "### Queue: %s\n\n%s", r.Queue.State, markdownBlock("text", clip(queueRemark(r.Queue).text, markdownQueueShare)))
+	summary := markdownSentence(r.summary())
+	if q := r.Queue; q != nil && len(r.Statements) > 0 {
+		summary += ". The DDL queue is " + string(q.State)
 	}
-	m.outcomes(r.Statements)
-	m.costs(r.Statements)
-	m.list("", "note", len(r.Notices), markdownNoticesShare, func(i int) string {
-		return "- Note: " + markdownSentence(r.Notices[i]) + "\n"
+	m.WriteString(summary + ".\n\n")
+	m.table(r)
+
+	if q := r.Queue; q != nil && !q.quiet() {
+		m.fold("Queue: "+string(q.State), func() { m.WriteString(markdownBlock("text", clip(queueRemark(q).text, markdownQueueShare))) })
+	}
+	stopped := slices.DeleteFunc(slices.Clone(r.Statements), func(s *Statement) bool { return runMessage(s) == "" })
+	m.foldList("Why the run stopped", "statement", len(stopped), markdownListShare, func(i int) string {
+		return m.placeOf(stopped[i].Step) + ": " + string(stopped[i].Outcome) + "\n\n" + markdownBlock("text", clip(runMessage(stopped[i]), markdownTextLimit))
 	})
-	findings := worstFirst(r.Findings)
-	m.list("### Findings\n\n", "finding", len(findings), markdownLimit-m.Len(), func(i int) string { return m.finding(findings[i]) })
+	m.foldList("Notes", "note", len(r.Notices), markdownListShare, func(i int) string { return "- Note: " + markdownSentence(r.Notices[i]) + "\n" })
+	if m.verbose {
+		sized := slices.DeleteFunc(slices.Clone(r.Statements), func(s *Statement) bool { return s.Step.Estimate == nil || s.Step.Empty() })
+		m.foldList("Cost on each host", "statement", len(sized), 2*markdownListShare, func(i int) string { return m.hosts(sized[i].Step) })
+	}
+	groups := groupFindings(worstStatementsFirst(r.Findings), m.verbose)
+	m.foldList("Findings and advice", "statement", len(groups), markdownLimit-m.Len(), func(i int) string { return m.findings(groups[i]) })
 	_, err := io.WriteString(w, strings.TrimRight(m.String(), "\n")+"\n")
 	return err
 }
 
-// list writes as many of n items as fit in the share, and counts the rest.
-func (m *markdownWriter) list(head, noun string, n, share int, item func(int) string) {
-	if n == 0 {
-		return
+func (m *markdownWriter) fold(title string, write func()) {
+	m.WriteString("<details><summary>" + title + "</summary>\n\n")
+	write()
+	m.WriteString("</details>\n\n")
+}
+
+func (m *markdownWriter) foldList(title, noun string, n, share int, item func(int) string) {
+	if n > 0 {
+		m.fold(title, func() { m.list(noun, n, share, item) })
 	}
+}
+
+// list writes as many of n items as fit in the share, and counts the rest.
+func (m *markdownWriter) list(noun string, n, share int, item func(int) string) {
 	end := m.Len() + share
-	m.WriteString(head)
 	for i := range n {
 		text := item(i)
 		if m.Len()+len(text) > end {
@@ -75,96 +94,86 @@ func (m *markdownWriter) list(head, noun string, n, share int, item func(int) st
 		}
 		m.WriteString(text)
 	}
-	m.WriteString("\n")
+	if !strings.HasSuffix(m.String(), "\n\n") {
+		m.WriteString("\n")
+	}
 }
 
-func (m *markdownWriter) place(file *parser.File, span parser.Span) string {
+func (m *markdownWriter) lineOf(file *parser.File, span parser.Span) string {
 	line, _ := file.Position(span.Start)
-	return markdownCode(fmt.Sprintf("%s:%d", clip(m.paths.of(file), markdownNameLimit), line))
+	return fmt.Sprintf("%s:%d", clip(m.paths.of(file), markdownNameLimit), line)
 }
 
-func (m *markdownWriter) placeOf(s *Statement) string {
-	return m.place(s.Step.Written().File, s.Step.Written().Statement.Span)
+func (m *markdownWriter) placeOf(step *estimator.Step) string {
+	return markdownCode(m.lineOf(step.Written().File, step.Written().Statement.Span))
 }
 
-func (m *markdownWriter) outcomes(statements []*Statement) {
-	// Those that need attention come first, so that a long run does not crowd them out.
-	var rows, routine []string
-	for _, s := range statements {
-		if s.Outcome == "" {
-			continue
+func (m *markdownWriter) hosts(step *estimator.Step) string {
+	text := m.placeOf(step) + "\n\n" + markdownRow(costHeader...) + "|---" + strings.Repeat("|--:", len(costHeader)-1) + "|\n"
+	for _, row := range costRows(step.Estimate) {
+		row[0] = markdownSentence(row[0])
+		text += markdownRow(row...)
+	}
+	return text + "\n"
+}
+
+// worstStatementsFirst keeps each statement's findings together, in a comment that may not have room for all.
+func worstStatementsFirst(findings []rules.Finding) []rules.Finding {
+	bySeverity := map[rules.Severity][]rules.Finding{}
+	var worst rules.Severity
+	for i, f := range findings {
+		if i == 0 || f.Step == nil || f.Step != findings[i-1].Step {
+			worst = f.Severity
 		}
-		row := markdownRow(m.placeOf(s), string(s.Outcome), markdownSentence(runMessage(s)))
-		if outcomeSeverity(s.Outcome) == rules.Note {
-			routine = append(routine, row)
-		} else {
-			rows = append(rows, row)
+		bySeverity[worst] = append(bySeverity[worst], f)
+	}
+	return slices.Concat(bySeverity[rules.Error], bySeverity[rules.Warning], bySeverity[rules.Note])
+}
+
+func (m *markdownWriter) findings(group findingGroup) string {
+	first := &group.findings[0]
+	var text strings.Builder
+	fmt.Fprintf(&text, "#### %s\n", markdownCode(m.lineOf(first.File, first.Span)))
+	for i := range group.findings {
+		f := &group.findings[i]
+		fmt.Fprintf(&text, "- **%s** %s: %s\n", level(f), markdownCode(f.Rule), markdownSentence(f.Message))
+	}
+	text.WriteString("\n")
+	// The table shows the start of each statement.
+	if first.Step == nil || m.verbose {
+		text.WriteString(m.excerpt(group.findings))
+	}
+	for _, h := range group.help {
+		a := h.advice(func(f *rules.Finding) string { return m.lineOf(f.File, f.Span) })
+		text.WriteString("Help: " + markdownSentence(a.Text) + "\n")
+		switch {
+		case a.SQL == "":
+			text.WriteString("\n")
+		case len(a.SQL) > 2*markdownTextLimit:
+			// Half of a statement must never be offered for pasting.
+			text.WriteString("\nThe SQL is too long to show here; `ddlgate lint` prints it.\n\n")
+		default:
+			text.WriteString(markdownBlock("sql", a.SQL))
 		}
 	}
-	rows = append(rows, routine...)
-	m.list("### Outcomes\n\n| Statement | Outcome | Why |\n|---|---|---|\n", "statement", len(rows), markdownTableShare, func(i int) string { return rows[i] })
+	return text.String()
 }
 
-// costs gives each statement that changes data a row of totals, the dearest first.
-func (m *markdownWriter) costs(statements []*Statement) {
-	sized := slices.DeleteFunc(slices.Clone(statements), func(s *Statement) bool { return s.Step.Estimate == nil || s.Step.Empty() })
-	writes := func(s *Statement) uint64 {
-		if total := s.Step.Estimate.Total; total != nil {
-			return total.WriteBytes
-		}
-		return math.MaxUint64
-	}
-	slices.SortStableFunc(sized, func(a, b *Statement) int { return cmp.Compare(writes(b), writes(a)) })
-	const head = "### Cost\n\nEach shard counts once. `~` marks a rough figure, `<=` an upper bound and `?` one that is not known.\n\n" +
-		"| Statement | Table | Parts | Rows | Writes | Rows removed | Time | Remark |\n|---|---|--:|--:|--:|--:|--:|---|\n"
-	m.list(head, "statement", len(sized), markdownTableShare, func(i int) string {
-		step, e := sized[i].Step, sized[i].Step.Estimate
-		names := []string{m.placeOf(sized[i]), markdownCode(clip(secret.Of(step.File).Hide(e.Table.String()), markdownNameLimit))}
-		remark := markdownSentence(costRemark(step))
-		return markdownRow(slices.Concat(names, costCells(e, e.Total, e.Duration()), []string{remark})...)
-	})
-}
-
-func (m *markdownWriter) finding(f rules.Finding) string {
-	head := string(f.Severity)
-	if f.Allowed {
-		head = "allowed"
-	}
-	text := fmt.Sprintf("**%s** %s at %s: %s\n\n", head, markdownCode(f.Rule), m.place(f.File, f.Span), markdownSentence(f.Message))
-	if _, ok := m.masked[f.File]; !ok {
-		m.masked[f.File] = secret.Source(f.File)
+func (m *markdownWriter) excerpt(findings []rules.Finding) string {
+	file := findings[0].File
+	if _, ok := m.masked[file]; !ok {
+		m.masked[file] = secret.Source(file)
 	}
 	var sql strings.Builder
-	lines := excerpt(f.File, m.masked[f.File], []rules.Finding{f})
+	lines := excerpt(file, m.masked[file], findings, maxLineBytes)
 	for i, line := range lines {
 		if i > 0 && line.number > lines[i-1].number+1 {
 			sql.WriteString("...\n")
 		}
 		sql.WriteString(line.text + "\n")
 	}
-	if sql.Len() > 0 {
-		text += markdownBlock("sql", sql.String())
+	if sql.Len() == 0 {
+		return ""
 	}
-	if cost := costOf(f); cost != "" {
-		text += "Cost: " + markdownSentence(cost) + "\n\n"
-	}
-	if f.Allowed {
-		return text
-	}
-	for _, a := range f.Advice {
-		text += "Help: " + markdownSentence(a.Text) + "\n\n"
-		// Half of a statement must never be offered for pasting.
-		if len(a.SQL) > 2*markdownTextLimit {
-			text += "The SQL is too long to show here; `ddlgate lint` prints it.\n\n"
-		} else if a.SQL != "" {
-			text += markdownBlock("sql", a.SQL)
-		}
-	}
-	return text
-}
-
-// costRemark says why a statement's figures are not exact.
-func costRemark(step *estimator.Step) string {
-	reason := secret.Of(step.File).Hide(step.Estimate.Reason)
-	return strings.Trim(unreadClause(step.Estimate)+"; "+reason, "; ")
+	return markdownBlock("sql", sql.String())
 }

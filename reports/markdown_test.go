@@ -51,18 +51,21 @@ func TestMarkdownCostTable(t *testing.T) {
 		t.Errorf("a cost without a server:\n%s", out)
 	}
 	for i, e := range []estimator.Estimate{
-		{Total: &estimator.Figures{Parts: 2, Rows: 1500, WriteBytes: 1 << 20, RowsRemoved: 7}},
+		{Total: &estimator.Figures{Parts: 2, Rows: 1500, WriteBytes: 1 << 20}},
 		{Total: &estimator.Figures{Parts: 9, Rows: 10, WriteBytes: 3 << 30}, Precision: estimator.Bound, Removal: estimator.Unknown, Reason: "no probe"},
 		{Hosts: []estimator.HostEstimate{{Host: &estimator.Host{Address: "ch2:9000", Fault: "down"}}}},
 	} {
 		e.Table = parser.Name{Database: "shop", Table: r.Statements[i].Step.Target.Table}
 		r.Statements[i].Step.Estimate = &e
 	}
-	const want = "| `1.sql:3` | `shop.c` | ? | ? | ? | ? |  | not read: `ch2:9000` |\n" +
-		"| `1.sql:2` | `shop.b` | <= 9 | <= 10 | <= 3.0 GiB | ? |  | no probe |\n" +
-		"| `1.sql:1` | `shop.a` | 2 | 1,500 | 1.0 MiB | 7 |  |  |\n\n"
-	if out := written(t, r, Markdown); !strings.Contains(out, want) || !strings.Contains(out, "Cost: 2 parts, writes 1.0 MiB") {
-		t.Errorf("got:\n%s\nwant the rows:\n%s", out, want)
+	r.Verdict = "refused"
+	const want = "**Verdict:** refused\n\n4 statements in 1 file: 4 errors.\n\n| Line | Statement | Findings | Cost |\n| --- | --- | --- | --- |\n" +
+		"| `1.sql:1` | `DROP TABLE a` | **error** `unparsed` | 2 parts, writes 1.0 MiB |\n" +
+		"| `1.sql:2` | `DROP TABLE b` | **error** `unparsed` | at most 9 parts, writes at most 3.0 GiB (no probe) |\n" +
+		"| `1.sql:3` | `DROP TABLE c` | **error** `unparsed` | not known; not read: `ch2:9000` |\n" +
+		"| `1.sql:4` | `DROP TABLE d` | **error** `unparsed` |  |\n\n<details>"
+	if out := written(t, r, Markdown); !strings.Contains(out, want) || !strings.HasSuffix(out, "</details>\n") {
+		t.Errorf("got:\n%s\nwant the start:\n%s", out, want)
 	}
 }
 
@@ -91,7 +94,7 @@ func TestMarkdownFitsInAComment(t *testing.T) {
 	if len(out) > 65_536 {
 		t.Errorf("%d bytes", len(out))
 	}
-	for _, want := range []string{"| `1.sql:3000` | failed |", "**error** `unparsed` at `1.sql:3000`", " findings. `--format json` lists all"} {
+	for _, want := range []string{"| `1.sql:3000` | `DROP TABLE t` | **error** `unparsed` |", " | failed |", "#### `1.sql:3000`\n- **error**", " statements. `--format json` lists all"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("it lacks %q", want)
 		}

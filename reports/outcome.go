@@ -8,6 +8,7 @@ import (
 
 	"github.com/fatih/color"
 
+	"ddlgate/internal/distinct"
 	"ddlgate/internal/plain"
 	"ddlgate/internal/secret"
 	"ddlgate/rules"
@@ -77,7 +78,7 @@ func (s *Statement) Place() (file string, line int) {
 func (s *Statement) SQL() string { return secret.Of(s.Step.File).Hide(s.Step.Statement.SQL) }
 
 // steps lists what runs in place of each statement that goes by partition.
-func (t *textWriter) steps(statements []*Statement) {
+func (t *textWriter) steps(statements []*Statement, withOutcomes bool) {
 	for i, s := range statements {
 		if s.Step.Replaces == nil {
 			continue
@@ -86,11 +87,13 @@ func (t *textWriter) steps(statements []*Statement) {
 			file, line := s.Place()
 			fmt.Fprintf(t, "%s %s:%d runs as\n", t.paint("steps:", color.Bold), plain.Line(file), line)
 		}
-		outcome := ""
-		if s.Outcome != "" {
-			outcome = " -- " + string(s.Outcome)
+		remark := ""
+		if withOutcomes && s.Outcome != "" {
+			remark = " -- " + string(s.Outcome)
+		} else if s.Step.Estimate != nil && !t.options.Verbose && !s.Step.Empty() {
+			remark = " -- " + plain.Line(costAndHosts(s.Step))
 		}
-		fmt.Fprintf(t, "   | %s;%s\n", plain.Shorten(s.SQL(), 400), outcome)
+		fmt.Fprintf(t, "   | %s;%s\n", plain.Shorten(s.SQL(), 400), remark)
 		if i == len(statements)-1 || statements[i+1].Step.Replaces == nil {
 			fmt.Fprintln(t)
 		}
@@ -114,8 +117,10 @@ func (t *textWriter) outcomes(statements []*Statement) {
 		file, line := s.Place()
 		fmt.Fprintf(t, "%s: %s\n", t.paint(string(s.Outcome), tone, color.Bold), t.paint(plain.Shorten(message, 600), color.Bold))
 		fmt.Fprintf(t, "  --> %s:%d\n   |\n   | %s\n   |\n", plain.Line(file), line, plain.Shorten(s.SQL(), 200))
-		t.advice("  ", []rules.Finding{{Advice: s.Run.Advice}})
-		writeQueueTable(t, "hosts", []string{"host", "state", "code", "message"}, hostRows(s.Run.Hosts))
+		for _, a := range distinct.Of(s.Run.Advice) {
+			t.advice("  ", a)
+		}
+		writeQueueTable(t, "hosts", []string{"host", "state", "code"}, hostRows(s.Run.Hosts))
 		fmt.Fprintln(t)
 	}
 }
@@ -130,7 +135,7 @@ func hostRows(hosts []HostRun) (rows [][]string) {
 		if h.Code != 0 {
 			code = strconv.Itoa(h.Code)
 		}
-		rows = append(rows, []string{h.Host, string(h.State), code, plain.Shorten(h.Message, 60)})
+		rows = append(rows, []string{h.Host, string(h.State), code, plain.Shorten(h.Message, queueSQLWidth)})
 	}
 	return rows
 }

@@ -1,18 +1,16 @@
 package reports
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/fatih/color"
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/tw"
 
 	"ddlgate/internal/amount"
 	"ddlgate/internal/plain"
@@ -34,7 +32,7 @@ var stateColors = map[QueueState]color.Attribute{
 func (q *Queue) Write(w io.Writer, options Options) error {
 	switch options.Format {
 	case Text:
-		t := &textWriter{Writer: bufio.NewWriter(w), color: options.Color}
+		t := newTextWriter(w, options)
 		writeQueueText(t, q)
 		return t.Flush()
 	case JSON:
@@ -47,6 +45,17 @@ func (q *Queue) Write(w io.Writer, options Options) error {
 	}
 }
 
+// stops reports whether the verdict keeps statements from being submitted.
+func (q *Queue) stops() bool {
+	return (q.State == QueueBlocked || q.State == QueueUnknown) && q.Forced == ""
+}
+
+// quiet reports whether the state is all that there is to say.
+func (q *Queue) quiet() bool {
+	return (q.State == QueueClear || q.State == QueueNotApplicable) && q.Forced == "" && (q.Cleanup == nil || q.Cleanup.Config == "") &&
+		len(q.Blockers)+len(q.Entries)+len(q.Mutations)+len(q.Merges)+len(q.Warnings)+len(q.SkippedHosts) == 0
+}
+
 // writeQueueText prints the verdict, then each cause with its cure, then what else is going on.
 func writeQueueText(t *textWriter, q *Queue) {
 	writeQueueHeadline(t, q)
@@ -56,10 +65,13 @@ func writeQueueText(t *textWriter, q *Queue) {
 	writeQueueEntries(t, q.Entries)
 	writeMutations(t, q.Mutations)
 	writeMerges(t, q.Merges)
-	if len(q.Blockers)+len(q.Entries)+len(q.Mutations)+len(q.Merges) > 0 && (q.Cleanup != nil || len(q.Warnings) > 0) {
+	cleanup := q.Cleanup != nil && (t.options.Verbose || q.Cleanup.Config != "")
+	if len(q.Blockers)+len(q.Entries)+len(q.Mutations)+len(q.Merges) > 0 && (cleanup || len(q.Warnings) > 0) {
 		fmt.Fprintln(t)
 	}
-	writeCleanup(t, q.Cleanup)
+	if cleanup {
+		writeCleanup(t, q.Cleanup)
+	}
 	for _, warning := range q.Warnings {
 		t.aside(queueMargin, "warning", warning)
 	}
@@ -73,7 +85,11 @@ func writeQueueHeadline(t *textWriter, q *Queue) {
 	if len(q.Clusters) > 0 {
 		where = append(where, strings.Join(q.Clusters, ", "))
 	}
-	if q.Source != "" {
+	oneLine := q.quiet() && !t.options.Verbose
+	if oneLine && q.Reason != "" {
+		where = append(where, q.Reason)
+	}
+	if q.Source != "" && !oneLine {
 		where = append(where, strings.TrimSpace(q.Path+" through "+q.Source))
 	}
 	headline := "queue: " + string(q.State)
@@ -81,7 +97,7 @@ func writeQueueHeadline(t *textWriter, q *Queue) {
 		headline += " (" + strings.Join(where, "; ") + ")"
 	}
 	fmt.Fprintln(t, t.paint(plain.Line(headline), stateColors[q.State], color.Bold))
-	if q.Reason != "" {
+	if q.Reason != "" && !oneLine {
 		t.aside(queueMargin, "why", q.Reason)
 	}
 	if len(q.SkippedHosts) > 0 {
@@ -158,7 +174,7 @@ func writeQueueEntries(t *textWriter, entries []QueueEntry) {
 			strconv.Itoa(e.Finished), strconv.Itoa(len(e.Active)), strconv.Itoa(len(e.Waiting)), plain.Shorten(e.Query, queueSQLWidth),
 		})
 	}
-	writeQueueTable(t, "Unfinished entries", []string{"entry", "age", "finished", "running", "waiting", "statement"}, rows)
+	writeQueueTable(t, "Unfinished entries", []string{"entry", "age", "finished", "running", "waiting"}, rows)
 }
 
 func writeMutations(t *textWriter, mutations []Mutation) {
@@ -173,13 +189,13 @@ func writeMutations(t *textWriter, mutations []Mutation) {
 		}
 		hosts := strings.Join(m.Hosts, ", ")
 		if len(m.Hosts) > 2 {
-			hosts = fmt.Sprintf("%s and %d more", m.Hosts[0], len(m.Hosts)-1)
+			hosts = fmt.Sprintf("%s +%d", m.Hosts[0], len(m.Hosts)-1)
 		}
 		rows = append(rows, []string{
-			m.Database + "." + m.Table, id, queueAge(m.AgeSeconds), strconv.FormatInt(m.PartsToDo, 10), hosts, plain.Shorten(m.Command, queueSQLWidth/2),
+			m.Database + "." + m.Table, id, queueAge(m.AgeSeconds), strconv.FormatInt(m.PartsToDo, 10), hosts, plain.Shorten(m.Command, queueSQLWidth),
 		})
 	}
-	writeQueueTable(t, "Unfinished mutations", []string{"table", "mutation", "age", "parts to do", "hosts", "command"}, rows)
+	writeQueueTable(t, "Unfinished mutations", []string{"table", "mutation", "age", "parts left", "hosts"}, rows)
 	for _, m := range mutations[:min(len(mutations), queueListLimit)] {
 		if m.FailReason != "" {
 			t.aside(queueMargin, "failing", fmt.Sprintf("%s of %s.%s: %s", m.ID, m.Database, m.Table, plain.Shorten(m.FailReason, 2*queueTextWidth)))
@@ -198,9 +214,6 @@ func writeMerges(t *textWriter, merges []Merge) {
 }
 
 func writeCleanup(t *textWriter, c *QueueCleanup) {
-	if c == nil {
-		return
-	}
 	text := fmt.Sprintf("%d of %d entries (max_tasks_in_queue), ", c.Length, c.MaxTasksInQueue)
 	if c.OldestAgeSeconds != nil {
 		text += fmt.Sprintf("the oldest %s of %s", queueAge(*c.OldestAgeSeconds), queueAge(c.TaskMaxLifetimeSeconds))
@@ -214,20 +227,30 @@ func writeCleanup(t *textWriter, c *QueueCleanup) {
 	t.aside(queueMargin, "cleanup", text)
 }
 
+// writeQueueTable puts a cell that has no heading, such as a statement, on a line of its own under its row.
 func writeQueueTable(t *textWriter, title string, header []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
-	fmt.Fprintf(t, "\n%s\n", title)
-	table := tablewriter.NewTable(t, tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAlignment(tw.AlignLeft))
-	table.Header(header)
-	for _, row := range rows[:min(len(rows), queueListLimit)] {
-		for i, cell := range row {
-			row[i] = plain.Line(cell)
+	shown := append([][]string{header}, rows[:min(len(rows), queueListLimit)]...)
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range shown {
+		cells := make([]string, len(header))
+		for i := range cells {
+			cells[i] = plain.Line(row[i])
 		}
-		_ = table.Append(row) // rows of strings are always taken
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	_ = table.Render() // a failed write shows in the caller's writer
+	_ = table.Flush() // a Builder takes every write
+	t.put("\n", title, "\n")
+	for i, line := range strings.SplitN(aligned.String(), "\n", len(shown)) {
+		// The bar keeps a name from starting a line of a CI log.
+		t.put(" | ", strings.TrimRight(line, " \n"), "\n")
+		if row := shown[i]; len(row) > len(header) && row[len(header)] != "" {
+			t.put(" |     ", plain.Line(row[len(header)]), "\n")
+		}
+	}
 	if more := len(rows) - queueListLimit; more > 0 {
 		fmt.Fprintf(t, "and %d more; --format json lists all\n", more)
 	}

@@ -74,6 +74,12 @@ type Options struct {
 	Format Format
 	// Color lets the text format use a terminal's colours.
 	Color bool
+	// Verbose adds every alternative to the recommended advice, and the table of hosts to each cost.
+	Verbose bool
+	// Width is that of the terminal, which the text format then fits. It is 0 for a file or a pipe.
+	Width int
+	// AfterPlan has the text format leave out what [Report.WritePlan] has written.
+	AfterPlan bool
 	// Version is the tool's, for the formats that name it.
 	Version string
 	// Path spells a file's name from the root of its repository, for the formats of CI services. It may be nil.
@@ -108,6 +114,13 @@ func (r *Report) Write(w io.Writer, options Options) error {
 		return err
 	}
 	return writers[format](w, r.withoutSecrets(), options)
+}
+
+// WritePlan writes, as text, what was found and what is about to run.
+func (r *Report) WritePlan(w io.Writer, options Options) error {
+	t := newTextWriter(w, options)
+	t.plan(r.withoutSecrets(), false)
+	return t.Flush()
 }
 
 // withoutSecrets hides the free text. Findings come hidden from the rules, and the writers hide what they take from a step.

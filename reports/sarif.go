@@ -132,7 +132,7 @@ func writeSARIF(w io.Writer, r *Report, options Options) error {
 	for _, f := range findings {
 		path := paths.of(f.File)
 		run.Results = append(run.Results, sarifResult{
-			RuleID: f.Rule, RuleIndex: indexes[f.Rule], Level: f.Severity, Message: sarifMessage(explanation(f)),
+			RuleID: f.Rule, RuleIndex: indexes[f.Rule], Level: f.Severity, Message: sarifMessage(explanation(f, true)),
 			Locations: sarifLocations(path, f.File, f.Span), Fixes: sarifFixes(path, f),
 			Fingerprints: map[string]string{sarifFingerprint: prints.ofFinding(path, f)},
 		})

@@ -3,6 +3,7 @@ package reports
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/fatih/color"
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
 	"ddlgate/internal/parallel"
 	"ddlgate/internal/plain"
@@ -19,39 +21,60 @@ import (
 	"ddlgate/rules"
 )
 
+// proseWidth is where sentences are wrapped, unless a terminal is narrower.
+const proseWidth = 80
+
 type textWriter struct {
 	*bufio.Writer
-	color bool
+	options Options
 	// masked is the source of file, with its passwords hidden.
 	file   *parser.File
 	masked string
 }
 
+func newTextWriter(w io.Writer, options Options) *textWriter {
+	return &textWriter{Writer: bufio.NewWriterSize(w, 64<<10), options: options}
+}
+
 func writeText(w io.Writer, r *Report, options Options) error {
-	t := &textWriter{Writer: bufio.NewWriterSize(w, 64<<10), color: options.Color}
-	t.allFindings(r.Findings)
-	writeCosts(t, r)
-	if r.Queue != nil {
-		writeQueueText(t, r.Queue)
-		fmt.Fprintln(t)
+	t, summary := newTextWriter(w, options), r.summary()
+	if !options.AfterPlan {
+		t.plan(r, true)
+		if !options.Verbose && withholdsAdvice(r.Findings) {
+			summary += " (more advice with --verbose)"
+		}
+	} else if q := r.Queue; q != nil && q.stops() {
+		writeQueueText(t, q)
+		t.put("\n")
 	}
-	t.steps(r.Statements)
 	t.outcomes(r.Statements)
 	for _, notice := range r.Notices {
-		fmt.Fprintf(t, "note: %s\n", plain.Line(notice))
+		t.sentence("note:", notice)
 	}
 	for _, file := range r.Pending {
 		fmt.Fprintf(t, "pending: %s\n", plain.Line(file))
 	}
-	fmt.Fprintln(t, r.summary())
+	fmt.Fprintln(t, summary)
 	if r.Verdict != "" {
 		fmt.Fprintln(t, t.paint(plain.Block(r.Verdict), color.Bold))
 	}
 	return t.Flush()
 }
 
+// plan writes the findings, the costs, the steps and the queue.
+func (t *textWriter) plan(r *Report, withOutcomes bool) {
+	t.allFindings(r.Findings)
+	writeCosts(t, r)
+	t.steps(r.Statements, withOutcomes)
+	if r.Queue != nil {
+		if writeQueueText(t, r.Queue); t.options.Verbose || !r.Queue.quiet() {
+			t.put("\n")
+		}
+	}
+}
+
 func (t *textWriter) paint(text string, attributes ...color.Attribute) string {
-	if !t.color {
+	if !t.options.Color {
 		return text
 	}
 	c := color.New(attributes...)
@@ -63,18 +86,11 @@ var severityColors = map[rules.Severity]color.Attribute{rules.Error: color.FgRed
 
 // allFindings renders on every core, so many statements at a time that the text never fills memory.
 func (t *textWriter) allFindings(findings []rules.Finding) {
-	var groups [][]rules.Finding
-	for rest := findings; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[0].Step != nil && rest[n].Step == rest[0].Step {
-			n++
-		}
-		groups, rest = append(groups, rest[:n]), rest[n:]
-	}
+	groups := groupFindings(findings, t.options.Verbose)
 	workers := make([]*textWorker, runtime.GOMAXPROCS(0))
 	for i := range workers {
 		workers[i] = &textWorker{}
-		workers[i].textWriter = textWriter{Writer: bufio.NewWriter(&workers[i].out), color: t.color}
+		workers[i].textWriter = textWriter{Writer: bufio.NewWriter(&workers[i].out), options: t.options}
 	}
 	const batchSize = 256
 	for round := range slices.Chunk(groups, batchSize*len(workers)) {
@@ -90,7 +106,7 @@ type textWorker struct {
 	out bytes.Buffer
 }
 
-func (w *textWorker) render(groups [][]rules.Finding) []byte {
+func (w *textWorker) render(groups []findingGroup) []byte {
 	w.out.Reset()
 	for _, group := range groups {
 		w.findings(group)
@@ -100,19 +116,21 @@ func (w *textWorker) render(groups [][]rules.Finding) []byte {
 }
 
 // findings writes those of one statement, under one excerpt.
-func (t *textWriter) findings(group []rules.Finding) {
-	for _, f := range group {
-		head := string(f.Severity) + "[" + f.Rule + "]"
-		if f.Allowed {
-			head = "allowed[" + f.Rule + "]"
-		}
-		fmt.Fprintf(t, "%s: %s\n", t.paint(head, severityColors[f.Severity], color.Bold), t.paint(plain.Line(f.Message), color.Bold))
+func (t *textWriter) findings(group findingGroup) {
+	for i := range group.findings {
+		f := &group.findings[i]
+		t.sentence(t.paint(level(f)+"["+f.Rule+"]", severityColors[f.Severity], color.Bold)+":", f.Message)
 	}
-	first := group[0]
+	first := &group.findings[0]
 	if t.file != first.File {
 		t.file, t.masked = first.File, secret.Source(first.File)
 	}
-	lines := excerpt(t.file, t.masked, group)
+	room := maxLineBytes
+	if t.options.Width > 0 {
+		// An underline that wraps points at nothing. This leaves room for the margin and the dots.
+		room = min(max(t.options.Width-13, 30), maxLineBytes)
+	}
+	lines := excerpt(t.file, t.masked, group.findings, room)
 	width := 2
 	if len(lines) > 0 {
 		width = max(width, len(strconv.Itoa(lines[len(lines)-1].number)))
@@ -130,46 +148,55 @@ func (t *textWriter) findings(group []rules.Finding) {
 		}
 	}
 	if step := first.Step; step != nil && step.Estimate != nil {
-		t.aside(margin, "cost", costLine(step))
+		t.cost(margin, step)
 	}
-	t.advice(margin, group)
-	fmt.Fprintln(t)
-}
-
-func (t *textWriter) advice(margin string, group []rules.Finding) {
-	said := map[rules.Advice]bool{}
-	for _, f := range group {
-		if f.Allowed {
-			continue
-		}
-		for _, a := range f.Advice {
-			if said[a] {
-				continue
-			}
-			said[a] = true
-			t.aside(margin, "help", a.Text)
-			for line := range strings.Lines(plain.Block(a.SQL)) {
-				// The bar keeps a line of the user's SQL from starting a line of a CI log.
-				fmt.Fprintf(t, "%s |     %s\n", margin, t.paint(strings.TrimSuffix(line, "\n"), color.FgGreen))
-			}
-		}
-		if f.Fix != nil {
+	for _, h := range group.help {
+		t.advice(margin, h.advice(func(f *rules.Finding) string {
+			line, _ := f.File.Position(f.Span.Start)
+			return f.File.Name + ":" + strconv.Itoa(line)
+		}))
+	}
+	for i := range group.findings {
+		if f := &group.findings[i]; f.Fix != nil && !f.Allowed {
 			t.aside(margin, "fix", "`ddlgate lint --fix` mends "+f.Rule)
 		}
 	}
+	t.put("\n")
 }
 
-// aside writes a labelled sentence under an excerpt, wrapped to a common terminal's width.
+func (t *textWriter) advice(margin string, a rules.Advice) {
+	t.aside(margin, "help", a.Text)
+	for line := range strings.Lines(plain.Block(a.SQL)) {
+		// The bar keeps a line of the user's SQL from starting a line of a CI log.
+		t.put(margin, " |     ", t.paint(strings.TrimSuffix(line, "\n"), color.FgGreen), "\n")
+	}
+}
+
+// sentence writes a line that starts with a label. Only a terminal has it wrapped, so that a search of a log finds it whole.
+func (t *textWriter) sentence(label, text string) {
+	if t.options.Width == 0 {
+		t.put(label, " ", plain.Line(text), "\n")
+		return
+	}
+	t.put(label)
+	t.wrap(text, twwidth.Width(label), 3, t.options.Width)
+}
+
+// aside writes a labelled sentence under an excerpt.
 func (t *textWriter) aside(margin, label, text string) {
-	const width = 100
 	t.put(margin, " = ", t.paint(label+":", color.Bold))
 	indent := len(margin) + len(label) + 4
-	used := indent
+	t.wrap(text, indent, indent, min(cmp.Or(t.options.Width, proseWidth), proseWidth))
+}
+
+// wrap goes on with a line of which some columns are used, and ends it.
+func (t *textWriter) wrap(text string, used, indent, width int) {
 	for word := range strings.FieldsSeq(plain.Line(text)) {
-		if used += len(word) + 1; used > width && !strings.HasPrefix(word, "::") {
+		if used > indent && used+len(word)+1 > width && !strings.HasPrefix(word, "::") {
 			t.put("\n", strings.Repeat(" ", indent))
-			used = indent + len(word) + 1
+			used = indent
 		}
+		used += len(word) + 1
 		t.put(" ", word)
 	}
 	t.put("\n")

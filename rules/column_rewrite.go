@@ -67,7 +67,7 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	if p.unpartitioned() {
 		fill = Advice{"add a column of the new type, and fill it in the background", lines(add, t.alter("MATERIALIZE COLUMN "+next))}
 	}
-	f.Advice = []Advice{fill, {last, lines(swap...)}}
+	f.Advice, f.Steps = []Advice{fill, {last, lines(swap...)}}, 2
 	return f
 }
 

@@ -20,7 +20,10 @@ type Finding struct {
 	Step *estimator.Step
 
 	Message string
-	Advice  []Advice
+	// Advice starts with the recommended action. Alternatives and remarks follow.
+	Advice []Advice
+	// Steps counts the entries of Advice that the recommended action takes, where that is more than one.
+	Steps int
 	// Fix holds the edits that mend the finding safely, if there are any. They do not overlap.
 	Fix []Edit
 }
@@ -37,6 +40,9 @@ type Edit struct {
 	Span parser.Span
 	Text string
 }
+
+// Recommended returns the advice without its alternatives and remarks.
+func (f *Finding) Recommended() []Advice { return f.Advice[:min(max(f.Steps, 1), len(f.Advice))] }
 
 // Help returns the advice as plain text, with its SQL indented.
 func (f *Finding) Help() string {

@@ -72,6 +72,7 @@ func checkMutationBacklog(p *pass) {
 	refuses := false
 	if first := backlog[0]; first.FailReason != "" {
 		refuses, f.Advice = true, append([]Advice{{Text: first.ID + " fails with: " + plain.Shorten(first.FailReason, 300)}}, p.killAdvice(first)...)
+		f.Steps = len(f.Advice)
 	} else if limit, host := p.atMutationLimit(); host != "" {
 		refuses, f.Message = true, fmt.Sprintf("%s; the limit of %d is reached on %s", f.Message, limit, host)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 var rewriteBudget = &Rule{
-	ID: "rewrite-budget", Group: Live, Severity: Error,
+	ID: "rewrite-budget", Group: Live, Severity: Error, Limit: "--max-rewrite",
 	Summary: "A statement that would write more than --max-rewrite on a host",
 	Problem: `A large rewrite takes the disks and the merge pool from inserts and queries, for hours. The budget is per statement and
 host, and 100 GiB by default; the examples suppose a larger table. An upper bound over the budget counts, since nothing
@@ -39,6 +39,10 @@ func checkRewriteBudget(p *pass) {
 		Span:    p.mainSpan(),
 		Message: fmt.Sprintf("this %s, over the budget of %s", writes(e, busiest), humanize.IBytes(budget)),
 		Advice:  append(p.smaller(), Advice{Text: "if the hosts can take it, raise --max-rewrite"}),
+	}
+	f.Steps = len(f.Advice) - 1
+	if c.Work == estimator.ApplyTTL {
+		f.Steps = 1 // the rest can wait
 	}
 	reducing := []string{"WHERE", "where", "PREWHERE", "prewhere", "GROUP", "group", "LIMIT", "limit"}
 	if c.Work == estimator.Backfill && slices.ContainsFunc(reducing, p.Statement.Query.Mentions) {

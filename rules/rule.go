@@ -48,6 +48,8 @@ type Rule struct {
 	Given, Bad, Good string
 	// Fixable says that some findings carry a fix.
 	Fixable bool
+	// Limit is the flag that sets how much the rule lets pass, if it has one.
+	Limit string
 
 	// check runs on each statement.
 	check func(*pass)

@@ -88,10 +88,11 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 		before, advice[0].SQL, advice = "", lines(change, after), advice[:1]
 	}
 	if strings.HasSuffix(strings.ToLower(p.File.Name), ".up.sql") {
-		advice = append(advice, Advice{Text: "golang-migrate runs several statements from one file only with x-multi-statement=true in its database URL"})
+		advice[0].Text += "; golang-migrate runs several statements from one file only with x-multi-statement=true in its database URL"
 	}
 	if reset := turnedOff(p, recalculateOnly); reset != nil {
-		return append(advice, Advice{Text: "move " + p.where(reset) + " to a later migration: until the mutation is done, it needs " + recalculateOnly}), nil
+		advice[0].Text += "; move " + p.where(reset) + " to a later migration: until the mutation is done, it needs " + recalculateOnly
+		return advice, nil
 	}
 	around, ok := p.surround(before, after)
 	if !ok {

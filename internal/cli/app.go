@@ -101,14 +101,29 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-func reportOptions(format reports.Format, w io.Writer) reports.Options {
+func reportOptions(c *cli.Context, format reports.Format, w io.Writer) reports.Options {
 	color := isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return reports.Options{Format: format, Color: color, Version: currentVersion(), Path: source.RepositoryPaths()}
+	return reports.Options{
+		Format: format, Color: color, Verbose: c.Bool("verbose"), Width: terminalWidth(w), Version: currentVersion(), Path: source.RepositoryPaths(),
+	}
+}
+
+// terminalWidth is 0 for anything but a terminal that can be drawn on.
+func terminalWidth(w io.Writer) (width int) {
+	if file, ok := w.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+		width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return max(width, 0)
+}
+
+// outputOptions are those of the report on standard output.
+func outputOptions(c *cli.Context) reports.Options {
+	return reportOptions(c, reports.Format(c.String("format")), c.App.Writer)
 }
 
 // finish writes the report, and ends the command with the run's exit code.
-func finish(c *cli.Context, result gate.Result) error {
-	err := result.Report.Write(c.App.Writer, reportOptions(reports.Format(c.String("format")), c.App.Writer))
+func finish(c *cli.Context, result gate.Result, options reports.Options) error {
+	err := result.Report.Write(c.App.Writer, options)
 	if err = errors.Join(err, writeReportFiles(c, result.Report)); err != nil {
 		err = fmt.Errorf("cannot write the report: %w", err)
 		// Exit 2 would promise that nothing was submitted.

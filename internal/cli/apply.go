@@ -18,6 +18,7 @@ import (
 	"ddlgate/internal/journal"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
+	"ddlgate/reports"
 )
 
 func applyCommand() *cli.Command {
@@ -84,6 +85,11 @@ func apply(c *cli.Context) error {
 		return err
 	}
 	x := &gate.Execution{Events: newProgress(c.App.ErrWriter, false)}
+	output := outputOptions(c)
+	if output.Format == reports.Text {
+		// A warning is of most use before the statement runs.
+		x.Approved = func(plan *reports.Report) { output.AfterPlan = plan.WritePlan(c.App.Writer, output) == nil }
+	}
 	if c.IsSet("resolve") {
 		if x.Resolve, err = config.OneOf("--resolve", c.String("resolve"), runner.ResolveDone, runner.ResolveRetry); err != nil {
 			return err
@@ -103,7 +109,7 @@ func apply(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return finish(c, result)
+	return finish(c, result, output)
 }
 
 // interruptible returns a context that a signal or the time-out ends, with a cause for the report.

@@ -107,7 +107,7 @@ func runClient(c *cli.Context, args *client.Arguments) error {
 	}
 	setup := &client.Setup{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Options: *o, Live: *live,
-		Report:        reportOptions(reports.Format(c.String("report-format")), os.Stderr),
+		Report:        reportOptions(c, reports.Format(c.String("report-format")), os.Stderr),
 		Keep:          func(report *reports.Report) error { return writeReportFiles(c, report) },
 		Interruptible: func() (context.Context, func()) { return interruptible(c.Context, c.Duration("timeout")) },
 	}

@@ -27,6 +27,10 @@ func formatFlag() cli.Flag {
 	}
 }
 
+func verboseFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "verbose", Usage: "also show the alternatives to each advice, the cost on each host and the queue's limits", DisableDefaultText: true}
+}
+
 func configFlag() cli.Flag {
 	return &cli.StringFlag{Name: "config", Usage: "use this `FILE` in place of the nearest .ddlgate.yml", TakesFile: true}
 }
@@ -71,7 +75,7 @@ func settingOptions(c *cli.Context) (settings []parser.Setting, err error) {
 func inputFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "query", Aliases: []string{"q"}, Usage: "judge this `SQL` in place of paths", KeepSpace: true},
-		formatFlag(), reportFileFlag(),
+		formatFlag(), verboseFlag(), reportFileFlag(),
 		&cli.StringFlag{Name: "fail-on", Usage: "the lowest `SEVERITY` that refuses: error or warning", DefaultText: "error"},
 		&cli.StringSliceFlag{Name: "allow", Usage: "accept this `RULE`'s findings for this run"},
 		varFlag(),

@@ -60,7 +60,7 @@ func lint(c *cli.Context) error {
 	for _, file := range fixed {
 		result.Report.Notices = append(result.Report.Notices, "fixed "+file.Path)
 	}
-	return finish(c, result)
+	return finish(c, result, outputOptions(c))
 }
 
 // showDiff starts each line with a bar, so that none of the file's can be a command in a CI log.

@@ -39,7 +39,7 @@ func plan(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return finish(c, result)
+	return finish(c, result, outputOptions(c))
 }
 
 // planOptions reads the flags that plan and apply share.

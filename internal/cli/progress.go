@@ -3,12 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"ddlgate/internal/plain"
 	"ddlgate/internal/runner"
@@ -31,11 +29,7 @@ type progress struct {
 }
 
 func newProgress(w io.Writer, quiet bool) runner.Events {
-	p := &progress{out: w, quiet: quiet}
-	if file, ok := w.(*os.File); ok && os.Getenv("TERM") != "dumb" {
-		p.width, _, _ = term.GetSize(int(file.Fd()))
-		p.width = max(p.width, 0)
-	}
+	p := &progress{out: w, width: terminalWidth(w), quiet: quiet}
 	return p.show
 }
 

@@ -32,6 +32,7 @@ func queueCommand() *cli.Command {
 			&cli.DurationFlag{Name: "max-mutation-age", Usage: "exit 1 when a mutation has run longer than this `DURATION`", DefaultText: "no limit"},
 			formatFlag(),
 			configFlag(),
+			verboseFlag(),
 		}, connectionFlags(), queueFlags()),
 		Action: surveyQueue,
 	}
@@ -179,7 +180,7 @@ func (s *surveyor) watch(ctx context.Context, wait time.Duration) error {
 }
 
 func (s *surveyor) write(verdict queue.Verdict) error {
-	if err := verdict.Queue.Write(s.App.Writer, reportOptions(reports.Format(s.String("format")), s.App.Writer)); err != nil {
+	if err := verdict.Queue.Write(s.App.Writer, outputOptions(s.Context)); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
 	return nil

@@ -38,7 +38,7 @@ func runQueue(t *testing.T, args string, exit int, mentions ...string) string {
 func TestQueueCommandOnABlockedQueue(t *testing.T) {
 	c := chtest.NewCluster(t, chtest.Options{})
 	host, keeper := "--host "+c.Nodes[0].Addr(), "--zookeeper "+c.ZooKeeper.Addr()
-	runQueue(t, host+" --max-mutation-age 1ms", 0, "queue: clear", "0 of 1000 entries")
+	runQueue(t, host+" --max-mutation-age 1ms --verbose", 0, "queue: clear", "0 of 1000 entries")
 	runQueue(t, host+" --ddl-path /elsewhere", 2, "queue: unknown", "--ddl-path")
 	runQueue(t, host+" --cluster mian", 2, "system.clusters has: main")
 	runQueue(t, keeper+" --max-mutation-age 1h", 2, "could not be checked")

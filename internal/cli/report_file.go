@@ -49,7 +49,7 @@ func writeReportFiles(c *cli.Context, report *reports.Report) error {
 		format, path, _ := strings.Cut(value, "=")
 		file, err := os.Create(path)
 		if err == nil {
-			err = errors.Join(report.Write(file, reportOptions(reports.Format(format), file)), file.Close())
+			err = errors.Join(report.Write(file, reportOptions(c, reports.Format(format), file)), file.Close())
 		}
 		failed = errors.Join(failed, err)
 	}

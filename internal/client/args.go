@@ -50,7 +50,7 @@ var letters = map[byte]string{
 // harmless are the real client's flags that change neither a result nor standard output. They are taken, and do nothing.
 var harmless = map[string]arity{
 	// What it shows on standard error or a terminal.
-	"progress": optional, "progress-table": optional, "enable-progress-table-toggle": required, "stacktrace": none, "verbose": none,
+	"progress": optional, "progress-table": optional, "enable-progress-table-toggle": required, "stacktrace": none,
 	"memory-usage": optional, "print-profile-events": none, "profile-events-delay-ms": required, "hardware-utilization": none,
 	"log-level": required, "no-warnings": none, "no-server-client-version-message": none, "chime": optional,
 	// Its prompt.

@@ -300,12 +300,14 @@ func (r *run) conclude(ctx context.Context, outcome gate.Result) int {
 	case r.Report.Format != reports.Text:
 		r.write(report)
 	case outcome.Exit == gate.Refused && r.shown.findings > 0:
-		r.say("refused; nothing was submitted")
+		r.say("%s", report.Verdict)
 	case outcome.Exit == gate.Failed && r.options.on("ignore-error"): // the report would say that the rest is not submitted
 	case outcome.Exit != gate.Approved && r.gated:
 		rest := *report
 		rest.Notices = rest.Notices[min(r.shown.notices, len(rest.Notices)):]
-		r.write(&rest)
+		options := r.Report
+		options.AfterPlan = r.shown.findings > 0
+		_ = rest.Write(r.Stderr, options) // there is nowhere left to say so
 	case outcome.Exit == gate.Approved:
 		for _, notice := range report.Notices[min(r.shown.notices, len(report.Notices)):] {
 			r.say("ddlgate: %s", notice)

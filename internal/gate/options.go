@@ -34,6 +34,8 @@ type Result struct {
 	Exit   Exit
 	// Status stands in place of the Report after [Status].
 	Status *reports.Status
+
+	refusal refusal
 }
 
 // Options says what to read and how to judge it.

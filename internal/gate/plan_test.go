@@ -77,7 +77,7 @@ type planned struct {
 
 func (r planned) render(format reports.Format) string {
 	var out strings.Builder
-	if err := r.Report.Write(&out, reports.Options{Format: format}); err != nil {
+	if err := r.Report.Write(&out, reports.Options{Format: format, Verbose: true}); err != nil {
 		r.t.Fatal(err)
 	}
 	return out.String()

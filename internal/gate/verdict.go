@@ -83,8 +83,14 @@ func (r *Result) add(o *Options, folder *input.Folder, j input.Judgement) {
 	}
 	r.Report.Notices = distinct.Of(append(r.Report.Notices, folder.UnreadDumps()...))
 	failOn := cmp.Or(o.FailOn, folder.Config.FailOn, rules.Error)
-	if slices.ContainsFunc(j.Findings, func(f rules.Finding) bool { return f.Severity.AtLeast(failOn) }) {
-		r.Exit = Refused
+	for i := range j.Findings {
+		if f := &j.Findings[i]; f.Severity.AtLeast(failOn) {
+			r.Exit = Refused
+			r.refusal.add(f)
+		}
+	}
+	if r.Exit == Refused {
+		r.Report.Verdict = r.refusal.String()
 	}
 }
 
@@ -94,16 +100,16 @@ func (r *Result) conclude(verdict queue.Verdict, work, view pending.Notes) {
 	r.Report.Queue, r.Report.Notices = q, distinct.Of(slices.Concat(work.Notices, view.Notices, r.Report.Notices))
 	switch {
 	case verdict.Refuses() && q.State == reports.QueueBlocked:
-		r.Exit, r.Report.Verdict = Blocked, "refused: the DDL queue is blocked"
+		r.Exit, r.Report.Verdict = Blocked, "refused: the DDL queue is blocked; cure it, wait with --wait DURATION, or pass --force-queue REASON"
 	case len(unchecked) > 0:
 		r.Exit, r.Report.Verdict = Unchecked, "not approved: "+unchecked[0]
 		if len(unchecked) > 1 {
 			r.Report.Verdict += fmt.Sprintf(" (and %d more, in the notes)", len(unchecked)-1)
 		}
 	case verdict.Refuses():
-		r.Exit, r.Report.Verdict = Unchecked, "not approved: the state of the DDL queue is unknown"
+		r.Exit, r.Report.Verdict = Unchecked, "not approved: the state of the DDL queue is unknown; --force-queue REASON goes on without it"
 	case r.Exit == Refused:
-		r.Report.Verdict = "refused: follow the advice, or accept a finding with --allow RULE or `-- ddlgate:ignore RULE REASON`"
+		r.Report.Verdict = r.refusal.String()
 	case len(r.Report.Statements) == 0:
 		r.Report.Verdict = "approved: nothing is pending"
 	case q.Forced != "":

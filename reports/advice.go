@@ -1,0 +1,104 @@
+package reports
+
+import (
+	"slices"
+
+	"ddlgate/rules"
+)
+
+// findingGroup is the findings of one statement, the worst first, and the advice to show under them.
+type findingGroup struct {
+	findings []rules.Finding
+	help     []help
+}
+
+// help is a piece of advice in its place in a report.
+type help struct {
+	rules.Advice
+	// earlier is the finding under which the report has already said it, if it has.
+	earlier *rules.Finding
+}
+
+// advice refers to the earlier finding, by the name that place gives it, rather than repeat its words.
+func (h help) advice(place func(*rules.Finding) string) rules.Advice {
+	if h.earlier != nil {
+		h.Text = "the same as for " + place(h.earlier)
+	}
+	return h.Advice
+}
+
+// groupFindings decides which advice a report for people shows, and shows each piece once.
+func groupFindings(findings []rules.Finding, verbose bool) (groups []findingGroup) {
+	// A sentence that introduces new SQL is repeated, if it is no longer than a reference would be.
+	const short = 60
+	said := map[rules.Advice]*rules.Finding{}
+	for rest := findings; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[0].Step != nil && rest[n].Step == rest[0].Step {
+			n++
+		}
+		group := findingGroup{findings: rest[:n]}
+		own := map[rules.Advice]bool{}
+		for i := range n {
+			for _, a := range shownAdvice(&rest[i], &rest[0], verbose) {
+				if own[a] {
+					continue
+				}
+				own[a] = true
+				h, words := help{Advice: a}, rules.Advice{Text: a.Text}
+				switch {
+				case said[a] != nil && said[a] != &rest[0]:
+					h = help{earlier: said[a]}
+				case said[words] == nil:
+					said[words] = &rest[0]
+				case len(a.Text) > short && said[words] != &rest[0]:
+					h.earlier = said[words]
+				}
+				if said[a] == nil {
+					said[a] = &rest[0]
+				}
+				if h.earlier == nil || !slices.Contains(group.help, h) {
+					group.help = append(group.help, h)
+				}
+			}
+		}
+		groups, rest = append(groups, group), rest[n:]
+	}
+	return groups
+}
+
+// shownAdvice has a note keep quiet beside the statement's worst finding, whose advice changes the statement anyway.
+func shownAdvice(f, worst *rules.Finding, verbose bool) []rules.Advice {
+	switch {
+	case f.Allowed:
+		return nil
+	case verbose:
+		return f.Advice
+	case f.Severity == rules.Note && worst.Severity != rules.Note:
+		return nil
+	}
+	return f.Recommended()
+}
+
+// withholdsAdvice reports whether a verbose report would have more advice.
+func withholdsAdvice(findings []rules.Finding) bool {
+	worst := 0
+	for i := range findings {
+		f := &findings[i]
+		if f.Step == nil || f.Step != findings[worst].Step {
+			worst = i
+		}
+		if len(shownAdvice(f, &findings[worst], false)) < len(shownAdvice(f, &findings[worst], true)) {
+			return true
+		}
+	}
+	return false
+}
+
+// level is a finding's severity, as people read it.
+func level(f *rules.Finding) string {
+	if f.Allowed {
+		return "allowed"
+	}
+	return string(f.Severity)
+}
