@@ -56,7 +56,7 @@ func writeMarkdown(w io.Writer, r *Report, options Options) error {
 	if q := r.Queue; q != nil && !q.quiet() {
 		m.fold("Queue: "+string(q.State), func() { m.WriteString(markdownBlock("text", clip(queueRemark(q).text, markdownQueueShare))) })
 	}
-	stopped := slices.DeleteFunc(slices.Clone(r.Statements), func(s *Statement) bool { return runMessage(s) == "" })
+	stopped := slices.DeleteFunc(slices.Clone(r.Statements), func(s *Statement) bool { return s.Run == nil || s.Run.Message == "" })
 	m.foldList("Why the run stopped", "statement", len(stopped), markdownListShare, func(i int) string {
 		return m.placeOf(stopped[i].Step) + ": " + string(stopped[i].Outcome) + "\n\n" + markdownBlock("text", clip(runMessage(stopped[i]), markdownTextLimit))
 	})

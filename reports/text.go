@@ -191,8 +191,12 @@ func (t *textWriter) aside(margin, label, text string) {
 
 // wrap goes on with a line of which some columns are used, and ends it.
 func (t *textWriter) wrap(text string, used, indent, width int) {
-	for word := range strings.FieldsSeq(plain.Line(text)) {
-		if used > indent && used+len(word)+1 > width && !strings.HasPrefix(word, "::") {
+	for rest := plain.Line(text); rest != ""; {
+		var word string
+		if word, rest = nextWord(rest); strings.TrimSpace(word) == "" {
+			continue
+		}
+		if used > indent && used+len(word)+1 > width && !strings.HasPrefix(strings.TrimSpace(word), "::") {
 			t.put("\n", strings.Repeat(" ", indent))
 			used = indent
 		}
@@ -200,6 +204,17 @@ func (t *textWriter) wrap(text string, used, indent, width int) {
 		t.put(" ", word)
 	}
 	t.put("\n")
+}
+
+// nextWord keeps a short phrase in backticks whole, so that it can be copied.
+func nextWord(text string) (word, rest string) {
+	const longestPhrase = 64
+	from := 0
+	if strings.HasPrefix(text, "`") {
+		from = 1 + strings.IndexByte(text[1:min(len(text), longestPhrase)], '`')
+	}
+	end, rest, _ := strings.Cut(text[from:], " ")
+	return text[:from+len(end)], rest
 }
 
 // put is a faster Fprint. A failed write shows in Flush.

@@ -35,14 +35,14 @@ func (r *refusal) String() string {
 		ways = append(ways, "a higher "+strings.Join(limits, " and "))
 	}
 	if allowed != nil {
-		ways = append(ways, "--allow "+strings.Join(allowed, ","))
+		ways = append(ways, "`--allow "+strings.Join(allowed, ",")+"`")
 	}
-	line := "refused: follow the help, or accept this with " + strings.Join(ways, " and ")
+	line := "refused: follow the help, or use " + strings.Join(ways, " and ")
 	switch {
 	case r.loose:
 		return line
 	case len(r.rules) == 1:
 		return line + " or `-- ddlgate:ignore " + r.rules[0] + " REASON`"
 	}
-	return line + ", or `-- ddlgate:ignore RULE REASON` above each"
+	return line + " or `-- ddlgate:ignore RULE REASON`"
 }
