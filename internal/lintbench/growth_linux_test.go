@@ -1,0 +1,110 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"ddlgate/internal/config"
+	"ddlgate/internal/gate"
+	"ddlgate/reports"
+)
+
+const (
+	oneTable = "CREATE TABLE t (id UInt64, dt Date, c0 UInt8) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY id;\n"
+	oneView  = oneTable + "CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT id FROM t;\n"
+	newTable = "CREATE TABLE t%[1]d (id UInt64, c UInt8) ENGINE = MergeTree ORDER BY id;\n"
+)
+
+// shapes are the inputs that pile up on one table, one file or one line. The earlier file is first, and then
+// each of before for every number. The judged file repeats each, which takes its number and the next.
+var shapes = []struct{ name, first, before, each string }{
+	{"drop-database", "", "", "CREATE DATABASE d%[1]d; CREATE TABLE d%[1]d.t%[1]d (id UInt8) ENGINE = Log; DROP DATABASE d%[1]d;\n"},
+	{"drop-old-database", "", "CREATE TABLE d%[1]d.t%[1]d (id UInt8) ENGINE = Log;\n", "DROP DATABASE d%[1]d;\n"},
+	{"same-name", "", "CREATE TABLE d%[1]d.t (id UInt8) ENGINE = Log;\n", "DROP TABLE d%[1]d.t;\n"},
+	{"set", oneTable, "", "SET s%[1]d = 1;\n"},
+	{"set-and-use", oneTable, "", "SET s%[1]d = 1; ALTER TABLE t UPDATE c0 = 1 WHERE id = 1 SETTINGS mutations_sync = 1;\n"},
+	{"add-column", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8;\n"},
+	{"add-index", oneTable, "", "ALTER TABLE t ADD INDEX i%[1]d c0 TYPE minmax;\n"},
+	{"modify-column", oneTable, "", "ALTER TABLE t MODIFY COLUMN c0 FixedString(%[2]d);\n"},
+	{"add-and-drop", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8; ALTER TABLE t DROP COLUMN c%[1]d;\n"},
+	{"modify-ttl", oneTable, "", "ALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY;\n"},
+	{"lazy-ttl", oneTable, "", "ALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY SETTINGS materialize_ttl_after_modify = 0;\n"},
+	{"materialize-ttl", oneTable, "", "ALTER TABLE t MODIFY COMMENT '%[1]d'; ALTER TABLE t MATERIALIZE TTL;\n"},
+	{"rename-under-view", oneView, "", "ALTER TABLE t RENAME COLUMN c%[1]d TO c%[2]d;\n"},
+	{"rename-read-column", oneTable + "CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT * FROM t;\n", "", "ALTER TABLE t RENAME COLUMN c%[1]d TO c%[2]d;\n"},
+	{"one-line", "", newTable, "ALTER TABLE t%[1]d DELETE WHERE c = 1; "},
+	{"ttl-on-one-line", oneTable, "", "ALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY; "},
+	{"mutations", oneTable, "", "ALTER TABLE t UPDATE c0 = 1 WHERE id = %[1]d;\n"},
+	{"mutations-and-inserts", "", newTable, "ALTER TABLE t%[1]d UPDATE c = 1 WHERE id = 1; INSERT INTO t%[1]d VALUES (1, 1);\n"},
+	{"ignores", oneTable, "", "-- ddlgate:ignore data-loss it is meant\nALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY;\n"},
+	{"goose-marks", oneTable, "", "-- +goose StatementBegin\nALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY;\n-- +goose StatementEnd\n"},
+	{"recreate", oneView, "", "DROP TABLE t; CREATE TABLE t (id UInt64, c%[1]d UInt8) ENGINE = MergeTree ORDER BY id;\n"},
+	{"renames", oneTable + "RENAME TABLE t TO t0;", "", "RENAME TABLE t%[1]d TO t%[2]d;\n"},
+	{"drop-partition", oneTable, "", "ALTER TABLE t DROP PARTITION %[1]d;\n"},
+	{"plain-views", oneTable, "", "CREATE VIEW v%[1]d AS SELECT id FROM t;\n"},
+}
+
+func repeated(format string, n int) string {
+	var text strings.Builder
+	for i := 0; i < n && format != ""; i++ {
+		fmt.Fprintf(&text, format, i, i+1)
+	}
+	return text.String()
+}
+
+// spent gives the CPU time of this process, which other work on the machine hardly changes, and the bytes that it has allocated.
+func spent(b *testing.B) (cpu time.Duration, bytes uint64) {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), memory.TotalAlloc
+}
+
+// BenchmarkGrowth reports how many times the time and the memory ten times the input takes.
+func BenchmarkGrowth(b *testing.B) {
+	const small = 400
+	// As in the program, which does not collect while the heap is small.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(450 << 20))
+	for _, shape := range shapes {
+		b.Run(shape.name, func(b *testing.B) {
+			var cpu, bytes [2]float64
+			for b.Loop() {
+				for i, n := range []int{small, 10 * small} {
+					options := &gate.Options{Configs: &config.Finder{Fixed: &config.File{}}, Texts: []gate.Text{
+						{Name: "1.sql", SQL: []byte(shape.first + repeated(shape.before, n))}, {Name: "2.sql", SQL: []byte(repeated(shape.each, n))},
+					}}
+					runtime.GC()
+					cpuBefore, bytesBefore := spent(b)
+					result, err := gate.Lint(b.Context(), options)
+					if err == nil {
+						err = result.Report.Write(io.Discard, reports.Options{Format: reports.Text})
+					}
+					cpuAfter, bytesAfter := spent(b)
+					if err != nil {
+						b.Fatal(err)
+					}
+					for _, f := range result.Report.Findings {
+						if f.Rule == "unparsed" {
+							b.Fatal(f.Message)
+						}
+					}
+					cpu[i], bytes[i] = cpu[i]+(cpuAfter-cpuBefore).Seconds(), bytes[i]+float64(bytesAfter-bytesBefore)
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(1000*cpu[1]/float64(b.N), "CPU-ms")
+			b.ReportMetric(cpu[1]/cpu[0], "x-time")
+			b.ReportMetric(bytes[1]/bytes[0], "x-memory")
+		})
+	}
+}
