@@ -43,17 +43,21 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 
 // noteStorage follows the columns that old parts lack.
 func (t *Table) noteStorage(cmd *parser.Command, old *Table, session Session) {
-	written := func(column string) bool {
-		assigned := slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return a.Column == column })
-		return assigned || column == cmd.Name && (cmd.Op == parser.OpMaterializeColumn || cmd.Op == parser.OpDropColumn || cmd.Op == parser.OpRenameColumn)
+	written := func(column string) {
+		if t.Unstored(column) {
+			t.unstored = t.unstored.with(column, false)
+		}
 	}
 	switch {
 	case cmd.Op == parser.OpAddColumn && old.Column(cmd.Name) == nil && !session.Empty(old):
-		t.unstored = append(slices.Clip(t.unstored), cmd.Name)
+		t.unstored = t.unstored.with(cmd.Name, true)
 	case cmd.Op == parser.OpRenameColumn && t.Unstored(cmd.Name):
-		t.unstored = append(without(t.unstored, written), cmd.NewName)
-	case slices.ContainsFunc(t.unstored, written):
-		t.unstored = without(t.unstored, written)
+		t.unstored = t.unstored.with(cmd.Name, false).with(cmd.NewName, true)
+	case cmd.Op == parser.OpMaterializeColumn || cmd.Op == parser.OpDropColumn:
+		written(cmd.Name)
+	}
+	for _, a := range cmd.Assignments {
+		written(a.Column)
 	}
 }
 
@@ -77,7 +81,7 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 	case parser.OpAddColumn:
 		// Where the columns are not all known, IF NOT EXISTS may have left one of another type.
 		if t.Column(cmd.Name) == nil && (t.ColumnsKnown || !cmd.Guard.Present) {
-			t.Columns = slices.Concat(t.Columns, flatten([]*parser.Column{cmd.Column}))
+			t.Columns, t.manyColumns = t.manyColumns.extend(t.Columns, columnName, flatten([]*parser.Column{cmd.Column})...)
 			t.place(cmd)
 		}
 	case parser.OpDropColumn:
@@ -177,8 +181,8 @@ func (t *Table) changeStorage(cmd *parser.Command) {
 	isProjection := func(p *parser.Projection) bool { return p.Name == cmd.Name }
 	switch cmd.Op {
 	case parser.OpAddIndex:
-		if !slices.ContainsFunc(t.Indexes, isIndex) {
-			t.Indexes = append(slices.Clip(t.Indexes), cmd.Index)
+		if t.manyIndexes.index(t.Indexes, cmd.Name, indexName) < 0 {
+			t.Indexes, t.manyIndexes = t.manyIndexes.extend(t.Indexes, indexName, cmd.Index)
 		}
 	case parser.OpDropIndex:
 		t.Indexes = without(t.Indexes, isIndex)

@@ -126,14 +126,14 @@ func (s *Schema) moveDatabase(st *parser.Statement) {
 		s.putDatabase(to, s.Now().DatabaseEngine(from), false)
 	}
 	s.putDatabase(from, "", true)
-	for _, t := range s.Now().Tables() {
-		if t.Name.Database != from {
-			continue
-		}
+	for _, t := range s.Now().TablesIn(from) {
 		if s.remove(t); to != "" {
 			moved := *t
 			moved.Name.Database = to
 			s.put(&moved)
 		}
+	}
+	if c := s.contentsOf(from); to != from {
+		c.emptied = append(c.emptied, len(s.log))
 	}
 }

@@ -17,6 +17,9 @@ import (
 type Schema struct {
 	// slots is keyed by the bare table name, because the database is often left out.
 	slots map[string][]*slot
+	named map[parser.Name]*slot
+	// contents lists the tables that have entered each database.
+	contents map[string]*contents
 	// log lists the slot that each version changed.
 	log []*slot
 	// users maps a bare table name to the slots that have at some time pointed to it.
@@ -34,6 +37,17 @@ type slot struct {
 	states []state
 }
 
+type contents struct {
+	// arrivals has each time that a name began to stand for a table, and emptied each time that the database was dropped.
+	arrivals []arrival
+	emptied  []int
+}
+
+type arrival struct {
+	version int
+	in      *slot
+}
+
 type state struct {
 	version int
 	table   *Table
@@ -44,6 +58,7 @@ type state struct {
 func New() *Schema {
 	return &Schema{
 		slots: map[string][]*slot{}, users: map[string][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]*slot{},
+		named: map[parser.Name]*slot{}, contents: map[string]*contents{},
 	}
 }
 
@@ -73,18 +88,29 @@ func (s *slot) at(version int) state {
 func (s *Schema) record(in *slot, st state) {
 	s.log = append(s.log, in)
 	st.version = len(s.log)
+	if in.name.Table != "" && st.lives() && !in.at(st.version).lives() {
+		c := s.contentsOf(in.name.Database)
+		c.arrivals = append(c.arrivals, arrival{st.version, in})
+	}
 	in.states = append(in.states, st)
 }
 
-func (s *Schema) slot(name parser.Name) *slot {
-	for _, existing := range s.slots[name.Table] {
-		if existing.name == name {
-			return existing
-		}
+func (st state) lives() bool { return st.table != nil && !st.dropped }
+
+func (s *Schema) contentsOf(database string) *contents {
+	if s.contents[database] == nil {
+		s.contents[database] = &contents{}
 	}
-	created := &slot{name: name}
-	s.slots[name.Table] = append(s.slots[name.Table], created)
-	return created
+	return s.contents[database]
+}
+
+func (s *Schema) slot(name parser.Name) *slot {
+	in := s.named[name]
+	if in == nil {
+		in = &slot{name: name}
+		s.named[name], s.slots[name.Table] = in, append(s.slots[name.Table], in)
+	}
+	return in
 }
 
 func (s *Schema) put(t *Table) {
@@ -108,7 +134,15 @@ func (s *Schema) remove(t *Table) {
 func (v Snapshot) lookup(name parser.Name) state {
 	var loose state
 	matches := 0
-	for _, in := range v.schema.slots[name.Table] {
+	candidates := v.schema.slots[name.Table]
+	if len(candidates) > 2 && name.Database != "" {
+		// One name may be in each of many databases.
+		candidates = []*slot{v.schema.named[name], v.schema.named[parser.Name{Table: name.Table}]}
+	}
+	for _, in := range candidates {
+		if in == nil {
+			continue
+		}
 		switch st := in.at(v.version); {
 		case st.table == nil:
 		case in.name == name && !st.dropped:
@@ -155,9 +189,31 @@ func (v Snapshot) Tables() []*Table {
 	return tables
 }
 
+// TablesIn returns those that exist in one database, by name.
+func (v Snapshot) TablesIn(database string) (tables []*Table) {
+	c := v.schema.contents[database]
+	if c == nil {
+		return nil
+	}
+	since := 0
+	if i := sort.SearchInts(c.emptied, v.version+1); i > 0 {
+		since = c.emptied[i-1]
+	}
+	after := func(version int) int {
+		return sort.Search(len(c.arrivals), func(i int) bool { return c.arrivals[i].version > version })
+	}
+	for _, a := range c.arrivals[after(since):after(v.version)] {
+		if st := a.in.at(v.version); st.lives() {
+			tables = append(tables, st.table)
+		}
+	}
+	slices.SortFunc(tables, func(a, b *Table) int { return cmp.Compare(a.Name.Table, b.Name.Table) })
+	return slices.Compact(tables)
+}
+
 func (v Snapshot) living(tables []*Table, slots []*slot) []*Table {
 	for _, in := range slots {
-		if st := in.at(v.version); st.table != nil && !st.dropped {
+		if st := in.at(v.version); st.lives() {
 			tables = append(tables, st.table)
 		}
 	}
@@ -186,7 +242,7 @@ func (v Snapshot) HasReplicated() bool {
 	for _, slots := range v.schema.replicas {
 		if slices.ContainsFunc(slots, func(in *slot) bool {
 			st := in.at(v.version)
-			return st.table != nil && !st.dropped && st.table.Replicated()
+			return st.lives() && st.table.Replicated()
 		}) {
 			return true
 		}
@@ -202,7 +258,7 @@ func (v Snapshot) DatabaseEngine(database string) string {
 
 func (v Snapshot) database(name string) (engine string, exists bool) {
 	if in := v.schema.engines[name]; in != nil {
-		if st := in.at(v.version); st.table != nil && !st.dropped {
+		if st := in.at(v.version); st.lives() {
 			return st.table.Engine.Name, true
 		}
 	}

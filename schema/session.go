@@ -14,10 +14,18 @@ type Session struct {
 	// EachHost names the cluster on whose hosts DDL runs directly, without the queue, or is empty.
 	EachHost string
 
-	settings []parser.Setting
+	settings *dictionary[sessionSetting]
+	// sets counts the settings that have been given.
+	sets int
 	// temporaries are the names of its temporary tables, which hide those of the current database.
 	temporaries []string
 	id          *sessionID
+}
+
+// sessionSetting has its turn among those that a session was given.
+type sessionSetting struct {
+	*parser.Setting
+	turn int
 }
 
 // TemporaryDatabase is where ClickHouse keeps temporary tables.
@@ -28,25 +36,37 @@ type sessionID struct{ _ byte }
 
 // NewSession starts a file with a current database and the settings of the connection.
 func NewSession(database string, settings []parser.Setting) Session {
-	return Session{Database: database, settings: slices.Clip(settings), id: new(sessionID)}
+	return Session{Database: database, id: new(sessionID)}.With(settings)
 }
 
 // Anew returns another session that starts with the same database and settings.
 func (s Session) Anew() Session {
-	s.settings, s.id = slices.Clip(s.settings), new(sessionID)
+	s.id = new(sessionID)
 	return s
 }
 
 // Setting returns the value of a query setting, or "" if it has not been set.
-func (s Session) Setting(name string) string { return lastValue(s.settings, name) }
+func (s Session) Setting(name string) string {
+	if set := s.settings.get(name); set.Setting != nil {
+		return lastValue([]parser.Setting{*set.Setting}, name)
+	}
+	return ""
+}
 
 // Settings returns those that have been set, each once, with its last value.
-func (s Session) Settings() []parser.Setting { return slices.Clone(s.settings) }
+func (s Session) Settings() (settings []parser.Setting) {
+	all := s.settings.appendValues(nil)
+	slices.SortFunc(all, func(a, b sessionSetting) int { return a.turn - b.turn })
+	for _, set := range all {
+		settings = append(settings, *set.Setting)
+	}
+	return settings
+}
 
 // With returns the session with further settings.
 func (s Session) With(settings []parser.Setting) Session {
 	for _, added := range settings {
-		s.settings = append(slices.DeleteFunc(slices.Clone(s.settings), func(old parser.Setting) bool { return old.Name == added.Name }), added)
+		s.settings, s.sets = s.settings.with(added.Name, sessionSetting{&added, s.sets}), s.sets+1
 	}
 	return s
 }

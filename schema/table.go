@@ -69,8 +69,11 @@ type Table struct {
 	emptyIn *sessionID
 	// originals are the tables whose rows were copied into it.
 	originals []original
-	// unstored lists the columns that were added to it after it had rows, and never written since.
-	unstored []string
+	// unstored marks the columns that were added to it after it had rows, and never written since.
+	unstored *dictionary[bool]
+
+	manyColumns *longList[*parser.Column]
+	manyIndexes *longList[*parser.Index]
 }
 
 // Column returns the column of that name, or nil.
@@ -82,8 +85,12 @@ func (t *Table) Column(name string) *parser.Column {
 }
 
 func (t *Table) columnIndex(name string) int {
-	return slices.IndexFunc(t.Columns, func(c *parser.Column) bool { return c.Name == name })
+	return t.manyColumns.index(t.Columns, name, columnName)
 }
+
+func columnName(c *parser.Column) string { return c.Name }
+
+func indexName(i *parser.Index) string { return i.Name }
 
 // RemovedTTL returns the last TTL that was removed from a column, or for "" from the table. Old parts still hold its times.
 func (t *Table) RemovedTTL(column string) []parser.TTLRule { return t.removedTTL[column] }
@@ -134,7 +141,7 @@ func (t *Table) Fed() bool {
 
 // Unstored reports whether the migrations added the column to a table that had rows, and never wrote it.
 // Old parts then compute it from its default on each read.
-func (t *Table) Unstored(column string) bool { return slices.Contains(t.unstored, column) }
+func (t *Table) Unstored(column string) bool { return t.unstored.get(column) }
 
 func (t *Table) engineUnknown() bool {
 	stores := t.Kind == Ordinary || t.Kind == MaterializedView && t.Target.Table == ""

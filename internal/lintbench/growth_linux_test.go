@@ -26,6 +26,7 @@ const (
 var shapes = []struct{ name, first, before, each string }{
 	{"drop-database", "", "", "CREATE DATABASE d%[1]d; CREATE TABLE d%[1]d.t%[1]d (id UInt8) ENGINE = Log; DROP DATABASE d%[1]d;\n"},
 	{"drop-old-database", "", "CREATE TABLE d%[1]d.t%[1]d (id UInt8) ENGINE = Log;\n", "DROP DATABASE d%[1]d;\n"},
+	{"drop-one-database", "", "", "CREATE DATABASE d; CREATE TABLE d.t%[1]d (id UInt8) ENGINE = Log; DROP DATABASE d;\n"},
 	{"same-name", "", "CREATE TABLE d%[1]d.t (id UInt8) ENGINE = Log;\n", "DROP TABLE d%[1]d.t;\n"},
 	{"set", oneTable, "", "SET s%[1]d = 1;\n"},
 	{"set-and-use", oneTable, "", "SET s%[1]d = 1; ALTER TABLE t UPDATE c0 = 1 WHERE id = 1 SETTINGS mutations_sync = 1;\n"},
