@@ -42,11 +42,15 @@ type Queue struct {
 	Clusters []string  `json:"clusters"`
 	Blockers []Blocker `json:"blockers"`
 	// Entries are the entries that a judged host has yet to finish, oldest first.
-	Entries   []QueueEntry  `json:"entries"`
+	Entries []QueueEntry `json:"entries"`
+	// Failed are the recent entries that failed on a host, newest first. Only the queue command looks for them.
+	Failed    []FailedEntry `json:"failed,omitempty"`
 	Mutations []Mutation    `json:"mutations"`
-	Merges    []Merge       `json:"merges"`
-	Cleanup   *QueueCleanup `json:"cleanup,omitempty"`
-	Warnings  []string      `json:"warnings"`
+	// Cure gives up the failing mutations that hold no entry. Only the queue command writes it.
+	Cure     []Cure        `json:"cure,omitempty"`
+	Merges   []Merge       `json:"merges"`
+	Cleanup  *QueueCleanup `json:"cleanup,omitempty"`
+	Warnings []string      `json:"warnings"`
 	// SkippedHosts were left out by --skip-host.
 	SkippedHosts []string `json:"skipped_hosts"`
 	// Forced is the reason given to --force-queue, where it overrode this verdict.
@@ -95,6 +99,18 @@ type QueueEntry struct {
 	Finished int      `json:"finished"`
 }
 
+// FailedEntry is an entry that ended with one error on some hosts. They will not try it again.
+type FailedEntry struct {
+	Entry      string   `json:"entry"`
+	Query      string   `json:"query"`
+	AgeSeconds int64    `json:"age_seconds"`
+	Hosts      []string `json:"hosts"`
+	// Succeeded counts the hosts that ran it well.
+	Succeeded int    `json:"succeeded"`
+	Code      int    `json:"code"`
+	Message   string `json:"message"`
+}
+
 // Mutation is an unfinished mutation, with the hosts on which it is unfinished.
 type Mutation struct {
 	ID         string   `json:"id"`
@@ -126,6 +142,10 @@ type QueueCleanup struct {
 	Length           int    `json:"length"`
 	OldestEntry      string `json:"oldest_entry,omitempty"`
 	OldestAgeSeconds *int64 `json:"oldest_age_seconds,omitempty"`
+
+	// RoomEntries more entries, or RoomSeconds, and cleanup may delete an entry that a host has not run.
+	RoomEntries int64 `json:"room_entries"`
+	RoomSeconds int64 `json:"room_seconds"`
 
 	MaxTasksInQueue           int64 `json:"max_tasks_in_queue"`
 	TaskMaxLifetimeSeconds    int64 `json:"task_max_lifetime"`

@@ -63,7 +63,12 @@ func writeQueueText(t *textWriter, q *Queue) {
 		writeBlocker(t, b)
 	}
 	writeQueueEntries(t, q.Entries)
+	writeFailedEntries(t, q.Failed)
 	writeMutations(t, q.Mutations)
+	if len(q.Cure) > 0 {
+		t.aside(queueMargin, "help", "A failing mutation is retried for ever, and holds its table's later ones. Remove what makes it fail, or give it up:")
+		writeCures(t, q.Cure)
+	}
 	writeMerges(t, q.Merges)
 	cleanup := q.Cleanup != nil && (t.options.Verbose || q.Cleanup.Config != "")
 	if len(q.Blockers)+len(q.Entries)+len(q.Mutations)+len(q.Merges) > 0 && (cleanup || len(q.Warnings) > 0) {
@@ -175,6 +180,22 @@ func writeQueueEntries(t *textWriter, entries []QueueEntry) {
 		})
 	}
 	writeQueueTable(t, "Unfinished entries", []string{"entry", "age", "finished", "running", "waiting"}, rows)
+}
+
+func writeFailedEntries(t *textWriter, entries []FailedEntry) {
+	if len(entries) > 0 {
+		fmt.Fprintln(t, "\nEntries that failed recently")
+	}
+	for _, e := range entries[:min(len(entries), queueListLimit)] {
+		t.aside(queueMargin, e.Entry, fmt.Sprintf("%s, %s ago", plain.Shorten(e.Query, queueSQLWidth), queueAge(e.AgeSeconds)))
+		t.aside(queueMargin+"  ", "failed on", fmt.Sprintf("%s (done on %d): %s", strings.Join(e.Hosts, ", "), e.Succeeded, plain.Shorten(e.Message, 2*queueTextWidth)))
+	}
+	if more := len(entries) - queueListLimit; more > 0 {
+		fmt.Fprintf(t, "and %d more; --format json lists all\n", more)
+	}
+	if slices.ContainsFunc(entries, func(e FailedEntry) bool { return e.Succeeded > 0 }) {
+		t.aside(queueMargin, "help", "The hosts may now differ: run ddlgate drift.")
+	}
 }
 
 func writeMutations(t *textWriter, mutations []Mutation) {

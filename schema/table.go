@@ -98,6 +98,9 @@ func (t *Table) RemovedTTL(column string) []parser.TTLRule { return t.removedTTL
 // Setting returns a table setting, or "" if none is known.
 func (t *Table) Setting(name string) string { return lastValue(t.settings, name) }
 
+// Settings returns the table settings that are known. Of two with one name, the later holds.
+func (t *Table) Settings() []parser.Setting { return slices.Clone(t.settings) }
+
 // Enabled reports whether a table setting is known to be on.
 func (t *Table) Enabled(name string) bool { return isOn(t.Setting(name)) }
 

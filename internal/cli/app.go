@@ -37,6 +37,7 @@ func commands() []*cli.Command {
 		planCommand(),
 		applyCommand(),
 		statusCommand(),
+		driftCommand(),
 		queueCommand(),
 		clientCommand(),
 		rulesCommand(),

@@ -17,11 +17,16 @@ import (
 	"ddlgate/rules"
 )
 
-func formatFlag() cli.Flag {
+// formatFlag takes the formats of a report, and those that only one command has.
+func formatFlag(own ...string) cli.Flag {
+	formats := append([]string{"text", "json", "sarif", "github", "gitlab", "markdown"}, own...)
+	last := len(formats) - 1
 	return &cli.StringFlag{
-		Name: "format", Value: string(reports.Text), Usage: "the report's `FORMAT`: text, json, sarif, github, gitlab or markdown",
-		Action: func(_ *cli.Context, name string) error {
-			_, err := reports.ParseFormat(name)
+		Name: "format", Value: string(reports.Text), Usage: "the report's `FORMAT`: " + strings.Join(formats[:last], ", ") + " or " + formats[last],
+		Action: func(_ *cli.Context, name string) (err error) {
+			if !slices.Contains(own, name) {
+				_, err = reports.ParseFormat(name)
+			}
 			return err
 		},
 	}

@@ -30,7 +30,8 @@ func queueCommand() *cli.Command {
 			&cli.BoolFlag{Name: "watch", Usage: "keep judging, and print each change, until Ctrl-C or the end of --wait", DisableDefaultText: true},
 			&cli.DurationFlag{Name: "interval", Usage: "the `DURATION` between two looks of --watch", Value: 5 * time.Second},
 			&cli.DurationFlag{Name: "max-mutation-age", Usage: "exit 1 when a mutation has run longer than this `DURATION`", DefaultText: "no limit"},
-			formatFlag(),
+			&cli.StringFlag{Name: "listen", Usage: "serve Prometheus metrics at this `ADDRESS`, such as 127.0.0.1:9364, until Ctrl-C"},
+			formatFlag(prometheusFormat),
 			configFlag(),
 			verboseFlag(),
 		}, connectionFlags(), queueFlags()),
@@ -41,8 +42,10 @@ func queueCommand() *cli.Command {
 // surveyor repeats one survey.
 type surveyor struct {
 	*cli.Context
-	reader *queue.Reader
-	survey queue.Survey
+	options queue.Options
+	client  *cluster.Client
+	reader  *queue.Reader
+	survey  queue.Survey
 	// absence says why ClickHouse is not read, though it was named.
 	absence error
 }
@@ -60,27 +63,41 @@ func surveyQueue(c *cli.Context) error {
 	case c.IsSet("max-mutation-age") && s.survey.MaxMutationAge <= 0, c.Duration("interval") <= 0:
 		return errors.New("--max-mutation-age and --interval must be above 0")
 	}
-	options, err := queueOptions(c)
-	if err != nil {
+	var err error
+	if s.options, err = queueOptions(c); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	client, err := s.connect(ctx)
-	if err != nil {
+	defer s.close()
+	if c.IsSet("listen") || c.String("format") == prometheusFormat {
+		return s.export(ctx)
+	}
+	if err := s.open(ctx); err != nil {
 		return err
 	}
-	if client != nil {
-		defer client.Close()
-	}
-	if s.reader, err = queue.Open(client, options); err != nil {
-		return err
-	}
-	defer s.reader.Close()
 	if c.Bool("watch") {
 		return s.watch(ctx, wait)
 	}
 	return s.once(ctx, wait)
+}
+
+func (s *surveyor) open(ctx context.Context) (err error) {
+	s.absence = nil
+	if s.client, err = s.connect(ctx); err == nil {
+		s.reader, err = queue.Open(s.client, s.options)
+	}
+	return err
+}
+
+func (s *surveyor) close() {
+	if s.reader != nil {
+		s.reader.Close()
+	}
+	if s.client != nil {
+		s.client.Close()
+	}
+	s.client, s.reader = nil, nil
 }
 
 // connect returns no client where Keeper alone is to be read.

@@ -13,8 +13,8 @@ import (
 
 const queueCategory = "Queue:"
 
-// queueFlags are those of every command that reads the queue.
-func queueFlags() []cli.Flag {
+// keeperFlags are those of every command that reads the queue.
+func keeperFlags() []cli.Flag {
 	text := func(name, usage string) cli.Flag {
 		return &cli.StringFlag{Name: name, Usage: usage, Category: queueCategory}
 	}
@@ -26,6 +26,12 @@ func queueFlags() []cli.Flag {
 			Category: queueCategory, DisableDefaultText: true,
 		},
 		text("ddl-path", "the queue's `PATH` in Keeper, where it cannot be found"),
+	}
+}
+
+// queueFlags are those of every command that judges it.
+func queueFlags() []cli.Flag {
+	return append(keeperFlags(),
 		&cli.DurationFlag{
 			Name: "blocked-after", Usage: "an unfinished entry older than this `DURATION` blocks",
 			Value: queue.DefaultBlockedAfter, Category: queueCategory,
@@ -34,7 +40,7 @@ func queueFlags() []cli.Flag {
 			Name: "wait", Usage: "wait up to this `DURATION` for the queue to clear, then decide",
 			DefaultText: "no wait", Category: queueCategory,
 		},
-	}
+	)
 }
 
 // gateFlags are queueFlags for the commands that the verdict can refuse.

@@ -17,12 +17,25 @@ func statusCommand() *cli.Command {
 		Name:      "status",
 		Usage:     "list each file as applied, pending, partial, edited or missing; it only reads",
 		ArgsUsage: "PATH...",
-		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "format", Value: string(reports.Text), Usage: "the list's `FORMAT`: text or json"},
-			varFlag(), configFlag(), baselineFlag(), historyTableFlag(),
-		}, journalFlags(), connectionFlags()),
-		Action: status,
+		Flags:     historyFlags(),
+		Action:    status,
 	}
+}
+
+// historyFlags are those of a command that only reads what has been applied.
+func historyFlags() []cli.Flag {
+	return slices.Concat([]cli.Flag{
+		&cli.StringFlag{Name: "format", Value: string(reports.Text), Usage: "the list's `FORMAT`: text or json"},
+		varFlag(), configFlag(), baselineFlag(), historyTableFlag(),
+	}, journalFlags(), connectionFlags())
+}
+
+func historyOptions(c *cli.Context) (live *gate.Live, err error) {
+	live = &gate.Live{Baseline: c.String("baseline"), HistoryTable: c.String("history-table")}
+	if err = journalOptions(c, live); err == nil {
+		live.Connection, err = connectionOptions(c)
+	}
+	return live, err
 }
 
 func status(c *cli.Context) error {
@@ -38,11 +51,8 @@ func status(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	live := &gate.Live{Baseline: c.String("baseline"), HistoryTable: c.String("history-table")}
-	if err := journalOptions(c, live); err != nil {
-		return err
-	}
-	if live.Connection, err = connectionOptions(c); err != nil {
+	live, err := historyOptions(c)
+	if err != nil {
 		return err
 	}
 	result, err := gate.Status(c.Context, o, live)

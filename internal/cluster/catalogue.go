@@ -149,8 +149,12 @@ func (c *Client) Catalogues(ctx context.Context, hosts []Host, names []parser.Na
 
 // TablesVia fills in only the Tables of each host's catalogue.
 func (c *Client) TablesVia(ctx context.Context, each Route, hosts []Host, names []parser.Name) []Catalogue {
+	return c.tablesWhere(ctx, each, hosts, nameFilter("name", names))
+}
+
+func (c *Client) tablesWhere(ctx context.Context, each Route, hosts []Host, condition string) []Catalogue {
 	all := make([]Catalogue, len(hosts))
-	for i, result := range each(ctx, hosts, Read{Columns: c.definitionColumns(), From: "system.tables", Where: nameFilter("name", names)}) {
+	for i, result := range each(ctx, hosts, Read{Columns: c.definitionColumns(), From: "system.tables", Where: condition}) {
 		all[i] = Catalogue{Host: result.Host, Tables: definitionsOf(result.Rows), Err: result.Err}
 	}
 	return all
@@ -158,8 +162,12 @@ func (c *Client) TablesVia(ctx context.Context, each Route, hosts []Host, names 
 
 // DatabasesVia fills in only the Engines of each host's catalogue.
 func (c *Client) DatabasesVia(ctx context.Context, each Route, hosts []Host, databases []string) []Catalogue {
+	return databasesWhere(ctx, each, hosts, "name IN "+quoteList(databases))
+}
+
+func databasesWhere(ctx context.Context, each Route, hosts []Host, condition string) []Catalogue {
 	all := make([]Catalogue, len(hosts))
-	for i, result := range each(ctx, hosts, Read{Columns: "name, engine", From: "system.databases", Where: "name IN " + quoteList(databases)}) {
+	for i, result := range each(ctx, hosts, Read{Columns: "name, engine", From: "system.databases", Where: condition}) {
 		all[i] = Catalogue{Host: result.Host, Engines: map[string]string{}, Err: result.Err}
 		for _, row := range result.Rows {
 			all[i].Engines[row.String("name")] = row.String("engine")

@@ -42,6 +42,8 @@ type command struct {
 	execution *Execution
 	console   *Console
 	status    bool
+	// comparison is set for drift.
+	comparison *Comparison
 	// secrets is known once the input is loaded.
 	secrets *secrets
 }
@@ -74,6 +76,9 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 	defer work.Recorder.Close()
 	if c.status {
 		return status(work), nil // status stops here
+	}
+	if c.comparison != nil {
+		return compare(ctx, c, conn, work) // so does drift
 	}
 
 	// What an earlier run left under way ends first. The rest is judged on the schema that it leaves.

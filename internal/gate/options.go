@@ -32,8 +32,9 @@ const (
 type Result struct {
 	Report *reports.Report
 	Exit   Exit
-	// Status stands in place of the Report after [Status].
+	// These stand in place of the Report after [Status] and [Drift].
 	Status *reports.Status
+	Drift  *reports.Drift
 
 	refusal refusal
 }

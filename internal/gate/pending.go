@@ -49,7 +49,7 @@ func findPending(ctx context.Context, c command, client *cluster.Client, folders
 	}
 	history.Notices = append(notes.Notices, history.Notices...)
 	work, err := pending.Find(ctx, folders, history, j, o)
-	if err != nil || c.status {
+	if err != nil || c.status || c.comparison != nil {
 		return work, err
 	}
 	if err = work.RefuseRewritten(ctx); err == nil && work.Recorder != nil {

@@ -232,3 +232,8 @@ func (r record) changesets(in *input.File, names []string) (applied []*parser.St
 	}
 	return applied
 }
+
+// IsToolTable reports whether a migration tool keeps its history, or its lock, under this name.
+func IsToolTable(table string) bool {
+	return slices.ContainsFunc(tools, func(t *tool) bool { return strings.TrimSuffix(table, "LOCK") == t.table.Name })
+}

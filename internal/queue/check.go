@@ -66,6 +66,8 @@ type Verdict struct {
 	// States has the state that each of the request's statements meets.
 	// It is not-applicable for one that enters no queue and is not held.
 	States []reports.QueueState
+	// Hosts are those that were judged.
+	Hosts []string
 	// Unchecked is set when a Survey could not read some host's mutations.
 	Unchecked bool
 }
@@ -108,7 +110,7 @@ func (v Verdict) Headline() string {
 
 // SameAs reports whether two verdicts differ only in ages and progress.
 func (v Verdict) SameAs(other Verdict) bool {
-	return v.Headline() == other.Headline() && len(v.Queue.Warnings) == len(other.Queue.Warnings) &&
+	return v.Headline() == other.Headline() && len(v.Queue.Warnings) == len(other.Queue.Warnings) && len(v.Queue.Failed) == len(other.Queue.Failed) &&
 		slices.EqualFunc(v.Queue.Entries, other.Queue.Entries, func(a, b reports.QueueEntry) bool {
 			return a.Entry == b.Entry && a.Finished == b.Finished
 		}) &&

@@ -45,7 +45,7 @@ func (j *judgement) judgeCleanup(log *logState) {
 	l := j.limits
 	c := &reports.QueueCleanup{
 		Length: len(log.entries), MaxTasksInQueue: l.maxTasks, TaskMaxLifetimeSeconds: l.lifetime,
-		CleanupDelayPeriodSeconds: l.cleanupPeriod, PoolSize: l.poolSize, Assumed: l.assumed,
+		CleanupDelayPeriodSeconds: l.cleanupPeriod, PoolSize: l.poolSize, Assumed: l.assumed, RoomEntries: l.maxTasks, RoomSeconds: l.lifetime,
 	}
 	j.queue.Cleanup = c
 	if l.poolSize > 1 {
@@ -75,6 +75,7 @@ func (j *judgement) warnOfDeletion(log *logState) {
 	entry := log.open[i]
 	lifetime := time.Duration(j.limits.lifetime) * time.Second
 	age, later := j.age(entry.Created), log.entries[len(log.entries)-1].Number-entry.Number
+	j.queue.Cleanup.RoomEntries, j.queue.Cleanup.RoomSeconds = max(j.limits.maxTasks-later, 0), max(wholeSeconds(lifetime-age), 0)
 	var when string
 	switch {
 	case age >= lifetime || later > j.limits.maxTasks:

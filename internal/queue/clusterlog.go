@@ -29,6 +29,8 @@ type clusterLog struct {
 	done frontier
 	// scanned has what was last read of the entries that some host has yet to finish.
 	scanned map[*Entry]marks
+	// ended has the reports on the recent entries, as last read. It is replaced, never changed.
+	ended map[*Entry][]HostStatus
 }
 
 func (l *clusterLog) status(ctx context.Context, entry Entry) (Status, error) {

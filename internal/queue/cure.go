@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -126,7 +127,7 @@ func (j *judgement) rootOf(group []finding) *reports.Mutation {
 }
 
 // killMutations gives up the group's root mutation, and the copies of it that further tries, or a database's other replicas, have added.
-func (j *judgement) killMutations(group []finding) (cures []reports.Cure) {
+func (j *judgement) killMutations(group []finding) []reports.Cure {
 	var targets []cure.Target
 	for _, f := range group {
 		for _, m := range j.mutationsNear(f) {
@@ -137,6 +138,36 @@ func (j *judgement) killMutations(group []finding) (cures []reports.Cure) {
 			}
 		}
 	}
+	return killCures(targets)
+}
+
+// cureFailingMutations gives up those that are no blocker's root. They hold only their table, so far.
+func (j *judgement) cureFailingMutations() {
+	var targets []cure.Target
+	for _, host := range slices.Sorted(maps.Keys(j.hosts)) {
+		facts := j.hosts[host]
+		for _, m := range facts.failingMutations() {
+			if slices.ContainsFunc(j.queue.Blockers, func(b reports.Blocker) bool { return b.Mutation != nil && b.Table == m.Table.String() }) {
+				continue
+			}
+			// A kill on each host is right whatever the shards are.
+			targets = append(targets, cure.Target{Table: m.Table, ID: m.ID, Command: m.Command, Host: host, Shard: host, OldTypes: facts.oldTypes[m.Table]})
+		}
+	}
+	j.queue.Cure = killCures(targets)
+}
+
+// failingMutations returns the oldest of each table: the later ones fail with it, and run once it is gone.
+func (f *hostFacts) failingMutations() (failing []cluster.Mutation) {
+	for _, m := range f.mutations {
+		if m.FailReason != "" && !slices.ContainsFunc(failing, func(o cluster.Mutation) bool { return o.Table == m.Table }) {
+			failing = append(failing, m)
+		}
+	}
+	return failing
+}
+
+func killCures(targets []cure.Target) (cures []reports.Cure) {
 	for _, step := range cure.KillMutation(targets) {
 		cures = append(cures, reports.Cure{Hosts: step.Hosts, SQL: step.SQL, Consequence: step.Consequence})
 	}

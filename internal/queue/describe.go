@@ -29,6 +29,9 @@ func (j *judgement) describe() (unchecked bool) {
 			j.queue.Source, j.queue.Path = log.source, log.path
 		}
 		j.listEntries(log)
+		if j.survey != nil {
+			j.listFailures(log)
+		}
 		if log.database == "" {
 			j.judgeCleanup(log)
 			j.warnOfForeignQueue(log)
@@ -52,6 +55,7 @@ func (j *judgement) describe() (unchecked bool) {
 	slices.SortStableFunc(j.queue.Merges, func(a, b reports.Merge) int { return cmp.Compare(b.ElapsedSeconds, a.ElapsedSeconds) })
 	if j.survey != nil {
 		j.warnOfReplicas()
+		j.cureFailingMutations()
 	}
 	return unchecked
 }

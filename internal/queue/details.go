@@ -22,6 +22,8 @@ func (r *Reader) readDetails(ctx context.Context, s *snapshot, q question) {
 	reads.Go(func() { r.readKeeperDetails(ctx, s, holds) })
 	if r.client != nil && len(holds) > 0 {
 		r.readHostDetails(ctx, s, holds, q)
+	} else if failing := s.failingTables(); q.survey != nil && failing != nil {
+		r.readMutationDetails(ctx, s, failing)
 	}
 	reads.Wait()
 	if s.keeperOnly {
@@ -125,7 +127,16 @@ func (r *Reader) readHostDetails(ctx context.Context, s *snapshot, holds []hold,
 		s.hosts[answer.Host.Address()].tasks = answer.Items
 	}
 	reads.Wait()
-	r.readMutationDetails(ctx, s, tables)
+	r.readMutationDetails(ctx, s, append(tables, s.failingTables()...))
+}
+
+func (s *snapshot) failingTables() (tables []parser.Name) {
+	for _, facts := range s.hosts {
+		for _, m := range facts.failingMutations() {
+			tables = append(tables, m.Table)
+		}
+	}
+	return tables
 }
 
 // readFailures reads why the hosts that are not in their oldest entry last failed it.

@@ -149,8 +149,7 @@ func (d *directory) statusFrom(ctx context.Context, entry *Entry, listed map[str
 		reported = append(reported, HostStatus{Host: address(n.Name), State: Active, Since: n.Created})
 	}
 	for _, n := range listed[d.below(entry, "finished")] {
-		code, message := decodeOutcome(n.Data)
-		reported = append(reported, HostStatus{Host: address(n.Name), State: Finished, Code: code, Message: message, Since: n.Created})
+		reported = append(reported, finishedAt(address(n.Name), n))
 	}
 	if len(reported) == 0 {
 		entries, err := d.entries(ctx)
@@ -159,4 +158,9 @@ func (d *directory) statusFrom(ctx context.Context, entry *Entry, listed map[str
 		}
 	}
 	return statusOf(hosts, reported), nil
+}
+
+func finishedAt(host string, n cluster.Node) HostStatus {
+	code, message := decodeOutcome(n.Data)
+	return HostStatus{Host: host, State: Finished, Code: code, Message: message, Since: n.Created}
 }

@@ -26,6 +26,8 @@ type logState struct {
 	entries  []*Entry
 	// open are the entries that a host that matters has neither finished nor passed, oldest first.
 	open []*openEntry
+	// outcomes has the hosts' reports on the recent entries, where a survey has read them.
+	outcomes map[*Entry][]HostStatus
 	// live says of each host that Keeper knows whether it has a session. It is
 	// empty on releases that do not record that.
 	live map[string]bool

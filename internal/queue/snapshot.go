@@ -182,6 +182,11 @@ func (r *Reader) readClusterLog(ctx context.Context, scopes []*scope, q question
 		}
 	}
 	state, err := found.source.progress(ctx, func(host string) bool { return matters[host] })
+	if log, ok := found.source.(*clusterLog); ok && err == nil && q.survey != nil {
+		if state.outcomes, err = log.outcomes(ctx, recentOf(state.entries, r.now())); err != nil {
+			return state, append(slices.Clip(found.notes), "failed entries were not looked for: "+err.Error()), nil
+		}
+	}
 	return state, found.notes, err
 }
 

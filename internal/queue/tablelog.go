@@ -78,9 +78,9 @@ func (l tableLog) progress(ctx context.Context, matters func(string) bool) (*log
 			reached.advance(report.Host, entry.Number)
 		}
 	}
-	state := &logState{source: cluster.QueueTable}
+	state := &logState{source: cluster.QueueTable, outcomes: make(map[*Entry][]HostStatus)}
 	for i, entry := range read {
-		state.entries = append(state.entries, entry.Entry)
+		state.entries, state.outcomes[entry.Entry] = append(state.entries, entry.Entry), entry.reported
 		if open := reached.open(entry.Entry, entry.Hosts, all[i], matters); open != nil {
 			state.open = append(state.open, open)
 		}

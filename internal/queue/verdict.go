@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ func judge(s *snapshot, q question) Verdict {
 		}
 	} else {
 		verdict.States = j.judgeAll()
-		verdict.Unchecked = j.describe()
+		verdict.Unchecked, verdict.Hosts = j.describe(), slices.Sorted(maps.Keys(s.hosts))
 	}
 
 	j.queue.Reason = strings.Join(j.reasons[j.queue.State], "; ")

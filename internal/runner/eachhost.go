@@ -256,37 +256,15 @@ func Unfinished(ctx context.Context, reader *queue.Reader, cluster string, hosts
 
 // Overtakes names an entry that works on one of the step's tables or databases. One that cannot be read may.
 func Overtakes(step *estimator.Step, entries []queue.Entry) error {
-	ours := objectsOf(step.Statement)
+	ours := classify.Objects(step.Statement)
 	for _, entry := range entries {
 		for _, st := range parser.ParseSQL(cmp.Or(entry.Query, "?")).Statements {
-			if st.Kind == parser.Unparsed || len(ours) == 0 && st.Kind == step.Statement.Kind || slices.ContainsFunc(objectsOf(st), func(theirs parser.Name) bool {
-				return slices.ContainsFunc(ours, func(name parser.Name) bool { return overlap(step.Session.Resolve(name), theirs) })
+			if st.Kind == parser.Unparsed || len(ours) == 0 && st.Kind == step.Statement.Kind || slices.ContainsFunc(classify.Objects(st), func(theirs parser.Name) bool {
+				return slices.ContainsFunc(ours, func(name parser.Name) bool { return classify.Overlap(step.Session.Resolve(name), theirs) })
 			}) {
 				return fmt.Errorf("it would overtake %s, which is unfinished in the DDL queue and works on %s", entry.Name, cmp.Or(st.Target.String(), "the same object"))
 			}
 		}
 	}
 	return nil
-}
-
-func objectsOf(st *parser.Statement) []parser.Name {
-	names := append([]parser.Name{st.Target}, st.Others...)
-	for _, pair := range st.Renames {
-		names = append(names, pair.From, pair.To)
-	}
-	for _, c := range st.Commands {
-		names = append(names, c.Table)
-	}
-	if d := st.Definition; d != nil {
-		names = append(names, d.As, d.To)
-	}
-	if st.Query != nil {
-		names = append(names, st.Query.Tables...)
-	}
-	return slices.DeleteFunc(names, func(name parser.Name) bool { return name == parser.Name{} })
-}
-
-// overlap takes a missing part of a name for any: a database holds its tables, and an entry may leave the database to its host.
-func overlap(a, b parser.Name) bool {
-	return (a.Database == b.Database || a.Database == "" || b.Database == "") && (a.Table == b.Table || a.Table == "" || b.Table == "")
 }

@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+)
+
+// Schema is all that one host has outside the system databases.
+type Schema struct {
+	Catalogue
+	Macros map[string]string
+}
+
+// Schemas reads each host in three queries. It lists no table of a database that stands for another system.
+func (c *Client) Schemas(ctx context.Context, hosts []Host) []Schema {
+	own := "name NOT IN " + quoteList([]string{"system", "information_schema", "INFORMATION_SCHEMA", "_temporary_and_external_tables"})
+	all := make([]Schema, len(hosts))
+	var databases []string
+	for i, found := range databasesWhere(ctx, c.Each, hosts, own) {
+		all[i] = Schema{Catalogue: found, Macros: map[string]string{}}
+		for name, engine := range found.Engines {
+			if slices.Contains([]string{"Atomic", "Ordinary", "Replicated", "Shared", "Memory", "Lazy"}, engine) {
+				databases = append(databases, name)
+			}
+		}
+	}
+	if databases != nil {
+		for i, found := range c.tablesWhere(ctx, c.Each, hosts, "database IN "+quoteList(databases)) {
+			all[i].Tables, all[i].Err = found.Tables, cmp.Or(all[i].Err, found.Err)
+		}
+	}
+	for i, result := range c.Each(ctx, hosts, Read{Columns: "macro, substitution", From: "system.macros"}) {
+		for _, row := range result.Rows { // without them, paths are compared as they are written
+			all[i].Macros[row.String("macro")] = row.String("substitution")
+		}
+	}
+	return all
+}
+
+// Formatted returns each query as the server prints it. It leaves out those that the server cannot read, and all on a release that cannot do this.
+func (c *Client) Formatted(ctx context.Context, queries []string) (map[string]string, error) {
+	const batchBytes = 200_000 // below the default max_query_size
+	formatted := make(map[string]string, len(queries))
+	for len(queries) > 0 {
+		var batch []string
+		for size := 0; len(queries) > 0 && (size == 0 || size+len(queries[0]) < batchBytes); queries = queries[1:] {
+			if quoted := parser.QuoteString(queries[0]); len(quoted) < batchBytes {
+				batch, size = append(batch, quoted), size+len(quoted)
+			}
+		}
+		rows, err := c.Query(ctx, "SELECT arrayJoin(["+strings.Join(append(batch, "''"), ", ")+"]) AS sql, ifNull(formatQuerySingleLineOrNull(sql), '') AS formatted")
+		if Code(err) == codeUnknownFunction {
+			break
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot format the files' queries on %w", err)
+		}
+		for _, row := range rows {
+			formatted[row.String("sql")] = row.String("formatted")
+		}
+	}
+	return formatted, nil
+}

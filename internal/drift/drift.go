@@ -1,0 +1,208 @@
+// Package drift compares the schemas of a cluster's hosts with each other, and with what the applied files should have made.
+package drift
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/queue"
+	"ddlgate/parser"
+	"ddlgate/reports"
+	"ddlgate/schema"
+)
+
+// Options says what to compare.
+type Options struct {
+	// Cluster is by default the {cluster} macro, else every cluster that the server is part of.
+	Cluster string
+	// Files, if set, is the schema that the applied files give.
+	Files *schema.Schema
+	// UnderWay has the objects of statements that a run has submitted and not seen end.
+	UnderWay []parser.Name
+	// Ignored reports whether an object is meant to differ.
+	Ignored func(parser.Name) bool
+}
+
+type check struct {
+	Options
+	client *cluster.Client
+	reader *queue.Reader
+	hosts  []cluster.Host
+	files  files
+	report *reports.Drift
+}
+
+// Check only reads. What it could not read is in the report's Unchecked.
+func Check(ctx context.Context, client *cluster.Client, reader *queue.Reader, o Options) (*reports.Drift, error) {
+	c := &check{Options: o, client: client, reader: reader, report: &reports.Drift{}}
+	if err := cmp.Or(c.findHosts(ctx), c.readFiles(ctx)); err != nil {
+		return nil, err
+	}
+	first, err := c.compare(ctx)
+	if err != nil || len(first) == 0 {
+		return c.report, err
+	}
+	var objects []parser.Name
+	for _, d := range first {
+		objects = append(objects, d.object)
+	}
+	past, err := c.readHistory(ctx, slices.Compact(objects))
+	// A change that ended before the queues were read shows in a second look.
+	second, again := c.compare(ctx)
+	if again != nil {
+		return nil, again
+	}
+	if err != nil {
+		c.report.Notices = append(c.report.Notices, "a change that is still under way may show as drift, since the queue cannot be read: "+err.Error())
+	}
+	c.conclude(ctx, first, second, past)
+	return c.report, ctx.Err()
+}
+
+func (c *check) findHosts(ctx context.Context) (err error) {
+	if _, named := c.client.Server.Macros["cluster"]; named || c.Cluster != "" {
+		c.hosts, err = c.client.Hosts(ctx, cmp.Or(c.Cluster, "{cluster}"))
+	} else if c.hosts, err = c.client.Neighbours(ctx); len(c.hosts) == 0 {
+		c.hosts = []cluster.Host{c.client.Self()}
+	}
+	return err
+}
+
+func (c *check) readFiles(ctx context.Context) (err error) {
+	if c.Files == nil {
+		return nil
+	}
+	c.files = files{schema: c.Files.Now(), tables: map[parser.Name]*schema.Table{}}
+	var queries []string
+	for _, t := range c.files.schema.Tables() {
+		if t.Detached || t.Name.Database == schema.TemporaryDatabase {
+			continue
+		}
+		if c.files.tables[t.Name] = t; t.Query != nil && t.Kind != schema.Ordinary {
+			queries = append(queries, t.Query.Text)
+		}
+	}
+	c.files.formatted, err = c.client.Formatted(ctx, queries)
+	return err
+}
+
+// compare reads every host, and returns the disputes in an order in which their mends can run.
+func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
+	*c.report = reports.Drift{}
+	var hosts []*host
+	stage := make(map[parser.Name]int)
+	for name := range c.files.tables {
+		stage[name] = 1
+	}
+	for _, read := range c.client.Schemas(ctx, c.hosts) {
+		switch {
+		case errors.Is(read.Err, cluster.ErrSkipped):
+			c.report.Notices = append(c.report.Notices, read.Host.Address()+" is left out by --skip-host")
+		case read.Err != nil:
+			c.report.Unchecked = append(c.report.Unchecked, "cannot read the schema of "+read.Err.Error())
+		default:
+			h := newHost(read)
+			hosts, c.report.Hosts = append(hosts, h), append(c.report.Hosts, h.Address())
+			for name, o := range h.objects {
+				stage[name] = stageOf(o)
+			}
+		}
+	}
+	if len(hosts) == 0 {
+		return nil, cmp.Or(ctx.Err(), errors.New("no host was read: "+strings.Join(slices.Concat(c.report.Unchecked, c.report.Notices), "; ")))
+	}
+	if len(hosts) == 1 && c.Files == nil {
+		c.report.Unchecked = append(c.report.Unchecked, "there is one host and no folder, so nothing was compared; name a cluster with --cluster, or a folder")
+	}
+	maps.DeleteFunc(stage, func(name parser.Name, _ int) bool { return c.Ignored(name) })
+	c.report.Objects = len(stage)
+	for _, name := range slices.SortedFunc(maps.Keys(stage), func(a, b parser.Name) int {
+		return cmp.Or(stage[a]-stage[b], strings.Compare(a.Database, b.Database), strings.Compare(a.Table, b.Table))
+	}) {
+		all = append(all, disputes(name, hosts, c.files)...)
+	}
+	return all, nil
+}
+
+// stageOf puts an object after those that it may need.
+func stageOf(o *object) int {
+	if o.Name.Table == "" {
+		return 0
+	}
+	return 2 + slices.Index([]string{"Distributed", "Dictionary", "View", "MaterializedView"}, o.Engine)
+}
+
+func (d *dispute) signature() string {
+	text := fmt.Sprintf("%q %q", d.object, d.partID)
+	for _, v := range d.variants {
+		text += fmt.Sprintf("%q %d %s", v.key, len(v.hosts), v.hosts[0].Address())
+	}
+	return text
+}
+
+func (c *check) conclude(ctx context.Context, first, second []*dispute, past *history) {
+	steady := make(map[string]bool, len(first))
+	for _, d := range first {
+		steady[d.signature()] = true
+	}
+	for _, name := range c.UnderWay {
+		past.underWay[name] = "apply has submitted a statement on it, and not seen it end"
+	}
+	for _, d := range second {
+		if !steady[d.signature()] && past.underWay[d.object] == "" {
+			past.underWay[d.object] = "it changed while it was read"
+		}
+	}
+	noted := make(map[parser.Name]bool)
+	for _, d := range second {
+		if why := past.underWay[d.object]; why == "" {
+			entry, missed := past.explain(ctx, d)
+			c.report.Differences = append(c.report.Differences, d.differences(entry, missed)...)
+		} else if !noted[d.object] {
+			noted[d.object] = true
+			c.report.Notices = append(c.report.Notices, fmt.Sprintf("%s is being changed, and is left out: %s", d.object, why))
+		}
+	}
+}
+
+// differences has one for each form that is wrong, or more where its hosts need different mends.
+func (d *dispute) differences(entry string, missed map[string]string) (all []reports.Difference) {
+	missedBy := func(v *variant) bool {
+		return !slices.ContainsFunc(v.hosts, func(h *host) bool { return missed[h.Address()] == "" })
+	}
+	want := d.expected(missedBy)
+	for _, v := range d.variants {
+		if v == want {
+			continue
+		}
+		from := len(all)
+		for _, h := range v.hosts {
+			m := d.mendOf(h, v, want)
+			found := reports.Difference{
+				Object: d.object.String(), Part: d.partID.String(), Expected: cmp.Or(want.text, "absent"), Found: cmp.Or(v.text, "absent"),
+				ExpectedBy: "hosts", Loses: m.loss, Advice: m.advice,
+			}
+			if m.statements != nil {
+				found.Fix = strings.Join(m.statements, ";\n") + ";"
+			}
+			if v.contradicted {
+				found.ExpectedBy = "files"
+			}
+			if missedBy(v) && !missedBy(want) {
+				found.Entry, found.EntryOutcome = entry, missed[h.Address()]
+			}
+			i := slices.IndexFunc(all[from:], func(o reports.Difference) bool { return o.Fix == found.Fix && o.EntryOutcome == found.EntryOutcome })
+			if i < 0 {
+				i, all = len(all)-from, append(all, found)
+			}
+			all[from+i].Hosts = append(all[from+i].Hosts, h.Address())
+		}
+	}
+	return all
+}

@@ -1,0 +1,206 @@
+package drift
+
+import (
+	"slices"
+	"strings"
+
+	"ddlgate/internal/secret"
+	"ddlgate/parser"
+)
+
+// mend makes one host's part as expected. It has statements, or else advice.
+type mend struct {
+	statements []string
+	// loss says what data the statements destroy.
+	loss, advice string
+}
+
+func run(statements ...string) mend { return mend{statements: statements} }
+
+func (m mend) losing(what string) mend {
+	m.loss = what
+	return m
+}
+
+const rebuild = "No ALTER changes this. Pause inserts, copy the rows into a table with the expected definition, and EXCHANGE the two."
+
+// mendOf returns what to run on a host that has found in place of want.
+func (d *dispute) mendOf(h *host, found, want *variant) mend {
+	o, model := h.objects[d.object], want.modelFor(h, d.object)
+	var m mend
+	switch {
+	case strings.Contains(want.text, elided) || model == nil && want.key != "" && (d.kind == existence || d.kind == options):
+		m.advice = "No host has it as the files do. Run its statements from the files again."
+	case d.kind == existence:
+		m = mendExistence(o, model)
+	case o.Name.Table == "" || d.kind == kind:
+		m.advice = "Move what it holds aside, drop it, and create it as expected."
+	case d.kind == keeperPath:
+		m.advice = "These replicas of one shard do not replicate each other, so each may hold rows of its own. " + rebuild
+	case o.noun != "TABLE":
+		m = d.mendView(o, model, want)
+	default:
+		m = d.mendTable(o, model, found, want)
+	}
+	if slices.ContainsFunc(m.statements, func(sql string) bool { return strings.Contains(sql, "[HIDDEN]") || secret.Hide(sql) != sql }) {
+		m = mend{advice: "Its definition holds a secret, so no SQL is printed. Run the original statement on these hosts."}
+	}
+	return m
+}
+
+// modelFor returns the object to copy: that of a host of the same shard, if one has it right.
+func (v *variant) modelFor(h *host, name parser.Name) *object {
+	if len(v.hosts) == 0 {
+		return nil
+	}
+	return v.hosts[max(slices.IndexFunc(v.hosts, func(o *host) bool { return o.Shard == h.Shard }), 0)].objects[name]
+}
+
+func mendExistence(o, model *object) mend {
+	if o == nil {
+		if model.Name.Table == "" && model.Engine != "Atomic" && model.Engine != "Ordinary" || model.inReplicatedDatabase() {
+			return mend{advice: "Create the database as SHOW CREATE DATABASE gives it on " + model.host.Address() + ". A Replicated one then fetches its tables."}
+		}
+		return run(model.createSQL("CREATE * IF NOT EXISTS"))
+	}
+	o.load()
+	switch o.noun {
+	case "DATABASE":
+		return run("DROP DATABASE IF EXISTS " + parser.QuoteName(o.Name.Database) + " SYNC").losing("every table of the database")
+	case "VIEW", "DICTIONARY":
+		return run("DROP " + o.noun + " IF EXISTS " + o.Name.SQL())
+	case "MATERIALIZED VIEW":
+		return run("DROP VIEW IF EXISTS " + o.Name.SQL() + " SYNC").losing("the rows that the view keeps, and those that it would write")
+	}
+	return run("DROP TABLE IF EXISTS " + o.Name.SQL() + " SYNC").losing("the table's rows")
+}
+
+func (d *dispute) mendView(o, model *object, want *variant) mend {
+	switch materialized := o.noun == "MATERIALIZED VIEW"; {
+	case d.kind == comment:
+		return run("ALTER TABLE " + o.Name.SQL() + " MODIFY COMMENT " + orEmptyString(want.text))
+	case model == nil:
+		return mend{advice: "No host has it as the files do. Run its last definition from the files again."}
+	case !materialized:
+		return run(model.createSQL("CREATE OR REPLACE *"))
+	case d.kind == query:
+		return run("ALTER TABLE " + o.Name.SQL() + " MODIFY QUERY " + want.text)
+	}
+	return run("DROP VIEW IF EXISTS "+o.Name.SQL()+" SYNC", model.createSQL("CREATE *")).
+		losing("the rows that the view keeps, and what is inserted between the two statements")
+}
+
+func orEmptyString(literal string) string {
+	if literal == "" {
+		return "''"
+	}
+	return literal
+}
+
+func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
+	alter, name := "ALTER TABLE "+o.Name.SQL()+" ", parser.QuoteName(d.name)
+	switch d.kind {
+	case column:
+		return mendColumn(alter, o, model, found.part, want.part)
+	case columnOrder:
+		return mendOrder(alter, o, model)
+	case index, projection, constraint:
+		var m mend
+		if found.key != "" {
+			m.statements = append(m.statements, alter+"DROP "+d.kind+" IF EXISTS "+name)
+		}
+		if want.key != "" {
+			m.statements = append(m.statements, alter+"ADD "+d.kind+" IF NOT EXISTS"+strings.TrimPrefix(want.text, d.kind))
+		}
+		return m
+	case setting:
+		switch {
+		case strings.HasPrefix(d.name, "index_granularity") || !strings.HasSuffix(o.Engine, "MergeTree"):
+		case want.key == "":
+			return run(alter + "RESET SETTING " + name)
+		default:
+			return run(alter + "MODIFY SETTING " + want.text)
+		}
+	case ttl, sampleBy:
+		switch {
+		case want.key == "":
+			return run(alter + "REMOVE " + d.kind)
+		case d.kind == ttl:
+			return run(alter + "MODIFY TTL " + want.text + " SETTINGS materialize_ttl_after_modify = 0").losing("the rows that expire under the expected TTL")
+		}
+		return run(alter + "MODIFY SAMPLE BY " + want.text)
+	case comment:
+		return run(alter + "MODIFY COMMENT " + orEmptyString(want.text))
+	}
+	if model != nil && o.Engine == "Distributed" && model.Engine == o.Engine {
+		return run("SYSTEM FLUSH DISTRIBUTED "+o.Name.SQL(), model.createSQL("CREATE OR REPLACE *")).losing("what is inserted between the two statements")
+	}
+	return mend{advice: rebuild}
+}
+
+var columnProperties = []string{"DEFAULT", "MATERIALIZED", "ALIAS", "COMMENT", "CODEC", "TTL"}
+
+// propertiesOf splits a column into its name with its type, and the text of each property.
+func propertiesOf(p part) (head []parser.Token, properties map[string]string) {
+	pieces := splitBefore(p.tokens, func(at int) bool {
+		return slices.Contains(columnProperties, p.tokens[at].Text) || slices.Contains([]string{"EPHEMERAL", "STATISTICS", "SETTINGS"}, p.tokens[at].Text)
+	})
+	properties = make(map[string]string)
+	for _, piece := range pieces[1:] {
+		properties[piece[0].Text] = keyOf(piece)
+	}
+	return pieces[0], properties
+}
+
+func mendColumn(alter string, o, model *object, found, want part) mend {
+	if want.key == "" {
+		return run(alter + "DROP COLUMN IF EXISTS " + parser.QuoteName(found.name)).losing("the column's values")
+	}
+	if found.key == "" {
+		return run(alter + "ADD COLUMN IF NOT EXISTS " + want.text + placeOf(want.name, o, model))
+	}
+	var m mend
+	oldHead, old := propertiesOf(found)
+	newHead, wanted := propertiesOf(want)
+	for _, property := range columnProperties {
+		// MODIFY COLUMN keeps what it does not restate.
+		if old[property] != "" && wanted[property] == "" {
+			m.statements = append(m.statements, alter+"MODIFY COLUMN "+parser.QuoteName(found.name)+" REMOVE "+property)
+		}
+	}
+	m.statements = append(m.statements, alter+"MODIFY COLUMN "+want.text)
+	if keyOf(oldHead) != keyOf(newHead) || wanted["TTL"] != "" && wanted["TTL"] != old["TTL"] || wanted["ALIAS"] != "" && old["ALIAS"] == "" {
+		m.loss = "the values that the expected column cannot hold, or does not keep"
+	}
+	return m
+}
+
+// placeOf puts a new column behind the nearest one before it that the host has.
+func placeOf(name string, o, model *object) string {
+	if model == nil {
+		return ""
+	}
+	columns := model.columns()
+	at := slices.Index(columns, name)
+	if !slices.ContainsFunc(columns[at+1:], func(c string) bool { return o.part(partID{column, c}).key != "" }) {
+		return ""
+	}
+	if at == 0 {
+		return " FIRST"
+	}
+	// If the host lacks that one too, its mend comes earlier.
+	return " AFTER " + parser.QuoteName(columns[at-1])
+}
+
+func mendOrder(alter string, o, model *object) mend {
+	var commands []string
+	place := "FIRST"
+	for _, name := range model.columns() {
+		if own := o.part(partID{column, name}); own.key != "" {
+			head, _ := propertiesOf(own)
+			commands = append(commands, "MODIFY COLUMN "+o.SQL[head[0].Span.Start:head[len(head)-1].Span.End]+" "+place)
+			place = "AFTER " + parser.QuoteName(name)
+		}
+	}
+	return run(alter + strings.Join(commands, ", "))
+}

@@ -1,0 +1,82 @@
+package gate
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"ddlgate/internal/classify"
+	"ddlgate/internal/drift"
+	"ddlgate/internal/journal"
+	"ddlgate/internal/pending"
+	"ddlgate/internal/secret"
+	"ddlgate/parser"
+)
+
+// Comparison says which hosts and objects [Drift] compares.
+type Comparison struct {
+	Cluster string
+	// Ignore has patterns of path.Match, for a database or for database.table.
+	Ignore []string
+}
+
+// Drift compares the hosts with each other and, unless o is nil, with what the applied files should have made. It only reads.
+func Drift(ctx context.Context, o *Options, live *Live, comparison *Comparison) (Result, error) {
+	c := command{options: o, live: live, comparison: comparison, secrets: secretsOf(nil)}
+	if o != nil {
+		return pipeline(ctx, c)
+	}
+	conn, err := dial(ctx, live)
+	if err != nil {
+		return Result{}, err
+	}
+	defer conn.close()
+	return compare(ctx, c, conn, nil)
+}
+
+func compare(ctx context.Context, c command, conn *connection, work *pending.Work) (Result, error) {
+	o := drift.Options{Cluster: c.comparison.Cluster, Ignored: c.ignores}
+	var notes pending.Notes
+	if work != nil {
+		rest, err := work.Rest()
+		if err != nil {
+			return Result{}, err
+		}
+		o.Files, notes = rest.Past, work.Notes
+		for _, s := range work.Statements {
+			if s.Submitted() && s.Attempt("").State != journal.Done {
+				for _, name := range classify.Changed(s.Step.Statement) {
+					o.UnderWay = append(o.UnderWay, s.Step.Session.Resolve(name))
+				}
+			}
+		}
+		if files := pendingFiles(rest); len(files) > 0 {
+			notes.Notices = append(notes.Notices, "the files from "+files[0]+" on are pending, and are not compared; if they have run, name the last with --baseline")
+		}
+	}
+	report, err := drift.Check(ctx, conn.client, conn.queue, o)
+	if err != nil {
+		return Result{}, err
+	}
+	report.Notices, report.Unchecked = slices.Concat(notes.Notices, report.Notices), slices.Concat(notes.Unchecked, report.Unchecked)
+	result := Result{Drift: secret.Without(c.secrets.Known, report)}
+	if len(report.Differences) > 0 {
+		result.Exit = Refused
+	}
+	if len(report.Unchecked) > 0 {
+		result.Exit = Unchecked
+	}
+	return result, nil
+}
+
+// ignores also leaves out the journal and other tools' tables: a host gets those only when a run goes through it.
+func (c command) ignores(name parser.Name) bool {
+	if table := c.live.JournalTable; name == table || name.Database == table.Database && name.Table == "" || pending.IsToolTable(name.Table) || name.Table != "" && name.Table == c.live.HistoryTable {
+		return true
+	}
+	return slices.ContainsFunc(c.comparison.Ignore, func(pattern string) bool {
+		database, _ := path.Match(pattern, name.Database)
+		object, _ := path.Match(pattern, name.String())
+		return database || object
+	})
+}

@@ -1,0 +1,104 @@
+package reports
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"ddlgate/internal/amount"
+	"ddlgate/internal/plain"
+)
+
+// Drift is how the hosts' schemas differ from each other, and from the applied files.
+type Drift struct {
+	// Differences are in an order in which their fixes can run.
+	Differences []Difference `json:"drift"`
+	// Hosts were read, and Objects is the number of databases, tables, views and dictionaries that were compared.
+	Hosts   []string `json:"hosts"`
+	Objects int      `json:"objects"`
+	Notices []string `json:"notices"`
+	// Unchecked says what could not be compared.
+	Unchecked []string `json:"unchecked"`
+}
+
+// Difference is one part of an object that some hosts have otherwise than expected.
+type Difference struct {
+	Object string `json:"object"`
+	// Part is such as "column user_id", "TTL" or "existence".
+	Part     string   `json:"part"`
+	Hosts    []string `json:"hosts"`
+	Expected string   `json:"expected"`
+	// ExpectedBy is "files" or "hosts".
+	ExpectedBy string `json:"expected_by"`
+	Found      string `json:"found"`
+	// Fix is SQL to run on each of the hosts. Where no SQL mends the part, it is empty and Advice says what to do.
+	Fix    string `json:"fix"`
+	Advice string `json:"advice,omitempty"`
+	// Loses says what data Fix destroys, if any.
+	Loses string `json:"loses,omitempty"`
+	// Entry is the queue entry that explains the difference, and EntryOutcome what became of it on these hosts.
+	Entry        string `json:"entry,omitempty"`
+	EntryOutcome string `json:"entry_outcome,omitempty"`
+}
+
+// Write writes the drift as JSON, or else as text.
+func (d *Drift) Write(w io.Writer, options Options) error {
+	if options.Format == JSON {
+		whole := Drift{append([]Difference{}, d.Differences...), append([]string{}, d.Hosts...), d.Objects, append([]string{}, d.Notices...), append([]string{}, d.Unchecked...)}
+		return encodeJSON(w, struct {
+			Version int `json:"version"`
+			Drift
+		}{jsonVersion, whole})
+	}
+	t := &textWriter{Writer: bufio.NewWriter(w), color: options.Color}
+	for _, difference := range d.Differences {
+		writeDifference(t, difference)
+	}
+	for _, notice := range d.Notices {
+		t.aside("", "note", notice)
+	}
+	for _, problem := range d.Unchecked {
+		t.aside("", "not checked", problem)
+	}
+	verdict := "no drift"
+	if len(d.Differences) > 0 {
+		verdict = amount.Of(len(d.Differences), "difference")
+	} else if len(d.Unchecked) > 0 {
+		verdict = "incomplete: no drift so far"
+	}
+	fmt.Fprintf(t, "%s in %s on %s\n", verdict, amount.Of(d.Objects, "object"), amount.Of(len(d.Hosts), "host"))
+	return t.Flush()
+}
+
+func writeDifference(t *textWriter, d Difference) {
+	title := fmt.Sprintf("%s: %s differs", d.Object, d.Part)
+	subject := strings.TrimSuffix(d.Object+": "+d.Part, ": existence")
+	whole := subject == d.Object
+	if d.Found == "absent" {
+		title = subject + " is missing"
+	} else if d.Expected == "absent" {
+		title = subject + " should not be there"
+	}
+	fmt.Fprintf(t, "%s: %s\n", t.paint("drift", color.FgRed, color.Bold), t.paint(plain.Line(title), color.Bold))
+	t.aside(queueMargin, "on", strings.Join(d.Hosts, ", "))
+	if d.Found != "absent" && !whole {
+		t.aside(queueMargin, "found", plain.Shorten(d.Found, 4*queueTextWidth))
+	}
+	t.aside(queueMargin, map[string]string{"files": "by the files", "hosts": "on the others"}[d.ExpectedBy], plain.Shorten(d.Expected, 4*queueTextWidth))
+	if d.Entry != "" {
+		t.aside(queueMargin, "why", d.Entry+" "+d.EntryOutcome)
+	}
+	if d.Advice != "" {
+		t.aside(queueMargin, "help", d.Advice)
+	}
+	if d.Loses != "" {
+		t.aside(queueMargin, "LOSES DATA", d.Loses)
+	}
+	for line := range strings.Lines(d.Fix) {
+		fmt.Fprintf(t, "     %s\n", t.paint(plain.Line(strings.TrimSuffix(line, "\n")), color.FgGreen))
+	}
+	fmt.Fprintln(t)
+}
