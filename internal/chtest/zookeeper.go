@@ -197,11 +197,16 @@ func (z *ZooKeeper) expireSessions() error {
 		return err
 	}
 	_, ephemerals, _ := strings.Cut(dump, "Sessions with Ephemerals")
-	dead := false
+	dead, session := false, ""
 	for line := range strings.SplitSeq(ephemerals, "\n") {
 		if strings.HasPrefix(line, "0x") {
-			dead = !strings.Contains(connected, "sid="+strings.TrimSuffix(line, ":")+",")
+			session = strings.TrimSuffix(line, ":")
+			dead = !strings.Contains(connected, "sid="+session+",")
 		} else if dead && strings.HasPrefix(line, "\t/") {
+			// A replica that has come back since the dump has made its node anew.
+			if exists, stat, err := conn.Exists(line[1:]); err == nil && (!exists || fmt.Sprintf("%#x", uint64(stat.EphemeralOwner)) != session) { //nolint:gosec // a session id is a bit pattern
+				continue
+			}
 			if err := conn.Delete(line[1:], -1); err != nil && !errors.Is(err, zk.ErrNoNode) {
 				return fmt.Errorf("deleting %s in ZooKeeper: %w", line[1:], err)
 			}
