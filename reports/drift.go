@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -53,7 +52,7 @@ func (d *Drift) Write(w io.Writer, options Options) error {
 			Drift
 		}{jsonVersion, whole})
 	}
-	t := &textWriter{Writer: bufio.NewWriter(w), color: options.Color}
+	t := newTextWriter(w, options)
 	for _, difference := range d.Differences {
 		writeDifference(t, difference)
 	}

@@ -53,7 +53,7 @@ func (q *Queue) stops() bool {
 // quiet reports whether the state is all that there is to say.
 func (q *Queue) quiet() bool {
 	return (q.State == QueueClear || q.State == QueueNotApplicable) && q.Forced == "" && (q.Cleanup == nil || q.Cleanup.Config == "") &&
-		len(q.Blockers)+len(q.Entries)+len(q.Mutations)+len(q.Merges)+len(q.Warnings)+len(q.SkippedHosts) == 0
+		len(q.Blockers)+len(q.Entries)+len(q.Failed)+len(q.Mutations)+len(q.Merges)+len(q.Warnings)+len(q.SkippedHosts) == 0
 }
 
 // writeQueueText prints the verdict, then each cause with its cure, then what else is going on.

@@ -204,7 +204,7 @@ func (z *ZooKeeper) expireSessions() error {
 			dead = !strings.Contains(connected, "sid="+session+",")
 		} else if dead && strings.HasPrefix(line, "\t/") {
 			// A replica that has come back since the dump has made its node anew.
-			if exists, stat, err := conn.Exists(line[1:]); err == nil && (!exists || fmt.Sprintf("%#x", uint64(stat.EphemeralOwner)) != session) { //nolint:gosec // a session id is a bit pattern
+			if exists, stat, err := conn.Exists(line[1:]); err == nil && (!exists || fmt.Sprintf("%#x", uint64(stat.EphemeralOwner)) != session) {
 				continue
 			}
 			if err := conn.Delete(line[1:], -1); err != nil && !errors.Is(err, zk.ErrNoNode) {

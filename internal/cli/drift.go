@@ -61,7 +61,7 @@ func findDrift(c *cli.Context) error {
 	}
 	result, err := gate.Drift(c.Context, o, live, comparison)
 	if err == nil {
-		err = result.Drift.Write(c.App.Writer, reportOptions(format, c.App.Writer))
+		err = result.Drift.Write(c.App.Writer, reportOptions(c, format, c.App.Writer))
 	}
 	return cmp.Or(err, error(exitError(result.Exit)))
 }
