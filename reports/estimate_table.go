@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -14,7 +15,6 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/plain"
-	"ddlgate/internal/secret"
 )
 
 // costHeader names the cells of costRows.
@@ -91,7 +91,12 @@ func writeCosts(w *textWriter, r *Report) {
 		}
 		written := step.Written()
 		line, _ := written.File.Position(written.Statement.Span.Start)
-		fmt.Fprintf(w, "%s:%d: %s\n", plain.Line(written.File.Name), line, plain.Shorten(secret.Of(step.File).Hide(step.Statement.SQL), 70))
+		place := fmt.Sprintf("%s:%d: ", plain.Line(written.File.Name), line)
+		if sql := plain.Shorten(s.SQL(), proseWidth-5); len(place)+len(sql) <= proseWidth {
+			w.put(place, sql, "\n")
+		} else {
+			w.put(strings.TrimSpace(place), "\n   | ", sql, "\n")
+		}
 		if !said[step] {
 			w.cost("  ", step)
 		}

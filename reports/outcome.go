@@ -77,29 +77,6 @@ func (s *Statement) Place() (file string, line int) {
 // SQL returns the statement's text, with its passwords hidden.
 func (s *Statement) SQL() string { return secret.Of(s.Step.File).Hide(s.Step.Statement.SQL) }
 
-// steps lists what runs in place of each statement that goes by partition.
-func (t *textWriter) steps(statements []*Statement, withOutcomes bool) {
-	for i, s := range statements {
-		if s.Step.Replaces == nil {
-			continue
-		}
-		if i == 0 || statements[i-1].Step.Replaces == nil || statements[i-1].Step.Replaces.Statement != s.Step.Replaces.Statement {
-			file, line := s.Place()
-			fmt.Fprintf(t, "%s %s:%d runs as\n", t.paint("steps:", color.Bold), plain.Line(file), line)
-		}
-		remark := ""
-		if withOutcomes && s.Outcome != "" {
-			remark = " -- " + string(s.Outcome)
-		} else if s.Step.Estimate != nil && !t.options.Verbose && !s.Step.Empty() {
-			remark = " -- " + plain.Line(costAndHosts(s.Step))
-		}
-		fmt.Fprintf(t, "   | %s;%s\n", plain.Shorten(s.SQL(), 400), remark)
-		if i == len(statements)-1 || statements[i+1].Step.Replaces == nil {
-			fmt.Fprintln(t)
-		}
-	}
-}
-
 // outcomes explains each statement that stopped the run, or that is urgent now that it has.
 func (t *textWriter) outcomes(statements []*Statement) {
 	for _, s := range statements {

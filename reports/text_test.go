@@ -63,6 +63,18 @@ func TestHostsThatDifferAreShown(t *testing.T) {
 	}
 }
 
+func TestStepsHaveATotal(t *testing.T) {
+	r := flagged("1.sql", "DROP TABLE a;\nDROP TABLE b;\nDROP TABLE c")
+	for i, s := range r.Statements[1:] {
+		s.Step.Replaces = r.Statements[0].Step
+		s.Step.Estimate = &estimator.Estimate{Precision: estimator.Precision(i), Total: &estimator.Figures{Parts: 2, WriteBytes: 100, RowsRemoved: 10, TableRows: 100}}
+	}
+	r.Statements, r.Findings = r.Statements[1:], nil
+	if got := textWith(t, r, Options{}); !strings.Contains(got, "all steps: 4 parts, writes about 200 B; removes 20 rows (20%)") {
+		t.Error(got)
+	}
+}
+
 func TestAClearQueueTakesOneLine(t *testing.T) {
 	q := &Queue{State: QueueClear, Clusters: []string{"main"}, Source: "zookeeper", Cleanup: &QueueCleanup{Length: 3}}
 	var out strings.Builder
