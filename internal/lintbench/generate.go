@@ -70,6 +70,22 @@ type generator struct {
 	names  int
 }
 
+// generateLossy writes n files that each draw a finding, from ddlgate and from Squawk.
+func generateLossy(dir string, n int) error {
+	err := os.MkdirAll(dir, 0o755)
+	var columns strings.Builder
+	for i := range 19 {
+		fmt.Fprintf(&columns, "    c%d %s,\n", i, common.types[i%len(common.types)])
+	}
+	for i := 0; i < n && err == nil; i++ {
+		// A table that the same file creates has no rows to lose, so each file drops a column of the one before.
+		text := fmt.Sprintf("CREATE TABLE t%[1]d (\n    id BIGINT NOT NULL,\n%[3]s    PRIMARY KEY (id)\n);\n"+
+			"ALTER TABLE t%[1]d ADD COLUMN extra TEXT;\nALTER TABLE t%[2]d DROP COLUMN c1;\n", i+1, i, &columns)
+		err = os.WriteFile(filepath.Join(dir, fmt.Sprintf("%06d_table.up.sql", i+1)), []byte(text), 0o644)
+	}
+	return err
+}
+
 // generate writes a history of n files, the same one every time, and returns their paths.
 func generate(dir string, d dialect, n int) ([]string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {

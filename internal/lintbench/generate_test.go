@@ -35,6 +35,25 @@ func TestHistoriesParseAndGiveTheRulesWork(t *testing.T) {
 	}
 }
 
+// BenchmarkAnnotations is for profiles too.
+func BenchmarkAnnotations(b *testing.B) {
+	const files = 5000
+	options := &gate.Options{Paths: []string{b.TempDir()}, Configs: &config.Finder{Fixed: &config.File{}}}
+	if err := generateLossy(options.Paths[0], files); err != nil {
+		b.Fatal(err)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		result, err := gate.Lint(b.Context(), options)
+		if err == nil {
+			err = result.Report.Write(io.Discard, reports.Options{Format: reports.GitHub})
+		}
+		if err != nil || len(result.Report.Findings) < files {
+			b.Fatalf("some file draws no finding: %v", err)
+		}
+	}
+}
+
 // BenchmarkLint is for profiles. scripts/bench-lint times the whole program.
 func BenchmarkLint(b *testing.B) {
 	for _, d := range []dialect{common, native} {

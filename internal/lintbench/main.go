@@ -58,10 +58,19 @@ func run(ddlgate, squawk, dir string, rounds int) error {
 	large, _ := history(common, 50_000)
 	nativeMedium, _ := history(native, 5000)
 	nativeLarge, _ := history(native, 50_000)
-	if failed != nil {
+	lossy := filepath.Join(dir, "lossy")
+	if failed = errors.Join(failed, generateLossy(lossy, 5000)); failed != nil {
 		return failed
 	}
 	if err := errors.Join(parses(rival("gcc", medium), "syntax-error"), parses(lint("ddlgate", medium), "[unparsed]")); err != nil {
+		return err
+	}
+	annotate := &contender{label: "ddlgate --format github, the same files", args: []string{ddlgate, "lint", "--format", "github", lossy}}
+	if err := errors.Join(parses(rival("gcc", lossy), "syntax-error"), parses(annotate, "unparsed")); err != nil {
+		return err
+	}
+	fmt.Println("5,000 files that each draw a finding")
+	if err := race([]*contender{rival("gcc", lossy), annotate}, rounds); err != nil {
 		return err
 	}
 	races := [][]*contender{
