@@ -29,9 +29,10 @@ type dispute struct {
 
 // files is what the applied files should have made. The zero value says nothing.
 type files struct {
-	schema    schema.Snapshot
-	tables    map[parser.Name]*schema.Table
-	formatted map[string]string
+	schema       schema.Snapshot
+	tables       map[parser.Name]*schema.Table
+	formatted    map[string]string
+	querySetting func(name string) bool
 }
 
 // disputes compares the hosts' forms of one object.
@@ -108,7 +109,7 @@ func pathDisputes(name parser.Name, holders []*host) (all []*dispute) {
 func partDisputes(name parser.Name, holders []*host, f files) (all []*dispute) {
 	want := &outline{}
 	if filed := f.tables[name]; filed != nil {
-		want = outlineOf(filed, func(sql string) string { return f.formatted[sql] })
+		want = f.outlineOf(filed, func(sql string) string { return f.formatted[sql] })
 	}
 	ids, seen := []partID{{kind: kind}}, map[partID]bool{{kind: kind}: true}
 	note := func(parts []part) {
@@ -123,7 +124,7 @@ func partDisputes(name parser.Name, holders []*host, f files) (all []*dispute) {
 		o.load()
 		note(o.parts)
 		if alone := schema.New(); want.byID != nil && alone.Load(name, o.SQL, nil) == nil {
-			o.outline = outlineOf(alone.Now().Table(name), func(sql string) string { return sql })
+			o.outline = f.outlineOf(alone.Now().Table(name), func(sql string) string { return sql })
 		}
 	}
 	note(want.parts)

@@ -79,6 +79,7 @@ func (c *check) readFiles(ctx context.Context) (err error) {
 		return nil
 	}
 	c.files = files{schema: c.Files.Now(), tables: map[parser.Name]*schema.Table{}}
+	c.files.querySetting = func(name string) bool { _, known := c.client.Server.Setting(name); return known }
 	var queries []string
 	for _, t := range c.files.schema.Tables() {
 		if t.Detached || t.Name.Database == schema.TemporaryDatabase {

@@ -65,7 +65,7 @@ var objects = []string{
 	"CREATE TABLE d.t (id UInt64, at DATETIME DEFAULT NOW(), `odd name` Nullable(String) CODEC(ZSTD), n INT DEFAULT 1+2 COMMENT 'it''s', " +
 		"TTL UInt8 DEFAULT CAST(id AS UInt8), tags Nested(k String, v String), small UInt16 DEFAULT id::UInt16, " +
 		"INDEX by_n n TYPE minmax GRANULARITY 2, PROJECTION p (SELECT n, COUNT() GROUP BY n), CONSTRAINT positive CHECK id > 0) " +
-		"ENGINE = MergeTree() PARTITION BY (toYYYYMM(at)) ORDER BY (id) TTL at + INTERVAL 30 YEAR SETTINGS ttl_only_drop_parts = true COMMENT 'events'",
+		"ENGINE = MergeTree() PARTITION BY (toYYYYMM(at)) ORDER BY (id) TTL at + INTERVAL 30 YEAR SETTINGS ttl_only_drop_parts = true, max_threads = 2 COMMENT 'events'",
 	"CREATE TABLE d.source (id UInt64, name String) ENGINE = MergeTree ORDER BY id",
 	"CREATE TABLE d.sums (id UInt64, total UInt64) ENGINE = SummingMergeTree ORDER BY tuple(id)",
 	"CREATE TABLE d.everywhere AS d.source ENGINE = Distributed('{cluster}', d, source, rand())",

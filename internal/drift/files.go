@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +21,7 @@ type outline struct {
 var nouns = map[schema.Kind]string{schema.Ordinary: "TABLE", schema.View: "VIEW", schema.MaterializedView: "MATERIALIZED VIEW", schema.Dictionary: "DICTIONARY"}
 
 // outlineOf takes formatted to give a query as the server would print it, or "" if that is not known.
-func outlineOf(t *schema.Table, formatted func(string) string) *outline {
+func (f files) outlineOf(t *schema.Table, formatted func(string) string) *outline {
 	o := &outline{byID: map[partID]part{}, whole: map[string]bool{}}
 	if t.Defined {
 		o.add(kind, "", nouns[t.Kind], nouns[t.Kind])
@@ -29,6 +30,8 @@ func outlineOf(t *schema.Table, formatted func(string) string) *outline {
 	case schema.Ordinary:
 		o.addStorage(t)
 		o.addElements(t)
+		// A CREATE may list settings of the query among the table's. The server does not keep them.
+		maps.DeleteFunc(o.byID, func(id partID, _ part) bool { return id.kind == setting && f.querySetting(id.name) })
 	case schema.View, schema.MaterializedView:
 		if t.Query != nil && formatted(t.Query.Text) != "" {
 			o.add(query, "", t.Query.Text, loose(formatted(t.Query.Text)))

@@ -42,7 +42,7 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 		if err != nil {
 			return Result{}, err
 		}
-		o.Files, notes = rest.Past, work.Notes
+		o.Files, notes.Unchecked = rest.Past, work.Unchecked
 		for _, s := range work.Statements {
 			if s.Submitted() && s.Attempt("").State != journal.Done {
 				for _, name := range classify.Changed(s.Step.Statement) {

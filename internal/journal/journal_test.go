@@ -16,6 +16,7 @@ import (
 const (
 	serverV1  = "testdata/v1-server.jsonl"
 	clusterV1 = "testdata/v1-cluster.jsonl"
+	clusterV2 = "testdata/v2-cluster.jsonl"
 )
 
 func contents(t testing.TB, path string) []byte {
@@ -39,13 +40,17 @@ func describe(j *Journal) (lines []string) {
 	return lines
 }
 
-func TestVersion1OpensWhole(t *testing.T) {
+func TestEveryVersionOpensWhole(t *testing.T) {
 	for path, want := range map[string][]string{
 		serverV1: {
 			"m/1_table.sql baseline", "m/2_count.sql 1 done", "m/2_count.sql 1 partition:0 done", "m/2_count.sql 1 partition:1 done",
 			"m/2_count.sql 2 done", "m/2_count.sql 3 failed",
 		},
 		clusterV1: {"m/1_y.sql 1 queued query-0000000003"},
+		clusterV2: {
+			"m/1_column.sql 1 done query-0000000234", "m/2_hosts.sql 1 done", "m/2_hosts.sql 1 @127.0.0.1:22001 done",
+			"m/2_hosts.sql 1 @127.0.0.1:22003 done", "m/3_count.sql 1 ran query-0000000235",
+		},
 	} {
 		j, err := Read(path)
 		if err != nil {

@@ -23,6 +23,8 @@ type History struct {
 
 	// tables has what was read for each folder whose tool has a table.
 	tables map[*input.Folder]toolTable
+	// untracked has a notice for each folder that has a tool's form, and no table of that tool.
+	untracked []string
 	// applied says, for each file that has run, which table says so.
 	applied map[*input.File]string
 	// changesets holds the statements that have run, in files that are not finished.
@@ -59,9 +61,9 @@ func ReadHistory(ctx context.Context, client *cluster.Client, folders []*input.F
 		case o.Baseline != "":
 			// It is the operator's word on what is applied, and the way past copies that disagree.
 		case len(copies) == 0:
-			h.Notice("no host has %s's table %s in %s, so all files in %s count as pending; "+
+			h.untracked = append(h.untracked, fmt.Sprintf("no host has %s's table %s in %s, so all files in %s count as pending; "+
 				"if it exists, name it with --history-table, and let the user read it",
-				t.name, table.Name, strings.Join(table.Databases, " or "), folder.Dir)
+				t.name, table.Name, strings.Join(table.Databases, " or "), folder.Dir))
 		default:
 			where := fmt.Sprintf("%s's %s", t.name, copies[0].Table)
 			r, host, err := h.agreedRecord(t, copies, where)

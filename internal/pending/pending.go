@@ -106,6 +106,10 @@ func Find(ctx context.Context, folders []*input.Folder, history *History, j *jou
 		Notes: history.Notes, Options: o, Folders: folders, Journal: j, Recorder: history.Recorder, history: history, names: newNames(j),
 		baselines: baselines, skipped: map[*input.File]bool{}, byStatement: map[*parser.Statement]*Statement{},
 	}
+	// Where the journal has files, it is ddlgate that runs them, and no tool's table is missed.
+	if len(j.Files()) == 0 {
+		w.Notices = append(w.Notices, history.untracked...)
+	}
 	for _, folder := range folders {
 		w.skipApplied(folder)
 		folder.Replay(o.Start)
