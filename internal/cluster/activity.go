@@ -98,9 +98,9 @@ func ReplicationQueue(ctx context.Context, each Route, hosts []Host, tables ...p
 	read := Read{
 		Columns: "database, table, node_name, type, new_part_name, is_currently_executing, postpone_reason, last_exception, " +
 			"toUnixTimestamp(create_time) AS created, toUnixTimestamp(greatest(last_attempt_time, last_postpone_time)) AS considered",
-		From: "system.replication_queue", Where: tableFilter(tables),
+		From: "system.replication_queue",
 	}
-	return readEach(ctx, each, hosts, read, func(row Row) Task {
+	return readEach(ctx, each.ofTables(tables), hosts, read, func(row Row) Task {
 		return Task{
 			Table: row.Table(), Node: row.String("node_name"), Type: row.String("type"), Part: row.String("new_part_name"),
 			Created: row.Time("created"), Considered: row.Time("considered"), Executing: row.Bool("is_currently_executing"),

@@ -32,36 +32,6 @@ type Wanted struct {
 	Mentions []string
 }
 
-func quoteList(values []string) string {
-	quoted := make([]string, len(values))
-	for i, value := range values {
-		quoted[i] = parser.QuoteString(value)
-	}
-	slices.Sort(quoted)
-	return "(" + strings.Join(slices.Compact(quoted), ", ") + ")"
-}
-
-// nameFilter selects at least these tables and whole databases. It is made of
-// plain lists, which the server applies before it visits each table.
-func nameFilter(tableColumn string, names []parser.Name) string {
-	var databases, tables, whole []string
-	for _, name := range names {
-		if databases = append(databases, name.Database); name.Table == "" {
-			whole = append(whole, name.Database)
-		} else {
-			tables = append(tables, name.Table)
-		}
-	}
-	filter := "database IN " + quoteList(databases)
-	switch {
-	case tables == nil:
-		return filter
-	case whole == nil:
-		return filter + " AND " + tableColumn + " IN " + quoteList(tables)
-	}
-	return filter + " AND (database IN " + quoteList(whole) + " OR " + tableColumn + " IN " + quoteList(tables) + ")"
-}
-
 func (c *Client) definitionColumns() string {
 	columns := "database, name, engine, create_table_query, dependencies_database, dependencies_table"
 	if c.Server.Has("tables", "uuid") {
@@ -111,7 +81,7 @@ func (c *Client) Definitions(ctx context.Context, wanted Wanted) ([]Definition, 
 		if slices.ContainsFunc(wanted.Mentions, func(text string) bool { return strings.HasPrefix(text, "/") }) {
 			engines = "(" + engines + " OR engine LIKE 'Replicated%')"
 		}
-		sql += " UNION ALL " + from + "database IN " + quoteList(databases) + " AND " + engines + " AND (" + strings.Join(terms, " OR ") + ")"
+		sql += " UNION ALL " + from + among("database", databases) + " AND " + engines + " AND " + unlessLong("("+strings.Join(terms, " OR ")+")")
 	}
 	rows, err := c.Query(ctx, sql)
 	if err != nil {
@@ -162,7 +132,7 @@ func (c *Client) tablesWhere(ctx context.Context, each Route, hosts []Host, cond
 
 // DatabasesVia fills in only the Engines of each host's catalogue.
 func (c *Client) DatabasesVia(ctx context.Context, each Route, hosts []Host, databases []string) []Catalogue {
-	return databasesWhere(ctx, each, hosts, "name IN "+quoteList(databases))
+	return databasesWhere(ctx, each, hosts, among("name", databases))
 }
 
 func databasesWhere(ctx context.Context, each Route, hosts []Host, condition string) []Catalogue {

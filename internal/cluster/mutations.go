@@ -12,19 +12,6 @@ import (
 	"ddlgate/parser"
 )
 
-// tableFilter selects these tables, or with none every table outside the system databases.
-func tableFilter(tables []parser.Name) string {
-	if len(tables) == 0 {
-		return "database NOT IN ('system', 'INFORMATION_SCHEMA', 'information_schema')"
-	}
-	// Plain conditions, which the server applies before it visits each table.
-	terms := make([]string, len(tables))
-	for i, t := range tables {
-		terms[i] = "(database = " + parser.QuoteString(t.Database) + " AND table = " + parser.QuoteString(t.Table) + ")"
-	}
-	return "(" + strings.Join(terms, " OR ") + ")"
-}
-
 // Table returns the columns database and table, which most system tables have.
 func (r Row) Table() parser.Name {
 	return parser.Name{Database: r.String("database"), Table: r.String("table")}
@@ -97,7 +84,7 @@ func (c *Client) readMutations(ctx context.Context, each Route, hosts []Host, ta
 	}
 	all := make([]HostMutations, len(hosts))
 	var unexplained []*HostMutations
-	for i, result := range each(ctx, hosts, Read{Columns: strings.Join(columns, ", "), From: "system.mutations", Where: where + " AND " + tableFilter(tables)}) {
+	for i, result := range each.ofTables(tables)(ctx, hosts, Read{Columns: strings.Join(columns, ", "), From: "system.mutations", Where: where}) {
 		all[i] = HostMutations{Host: result.Host, Mutations: mutationsOf(result.Rows), Err: result.Err}
 		if !c.Server.Has("mutations", "latest_fail_reason") && slices.ContainsFunc(all[i].Mutations, func(m Mutation) bool { return !m.Done }) {
 			unexplained = append(unexplained, &all[i])

@@ -86,7 +86,7 @@ func columnsRead(filter string, columns []string) Read {
 	}
 	place := "indexOf([" + strings.Join(quoted, ", ") + "], column)"
 	return Read{
-		Columns: fmt.Sprintf("database, table, name, groupArrayIf(toUInt32(%[1]s), %[1]s > 0) AS places, groupArrayIf(column_bytes_on_disk, %[1]s > 0) AS sizes", place),
+		Columns: fmt.Sprintf("database, table, name, groupArrayIf(toUInt32(%s) AS _place, _place > 0) AS places, groupArrayIf(column_bytes_on_disk, _place > 0) AS sizes", place),
 		From:    "system.parts_columns", Where: "active AND " + filter, Rest: "GROUP BY database, table, name",
 	}
 }

@@ -56,9 +56,9 @@ func (c *Client) ReplicasVia(ctx context.Context, each Route, hosts []Host, tabl
 		"database", "table", "engine", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
 		"total_replicas", "active_replicas", "absolute_delay", "queue_size", "log_pointer", "log_max_index",
 	}, c.Server.Present("replicas", "replica_is_active", "columns_version", "last_queue_update_exception")...)
-	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas", Where: tableFilter(tables)}
+	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas"}
 	all := make([]HostReplicas, len(hosts))
-	for i, result := range each(ctx, hosts, read) {
+	for i, result := range each.ofTables(tables)(ctx, hosts, read) {
 		all[i] = HostReplicas{Host: result.Host, Err: result.Err}
 		for _, row := range result.Rows {
 			all[i].Replicas = append(all[i].Replicas, replicaOf(row))
