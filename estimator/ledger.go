@@ -14,6 +14,9 @@ import (
 type Ledger struct {
 	origins map[int]parser.Name
 	prober  Prober
+	samples map[sample]Answer
+	// matches holds the counts that the steps of a statement share, by partition and part. Nil is one that failed.
+	matches map[sample]map[string]map[string]uint64
 	books
 	// forward is the state to return to after a rollback.
 	forward *books
@@ -64,7 +67,7 @@ func (t *tableHistory) storedName(column string) (name string, exists bool) {
 
 // NewLedger starts a run. origins gives, by id, the server's name for each table that exists before it.
 func NewLedger(origins map[int]parser.Name, prober Prober) *Ledger {
-	return &Ledger{origins: origins, prober: prober, books: books{map[holder]*holding{}, map[int]*tableHistory{}}}
+	return &Ledger{origins: origins, prober: prober, samples: map[sample]Answer{}, matches: map[sample]map[string]map[string]uint64{}, books: books{map[holder]*holding{}, map[int]*tableHistory{}}}
 }
 
 // Size sets the step's Estimate, if it changes data, and records what it does. Pass every step of the run, in order.

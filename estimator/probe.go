@@ -35,7 +35,9 @@ func (z *sizing) probe(selections []*selection, where, oldWhere *parser.Expr) {
 		request.Partitions = nil
 	}
 	answers := make([]Answer, len(asked))
-	if request.Narrow != "" {
+	if shared := z.countedForAllSteps(request); shared != nil {
+		answers = shared
+	} else if request.Narrow != "" {
 		answers = z.ask(request)
 	}
 	for i, s := range selections {

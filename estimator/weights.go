@@ -91,6 +91,18 @@ func (z *sizing) weigh(value *parser.Expr) (perRow float64, known bool) {
 	if refusal != "" || at < 0 {
 		return 0, false
 	}
-	answer := z.ask(Probe{Table: z.origins[z.table.ID], Hosts: z.step.Facts.Hosts[at : at+1], Weigh: sql, Columns: columns})[0]
+	key := sample{z.origins[z.table.ID], z.step.Facts.Hosts[at].Server, sql, z.step.zone()}
+	answer, taken := z.samples[key]
+	if !taken {
+		answer = z.ask(Probe{Table: key.table, Hosts: z.step.Facts.Hosts[at : at+1], Weigh: sql, Columns: columns})[0]
+		z.samples[key] = answer
+	}
 	return answer.RowBytes, answer.Reason == ""
+}
+
+// sample names a look at a whole table, which a run takes only once.
+type sample struct {
+	table       parser.Name
+	server      *Server
+	value, zone string
 }

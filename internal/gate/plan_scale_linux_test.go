@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/chtest"
@@ -42,6 +43,100 @@ func TestPartsAreReadOnce(t *testing.T) {
 	if parts, columns := p.partReads(); parts != 1 || columns != 1 || len(r.Report.Statements) != 100 {
 		t.Errorf("%d statements read the parts %d times, and their columns %d times", len(r.Report.Statements), parts, columns)
 	}
+}
+
+// Long names reach max_query_size with fewer tables.
+func TestPlanOfManyTables(t *testing.T) {
+	const tables, existing = 800, 3
+	c := chtest.SharedCluster(t)
+	p := plannerOn(t, c.Nodes[0], c.NewDatabase(t))
+	var sql strings.Builder
+	for i := range tables {
+		name := fmt.Sprintf("%s.%s_%d", p.database, strings.Repeat("long", 45), i)
+		create := "CREATE TABLE " + name + " ON CLUSTER main (id UInt8, n UInt8) ENGINE = " + chtest.ReplicatedEngine(name) + " ORDER BY id;"
+		if i < existing {
+			p.exec(create + "INSERT INTO " + name + " VALUES (1, 1)")
+		} else {
+			sql.WriteString(create)
+		}
+		fmt.Fprintf(&sql, "ALTER TABLE %s ON CLUSTER main DROP COLUMN n;\n", name)
+	}
+	r := p.plan(sql.String())
+	if e := r.Report.Statements[0].Step.Estimate; r.Exit != Approved || e == nil || e.Total.Parts != 1 {
+		t.Errorf("%.2000s", r)
+	}
+}
+
+// BenchmarkPlanManyTables changes each of 3,000 tables.
+func BenchmarkPlanManyTables(b *testing.B) {
+	const tables = 3000
+	p := modernPlanner(b)
+	var sql strings.Builder
+	for i := range tables {
+		name := fmt.Sprint("the_events_of_the_customer_number_", i)
+		p.exec("CREATE TABLE " + name + " (id UInt8, n UInt8) ENGINE = MergeTree ORDER BY id")
+		fmt.Fprintf(&sql, "ALTER TABLE %s DROP COLUMN n;\n", name)
+	}
+	for b.Loop() {
+		if r := p.plan(sql.String()); r.Exit != Approved || r.last().Total == nil {
+			b.Fatalf("%.2000s", r)
+		}
+	}
+}
+
+// byPartition returns a planner on a table of so many compact parts, each a partition.
+func byPartition(t testing.TB, partitions int) planner {
+	p := modernPlanner(t)
+	p.live.ByPartition = true
+	p.exec(fmt.Sprintf(`CREATE TABLE t (id UInt64, day UInt16, s String) ENGINE = MergeTree PARTITION BY day ORDER BY id;
+INSERT INTO t SELECT number, intDiv(number, 10), toString(number) FROM numbers(%d) SETTINGS max_partitions_per_insert_block = 0`, 10*partitions))
+	return p
+}
+
+const everyPartition = "ALTER TABLE t UPDATE s = concat(s, s) WHERE id % 2 = 0"
+
+func TestStepsShareTheirProbes(t *testing.T) {
+	p := byPartition(t, 8)
+	r := p.plan(everyPartition)
+	p.exec("SYSTEM FLUSH LOGS")
+	probes := p.number("SELECT count() FROM system.query_log WHERE type = 'QueryStart' AND query_kind = 'Select' AND has(tables, currentDatabase() || '.t')")
+	if probes != 3 || len(r.Report.Statements) != 8 {
+		t.Errorf("%d steps took %d probes, want one count, and a sample each of the old and the new values", len(r.Report.Statements), probes)
+	}
+	// The limit lets a probe read one partition, but not all.
+	for _, p.live.Probes.Bytes = range []uint64{0, 300} {
+		for _, s := range p.plan("ALTER TABLE t DELETE WHERE id % 10 < day").Report.Statements {
+			if e := s.Step.Estimate; s.Step.Name != fmt.Sprint("partition:", e.Total.RowsRemoved) || e.Removal != estimator.Exact {
+				t.Errorf("%s: %+v: %s", s.SQL(), e.Total, e.Reason)
+			}
+		}
+	}
+}
+
+func BenchmarkPlanByPartition(b *testing.B) {
+	for _, partitions := range []int{200, 2000} {
+		b.Run(fmt.Sprint(partitions), func(b *testing.B) {
+			p := byPartition(b, partitions)
+			before := cpuTime(b)
+			for b.Loop() {
+				if r := p.plan(everyPartition); len(r.Report.Statements) != partitions || r.last().Total.Parts != 1 {
+					b.Fatalf("%.2000s", r)
+				}
+			}
+			b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "own-CPU-s/op")
+			p.exec("SYSTEM FLUSH LOGS")
+			server := p.number("SELECT sum(ProfileEvents['OSCPUVirtualTimeMicroseconds']) FROM system.query_log WHERE query_kind = 'Select' AND has(tables, currentDatabase() || '.t')")
+			b.ReportMetric(float64(server)/1e6/float64(b.N), "server-CPU-s/op")
+		})
+	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // BenchmarkPlanManyParts reports the peak memory of this process, so run it alone.
