@@ -170,6 +170,9 @@ func rangeOf(name string) (r blockRange, ok bool) {
 func spread(matches map[string]uint64, parts []*Part) []uint64 {
 	shares, placed := make([]uint64, len(parts)), make(map[string]bool, len(matches))
 	for at, p := range parts {
+		if len(placed) == len(matches) {
+			break
+		}
 		if rows, ok := matches[p.Name]; ok {
 			shares[at], placed[p.Name] = rows, true
 		}

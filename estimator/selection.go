@@ -95,7 +95,9 @@ func (z *sizing) partitionParts(clause *parser.Partition) (within [][]bool, doub
 	}
 	within = make([][]bool, len(z.holdings))
 	for i, h := range z.holdings {
-		for _, p := range cmp.Or(h, &holding{}).parts {
+		parts := cmp.Or(h, &holding{}).parts
+		within[i] = make([]bool, 0, len(parts))
+		for _, p := range parts {
 			within[i] = append(within[i], p.foreseen() || named(p))
 		}
 	}

@@ -250,6 +250,11 @@ func (z *sizing) noteChanges(j *job, selections []*selection) {
 	}
 	history := z.amend(z.table.ID)
 	for _, column := range columns {
+		// Only a rollback needs the earlier state kept, and thousands of steps would each copy it.
+		if earlier := history.changed[column]; earlier != nil && z.forward == nil {
+			maps.Copy(earlier, partitions)
+			continue
+		}
 		all := maps.Clone(partitions)
 		maps.Copy(all, history.changed[column])
 		history.changed[column] = all

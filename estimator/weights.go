@@ -14,8 +14,10 @@ func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
 	inCompact := j.clears != nil || j.fate == blanked || j.fate == patched || j.builds != nil
 	needs := func(column string) bool {
 		for at, p := range h.parts {
-			selected, stored := s.within[at] && (j.everyPart || s.rows[at] > 0), h.stores(p, column)
-			if selected && (stored || j.clears == nil) && (inCompact || !p.Compact || !stored) && h.columnBytes(p, column) == 0 {
+			if !s.within[at] || !j.everyPart && s.rows[at] == 0 {
+				continue
+			}
+			if stored := h.stores(p, column); (stored || j.clears == nil) && (inCompact || !p.Compact || !stored) && h.columnBytes(p, column) == 0 {
 				return true
 			}
 		}
