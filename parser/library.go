@@ -21,7 +21,8 @@ func (q *Query) Reads(column string) (reads, certain bool) {
 	if !q.Mentions(column) {
 		return false, true
 	}
-	root := libraryParse(q.Text)
+	q.treeOnce.Do(func() { q.tree = &queryTree{libraryParse(q.Text)} })
+	root := q.tree.root
 	if root == nil {
 		return true, false
 	}
@@ -33,6 +34,9 @@ func (q *Query) Reads(column string) (reads, certain bool) {
 	// An alias hides the column in the rest of its own SELECT. Which SELECT a use belongs to is not followed.
 	return u.used && u.selects > 1, !u.used || u.selects == 1
 }
+
+// queryTree has no root where the library cannot read the query.
+type queryTree struct{ root library.Expr }
 
 type nameUses struct {
 	column                               string

@@ -1,5 +1,7 @@
 package parser
 
+import "sync"
+
 // Query is a SELECT. Its own grammar is not checked here: only its end is found.
 type Query struct {
 	// Text is the query as the server receives it.
@@ -12,6 +14,15 @@ type Query struct {
 	Functions []string
 
 	selects bool
+	// What follows is worked out when it is first asked for: each change of a table asks about all its views.
+	namesOnce, treeOnce sync.Once
+	names               *queryNames
+	tree                *queryTree
+}
+
+type queryNames struct {
+	all  map[string]bool
+	star bool
 }
 
 func (g *grammar) seesQuery(i int) bool {
@@ -75,7 +86,20 @@ func (g *grammar) afterSetOperator() bool {
 
 // Mentions reports whether the name stands anywhere in the query, other than as a function.
 func (q *Query) Mentions(name string) bool {
+	q.namesOnce.Do(q.readNames)
+	return q.names.all[name]
+}
+
+// SelectsAll reports whether a star or COLUMNS() stands for columns that the query does not name.
+func (q *Query) SelectsAll() bool {
+	q.namesOnce.Do(q.readNames)
+	return q.names.star
+}
+
+func (q *Query) readNames() {
+	const mostParts = 16
 	c := lex(q.Text)
+	q.names = &queryNames{map[string]bool{}, hasStar(c)}
 	for !c.done() {
 		if kind := c.kind(); kind != tokenWord && kind != tokenName {
 			c.take()
@@ -83,9 +107,9 @@ func (q *Query) Mentions(name string) bool {
 		}
 		// A name may be qualified by a table, and may have subcolumns.
 		from := c.at
-		for found := c.name(""); len(found) <= len(name); found += "." + c.name("") {
-			if found == name && !c.sees("(") {
-				return true
+		for found := c.name(""); c.at-from < 2*mostParts; found += "." + c.name("") {
+			if !c.sees("(") {
+				q.names.all[found] = true
 			}
 			if next := c.kindOf(c.at + 1); next != tokenWord && next != tokenName || !c.accept(".") {
 				break
@@ -93,12 +117,9 @@ func (q *Query) Mentions(name string) bool {
 		}
 		c.at = from + 1
 	}
-	return false
 }
 
-// SelectsAll reports whether a star or COLUMNS() stands for columns that the query does not name.
-func (q *Query) SelectsAll() bool {
-	c := lex(q.Text)
+func hasStar(c cursor) bool {
 	for i := 1; i < len(c.tokens); i++ {
 		if c.matches(i, "*") && c.matchesAny(i-1, "SELECT", "DISTINCT", "ALL", ",", ".") ||
 			i > 1 && c.matches(i-1, "( *") && !c.matchesAny(i-2, "COUNT", "COUNTSTATE", "COUNTIF") || c.matches(i, "COLUMNS (") {

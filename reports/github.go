@@ -2,10 +2,12 @@ package reports
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
 
+	"ddlgate/internal/parallel"
 	"ddlgate/internal/plain"
 	"ddlgate/parser"
 	"ddlgate/rules"
@@ -34,9 +36,19 @@ func writeGitHub(w io.Writer, r *Report, options Options) error {
 			at.annotate(out, m.severity, m.kind, m.text)
 		}
 	}
-	for _, f := range r.Findings {
-		githubPlaceOf(paths, f.File, f.Span).annotate(out, f.Severity, f.Rule, explanation(f, options.Verbose))
+	for i := range r.Findings {
+		paths.of(r.Findings[i].File) // from here on they are only read
 	}
+	const batchSize = 128
+	parallel.Pipeline(len(r.Findings), batchSize, func(from, to int) *bytes.Buffer {
+		text := bytes.NewBuffer(make([]byte, 0, 400*(to-from)))
+		for _, f := range r.Findings[from:to] {
+			githubPlaceOf(paths, f.File, f.Span).annotate(text, f.Severity, f.Rule, explanation(f, options.Verbose))
+		}
+		return text
+	}, func(_, _ int, text *bytes.Buffer) {
+		_, _ = text.WriteTo(out) // a failed write shows in Flush
+	})
 	for _, line := range append(last, r.summary()) {
 		fmt.Fprintln(out, line)
 	}

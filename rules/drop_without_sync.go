@@ -42,12 +42,7 @@ func checkDropWithoutSync(p *pass) {
 func droppedTables(p *pass) []*schema.Table {
 	var tables []*schema.Table
 	if p.Statement.Kind == parser.DropDatabase {
-		for _, t := range p.Before.Tables() {
-			if t.Name.Database == p.Target.Database {
-				tables = append(tables, t)
-			}
-		}
-		return tables
+		return p.Before.TablesIn(p.Target.Database)
 	}
 	for _, name := range append([]parser.Name{p.Statement.Target}, p.Statement.Others...) {
 		if t := p.Before.Table(p.Session.Resolve(name)); t != nil {

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/parallel"
@@ -69,6 +70,8 @@ type run struct {
 	// steps holds those of every script; the judged ones start at first.
 	steps []*estimator.Step
 	first int
+	// answers keeps what laterWhere has found, by question. It is the one field that passes write to.
+	answers sync.Map
 	// byTable lists the indexes of the steps on each table, by its id.
 	byTable map[int][]int
 	// unawaited lists the indexes of the steps that leave a mutation running.
@@ -142,9 +145,8 @@ type pass struct {
 	// index is the step's in run.steps.
 	index    int
 	findings []Finding
-	// marks holds the migration marks of the file marked, which is the last that had a fix.
-	marked *parser.File
-	marks  [][]int
+	// lastFixed is that of the last file that had a fix.
+	lastFixed *layout
 }
 
 // report adds a finding. A severity that is left out is the rule's own.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"sort"
 	"strings"
 
 	"ddlgate/internal/lazy"
@@ -41,10 +42,10 @@ func (p *pass) surround(before, after string) ([]Edit, bool) {
 		return nil, false
 	}
 	newline := "\n"
-	if end := strings.IndexByte(source, '\n'); end > 0 && source[end-1] == '\r' {
+	if end := p.File.Line(0).End; end > 0 && end < len(source) && source[end-1] == '\r' {
 		newline = "\r\n"
 	}
-	line := source[strings.LastIndexByte(source[:span.Start], '\n')+1 : span.Start]
+	line := source[p.File.Line(span.Start).Start:span.Start]
 	gap := strings.ReplaceAll(divider, "\n", newline) + newline + line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 
 	var edits []Edit
@@ -65,8 +66,8 @@ func (p *pass) surround(before, after string) ([]Edit, bool) {
 // ownStart returns where the statement starts, counting the ignore comments above it.
 func (p *pass) ownStart() int {
 	start := p.Statement.Span.Start
-	for _, c := range p.File.Comments {
-		if c.Span.End <= start && coveredStatement(p.File, c.Span) == p.Statement && !marks().MatchString(p.File.Source[c.Span.End:start]) {
+	for _, c := range p.layout().comments[p.Statement] {
+		if c.Span.End <= start && !marks().MatchString(p.File.Source[c.Span.End:start]) {
 			return c.Span.Start
 		}
 	}
@@ -80,19 +81,48 @@ func (p *pass) inParallel() bool {
 		strings.EqualFold(previous[max(len(previous)-len("PARALLEL WITH"), 0):], "PARALLEL WITH")
 }
 
+// layout is where a file has its migration marks, and its comments to ddlgate.
+type layout struct {
+	file  *parser.File
+	marks []mark
+	// firstSplit is the first mark that only divides statements, if there is one.
+	firstSplit mark
+	comments   map[*parser.Statement][]parser.Comment
+}
+
+type mark struct {
+	start      int
+	line, kind string
+}
+
+func (p *pass) layout() *layout {
+	if p.lastFixed != nil && p.lastFixed.file == p.File {
+		return p.lastFixed
+	}
+	l, source := &layout{file: p.File, comments: map[*parser.Statement][]parser.Comment{}}, p.File.Source
+	for _, m := range marks().FindAllStringSubmatchIndex(source, -1) {
+		found := mark{m[0], strings.TrimSpace(source[m[0]:m[1]]), strings.ToLower(source[m[2]:m[3]])}
+		if l.marks = append(l.marks, found); l.firstSplit.kind == "" && strings.HasSuffix(found.kind, ":split") {
+			l.firstSplit = found
+		}
+	}
+	for _, c := range p.File.Comments {
+		st := coveredStatement(p.File, c.Span)
+		l.comments[st] = append(l.comments[st], c)
+	}
+	p.lastFixed = l
+	return l
+}
+
 // divider returns the marks that must stand between two statements here.
 // Several tools send a whole block as one query, and ClickHouse takes one statement a query.
 func (p *pass) divider() (string, bool) {
-	var last, kind string
-	if p.marked != p.File {
-		p.marked, p.marks = p.File, marks().FindAllStringSubmatchIndex(p.File.Source, -1)
+	l := p.layout()
+	mark := l.firstSplit
+	if i := sort.Search(len(l.marks), func(i int) bool { return l.marks[i].start >= p.Statement.Span.Start }); i > 0 {
+		mark = l.marks[i-1]
 	}
-	for _, m := range p.marks {
-		found := strings.ToLower(p.File.Text(parser.Span{Start: m[2], End: m[3]}))
-		if m[0] < p.Statement.Span.Start || last == "" && strings.HasSuffix(found, ":split") {
-			last, kind = strings.TrimSpace(p.File.Source[m[0]:m[1]]), found
-		}
-	}
+	last, kind := mark.line, mark.kind
 	switch {
 	case strings.HasSuffix(kind, "statementbegin"):
 		return "\n-- +goose StatementEnd\n" + last, true

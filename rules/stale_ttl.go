@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -33,11 +34,8 @@ func checkStaleTTL(p *pass) {
 	if cmd == nil || p.MaterializesTTL() || !p.costly() || p.Written().MaterializesNewTTL() {
 		return
 	}
-	whole, partly := materializes(p.Step)
-	for step := range p.later(p.Table) {
-		w, some := materializes(step)
-		whole, partly = whole || w, partly || some
-	}
+	whole := materializesAll(p.Step) || p.anyLater(p.Table, "materializes all", materializesAll)
+	partly := materializesSome(p.Step) || p.anyLater(p.Table, "materializes some", materializesSome)
 	f := Finding{Span: cmd.Span}
 	switch {
 	case whole:
@@ -56,12 +54,15 @@ func checkStaleTTL(p *pass) {
 	p.report(f)
 }
 
-// materializes reports whether a step renews the expiry time of all parts, or of some.
-func materializes(step *estimator.Step) (whole, partly bool) {
-	for _, c := range step.Effect.Changes {
-		if c.Work == estimator.ApplyTTL || c.Work == estimator.RecalculateTTL {
-			whole, partly = whole || !inPartition(c.Command), true
-		}
-	}
-	return whole, partly
+func renewsExpiry(c estimator.Change) bool {
+	return c.Work == estimator.ApplyTTL || c.Work == estimator.RecalculateTTL
+}
+
+// materializesSome reports whether a step renews the expiry time of some parts.
+func materializesSome(step *estimator.Step) bool {
+	return slices.ContainsFunc(step.Effect.Changes, renewsExpiry)
+}
+
+func materializesAll(step *estimator.Step) bool {
+	return slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool { return renewsExpiry(c) && !inPartition(c.Command) })
 }

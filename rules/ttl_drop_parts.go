@@ -31,10 +31,8 @@ func checkTTLDropParts(p *pass) {
 			!estimator.ChangesTTL(p.Step, cmd) || !expiresByPartition(p.Table, cmd.TTL) {
 			continue
 		}
-		for step := range p.later(p.Table) {
-			if step.Result.Enabled(onlyDropParts) {
-				return
-			}
+		if p.anyLater(p.Table, "drops only parts", func(step *estimator.Step) bool { return step.Result.Enabled(onlyDropParts) }) {
+			return
 		}
 		p.report(Finding{
 			Span:    cmd.Span,

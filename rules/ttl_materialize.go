@@ -103,15 +103,16 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 
 // turnedOff returns the step by which the file goes on to turn off a table setting, or nil.
 func turnedOff(p *pass, setting string) *estimator.Step {
-	for step := range p.later(p.Table) {
-		if step.File != p.File {
-			break
+	turnsOff := func(step *estimator.Step) bool {
+		return slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool {
+			return slices.ContainsFunc(cmd.Settings, func(s parser.Setting) bool { return s.Name == setting }) && !step.Result.Enabled(setting)
+		})
+	}
+	for step := range p.laterWhere(p.Table, "turns off "+setting, turnsOff) {
+		if step.File == p.File {
+			return step
 		}
-		for _, cmd := range step.Statement.Commands {
-			if slices.ContainsFunc(cmd.Settings, func(s parser.Setting) bool { return s.Name == setting }) && !step.Result.Enabled(setting) {
-				return step
-			}
-		}
+		break
 	}
 	return nil
 }

@@ -39,6 +39,7 @@ var shapes = []struct{ name, first, before, each string }{
 	{"materialize-ttl", oneTable, "", "ALTER TABLE t MODIFY COMMENT '%[1]d'; ALTER TABLE t MATERIALIZE TTL;\n"},
 	{"rename-under-view", oneView, "", "ALTER TABLE t RENAME COLUMN c%[1]d TO c%[2]d;\n"},
 	{"rename-read-column", oneTable + "CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT * FROM t;\n", "", "ALTER TABLE t RENAME COLUMN c%[1]d TO c%[2]d;\n"},
+	{"rename-under-long-view", oneTable + "CREATE MATERIALIZED VIEW v ENGINE = Memory AS FROM t SELECT ", "1 AS a%[1]d, ", "ALTER TABLE t RENAME COLUMN c%[1]d TO c%[2]d;\n"},
 	{"one-line", "", newTable, "ALTER TABLE t%[1]d DELETE WHERE c = 1; "},
 	{"ttl-on-one-line", oneTable, "", "ALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY; "},
 	{"mutations", oneTable, "", "ALTER TABLE t UPDATE c0 = 1 WHERE id = %[1]d;\n"},
@@ -48,6 +49,8 @@ var shapes = []struct{ name, first, before, each string }{
 	{"recreate", oneView, "", "DROP TABLE t; CREATE TABLE t (id UInt64, c%[1]d UInt8) ENGINE = MergeTree ORDER BY id;\n"},
 	{"renames", oneTable + "RENAME TABLE t TO t0;", "", "RENAME TABLE t%[1]d TO t%[2]d;\n"},
 	{"drop-partition", oneTable, "", "ALTER TABLE t DROP PARTITION %[1]d;\n"},
+	{"tables-and-views", "", newTable + "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT c FROM t%[1]d;\n", "ALTER TABLE t%[1]d RENAME COLUMN c TO d;\n"},
+	{"inserts", oneView, "", "INSERT INTO t (id) SELECT %[1]d FROM t;\n"},
 	{"plain-views", oneTable, "", "CREATE VIEW v%[1]d AS SELECT id FROM t;\n"},
 }
 

@@ -70,13 +70,18 @@ func RepositoryPaths() func(string) string {
 		if c == nil {
 			c = newCheckouts()
 		}
-		if _, err := os.Stat(name); err == nil {
-			// Code scanning cannot show a finding on a link.
-			for _, path := range []string{resolve(name), name} {
-				if at := c.locate(path); at.root != "" {
-					return at.path
-				}
+		info, err := os.Lstat(name)
+		if err != nil {
+			return filepath.ToSlash(name)
+		}
+		// Code scanning cannot show a finding on a link.
+		if info.Mode()&os.ModeSymlink != 0 {
+			if at := c.locate(resolve(name)); at.root != "" {
+				return at.path
 			}
+		}
+		if at := c.locate(name); at.root != "" {
+			return at.path
 		}
 		return filepath.ToSlash(name)
 	}
