@@ -22,7 +22,7 @@ type help struct {
 // advice refers to the earlier finding, by the name that place gives it, rather than repeat its words.
 func (h help) advice(place func(*rules.Finding) string) rules.Advice {
 	if h.earlier != nil {
-		h.Text = "the same as for " + place(h.earlier)
+		h.Text = "the same as for " + h.earlier.Rule + " at " + place(h.earlier)
 	}
 	return h.Advice
 }
@@ -38,6 +38,7 @@ func groupFindings(findings []rules.Finding, verbose bool) (groups []findingGrou
 			n++
 		}
 		group := findingGroup{findings: rest[:n]}
+		inGroup := func(f *rules.Finding) bool { return f == &rest[0] || f.Step != nil && f.Step == rest[0].Step }
 		own := map[rules.Advice]bool{}
 		for i := range n {
 			for _, a := range shownAdvice(&rest[i], &rest[0], verbose) {
@@ -47,15 +48,15 @@ func groupFindings(findings []rules.Finding, verbose bool) (groups []findingGrou
 				own[a] = true
 				h, words := help{Advice: a}, rules.Advice{Text: a.Text}
 				switch {
-				case said[a] != nil && said[a] != &rest[0]:
+				case said[a] != nil && !inGroup(said[a]):
 					h = help{earlier: said[a]}
 				case said[words] == nil:
-					said[words] = &rest[0]
-				case len(a.Text) > short && said[words] != &rest[0]:
+					said[words] = &rest[i]
+				case len(a.Text) > short && !inGroup(said[words]):
 					h.earlier = said[words]
 				}
 				if said[a] == nil {
-					said[a] = &rest[0]
+					said[a] = &rest[i]
 				}
 				if h.earlier == nil || !slices.Contains(group.help, h) {
 					group.help = append(group.help, h)
