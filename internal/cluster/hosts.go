@@ -169,8 +169,8 @@ func (c Clusters) SharesShard(host Host) bool {
 }
 
 // FindsItself reads, on each host, whether it takes each host of the cluster for itself. One that lacks the cluster gives none.
-func (c *Client) FindsItself(ctx context.Context, hosts []Host, cluster string) []Answer[bool] {
+func FindsItself(ctx context.Context, each Route, hosts []Host, cluster string) []Answer[bool] {
 	read := Read{Columns: "is_local, default_database", From: "system.clusters", Where: "cluster = " + parser.QuoteString(cluster)}
 	// A replica with a default database may not count as local, though its worker knows it.
-	return readEach(ctx, c.Each, hosts, read, func(row Row) bool { return row.Bool("is_local") || row.String("default_database") != "" })
+	return readEach(ctx, each, hosts, read, func(row Row) bool { return row.Bool("is_local") || row.String("default_database") != "" })
 }
