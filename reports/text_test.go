@@ -56,7 +56,7 @@ func TestHostsThatDifferAreShown(t *testing.T) {
 	if got := oddHosts(&estimator.Estimate{Hosts: even}); got != nil {
 		t.Errorf("even hosts give %q", got)
 	}
-	uneven := append(even, host("e", 3, 900, 900), host("f", 3, 900, 900), host("g", 2, 13, 14))
+	uneven := append(slices.Clone(even), host("e", 3, 900, 900), host("f", 3, 900, 900), host("g", 2, 13, 14))
 	want := []string{"e, f: writes 900 B, against 140 B on a typical host", "g: only 13 rows (10%) of its shard"}
 	if got := oddHosts(&estimator.Estimate{Hosts: uneven}); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -186,7 +186,7 @@ func (d *dispute) differences(entry string, missed map[string]string) (all []rep
 		for _, h := range v.hosts {
 			m := d.mendOf(h, v, want)
 			found := reports.Difference{
-				Object: d.object.String(), Part: d.partID.String(), Expected: cmp.Or(want.text, "absent"), Found: cmp.Or(v.text, "absent"),
+				Object: d.object.String(), Part: d.String(), Expected: cmp.Or(want.text, "absent"), Found: cmp.Or(v.text, "absent"),
 				ExpectedBy: "hosts", Loses: m.loss, Advice: m.advice,
 			}
 			if m.statements != nil {

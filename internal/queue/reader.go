@@ -84,14 +84,6 @@ func (r *Reader) now() time.Time {
 	return r.client.Server.Now()
 }
 
-func (r *Reader) setting(name string) string {
-	if r.client == nil {
-		return ""
-	}
-	value, _ := r.client.Server.Setting(name)
-	return value
-}
-
 func (r *Reader) serverSetting(name string) string {
 	if r.client == nil {
 		return ""

@@ -182,12 +182,14 @@ func (r *Reader) readClusterLog(ctx context.Context, scopes []*scope, q question
 		}
 	}
 	state, err := found.source.progress(ctx, func(host string) bool { return matters[host] })
+	notes := found.notes
 	if log, ok := found.source.(*clusterLog); ok && err == nil && q.survey != nil {
-		if state.outcomes, err = log.outcomes(ctx, recentOf(state.entries, r.now())); err != nil {
-			return state, append(slices.Clip(found.notes), "failed entries were not looked for: "+err.Error()), nil
+		var unread error
+		if state.outcomes, unread = log.outcomes(ctx, recentOf(state.entries, r.now())); unread != nil {
+			notes = append(slices.Clip(notes), "failed entries were not looked for: "+unread.Error())
 		}
 	}
-	return state, found.notes, err
+	return state, notes, err
 }
 
 func (r *Reader) readDatabaseLog(ctx context.Context, sc *scope, where cluster.ReplicatedDatabase) {

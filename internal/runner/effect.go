@@ -59,13 +59,19 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 	if err := e.awaitUnlisted(ctx, replicas); err != nil {
 		return err
 	}
-	if e.attempt.Local && len(replicas) > 1 && classify.OncePerShard(e.st) && !classify.SetsOwnSettings(e.st) {
-		// One that does not answer now is left out, and a later run through it is refused.
-		for _, peer := range e.client.Instances(ctx, hostsOf(replicas[1:])) {
-			for _, instance := range peer.Items {
-				e.attempt.Reached = append(e.attempt.Reached, instance.ID)
-			}
+	e.noteReached(ctx, replicas)
+	return e.record(journal.Done)
+}
+
+// noteReached records the other replicas that a statement without ON CLUSTER has changed.
+// One that does not answer now is left out, and a later run through it is refused.
+func (e *execution) noteReached(ctx context.Context, replicas []replica) {
+	if !e.attempt.Local || len(replicas) < 2 || !classify.OncePerShard(e.st) || classify.SetsOwnSettings(e.st) {
+		return
+	}
+	for _, peer := range e.client.Instances(ctx, hostsOf(replicas[1:])) {
+		for _, instance := range peer.Items {
+			e.attempt.Reached = append(e.attempt.Reached, instance.ID)
 		}
 	}
-	return e.record(journal.Done)
 }

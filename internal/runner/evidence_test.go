@@ -194,7 +194,7 @@ DROP COLUMN IF EXISTS nonesuch
 MODIFY SETTING ttl_only_drop_parts = 1
 RESET SETTING ttl_only_drop_parts`, "\n")
 	const definition = "(id UInt8, a UInt8, e Enum8('a' = 1), ts DateTime, s String, m Map(String, UInt8)) ENGINE = %s ORDER BY id"
-	eachKindOfTable(t, definition, "VALUES (1, 1, 'a', now(), '', {})", func(t *testing.T, p *project, _ []*chtest.Node, on string) {
+	eachKindOfTable(t, definition, "VALUES (1, 1, 'a', now(), '', {})", func(_ *testing.T, p *project, _ []*chtest.Node, on string) {
 		p.write("1.sql", "ALTER TABLE t"+on+" "+strings.Join(alters, ";\nALTER TABLE t"+on+" "))
 		d := p.start("plan", "m", asJSON)
 		d.wait()
