@@ -19,6 +19,11 @@ inputs:
   args:
     description: More arguments, divided by white space. Quotes keep a value together.
     default: ""
+  rehearse:
+    description: >-
+      The DSN of an empty scratch server, such as a service container, or a clickhouse program.
+      The statements are run there first.
+    default: ""
   sarif-file:
     description: Also write SARIF to this file.
     default: ""
@@ -47,6 +52,7 @@ runs:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_SINCE: ${{ inputs.since }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_REHEARSE: ${{ inputs.rehearse }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
         EVENT_BASE: ${{ github.event.merge_group.base_sha || github.event.before }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}

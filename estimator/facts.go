@@ -23,6 +23,9 @@ type Facts struct {
 	Down     []string
 	// Unreached names a cluster in which other shards have the replicated target too, if the statement does not go to them.
 	Unreached string
+	// InsertedPartitions counts those that the first block of an INSERT ... SELECT falls into, or is 0. OneBlock says that it has no other.
+	InsertedPartitions int
+	OneBlock           bool
 }
 
 // Host is one server, as a statement finds it.
@@ -40,6 +43,12 @@ type Host struct {
 	Table *schema.Table
 	// Missing lists the tables and databases that the statement needs, and the host will not have.
 	Missing []parser.Name
+	// Others holds the further tables that the statement names, as the host will have them, and nil for one that it will lack.
+	Others map[parser.Name]*schema.Table
+	// Refusals are what its parser and its lists have against the statement.
+	Refusals []Refusal
+	// Settings has its values of those that decide a refusal. It is nil where it was not asked.
+	Settings map[string]string
 	// Mutations are the target's unfinished ones that the run did not start, oldest first.
 	Mutations []Mutation
 	// Server is nil where the run changes no data.
@@ -118,6 +127,8 @@ type Probe struct {
 	Partitions []string
 	// Weigh, in place of a condition, asks how many bytes this expression takes on disk for a row.
 	Weigh string
+	// Distinct asks how many values this expression has in the rows that meet Where. Numbers is the N of a numbers(N) that stands for the table.
+	Distinct, Numbers string
 	// Zone is the statement's session_timezone, if it has one of its own.
 	Zone string
 }

@@ -6,6 +6,8 @@ import "ddlgate/parser"
 type Refusal struct {
 	Code    int
 	Message string
+	// Word is the name in the statement that it is about, where that is known.
+	Word string
 }
 
 // Rehearsal is what became of a statement on a scratch server.

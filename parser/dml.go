@@ -150,9 +150,9 @@ func (g *grammar) createIndex() {
 	cmd := &Command{Op: OpAddIndex, Guard: g.guard(ifNotExists)}
 	g.indexHead(cmd)
 	g.inKey = true
-	cmd.Index = &Index{cmd.Name, g.expr()}
+	cmd.Index = &Index{Name: cmd.Name, Expr: g.expr()}
 	g.accept("ASC", "DESC")
-	g.indexOptions()
+	g.indexOptions(cmd.Index)
 	g.only(cmd)
 }
 

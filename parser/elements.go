@@ -118,14 +118,16 @@ func (g *grammar) index() *Index {
 	if index.Expr = g.expr(); !g.sees("TYPE") {
 		g.expected("TYPE")
 	}
-	g.indexOptions()
+	g.indexOptions(index)
 	return index
 }
 
-func (g *grammar) indexOptions() {
+func (g *grammar) indexOptions(index *Index) {
 	if g.accept("TYPE") {
-		if g.name("an index type"); g.sees("(") {
+		if index.Type = g.name("an index type"); g.sees("(") {
+			from := g.at
 			g.group()
+			index.Arguments = len(g.items(from+1, max(g.at-1, from+1)))
 		}
 	}
 	if g.accept("GRANULARITY") {
@@ -141,7 +143,7 @@ func (g *grammar) projection() *Projection {
 			g.expr()
 		}
 		p.Query = &Query{Text: "SELECT " + g.textSince(from), Span: g.since(from)}
-		g.indexOptions()
+		g.indexOptions(&Index{})
 	} else {
 		g.expect("(")
 		p.Query = g.query()

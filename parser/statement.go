@@ -220,6 +220,9 @@ func (c *Column) Stored() bool { return c.DefaultKind != "ALIAS" && c.DefaultKin
 type Index struct {
 	Name string
 	Expr *Expr
+	// Type is a name such as minmax, and Arguments counts what stands in brackets after it.
+	Type      string
+	Arguments int
 }
 
 // Constraint is a CHECK or an ASSUME.

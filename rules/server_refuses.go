@@ -12,6 +12,11 @@ var serverRefuses = &Rule{
 	Summary: "A statement that the server will refuse",
 	Problem: `The run would stop there, with its earlier statements already applied. The finding gives the server's error code.
 
+` + "`lint`" + ` checks each statement against the schema that it knows: what exists and what is missing, what depends on it, the shape of
+types and keys, each engine's conditions, and what a Replicated database forbids. It is quiet on a table that is not fully known.
+An unknown name, and a refusal that a profile or an older release may not give, are warnings there. ` + "`plan`" + ` makes the same checks
+on every host, and asks each host's parser and lists. With ` + "`--rehearse`" + `, a scratch server decides the rest.
+
 A Replicated database carries DDL to its replicas by itself. With ON CLUSTER, the statement enters the cluster's queue
 instead, and every host fails it with code 80. The server drops the clause only where it names the database in so many
 words, which ` + "`'{cluster}'`" + ` does not, or under ` + "`ignore_on_cluster_for_replicated_database = 1`" + `. It never drops that of a
@@ -21,16 +26,22 @@ CREATE TABLE shop.events (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;`,
 	Bad:  "ALTER TABLE shop.events ON CLUSTER '{cluster}' ADD COLUMN city String;",
 	Good: "ALTER TABLE shop.events ADD COLUMN city String;",
 	check: func(p *pass) {
-		for _, check := range refusals {
-			check(p)
+		if refuseOnClusterInDatabase(p); p.own() == len(p.findings) {
+			p.reviewHosts()
 		}
 		p.reportRehearsal()
 	},
 }
 
-// refusals has a check for each kind of refusal.
-var refusals = []func(*pass){
-	refuseOnClusterInDatabase,
+// reviews has a check for each kind of refusal. Each is quiet on what is not fully known.
+var reviews = []func(*review){
+	checkObjects,
+	checkReplicatedDatabase,
+	checkEngine,
+	checkDefinition,
+	checkCommands,
+	checkQuery,
+	checkInsertedPartitions,
 }
 
 // refusal words the server's answer.

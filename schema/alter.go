@@ -41,6 +41,16 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 	}
 }
 
+// After returns the definition that the commands would give the table. It is in no schema.
+func (t *Table) After(commands ...*parser.Command) *Table {
+	next := *t
+	for _, cmd := range commands {
+		next.changeColumns(cmd)
+		next.changeStorage(cmd)
+	}
+	return &next
+}
+
 // noteStorage follows the columns that old parts lack.
 func (t *Table) noteStorage(cmd *parser.Command, old *Table, session Session) {
 	written := func(column string) {
@@ -91,6 +101,7 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 	case parser.OpRenameColumn:
 		t.editColumn(cmd, func(c *parser.Column) { c.Name = cmd.NewName })
 		t.renameInTTL(cmd.Name, cmd.NewName)
+		t.renameInExpressions(cmd.Name, cmd.NewName)
 	case parser.OpModifyColumn:
 		t.editColumn(cmd, func(c *parser.Column) { modify(c, cmd) })
 		t.place(cmd)
@@ -167,6 +178,36 @@ func withMembers(t *parser.Type, added []*parser.Type) *parser.Type {
 		}
 	}
 	return &parser.Type{Name: t.Name, Args: members}
+}
+
+// renameInExpressions follows a renamed column into the defaults and indexes that read it, as the server does.
+func (t *Table) renameInExpressions(from, to string) {
+	var renamed func(e *parser.Expr) *parser.Expr
+	renamed = func(e *parser.Expr) *parser.Expr {
+		if !e.Reads(from) {
+			return e
+		}
+		next := &parser.Expr{Kind: e.Kind, Name: e.Name, Span: e.Span}
+		if e.Kind == parser.Ident {
+			next.Name = to + e.Name[len(from):]
+		}
+		for _, arg := range e.Args {
+			next.Args = append(next.Args, renamed(arg))
+		}
+		next.Text = next.String()
+		return next
+	}
+	t.Columns, t.Indexes = slices.Clone(t.Columns), slices.Clone(t.Indexes)
+	for i, c := range t.Columns {
+		if c.Default.Reads(from) {
+			column := *c
+			column.Default, t.Columns[i] = renamed(c.Default), &column
+		}
+	}
+	for i, old := range t.Indexes {
+		index := *old
+		index.Expr, t.Indexes[i] = renamed(old.Expr), &index
+	}
 }
 
 // renameInTTL forgets a TTL on a renamed column: its text would no longer compare with a new one.

@@ -10,6 +10,9 @@ import (
 // Apply makes a statement's change to the schema and the session.
 func (s *Schema) Apply(st *parser.Statement, session *Session) {
 	name := s.Now().Subject(st, *session)
+	if st.Kind == parser.Unparsed || st.Kind == parser.Restore || st.Partial {
+		defer s.doubt(st, *session)
+	}
 	switch st.Kind {
 	case parser.Use:
 		session.Database = st.Target.Database
@@ -49,6 +52,29 @@ func (s *Schema) Apply(st *parser.Statement, session *Session) {
 	case parser.RenameTable, parser.Exchange:
 		for _, pair := range st.Renames {
 			s.rename(session.Resolve(pair.From), session.Resolve(pair.To), st.Kind == parser.Exchange, *session)
+		}
+	}
+}
+
+// doubt marks the tables that a statement names, where it is not known what it does to them.
+func (s *Schema) doubt(st *parser.Statement, session Session) {
+	var names []parser.Name
+	if st.Partial && st.Target.Table != "" {
+		if t := s.Now().Table(session.Resolve(st.Target)); t != nil {
+			names = append(names, t.Name)
+		}
+	} else {
+		for token := range parser.Tokens(st.SQL) {
+			for _, in := range s.slots[token.Value()] {
+				names = append(names, in.name)
+			}
+		}
+	}
+	for _, name := range names {
+		if last := s.slot(name).at(len(s.log)); last.table != nil && !last.table.Uncertain {
+			t := *last.table
+			t.Uncertain, last.table = true, &t
+			s.record(s.slot(name), last)
 		}
 	}
 }

@@ -177,6 +177,16 @@ func (v Snapshot) Dropped(name parser.Name) *Table {
 	return nil
 }
 
+// Gone reports whether the table of exactly that name is known to have been dropped or renamed away.
+// It still is where the last change only assumed that it exists, for a statement that names it.
+func (v Snapshot) Gone(name parser.Name) bool {
+	st := v.lookup(name)
+	if st.table != nil && !st.dropped && !st.table.Defined && st.version == v.version {
+		st = Snapshot{v.schema, v.version - 1}.lookup(name)
+	}
+	return st.dropped && st.table.Name == name && !st.table.Uncertain
+}
+
 // Tables returns all that exist, by name.
 func (v Snapshot) Tables() []*Table {
 	var tables []*Table

@@ -59,6 +59,9 @@ type Table struct {
 	// Former is the name that it had before its last RENAME or EXCHANGE.
 	Former parser.Name
 
+	// Uncertain says that a statement which could not be followed in full may have changed it.
+	Uncertain bool
+
 	// Detached holds from a DETACH until the next ATTACH.
 	Detached bool
 

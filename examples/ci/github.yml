@@ -10,6 +10,13 @@ permissions:
 jobs:
   lint:
     runs-on: ubuntu-latest
+    services:
+      scratch: # the statements are rehearsed here
+        image: clickhouse/clickhouse-server:26.3 # the release that you run
+        env:
+          CLICKHOUSE_PASSWORD: scratch
+        ports: ["9000:9000"]
+        options: --health-cmd "wget -qO- http://127.0.0.1:8123/ping" --health-interval 2s --health-retries 30
     steps:
       - uses: actions/checkout@v6
         with:
@@ -21,3 +28,4 @@ jobs:
       - uses: ./.ddlgate-action
         with:
           paths: migrations
+          rehearse: clickhouse://default:scratch@localhost:9000

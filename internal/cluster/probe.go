@@ -221,7 +221,7 @@ func (p *Prober) checkUnlimited(ctx context.Context, host Host, probe estimator.
 		own, _ := p.client.Server.Setting(name)
 		return &Error{Host: host.Address(), Message: "the user's profile has " + name + " = " + own + ", which would falsify the count"}
 	}
-	if probe.Weigh != "" {
+	if probe.Weigh != "" || probe.Distinct != "" && probe.Where == "" {
 		return nil // it reads a sample
 	}
 	bytes, rows, err := p.readSize(ctx, host, probe)
@@ -324,4 +324,25 @@ func (p *Prober) codecOf(ctx context.Context, host Host, probe estimator.Probe) 
 		}
 	}
 	return ""
+}
+
+// FirstBlock counts the values of the probe's Distinct in as many rows as an INSERT puts into one block, on the server
+// at the client's address, and reports whether those are all the rows. It gives 0 where it cannot tell.
+func (p *Prober) FirstBlock(ctx context.Context, probe estimator.Probe) (values int, whole bool) {
+	const blockRows = 1_000_000 // a little below min_insert_block_size_rows
+	if p.limits.Off {
+		return 0, false
+	}
+	from := probe.Table.SQL()
+	if probe.Numbers != "" {
+		from = "numbers(" + probe.Numbers + ")"
+	}
+	rows, err := p.scan(ctx, p.client.Self(), probe, Read{
+		Columns: "count() AS _rows, uniqExact(_value) AS _values",
+		From:    fmt.Sprintf("(SELECT tuple(%s) AS _value FROM %s WHERE %s LIMIT %d)", probe.Distinct, from, cmp.Or(probe.Where, "1"), blockRows),
+	})
+	if err != nil || len(rows) != 1 {
+		return 0, false
+	}
+	return int(rows[0].Int("_values")), rows[0].Int("_rows") < blockRows
 }

@@ -150,10 +150,13 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 			return Result{}, err
 		}
 
-		// Size.
+		// Size. Meanwhile each host's parser and lists are asked about the statements.
+		awaitHosts := view.Ask(ctx)
 		if err := view.Size(ctx, inspect.Sizing{Probes: c.live.Probes, Own: own.Mutations, Forced: c.live.Queue.Force != ""}); err != nil {
 			return Result{}, err
 		}
+
+		awaitHosts()
 
 		// Rehearse.
 		if err := rehearsePending(ctx, c.options, conn.client, view); err != nil {

@@ -76,6 +76,7 @@ func (v *View) place(step *estimator.Step, foreseen bool) {
 		if foreseen {
 			facts.Table = server.schema.Now().Table(step.Target)
 			facts.Missing = slices.DeleteFunc(server.lacks(step), func(name parser.Name) bool { return slices.Contains(v.rest.ToolTables, name.Table) })
+			facts.Others = server.others(step, v.rest.ToolTables)
 		}
 		server.follow(step)
 	}
@@ -87,6 +88,21 @@ func (v *View) leaveOut(host *estimator.Host, err error) {
 	if host.Skipped {
 		v.NoticeSkipped(host.Address)
 	}
+}
+
+// others returns the tables that a statement names, and the target of the view that it alters. It leaves out
+// what a migration tool will make, and the server's own tables, some of which appear only with their first row.
+func (host *server) others(step *estimator.Step, toolTables []string) map[parser.Name]*schema.Table {
+	all := map[parser.Name]*schema.Table{}
+	for _, name := range step.Tables() {
+		if !slices.Contains(toolTables, name.Table) && name.Database != "system" && name.Database != schema.TemporaryDatabase {
+			all[name] = host.schema.Now().Table(name)
+		}
+	}
+	if target := step.Before.Table(step.Table.Target); target != nil && all[target.Name] == nil && step.Statement.Kind == parser.AlterTable {
+		all[target.Name] = target
+	}
+	return all
 }
 
 // lacks returns what the statement needs and the host does not have, unless IF EXISTS covers it.

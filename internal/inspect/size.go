@@ -66,6 +66,7 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 		}
 		return prober.Ask(ctx, asked, probe)
 	})
+	changed := map[int]bool{}
 	for _, step := range v.Steps {
 		if ctx.Err() != nil {
 			break
@@ -76,6 +77,7 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 		}
 		v.countReplicas(step)
 		ledger.Size(step)
+		v.countPartitions(ctx, prober, step, changed)
 		v.checkCoverage(step, o.Forced)
 	}
 	return ctx.Err()

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agnivade/levenshtein"
+
 	"ddlgate/internal/nearest"
 )
 
@@ -28,16 +30,19 @@ const (
 	StoragePolicy Kind = "storage policy"
 	Disk          Kind = "disk"
 	Volume        Kind = "volume"
+	TimeZone      Kind = "time zone"
 
 	// inert are the functions known to use only their arguments, the clock, chance and the server's own tables.
 	inert Kind = "inert function"
+	// switches are the table settings that are on or off.
+	switches Kind = "table switch"
 )
 
 // Code is the server's error code for a name that it does not have.
 func (k Kind) Code() int {
 	return map[Kind]int{
 		Type: 50, Engine: 56, DatabaseEngine: 336, Codec: 432, IndexType: 80, Function: 46, Setting: 115, TableSetting: 115,
-		StoragePolicy: 478, Disk: 479, Volume: 450,
+		StoragePolicy: 478, Disk: 479, Volume: 450, TimeZone: 36,
 	}[k]
 }
 
@@ -72,6 +77,14 @@ func (l List) Empty() bool { return len(l.all) == 0 }
 // Hint suggests the nearest name, in the form of [nearest.Hint].
 func (l List) Hint(name string) string { return nearest.Hint(name, l.all) }
 
+// Near reports whether the name is a slip of the pen away from one on the list.
+func (l List) Near(name string) bool {
+	const slip = 2
+	return slices.ContainsFunc(l.all, func(other string) bool {
+		return max(len(name)-len(other), len(other)-len(name)) <= slip && levenshtein.ComputeDistance(name, other) <= min(slip, len(name)/4)
+	}) || slices.ContainsFunc(l.all, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
 // go test ./internal/names -update writes the file from the test server.
 //
 //go:embed names.txt
@@ -84,6 +97,7 @@ var shipped = sync.OnceValue(func() map[Kind]List {
 		sections[Kind(kind)] = strings.Fields(rest)
 	}
 	sections[Function] = slices.Concat(sections[inert], sections[Function])
+	sections[TableSetting] = slices.Concat(sections[switches], sections[TableSetting])
 	// Official builds have these, and the build that gave the file does not.
 	sections[Engine] = append(sections[Engine], "NATS", "RabbitMQ", "Hive", "ArrowFlight")
 	lists := map[Kind]List{}
@@ -98,3 +112,6 @@ func Shipped(kind Kind) List { return shipped()[kind] }
 
 // Inert reports whether a built-in function is known to reach no network, file or program.
 func Inert(function string) bool { return Shipped(inert).Has(function) }
+
+// Switch reports whether a table setting is on or off.
+func Switch(setting string) bool { return Shipped(switches).Has(setting) }

@@ -40,12 +40,13 @@ func TestShippedNamesAreTheServers(t *testing.T) {
 		{Type, marked + " FROM system.data_type_families WHERE name NOT LIKE '% %'"},
 		{Engine, "name FROM system.table_engines"},
 		{DatabaseEngine, "name FROM system.database_engines"},
-		{Codec, "concat('~', name) FROM system.codecs"},
+		{Codec, "name FROM system.codecs"},
 		{IndexType, "concat('~', name) FROM system.data_skipping_index_types"},
 		{inert, marked + " FROM system.functions WHERE origin = 'System' AND " + isInert},
 		{Function, marked + " FROM system.functions WHERE origin = 'System' AND NOT " + isInert},
 		{Setting, "name FROM system.settings"},
-		{TableSetting, "name FROM system.merge_tree_settings"},
+		{switches, "name FROM system.merge_tree_settings WHERE type = 'Bool'"},
+		{TableSetting, "name FROM system.merge_tree_settings WHERE type != 'Bool'"},
 	} {
 		file.WriteString("# " + string(list.kind) + "\n")
 		for _, row := range node.Rows(t, "SELECT "+list.sql+" ORDER BY 1") {

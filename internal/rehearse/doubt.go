@@ -178,6 +178,20 @@ const (
 	codeNoDatabase = 81
 )
 
+// buildsOnRefused reports whether a refusal is about a name that an earlier, refused statement was to change.
+func (r *rehearsal) buildsOnRefused(v version, refusal *cluster.Error) bool {
+	mentions := v.words.mentions()
+	said := strings.FieldsFunc(refusal.Message, func(c rune) bool { return strings.ContainsRune(" '`\",:.()", c) })
+	for o, names := range r.unmade {
+		if slices.Contains(mentions, o.Table) && slices.ContainsFunc(names, func(name string) bool {
+			return slices.Contains(mentions, name) && slices.Contains(said, name[strings.LastIndex(name, ".")+1:])
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
 // doubt says why a refusal may be the copy's alone, or returns "".
 func (r *rehearsal) doubt(step *estimator.Step, v version, refusal *cluster.Error) string {
 	const (
@@ -197,14 +211,6 @@ func (r *rehearsal) doubt(step *estimator.Step, v version, refusal *cluster.Erro
 	for _, s := range r.tableDefaults {
 		if strings.Contains(refusal.Message, s.Name) {
 			return "the target's config changes " + s.Name
-		}
-	}
-	for o, names := range r.unmade {
-		said := fixed(strings.NewReplacer("'", " ", "`", " ", `"`, " ").Replace(refusal.Message), 0).mentions()
-		if slices.Contains(mentions, o.Table) && slices.ContainsFunc(names, func(name string) bool {
-			return name != "" && slices.Contains(mentions, name) && slices.Contains(said, name)
-		}) {
-			return "it builds on a statement that was refused"
 		}
 	}
 	// Null has neither the virtual columns nor the abilities of the engine that it stands in for.

@@ -140,6 +140,10 @@ func (r *rehearsal) rehearse(ctx context.Context, step *estimator.Step) (*estima
 	case cluster.Code(err) == 0 || cluster.Denied(err):
 		return nil, err
 	}
+	if r.buildsOnRefused(v, refusal) {
+		r.followRefused(step, refusal.Code)
+		return &estimator.Rehearsal{Skipped: "it builds on a statement that was refused"}, nil
+	}
 	if doubt := r.doubt(step, v, refusal); doubt != "" {
 		return r.skip(ctx, step, doubt)
 	}

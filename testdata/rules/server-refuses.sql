@@ -10,4 +10,27 @@ ALTER TABLE r.t ON CLUSTER ${CLUSTER} ADD COLUMN d UInt8;
 ALTER TABLE r.t ON CLUSTER main ADD COLUMN e UInt8 SETTINGS ignore_on_cluster_for_replicated_database = 1;
 ALTER TABLE r.t ON CLUSTER main DROP PARTITION tuple();
 ALTER TABLE other.t ON CLUSTER main ADD COLUMN a UInt8;
+ALTER TABLE r.u ADD COLUMN x UInt8, MODIFY SETTING ttl_only_drop_parts = 1; -- want error "code 392.*the definition and settings"
+ALTER TABLE r.u ADD COLUMN y UInt8, UPDATE c = 1 WHERE id = 1; -- want error "code 392.*the definition and rows"
+ALTER TABLE r.u ADD COLUMN v UInt8, ADD COLUMN w UInt8, ADD INDEX i c TYPE minmax;
+CREATE TABLE r.p (id UInt64) ENGINE = ReplicatedMergeTree('/p/{shard}', '{replica}') ORDER BY id; -- want error "code 36.*Keeper path"
 DROP DATABASE r ON CLUSTER main;
+-- file
+CREATE DATABASE r ENGINE = Replicated('/r', '{shard}', '{replica}');
+CREATE TABLE r.a (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;
+CREATE TABLE r.b ENGINE = ReplicatedMergeTree ORDER BY id AS SELECT 1 AS id; -- want error "code 344"
+DETACH TABLE r.a; -- want error "code 80(.|\n)*PERMANENTLY"
+RENAME TABLE r.c TO r.d, r.e TO r.f; -- want error "code 48.*one table at a time"
+RENAME TABLE r.g TO other.g; -- want error "code 48.*cannot leave"
+-- history
+-- Nothing is said of a table that is not fully known.
+ALTER TABLE unknown ADD COLUMN a UInt8 AFTER b, DROP INDEX i, DROP COLUMN c;
+ALTER TABLE unknown ADD INDEX j nosuch TYPE minmax;
+CREATE VIEW v AS SELECT nosuch FROM elsewhere;
+CREATE TABLE copy AS elsewhere;
+ALTER TABLE copy DROP COLUMN a;
+CREATE TABLE open (id UInt64) ENGINE = MergeTree ORDER BY id ${MORE};
+ALTER TABLE open REMOVE TTL;
+CREATE TABLE typed (id ${ID_TYPE} CODEC(${CODEC}), ${COLUMN} String) ENGINE = ${PREFIX}MergeTree ORDER BY id;
+ALTER TABLE typed DROP COLUMN name;
+ALTER TABLE typed ADD COLUMN b UInt8 DEFAULT our_own_function(id);

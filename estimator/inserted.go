@@ -1,0 +1,94 @@
+package estimator
+
+import (
+	"slices"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+var numbersTable = &schema.Table{ColumnsKnown: true, Columns: []*parser.Column{{Name: "number", Type: &parser.Type{Name: "UInt64"}}}}
+
+// PartitionProbe returns the probe that counts the partitions which an INSERT ... SELECT writes, if it is a plain copy
+// of one table, or of numbers(), whose functions are all harmless. Its Table is the source, and is empty for numbers().
+func (s *Step) PartitionProbe() (_ Probe, ok bool) {
+	st, target := s.Statement, s.Table
+	if st.Kind != parser.Insert || st.Query == nil || !target.ColumnsKnown || len(target.PartitionBy.Members()) == 0 {
+		return Probe{}, false
+	}
+	outline := st.Query.Select()
+	if outline == nil || slices.ContainsFunc(outline.Clauses, func(clause string) bool { return clause != "FROM" && clause != "WHERE" && clause != "SETTINGS" }) {
+		return Probe{}, false
+	}
+	probe := Probe{Table: s.Session.Resolve(outline.From), Numbers: numbersOf(st.Query)}
+	source := s.Before.Table(probe.Table)
+	if probe.Numbers != "" {
+		source = numbersTable
+	}
+	if source == nil || !source.ColumnsKnown || probe.Numbers == "" && !source.MergeTree() {
+		return Probe{}, false
+	}
+	var values []*parser.Expr
+	for _, out := range outline.Outputs {
+		switch {
+		case out.Open || out.Except != nil || out.Star && len(out.Expr.Args) > 0 || out.Name != out.Expr.Name && source.Column(out.Name) != nil && outline.Where.Reads(out.Name):
+			return Probe{}, false
+		case out.Star:
+			for _, name := range ordinaryColumns(source.Columns) {
+				values = append(values, ident(name))
+			}
+		default:
+			values = append(values, out.Expr)
+		}
+	}
+	columns := st.Columns
+	if columns == nil {
+		columns = ordinaryColumns(target.Columns)
+	}
+	if len(columns) != len(values) {
+		return Probe{}, false
+	}
+	// The key, with each column of the target replaced by what the SELECT gives it.
+	depth := 0
+	var written func(e *parser.Expr) *parser.Expr
+	written = func(e *parser.Expr) *parser.Expr {
+		if e.Kind != parser.Ident {
+			return mapArgs(e, written)
+		}
+		c := target.Column(e.Name)
+		switch at := slices.Index(columns, e.Name); {
+		case c != nil && c.Type != nil && at >= 0:
+			return call("CAST", values[at], text(c.Type.String()))
+		case c != nil && c.Default != nil && depth < len(target.Columns):
+			depth++
+			return written(valueOf(c))
+		}
+		return &parser.Expr{Kind: parser.Unknown}
+	}
+	history := &tableHistory{checked: map[*parser.Column]bool{}}
+	var err error
+	if probe.Distinct, probe.Columns, err = printed(written(target.PartitionBy), source, history); err == nil && outline.Where != nil {
+		probe.Where, _, err = printed(outline.Where, source, history)
+	}
+	return probe, err == nil
+}
+
+func ordinaryColumns(columns []*parser.Column) (names []string) {
+	for _, c := range columns {
+		if c.DefaultKind == "" || c.DefaultKind == "DEFAULT" {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// numbersOf returns the N of a query that ends in FROM numbers(N), or "".
+func numbersOf(q *parser.Query) string {
+	tokens := slices.Collect(parser.Tokens(q.Text))
+	at := slices.IndexFunc(tokens, func(t parser.Token) bool { return t.Is("numbers") })
+	if len(q.Tables) > 0 || !slices.Equal(q.Functions, []string{"numbers"}) || at < 1 || at+3 >= len(tokens) ||
+		!tokens[at-1].Is("FROM") || tokens[at+2].Kind != parser.TokenNumber || !tokens[at+3].Is(")") {
+		return ""
+	}
+	return tokens[at+2].Text
+}

@@ -1,0 +1,291 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ddlgate/internal/names"
+	"ddlgate/internal/nearest"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file checks the commands of an ALTER, and the statements that work like one.
+
+func checkCommands(r *review) {
+	st := r.Statement
+	if len(st.Commands) == 0 || st.Kind == parser.AlterDatabase {
+		return
+	}
+	for _, cmd := range st.Commands {
+		r.checkAlone(cmd)
+	}
+	if !known(r.table) {
+		return
+	}
+	end := r.table.After(st.Commands...)
+	// The server runs some commands of one ALTER before others, so what any of them sees counts as there.
+	scope := scope{r.table, end}
+	t := r.table
+	for i, cmd := range st.Commands {
+		if !hasPlaceholder(cmd.Name + cmd.NewName + cmd.After) {
+			r.checkColumnCommand(cmd, t, scope)
+			r.checkElementCommand(cmd, t, scope)
+			r.checkRowCommand(cmd, scope)
+			r.checkPartitionCommand(cmd)
+		}
+		if i+1 < len(st.Commands) {
+			t = t.After(cmd)
+		}
+	}
+}
+
+// fixedSettings cannot change once a table exists.
+var fixedSettings = []string{"index_granularity", "index_granularity_bytes", "enable_mixed_granularity_parts"}
+
+// checkAlone finds what is wrong whatever the table holds.
+func (r *review) checkAlone(cmd *parser.Command) {
+	if cmd.Column != nil && (!cmd.Guard.Present || known(r.table) && (r.table.Column(cmd.Name) == nil) == (cmd.Op == parser.OpAddColumn)) {
+		r.checkDeclaration(cmd.Span, cmd.Column)
+	}
+	if cmd.Table.Table == "" && (cmd.Op == parser.OpAttachPartition || cmd.Op == parser.OpFetchPartition) &&
+		r.Statement.Cluster != "" && !hasPlaceholder(r.Statement.Cluster) && r.Session.EachHost == "" && !r.InReplicatedDatabase() {
+		r.refuse(r.Statement.ClusterSpan, codeNotImplemented, "this command takes no ON CLUSTER", "run it on one replica of each shard, or with --each-host")
+	}
+	r.need(cmd.Table, codeNoTable)
+	if cmd.Op != parser.OpModifySetting || !r.table.MergeTree() {
+		return
+	}
+	r.checkSettingValues(cmd.Settings)
+	for _, s := range cmd.Settings {
+		if old := r.table.Setting(s.Name); slices.Contains(fixedSettings, s.Name) && old != s.Value && (old != "" || s.Name == "index_granularity" && s.Value != "8192") {
+			r.refuse(cmd.Span, codeReadOnlySetting, s.Name+" cannot change once the table exists", "create a new table with that setting, and copy the rows")
+		}
+	}
+}
+
+func (r *review) checkSettingValues(settings []parser.Setting) {
+	for _, s := range settings {
+		_, err := strconv.ParseFloat(s.Value, 64)
+		word := err != nil && !hasPlaceholder(s.Value) && !slices.Contains([]string{"true", "false", "default", ""}, strings.ToLower(s.Value))
+		if word && names.Switch(s.Name) {
+			r.refuse(s.Span, codeBadBool, s.Name+" is a switch", "write 0 or 1")
+		}
+	}
+}
+
+// hasColumn counts a Nested column as there.
+func hasColumn(t *schema.Table, name string) bool { return !lacksColumn(t, name) }
+
+func (r *review) noColumn(span parser.Span, code int, t *schema.Table, name string) {
+	columns := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		if columns[i] = c.Name; hasPlaceholder(c.Name) {
+			return
+		}
+	}
+	r.refuse(span, code, fmt.Sprintf("%s has no column %s%s", t.Name, name, nearest.Hint(name, columns)), "check the name against the table's columns")
+}
+
+func (r *review) checkColumnCommand(cmd *parser.Command, t *schema.Table, s scope) {
+	old := t.Column(cmd.Name)
+	switch {
+	case cmd.Op == parser.OpAddColumn && old != nil && cmd.Guard.Present:
+		return
+	case cmd.Op == parser.OpAddColumn && old != nil:
+		r.object(objection{
+			span: cmd.Span, code: codeDuplicateColumn, why: fmt.Sprintf("%s already has the column %s", t.Name, cmd.Name),
+			advice: Advice{Text: "change it with MODIFY COLUMN, or write IF NOT EXISTS if it is as it should be"},
+		})
+	case cmd.Op == parser.OpAddColumn:
+		r.checkColumnExpressions(cmd.Span, cmd.Column, s)
+	case !strings.HasSuffix(string(cmd.Op), "_column"):
+		return
+	case !hasColumn(t, cmd.Name):
+		// With a server this is schema-mismatch.
+		if !cmd.Guard.Present && r.Facts == nil && !hasColumn(r.table, cmd.Name) && !strings.HasPrefix(cmd.Name, "_") {
+			r.noColumn(cmd.Span, codeNoColumnToChange, t, cmd.Name)
+		}
+		return
+	case cmd.Op == parser.OpDropColumn:
+		r.checkDependents(cmd, s[1])
+	case old != nil:
+		r.checkColumnChange(cmd, old, t, s)
+	}
+	if cmd.After != "" && !hasColumn(t, cmd.After) && !hasColumn(s[1], cmd.After) {
+		r.noColumn(cmd.Span, codeNoSuchColumn, t, cmd.After)
+	}
+}
+
+func (r *review) checkColumnChange(cmd *parser.Command, old *parser.Column, t *schema.Table, s scope) {
+	switch cmd.Op {
+	case parser.OpRenameColumn:
+		if t.Column(cmd.NewName) != nil {
+			r.refuse(cmd.Span, codeDuplicateColumn, fmt.Sprintf("%s already has the column %s", t.Name, cmd.NewName), "choose another name, or drop that column first")
+		}
+	case parser.OpMaterializeColumn:
+		if old.Default == nil && s[1].Column(cmd.Name) == old && t.MergeTree() {
+			r.refuse(cmd.Span, codeBadArguments, cmd.Name+" has no default to materialize", "give it a DEFAULT or MATERIALIZED expression first")
+		}
+	case parser.OpModifyColumn:
+		has := map[string]bool{"DEFAULT": false, "MATERIALIZED": false, "ALIAS": false, "CODEC": old.Codec != "", "TTL": old.TTL != nil}
+		has[old.DefaultKind] = true
+		if present, checked := has[cmd.Remove]; cmd.Remove != "" && checked && !present {
+			r.refuse(cmd.Span, codeBadArguments, fmt.Sprintf("%s has no %s to remove", cmd.Name, cmd.Remove), "leave the command out")
+		}
+		if next := s[1].Column(cmd.Name); next != nil && cmd.Remove == "" {
+			r.checkColumnExpressions(cmd.Span, next, s)
+			r.checkCodec(cmd.Span, &parser.Column{Name: next.Name, Type: next.Type, DefaultKind: next.DefaultKind, Codec: cmd.Column.Codec})
+			r.checkLossOfNull(cmd, old, next)
+		}
+	}
+}
+
+func (r *review) checkLossOfNull(cmd *parser.Command, old, next *parser.Column) {
+	if old.Type == nil || cmd.Column.Type == nil || !r.table.MergeTree() || r.value(names.DefaultNullable, nil) == "1" {
+		return
+	}
+	_, was := old.Type.Plain()
+	to, is := next.Type.Plain()
+	if !was || is || cmd.Column.Default != nil || old.Default != nil || classOf(to) == anyClass {
+		return
+	}
+	o := objection{
+		span: cmd.Span, code: codeBadArguments, why: cmd.Name + " stops being Nullable, and has no DEFAULT for its NULLs",
+		advice: Advice{Text: "add a DEFAULT to the same command"},
+	}
+	if r.config.Server == (Version{}) {
+		o.unless = "the server is older than 25.12"
+	}
+	if r.config.Server.atLeast(25, 12) {
+		r.object(o)
+	}
+}
+
+// checkDependents finds what still reads a dropped column at the end of the statement.
+func (r *review) checkDependents(cmd *parser.Command, end *schema.Table) {
+	if hasColumn(end, cmd.Name) {
+		return
+	}
+	refuse := func(code int, user, advice string) {
+		r.refuse(cmd.Span, code, fmt.Sprintf("%s reads %s", user, cmd.Name), advice+" first")
+	}
+	for _, c := range end.Columns {
+		if c.Default.Reads(cmd.Name) && !aliases(c.Default) {
+			refuse(codeIllegalColumn, "the column "+c.Name, "change or drop that column")
+		}
+	}
+	for _, index := range end.Indexes {
+		if index.Expr.Reads(cmd.Name) {
+			refuse(codeUnknownIdentifier, "the index "+index.Name, "drop the index")
+		}
+	}
+	for _, projection := range end.Projections {
+		if reads, certain := projection.Query.Reads(cmd.Name); reads && certain {
+			refuse(codeUnknownIdentifier, "the projection "+projection.Name, "drop the projection")
+		}
+	}
+	if slices.ContainsFunc(end.TTL, func(rule parser.TTLRule) bool { return rule.Expr.Reads(cmd.Name) || rule.Where.Reads(cmd.Name) }) {
+		refuse(codeUnknownIdentifier, "the table's TTL", "change or remove the TTL")
+	}
+}
+
+// checkElementCommand checks those on indexes, projections, constraints, the TTL and the sampling key.
+func (r *review) checkElementCommand(cmd *parser.Command, t *schema.Table, s scope) {
+	if !t.MergeTree() {
+		return
+	}
+	has := func(t *schema.Table) bool {
+		switch cmd.Op {
+		case parser.OpAddIndex, parser.OpDropIndex:
+			return slices.ContainsFunc(t.Indexes, func(i *parser.Index) bool { return i.Name == cmd.Name })
+		case parser.OpAddProjection, parser.OpDropProjection:
+			return slices.ContainsFunc(t.Projections, func(p *parser.Projection) bool { return p.Name == cmd.Name })
+		}
+		return slices.ContainsFunc(t.Constraints, func(c *parser.Constraint) bool { return c.Name == cmd.Name })
+	}
+	_, element, _ := strings.Cut(string(cmd.Op), "_")
+	switch cmd.Op {
+	case parser.OpAddIndex, parser.OpAddProjection, parser.OpAddConstraint:
+		if code := map[string]int{"index": codeIllegalColumn, "projection": codeIllegalProjection, "constraint": codeIllegalColumn}[element]; !has(t) {
+			r.checkElement(cmd, s)
+		} else if !cmd.Guard.Present {
+			r.refuse(cmd.Span, code, fmt.Sprintf("%s already has the %s %s", t.Name, element, cmd.Name), "drop it first, or write IF NOT EXISTS if it is as it should be")
+		}
+	case parser.OpDropIndex, parser.OpDropProjection, parser.OpDropConstraint:
+		// What CREATE TABLE ... AS copies of these differs by release, and a setting can add indexes.
+		if code := map[string]int{"index": codeBadArguments, "projection": codeNoProjection, "constraint": codeBadArguments}[element]; !has(t) && !has(r.table) &&
+			!cmd.Guard.Present && !strings.HasPrefix(cmd.Name, "auto_minmax") {
+			r.refuse(cmd.Span, code, fmt.Sprintf("%s has no %s %s", t.Name, element, cmd.Name), "check the name, or write IF EXISTS")
+		}
+	case parser.OpModifyTTL:
+		r.checkTTL(cmd.Span, cmd.TTL, s)
+	case parser.OpRemoveTTL:
+		if t.TTLKnown && t.TTL == nil {
+			r.refuse(cmd.Span, codeBadArguments, t.Name.String()+" has no TTL to remove", "leave the command out")
+		}
+	case parser.OpModifyOrderBy:
+		r.checkExpr(cmd.Span, cmd.Key, s)
+	case parser.OpModifySampleBy:
+		r.checkSampling(cmd.Span, cmd.Key, s[1])
+	}
+}
+
+func (r *review) checkElement(cmd *parser.Command, s scope) {
+	switch {
+	case cmd.Index != nil:
+		r.checkIndex(cmd.Span, cmd.Index, s)
+	case cmd.Projection != nil:
+		r.checkProjection(cmd.Span, cmd.Projection, s)
+	}
+}
+
+func (r *review) checkRowCommand(cmd *parser.Command, s scope) {
+	t := s[1]
+	if cmd.Where == nil || !t.MergeTree() {
+		return
+	}
+	if r.Statement.Kind == parser.Update {
+		r.checkLightweightUpdate(cmd)
+	}
+	r.checkExpr(cmd.Span, cmd.Where, s)
+	for _, a := range cmd.Assignments {
+		if names.SeesValues(cmd) {
+			r.checkExpr(cmd.Span, a.Value, s)
+		}
+		switch c := t.Column(a.Column); {
+		case c == nil && r.Facts == nil && !strings.HasPrefix(a.Column, "_") && !hasColumn(t, a.Column):
+			r.noColumn(cmd.Span, codeNoSuchColumn, t, a.Column)
+		case c == nil:
+		case c.DefaultKind == "MATERIALIZED":
+			r.refuse(cmd.Span, codeCannotUpdate, a.Column+" is MATERIALIZED, and cannot be updated", "update the columns that it is computed from")
+		case c.DefaultKind == "ALIAS":
+			r.refuse(cmd.Span, codeNoSuchColumn, a.Column+" is an ALIAS, and is not stored", "update the columns that it is computed from")
+		case names.SeesValues(cmd):
+			r.checkCast(cmd.Span, a.Value, c, s)
+		}
+	}
+}
+
+func (r *review) checkLightweightUpdate(cmd *parser.Command) {
+	t := r.table
+	if strings.HasPrefix(t.Engine.Name, "Shared") {
+		return
+	}
+	if family := familyOf(t); family == "Summing" || family == "Aggregating" || family == "Graphite" {
+		r.refuse(cmd.Span, codeNotImplemented, "the engine "+t.Engine.Name+" has no UPDATE ... SET", "use ALTER TABLE ... UPDATE")
+	}
+	for _, setting := range []string{names.BlockNumber, names.BlockOffset} {
+		r.gated(gate{setting: setting}, t, objection{
+			span: cmd.Span, code: codeNotImplemented, why: "UPDATE ... SET needs the block number and offset columns, which " + t.Name.String() + " does not keep",
+			advice: Advice{"turn them on first", r.target().alter("MODIFY SETTING " + names.BlockNumber + " = 1, " + names.BlockOffset + " = 1")},
+		})
+	}
+}
+
+// familyOf returns what an engine does as it merges, such as "Replacing". It is empty for a plain MergeTree.
+func familyOf(t *schema.Table) string {
+	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(t.Engine.Name, "Replicated"), "Shared"), "MergeTree")
+}
