@@ -26,7 +26,7 @@ func TestIncidents(t *testing.T) {
 		{"a lagging replica", "distributed-drift consecutive-alters", "517", []string{zone + byZone}},
 		{"the same across files", "distributed-drift consecutive-alters", "517", []string{zone, byZone}},
 		{"a full disk", "delete-mutation prefer-drop-partition", "DROP PARTITION 202401", []string{alterParcels + "DELETE WHERE toYYYYMM(sent_at) = 202401"}},
-		{"old NULLs", "column-rewrite lossy-conversion distributed-drift", "isNull(note)", []string{alterParcels + "MODIFY COLUMN note String"}},
+		{"old NULLs", "server-refuses column-rewrite lossy-conversion distributed-drift", "isNull(note)", []string{alterParcels + "MODIFY COLUMN note String"}},
 		{"the wrong table", "distributed-target", "is in shop.parcels", []string{"ALTER TABLE shop.parcels_all ON CLUSTER main UPDATE weight = '0' WHERE id = 2"}},
 		{"one shard only", "on-cluster distributed-drift", "ON CLUSTER 'main'", []string{"ALTER TABLE shop.parcels ADD COLUMN fragile UInt8"}},
 		{"totals that differ", "unreplicated-engine", "ReplicatedSummingMergeTree",

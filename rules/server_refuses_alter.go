@@ -156,10 +156,11 @@ func (r *review) checkLossOfNull(cmd *parser.Command, old, next *parser.Column) 
 		span: cmd.Span, code: codeBadArguments, why: cmd.Name + " stops being Nullable, and has no DEFAULT for its NULLs",
 		advice: Advice{Text: "add a DEFAULT to the same command"},
 	}
-	if r.config.Server == (Version{}) {
-		o.unless = "the server is older than 25.12"
+	// No setting tells which releases have this check.
+	if r.config.Server == (Version{}) || !r.config.Server.atLeast(26, 7) {
+		o.unless = "the server is older than 26.7"
 	}
-	if r.config.Server.atLeast(25, 12) {
+	if r.config.Server.atLeast(newRelease, 1) {
 		r.object(o)
 	}
 }
