@@ -13,6 +13,8 @@ type Finding struct {
 	Severity Severity
 	// Allowed marks a finding that the run accepted. Its severity is then Note.
 	Allowed bool
+	// Everywhere marks a refusal that every host would give before it changes anything.
+	Everywhere bool
 
 	File *parser.File
 	Span parser.Span

@@ -101,6 +101,7 @@ func (p *pass) reviewOn(host *estimator.Host) *objection {
 
 func (p *pass) reportObjection(o objection, where string) {
 	f := refusal(o.span, o.code, o.why+where, o.advice)
+	f.Everywhere = where == "" && !o.byRows
 	if o.unless != "" {
 		if p.rehearsal() != nil && !p.InReplicatedDatabase() && !o.byRows {
 			return // a server has had its say

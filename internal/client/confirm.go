@@ -42,9 +42,12 @@ func (r *run) serverWillRefuse(refusals []rules.Finding) bool {
 	return onlyMismatches(refusals)
 }
 
-// onlyMismatches reports whether each refusal is for a table or a column that every host lacks, or has already.
+// onlyMismatches reports whether each refusal is one that every host would give itself, as for a table that all lack.
 func onlyMismatches(refusals []rules.Finding) bool {
 	return !slices.ContainsFunc(refusals, func(f rules.Finding) bool {
+		if f.Everywhere {
+			return false
+		}
 		return f.Rule != "schema-mismatch" || f.Step == nil || f.Step.Facts == nil || !isGated(f.Step.Statement) || !hostsAgree(f.Step.Facts.Hosts)
 	})
 }

@@ -222,7 +222,7 @@ func TestAFolderThatNothingRecords(t *testing.T) {
 		t.Error(r)
 	}
 	p.exec(createStep)
-	p.pending("1_create.sql", "2_note.sql").exits(Approved, "the server already has "+p.database+".t", "--baseline")
+	p.pending("1_create.sql", "2_note.sql").exits(Refused, "code 57", "the server already has "+p.database+".t", "--baseline")
 	p.live.Baseline = "1_create.sql"
 	p.pending("2_note.sql")
 }
