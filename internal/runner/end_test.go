@@ -38,9 +38,7 @@ func TestUpdateThatFailedOnOneShardIsNotRepeated(t *testing.T) {
 	db, lacking := counter(t, c, 10), c.Shards()[1]
 	p := newProject(t, c.Nodes[0], db)
 	d := p.startBehindLatch("ALTER TABLE t ON CLUSTER main "+increment)(func() {
-		for _, n := range lacking {
-			n.Exec(t, "ALTER TABLE "+db+".t DROP COLUMN IF EXISTS c")
-		}
+		lacking[0].Exec(t, "ALTER TABLE "+db+".t DROP COLUMN c", chtest.With("alter_sync", "2"))
 	}, asJSON).exits(4).report()
 	// The replica that only waited has its executor's outcome.
 	for _, h := range d.Statements[1].Run.Hosts {

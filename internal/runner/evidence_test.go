@@ -56,7 +56,7 @@ func TestWhatEveryHostOfAReplicatedDatabaseRefusesIsNotDone(t *testing.T) {
 		c.Nodes[0].Exec(t, "CREATE TABLE "+db+"."+name+" (a UInt8) ENGINE = ReplicatedMergeTree ORDER BY a")
 	}
 	for _, sql := range []string{
-		"ALTER TABLE t ON CLUSTER '{cluster}' ADD COLUMN c UInt8", "CREATE TABLE v ON CLUSTER '{cluster}' (a UInt8) ENGINE = Memory",
+		"ALTER TABLE t ON CLUSTER '{cluster}' ADD COLUMN c UInt8",
 		"DROP TABLE t ON CLUSTER '{cluster}'", "TRUNCATE TABLE t ON CLUSTER '{cluster}'", "EXCHANGE TABLES t AND u ON CLUSTER " + db,
 	} {
 		p := newProject(t, c.Nodes[0], db)
@@ -66,6 +66,9 @@ func TestWhatEveryHostOfAReplicatedDatabaseRefusesIsNotDone(t *testing.T) {
 			t.Errorf("%s: %+v", sql, run)
 		}
 	}
+	// Each replica passes a CREATE on to the cluster's queue, where it fails, and reports success all the same.
+	newProject(t, c.Nodes[0], db).apply(5, "--allow", "server-refuses", "--query", "CREATE TABLE v ON CLUSTER '{cluster}' (a UInt8) ENGINE = Memory").
+		says("its effect does not show")
 }
 
 // killMutations starts a run on a table whose merges are stopped, and kills its mutation in every shard.

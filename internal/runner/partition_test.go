@@ -151,6 +151,8 @@ func TestByPartitionStopsAtAFullDisk(t *testing.T) {
 	reserve("1000000000000000000")
 	p := newProject(t, n, db)
 	p.write("1.sql", "SELECT 1", "ALTER TABLE t UPDATE c = c + 1 WHERE s = 'x'")
+	p.apply(2, "m").says("cannot use the journal", "not enough space")
+	p.file = "journal"
 	p.apply(6, "m", byPartition, "--allow", "disk-space").says("the partition 202601 needs", "which has 0 B free", "1 done, 3 not submitted")
 	reserve("0")
 	p.apply(0, "m", byPartition)
