@@ -2,6 +2,7 @@ package estimator
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ type Conversion struct {
 	From, To *parser.Type
 	// Rewrites is false where the type is only restated, or the stored bytes stay valid.
 	Rewrites bool
-	// Loss says how values can fail to convert, or change. It is empty where none is known to.
+	// Loss says how values can fail to convert, or change. It is empty only where the two types are known to lose none.
 	Loss string
 }
 
@@ -64,63 +65,122 @@ func nullsMisfits(fromType, toType *parser.Type) bool {
 	if parts := Elements(&parser.Expr{}, from, to); parts != nil {
 		return !slices.ContainsFunc(parts, func(e Element) bool { return e.lossy() && !nullsMisfits(e.From, e.To) })
 	}
-	return from.IsText() && nullable && !to.IsEnum() && to.Name != "JSON"
+	return from.IsText() && nullable && !to.IsEnum() && to.Name != "JSON" && to.Name != "FixedString"
 }
 
-func loss(from, toType *parser.Type) string {
-	from, wasNullable := from.Plain()
-	to, isNullable := toType.Plain()
-	if wasNullable && !isNullable && to.Name != "Dynamic" && to.Name != "Variant" {
-		return "a NULL has no value in the new type"
+// holdsNull is true of Dynamic and Variant too, which need no Nullable.
+func holdsNull(t *parser.Type) bool {
+	inner, nullable := t.Plain()
+	return nullable || isMixed(inner)
+}
+
+func isMixed(t *parser.Type) bool { return t.Name == "Dynamic" || t.Name == "Variant" }
+
+// loss lists the conversions that keep every value. Any other may fail, or change some.
+func loss(fromType, toType *parser.Type) string {
+	from, _ := fromType.Plain()
+	to, _ := toType.Plain()
+	hasMember := func(t *parser.Type) bool {
+		return slices.ContainsFunc(to.Args, func(member *parser.Type) bool { return member.String() == t.String() })
 	}
 	switch {
-	case from.String() == to.String(), to.Name == "String", to.Name == "Dynamic", to.Name == "Variant":
+	case isMixed(from) && !isMixed(to) && to.Name != "String":
+		return "a value of another type makes the mutation fail, or changes"
+	case holdsNull(fromType) && !holdsNull(toType):
+		return "a NULL has no value in the new type"
+	case from.String() == to.String(), to.Name == "String", to.Name == "Dynamic", widenings[[2]string{from.Name, to.Name}]:
+		return ""
+	case to.Name == "Variant" && (from.Name != "String" && hasMember(from) ||
+		from.Name == "Variant" && !slices.ContainsFunc(from.Args, func(t *parser.Type) bool { return !hasMember(t) })):
 		return ""
 	case from.Name == to.Name && slices.Contains([]string{"Array", "Map", "Tuple"}, from.Name):
 		return elementLoss(from, to)
 	case from.IsEnum() && to.IsEnum():
 		return enumLoss(from, to)
+	case sameState(from, to):
+		return ""
 	case from.Name == "FixedString" && to.Name == "FixedString" && argument(to, 0) >= argument(from, 0):
 		return ""
 	case from.IsText() && nullsMisfits(from, toType):
 		return "a string that is no valid " + to.Name + " becomes NULL"
 	case from.Name == "JSON" && to.Name == "JSON":
 		return pathLoss(from, to)
+	case from.IsText() && isTime(to):
+		return "a string that is no valid " + to.Name + " makes the mutation fail, and a time out of its range is clamped"
 	case from.IsText():
 		return "a string that is no valid " + to.Name + " makes the mutation fail"
 	case to.IsEnum():
 		return "a value that is no member makes the mutation fail"
 	}
+	return rangeLoss(from, to)
+}
+
+// sameState reports whether two states differ only in the level of a quantile, which is not stored.
+func sameState(from, to *parser.Type) bool {
+	return from.Name == "AggregateFunction" && to.Name == from.Name && len(from.Args) > 0 && len(to.Args) > 0 &&
+		from.Args[0].Name == "quantile" && to.Args[0].Name == "quantile" &&
+		slices.EqualFunc(from.Args[1:], to.Args[1:], func(a, b *parser.Type) bool { return a.String() == b.String() })
+}
+
+// widenings keep every value, although the two types are of different kinds.
+var widenings = map[[2]string]bool{
+	{"IPv4", "IPv6"}: true, {"IPv4", "UInt32"}: true, {"IPv4", "UInt64"}: true, {"UInt32", "IPv4"}: true,
+	{"UInt16", "Date"}: true, {"UInt32", "DateTime"}: true,
+}
+
+func isTime(t *parser.Type) bool  { return strings.HasPrefix(t.Name, "Date") }
+func isFloat(t *parser.Type) bool { return strings.Contains(t.Name, "Float") }
+
+// rangeLoss compares what two numbers, or two times, can hold.
+func rangeLoss(from, to *parser.Type) string {
+	if counter := map[string]string{"Date": "UInt16", "DateTime": "UInt32"}[from.Name]; counter != "" && strings.Contains(to.Name, "Int") {
+		from = &parser.Type{Name: counter}
+	}
 	a, okA := capacityOf(from)
 	b, okB := capacityOf(to)
 	switch {
-	case !okA || !okB || storedAs[[2]string{from.Name, to.Name}] && to.Name != "Bool":
-		return ""
+	case !okA || !okB || isTime(from) != isTime(to) || from.IsEnum() && to.Name == "Decimal":
+		return "values may fail to convert, or change their meaning"
+	case isTime(from) && (a.signed && !b.signed || a.whole > b.whole):
+		return "a time out of the new range is clamped, or wraps around"
 	case a.signed && !b.signed:
 		return "negative values do not fit"
-	case a.whole > b.whole:
+	case a.whole > b.whole || isFloat(from) && !isFloat(to):
 		return "large values do not fit"
-	case a.fraction > b.fraction:
+	case a.fraction > b.fraction || isFloat(to) && !isFloat(from) && a.whole+a.fraction > b.whole:
 		return lostPrecision
 	}
 	return ""
 }
 
-func elementLoss(from, to *parser.Type) string {
-	if len(to.Args) < len(from.Args) {
-		return "elements are dropped"
-	}
+// droppedElements returns the places in a tuple of the elements that the new type lacks. Named tuples are converted by name.
+func droppedElements(from, to *parser.Type) (places []int) {
 	for i, element := range from.Args {
-		next := to.Args[i]
-		// Named tuples are converted by name.
-		if at := slices.IndexFunc(to.Args, func(t *parser.Type) bool { return t.Label == element.Label }); element.Label != "" && at >= 0 {
-			next = to.Args[at]
-		}
-		if reason := loss(&parser.Type{Name: element.Name, Args: element.Args}, &parser.Type{Name: next.Name, Args: next.Args}); reason != "" {
-			return reason
+		if byName(from, to) && !slices.ContainsFunc(to.Args, func(t *parser.Type) bool { return t.Label == element.Label }) {
+			places = append(places, i)
 		}
 	}
-	return ""
+	return places
+}
+
+func byName(from, to *parser.Type) bool {
+	return from.Name == "Tuple" && len(from.Args) > 0 && len(to.Args) > 0 && from.Args[0].Label != "" && to.Args[0].Label != ""
+}
+
+func elementLoss(from, to *parser.Type) string {
+	if dropped := droppedElements(from, to); dropped != nil {
+		return "the element " + from.Args[dropped[0]].Label + " is erased, since named tuples are converted by name"
+	}
+	if !byName(from, to) && len(to.Args) != len(from.Args) {
+		return "the number of elements differs, which makes the mutation fail"
+	}
+	reason := ""
+	for _, part := range Elements(&parser.Expr{}, from, to) {
+		if part.lossy() && (reason == "" || reason == lostPrecision) {
+			reason = loss(part.From, part.To)
+		}
+	}
+	return reason
 }
 
 func pathLoss(from, to *parser.Type) string {
@@ -187,10 +247,20 @@ func capacityOf(t *parser.Type) (capacity, bool) {
 		}
 		return capacity{signed: true, whole: float64(size - 1)}, true
 	}
+	if t.IsEnum() {
+		var c capacity
+		for _, member := range t.Args {
+			n, _ := strconv.Atoi(member.Label) // the parser numbers every member
+			c.signed, c.whole = c.signed || n < 0, max(c.whole, float64(bits.Len(uint(max(n, -n-1)))))
+		}
+		return c, true
+	}
 	switch t.Name {
 	case "Bool":
 		return capacity{whole: 1}, true
 	// A float is exact for integers only as far as its mantissa goes.
+	case "BFloat16":
+		return capacity{true, 8, 8}, true
 	case "Float32":
 		return capacity{true, 24, 24}, true
 	case "Float64":
@@ -199,13 +269,14 @@ func capacityOf(t *parser.Type) (capacity, bool) {
 		return capacity{true, (argument(t, 0) - argument(t, 1)) * bitsPerDigit, argument(t, 1) * bitsPerDigit}, true
 	// Times count in seconds, so a day's precision is negative.
 	case "Date":
-		return capacity{false, 32, -16}, true
+		return capacity{false, 32.4, -16}, true
 	case "Date32":
 		return capacity{true, 34, -16}, true
 	case "DateTime":
 		return capacity{false, 32, 0}, true
 	case "DateTime64":
-		return capacity{true, 34, argument(t, 0) * bitsPerDigit}, true
+		// Its 63 bits hold the ticks: at nine digits it ends in 2262.
+		return capacity{true, min(38, 63-argument(t, 0)*bitsPerDigit), argument(t, 0) * bitsPerDigit}, true
 	}
 	return capacity{}, false
 }

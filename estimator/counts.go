@@ -2,6 +2,8 @@ package estimator
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"ddlgate/parser"
 )
@@ -17,30 +19,41 @@ func (z *sizing) count(changes []Change) {
 			where = expired(cmd.Column.TTL)
 		}
 		if where != nil && ChangesTTL(z.step, cmd) {
-			e.Expiring = append(e.Expiring, z.countRows(cmd, where, nil))
+			count := z.countRows(cmd, where, nil)
+			if cmd.Op == parser.OpModifyTTL {
+				z.findExpiredPartitions(count, where)
+			}
+			e.Expiring = append(e.Expiring, count)
 		}
 		if where := rolledUpRows(cmd.TTL); where != nil && ChangesTTL(z.step, cmd) {
 			count := z.countRows(cmd, where, nil)
-			count.Precision, count.Reason = Bound, cmp.Or(count.Reason, "how many rows a TTL with GROUP BY leaves is not known")
+			count.Counted, count.Precision, count.Reason = 0, max(count.Precision, Bound), cmp.Or(count.Reason, "how many rows a TTL with GROUP BY leaves is not known")
 			e.Expiring = append(e.Expiring, count)
 		}
 		if where := expiredByUpdate(z.table, cmd); where != nil {
 			e.Expiring = append(e.Expiring, z.countRows(cmd, where, nil))
 		}
-		if removesDefault(cmd) {
-			e.Unstored = append(e.Unstored, z.countUnstored(cmd))
-		}
+	}
+	for _, shift := range z.step.Shifts() {
+		e.Unstored = append(e.Unstored, z.countUnstored(shift))
 	}
 	for _, change := range changes {
-		if change.Work != ConvertColumn {
-			continue
+		if change.Work == ConvertColumn {
+			z.countUnconvertible(change)
 		}
-		for _, check := range conversionChecks(change) {
-			unknown := &parser.Expr{Kind: parser.Unknown, Text: "a conversion to " + change.Conversion.To.Name}
-			count := z.countRows(change.Command, cmp.Or(check.where, unknown), check.old)
-			count.Nulls, count.Nulled = check.nulls, nullsMisfits(change.Conversion.From, change.Conversion.To)
-			e.Unconvertible = append(e.Unconvertible, count)
+	}
+}
+
+func (z *sizing) countUnconvertible(change Change) {
+	for _, check := range conversionChecks(change) {
+		unknown := &parser.Expr{Kind: parser.Unknown, Text: "a conversion to " + change.Conversion.To.Name}
+		count := z.countRows(change.Command, cmp.Or(check.where, unknown), check.old)
+		count.Nulls, count.Nulled = check.nulls, nullsMisfits(change.Conversion.From, change.Conversion.To)
+		// Where the values cannot be told apart, the cast itself still shows whether it fails.
+		if !check.nulls && (check.where == nil || count.Fails) {
+			count.Fails = z.countRows(change.Command, plainCast(ident(change.Columns[0]), change.Conversion.To), nil).Fails
 		}
+		z.estimate.Unconvertible = append(z.estimate.Unconvertible, count)
 	}
 }
 
@@ -51,28 +64,119 @@ func (z *sizing) countRows(cmd *parser.Command, where, oldWhere *parser.Expr) Co
 		if s == nil || z.fullest(z.shards[i]) != i {
 			continue
 		}
-		count.Rows, count.Of = count.Rows+s.count(), count.Of+z.holdings[i].rows()
-		if doubt := z.holdings[i].doubtOn(s); doubt != "" {
+		h := z.holdings[i]
+		count.Rows, count.Counted, count.Of = count.Rows+s.count(), count.Counted+h.counted(s), count.Of+h.rows()
+		count.Fails = count.Fails || s.fails
+		if doubt := h.doubtOn(s); doubt != "" {
 			count.Precision, count.Reason = Bound, doubt
 		}
+	}
+	if unknown := z.history(z.table.ID).unknown; unknown != "" {
+		count.Precision, count.Reason = Unknown, unknown
 	}
 	return count
 }
 
+// findExpiredPartitions names those in which every row has expired, and which no insert of the present time would enter.
+func (z *sizing) findExpiredPartitions(count Count, where *parser.Expr) {
+	key := z.table.PartitionBy
+	if count.Precision != Exact || slices.Contains(z.holdings, nil) {
+		return
+	}
+	var timely []*parser.Expr
+	for _, member := range key.Members() {
+		if _, c := periodOf(member, z.table); c != nil && !slices.ContainsFunc(count.Command.TTL, func(r parser.TTLRule) bool { return r.Action == parser.TTLDelete && !r.Expr.Reads(c.Name) }) {
+			present := afterUpdate(member, z.table, &parser.Command{Assignments: []parser.Assignment{{Column: c.Name, Value: call("now")}}})
+			timely = append(timely, call("less", member, present))
+		}
+	}
+	whole := map[string]bool{}
+	if timely != nil && count.Rows > 0 {
+		for i, s := range z.selectRows(joined("and", append(timely, where)), nil, nil) {
+			for at, p := range z.holdings[i].parts {
+				soFar, seen := whole[p.PartitionID]
+				whole[p.PartitionID] = (soFar || !seen) && s.doubt == "" && !p.foreseen() && s.rows[at] == p.Rows
+			}
+		}
+	}
+	maps.DeleteFunc(whole, func(_ string, expired bool) bool { return !expired })
+	z.estimate.ExpiredPartitions = slices.Sorted(maps.Keys(whole))
+}
+
 // countUnstored finds the rows that have a column only by its default expression, since their parts are older than it.
-func (z *sizing) countUnstored(cmd *parser.Command) Count {
-	count := Count{Command: cmd}
+func (z *sizing) countUnstored(shift Shift) Count {
+	count := Count{Command: shift.Command, Column: shift.Column}
 	for i, h := range z.holdings {
 		if h == nil || z.fullest(z.shards[i]) != i {
 			continue
 		}
 		count.Of += h.rows()
-		written := h.history.changed[cmd.Name]
+		written := h.history.written[shift.Column]
 		for _, p := range h.parts {
-			if !p.foreseen() && !h.stores(p, cmd.Name) && !written[""] && !written[p.PartitionID] {
+			stored := h.stores(p, shift.Column) || p.foreseen() && !z.step.Table.Unstored(shift.Column)
+			if !stored && !written[p.PartitionID] {
 				count.Rows += p.Rows
 			}
 		}
 	}
 	return count
+}
+
+// countVisible takes the rows that lightweight deletes hide out of the parts, where they can be counted.
+func (z *sizing) countVisible() {
+	hides := func(h *holding) bool { return h != nil && slices.ContainsFunc(h.parts, h.hides) }
+	if !slices.ContainsFunc(z.holdings, hides) {
+		return
+	}
+	selections := z.selectRows(nil, nil, nil)
+	for i, s := range selections {
+		for at, p := range cmp.Or(z.holdings[i], &holding{}).parts {
+			if !z.holdings[i].hides(p) {
+				s.rows[at] = 0
+			}
+		}
+	}
+	z.probe(selections, integer("1"), nil)
+	for i, s := range selections {
+		if s == nil || s.doubt != "" {
+			continue
+		}
+		h := z.holdings[i]
+		h.parts = slices.Clone(h.parts)
+		for at, p := range h.parts {
+			if h.hides(p) {
+				visible := *p
+				visible.Rows, h.parts[at] = s.rows[at], &visible
+			}
+		}
+		h.visible = true
+	}
+}
+
+// hides reports whether the part's Rows may count some that a lightweight delete has hidden.
+func (h *holding) hides(p *Part) bool {
+	return !h.visible && !p.foreseen() && (p.Masked || h.store.Patched)
+}
+
+// countWhole sizes a table that keeps no parts: only its rows can be told, and any of them may go.
+func (z *sizing) countWhole(changes []Change) {
+	e := z.estimate
+	removal := Unknown
+	if origin, live := z.origins[z.table.ID]; !z.table.External() && z.history(z.table.ID).unknown == "" && !slices.Contains(z.holdings, nil) {
+		answers := make([]Answer, len(e.Hosts))
+		if live {
+			answers = z.prober(Probe{Table: origin, Hosts: z.step.Facts.Hosts, Whole: true})
+		}
+		removal = Bound
+		for i, answer := range answers {
+			f := &Figures{TableRows: answer.Rows + z.holdings[i].rows()}
+			if slices.ContainsFunc(changes, func(c Change) bool { return c.Work == DropParts || c.Work == DeleteRows || c.Work == MaskRows }) {
+				f.RowsRemoved = f.TableRows
+			}
+			if e.Hosts[i].Figures = f; answer.Reason != "" {
+				removal = Unknown
+			}
+		}
+	}
+	e.doubt(Unknown, removal, "the engine "+z.table.Engine.Name+" keeps no parts")
 }

@@ -1,6 +1,7 @@
 package estimator
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,6 +33,8 @@ type Figures struct {
 	RowsRemoved uint64
 	// RowsCounted are those of RowsRemoved that were counted, where the rest is only a bound.
 	RowsCounted uint64
+	// RowsAdded are those that are sure to take their place, as by REPLACE PARTITION.
+	RowsAdded uint64
 	// TableRows and TableBytes are the table's before the statement.
 	TableRows, TableBytes uint64
 }
@@ -42,6 +45,7 @@ func (f *Figures) add(other *Figures) {
 	f.WriteBytes += other.WriteBytes
 	f.RowsRemoved += other.RowsRemoved
 	f.RowsCounted += other.RowsCounted
+	f.RowsAdded += other.RowsAdded
 	f.TableRows += other.TableRows
 	f.TableBytes += other.TableBytes
 }
@@ -62,9 +66,11 @@ type Estimate struct {
 
 	// Expiring counts, for each command that sets a TTL or updates what one reads, the existing rows whose time has then passed.
 	Expiring []Count
+	// ExpiredPartitions has the ids of those in which the table's new TTL has expired every row.
+	ExpiredPartitions []string
 	// Unconvertible counts, for each change of type that may lose values, those that do not convert.
 	Unconvertible []Count
-	// Unstored counts, for each default that is removed, the rows that had their value from it.
+	// Unstored counts, for each of [Step.Shifts], the rows that have their value from the default.
 	Unstored []Count
 
 	tables []*Estimate
@@ -77,6 +83,10 @@ type HostEstimate struct {
 	Shard int
 	// Figures is nil where the host gave none.
 	Figures *Figures
+	// Known stands in its place where the precision is Unknown: it is what the statement does to the rows that are known.
+	Known *Figures
+	// CompactBytes gives the size of the compact parts that it changes, by partition id. Any mutation writes those whole.
+	CompactBytes map[string]uint64
 	// Duration is how long the writing takes, one part after another. It is 0 where the host's pace is not known.
 	Duration time.Duration
 	// Room is the most that the work needs at one time, on each disk.
@@ -85,17 +95,24 @@ type HostEstimate struct {
 	DroppedTable, DroppedPartition uint64
 }
 
+// Least returns the host's figures or, where they are unknown, their known share. It is nil where there is neither.
+func (h *HostEstimate) Least() *Figures { return cmp.Or(h.Figures, h.Known) }
+
 // Count is the number of rows that a command has trouble with, over the shards that answered.
 type Count struct {
 	Command *parser.Command
-	// Rows of Of match. Precision is Exact or Bound, and Reason explains a bound.
-	Rows, Of  uint64
-	Precision Precision
-	Reason    string
+	// Column is set for [Estimate.Unstored].
+	Column string
+	// Rows of Of match, and at least Counted. Reason explains a Precision other than Exact. At Unknown, there may be more than Rows.
+	Rows, Counted, Of uint64
+	Precision         Precision
+	Reason            string
 	// Where is the condition, as SQL. It is empty where there is none to run.
 	Where string
 	// Nulls says that the rows are those with a NULL, and Nulled that they get one where others would fail.
 	Nulls, Nulled bool
+	// Fails says that the server could not evaluate it for some row.
+	Fails bool
 }
 
 // Tables returns an estimate for each table whose data changes. Nearly always that is e alone.
@@ -118,9 +135,17 @@ func (e *Estimate) ExpiringRows() *Count {
 
 // Busiest returns the host that writes the most, or nil if none gave figures.
 func (e *Estimate) Busiest() *HostEstimate {
+	if h := e.BusiestKnown(); h != nil && h.Figures != nil {
+		return h
+	}
+	return nil
+}
+
+// BusiestKnown is [Estimate.Busiest] by [HostEstimate.Least], so that it also serves where the figures are unknown.
+func (e *Estimate) BusiestKnown() *HostEstimate {
 	var busiest *HostEstimate
 	for i := range e.Hosts {
-		if h := &e.Hosts[i]; h.Figures != nil && (busiest == nil || h.Figures.WriteBytes > busiest.Figures.WriteBytes) {
+		if h := &e.Hosts[i]; h.Least() != nil && (busiest == nil || h.Least().WriteBytes > busiest.Least().WriteBytes) {
 			busiest = h
 		}
 	}

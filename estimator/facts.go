@@ -21,6 +21,10 @@ type Facts struct {
 	// They are read only for a statement that every replica runs or waits for.
 	Replicas int
 	Down     []string
+	// Busy says that a table which the statement swaps for its copy took inserts in the last hour.
+	Busy bool
+	// Detached counts the detached parts of a table from which the statement deletes, on the host that has the most.
+	Detached int
 	// Unreached names a cluster in which other shards have the replicated target too, if the statement does not go to them.
 	Unreached string
 	// InsertedPartitions counts those that the first block of an INSERT ... SELECT falls into, or is 0. OneBlock says that it has no other.
@@ -129,6 +133,8 @@ type Probe struct {
 	Weigh string
 	// Distinct asks how many values this expression has in the rows that meet Where. Numbers is the N of a numbers(N) that stands for the table.
 	Distinct, Numbers string
+	// Whole, in place of a condition, asks for the Rows of a table that keeps no parts.
+	Whole bool
 	// Zone is the statement's session_timezone, if it has one of its own.
 	Zone string
 }
@@ -138,6 +144,8 @@ type Answer struct {
 	// Matches counts the rows by part. It is nil where they were not counted, and Reason then says why.
 	Matches map[string]uint64
 	Reason  string
+	// Fails says that the server threw an error in evaluating the condition.
+	Fails bool
 	// Narrowed says that the indexes leave only so many Parts and Rows.
 	Narrowed bool
 	Parts    int

@@ -66,22 +66,16 @@ func (s *Step) SizedColumns() []string {
 			columns = append(columns, projectedColumns(s.Result, j.Command.Name)...)
 		}
 	}
-	for _, cmd := range s.Statement.Commands {
-		if removesDefault(cmd) {
-			columns = append(columns, cmd.Name)
-		}
+	for _, shift := range s.Shifts() {
+		columns = append(columns, shift.Column)
 	}
 	return columns
-}
-
-func removesDefault(cmd *parser.Command) bool {
-	return cmd.Remove == "DEFAULT" || cmd.Remove == "MATERIALIZED"
 }
 
 // sized reports whether the step changes data, or a definition on which data depends.
 func (s *Step) sized() bool {
 	return len(s.Effect.Changes) > 0 || s.Table.MayHaveParts() &&
-		slices.ContainsFunc(s.Statement.Commands, func(cmd *parser.Command) bool { return ChangesTTL(s, cmd) || removesDefault(cmd) })
+		(slices.ContainsFunc(s.Statement.Commands, func(cmd *parser.Command) bool { return ChangesTTL(s, cmd) }) || s.Shifts() != nil)
 }
 
 func jobsOf(s *Step, changes []Change, oldRelease bool) []*job {

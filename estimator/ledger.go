@@ -40,6 +40,8 @@ type holding struct {
 	// thinned holds the ids of the partitions that have lost rows, and filled says that some parts are only foreseen.
 	thinned map[string]bool
 	filled  bool
+	// visible says that the parts' rows leave out those that lightweight deletes hide.
+	visible bool
 
 	history *tableHistory
 	// rowBytes gives the size of a value where no part tells it.
@@ -52,8 +54,12 @@ type tableHistory struct {
 	stored map[string]string
 	// changed holds, for each column whose values have changed, the ids of the partitions. The id "" is all.
 	changed map[string]map[string]bool
-	// unknown says why the table's size can no longer be told.
+	// written holds, for each column, the ids of the partitions in which every part has been given it.
+	written map[string]map[string]bool
+	// unknown says why the table may have more rows than its parts.
 	unknown string
+	// old says that it has been given rows that do not come from the run's own text.
+	old bool
 	// checked remembers the columns whose default expression is harmless.
 	checked map[*parser.Column]bool
 }
@@ -81,9 +87,11 @@ func (l *Ledger) Size(s *Step) {
 		return
 	}
 	l.noteAdditions(s)
+	s.noteNew(l)
+	arriving := l.foresee(s)
 	var estimates []*Estimate
 	for _, t := range s.SizedTables() {
-		if e := l.sizeTable(s, t); e != nil {
+		if e := l.sizeTable(s, t, arriving); e != nil {
 			estimates = append(estimates, e)
 		}
 	}
@@ -91,13 +99,35 @@ func (l *Ledger) Size(s *Step) {
 		s.Estimate = combine(estimates)
 	}
 	l.noteColumns(s)
-	l.noteArrivals(s)
+	l.noteArrivals(s, arriving)
+}
+
+func (s *Step) noteNew(l *Ledger) {
+	tables := slices.Concat(s.SizedTables(), s.Sources(), []*schema.Table{s.Table})
+	for _, name := range s.Table.Sources {
+		tables = append(tables, orNothing(s.Before.Table(name)))
+	}
+	for _, swap := range s.Swaps() {
+		tables = append(tables, swap.Original)
+	}
+	s.newTables = nil
+	for _, t := range tables {
+		if l.isNew(t) && (t.Target.Table == "" || l.isNew(orNothing(s.Before.Table(s.Before.Storage(t.Name))))) {
+			s.newTables = append(s.newTables, t.ID)
+		}
+	}
+}
+
+// New reports whether the run has made one of the step's tables, and given it no rows but those of its own text, as in a
+// first installation. Without a server, that is known only of an empty table.
+func (s *Step) New(t *schema.Table) bool {
+	return s.Session.Empty(t) || slices.Contains(s.newTables, t.ID)
 }
 
 // SizedTables returns the tables whose data the step changes.
 func (s *Step) SizedTables() (tables []*schema.Table) {
 	add := func(t *schema.Table) {
-		if t != nil && t.Defined && t.MayStoreData() && !slices.Contains(tables, t) {
+		if t != nil && t.Defined && (t.MayStoreData() || t.External()) && !slices.Contains(tables, t) {
 			tables = append(tables, t)
 		}
 	}
@@ -113,7 +143,7 @@ func (s *Step) SizedTables() (tables []*schema.Table) {
 		default:
 			for _, t := range s.Before.Tables() {
 				// A materialized view stands for its inner table.
-				if t.Name.Database == change.Table.Database && !strings.HasPrefix(t.Name.Table, ".inner") {
+				if t.Name.Database == change.Table.Database && !strings.HasPrefix(t.Name.Table, ".inner") && (!t.External() || s.Statement.Kind == parser.TruncateDatabase) {
 					add(t)
 				}
 			}
@@ -122,30 +152,9 @@ func (s *Step) SizedTables() (tables []*schema.Table) {
 	return tables
 }
 
-// Sources returns the tables whose rows the step copies into another.
-func (s *Step) Sources() (tables []*schema.Table) {
-	var names []parser.Name
-	if st := s.Statement; st.Query != nil && slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Work == Backfill }) {
-		names = st.Query.Tables
-	} else if st.Definition != nil && st.Definition.Clone {
-		names = []parser.Name{st.Definition.As}
-	}
-	for _, cmd := range s.Statement.Commands {
-		if cmd.Table.Table != "" && cmd.Op != parser.OpMovePartition {
-			names = append(slices.Clip(names), cmd.Table)
-		}
-	}
-	for _, name := range names {
-		if t := orNothing(s.Before.Table(s.Session.Resolve(name))); !slices.Contains(tables, t) {
-			tables = append(tables, t)
-		}
-	}
-	return tables
-}
-
 func (l *Ledger) history(table int) *tableHistory {
 	if l.histories[table] == nil {
-		l.histories[table] = &tableHistory{stored: map[string]string{}, changed: map[string]map[string]bool{}, checked: map[*parser.Column]bool{}}
+		l.histories[table] = &tableHistory{stored: map[string]string{}, changed: map[string]map[string]bool{}, written: map[string]map[string]bool{}, checked: map[*parser.Column]bool{}}
 	}
 	return l.histories[table]
 }
@@ -153,7 +162,7 @@ func (l *Ledger) history(table int) *tableHistory {
 // amend returns a history that may be written to.
 func (l *Ledger) amend(table int) *tableHistory {
 	h := *l.history(table)
-	h.stored, h.changed = maps.Clone(h.stored), maps.Clone(h.changed)
+	h.stored, h.changed, h.written = maps.Clone(h.stored), maps.Clone(h.changed), maps.Clone(h.written)
 	l.histories[table] = &h
 	return &h
 }
@@ -166,7 +175,7 @@ func (l *Ledger) holding(t *schema.Table, host *Host) *holding {
 	h := holding{store: &Store{}}
 	if known := l.holdings[holder{t.ID, host.Server}]; known != nil {
 		h = *known
-	} else if origin, live := l.origins[t.ID]; live {
+	} else if origin, live := l.origins[t.ID]; live && t.MayHaveParts() {
 		if h.store = host.Server.Stores[origin]; h.store == nil {
 			return nil
 		}
@@ -216,6 +225,7 @@ func (l *Ledger) noteAdditions(s *Step) {
 				h := l.amend(s.Table.ID)
 				h.stored[c.Name] = ""
 				delete(h.changed, c.Name)
+				delete(h.written, c.Name)
 			}
 		}
 	}
@@ -226,71 +236,7 @@ func (l *Ledger) noteColumns(s *Step) {
 		if cmd.Op == parser.OpRenameColumn {
 			h := l.amend(s.Table.ID)
 			h.stored[cmd.NewName], _ = h.storedName(cmd.Name)
-			h.changed[cmd.NewName] = h.changed[cmd.Name]
+			h.changed[cmd.NewName], h.written[cmd.NewName] = h.changed[cmd.Name], h.written[cmd.Name]
 		}
 	}
 }
-
-// noteArrivals foresees the rows that a statement brings into a table.
-func (l *Ledger) noteArrivals(s *Step) {
-	st := s.Statement
-	for _, cmd := range st.Commands {
-		switch target := orNothing(s.After.Table(s.Session.Resolve(cmd.Table))); {
-		case cmd.Op == parser.OpMovePartition && target.Defined:
-			l.amend(target.ID).unknown = "an earlier statement moves a partition into the table"
-		case cmd.Op == parser.OpAttachPartition && cmd.Table.Table == "":
-			l.amend(s.Table.ID).unknown = "an earlier statement attaches parts to the table"
-		}
-	}
-	fills := st.Kind == parser.Insert || len(s.Sources()) > 0 || slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Work == Backfill })
-	switch {
-	case st.Kind == parser.Attach && s.Result != s.Table:
-		l.amend(s.Result.ID).unknown = "an earlier statement attaches the table"
-	case fills && s.Result.Defined:
-		l.fill(s, s.Result)
-		if local := s.After.Table(s.Result.Target); local != nil {
-			l.amend(local.ID).unknown = "an earlier statement fills the table through " + s.Result.Name.String()
-		}
-	}
-}
-
-func (l *Ledger) fill(s *Step, t *schema.Table) {
-	for _, host := range s.Facts.Hosts {
-		h := l.holding(t, host)
-		if h == nil {
-			continue
-		}
-		arriving, unknown := l.arriving(s, host)
-		if unknown != "" {
-			l.amend(t.ID).unknown = "an earlier statement fills the table, and " + unknown
-			return
-		}
-		h.parts, h.filled = slices.Concat(h.parts, arriving), true
-		l.holdings[holder{t.ID, host.Server}] = h
-	}
-}
-
-// arriving returns parts that stand for what the step copies on a host: at most all of its sources.
-func (l *Ledger) arriving(s *Step, host *Host) (parts []*Part, unknown string) {
-	st, sources := s.Statement, s.Sources()
-	if st.Query != nil && len(st.Query.Functions) > 0 {
-		return nil, "what a table function gives is not known"
-	}
-	if len(sources) == 0 {
-		// The rows stand in the statement's own text.
-		return []*Part{{Rows: uint64(max(strings.Count(st.SQL, "("), strings.Count(st.SQL, "\n"), 1)), Bytes: uint64(len(st.SQL)), Compact: true}}, ""
-	}
-	for _, source := range sources {
-		h := l.holding(source, host)
-		if h == nil || !source.Defined || !source.MayHaveParts() || h.history.unknown != "" {
-			return nil, "the size of its source is not known"
-		}
-		for _, p := range h.parts {
-			parts = append(parts, &Part{Rows: p.Rows, Bytes: p.ownBytes(), Compact: true})
-		}
-	}
-	return parts, ""
-}
-
-// foreseen reports whether the part stands for rows that the run itself adds.
-func (p *Part) foreseen() bool { return p.Name == "" }

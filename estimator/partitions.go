@@ -70,6 +70,8 @@ func uniform(e *parser.Expr, t *schema.Table) bool {
 		return true
 	case slices.ContainsFunc(key, func(member *parser.Expr) bool { return followsPeriod(e, member, t) }):
 		return true
+	case e.Kind == parser.Call && harmlessName(spelledOut(e).Name) == "":
+		return false // it may be user-defined, and give each row another value
 	}
 	return e.Kind != parser.Ident && !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !uniform(arg, t) })
 }

@@ -132,7 +132,7 @@ func (z *sizing) condition(e *parser.Expr, partitions []string) (sql string, col
 func (s *selection) take(answer Answer, parts []*Part, reason string) {
 	foreseen := slices.ContainsFunc(parts, (*Part).foreseen)
 	if answer.Matches == nil && (!answer.Narrowed || answer.Parts > 0) {
-		s.doubt = reason
+		s.doubt, s.fails = reason, answer.Fails
 		s.narrowed, s.maxParts, s.maxRows = answer.Narrowed && !foreseen, answer.Parts, answer.Rows
 		return
 	}

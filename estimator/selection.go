@@ -19,6 +19,8 @@ type selection struct {
 	// rows counts the selected rows of each part. Where doubt is set, it is an upper bound.
 	rows  []uint64
 	doubt string
+	// fails says that the condition throws an error for some row.
+	fails bool
 	// narrowed says that, of the parts with rows, the indexes leave only so many.
 	narrowed bool
 	maxParts int
@@ -39,6 +41,9 @@ func (s *selection) count() (rows uint64) {
 // selectRows finds a job's rows on every host that has a holding.
 func (z *sizing) selectRows(where, oldWhere *parser.Expr, partition *parser.Partition) []*selection {
 	within, doubt := z.partitionParts(partition)
+	if where != nil {
+		where = z.step.withParameters(where)
+	}
 	all := where == nil
 	if where != nil {
 		if value, known := truth(where); known && !value {

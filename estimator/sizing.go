@@ -26,15 +26,20 @@ type sizing struct {
 	answers    map[string][]Answer
 }
 
-func (l *Ledger) sizeTable(s *Step, t *schema.Table) *Estimate {
+func (l *Ledger) newSizing(s *Step, t *schema.Table) *sizing {
 	z := &sizing{Ledger: l, step: s, table: t, estimate: &Estimate{Table: t.Name}, answers: map[string][]Answer{}}
-	if t == s.Table && len(s.Statement.Commands) > 0 {
-		z.table = withAddedColumns(s)
-	}
 	for _, host := range s.Facts.Hosts {
 		z.holdings = append(z.holdings, l.holding(t, host))
 	}
 	z.numberShards()
+	return z
+}
+
+func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimate {
+	z := l.newSizing(s, t)
+	if t == s.Table && len(s.Statement.Commands) > 0 {
+		z.table = withAddedColumns(s)
+	}
 	e := z.estimate
 	for i, host := range s.Facts.Hosts {
 		e.Hosts = append(e.Hosts, HostEstimate{Host: host, Shard: z.shards[i]})
@@ -42,16 +47,27 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table) *Estimate {
 	changes := slices.DeleteFunc(slices.Clone(s.Effect.Changes), func(c Change) bool {
 		return c.Work == Backfill || c.Command == nil && c.Table.Table != "" && s.Before.Table(c.Table) != t
 	})
-	switch unknown := l.history(t.ID).unknown; {
-	case t == s.Result && slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Work == Backfill }):
-		z.backfill()
-	case unknown != "":
-		e.doubt(Unknown, Unknown, unknown)
+	switch {
+	case t == s.Result && s.backfills():
+		z.backfill(arriving)
 	case !t.MayHaveParts():
-		e.doubt(Unknown, Unknown, "the engine "+t.Engine.Name+" keeps no parts")
+		z.countWhole(changes)
 	default:
+		z.countVisible()
 		z.count(changes)
 		z.run(changes)
+		z.countReplacements()
+		if unknown := l.history(t.ID).unknown; unknown != "" {
+			e.doubt(Unknown, Unknown, unknown)
+		}
+		if slices.ContainsFunc(changes, func(c Change) bool { return c.Work == DropParts && c.Command == nil }) && !s.StartsReplacing() {
+			l.amend(t.ID).unknown = ""
+		}
+	}
+	for i := range e.Hosts {
+		if h := &e.Hosts[i]; e.Precision == Unknown {
+			h.Figures, h.Known = nil, h.Figures
+		}
 	}
 	if e.sum(); e.Precision == Exact && e.Removal == Exact {
 		e.Reason = ""
@@ -107,25 +123,19 @@ func (z *sizing) pathOfShard(shard int) string {
 	return fmt.Sprint("shard ", shard)
 }
 
-func (z *sizing) backfill() {
-	e := z.estimate
-	for i, h := range z.holdings {
-		if h == nil {
-			continue
+// certain reports whether the rows that a count finds in a part will be there, and no others.
+func (h *holding) certain(p *Part) bool {
+	return !p.foreseen() && !h.thinned[p.PartitionID] && !h.hides(p)
+}
+
+// counted returns the rows that a selection has at least.
+func (h *holding) counted(s *selection) (rows uint64) {
+	for at, p := range h.parts {
+		if s.doubt == "" && h.certain(p) {
+			rows += s.rows[at]
 		}
-		parts, unknown := z.arriving(z.step, e.Hosts[i].Host)
-		if unknown != "" {
-			e.doubt(Unknown, Exact, unknown)
-			continue
-		}
-		f := &Figures{TableRows: h.rows()}
-		for _, p := range parts {
-			f.Rows, f.WriteBytes = f.Rows+p.Rows, f.WriteBytes+p.Bytes
-		}
-		f.Parts = len(parts)
-		e.Hosts[i].Figures, e.Hosts[i].Duration = f, duration(f.WriteBytes, e.Hosts[i].Host)
 	}
-	e.doubt(Bound, Exact, "the query is not run: it is sized as a copy of all that it reads from")
+	return rows
 }
 
 // doubtOn says why a selection is only an upper bound, if it is.
@@ -140,6 +150,8 @@ func (h *holding) doubtOn(s *selection) string {
 			return "an earlier statement of the run fills the table"
 		case h.thinned[p.PartitionID]:
 			return "an earlier statement of the run removes rows"
+		case h.hides(p):
+			return "some parts still hold rows that a lightweight delete hides"
 		}
 	}
 	return ""
@@ -172,6 +184,7 @@ func (z *sizing) run(changes []Change) {
 			}
 		}
 		z.noteChanges(j, selections)
+		z.noteWritten(j, selections)
 	}
 	for i, t := range tallies {
 		if t != nil {
@@ -200,10 +213,11 @@ func (z *sizing) judgePrecision(j *job, h *holding, s *selection, o outcome) {
 		z.estimate.doubt(Bound, removal, doubt)
 	case j.everyPart && (h.filled || len(h.thinned) > 0):
 		z.estimate.doubt(Bound, Exact, "an earlier statement of the run changes the table's rows")
-	case o.masked && j.removes() && j.fate != hidden:
-		z.estimate.doubt(Bound, removal, "some parts still hold rows that a lightweight delete hides")
 	case o.overlaps:
 		z.estimate.doubt(Exact, removal, "two commands may remove the same rows")
+	}
+	if o.masked && j.whole {
+		z.estimate.doubt(Bound, Exact, "the rows that a lightweight delete hides are not written again")
 	}
 	if j.doubt != "" {
 		z.estimate.doubt(Rough, Exact, j.doubt)
@@ -258,5 +272,27 @@ func (z *sizing) noteChanges(j *job, selections []*selection) {
 		all := maps.Clone(partitions)
 		maps.Copy(all, history.changed[column])
 		history.changed[column] = all
+	}
+}
+
+// noteWritten records the partitions in which every part now stores a column.
+func (z *sizing) noteWritten(j *job, selections []*selection) {
+	if j.Work != MaterializeColumn && j.Work != UpdateColumns {
+		return
+	}
+	whole := map[string]bool{}
+	for i, s := range selections {
+		for at, p := range cmp.Or(z.holdings[i], &holding{}).parts {
+			soFar, seen := whole[p.PartitionID]
+			whole[p.PartitionID] = (soFar || !seen) && s.rows[at] > 0 && s.doubt == ""
+		}
+	}
+	history := z.amend(z.table.ID)
+	for _, column := range j.Columns {
+		all := maps.Clone(whole)
+		for id, written := range history.written[column] {
+			all[id] = all[id] || written
+		}
+		history.written[column] = all
 	}
 }

@@ -6,6 +6,7 @@ package estimator
 
 import (
 	"slices"
+	"strings"
 
 	"ddlgate/internal/classify"
 	"ddlgate/parser"
@@ -42,6 +43,9 @@ type Step struct {
 	Replaces *Step
 	// Name tells apart the steps that replace one statement.
 	Name string
+
+	// newTables has the ids of those for which [Step.New] holds.
+	newTables []int
 }
 
 // Written returns the step that stands in the user's file: the one that s replaces, or else s.
@@ -155,4 +159,15 @@ func (s *Step) Cluster() string {
 		return s.Session.EachHost
 	}
 	return ""
+}
+
+// withParameters puts the values of SET param_x in the place of {x:Type}. One with an escape is left, and so never counted.
+func (s *Step) withParameters(e *parser.Expr) *parser.Expr {
+	if inner, isParameter := strings.CutPrefix(e.Text, "{"); e.Kind == parser.Unknown && isParameter {
+		name, typeName, _ := strings.Cut(strings.TrimSuffix(inner, "}"), ":")
+		if value, t := s.Session.Setting("param_"+strings.TrimSpace(name)), parser.ParseType(typeName); value != "" && t != nil && !strings.Contains(value, `\`) {
+			return call("CAST", text(value), text(t.String()))
+		}
+	}
+	return mapArgs(e, s.withParameters)
 }

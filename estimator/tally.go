@@ -32,6 +32,8 @@ type partWork struct {
 	mutated, merged bool
 	// thinned says that the part loses rows, or may.
 	thinned bool
+	// overlaps says that two jobs may have counted the same rows.
+	overlaps bool
 	// expires says that a TTL removes them. They still count for later statements: the safe form of it leaves them.
 	expires bool
 	// removed rows are no longer read. Of them, the purged ones are not written.
@@ -56,7 +58,8 @@ func (t *tally) apply(j *job, s *selection) (o outcome) {
 	for _, at := range t.chosen(j, s) {
 		p, w := t.parts[at], &t.work[at]
 		o.touched, o.masked = true, o.masked || p.Masked && s.rows[at] > 0
-		o.overlaps = o.overlaps || j.removes() && w.removed > 0 && s.rows[at] > 0
+		w.overlaps = w.overlaps || j.removes() && w.removed > 0 && s.rows[at] > 0
+		o.overlaps = o.overlaps || w.overlaps
 		w.touched, w.thinned = true, w.thinned || j.removes() && s.rows[at] > 0
 		w.mutated, w.merged = w.mutated || j.Mutation && j.fate != patched, w.merged || j.Work == Merge
 		w.expires, w.matched = w.expires || j.everyPart, w.matched || filters
@@ -101,7 +104,7 @@ func (t *tally) joinFilters() {
 // chosen returns the parts that a job changes. Where the indexes only tell how many, it takes the dearest.
 func (t *tally) chosen(j *job, s *selection) (parts []int) {
 	for at, p := range t.parts {
-		if s.within[at] && (j.everyPart || s.rows[at] > 0) && (j.only == nil || j.only(p)) {
+		if s.within[at] && (j.everyPart || s.rows[at] > 0 || j.where == nil) && (j.only == nil || j.only(p)) {
 			parts = append(parts, at)
 		}
 	}
@@ -207,6 +210,7 @@ const roomFactor = 1.1
 func (t *tally) report(h *HostEstimate) {
 	f := &Figures{TableRows: t.tableRows}
 	h.Figures, h.Room, h.DroppedTable, h.DroppedPartition = f, map[string]uint64{}, t.droppedTable, t.droppedPartition
+	h.CompactBytes = map[string]uint64{}
 	merging := map[[2]string]uint64{}
 	for at, p := range t.parts {
 		f.TableBytes += p.Bytes
@@ -215,6 +219,12 @@ func (t *tally) report(h *HostEstimate) {
 			continue
 		}
 		f.add(&Figures{Parts: 1, Rows: p.Rows, WriteBytes: w.bytes(p), RowsRemoved: w.removed})
+		if t.certain(p) && !w.overlaps {
+			f.RowsCounted += w.removed
+		}
+		if p.Compact && !p.foreseen() {
+			h.CompactBytes[p.PartitionID] += p.Bytes
+		}
 		needed := uint64(roomFactor * float64(p.Bytes))
 		if w.merged {
 			merging[[2]string{p.Disk, p.PartitionID}] += needed
@@ -224,7 +234,7 @@ func (t *tally) report(h *HostEstimate) {
 			h.Room[p.Disk] = max(h.Room[p.Disk], needed)
 		}
 	}
-	f.RowsCounted, f.RowsRemoved = f.RowsRemoved, min(f.RowsRemoved+t.uncounted, f.Rows)
+	f.RowsRemoved = min(f.RowsRemoved+t.uncounted, f.Rows)
 	h.Duration = duration(f.WriteBytes, h.Host)
 }
 
@@ -237,7 +247,7 @@ func duration(bytes uint64, host *Host) time.Duration {
 
 // remainder is the holding after the statement. A part that only loses some rows keeps its figures, as a bound.
 func (t *tally) remainder() *holding {
-	rest := &holding{store: t.store, parts: t.parts, thinned: t.thinned}
+	rest := &holding{store: t.store, parts: t.parts, thinned: t.thinned, visible: t.visible}
 	if slices.ContainsFunc(t.work, func(w partWork) bool { return w.thinned }) {
 		rest.parts, rest.thinned = nil, map[string]bool{}
 		maps.Copy(rest.thinned, t.thinned)

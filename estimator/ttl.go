@@ -1,10 +1,13 @@
 package estimator
 
 import (
-	"ddlgate/internal/classify"
-
+	"cmp"
+	"math"
 	"slices"
+	"strings"
 
+	"ddlgate/internal/amount"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -53,29 +56,64 @@ const (
 // ExtendsTTL compares a command's TTL with the one that it replaces.
 // Parts keep their old expiry time until the TTL is materialized, so a longer one is at risk until then.
 func ExtendsTTL(s *Step, cmd *parser.Command) Extension {
-	before, after, known, column := s.Table.TTL, cmd.TTL, s.Table.TTLKnown, ""
-	if cmd.Op == parser.OpModifyColumn {
-		column = cmd.Name
-		old := s.Table.Column(column)
-		before, after, known = nil, []parser.TTLRule{{Expr: cmd.Column.TTL, Action: parser.TTLDelete}}, old != nil && s.Table.ColumnsKnown
-		if old != nil && old.TTL != nil {
-			before, known = []parser.TTLRule{{Expr: old.TTL, Action: parser.TTLDelete}}, true
-		}
-	}
+	before, after, known := ttlChange(s, cmd)
 	if !known {
 		return MaybeExtended
 	}
 	if len(before) == 0 {
-		before = s.Table.RemovedTTL(column)
+		before = s.Table.RemovedTTL(cmd.Name)
 	}
+	return outlasts(after, before, s.Result)
+}
+
+// ShortensTTL is [ExtendsTTL] the other way round: Extended says that the old TTL kept some rows for longer than the command's.
+// It also gives how long the two keep a row, in words. Each is empty where there is no one such time.
+func ShortensTTL(s *Step, cmd *parser.Command) (answer Extension, from, to string) {
+	before, after, known := ttlChange(s, cmd)
+	if answer = outlasts(before, after, s.Result); !known {
+		answer = min(answer, MaybeExtended)
+	} else if !slices.ContainsFunc(before, removesRows) {
+		from = "for ever"
+	}
+	return answer, cmp.Or(from, retention(before, s.Table)), retention(after, s.Result)
+}
+
+func retention(rules []parser.TTLRule, t *schema.Table) string {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(r parser.TTLRule) bool { return !removesRows(r) })
+	if len(rules) != 1 {
+		return ""
+	}
+	list := lifetimes(rules[0].Expr, t)
+	for _, unit := range []string{"Year", "Month", "Day", "Hour", "Minute", "Second"} {
+		if n := list[0].seconds / unitSeconds[unit]; len(list) == 1 && !list[0].varies && n >= 1 && n == math.Trunc(n) {
+			return amount.Of(int(n), strings.ToLower(unit))
+		}
+	}
+	return rules[0].Expr.Text
+}
+
+// ttlChange returns the rules of the table, or of the column, before and after a command.
+func ttlChange(s *Step, cmd *parser.Command) (before, after []parser.TTLRule, known bool) {
+	if cmd.Op != parser.OpModifyColumn {
+		return s.Table.TTL, cmd.TTL, s.Table.TTLKnown
+	}
+	old, after := s.Table.Column(cmd.Name), []parser.TTLRule{{Expr: cmd.Column.TTL, Action: parser.TTLDelete}}
+	if old != nil && old.TTL != nil {
+		return []parser.TTLRule{{Expr: old.TTL, Action: parser.TTLDelete}}, after, true
+	}
+	return nil, after, old != nil && s.Table.ColumnsKnown
+}
+
+// outlasts says whether the first rules keep some row for longer than the second.
+func outlasts(first, second []parser.TTLRule, t *schema.Table) Extension {
 	worst := NotExtended
-	for _, old := range before {
-		if old.Action != parser.TTLDelete && old.Action != parser.TTLGroupBy {
+	for _, other := range second {
+		if !removesRows(other) {
 			continue
 		}
 		best := Extended
-		for _, rule := range after {
-			best = min(best, extension(old, rule, s.Result))
+		for _, rule := range first {
+			best = min(best, extension(other, rule, t))
 		}
 		worst = max(worst, best)
 	}

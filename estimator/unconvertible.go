@@ -22,13 +22,13 @@ func conversionChecks(change Change) []conversionCheck {
 		return nil
 	}
 	var checks []conversionCheck
-	from, wasNullable := c.From.Plain()
-	to, isNullable := c.To.Plain()
-	if wasNullable && !isNullable {
+	from, _ := c.From.Plain()
+	to, _ := c.To.Plain()
+	if holdsNull(c.From) && !holdsNull(c.To) {
 		checks = append(checks, conversionCheck{where: call("isNull", column), nulls: true})
 	}
 	// Whoever asks for a coarser type means to round.
-	if reason := loss(from, to); reason != "" && reason != lostPrecision {
+	if reason := loss(from, to); reason != "" && reason != lostPrecision && (!isMixed(from) || to.Name != "String") {
 		checks = append(checks, conversionCheck{where: misfit(column, c.From, c.To, false), old: misfit(column, c.From, c.To, true)})
 	}
 	return checks
@@ -42,7 +42,7 @@ func (c *Change) LostValues(table *schema.Table) string {
 		troubles = append(troubles, check.where)
 	}
 	if c.Conversion.Loss == lostPrecision && Elements(column, c.Conversion.From, c.Conversion.To) == nil {
-		troubles = append(troubles, call("notEquals", call("CAST", column, text(c.Conversion.To.String())), column))
+		troubles = append(troubles, call("notEquals", cast(cast(column, c.Conversion.To), c.Conversion.From), column))
 	}
 	p := &printer{table: table, history: &tableHistory{checked: map[*parser.Column]bool{}}, nests: true}
 	if len(troubles) == 0 || slices.Contains(troubles, nil) || p.expr(joined("or", troubles)) != nil {
@@ -61,31 +61,79 @@ func misfit(value *parser.Expr, fromType, toType *parser.Type, old bool) *parser
 		}
 		return nil
 	}
-	_, fromNumber := capacityOf(from)
-	_, toNumber := capacityOf(to)
 	isText := from.IsText()
 	switch {
 	case Elements(value, from, to) != nil:
 		return elementMisfit(value, from, to, old)
 	case from.IsEnum() && to.IsEnum():
 		return changedMember(value, from, to)
-	case to.IsEnum():
+	case to.IsEnum() && (isText || strings.Contains(from.Name, "Int")):
 		return nonMember(value, to, isText)
 	case isText && to.Name == "FixedString" && len(to.Args) == 1:
 		return call("greater", call("length", value), integer(to.Args[0].Name))
-	case from.IsEnum() && toNumber:
-		return call("isNull", call("accurateCastOrNull", call("toInt16", value), text(to.String())))
-	case fromNumber && toNumber && strings.HasPrefix(from.Name, "Date") && strings.HasPrefix(to.Name, "Date"):
-		// A time out of range wraps around, even in an accurate cast.
-		return call("notEquals", call("toYear", call("CAST", value, text(to.String()))), call("toYear", value))
+	case isTime(from) && isTime(to):
+		return movedTime(value, from, to)
 	case old && isText:
 		return call("isNull", call("to"+to.Name+"OrNull", value))
 	case old:
-		return call("notEquals", call("CAST", value, text(to.String())), value)
-	case (isText || fromNumber) && (toNumber || slices.Contains([]string{"UUID", "IPv4", "IPv6"}, to.Name)):
-		return call("isNull", call("accurateCastOrNull", value, text(to.String())))
+		return call("notEquals", cast(value, to), value)
 	}
-	return nil
+	return scalarMisfit(value, from, to)
+}
+
+func cast(value *parser.Expr, to *parser.Type) *parser.Expr {
+	return call("CAST", value, text(to.String()))
+}
+
+// plainCast is a condition that does no more than convert each value. No optimization can skip that.
+func plainCast(value *parser.Expr, to *parser.Type) *parser.Expr {
+	return call("and", call("isNotNull", value), call("equals", call("cityHash64", call("toString", cast(value, to))), integer("1")))
+}
+
+// dayOf gives the date with which the text of a time starts.
+func dayOf(value *parser.Expr) *parser.Expr {
+	return call("substring", call("toString", value), integer("1"), integer("10"))
+}
+
+// movedTime is true for a time out of range, which is clamped or wraps around even in an accurate cast.
+func movedTime(value *parser.Expr, from, to *parser.Type) *parser.Expr {
+	if isDate(from) || isDate(to) {
+		return call("notEquals", dayOf(cast(value, to)), dayOf(value))
+	}
+	return call("greater", call("abs", call("dateDiff", text("second"), value, cast(value, to))), integer("1"))
+}
+
+func scalarMisfit(value *parser.Expr, from, to *parser.Type) *parser.Expr {
+	_, fromNumber := capacityOf(from)
+	_, toNumber := capacityOf(to)
+	fromNumber, toNumber = fromNumber && !isTime(from), toNumber && !isTime(to) && !to.IsEnum()
+	if from.IsEnum() && (!toNumber || to.Name == "Decimal") {
+		return nil
+	} else if from.IsEnum() {
+		value, from = call("toInt16", value), &parser.Type{Name: "Int16"}
+	}
+	accurate := call("accurateCastOrNull", value, text(to.String()))
+	switch {
+	case (from.IsText() || isMixed(from)) && isTime(to):
+		// A date that is out of range, or not in the calendar, parses as another. One with an offset may rightly move.
+		dated := call("match", call("toString", value), text(`^\d{4}-\d\d-\d\d([ T][\d:.]*)?\x00*$`))
+		return call("and", call("isNotNull", value), call("or", call("isNull", accurate), call("and", dated, call("notEquals", dayOf(accurate), dayOf(value)))))
+	case isMixed(from) && toNumber:
+		return call("and", call("isNotNull", value), call("isNull", accurate))
+	case fromNumber && to.Name == "Bool":
+		return call("and", call("notEquals", value, integer("0")), call("notEquals", value, integer("1")))
+	case isFloat(from) && isFloat(to):
+		return call("and", call("isFinite", value), call("isInfinite", call("toFloat64", cast(value, to))))
+	case from.Name == "Decimal" && toNumber:
+		// An accurate cast of a Decimal wraps around.
+		whole := call("toString", call("trunc", value))
+		return call("notEquals", call("ifNull", call("toString", call("accurateCastOrNull", whole, text(to.String()))), text("")), whole)
+	case (from.IsText() || fromNumber) && toNumber, from.IsText() && slices.Contains([]string{"UUID", "IPv4", "IPv6"}, to.Name):
+		return call("isNull", accurate)
+	case from.IsText() || isMixed(from) || from.Name == "JSON" || len(from.Args) > 0 && !fromNumber && !isTime(from):
+		return nil
+	}
+	return call("notEquals", call("toString", cast(cast(value, to), from)), call("toString", value))
 }
 
 // Element is one part of an array, a map or a tuple, with its two types. A tuple's new element has neither Value nor From.
@@ -95,11 +143,12 @@ type Element struct {
 	From, To *parser.Type
 }
 
+func unnamed(t *parser.Type) *parser.Type { return &parser.Type{Name: t.Name, Args: t.Args} }
+
 func (e Element) lossy() bool { return e.From != nil && loss(e.From, e.To) != "" }
 
 // Elements takes a value apart, where both types are containers of one kind.
 func Elements(value *parser.Expr, from, to *parser.Type) (parts []Element) {
-	unnamed := func(t *parser.Type) *parser.Type { return &parser.Type{Name: t.Name, Args: t.Args} }
 	array := func(t *parser.Type) *parser.Type { return &parser.Type{Name: "Array", Args: []*parser.Type{t}} }
 	take := func(function string, index ...string) *parser.Expr {
 		e := call(function, value)
@@ -117,12 +166,11 @@ func Elements(value *parser.Expr, from, to *parser.Type) (parts []Element) {
 		return []Element{{take("mapKeys"), array(from.Args[0]), array(to.Args[0])}, {take("mapValues"), array(from.Args[1]), array(to.Args[1])}}
 	case from.Name == "Tuple":
 		for i, next := range to.Args {
-			// Named tuples are converted by name.
-			if at := slices.IndexFunc(from.Args, func(t *parser.Type) bool { return t.Label == next.Label }); next.Label != "" && at >= 0 {
-				i = at
+			if byName(from, to) {
+				i = slices.IndexFunc(from.Args, func(t *parser.Type) bool { return t.Label == next.Label })
 			}
 			part := Element{To: unnamed(next)}
-			if i < len(from.Args) {
+			if 0 <= i && i < len(from.Args) {
 				part.Value, part.From = take("tupleElement", strconv.Itoa(i+1)), unnamed(from.Args[i])
 			}
 			parts = append(parts, part)
@@ -138,17 +186,21 @@ func elementMisfit(value *parser.Expr, from, to *parser.Type, old bool) *parser.
 		if part.From == nil {
 			continue
 		}
-		plainFrom, wasNullable := part.From.Plain()
-		plainTo, isNullable := part.To.Plain()
-		if wasNullable && !isNullable {
+		plainFrom, _ := part.From.Plain()
+		plainTo, _ := part.To.Plain()
+		if holdsNull(part.From) && !holdsNull(part.To) {
 			troubles = append(troubles, call("isNull", part.Value))
 		}
 		if loss(plainFrom, plainTo) != "" {
 			troubles = append(troubles, misfit(part.Value, part.From, part.To, old))
 		}
 	}
+	for _, at := range droppedElements(from, to) {
+		element, blank := call("tupleElement", value, integer(strconv.Itoa(at+1))), valueOf(&parser.Column{Type: unnamed(from.Args[at])})
+		troubles = append(troubles, call("notEquals", call("toString", call("array", element)), call("toString", call("array", blank))))
+	}
 	switch {
-	case len(troubles) == 0 || slices.Contains(troubles, nil) || len(to.Args) < len(from.Args):
+	case len(troubles) == 0 || slices.Contains(troubles, nil) || !byName(from, to) && len(to.Args) != len(from.Args):
 		return nil
 	case from.Name == "Array":
 		return call("arrayExists", call("lambda", parts[0].Value, joined("or", troubles)), value)
@@ -166,11 +218,11 @@ func changedMember(value *parser.Expr, from, to *parser.Type) *parser.Expr {
 	return call("in", call("toInt16", value), numbers)
 }
 
-func nonMember(value *parser.Expr, enum *parser.Type, byName bool) *parser.Expr {
+func nonMember(value *parser.Expr, enum *parser.Type, named bool) *parser.Expr {
 	members := call("tuple")
 	for _, member := range enum.Args {
 		literal := integer(member.Label)
-		if byName {
+		if named {
 			literal = parser.ParseExpr(member.Name)
 		}
 		if literal == nil {
@@ -178,7 +230,7 @@ func nonMember(value *parser.Expr, enum *parser.Type, byName bool) *parser.Expr 
 		}
 		members.Args = append(members.Args, literal)
 	}
-	if byName {
+	if named {
 		value = call("toString", value)
 	}
 	return call("notIn", value, members)

@@ -14,8 +14,8 @@ type Outline struct {
 	// Clauses lists the keywords of the clauses that it has, such as "GROUP BY". A comma between tables is "JOIN".
 	Clauses []string
 	// Where joins PREWHERE and WHERE. What cannot be read there, or in GroupBy, is an Unknown node.
-	Where   *Expr
-	GroupBy []*Expr
+	Where, Having *Expr
+	GroupBy       []*Expr
 	// Condition is the place in [Query.Text] of WHERE's condition. Without one it is empty, and marks where the clause would go.
 	Condition Span
 }
@@ -118,6 +118,7 @@ func (c *cursor) items(from, to int) (items [][2]int) {
 func (c *cursor) exprOf(from, to int) *Expr {
 	start, end := c.bounds(from, to)
 	if e := ParseExpr(c.text[start:end]); e != nil {
+		e.Text = c.text[start:end]
 		return e
 	}
 	return &Expr{Kind: Unknown, Name: c.text[start:end], Text: c.text[start:end]}
@@ -141,6 +142,8 @@ func (s *Outline) take(c *cursor, clause string, from, to int) {
 		if clause == "WHERE" {
 			s.Condition.Start, s.Condition.End = c.bounds(from, to)
 		}
+	case "HAVING":
+		s.Having = c.exprOf(from, to)
 	case "GROUP BY":
 		for _, item := range c.items(from, to) {
 			s.GroupBy = append(s.GroupBy, c.exprOf(item[0], item[1]))

@@ -85,6 +85,9 @@ func costLine(step *estimator.Step) string {
 		clauses = totalClauses(e, f)
 	} else if busiest := e.Busiest(); busiest != nil {
 		clauses = []string{fmt.Sprintf("the total is not known; %s writes %s%s", busiest.Host.Address, qualifiers[e.Precision], humanize.IBytes(busiest.Figures.WriteBytes))}
+	} else if least := e.BusiestKnown(); least != nil && least.Known.WriteBytes+least.Known.RowsCounted > 0 {
+		clauses = []string{fmt.Sprintf("not known; of the rows that are, %s writes %s and removes %s",
+			least.Host.Address, humanize.IBytes(least.Known.WriteBytes), humanize.Comma(int64(min(least.Known.RowsCounted, math.MaxInt64))))}
 	} else {
 		clauses = []string{"not known"}
 	}

@@ -27,9 +27,6 @@ INSERT INTO closed SELECT * FROM events WHERE status = 'closed';`,
 	},
 }
 
-// generators are the table functions that read nothing.
-var generators = []string{"numbers", "numbers_mt", "zeros", "zeros_mt", "values", "generaterandom", "generate_series", "generateseries", "null", "format", "view"}
-
 // storedSource returns the first thing that the query reads which may hold much data, or "".
 func storedSource(p *pass) string {
 	if p.Statement.Query == nil {
@@ -37,13 +34,13 @@ func storedSource(p *pass) string {
 	}
 	for _, name := range p.Statement.Query.Tables {
 		name = p.Session.Resolve(name)
-		generated := name.Database == "system" && (name.Table == "one" || slices.Contains(generators, name.Table))
-		if t := p.Before.Table(name); !generated && (t == nil || !p.Session.Empty(t) || t.Distributed()) {
+		generated := name.Database == "system" && (name.Table == "one" || estimator.Generates(name.Table))
+		if t := p.Before.Table(name); !generated && (t == nil || p.mayHoldRows(t)) {
 			return name.String()
 		}
 	}
 	for _, function := range p.Statement.Query.Functions {
-		if !slices.Contains(generators, strings.ToLower(function)) {
+		if !estimator.Generates(function) {
 			return function + "()"
 		}
 	}
@@ -68,6 +65,9 @@ func judgeBackfill(p *pass, source string) Finding {
 		edits = []Edit{{parser.Span{Start: st.Span.Start, End: replace.End}, "CREATE"}, {st.TargetSpan, next}}
 		name, swap = next, []string{"EXCHANGE TABLES " + name + " AND " + next + p.target().cluster + ";"}
 		text += ", under another name, and then swap the two"
+		if len(p.Swaps()) > 0 {
+			text, swap = text+"; pause the inserts meanwhile, or they are lost", append([]string{pausedComment}, swap...)
+		}
 	}
 	if word := p.lastWord(head, "POPULATE"); st.Definition.Populate && word.End > 0 {
 		word.Start = len(strings.TrimRight(p.File.Source[:word.Start], " \t"))
@@ -77,6 +77,13 @@ func judgeBackfill(p *pass, source string) Finding {
 		create = rewritten(p.Step, append(edits, insert(word.Start, "EMPTY "))...)
 	}
 	f.Advice = []Advice{{Text: text}}
+	// A CREATE takes the query's columns by name, and an INSERT by position.
+	if given := p.OutputNames(st.Query); st.Definition.Columns != nil || st.Definition.To.Table != "" {
+		if given == nil || slices.Contains(given, "") {
+			return f
+		}
+		name += " (" + columnsSQL(given) + ")"
+	}
 	if create != "" {
 		f.Advice[0].SQL = lines(append([]string{create, "INSERT INTO " + name + " " + p.text(st.Query.Span) + ";"}, swap...)...)
 	}

@@ -5,26 +5,28 @@ import (
 	"fmt"
 	"slices"
 
+	"ddlgate/estimator"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
 
 var breaksView = &Rule{
 	ID: "breaks-view", Group: Correctness, Severity: Error,
-	Summary: "A file that leaves a materialized view without a column that it reads, or without its target or a joined table",
+	Summary: "A file that leaves a view without a column that it reads, or without its target or a joined table",
 	Problem: `A materialized view runs inside every INSERT into its source table, so a broken view fails them all. The server refuses to
 drop a column that a view reads, but lets it be renamed, or left out of a recreated table. The state at the end of the
 file is what counts. This is a warning where it is not certain that the view reads that column of that table,
 where a target is renamed away and a later file puts another in its place, and where a source is swapped by RENAME:
 on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
-of a view only, so that the target silently stores defaults.`,
+of a view only, so that the target silently stores defaults, and where a column that a view computes with changes its kind of type.
+
+A plain view is broken in the same ways, and then fails its readers.`,
 	Given: eventsTable + `
 CREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;
 CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, hits FROM events;`,
 	Bad: "ALTER TABLE events RENAME COLUMN hits TO views;",
-	Good: `DROP VIEW totals_mv;
-ALTER TABLE events RENAME COLUMN hits TO views;
-CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, views AS hits FROM events;`,
+	Good: `ALTER TABLE events RENAME COLUMN hits TO views;
+ALTER TABLE totals_mv MODIFY QUERY SELECT status, views AS hits FROM events;`,
 	check: checkBreaksView,
 }
 
@@ -41,6 +43,9 @@ func checkBreaksView(p *pass) {
 		if cmd.Op == parser.OpRenameColumn {
 			unmatchedColumn(p, cmd)
 		}
+	}
+	for c := range p.changes(estimator.ConvertColumn) {
+		retypedColumn(p, c)
 	}
 	var names []parser.Name
 	switch st.Kind {
@@ -163,6 +168,7 @@ func replacedTable(p *pass, name parser.Name) {
 
 // lostTable finds the views that write to a table that is gone, or join it.
 func lostTable(p *pass, end schema.Snapshot, name parser.Name) {
+	orphanedReaders(p, end, name)
 	joiners := slices.DeleteFunc(end.Readers(name), func(view *schema.Table) bool {
 		return schema.SameName(view.Sources[0], name) || schema.SameName(view.Target, name)
 	})
@@ -199,6 +205,7 @@ func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) 
 	if table == nil {
 		return false
 	}
+	brokenReaders(p, span, table, columns)
 	for _, view := range end.Readers(name) {
 		for _, column := range columns {
 			if view.Kind != schema.MaterializedView || view.Detached || table.Column(column) != nil {
@@ -211,7 +218,10 @@ func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) 
 			f := Finding{
 				Span:    span,
 				Message: fmt.Sprintf("the materialized view %s reads %s, which %s no longer has", view.Name, column, name),
-				Advice:  []Advice{dropViewAdvice(p, view, "drop the view before this and create it again afterwards, or change it with MODIFY QUERY in the same file")},
+				Advice:  []Advice{dropViewAdvice(p, view, "drop the view before this and create it again afterwards, which loses the inserts in between")},
+			}
+			if !view.MayStoreData() {
+				f.Advice = append([]Advice{{Text: "change the view with MODIFY QUERY, straight after this in the same file"}}, f.Advice...)
 			}
 			if !certain || slices.ContainsFunc(view.Sources, func(s parser.Name) bool { return !schema.SameName(s, name) }) {
 				f.Severity, f.Message = Warning, fmt.Sprintf("the materialized view %s may read %s, which %s no longer has", view.Name, column, name)

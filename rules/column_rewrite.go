@@ -1,12 +1,14 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var columnRewrite = &Rule{
@@ -38,28 +40,40 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; size it with `ddlgate plan`, and run it at a quiet time"}}
 		return f
 	}
-	column, next, to := parser.QuoteName(name), parser.QuoteName(name+"_new"), c.Conversion.To.String()
+	if mostlyCompact(p.Estimate, nil) {
+		f.Advice = []Advice{{Text: "run it as it is, with --allow column-rewrite: the parts are compact, so each step of swapping in a new column would write as much again"}}
+		return f
+	}
+	f.Advice, f.Steps = swapColumn(p, c, t), 2
+	return f
+}
+
+// swapColumn puts a column of the new type in the place of the old one, with all else that the old one declares.
+func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
+	name, declared := c.Columns[0], c.Command.Column
+	column, next, former := parser.QuoteName(name), parser.QuoteName(name+"_new"), parser.QuoteName(name+"_old")
+	old := cmp.Or(p.Table.Column(name), &parser.Column{})
 	swap := []string{
 		t.alter("MODIFY COLUMN " + next + " REMOVE DEFAULT"),
-		t.alter("RENAME COLUMN " + column + " TO " + parser.QuoteName(name+"_old")),
+		t.alter("RENAME COLUMN " + column + " TO " + former),
 		t.alter("RENAME COLUMN " + next + " TO " + column),
 	}
-	if old := p.Table.Column(name); old != nil && old.Default != nil && c.Command.Column.Default == nil {
+	if old.Default != nil && declared.Default == nil {
 		swap = append(swap, t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, old.DefaultKind, old.Default.Text)))
 	}
 	// With the type in place, the original command only sets the rest of what it says.
-	if declared := c.Command.Column; declared.TTL == nil && (declared.Default != nil || p.lastWord(c.Command.Span, "CODEC", "COMMENT").End > 0) {
+	if declared.Default != nil || declared.Tuned || c.Command.First || c.Command.After != "" {
 		swap = append(swap, t.alter(p.text(c.Command.Span)))
 	}
+	swap = append(swap, "-- ddlgate:ignore data-loss "+column+" has its values", t.alter("DROP COLUMN "+former))
 	fallback := ""
-	if declared := c.Command.Column.Default; declared != nil {
-		fallback = declared.Text
+	if declared.Default != nil {
+		fallback = declared.Default.Text
 	}
-	add := t.alter(fmt.Sprintf("ADD COLUMN %s %s DEFAULT %s", next, to, safelyConverted(column, c.Conversion.From, c.Conversion.To, fallback)))
-	last := "in a later migration, with inserts paused, swap the two"
-	if !p.Table.Defined {
-		last += ", but only if no TTL, index, constraint or other column reads " + name
-	}
+	add := t.alter("ADD COLUMN " + columnSQL(&parser.Column{
+		Name: name + "_new", Type: c.Conversion.To, Codec: cmp.Or(declared.Codec, old.Codec), Comment: cmp.Or(declared.Comment, old.Comment),
+		DefaultKind: "DEFAULT", Default: &parser.Expr{Text: safelyConverted(column, c.Conversion.From, c.Conversion.To, fallback)},
+	}) + " AFTER " + column)
 	fill := Advice{
 		"add a column of the new type, and fill it with --param_id for each id that this lists",
 		lines(add, p.listPartitions(t, nil), t.alter("MATERIALIZE COLUMN "+next+" IN "+partitionParameter)),
@@ -67,8 +81,14 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	if p.unpartitioned() {
 		fill = Advice{"add a column of the new type, and fill it in the background", lines(add, t.alter("MATERIALIZE COLUMN "+next))}
 	}
-	f.Advice, f.Steps = []Advice{fill, {last, lines(swap...)}}, 2
-	return f
+	if c.Conversion.Loss != "" {
+		fill.Text += "; a value at which the ALTER would fail becomes a default instead"
+	}
+	last := "in a later migration, with inserts paused, swap the two; until then, an INSERT without a column list must give the new column too"
+	if !p.Table.Defined {
+		last += ". Do so only if no TTL, index, constraint, view or other column reads " + name + ", and restate its default, codec and comment"
+	}
+	return []Advice{fill, {last, lines(swap...)}}
 }
 
 // swapObstacle says why a new column must not be swapped in, or "". What reads the old one would follow it through
@@ -93,6 +113,12 @@ func swapObstacle(p *pass, c *estimator.Change) string {
 		return "a projection reads it"
 	case slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return reads(c.Default) || reads(c.TTL) || c.Name == name && c.TTL != nil }):
 		return "another column reads it, or it has a TTL"
+	case c.Command.Column.TTL != nil || slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return c.Name == name && c.Tuned }):
+		return "it has a TTL, statistics or settings"
+	case slices.ContainsFunc(t.Constraints, func(c *parser.Constraint) bool { return reads(c.Expr) }):
+		return "a constraint reads it"
+	case slices.ContainsFunc(p.Before.Readers(t.Name), func(view *schema.Table) bool { return view.Kind == schema.MaterializedView && view.Query.SelectsAll() }):
+		return "a materialized view selects all columns"
 	}
 	return ""
 }

@@ -17,6 +17,24 @@ import (
 // costly reports whether the target may hold parts that are worth worrying about.
 func (p *pass) costly() bool { return p.Table.MayHaveParts() && !p.Empty() }
 
+// mayHoldRows is false for a table that the run has made, unless it has filled it too.
+func (p *pass) mayHoldRows(t *schema.Table) bool { return !p.Session.Empty(p.storage(t.Name)) }
+
+// storage returns the table that keeps the rows of a name. Where that is unknown, nothing is known of the result.
+func (p *pass) storage(name parser.Name) *schema.Table {
+	if t := p.Before.Table(p.Before.Storage(name)); t != nil {
+		return t
+	}
+	return unknownTable
+}
+
+var unknownTable = &schema.Table{}
+
+// firstStep is false for the later steps of a divided statement, so that a finding on all of it is made once.
+func (p *pass) firstStep() bool {
+	return p.Replaces == nil || p.index == 0 || p.steps[p.index-1].Written().Statement != p.Replaces.Statement
+}
+
 func (p *pass) unpartitioned() bool {
 	return p.Table.KeysKnown && len(p.Table.PartitionBy.Members()) == 0
 }

@@ -56,7 +56,7 @@ func hideInstead(p *pass, c *estimator.Change) (Advice, bool) {
 	case inPartition(c.Command):
 		clause = " IN " + p.text(c.Command.Partition.Span)
 	case c.Bounds.Partition || c.Bounds.PrimaryKey:
-	case p.unpartitioned():
+	case p.unpartitioned() || p.obstacle() != nil:
 		return Advice{Text: "to hide the rows, leaving their bytes on disk until a merge, use DELETE FROM, which still reads every part"}, !refusesLightweightDelete(p.Table)
 	default:
 		clause = " IN " + partitionParameter

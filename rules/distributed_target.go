@@ -74,6 +74,9 @@ func onLocalTable(p *pass, cmd *parser.Command) Advice {
 		bounds := estimator.Analyze(cmd.Where, local)
 		erases := cmd.Op == parser.OpDelete && p.Statement.Kind == parser.AlterTable
 		if !bounds.Partition && (erases || !bounds.PrimaryKey) {
+			if p.obstacle() != nil {
+				return Advice{Text: text + ", and " + p.settleFirst().Text}
+			}
 			return Advice{text + ", and " + perPartitionText, lines(p.listPartitions(t, cmd.Where), p.scoped(t, cmd, " IN "+partitionParameter))}
 		}
 	}

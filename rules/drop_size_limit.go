@@ -19,6 +19,9 @@ done. The examples suppose a table over the limit.`,
 	Bad:   "DROP TABLE events;",
 	Good:  "DROP TABLE events SETTINGS max_table_size_to_drop = 0;",
 	check: func(p *pass) {
+		if p.StartsReplacing() {
+			return
+		}
 		for _, e := range p.tables() {
 			checkDropSize(p, e, "max_table_size_to_drop", func(h estimator.HostEstimate) (uint64, uint64) {
 				return h.DroppedTable, h.Host.Server.MaxTableDrop
@@ -34,7 +37,7 @@ func checkDropSize(p *pass, e *estimator.Estimate, name string, measure func(est
 	var hosts []string
 	var largest, itsLimit uint64
 	for _, h := range e.Hosts {
-		if h.Figures == nil {
+		if h.Least() == nil {
 			continue
 		}
 		size, limit := measure(h)

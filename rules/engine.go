@@ -80,10 +80,14 @@ type run struct {
 	awaitedBy map[*estimator.Step]int
 	// lastCreate holds the index of the last step that creates a table at each Keeper path.
 	lastCreate map[string]int
+	// viewsOn lists the indexes of the steps that make or attach a materialized view, by the bare name of its source.
+	viewsOn map[string][]int
+	// deletesFrom has the ids of the tables from which some step removes rows.
+	deletesFrom map[int]bool
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, byTable: map[int][]int{}, lastCreate: map[string]int{}}
+	r := &run{config: config, byTable: map[int][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, deletesFrom: map[int]bool{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}
@@ -97,6 +101,12 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 		}
 		if step.Effect.Mutation && !step.Effect.Waits && !step.Empty() {
 			r.unawaited = append(r.unawaited, i)
+		}
+		if step.Result.Fed() && !step.Table.Fed() && step.Statement.Renames == nil {
+			r.viewsOn[step.Result.Sources[0].Table] = append(r.viewsOn[step.Result.Sources[0].Table], i)
+		}
+		if slices.ContainsFunc(step.Effect.Changes, removesRows) && !aside(step) {
+			r.deletesFrom[step.Table.ID] = true
 		}
 		if creates(step) && step.Result.KeeperPath != "" && !step.Statement.Rollback {
 			r.lastCreate[step.Result.KeeperPath] = i
@@ -159,7 +169,10 @@ func (p *pass) report(f Finding) {
 	if p.rule.Group == Cost && f.Severity != Note && p.cheap() {
 		f.Severity, f.Message = Note, f.Message+" (below --allow-rewrite-below)"
 	}
-	if slices.Contains(p.config.Allow, f.Rule) {
+	if p.rule.Group == Cost && f.Severity != Note && p.firstInstallation() {
+		f.Severity, f.Message = Note, f.Message+" (the run has just made the table)"
+	}
+	if f.Allowed || slices.Contains(p.config.Allow, f.Rule) {
 		f.Severity, f.Allowed = Note, true
 	}
 	known := secret.Of(f.File)

@@ -30,4 +30,5 @@ func Example() {
 	// ALTER TABLE events MODIFY SETTING materialize_ttl_recalculate_only = 1;
 	// ALTER TABLE events MODIFY TTL dt + INTERVAL 1 WEEK SETTINGS materialize_ttl_after_modify = 0;
 	// ALTER TABLE events MATERIALIZE TTL;
+	// 2.sql:1:20: warning[ttl-shortened]: the rows of shop.events were kept for ever; this deletes them after 7 days
 }

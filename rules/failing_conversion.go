@@ -12,7 +12,7 @@ var failingConversion = &Rule{
 	ID: "failing-conversion", Group: Live, Severity: Error,
 	Summary: "A type change for which stored values do not convert",
 	Problem: `One string that does not parse makes the mutation fail for ever, and the column unreadable. A number that does not fit wraps
-silently. This counts such values, and the NULLs of a column that stops being Nullable, unless a DEFAULT replaces them
+silently, a date is clamped, and an element that a named tuple no longer has is erased. This counts such values, and the NULLs of a column that stops being Nullable, unless a DEFAULT replaces them
 (from 25.9). It is a warning where they become NULL, or could not be counted, as when the same run first mends them.
 The examples suppose a status that is no number.`,
 	Given: eventsTable,
@@ -22,7 +22,7 @@ The examples suppose a status that is no number.`,
 		for _, e := range p.tables() {
 			for _, c := range e.Unconvertible {
 				replaced := c.Nulls && c.Command.Column.Default != nil && p.config.Server.atLeast(25, 9)
-				if c.Rows > 0 && !replaced {
+				if (c.Rows > 0 || c.Precision == estimator.Unknown) && !replaced {
 					p.report(judgeUnconvertible(p, c))
 				}
 			}
@@ -34,10 +34,16 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	cmd, t := c.Command, p.target()
 	column, to := parser.QuoteName(cmd.Name), cmd.Column.Type.String()
 	where := c.Where
-	if c.Precision != estimator.Exact {
+	if c.Fails && !c.Nulls {
+		return Finding{
+			Span: cmd.Span, Advice: []Advice{p.checkValues(cmd, "")},
+			Message: fmt.Sprintf("the server fails to convert some %s of %s to %.60s, so the mutation would never end", cmd.Name, p.Target, to),
+		}
+	}
+	if c.Precision != estimator.Exact && c.Counted == 0 {
 		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, to), c.Reason, p.checkValues(cmd, where))
 	}
-	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s does not convert to %.60s", amount.Rows(c.Rows, c.Of), p.Target, cmd.Name, to)}
+	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s does not convert to %.60s", amount.Rows(c.Counted, c.Of), p.Target, cmd.Name, to)}
 	if c.Nulls {
 		f.Message += ": it is NULL"
 	} else if c.Nulled {

@@ -22,7 +22,7 @@ func TestIncidents(t *testing.T) {
 		name, want, says string
 		files            []string
 	}{
-		{"a retention change", "ttl-materialize ttl-drop-parts", "MATERIALIZE TTL", []string{alterParcels + "MODIFY TTL sent_at + INTERVAL 45 DAY"}},
+		{"a retention change", "ttl-materialize ttl-shortened ttl-drop-parts", "MATERIALIZE TTL", []string{alterParcels + "MODIFY TTL sent_at + INTERVAL 45 DAY"}},
 		{"a lagging replica", "distributed-drift consecutive-alters", "517", []string{zone + byZone}},
 		{"the same across files", "distributed-drift consecutive-alters", "517", []string{zone, byZone}},
 		{"a full disk", "delete-mutation prefer-drop-partition", "DROP PARTITION 202401", []string{alterParcels + "DELETE WHERE toYYYYMM(sent_at) = 202401"}},

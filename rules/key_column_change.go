@@ -150,22 +150,18 @@ func sortingKeyFault(p *pass, key []*parser.Expr) string {
 	return ""
 }
 
-func rebuildAdvice(p *pass) Advice {
-	name, next := p.target().name, p.sibling("_new")
-	return Advice{
-		Text: fmt.Sprintf("create %s with the new key, copy the rows on each shard, and swap the tables", next),
-		SQL:  lines("INSERT INTO "+next+" SELECT * FROM "+name+";", "EXCHANGE TABLES "+name+" AND "+next+p.target().cluster+";"),
-	}
-}
-
 func reinsertAdvice(p *pass, cmd *parser.Command) Advice {
 	var replacements []string
 	for _, a := range cmd.Assignments {
 		replacements = append(replacements, p.text(a.Value.Span)+" AS "+parser.QuoteName(a.Column))
 	}
 	name := p.target().name
+	text := "insert the changed rows on each shard, and then delete the old ones, by a condition that the new ones do not meet"
+	if views := p.Before.Views(p.Target); len(views) > 0 {
+		text += "; unlike an UPDATE, this feeds the view " + views[0].Name.String() + " again"
+	}
 	return Advice{
-		Text: "insert the changed rows on each shard, and then delete the old ones",
+		Text: text,
 		SQL: fmt.Sprintf("INSERT INTO %s SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s);",
 			name, strings.Join(replacements, ", "), name, p.text(cmd.Where.Span)),
 	}

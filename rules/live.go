@@ -9,6 +9,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var liveRules = []*Rule{
@@ -56,6 +57,17 @@ func (p *pass) cheap() bool {
 	return !slices.ContainsFunc(e.Hosts, unsized) && max(e.Total.WriteBytes, e.Busiest().Figures.WriteBytes) < p.config.Limits.AllowRewriteBelow
 }
 
+// firstInstallation reports whether the statement works only on tables that the run has made, and on little data.
+func (p *pass) firstInstallation() bool {
+	const little = 1 << 30
+	if p.Step == nil || p.Estimate == nil {
+		return false
+	}
+	busiest := p.Estimate.BusiestKnown()
+	return (busiest == nil || busiest.Least().WriteBytes < little) &&
+		!slices.ContainsFunc(slices.Concat(p.SizedTables(), p.Sources()), func(t *schema.Table) bool { return !p.New(t) })
+}
+
 // hosts returns those that the statement reaches and that were read.
 func (p *pass) hosts() []*estimator.Host {
 	if p.Facts == nil {
@@ -97,22 +109,24 @@ func (p *pass) mainSpan() parser.Span {
 func writes(e *estimator.Estimate, h *estimator.HostEstimate) string {
 	verb := "writes"
 	switch e.Precision {
+	case estimator.Unknown:
+		verb = "writes at least"
 	case estimator.Bound:
 		verb = "may write up to"
 	case estimator.Rough:
 		verb = "writes about"
 	}
-	return fmt.Sprintf("%s %s on %s", verb, humanize.IBytes(h.Figures.WriteBytes), h.Host.Address)
+	return fmt.Sprintf("%s %s on %s", verb, humanize.IBytes(h.Least().WriteBytes), h.Host.Address)
 }
 
 // smaller is the advice for doing the statement's work in smaller pieces, or without a rewrite.
 func (p *pass) smaller() []Advice {
 	switch c := p.mainChange(); {
 	case c.Command == nil:
-		return []Advice{{Text: "copy a range at a time, with one INSERT ... SELECT ... WHERE for each"}}
+		return []Advice{p.copyInPieces()}
 	case c.Work == estimator.ApplyTTL && c.Command.Op != parser.OpMaterializeTTL:
 		advice, _ := safeTTL(p, false)
-		return advice
+		return cheapestTTL(p, advice)
 	case c.Work == estimator.ConvertColumn:
 		return judgeRewrite(p, &c).Advice
 	case !inPartition(c.Command) && (c.Command.Where != nil || c.Command.PartitionAt != 0) && c.Work != estimator.Merge:
@@ -143,4 +157,20 @@ func (p *pass) countAdvice(where string) []Advice {
 		return nil
 	}
 	return []Advice{{"this counts them, on one replica of each shard", fmt.Sprintf("SELECT count() FROM %s WHERE %s;", p.target().name, where)}}
+}
+
+// mostlyCompact reports whether compact parts make up most of what the statement writes, once some partitions are dropped.
+// Any mutation writes those whole, so splitting the work into several saves nothing.
+func mostlyCompact(e *estimator.Estimate, dropped []string) bool {
+	if e == nil || e.Busiest() == nil {
+		return false
+	}
+	var compact uint64
+	for id, bytes := range e.Busiest().CompactBytes {
+		if !slices.Contains(dropped, id) {
+			compact += bytes
+		}
+	}
+	written := e.Busiest().Figures.WriteBytes
+	return (compact > 0 || len(dropped) > 0) && 2*compact >= written
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -24,6 +25,9 @@ recalculated draws no finding, unless the file resets the table setting while th
 			}
 			if what, ok := materialized[c.Command.Op]; ok && c.Work == estimator.RecalculateTTL {
 				checkOvertaken(p, c.Command)
+			} else if ok && len(p.Statement.Commands) > 1 && !slices.ContainsFunc(p.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op != c.Command.Op || inPartition(cmd) }) {
+				p.report(judgeSeveral(p, c.Command))
+				return
 			} else if ok {
 				p.report(Finding{
 					Span:    c.Command.Span,
@@ -33,6 +37,19 @@ recalculated draws no finding, unless the file resets the table setting while th
 			}
 		}
 	},
+}
+
+// judgeSeveral is one finding for an ALTER that does the same to several indexes, columns or projections.
+func judgeSeveral(p *pass, first *parser.Command) Finding {
+	f := Finding{
+		Span:    first.Span,
+		Message: fmt.Sprintf("these %d commands go through every part of %s in one mutation%s", len(p.Statement.Commands), p.Target, p.andHolds()),
+		Advice:  []Advice{{Text: "run it one partition at a time, with `ddlgate apply --by-partition`"}},
+	}
+	if p.unpartitioned() {
+		f.Advice[0].Text = unsplittableText
+	}
+	return f
 }
 
 func checkOvertaken(p *pass, cmd *parser.Command) {

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"ddlgate/parser"
 )
@@ -64,9 +65,20 @@ func checkOnCluster(p *pass) {
 	case created.Cluster != "" && st.Cluster == "":
 		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), clusterClause(created))
 	// Creating a table on the other hosts, or dropping it where it exists, fails nowhere.
-	case created.Cluster == "" && st.Cluster != "" && !st.Guard.Present && st.Definition == nil:
+	case created.Cluster == "" && st.Cluster != "" && !st.Guard.Present && st.Definition == nil && !p.ranOnCluster():
 		p.reportCluster(fmt.Sprintf("%s was created without ON CLUSTER, so the other hosts may not have it", p.Target), "")
 	}
+}
+
+// ranOnCluster reports whether an earlier migration has already met the table ON CLUSTER, and so shown that the other hosts have it.
+func (p *pass) ranOnCluster() bool {
+	list := p.byTable[p.Table.ID]
+	for _, i := range slices.Backward(list[:sort.SearchInts(list, p.index)]) {
+		if step := p.steps[i]; step.File != p.File && !aside(step) {
+			return step.Statement.Cluster != ""
+		}
+	}
+	return false
 }
 
 // clusterClause repeats a statement's ON CLUSTER, or the unfilled placeholder that stands for all of it.

@@ -15,7 +15,7 @@ var rewriteBudget = &Rule{
 	Problem: `A large rewrite takes the disks and the merge pool from inserts and queries, for hours. The budget is per statement and
 host, and 100 GiB by default; the examples suppose a larger table. An upper bound over the budget counts, since nothing
 shows that the statement keeps to it. A backfill's query is never run, so where it filters or groups a source that is over
-the budget, this is a warning. Where there is no figure at all, a note says so.`,
+the budget, this is a warning. Where the size is unknown, the part of it that is known counts, and a note says so.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events UPDATE status = 'old' WHERE user_id < 1000;",
 	Good:  "ALTER TABLE events UPDATE status = 'old' IN PARTITION 202401 WHERE user_id < 1000;",
@@ -27,12 +27,11 @@ func checkRewriteBudget(p *pass) {
 	if e == nil || c.Work == 0 {
 		return
 	}
-	if e.Precision == estimator.Unknown && p.Result.MayHaveParts() && c.Work != estimator.DropParts && c.Work != estimator.DetachParts {
-		p.report(notChecked(p.mainSpan(), Note, "--max-rewrite", e.Reason))
-		return
-	}
-	budget, busiest := valueOr(p.config.Limits.MaxRewrite, DefaultMaxRewrite), e.Busiest()
-	if busiest == nil || busiest.Figures.WriteBytes <= budget {
+	budget, busiest := valueOr(p.config.Limits.MaxRewrite, DefaultMaxRewrite), e.BusiestKnown()
+	if busiest == nil || busiest.Least().WriteBytes <= budget {
+		if e.Precision == estimator.Unknown && p.Result.MayHaveParts() && c.Work != estimator.DropParts && c.Work != estimator.DetachParts && !p.firstInstallation() {
+			p.report(notChecked(p.mainSpan(), Note, "--max-rewrite", e.Reason))
+		}
 		return
 	}
 	f := Finding{

@@ -93,7 +93,10 @@ func TestAdviceRuns(t *testing.T) {
 		}
 		t.Run(rule.ID, func(t *testing.T) {
 			s := newSandbox(t)
-			s.run(rule.Given + someEvents)
+			// This advice follows the statement. Any other takes its place.
+			if s.run(rule.Given + someEvents); rule == unstableDefault {
+				s.run(rule.Bad)
+			}
 			for _, f := range lintFiles(Config{}, rule.Given, rule.Bad) {
 				for _, advice := range f.Advice {
 					if f.Rule == rule.ID {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -38,6 +39,26 @@ func (p *pass) sibling(suffix string) string {
 
 func (t target) alter(command string) string {
 	return "ALTER TABLE " + t.name + t.cluster + " " + command + ";"
+}
+
+func columnsSQL(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = parser.QuoteName(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// columnSQL declares a column, but for its TTL, statistics and settings.
+func columnSQL(c *parser.Column) string {
+	words := []string{parser.QuoteName(c.Name)}
+	if c.Type != nil {
+		words = append(words, c.Type.String())
+	}
+	if words = append(words, c.DefaultKind); c.Default != nil {
+		words = append(words, c.Default.Text)
+	}
+	return strings.Join(slices.DeleteFunc(append(words, c.Comment, c.Codec), func(word string) bool { return word == "" }), " ")
 }
 
 func lines(statements ...string) string { return strings.Join(statements, "\n") }
@@ -182,12 +203,21 @@ func (p *pass) lightweightDelete(t target, tail string) string {
 	return "DELETE FROM " + t.name + t.cluster + tail + ";"
 }
 
+// obstacle returns what makes the statement give other rows when it runs one partition at a time, or nil.
+func (p *pass) obstacle() *parser.Expr { return classify.Obstacle(p.Statement, p.Table.Columns) }
+
+func (p *pass) settleFirst() Advice {
+	return Advice{Text: fmt.Sprintf("write the value of %.60s into the statement, since it may differ for each partition; then run it with `ddlgate apply --by-partition`", p.obstacle().Text)}
+}
+
 // perPartition is the advice to run a command one partition at a time.
 func (p *pass) perPartition(cmd *parser.Command) Advice {
 	t := p.target()
 	switch {
 	case p.unpartitioned():
 		return Advice{Text: unsplittableText}
+	case p.obstacle() != nil:
+		return p.settleFirst()
 	case p.Statement.Kind == parser.Delete && (!p.config.Server.atLeast(24, 9) || refusesLightweightDelete(p.Table)):
 		return Advice{perPartitionText, lines(p.listPartitions(t, cmd.Where), t.alter("DELETE IN "+partitionParameter+" WHERE "+p.text(cmd.Where.Span)))}
 	}

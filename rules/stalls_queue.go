@@ -48,7 +48,7 @@ func checkStallsQueue(p *pass) {
 		}
 	}
 	if e := p.Estimate; e != nil && effect.Waits {
-		if busiest := e.Busiest(); busiest != nil && busiest.Figures.WriteBytes > longRewrite {
+		if busiest := e.BusiestKnown(); busiest != nil && busiest.Least().WriteBytes > longRewrite {
 			advice := p.withoutWaiting()
 			if advice == nil {
 				advice = p.smaller()

@@ -20,6 +20,7 @@ all have expired, so rows outlive their TTL by up to the length of a partition.`
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0;",
 	Good: `ALTER TABLE events MODIFY SETTING ttl_only_drop_parts = 1;
+-- ddlgate:ignore ttl-shortened a year is all that is needed
 ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0;`,
 	check: checkTTLDropParts,
 }

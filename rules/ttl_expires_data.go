@@ -20,7 +20,7 @@ nearly always a wrong unit or column. The examples suppose rows that are some mo
 	check: func(p *pass) {
 		for _, e := range p.tables() {
 			for _, c := range e.Expiring {
-				if c.Rows > 0 {
+				if c.Rows > 0 || c.Precision == estimator.Unknown {
 					p.report(judgeExpiry(p, c))
 				}
 			}
@@ -34,7 +34,12 @@ func judgeExpiry(p *pass, c estimator.Count) Finding {
 		what = "erases " + c.Command.Name + " in"
 	}
 	share := amount.Rows(c.Rows, c.Of)
-	if c.Precision != estimator.Exact {
+	if c.Precision == estimator.Unknown && c.Counted == 0 {
+		return notChecked(c.Command.Span, Warning, "what the TTL expires", c.Reason, p.countAdvice(c.Where)...)
+	}
+	if c.Precision != estimator.Exact && c.Counted > 0 {
+		share = "at least " + amount.Rows(c.Counted, c.Of)
+	} else if c.Precision != estimator.Exact {
 		why := fmt.Sprintf("%s; it %s up to %s of %s", c.Reason, what, share, p.Target)
 		return notChecked(c.Command.Span, Warning, "what the TTL expires", why, p.countAdvice(c.Where)...)
 	}
@@ -47,7 +52,7 @@ func judgeExpiry(p *pass, c estimator.Count) Finding {
 		Message: fmt.Sprintf("%s %s %s of %s", ttl, what, share, p.Target),
 		Advice:  []Advice{p.keepCopy(p.Target), {Text: "if that is meant, say why above it: -- ddlgate:ignore ttl-expires-data REASON"}},
 	}
-	if c.Rows == c.Of {
+	if c.Counted == c.Of {
 		f.Severity, f.Message = Error, fmt.Sprintf("%s %s every row of %s: %s", ttl, what, p.Target, share)
 		f.Advice = append([]Advice{{Text: "check the interval's unit, and that the column holds the times that you expect"}}, f.Advice...)
 	}

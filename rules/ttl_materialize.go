@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -17,12 +18,13 @@ that ends. ON CLUSTER, so does every later DDL statement.
 
 The safe sequence renews each part's expiry time in the background and rewrites no column. Do not use
 ` + "`materialize_ttl_after_modify = 0`" + ` alone: see ` + "`stale-ttl`" + `. Expired rows may stay until a later merge, so for a shorter
-TTL first drop the partitions that have wholly expired. The table setting stays on until you reset it, which must wait
+TTL first drop the partitions that have wholly expired: ` + "`plan`" + ` names them. It also says where the parts are compact,
+which any mutation writes whole, so that the sequence saves nothing. The table setting stays on until you reset it, which must wait
 until the mutation is done. With golang-migrate, three statements in one file need ` + "`x-multi-statement=true`" + `.
 
 This is a warning where the table has ` + "`materialize_ttl_recalculate_only = 1` or `ttl_only_drop_parts = 1`" + `: nothing is
 rewritten, but the ALTER waits while every part is read.`,
-	Given: eventsTable,
+	Given: eventsTable + "\nALTER TABLE events MODIFY TTL dt + INTERVAL 6 MONTH;",
 	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR;",
 	Good: `ALTER TABLE events MODIFY SETTING materialize_ttl_recalculate_only = 1;
 ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0;
@@ -48,7 +50,33 @@ func checkTTLMaterialize(p *pass) {
 		f.Message = fmt.Sprintf("this rewrites the column %s in all of %s%s", worst.Columns[0], p.Target, p.andHolds())
 	}
 	f.Advice, f.Fix = safeTTL(p, worst.Work == estimator.RecalculateTTL && (p.Table.Enabled(recalculateOnly) || turnedOff(p, onlyDropParts) == nil))
+	f.Advice = cheapestTTL(p, f.Advice)
 	p.report(f)
+}
+
+// cheapestTTL improves on the safe sequence where the parts are known: the partitions that have wholly expired go first,
+// and where the sequence would write as much as the statement, that runs without waiting instead.
+func cheapestTTL(p *pass, safe []Advice) []Advice {
+	// Where every row expires, the TTL is more likely wrong than slow.
+	if p.Estimate == nil || p.Estimate.ExpiringRows() != nil && p.Estimate.ExpiringRows().Rows == p.Estimate.ExpiringRows().Of {
+		return safe
+	}
+	expired, advice := p.Estimate.ExpiredPartitions, safe
+	if plain := rewritten(p.Step, setting(p.Statement, "alter_sync", "0")); plain != "" && p.config.Server.atLeast(21, 10) && mostlyCompact(p.Estimate, expired) {
+		advice = slices.Insert(safe, 0, Advice{
+			"submit it without waiting; the parts are compact, so renewing their expiry time in the background would write as much",
+			lines("-- ddlgate:ignore ttl-materialize the parts are compact", plain),
+		})
+	}
+	if len(expired) == 0 {
+		return advice
+	}
+	var drops []string
+	for _, id := range expired {
+		drops = append(drops, p.target().alter("DROP PARTITION ID "+parser.QuoteString(id)))
+	}
+	first := Advice{"first drop the " + amount.Of(len(expired), "partition") + " in which every row has expired; then " + advice[0].Text, lines(append(drops, advice[0].SQL)...)}
+	return append([]Advice{first}, advice[1:]...)
 }
 
 const (

@@ -33,6 +33,16 @@ func (v Snapshot) Views(name parser.Name) []*Table {
 	return slices.DeleteFunc(v.Readers(name), func(view *Table) bool { return !view.Fed() || !SameName(view.Sources[0], name) })
 }
 
+// FormerViews returns the materialized views that wrote to the name, and are now dropped or detached.
+func (v Snapshot) FormerViews(name parser.Name) (views []*Table) {
+	for _, in := range v.schema.users[name.Table] {
+		if st := in.at(v.version); st.table != nil && (st.dropped || st.table.Detached) && st.table.Kind == MaterializedView && SameName(st.table.Target, name) {
+			views = append(views, st.table)
+		}
+	}
+	return views
+}
+
 // Reached returns the known tables that an insert into the name passes through or ends in, starting with its own.
 func (v Snapshot) Reached(name parser.Name) (tables []*Table) {
 	seen := map[parser.Name]bool{}
@@ -110,10 +120,10 @@ type original struct {
 	name parser.Name
 }
 
-// CopiedFrom reports whether a statement has copied rows of the other table into this one.
+// CopiedFrom reports whether a statement has copied rows of the other table into this one, while the other had its present or its former name.
 func (t *Table) CopiedFrom(other *Table) bool {
 	return slices.ContainsFunc(t.originals, func(o original) bool {
-		return o.id == other.ID || o.id == 0 && (SameName(o.name, other.Name) || SameName(o.name, other.Former))
+		return (o.id == other.ID || o.id == 0) && (SameName(o.name, other.Name) || SameName(o.name, other.Former))
 	})
 }
 

@@ -76,6 +76,11 @@ func Operands(st *parser.Statement, columns []*parser.Column) (exprs []*parser.E
 			exprs = append(exprs, a.Value)
 		}
 	}
+	return WithAliases(exprs, columns)
+}
+
+// WithAliases adds the expressions of the ALIAS columns that these read.
+func WithAliases(exprs []*parser.Expr, columns []*parser.Column) []*parser.Expr {
 	for i := 0; i < len(exprs); i++ {
 		for _, c := range columns {
 			if c.DefaultKind == "ALIAS" && exprs[i].Reads(c.Name) && !slices.Contains(exprs, c.Default) {

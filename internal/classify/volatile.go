@@ -42,13 +42,21 @@ func ReadsTable(e *parser.Expr) bool {
 		e.Is("in", "notIn", "globalIn", "globalNotIn") && len(e.Args) == 2 && e.Args[1].Kind == parser.Ident && !strings.HasPrefix(e.Args[1].Text, "(")
 }
 
+// constantPrefixes, in lower case, start the functions that need no argument to give the same value everywhere.
+var constantPrefixes = strings.Fields(`array tuple map emptyarray count pi currentdatabase`)
+
+// fromOutside reports whether a call has no arguments, and so can only take its value from the server or the moment.
+func fromOutside(call *parser.Expr) bool {
+	return len(call.Args) == 0 && call.Name != "e" && !hasAnyPrefix(strings.ToLower(call.Name), constantPrefixes)
+}
+
 // Unsteady returns the first node by which an expression may give a row another value at another time or place, or nil.
 // The table's columns, which may be unknown, tell a name such as current_date from the function.
 func Unsteady(e *parser.Expr, columns []*parser.Column) *parser.Expr {
 	for node := range e.Nodes() {
 		isClock := node.Kind == parser.Ident && slices.Contains(clockWords, strings.ToLower(node.Name)) &&
 			!slices.ContainsFunc(columns, func(c *parser.Column) bool { return c.Name == node.Name })
-		if isClock || ReadsTable(node) || node.Kind == parser.Call && Volatile(node.Name) {
+		if isClock || ReadsTable(node) || node.Kind == parser.Call && (Volatile(node.Name) || fromOutside(node)) {
 			return node
 		}
 	}

@@ -68,7 +68,7 @@ func journalOptions(c *cli.Context, live *gate.Live) error {
 }
 
 func byPartitionFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "by-partition", Usage: "run table-wide mutations and TTL changes one partition at a time", DisableDefaultText: true}
+	return &cli.BoolFlag{Name: "by-partition", Usage: "run table-wide mutations, TTL changes and INSERT ... SELECT one partition at a time", DisableDefaultText: true}
 }
 
 func eachHostFlag() cli.Flag {

@@ -196,3 +196,12 @@ func (c *Client) FunctionDefinitions(ctx context.Context, names []string) (found
 	}
 	return found, err
 }
+
+// OrdinaryFunctions returns, in lower case, those of the functions that the server lists as no aggregate.
+func (c *Client) OrdinaryFunctions(ctx context.Context, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	found, err := c.readPairs(ctx, "SELECT lower(name) AS name FROM (SELECT name FROM system.functions WHERE NOT is_aggregate AND lower(name) IN "+strings.ToLower(quoteList(names))+")")
+	return slices.Sorted(maps.Keys(found)), err
+}

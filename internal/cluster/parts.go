@@ -192,3 +192,33 @@ func addLimits(server *estimator.Server, disks Result, limits, pace []Row) {
 		server.Pace = 1000 * pace[0].Float("bytes") / pace[0].Float("milliseconds")
 	}
 }
+
+// TookInserts reports whether any of the hosts shows an insert into the table in the last hour.
+// A merged part soon leaves system.parts, so system.part_log is asked too, where there is one.
+func (c *Client) TookInserts(ctx context.Context, hosts []Host, table parser.Name) bool {
+	filter := nameFilter("table", []parser.Name{table})
+	reads := []Read{{From: "system.parts", Where: "level = 0 AND data_version = min_block_number AND modification_time > now() - 3600 AND " + filter}}
+	if c.Server.Has("part_log") {
+		reads = append(reads, Read{From: "system.part_log", Where: "event_date >= yesterday() AND event_time > now() - 3600 AND toString(event_type) = 'NewPart' AND " + filter})
+	}
+	return slices.ContainsFunc(reads, func(read Read) bool { return c.most(ctx, hosts, read) > 0 })
+}
+
+// DetachedParts counts those of a table, on the host that has the most.
+func (c *Client) DetachedParts(ctx context.Context, hosts []Host, table parser.Name) int {
+	if !c.Server.Has("detached_parts") {
+		return 0
+	}
+	return c.most(ctx, hosts, Read{From: "system.detached_parts", Where: nameFilter("table", []parser.Name{table})})
+}
+
+// most counts a read's rows on each host, and returns the largest count. A host that does not tell counts 0.
+func (c *Client) most(ctx context.Context, hosts []Host, read Read) (count int) {
+	read.Columns = "count() AS found"
+	for _, result := range c.Each(ctx, hosts, read) {
+		for _, row := range result.Rows {
+			count = max(count, int(row.Int("found")))
+		}
+	}
+	return count
+}

@@ -91,6 +91,8 @@ func (p *Prober) ask(ctx context.Context, host Host, probe estimator.Probe) (ans
 		return estimator.Answer{Reason: "a row policy hides rows from this user, which the statement would still change"}
 	case probe.Zone != "" && !p.client.Server.CanSet():
 		return estimator.Answer{Reason: "this user may not count rows under the statement's session_timezone"}
+	case probe.Whole:
+		return p.countWhole(ctx, host, probe)
 	case p.limits.Off:
 		answer.Reason = "--no-probe forbids counting the rows"
 	case probe.Weigh != "":
@@ -100,12 +102,40 @@ func (p *Prober) ask(ctx context.Context, host Host, probe estimator.Probe) (ans
 		if answer.Matches, err = p.count(ctx, host, probe); err == nil {
 			return answer
 		}
-		answer.Reason = p.explain(err)
+		answer.Reason, answer.Fails = p.explain(err), failsOnRows(err)
 	}
 	if probe.Narrow != "" {
 		answer.Parts, answer.Rows, answer.Narrowed = p.narrow(ctx, host, probe)
 	}
 	return answer
+}
+
+// failsOnRows reports whether a condition was run, and threw an error on a value or its type.
+func failsOnRows(err error) bool {
+	// Those of parsing, converting and overflow. Any other may come from the server's state, or its age.
+	return slices.Contains([]int{6, 25, 26, 27, 32, 33, 38, 41, 43, 44, 48, 53, 69, 70, 72, 117, 130, 131, 321, 349, 376, 407, 441, 467, 675, 676, 691}, Code(err))
+}
+
+// countWhole counts the rows of a table that keeps no parts. Most engines know that without reading any.
+func (p *Prober) countWhole(ctx context.Context, host Host, probe estimator.Probe) estimator.Answer {
+	var rows []Row
+	var err error
+	if p.client.Server.Has("tables", "total_rows") {
+		rows, err = p.client.On(ctx, host, Read{
+			Columns: "assumeNotNull(total_rows) AS _probed_rows", From: "system.tables", Where: "isNotNull(total_rows) AND " + nameFilter("name", []parser.Name{probe.Table}),
+		})
+	}
+	switch {
+	case len(rows) > 0:
+	case p.limits.Off:
+		return estimator.Answer{Reason: "--no-probe forbids counting the rows"}
+	default:
+		rows, err = p.scan(ctx, host, probe, Read{Columns: "count() AS _probed_rows", From: probe.Table.SQL()})
+	}
+	if err != nil || len(rows) == 0 {
+		return estimator.Answer{Reason: p.explain(cmp.Or(err, errTooMuch))}
+	}
+	return estimator.Answer{Rows: rows[0].Uint("_probed_rows")}
 }
 
 var errTooMuch = errors.New("too much to read")

@@ -231,6 +231,9 @@ func TestATableOfAnEarlierPendingFileIsEmpty(t *testing.T) {
 	p := modernPlanner(t).withFolder("1_create.sql", createStep, "3_ttl.sql", riskyStep)
 	p.plan("").exits(Approved).finds("ttl-materialize", rules.Off)
 	p.write("2_fill.sql", "INSERT INTO t SELECT number, now() FROM numbers(10)")
+	p.plan("").exits(Approved).finds("ttl-materialize", rules.Note, "the run has just made the table")
+	p.exec("CREATE TABLE older ENGINE = MergeTree ORDER BY id AS SELECT number AS id FROM numbers(10)")
+	p.write("2_fill.sql", "INSERT INTO t SELECT id, now() FROM older")
 	p.plan("").exits(Refused).finds("ttl-materialize", rules.Error)
 }
 

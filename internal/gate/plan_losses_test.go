@@ -68,10 +68,87 @@ INSERT INTO t VALUES ('new', '', '{"a": "x"}'), ('paid', '5', '{}')`)
 	const relabel, nullify = "ALTER TABLE t MODIFY COLUMN e Enum8('new' = 1, 'pending' = 2, 'paid' = 3)", "ALTER TABLE t MODIFY COLUMN s Nullable(UInt32)"
 	p.plan(relabel).finds("failing-conversion", rules.Error, "1 row (50%)")
 	p.plan(nullify).finds("failing-conversion", rules.Warning, "1 row (50%)", "becomes NULL")
-	p.plan("ALTER TABLE t MODIFY COLUMN j JSON(a UInt32)").finds("failing-conversion", rules.Warning, "could not check").
+	p.plan("ALTER TABLE t MODIFY COLUMN j JSON(a UInt32)").finds("failing-conversion", rules.Error, "fails to convert").
 		finds("lossy-conversion", rules.Warning, "the type of a", "FORMAT Null")
 	p.plan("ALTER TABLE t MODIFY COLUMN j JSON(max_dynamic_paths = 8)").finds("lossy-conversion", rules.Off)
 	if p.exec(relabel + ";" + nullify); p.number("SELECT countIf(e = 'pending') + countIf(s IS NULL) FROM t") != 2 {
 		t.Error("the server did otherwise")
 	}
+}
+
+func TestLimitsJudgeWhatIsKnown(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t (id UInt32, dt Date) ENGINE = MergeTree PARTITION BY toYear(dt) ORDER BY id; INSERT INTO t SELECT number, '2026-01-01' FROM numbers(1200000);
+CREATE TABLE a ENGINE = Alias(currentDatabase(), 't'); CREATE TABLE same CLONE AS t; CREATE TABLE few AS t; INSERT INTO few VALUES (1, '2026-01-01');
+CREATE TABLE log ENGINE = TinyLog AS SELECT id FROM t; CREATE TABLE small ENGINE = Log AS SELECT 1 AS id`)
+	const unsized = "INSERT INTO t SELECT number, today() FROM numbers(1, 1);"
+	for sql, mention := range map[string]string{
+		"CREATE MATERIALIZED VIEW v REFRESH EVERY 1 HOUR TO t AS SELECT * FROM few": "removes 1,200,000 rows",
+		"TRUNCATE TABLE a":           "removes 1,200,000 rows",
+		"DELETE FROM a WHERE id > 9": "removes 1,199,990 rows",
+		"CREATE TEMPORARY TABLE t (a Int8); TRUNCATE TABLE " + p.database + ".t": "removes 1,200,000 rows",
+		unsized + "TRUNCATE TABLE t":                                    "removes at least 1,200,000 rows",
+		"SET param_d = '2027-01-01'; DELETE FROM t WHERE dt < {d:Date}": "removes 1,200,000 rows",
+		"DELETE FROM t WHERE dt < {d:Date}":                             "could not check",
+		"DELETE FROM t WHERE id IN (SELECT id FROM few)":                "could not check",
+		"ALTER TABLE t REPLACE PARTITION 2026 FROM few":                 "removes 1,199,999 rows",
+		"DROP TABLE log": "up to 1,200,000 rows",
+	} {
+		p.plan(sql).exits(Refused).finds("mass-removal", rules.Error, mention)
+	}
+	for _, sql := range []string{
+		"CREATE MATERIALIZED VIEW v REFRESH EVERY 1 HOUR APPEND TO t AS SELECT * FROM few", "DROP TABLE a", "DROP TABLE small",
+		"CREATE TEMPORARY TABLE t (a Int8); TRUNCATE TABLE t", "ALTER TABLE t REPLACE PARTITION 2026 FROM same",
+		"SET param_d = '2020-01-01'; DELETE FROM t WHERE dt < {d:Date}",
+	} {
+		p.plan(sql).exits(Approved).finds("mass-removal", rules.Off)
+	}
+	budget := uint64(1000)
+	p.live.Limits.MaxRewrite = &budget
+	p.plan(unsized+"OPTIMIZE TABLE t FINAL").finds("rewrite-budget", rules.Error, "writes at least")
+}
+
+func TestHiddenRowsAreNotCounted(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t ENGINE = MergeTree ORDER BY id AS SELECT number AS id FROM numbers(300); DELETE FROM t WHERE id < 30")
+	for _, sql := range []string{"DELETE FROM t WHERE 1", "ALTER TABLE t DELETE WHERE 1", "TRUNCATE TABLE t"} {
+		if e := p.plan(sql).last(); e.Total.RowsRemoved != 270 || e.Removal != estimator.Exact {
+			t.Errorf("%s: %+v, %s", sql, e.Total, e.Reason)
+		}
+	}
+}
+
+func TestSwapOfATableThatTakesInserts(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id")
+	const swap = "CREATE TABLE next AS t; INSERT INTO next SELECT * FROM t; EXCHANGE TABLES t AND next; DROP TABLE next"
+	p.plan(swap).finds("copy-and-swap", rules.Warning).finds("data-loss", rules.Note)
+	p.exec("INSERT INTO t VALUES (1)")
+	p.plan(swap).finds("copy-and-swap", rules.Error, "took inserts in the last hour")
+}
+
+func TestErasureNamesTheCopies(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t (id UInt64) ENGINE = MergeTree PARTITION BY id ORDER BY id; CREATE TABLE copy AS t;
+CREATE MATERIALIZED VIEW mv TO copy AS SELECT id FROM t; INSERT INTO t VALUES (1), (2); ALTER TABLE t DETACH PARTITION 1`)
+	p.plan("DELETE FROM t WHERE id = 1").finds("copies-remain", rules.Note, ".copy, which views have filled", "1 detached part")
+}
+
+func TestShorterTTLNamesTheExpiredPartitions(t *testing.T) {
+	p := modernPlanner(t)
+	for table, advice := range map[string]string{"compact": "alter_sync = 0", "wide": "MATERIALIZE TTL"} {
+		p.exec("CREATE TABLE " + table + " (dt Date) ENGINE = MergeTree PARTITION BY toYear(dt) ORDER BY dt SETTINGS min_rows_for_wide_part = " +
+			map[string]string{"compact": "9", "wide": "0"}[table] + ", min_bytes_for_wide_part = 0; INSERT INTO " + table + " VALUES ('2001-01-01'), ('2002-01-01'), (today())")
+		p.plan("ALTER TABLE "+table+" MODIFY TTL dt + INTERVAL 2 YEAR").finds("ttl-shortened", rules.Off).
+			finds("ttl-materialize", rules.Error, "the 2 partitions", "DROP PARTITION ID '2001'", "DROP PARTITION ID '2002'", advice)
+	}
+}
+
+func TestFirstInstallationNeedsNoFlags(t *testing.T) {
+	modernPlanner(t).withFolder(
+		"1.sql", `CREATE TABLE t (id UInt64, dt DateTime, s String) ENGINE = MergeTree ORDER BY id; INSERT INTO t VALUES (1, now(), 'seed');
+CREATE TABLE log (id UInt64) ENGINE = Log; CREATE VIEW v AS SELECT * FROM t`,
+		"2.sql", `ALTER TABLE t UPDATE s = 'x' WHERE s != ''; ALTER TABLE t MODIFY TTL dt + INTERVAL 1 YEAR; CREATE TABLE next AS t;
+INSERT INTO next SELECT v.* FROM v JOIN t USING id; EXCHANGE TABLES t AND next; DROP TABLE next; ALTER TABLE t DELETE WHERE s = ''; DROP TABLE log`,
+	).withJournal().applyExits(Approved)
 }

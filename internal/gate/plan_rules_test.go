@@ -39,7 +39,7 @@ func TestRewriteBudget(t *testing.T) {
 	p.plan(liveRule(t, "rewrite-budget").Bad).finds("rewrite-budget", rules.Off)
 	p.live.Limits.MaxRewrite = new(p.number("SELECT intDiv(sum(bytes_on_disk), 2) FROM system.parts WHERE database = currentDatabase() AND active"))
 	p.examples("rewrite-budget", "over the budget", "IN PARTITION")
-	p.plan("ALTER TABLE events MODIFY TTL dt + INTERVAL 50 YEAR").finds("rewrite-budget", rules.Error, "materialize_ttl_recalculate_only")
+	p.plan("ALTER TABLE events MODIFY TTL dt + INTERVAL 50 YEAR").finds("rewrite-budget", rules.Error, "the parts are compact")
 	p.plan("OPTIMIZE TABLE events FINAL").finds("rewrite-budget", rules.Error, "PARTITION")
 	p.plan("CREATE TABLE u ENGINE = MergeTree ORDER BY id AS SELECT * FROM events").finds("rewrite-budget", rules.Error)
 	p.plan("INSERT INTO events SELECT * FROM events WHERE id = 1").finds("rewrite-budget", rules.Warning, "may write up to")
@@ -75,7 +75,7 @@ func TestMassRemoval(t *testing.T) {
 	for _, sql := range []string{
 		"OPTIMIZE TABLE events FINAL DEDUPLICATE BY user_id, dt", "ALTER TABLE events MODIFY TTL dt + INTERVAL 1 DAY GROUP BY user_id",
 	} {
-		p.plan(sql).finds("mass-removal", rules.Warning, "could not check")
+		p.plan(sql).finds("mass-removal", rules.Error, "could not check")
 	}
 	p.plan("OPTIMIZE TABLE events FINAL DEDUPLICATE").finds("mass-removal", rules.Off)
 	divided := p
@@ -84,7 +84,7 @@ func TestMassRemoval(t *testing.T) {
 	divided.plan("DELETE FROM events WHERE id < 1100000").finds("mass-removal", rules.Off)
 	const half = "ALTER TABLE events DELETE WHERE dt < '2024-03-01'"
 	p.plan(half).finds("mass-removal", rules.Off)
-	p.plan("ALTER TABLE events DELETE WHERE id IN (SELECT 1)").finds("mass-removal", rules.Warning, "could not check", "subquery")
+	p.plan("ALTER TABLE events DELETE WHERE id IN (SELECT 1)").finds("mass-removal", rules.Error, "could not check", "subquery")
 	p.live.Limits.MaxRemoved = new(10.0)
 	p.plan(half).finds("mass-removal", rules.Error, "1,200,000 rows (50%)")
 	p.plan("ALTER TABLE events DROP PARTITION 202401").finds("mass-removal", rules.Off)

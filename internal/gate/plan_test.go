@@ -176,7 +176,7 @@ func TestEarlierStatementsCount(t *testing.T) {
 			t.Errorf("%s: want %d parts, %d rows removed and precision %d:\n%s", c.sql, c.parts, c.removed, c.precision, r)
 		}
 	}
-	r := p.plan("INSERT INTO other (id) SELECT number FROM numbers(5); ALTER TABLE other MATERIALIZE TTL")
+	r := p.plan("INSERT INTO other (id) SELECT number FROM numbers(1, 5); ALTER TABLE other MATERIALIZE TTL")
 	if r.finds("rewrite-budget", rules.Note, "could not check"); r.estimateJSON()["write_bytes"] != nil {
 		t.Errorf("a table of unknown size has a figure:\n%s", r)
 	}
@@ -213,7 +213,7 @@ CREATE TABLE journal (n UInt8) ENGINE = Log; INSERT INTO journal VALUES (1)`)
 			t.Errorf("%s: want %d rows:\n%s", sql, rows, r)
 		}
 	}
-	if r := p.plan("DROP TABLE journal").finds("mass-removal", rules.Note, "keeps no parts"); r.last().Total != nil {
+	if r := p.plan("DROP TABLE journal").finds("mass-removal", rules.Off); r.last().Total != nil {
 		t.Errorf("a Log table has figures:\n%s", r)
 	}
 }

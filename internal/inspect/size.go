@@ -76,6 +76,7 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 			v.inform(step, step.Facts.Hosts[i], v.servers[hostKey(host)], n.origins, o.Own)
 		}
 		v.countReplicas(step)
+		v.readActivity(ctx, step, n.origins)
 		ledger.Size(step)
 		v.countPartitions(ctx, prober, step, changed)
 		v.checkCoverage(step, o.Forced)
@@ -187,6 +188,23 @@ func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server
 				PartsToDo: m.PartsToDo, FailReason: secret.Hide(m.FailReason),
 			})
 		}
+	}
+}
+
+// readActivity finds out whether a table that the step swaps takes inserts, and whether one that it deletes from has detached parts.
+func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins map[int]parser.Name) {
+	hosts := slices.DeleteFunc(slices.Clone(v.reach[step]), func(host cluster.Host) bool { return v.servers[hostKey(host)].Err != nil })
+	for _, swap := range step.Swaps() {
+		if name, live := v.storageOf(swap.Original); live && v.client.TookInserts(ctx, hosts, name) {
+			step.Facts.Busy = true
+		}
+	}
+	deletes := slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpDelete })
+	if name, live := origins[step.Table.ID]; live && deletes {
+		if _, read := v.detached[name]; !read {
+			v.detached[name] = v.client.DetachedParts(ctx, hosts, name)
+		}
+		step.Facts.Detached = v.detached[name]
 	}
 }
 

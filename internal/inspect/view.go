@@ -32,6 +32,8 @@ type View struct {
 	servers map[string]*server
 	// origins gives the name on the servers of each table that the run found there, by its id.
 	origins map[int]parser.Name
+	// detached counts the detached parts of the tables for which they were read.
+	detached map[parser.Name]int
 	// reach lists the hosts of each step, in the order of its Facts.
 	reach map[*estimator.Step][]cluster.Host
 }
@@ -40,7 +42,7 @@ type View struct {
 func Schema(ctx context.Context, client *cluster.Client, rest *pending.Rest) (*View, error) {
 	v := &View{
 		client: client, rest: rest,
-		definitions: map[parser.Name]cluster.Definition{}, servers: map[string]*server{ownKey: {}},
+		definitions: map[parser.Name]cluster.Definition{}, servers: map[string]*server{ownKey: {}}, detached: map[parser.Name]int{},
 	}
 	// The replay without a server tells what to read.
 	for _, file := range rest.Files {
@@ -105,9 +107,9 @@ func (v *View) replay(replacements map[*parser.Statement]Replacement) {
 	}
 }
 
-// Partitions lists those that the step's table has now, on any host that the step reaches.
-func (v *View) Partitions(ctx context.Context, step *estimator.Step) ([]cluster.Partition, error) {
-	name, live := v.storageOf(step.Table)
+// Partitions lists those that a table has now, on any host that the step reaches.
+func (v *View) Partitions(ctx context.Context, step *estimator.Step, t *schema.Table) ([]cluster.Partition, error) {
+	name, live := v.storageOf(t)
 	if !live {
 		return nil, nil
 	}

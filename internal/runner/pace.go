@@ -13,6 +13,7 @@ import (
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
+	"ddlgate/schema"
 )
 
 // copies returns an execution that only reads, and every copy of the statement's table.
@@ -40,8 +41,13 @@ func (r *Runner) copies(ctx context.Context, t Task) (*execution, []replica, err
 	return e, replicas, err
 }
 
-// Partitions lists those of the statement's table, the soonest to expire first.
+// Partitions lists those of the statement's table, the soonest to expire first. An INSERT goes by those of its source.
 func (r *Runner) Partitions(ctx context.Context, t Task) ([]cluster.Partition, error) {
+	if st := t.Step.Statement; st.Kind == parser.Insert {
+		reading := *t.Step
+		reading.Target, reading.Table = reading.Session.Resolve(st.Query.Tables[0]), &schema.Table{}
+		t.Step = &reading
+	}
 	e, replicas, err := r.copies(ctx, t)
 	if err != nil {
 		return nil, err

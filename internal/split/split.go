@@ -13,7 +13,6 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
-	"ddlgate/internal/distinct"
 	"ddlgate/internal/inspect"
 	"ddlgate/internal/pending"
 	"ddlgate/parser"
@@ -30,8 +29,14 @@ func Plan(ctx context.Context, client *cluster.Client, view *inspect.View, work 
 			continue
 		}
 		names := s.BegunSteps()
+		if names == nil && byPartition && step.Statement.Kind == parser.Insert && step.Statement.Query != nil {
+			var err error
+			if names, err = copySteps(ctx, client, view, step, s.Place()); err != nil {
+				return nil, err
+			}
+		}
 		if names == nil && byPartition && step.Table.MergeTree() && (step.MaterializesNewTTL() || slices.ContainsFunc(step.Statement.Commands, classify.TableWide)) {
-			partitions, err := view.Partitions(ctx, step)
+			partitions, err := view.Partitions(ctx, step, step.Table)
 			if err != nil {
 				return nil, err
 			}
@@ -63,15 +68,19 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 		return fmt.Errorf("ClickHouse %s has no IN PARTITION for DELETE FROM; use ALTER TABLE ... DELETE", client.Server.Version)
 	}
 	if secret.Of(step.File).Hide(st.SQL) != secret.Hide(st.SQL) {
-		return errors.New("it holds a secret, which its steps would show")
+		return errSecret
 	}
 	ttl := step.MaterializesNewTTL()
 	if slices.ContainsFunc(st.Commands, func(c *parser.Command) bool { return ttl && !classify.SetsTTL(c) || !ttl && !classify.TableWide(c) }) ||
 		ttl && slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool { return c.Work == estimator.ConvertColumn }) {
 		return errors.New("it also has a command that cannot go by partition; give that an ALTER of its own")
 	}
+	if err := checkBuiltIn(ctx, client, functionsOf(classify.Operands(st, step.Table.Columns))); err != nil {
+		return err
+	}
 	switch node := classify.Obstacle(st, step.Table.Columns); {
 	case node == nil:
+		return nil
 	case classify.ReadsTable(node):
 		return errors.New("it reads a table, which may change between the steps; write the values into it")
 	case node.Kind == parser.Call:
@@ -79,16 +88,9 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 	default:
 		return fmt.Errorf("%s may differ from one step to the next; write its value instead", node.Name)
 	}
-	var functions []string
-	for _, e := range classify.Operands(st, step.Table.Columns) {
-		for node := range e.Nodes() {
-			if node.Kind == parser.Call {
-				functions = distinct.Append(functions, node.Name)
-			}
-		}
-	}
-	return checkBuiltIn(ctx, client, functions)
 }
+
+var errSecret = errors.New("it holds a secret, which its steps would show")
 
 func checkBuiltIn(ctx context.Context, client *cluster.Client, functions []string) error {
 	defined, err := client.UserFunctions(ctx, functions)

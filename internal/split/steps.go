@@ -61,6 +61,9 @@ func stepNames(step *estimator.Step, partitions []cluster.Partition) (names []st
 func stepSQL(step *estimator.Step, name string) string {
 	sql := step.Statement.SQL
 	st := parser.ParseSQL(sql).Statements[0] // its spans are then those of the filled text
+	if st.Kind == parser.Insert {
+		return copyStep(st, strings.TrimPrefix(name, stepPartition))
+	}
 	alter := "ALTER TABLE " + st.Target.SQL()
 	if st.Cluster != "" {
 		alter += " ON CLUSTER " + parser.QuoteString(st.Cluster)

@@ -133,3 +133,17 @@ CREATE MATERIALIZED VIEW mv TO dst AS SELECT a, names.b AS b FROM src JOIN names
 RENAME TABLE names TO labels; -- want error "mv still reads names"
 -- file
 DROP TABLE src;
+-- history
+CREATE TABLE t (id UInt64, a String, b String, c String, n UInt32, m UInt32) ENGINE = MergeTree ORDER BY id;
+CREATE VIEW plain AS SELECT id, a, lower(c) AS low FROM t;
+CREATE TABLE totals (id UInt64, n AggregateFunction(sum, UInt32), m UInt32) ENGINE = AggregatingMergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW mv TO totals AS SELECT id, sumState(n) AS n, m FROM t GROUP BY id, m;
+-- file
+ALTER TABLE t RENAME COLUMN b TO bb;
+ALTER TABLE t RENAME COLUMN a TO aa; -- want error "the view plain reads a"
+ALTER TABLE t MODIFY COLUMN c LowCardinality(String);
+ALTER TABLE t MODIFY COLUMN c UInt8; -- want warning "the view plain computes with it"
+ALTER TABLE t MODIFY COLUMN n UInt64; -- want warning "the view mv"
+ALTER TABLE t MODIFY COLUMN m UInt64; -- want warning "still gives it as UInt32"
+-- file
+DROP TABLE t; -- want warning "the view plain still reads t"

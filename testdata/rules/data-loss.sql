@@ -35,3 +35,47 @@ ALTER TABLE t MODIFY COLUMN s String ALIAS 'y'; -- want warning "the column s"
 ALTER TABLE t MODIFY COLUMN dt DateTime EPHEMERAL; -- want warning "the column dt"
 CREATE OR REPLACE VIEW t AS SELECT 1; -- want warning "all rows of t"
 CREATE OR REPLACE VIEW t AS SELECT 2;
+-- history
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE a ENGINE = Alias(currentDatabase(), 't');
+CREATE TABLE odd (id UInt64) ENGINE = SomethingNew;
+CREATE TABLE lake (id UInt64) ENGINE = S3('bucket');
+-- file
+TRUNCATE TABLE a; -- want warning "all rows of t"
+ALTER TABLE a DROP PARTITION 1; -- want warning "PARTITION 1 of t"
+DROP TABLE a;
+DROP TABLE odd; -- want warning "all rows of odd"
+TRUNCATE TABLE lake; -- want warning "all rows of lake"
+DROP TABLE lake;
+CREATE TEMPORARY TABLE t (a Int8);
+TRUNCATE TABLE t;
+DROP TABLE t;
+TRUNCATE TABLE t; -- want warning "all rows of t"
+CREATE MATERIALIZED VIEW adds REFRESH EVERY 1 HOUR APPEND TO t AS SELECT 1 AS id;
+CREATE MATERIALIZED VIEW v REFRESH EVERY 1 HOUR TO t AS SELECT 1 AS id; -- want warning "all rows of t, which each refresh replaces"
+DROP VIEW v;
+CREATE MATERIALIZED VIEW v REFRESH EVERY 2 HOUR TO t AS SELECT 1 AS id;
+INSERT INTO t VALUES (1); -- want warning "at the next refresh of v"
+DROP TABLE IF EXISTS a_mv;
+CREATE MATERIALIZED VIEW a_mv TO b AS SELECT id FROM c;
+-- atlas:nolint destructive
+DROP TABLE meant; -- want note "all rows of meant"
+-- atlas:nolint data_depend
+DROP TABLE not_meant; -- want warning "all rows of not_meant"
+CREATE TABLE next (id UInt64) ENGINE = MergeTree ORDER BY id;
+INSERT INTO next SELECT id FROM old;
+EXCHANGE TABLES old AND next;
+DROP TABLE next; -- want note "the old table of a swap"
+-- history
+CREATE TABLE t (id UInt64, twice UInt64 MATERIALIZED id * 2) ENGINE = MergeTree ORDER BY id;
+-- file
+DROP TABLE IF EXISTS work;
+CREATE TABLE work AS t;
+INSERT INTO work SELECT * FROM t;
+DROP TABLE work;
+ALTER TABLE t DROP COLUMN twice;
+-- file
+CREATE TABLE next AS t;
+ALTER TABLE next ATTACH PARTITION tuple() FROM t;
+DROP TABLE t; -- want note "the old table of a swap"
+RENAME TABLE next TO t;

@@ -17,3 +17,5 @@ CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al 
 ALTER TABLE t MATERIALIZE TTL SETTINGS mutations_sync = 2;
 ALTER TABLE t MATERIALIZE TTL; -- want warning "to a later migration"
 ALTER TABLE t RESET SETTING materialize_ttl_recalculate_only;
+-- history
+ALTER TABLE t MATERIALIZE INDEX a, MATERIALIZE INDEX b; -- want warning "these 2 commands"

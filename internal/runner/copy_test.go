@@ -1,0 +1,74 @@
+package runner_test
+
+import (
+	"testing"
+
+	"ddlgate/internal/chtest"
+)
+
+func copyTables(t *testing.T, n *chtest.Node) string {
+	t.Helper()
+	db := n.NewDatabase(t)
+	n.Exec(t, "CREATE TABLE "+db+".t (id UInt64, dt DateTime, tags Array(UInt8)) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY id")
+	n.Exec(t, "INSERT INTO "+db+".t SELECT number, toDateTime('2026-01-01') + number * 86400, [1, 2] FROM numbers(90)")
+	n.Exec(t, "CREATE TABLE "+db+".copy (id UInt64, dt DateTime) ENGINE = MergeTree ORDER BY id")
+	return db
+}
+
+func TestCopyByPartitionGivesTheRowsOfThePlainStatement(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := copyTables(t, n)
+	const digest = "SELECT (count(), sum(cityHash64(id, dt))) FROM "
+	for _, query := range []string{
+		"SELECT * EXCEPT tags FROM t -- a comment",
+		"SELECT x.id, x.dt FROM t AS x PREWHERE id > 3 WHERE id BETWEEN 10 AND 40 OR arrayExists(tag -> tag = id, tags) SETTINGS max_threads = 1",
+		"(SELECT sum(id), toDate(dt) AS day FROM t GROUP BY day HAVING count(*) > 0)",
+	} {
+		newProject(t, n, db).apply(0, byPartition, "--query", "INSERT INTO copy "+query).says("_partition_id = '202603'")
+		got := n.Value(t, digest+db+".copy")
+		n.Exec(t, "TRUNCATE TABLE "+db+".copy")
+		n.Exec(t, "INSERT INTO copy "+query, chtest.With("database", db))
+		if want := n.Value(t, digest+db+".copy"); got != want {
+			t.Errorf("%s: got %s, want %s", query, got, want)
+		}
+		n.Exec(t, "TRUNCATE TABLE "+db+".copy")
+	}
+}
+
+func TestCopyByPartitionRefusesWhatItCannotPromise(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := copyTables(t, n)
+	p := newProject(t, n, db)
+	for sql, why := range map[string]string{
+		"copy SELECT sumIf(id, id > 1), '2026-01-01' FROM t":                  "sumIf() may be an aggregate",
+		"copy SELECT id % 2 AS odd, max(dt) FROM t GROUP BY odd":              "several partitions",
+		"copy SELECT count(), toYear(dt) AS dt FROM t GROUP BY dt":            "several partitions",
+		"copy SELECT id, dt FROM t LIMIT 5":                                   "its LIMIT",
+		"copy SELECT id, dt FROM t FINAL":                                     "its FINAL",
+		"copy SELECT row_number() OVER (), dt FROM t":                         "its OVER",
+		"copy SELECT id, now() FROM t":                                        "now() may differ",
+		"copy SELECT id, dt FROM t WHERE id IN (SELECT id FROM copy)":         "one partitioned table alone",
+		"t SELECT id + 100, addMonths(dt, 1), tags FROM t":                    "the table that it reads",
+		"copy SETTINGS insert_deduplication_token = 'a' SELECT id, dt FROM t": "insert_deduplication_token",
+	} {
+		p.apply(2, byPartition, "--query", "INSERT INTO "+sql).says("cannot run --by-partition", why)
+	}
+	each(t, []*chtest.Node{n}, "SELECT count() FROM "+db+".copy", "0")
+}
+
+func TestCopyByPartitionNeverRepeatsAFailedStep(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := copyTables(t, n)
+	n.Exec(t, "ALTER TABLE "+db+".copy ADD CONSTRAINT early CHECK id != 40")
+	p := newProject(t, n, db)
+	p.write("1.sql", "INSERT INTO t VALUES (90, '2026-04-01', []); INSERT INTO copy SELECT id, dt FROM t")
+	p.apply(4, "m", byPartition).says("_partition_id = '202602'")
+	n.Exec(t, "ALTER TABLE "+db+".copy DROP CONSTRAINT early")
+	p.apply(5, "m").says("--resolve")
+	each(t, []*chtest.Node{n}, "SELECT count() FROM "+db+".copy", "31")
+	p.apply(0, "m", "--resolve", "retry")
+	each(t, []*chtest.Node{n}, "SELECT (count(), uniqExact(id)) FROM "+db+".copy", "(91,91)")
+}

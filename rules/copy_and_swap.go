@@ -1,0 +1,103 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+var copyAndSwap = &Rule{
+	ID: "copy-and-swap", Group: Correctness, Severity: Warning,
+	Summary: "A table that is copied, and then swapped for its copy",
+	Problem: `A copy has the rows of the moment at which it starts. Those that arrive between then and the EXCHANGE, RENAME or REPLACE
+stay in the old table, and go with it. This is an error where the table took inserts in the last hour. It is quiet where a view
+feeds the copy meanwhile, and where a later INSERT fetches the rest from the old table.
+
+Swapping first loses nothing, but queries miss the old rows until they are copied. That does not suit a table whose views would
+take those rows a second time, nor an engine in which the last insert wins. Pause the inserts there, and say so in an ignore comment.`,
+	Given: eventsTable + "\nCREATE TABLE next AS events ENGINE = MergeTree ORDER BY id;",
+	Bad:   "INSERT INTO next SELECT * FROM events;\nEXCHANGE TABLES events AND next;",
+	Good:  "EXCHANGE TABLES events AND next;\nINSERT INTO events SELECT * FROM next;",
+	check: func(p *pass) {
+		for _, swap := range p.Swaps() {
+			if !p.New(swap.Original) && !fedMeanwhile(p, swap) && !caughtUp(p, swap) {
+				p.report(judgeSwap(p, swap))
+				return
+			}
+		}
+	},
+}
+
+// fedMeanwhile finds a view that gives the copy what the original gets.
+func fedMeanwhile(p *pass, swap estimator.Swap) bool {
+	feeds := func(name parser.Name) bool {
+		return slices.ContainsFunc(p.Before.Reached(name), func(t *schema.Table) bool { return t.ID == swap.Copy.ID })
+	}
+	return feeds(swap.Original.Name) || slices.ContainsFunc(p.Before.Writers(swap.Original.Name), func(writer *schema.Table) bool {
+		return writer.Fed() && feeds(writer.Sources[0]) && len(p.Before.Writers(swap.Original.Name)) == 1
+	})
+}
+
+func caughtUp(p *pass, swap estimator.Swap) bool {
+	for step := range p.later(swap.Copy) {
+		if step.Statement.Kind == parser.Insert && slices.ContainsFunc(step.Sources(), func(t *schema.Table) bool { return t.ID == swap.Original.ID }) {
+			return true
+		}
+	}
+	return false
+}
+
+func judgeSwap(p *pass, swap estimator.Swap) Finding {
+	name := swap.Original.Name
+	f := Finding{Span: p.mainSpan(), Message: fmt.Sprintf("the rows that reach %s between its copy and this swap are lost", name)}
+	whole := len(p.Statement.Commands) == 0
+	if p.Facts != nil && p.Facts.Busy && whole {
+		f.Severity, f.Message = Error, f.Message+", and it took inserts in the last hour"
+	}
+	if p.Statement.Renames != nil && swapsFirst(p, swap.Original) && lastWins(swap.Copy) == lastWins(swap.Original) {
+		f.Advice = []Advice{{Text: "swap the tables while the new one is empty, and then copy the old one into it; " + untilCopied}}
+	}
+	f.Advice = append(f.Advice, Advice{Text: "pause the inserts from before the copy until after the swap, and say so above it: " + pausedComment})
+	return f
+}
+
+const (
+	untilCopied   = "no insert is lost, but queries miss the old rows until the copy ends"
+	pausedComment = "-- ddlgate:ignore copy-and-swap inserts are paused"
+)
+
+// swapsFirst reports whether a table's old rows may be inserted after its new ones.
+func swapsFirst(p *pass, t *schema.Table) bool {
+	return t.Defined && len(p.Before.Views(t.Name)) == 0 && !lastWins(t)
+}
+
+// lastWins is false only where the order of the inserts is known not to matter.
+func lastWins(t *schema.Table) bool {
+	return !slices.Contains([]string{"MergeTree", "SummingMergeTree", "AggregatingMergeTree"}, engineFamily(t.Engine))
+}
+
+// engineFamily is an engine's name, whether or not it has replicas.
+func engineFamily(engine parser.Engine) string {
+	return strings.TrimPrefix(strings.TrimPrefix(engine.Name, "Replicated"), "Shared")
+}
+
+// rebuildAdvice moves the target's rows to a table that the user defines.
+func rebuildAdvice(p *pass) Advice {
+	name, next := p.target().name, p.sibling("_new")
+	exchange := "EXCHANGE TABLES " + name + " AND " + next + p.target().cluster + ";"
+	copyInto := func(to, from string) string {
+		if columns := columnsSQL(estimator.InsertedColumns(p.Table)); p.Table.ColumnsKnown && len(columns) < maxAdviceBytes/8 {
+			return fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s;", to, columns, from)
+		}
+		return "INSERT INTO " + to + " SELECT * FROM " + from + ";"
+	}
+	lead := "create " + next + " with the new key and the same columns, "
+	if swapsFirst(p, p.Table) {
+		return Advice{lead + "swap the tables, and then copy the rows on each shard; " + untilCopied, lines(exchange, copyInto(name, next))}
+	}
+	return Advice{lead + "pause the inserts, copy the rows on each shard, and swap the tables", lines(copyInto(next, name), pausedComment, exchange)}
+}

@@ -1,0 +1,136 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+var duplicateBackfill = &Rule{
+	ID: "duplicate-backfill", Group: Correctness, Severity: Warning,
+	Summary: "INSERT ... SELECT of rows that a materialized view has already written, or is writing",
+	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
+totals double. So does copying a table's old rows back in after a swap, since its views take them a second time. This is quiet
+where the query has a time bound or reads the target, where the target was emptied first, and where it is a ReplacingMergeTree.`,
+	Given: breaksView.Given,
+	Bad:   "INSERT INTO totals SELECT status, hits FROM events;",
+	Good:  "INSERT INTO totals SELECT status, hits FROM events WHERE dt < '2026-01-01';",
+	check: checkDuplicateBackfill,
+}
+
+func checkDuplicateBackfill(p *pass) {
+	st := p.Written().Statement
+	if st.Kind != parser.Insert || st.Query == nil || !p.firstStep() {
+		return
+	}
+	var sources []*schema.Table
+	for _, source := range p.Sources() {
+		if p.mayHoldRows(source) {
+			sources = append(sources, p.storage(source.Name))
+		}
+	}
+	target := p.storage(p.Target)
+	if slices.Contains(sources, target) || target.ID == 0 {
+		return
+	}
+	if view := viewsTakeAgain(p, target, sources); view != nil && !timeBound(st.Query, sources) {
+		p.report(Finding{
+			Span:    p.Statement.Query.Span,
+			Message: fmt.Sprintf("these rows were in %s before, so the view %s takes them a second time", target.Name, view.Name),
+			Advice:  []Advice{{Text: "pause the inserts, and copy the rows before the swap, while the new table has no view"}},
+		})
+		return
+	}
+	view, feeding := viewBetween(p, sources, target)
+	if view == nil || engineFamily(target.Engine) == "ReplacingMergeTree" || timeBound(st.Query, sources) || emptied(p, target) || !feeding && !p.mayHoldRows(target) {
+		return
+	}
+	p.report(Finding{
+		Span:    p.Statement.Query.Span,
+		Message: fmt.Sprintf("this adds to %s the rows that the view %s has written there too, so they count twice", target.Name, view.Name),
+		Advice: []Advice{
+			{Text: "limit the query to the time before the view began to write, with a WHERE on the source's time column"},
+			{Text: "or pause the inserts, and TRUNCATE " + target.Name.String() + " first, if the source still has all its rows"},
+		},
+	})
+}
+
+// viewBetween finds a view from one of the sources to the target: one that exists, or else one that was dropped.
+func viewBetween(p *pass, sources []*schema.Table, target *schema.Table) (view *schema.Table, feeding bool) {
+	for _, source := range sources {
+		for _, t := range p.Before.Reached(source.Name) {
+			if t.Fed() && p.storage(t.Name) == target {
+				return t, true
+			}
+		}
+	}
+	for _, t := range p.Before.FormerViews(target.Name) {
+		if len(t.Sources) > 0 && slices.Contains(sources, p.storage(t.Sources[0])) {
+			return t, false
+		}
+	}
+	return nil, false
+}
+
+// viewsTakeAgain finds a view on a table that is being filled from the one that had its name.
+func viewsTakeAgain(p *pass, target *schema.Table, sources []*schema.Table) *schema.Table {
+	if !slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.Former.Table != "" && schema.SameName(t.Former, target.Name) }) {
+		return nil
+	}
+	for _, view := range p.Before.Views(target.Name) {
+		if kept := p.storage(view.Name); p.mayHoldRows(kept) && engineFamily(kept.Engine) != "ReplacingMergeTree" && !emptied(p, kept) {
+			return view
+		}
+	}
+	return nil
+}
+
+// timeBound reports whether every row of a query must lie before some moment, or in some period.
+func timeBound(q *parser.Query, sources []*schema.Table) bool {
+	outline := q.Select()
+	if outline == nil {
+		return false
+	}
+	isTime := func(node *parser.Expr) bool {
+		name := node.Name[strings.LastIndexByte(node.Name, '.')+1:]
+		return node.Kind == parser.Ident && !slices.ContainsFunc(sources, func(t *schema.Table) bool {
+			c := t.Column(name)
+			return c != nil && c.Type != nil && !strings.Contains(c.Type.String(), "Date") && !t.PartitionBy.Reads(name) && !strings.Contains(c.Type.Name, "Int64")
+		})
+	}
+	var bounded func(*parser.Expr) bool
+	bounded = func(e *parser.Expr) bool {
+		switch {
+		case e.Is("and"):
+			return slices.ContainsFunc(e.Args, bounded)
+		case e.Is("or"):
+			return !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !bounded(arg) })
+		case e.Is("less", "lessOrEquals", "between"), e.Is("equals", "in") && e.Args[0].Kind == parser.Call:
+			return slices.ContainsFunc(slices.Collect(e.Args[0].Nodes()), isTime)
+		case e.Is("greater", "greaterOrEquals"):
+			return slices.ContainsFunc(slices.Collect(e.Args[1].Nodes()), isTime)
+		}
+		// A subquery may leave out what the target has.
+		return e != nil && (e.Kind == parser.Unknown || e.Is("notIn", "globalNotIn") && estimator.ReadsTable(e.Args[1]))
+	}
+	return bounded(outline.Where) || outline.Inner != nil && timeBound(outline.Inner, sources)
+}
+
+// emptied reports whether the run has removed all rows of the table, and not filled it since.
+func emptied(p *pass, t *schema.Table) bool {
+	for step := range p.earlier(t) {
+		if step.Statement.Kind == parser.Insert {
+			break
+		}
+		if slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool {
+			return c.Work == estimator.DropParts && (c.Command == nil || !inPartition(c.Command)) || c.Bounds.All && removesRows(c) && !inPartition(c.Command)
+		}) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var ttlShortened = &Rule{
+	ID: "ttl-shortened", Group: Correctness, Severity: Warning,
+	Summary: "A new or shorter TTL that deletes",
+	Problem: `The rows that are past the new TTL go, now or in later merges, however gently it is applied, so ` + "`--fix`" + ` leaves this finding.
+It is a note where the old TTL is unknown or cannot be compared. With a server, ` + "`ttl-expires-data`" + ` counts the rows instead.`,
+	Given: "CREATE TABLE events (id UInt64, dt DateTime) ENGINE = MergeTree ORDER BY id TTL dt + INTERVAL 7 YEAR;",
+	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 7 DAY SETTINGS materialize_ttl_after_modify = 0;",
+	Good: `-- ddlgate:ignore ttl-shortened the policy now allows a week
+ALTER TABLE events MODIFY TTL dt + INTERVAL 7 DAY SETTINGS materialize_ttl_after_modify = 0;`,
+	check: func(p *pass) {
+		for _, cmd := range p.Statement.Commands {
+			counted := func(c estimator.Count) bool { return c.Command == cmd && c.Precision == estimator.Exact }
+			if estimator.ChangesTTL(p.Step, cmd) && p.costly() && !p.New(p.Table) && (p.Estimate == nil || !slices.ContainsFunc(p.Estimate.Expiring, counted)) {
+				checkShortened(p, cmd)
+			}
+		}
+	},
+}
+
+func checkShortened(p *pass, cmd *parser.Command) {
+	answer, from, to := estimator.ShortensTTL(p.Step, cmd)
+	what := "the rows of " + p.Target.String()
+	if cmd.Op == parser.OpModifyColumn {
+		what = fmt.Sprintf("the values of %s in %s", cmd.Name, p.Target)
+	}
+	f := Finding{Span: cmd.Span, Advice: []Advice{
+		{Text: "count what expires with `ddlgate plan`; if that is meant, say why above it: -- ddlgate:ignore ttl-shortened REASON"},
+	}}
+	switch {
+	case answer == estimator.NotExtended:
+		return
+	case answer == estimator.MaybeExtended:
+		f.Severity, f.Message = Note, fmt.Sprintf("if this TTL is shorter than the old one, it deletes %s that have passed it", what)
+	case from == "for ever" && to != "":
+		f.Message = fmt.Sprintf("%s were kept for ever; this deletes them after %.60s", what, to)
+	case from == "" || to == "" || from == to:
+		f.Message = fmt.Sprintf("this TTL deletes some of %s sooner than before", what)
+	default:
+		f.Message = fmt.Sprintf("this shortens the life of %s from %.60s to %.60s, and deletes the older ones", what, from, to)
+	}
+	p.report(f)
+}

@@ -1,0 +1,60 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var unboundedBackfill = &Rule{
+	ID: "unbounded-backfill", Group: Cost, Severity: Note,
+	Summary: "INSERT ... SELECT of a whole table",
+	Problem: `One INSERT is no transaction. If it fails half way, what it has written stays, and running it again doubles that. It also
+takes all the disk and memory that it can get. ` + "`apply --by-partition`" + ` copies one partition of the source at a time, waits for the
+replicas in between, and resumes after the last one that ended. This is a warning where the query reads over 10 GiB on a host.`,
+	Given: eventsTable + "\nCREATE TABLE archive AS events;",
+	Bad:   "INSERT INTO archive SELECT * FROM events;",
+	Good:  "INSERT INTO archive SELECT * FROM events WHERE toYYYYMM(dt) = 202601;",
+	check: checkUnboundedBackfill,
+}
+
+func checkUnboundedBackfill(p *pass) {
+	st := p.Statement
+	if st.Kind != parser.Insert || st.Query == nil || len(st.Query.Tables) == 0 {
+		return
+	}
+	source, outline := storedSource(p), st.Query.Select()
+	for outline != nil && outline.Where == nil && !outline.Has("LIMIT") && outline.Inner != nil {
+		outline = outline.Inner.Select()
+	}
+	if source == "" || outline == nil || outline.Where != nil || outline.Has("LIMIT") || outline.Has("WITH") && st.Query.Mentions("WHERE") {
+		return
+	}
+	f := Finding{Span: st.Query.Span, Message: fmt.Sprintf("this copies all of %s in one statement, which cannot be resumed if it fails", source), Advice: []Advice{p.copyInPieces()}}
+	var most uint64
+	if p.Estimate != nil && p.Estimate.BusiestKnown() != nil {
+		most = p.Estimate.BusiestKnown().Least().WriteBytes
+	}
+	switch e := p.Estimate; {
+	case most > longRewrite:
+		f.Severity, f.Message = Warning, f.Message+"; it reads "+humanize.IBytes(most)+" on a host"
+	case e != nil && e.Precision != estimator.Unknown && most == 0:
+		return
+	}
+	p.report(f)
+}
+
+// copyInPieces is the advice for a backfill that is too large.
+func (p *pass) copyInPieces() Advice {
+	const byHand = "copy a range at a time, with one INSERT ... SELECT ... WHERE for each"
+	if p.CopiedTable() == nil || p.Replaces != nil {
+		return Advice{Text: byHand}
+	}
+	if obstacle := p.CopyObstacle(); obstacle != "" {
+		return Advice{Text: "run it at a quiet time; it cannot go by partition, since " + obstacle}
+	}
+	return Advice{Text: "run it with `ddlgate apply --by-partition`, which copies one partition at a time, and refuses where that could give other rows"}
+}

@@ -1,0 +1,12 @@
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE u AS t;
+CREATE TABLE copy AS t;
+CREATE TABLE copy_of_u AS t;
+CREATE MATERIALIZED VIEW mv TO copy AS SELECT id FROM t;
+CREATE MATERIALIZED VIEW second ENGINE = MergeTree ORDER BY id AS SELECT id FROM copy;
+CREATE MATERIALIZED VIEW u_mv TO copy_of_u AS SELECT id FROM u;
+-- file
+DELETE FROM t WHERE id = 1; -- want note "may remain in copy, second"
+ALTER TABLE t DELETE WHERE id = 1; -- want note "may remain in copy"
+DELETE FROM u WHERE id = 1;
+DELETE FROM copy_of_u WHERE id = 1;

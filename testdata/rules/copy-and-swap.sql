@@ -1,0 +1,38 @@
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE r (id UInt64) ENGINE = ReplacingMergeTree ORDER BY id;
+CREATE TABLE empty AS t;
+INSERT INTO empty SELECT * FROM t;
+EXCHANGE TABLES t AND empty;
+-- file
+CREATE TABLE a AS t;
+INSERT INTO a SELECT * FROM t;
+EXCHANGE TABLES a AND t; -- want warning "reach t between.*\nswap the tables while the new one is empty"
+CREATE TABLE b ENGINE = ReplacingMergeTree ORDER BY id AS SELECT * FROM r;
+RENAME TABLE r TO r_old, b TO r; -- want warning "lost\npause the inserts"
+CREATE OR REPLACE TABLE r ENGINE = MergeTree ORDER BY id AS SELECT * FROM r; -- want warning "reach r"
+CREATE TABLE c AS t;
+INSERT INTO c SELECT * FROM t;
+ALTER TABLE t REPLACE PARTITION tuple() FROM c; -- want warning "reach t"
+-- file
+DROP TABLE t;
+RENAME TABLE c TO t; -- want warning "reach t"
+-- file
+-- A view feeds the copy.
+CREATE TABLE d AS t;
+CREATE MATERIALIZED VIEW bridge TO d AS SELECT * FROM t;
+INSERT INTO d SELECT * FROM t WHERE id < 100;
+EXCHANGE TABLES t AND d;
+DROP VIEW bridge;
+-- The swap comes first.
+CREATE TABLE e AS t;
+EXCHANGE TABLES t AND e;
+INSERT INTO t SELECT * FROM e;
+-- The rest is fetched afterwards.
+CREATE TABLE f AS t;
+INSERT INTO f SELECT * FROM t WHERE id < 100;
+EXCHANGE TABLES t AND f;
+INSERT INTO t SELECT * FROM f WHERE id >= 100;
+-- history
+CREATE TABLE next (id UInt64) ENGINE = MergeTree ORDER BY id;
+INSERT INTO next SELECT * FROM unknown;
+EXCHANGE TABLES unknown AND next; -- want warning "reach unknown"

@@ -1,0 +1,14 @@
+CREATE TABLE IF NOT EXISTS t (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
+ALTER TABLE t ADD COLUMN n UInt8;
+CREATE VIEW v AS SELECT id FROM t;
+-- file
+CREATE TABLE IF NOT EXISTS t (id UInt64, s String) ENGINE = MergeTree ORDER BY (id);
+CREATE TABLE IF NOT EXISTS t (id UInt64, s TEXT, n UInt8) ENGINE = ReplicatedMergeTree ORDER BY id;
+CREATE TABLE IF NOT EXISTS t (id UInt64, s String, n UInt8, city String CODEC(ZSTD)) ENGINE = MergeTree ORDER BY id; -- want warning "ADD COLUMN IF NOT EXISTS city String CODEC\(ZSTD\) AFTER n"
+CREATE TABLE IF NOT EXISTS t (id UInt64, s String, n UInt16) ENGINE = MergeTree ORDER BY id; -- want warning "its n is UInt8"
+CREATE TABLE IF NOT EXISTS t (id UInt64, s String, n UInt8) ENGINE = MergeTree ORDER BY (id, s); -- want warning "another sorting key"
+CREATE TABLE IF NOT EXISTS t (id UInt64, s String, n UInt8) ENGINE = ReplacingMergeTree ORDER BY id; -- want warning "its engine is MergeTree"
+CREATE VIEW IF NOT EXISTS v AS select id from t;
+CREATE VIEW IF NOT EXISTS v AS SELECT id FROM t WHERE n = 1; -- want warning "another query"
+CREATE TABLE IF NOT EXISTS t (id UInt64, s String, n UInt8, zip String) ENGINE = MergeTree ORDER BY id;
+ALTER TABLE t ADD COLUMN IF NOT EXISTS zip String;

@@ -1,0 +1,20 @@
+CREATE TABLE t (id UInt64, n UInt8, tier String DEFAULT 'free') ENGINE = MergeTree ORDER BY id;
+ALTER TABLE t ADD COLUMN early DateTime DEFAULT now();
+-- file
+ALTER TABLE t ADD COLUMN token UUID DEFAULT generateUUIDv4(); -- want warning "MATERIALIZE COLUMN token"
+ALTER TABLE t ADD COLUMN seen Date MATERIALIZED toDate(now()); -- want warning "change with now\(\)"
+ALTER TABLE t ADD COLUMN place String DEFAULT currentRegion(); -- want warning "currentRegion"
+ALTER TABLE t ADD COLUMN age UInt32 ALIAS now() - early, ADD COLUMN list Array(UInt8) DEFAULT [];
+ALTER TABLE t ADD COLUMN stored DateTime DEFAULT now();
+ALTER TABLE t MATERIALIZE COLUMN stored;
+ALTER TABLE t ADD COLUMN plan String, ADD COLUMN twice UInt16 DEFAULT n * 2;
+-- file
+ALTER TABLE t MODIFY COLUMN plan String DEFAULT '';
+ALTER TABLE t MODIFY COLUMN plan String DEFAULT 'trial'; -- want warning "changes plan in the oldest rows"
+ALTER TABLE t UPDATE n = 0 WHERE id = 1; -- want warning "changes twice"
+ALTER TABLE t MODIFY COLUMN twice REMOVE DEFAULT; -- want warning "changes twice"
+ALTER TABLE t MODIFY COLUMN tier String DEFAULT 'trial', MODIFY COLUMN early DEFAULT 0;
+ALTER TABLE t MATERIALIZE COLUMN plan;
+ALTER TABLE t MODIFY COLUMN plan String DEFAULT 'paid';
+CREATE TABLE next AS t;
+INSERT INTO next SELECT * FROM t; -- want warning "does not copy seen"

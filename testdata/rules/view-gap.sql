@@ -1,0 +1,24 @@
+CREATE TABLE t (k String) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE totals AS t;
+CREATE TABLE queue (k String) ENGINE = Kafka;
+CREATE MATERIALIZED VIEW reader TO t AS SELECT k FROM queue;
+CREATE TABLE new AS t;
+CREATE MATERIALIZED VIEW early TO totals AS SELECT k FROM new;
+DROP VIEW early;
+CREATE MATERIALIZED VIEW early TO totals AS SELECT k FROM new;
+CREATE MATERIALIZED VIEW mv TO totals AS SELECT k FROM t;
+-- file
+DROP VIEW mv; -- want warning "ALTER TABLE mv MODIFY QUERY SELECT lower\(k\) AS k FROM t;"
+CREATE MATERIALIZED VIEW mv TO totals AS SELECT lower(k) AS k FROM t;
+DETACH TABLE mv; -- want warning "target of mv\npause"
+ATTACH TABLE mv;
+DROP TABLE mv; -- want warning "keeps its old name"
+-- file
+CREATE MATERIALIZED VIEW mv2 TO totals AS SELECT k FROM t;
+DROP VIEW mv2; -- want warning "target of mv2\npause"
+CREATE MATERIALIZED VIEW mv2 TO elsewhere AS SELECT k FROM t;
+DROP VIEW reader;
+CREATE MATERIALIZED VIEW reader TO t AS SELECT k FROM queue;
+DROP VIEW mv2;
+DROP VIEW IF EXISTS unknown_mv;
+CREATE MATERIALIZED VIEW unknown_mv TO totals AS SELECT k FROM t;
