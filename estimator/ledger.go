@@ -141,9 +141,9 @@ func (s *Step) SizedTables() (tables []*schema.Table) {
 		case change.Table.Table != "":
 			add(s.Before.Table(change.Table))
 		default:
-			for _, t := range s.Before.Tables() {
+			for _, t := range s.Before.TablesIn(change.Table.Database) {
 				// A materialized view stands for its inner table.
-				if t.Name.Database == change.Table.Database && !strings.HasPrefix(t.Name.Table, ".inner") && (!t.External() || s.Statement.Kind == parser.TruncateDatabase) {
+				if !strings.HasPrefix(t.Name.Table, ".inner") && (!t.External() || s.Statement.Kind == parser.TruncateDatabase) {
 					add(t)
 				}
 			}

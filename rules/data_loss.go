@@ -167,7 +167,7 @@ func freeze(t target, table *schema.Table) Advice {
 	if table == nil || !table.MayHaveParts() || table.Kind != schema.Ordinary {
 		return Advice{Text: "back it up first"}
 	}
-	return Advice{"a hard-linked copy, under shadow/ on each host, costs no time", t.alter("FREEZE WITH NAME 'before_drop'")}
+	return Advice{"keep a copy first; hard links under shadow/ cost no time", t.alter("FREEZE WITH NAME 'before_drop'")}
 }
 
 func lossOfTable(p *pass, name parser.Name) {
@@ -215,7 +215,7 @@ func (p *pass) scratch(name parser.Name, t *schema.Table) bool {
 	if last := end.Dropped(name); t == nil || !t.Defined {
 		return p.Statement.Guard.Present && last != nil && last.Defined && !p.config.Live
 	}
-	if t.Former.Table != "" || t.Created == nil || !slices.Contains(p.File.Statements, t.Created) || t.Created.Query != nil || len(p.Before.Writers(name)) > 0 {
+	if t.Former.Table != "" || t.Created == nil || !p.inThisFile(t.Created) || t.Created.Query != nil || len(p.Before.Writers(name)) > 0 {
 		return false
 	}
 	for step := range p.earlier(t) {
@@ -230,6 +230,18 @@ func (p *pass) scratch(name parser.Name, t *schema.Table) bool {
 		}
 	}
 	return p.byTable[t.ID][0] < p.index
+}
+
+func (p *pass) inThisFile(st *parser.Statement) bool {
+	all := p.File.Statements
+	at := sort.Search(len(all), func(i int) bool { return all[i].Span.Start >= st.Span.Start })
+	// The branches of a template may start at one place.
+	for ; at < len(all) && all[at].Span.Start == st.Span.Start; at++ {
+		if all[at] == st {
+			return true
+		}
+	}
+	return false
 }
 
 func lossOfPartition(p *pass, cmd *parser.Command) {
@@ -249,13 +261,12 @@ func lossOfPartition(p *pass, cmd *parser.Command) {
 
 func lossOfDatabase(p *pass) {
 	name := p.Target.Database
-	holdsData := slices.ContainsFunc(p.Before.Tables(), func(t *schema.Table) bool {
-		return t.Name.Database == name && t.MayStoreData() && !p.Session.Empty(t)
-	})
-	createdHere := slices.ContainsFunc(p.script.Steps, func(s *estimator.Step) bool {
-		st := s.Statement
-		return st.Kind == parser.CreateDatabase && !st.Guard.Present && s.Target == p.Target && st.Span.Start < p.Statement.Span.Start && sameTrack(s, p.Step)
-	})
+	holdsData := slices.ContainsFunc(p.Before.TablesIn(name), func(t *schema.Table) bool { return t.MayStoreData() && !p.Session.Empty(t) })
+	createdHere := false
+	for step := range p.backward(p.newDatabases[name]) {
+		createdHere = step.File == p.File
+		break
+	}
 	if holdsData || !createdHere {
 		p.reportLoss(p.Statement.TargetSpan, "the data of every table in the database "+name, Advice{Text: "back it up first, with BACKUP DATABASE"})
 	}

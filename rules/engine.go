@@ -78,6 +78,8 @@ type run struct {
 	unawaited []int
 	// awaitedBy holds, for each of those, the index of the first step that waits for it.
 	awaitedBy map[*estimator.Step]int
+	// newDatabases lists the indexes of the steps that create each database, without IF NOT EXISTS.
+	newDatabases map[string][]int
 	// lastCreate holds the index of the last step that creates a table at each Keeper path.
 	lastCreate map[string]int
 	// viewsOn lists the indexes of the steps that make or attach a materialized view, by the bare name of its source.
@@ -87,7 +89,7 @@ type run struct {
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, byTable: map[int][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, deletesFrom: map[int]bool{}}
+	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, deletesFrom: map[int]bool{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}
@@ -107,6 +109,9 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 		}
 		if slices.ContainsFunc(step.Effect.Changes, removesRows) && !aside(step) {
 			r.deletesFrom[step.Table.ID] = true
+		}
+		if st := step.Statement; st.Kind == parser.CreateDatabase && !st.Guard.Present {
+			r.newDatabases[step.Target.Database] = append(r.newDatabases[step.Target.Database], i)
 		}
 		if creates(step) && step.Result.KeeperPath != "" && !step.Statement.Rollback {
 			r.lastCreate[step.Result.KeeperPath] = i

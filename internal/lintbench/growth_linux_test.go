@@ -75,7 +75,7 @@ func spent(b *testing.B) (cpu time.Duration, bytes uint64) {
 
 // BenchmarkGrowth reports how many times the time and the memory ten times the input takes.
 func BenchmarkGrowth(b *testing.B) {
-	const small = 400
+	const small = 1000
 	// As in the program, which does not collect while the heap is small.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(450 << 20))
