@@ -44,6 +44,7 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 // After returns the definition that the commands would give the table. It is in no schema.
 func (t *Table) After(commands ...*parser.Command) *Table {
 	next := *t
+	next.tried = true
 	for _, cmd := range commands {
 		next.changeColumns(cmd)
 		next.changeStorage(cmd)
@@ -91,7 +92,7 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 	case parser.OpAddColumn:
 		// Where the columns are not all known, IF NOT EXISTS may have left one of another type.
 		if t.Column(cmd.Name) == nil && (t.ColumnsKnown || !cmd.Guard.Present) {
-			t.Columns, t.manyColumns = t.manyColumns.extend(t.Columns, columnName, flatten([]*parser.Column{cmd.Column})...)
+			t.Columns, t.manyColumns = t.manyColumns.extend(t.Columns, columnName, !t.tried, flatten([]*parser.Column{cmd.Column})...)
 			t.place(cmd)
 		}
 	case parser.OpDropColumn:
@@ -223,7 +224,7 @@ func (t *Table) changeStorage(cmd *parser.Command) {
 	switch cmd.Op {
 	case parser.OpAddIndex:
 		if t.manyIndexes.index(t.Indexes, cmd.Name, indexName) < 0 {
-			t.Indexes, t.manyIndexes = t.manyIndexes.extend(t.Indexes, indexName, cmd.Index)
+			t.Indexes, t.manyIndexes = t.manyIndexes.extend(t.Indexes, indexName, !t.tried, cmd.Index)
 		}
 	case parser.OpDropIndex:
 		t.Indexes = without(t.Indexes, isIndex)

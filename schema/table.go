@@ -75,6 +75,8 @@ type Table struct {
 	// unstored marks the columns that were added to it after it had rows, and never written since.
 	unstored *dictionary[bool]
 
+	// tried marks what After returns, which is in no schema.
+	tried       bool
 	manyColumns *longList[*parser.Column]
 	manyIndexes *longList[*parser.Index]
 }

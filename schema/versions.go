@@ -54,7 +54,7 @@ func (d *dictionary[V]) appendValues(values []V) []V {
 }
 
 // longList is the array behind a list that keeps growing at its end. Each version holds a start of it. Nil has none.
-type longList[T any] struct {
+type longList[T comparable] struct {
 	all    []T
 	places map[string]int
 }
@@ -72,11 +72,15 @@ func (l *longList[T]) index(list []T, name string, nameOf func(T) string) int {
 	return -1
 }
 
-// extend returns the list with more items, and the array that is then behind it.
-func (l *longList[T]) extend(list []T, nameOf func(T) string, items ...T) ([]T, *longList[T]) {
+// extend returns the list with more items, and the array that is then behind it. Only a schema may write to that array:
+// rules try out commands on its tables, and run at the same time.
+func (l *longList[T]) extend(list []T, nameOf func(T) string, mayWrite bool, items ...T) ([]T, *longList[T]) {
+	if end := len(list) + len(items); l.holds(list) && end <= len(l.all) && slices.Equal(l.all[len(list):end], items) {
+		return l.all[:end:end], l
+	}
 	// Up to here a copy is cheaper than a map.
 	const short = 64
-	if len(list) < short {
+	if len(list) < short || !mayWrite {
 		return slices.Concat(list, items), nil
 	}
 	if !l.holds(list) || len(l.all) != len(list) || len(list)+len(items) > cap(l.all) {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"ddlgate/parser"
 )
 
 func TestEarlierDictionariesStayAsTheyWere(t *testing.T) {
@@ -35,7 +37,7 @@ func TestEarlierListsStayAsTheyWere(t *testing.T) {
 		if i%70 == 69 {
 			from -= 3 // as after a rollback
 		}
-		list, array := arrays[from].extend(got[from], same, fmt.Sprint(i))
+		list, array := arrays[from].extend(got[from], same, true, fmt.Sprint(i))
 		got, arrays, want = append(got, list), append(arrays, array), append(want, append(slices.Clone(want[from]), fmt.Sprint(i)))
 	}
 	for i, list := range got {
@@ -44,5 +46,19 @@ func TestEarlierListsStayAsTheyWere(t *testing.T) {
 				t.Fatalf("version %d is wrong about %s: %q", i, name, list)
 			}
 		}
+	}
+}
+
+func TestTryingACommandWritesToNoSharedList(t *testing.T) {
+	s, session := New(), NewSession("", nil)
+	add := func(i int) *parser.Statement {
+		return parser.ParseSQL(fmt.Sprintf("ALTER TABLE t ADD COLUMN c%d UInt8", i)).Statements[0]
+	}
+	for i := range 100 {
+		s.Apply(add(i), &session)
+	}
+	table := s.Now().Table(parser.Name{Table: "t"})
+	if next := table.After(add(100).Commands...); next.Column("c100") == nil || len(table.manyColumns.all) != 100 {
+		t.Errorf("%d columns, and %d in the shared array", len(next.Columns), len(table.manyColumns.all))
 	}
 }
