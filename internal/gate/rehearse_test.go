@@ -122,7 +122,7 @@ func testRehearsedViews(t *testing.T, scratch *chtest.Node) {
 		p.plan(c.sql).finds("breaks-view", c.want, c.says)
 		if c.want == rules.Error {
 			p.exec(c.sql)
-			p.node.Refusal(t, "INSERT INTO "+p.database+".t (id) VALUES (1)")
+			_ = p.node.Refusal(t, "INSERT INTO "+p.database+".t (id) VALUES (1)")
 		}
 	}
 }

@@ -54,21 +54,31 @@ func (v *View) Ask(ctx context.Context) (await func()) {
 	reads.Go(func() { syntax = v.client.SyntaxErrors(ctx, hosts, texts) })
 	return func() {
 		reads.Wait()
-		run := earlier{touched: map[parser.Name]bool{}}
-		for _, step := range v.Steps {
-			for i, host := range v.reach[step] {
-				at := slices.IndexFunc(hosts, func(h cluster.Host) bool { return hostKey(h) == hostKey(host) })
-				if at < 0 || lists[at].Err != nil || !worthAsking(step.Statement) {
-					continue // the rule falls back on the names that it ships with
-				}
-				facts := step.Facts.Hosts[i]
-				if number, sent := numbers[step.Statement]; sent && syntax[at][number] != "" {
-					facts.Refusals = append(facts.Refusals, estimator.Refusal{Code: cluster.CodeSyntax, Message: plain.Shorten(syntax[at][number], 400)})
-				}
-				facts.Refusals, facts.Settings = append(facts.Refusals, run.refusals(step, lists[at])...), lists[at].Values
+		v.noteRefusals(hosts, lists, func(host int, st *parser.Statement) string {
+			if number, sent := numbers[st]; sent {
+				return syntax[host][number]
 			}
-			run.note(step)
+			return ""
+		})
+	}
+}
+
+// noteRefusals puts each host's answers into the facts of the steps that reach it.
+func (v *View) noteRefusals(hosts []cluster.Host, lists []cluster.Lists, syntaxError func(host int, st *parser.Statement) string) {
+	run := earlier{touched: map[parser.Name]bool{}}
+	for _, step := range v.Steps {
+		for i, host := range v.reach[step] {
+			at := slices.IndexFunc(hosts, func(h cluster.Host) bool { return hostKey(h) == hostKey(host) })
+			if at < 0 || lists[at].Err != nil || !worthAsking(step.Statement) {
+				continue // the rule falls back on the names that it ships with
+			}
+			facts := step.Facts.Hosts[i]
+			if message := syntaxError(at, step.Statement); message != "" {
+				facts.Refusals = append(facts.Refusals, estimator.Refusal{Code: cluster.CodeSyntax, Message: plain.Shorten(message, 400)})
+			}
+			facts.Refusals, facts.Settings = append(facts.Refusals, run.refusals(step, lists[at])...), lists[at].Values
 		}
+		run.note(step)
 	}
 }
 

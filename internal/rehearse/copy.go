@@ -126,22 +126,10 @@ func (r *rehearsal) readConcerned(ctx context.Context, steps []*estimator.Step) 
 			}
 		}
 	}
-	for _, step := range steps {
-		databases = distinct.Append(databases, r.resolve(step, parser.Name{}).Database)
-		for _, o := range r.needs(step) {
-			want(o)
-		}
-		for _, o := range r.changed(step) {
-			if kind := step.Statement.Kind; o.Table != "" || kind != parser.Use && kind != parser.CreateDatabase {
-				want(o)
-			}
-			if o.Database != "" {
-				databases = distinct.Append(databases, o.Database)
-			}
-			if o.Table != "" && o.Database != "" {
-				wanted.Mentions = distinct.Append(wanted.Mentions, o.Table)
-			}
-		}
+	named, mentions, used := r.namedBy(steps)
+	wanted.Mentions, databases = mentions, used
+	for _, o := range named {
+		want(o)
 	}
 	for len(wanted.Names)+len(functions) > 0 {
 		definitions, err := r.live.Definitions(ctx, wanted)
@@ -168,6 +156,26 @@ func (r *rehearsal) readConcerned(ctx context.Context, steps []*estimator.Step) 
 	return slices.SortedFunc(maps.Values(found), func(a, b *estimator.Step) int {
 		return cmp.Or(slices.Index(order, a.Statement.Kind)-slices.Index(order, b.Statement.Kind), strings.Compare(a.Statement.SQL, b.Statement.SQL))
 	}), databases, nil
+}
+
+// namedBy returns the objects that the steps need or change, the tables that they change, and the databases that they work in.
+func (r *rehearsal) namedBy(steps []*estimator.Step) (objects []object, tables, databases []string) {
+	for _, step := range steps {
+		databases = distinct.Append(databases, r.resolve(step, parser.Name{}).Database)
+		objects = append(objects, r.needs(step)...)
+		for _, o := range r.changed(step) {
+			if kind := step.Statement.Kind; o.Table != "" || kind != parser.Use && kind != parser.CreateDatabase {
+				objects = append(objects, o)
+			}
+			if o.Database != "" {
+				databases = distinct.Append(databases, o.Database)
+			}
+			if o.Table != "" && o.Database != "" {
+				tables = distinct.Append(tables, o.Table)
+			}
+		}
+	}
+	return objects, tables, databases
 }
 
 // feeds reports whether a definition that only mentions a wanted name is of a materialized view that uses it.
