@@ -135,10 +135,14 @@ func swappedSource(p *pass, name parser.Name) {
 	}
 }
 
+// attachedLater reports whether the view is attached again before any statement that may take long.
 func attachedLater(p *pass, view *schema.Table) bool {
-	for step := range p.later(view) {
-		if step.Statement.Kind == parser.Attach {
+	for _, step := range p.steps[p.index+1:] {
+		if step.Table.ID == view.ID && step.Statement.Kind == parser.Attach {
 			return true
+		}
+		if len(step.Effect.Changes) > 0 {
+			break
 		}
 	}
 	return false

@@ -119,10 +119,10 @@ func outputs(q *parser.Query) (names []string) {
 }
 
 func alterInstead(p *pass, stated *schema.Table) Advice {
-	switch {
-	case stated.Kind == schema.View:
+	switch stated.Kind {
+	case schema.View:
 		return Advice{Text: "use CREATE OR REPLACE VIEW"}
-	case stated.Kind == schema.MaterializedView:
+	case schema.MaterializedView:
 		return Advice{Text: "change the view with ALTER TABLE ... MODIFY QUERY"}
 	}
 	var adds []string
