@@ -29,8 +29,11 @@ func (s *Step) Shifts() (shifts []Shift) {
 		for _, a := range cmd.Assignments {
 			written = append(written, a.Column)
 		}
+		if len(written) == 0 {
+			continue
+		}
 		for _, c := range s.Table.Columns {
-			if len(written) > 0 && c.DefaultKind == "DEFAULT" && !slices.Contains(written, c.Name) && slices.ContainsFunc(written, c.Default.Reads) {
+			if c.DefaultKind == "DEFAULT" && !slices.Contains(written, c.Name) && slices.ContainsFunc(written, c.Default.Reads) {
 				shifts = append(shifts, Shift{cmd, c.Name})
 			}
 		}

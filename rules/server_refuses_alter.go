@@ -201,7 +201,7 @@ func (r *review) checkElementCommand(cmd *parser.Command, t *schema.Table, s sco
 	has := func(t *schema.Table) bool {
 		switch cmd.Op {
 		case parser.OpAddIndex, parser.OpDropIndex:
-			return slices.ContainsFunc(t.Indexes, func(i *parser.Index) bool { return i.Name == cmd.Name })
+			return t.HasIndex(cmd.Name)
 		case parser.OpAddProjection, parser.OpDropProjection:
 			return slices.ContainsFunc(t.Projections, func(p *parser.Projection) bool { return p.Name == cmd.Name })
 		}

@@ -223,7 +223,7 @@ func (t *Table) changeStorage(cmd *parser.Command) {
 	isProjection := func(p *parser.Projection) bool { return p.Name == cmd.Name }
 	switch cmd.Op {
 	case parser.OpAddIndex:
-		if t.manyIndexes.index(t.Indexes, cmd.Name, indexName) < 0 {
+		if !t.HasIndex(cmd.Name) {
 			t.Indexes, t.manyIndexes = t.manyIndexes.extend(t.Indexes, indexName, !t.tried, cmd.Index)
 		}
 	case parser.OpDropIndex:

@@ -93,6 +93,11 @@ func (t *Table) columnIndex(name string) int {
 	return t.manyColumns.index(t.Columns, name, columnName)
 }
 
+// HasIndex reports whether the table is known to have a data-skipping index of that name.
+func (t *Table) HasIndex(name string) bool {
+	return t.manyIndexes.index(t.Indexes, name, indexName) >= 0
+}
+
 func columnName(c *parser.Column) string { return c.Name }
 
 func indexName(i *parser.Index) string { return i.Name }
