@@ -86,7 +86,7 @@ linters:
     rules:
       # A journal's digests must never change, whatever else comes to be hidden.
       - linters: [forbidigo]
-        path: '^(parser/|internal/secret/|internal/journal/digest\.go)'
+        path: '(^|/)(parser/|internal/secret/|internal/journal/digest\.go)'
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(.*\)$'
 

@@ -57,7 +57,8 @@ func RouteOf(st *parser.Statement, before schema.Snapshot, session schema.Sessio
 		return Route{}
 	case (st.Cluster == "" || session.EachHost != "") && replicated:
 		return Route{Log: DatabaseLog}
-	case st.Cluster == "":
+	case st.Cluster == "", !replicated && engine == "Replicated" && st.Cluster == target.Database && target.Table != "" && DefinesTable(st):
+		// The latter is a DROP IF EXISTS that finds no table, and whose clause the server drops.
 		return Route{}
 	case !replicated:
 		return Route{Log: ClusterQueue}
