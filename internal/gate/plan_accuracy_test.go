@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"ddlgate/estimator"
 	"ddlgate/internal/chtest"
 )
@@ -114,16 +116,24 @@ type accuracy struct {
 func TestEstimatesMatchWhatIsWritten(t *testing.T) {
 	chtest.SharedModern(t)
 	table := "\n| Statement | Wide: estimate | written | Compact: estimate | written | Rows removed |\n|---|--:|--:|--:|--:|--:|\n"
-	for _, c := range accuracyCases {
-		t.Run(c.name, func(t *testing.T) {
-			p := modernPlanner(t)
-			wide, compact := c.measure(p, "Wide"), c.measure(p, "Compact")
-			table += fmt.Sprintf("| %s%s | %.1f | %.1f | %.1f | %.1f | %d |\n", c.name, map[bool]string{true: " (exempt)"}[c.exempt],
-				wide.estimated, wide.written, compact.estimated, compact.written, wide.removed)
-			p.exec("DROP TABLE t SYNC")
+	// A case mostly waits for its mutations, so several run at once.
+	rows := make([]string, len(accuracyCases))
+	var cases errgroup.Group
+	cases.SetLimit(6)
+	for i, c := range accuracyCases {
+		cases.Go(func() error {
+			t.Run(c.name, func(t *testing.T) {
+				p := modernPlanner(t)
+				wide, compact := c.measure(p, "Wide"), c.measure(p, "Compact")
+				rows[i] = fmt.Sprintf("| %s%s | %.1f | %.1f | %.1f | %.1f | %d |\n", c.name, map[bool]string{true: " (exempt)"}[c.exempt],
+					wide.estimated, wide.written, compact.estimated, compact.written, wide.removed)
+				p.exec("DROP TABLE t SYNC")
+			})
+			return nil
 		})
 	}
-	t.Log(table)
+	_ = cases.Wait() // each case reports its own failures
+	t.Log(table + strings.Join(rows, ""))
 }
 
 func (c accuracyCase) measure(p planner, partType string) (a accuracy) {

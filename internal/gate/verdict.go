@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
 	"ddlgate/internal/input"
@@ -62,9 +63,15 @@ func checkRules(c command, server *cluster.Server, work *pending.Work, view *ins
 		}
 		scripts := view.Scripts[folder]
 		findings := append(rules.Check(nil, scripts, config), rules.CheckFolder(work.History(folder), config)...)
+		findings = slices.DeleteFunc(findings, func(f rules.Finding) bool { return f.Rule == "server-refuses" && ranOnSomeHosts(work, f.Step) })
 		result.add(c.options, folder, input.Judgement{Scripts: scripts, Findings: findings})
 	}
 	return result
+}
+
+// ranOnSomeHosts reports whether an earlier try took effect on some hosts. Those refuse it now, and the runner expects that.
+func ranOnSomeHosts(work *pending.Work, step *estimator.Step) bool {
+	return step != nil && work.Of(step) != nil && work.Of(step).Attempt("").Succeeded != nil
 }
 
 // add puts a folder's judgement into the report, and refuses if it calls for that.

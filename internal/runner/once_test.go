@@ -27,10 +27,11 @@ func TestRerun(t *testing.T) {
 	// Everything is judged before anything runs.
 	p.apply(1, "m").says("nothing was submitted")
 	sumIs(t, n, db, "0")
-	p.apply(4, "m", asJSON, "--allow", "delete-mutation", "--allow", "unbounded-mutation").outcomes("done done failed not-submitted")
+	p.apply(4, "m", asJSON, "--allow", "delete-mutation", "--allow", "unbounded-mutation", "--allow", "server-refuses").
+		outcomes("done done failed not-submitted")
 
 	// What ran is not judged again, and what failed may be mended.
-	p.start("plan", "m").exits(0).says("skipped 2 statements")
+	p.start("plan", "m", "--allow", "server-refuses").exits(0).says("skipped 2 statements")
 	p.write("2.sql", "CREATE TABLE u (a UInt8) ENGINE = Memory", "ALTER TABLE t "+increment)
 	p.apply(0, "m", asJSON).outcomes("already-done already-done done done")
 	p.write("1.sql", "-- a comment\r\nALTER  TABLE t\n"+increment, purge)
@@ -194,6 +195,7 @@ func TestNoPasswordIsShownOrRecorded(t *testing.T) {
 	source := func(name, password string) string {
 		return "CREATE DICTIONARY " + name + " (a UInt64, b String) PRIMARY KEY a SOURCE(CLICKHOUSE(TABLE 't' USER 'u' PASSWORD '" + password + "')) LAYOUT(FLAT()) LIFETIME(0)"
 	}
+	p.flags = []string{"--allow", "server-refuses"}
 	p.write("1.sql", source("d", "hunter2"), source("d", "hunter3"))
 	for _, format := range []string{"text", "json"} {
 		if r := p.apply(4, "m", "--format", format); r.said("hunter") || strings.Contains(p.journal(), "hunter") {
