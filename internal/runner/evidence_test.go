@@ -198,13 +198,18 @@ MODIFY SETTING ttl_only_drop_parts = 1
 RESET SETTING ttl_only_drop_parts`, "\n")
 	const definition = "(id UInt8, a UInt8, e Enum8('a' = 1), ts DateTime, s String, m Map(String, UInt8)) ENGINE = %s ORDER BY id"
 	eachKindOfTable(t, definition, "VALUES (1, 1, 'a', now(), '', {})", func(_ *testing.T, p *project, _ []*chtest.Node, on string) {
-		p.write("1.sql", "ALTER TABLE t"+on+" "+strings.Join(alters, ";\nALTER TABLE t"+on+" "))
-		d := p.start("plan", "m", asJSON)
-		d.wait()
-		for _, f := range d.report().Findings {
-			p.flags = append(p.flags, "--allow", f.Rule)
+		// A few at a time, so that no run nears its timeout on a busy machine.
+		const together = 4
+		for from := 0; from < len(alters); from += together {
+			some := alters[from:min(from+together, len(alters))]
+			p.write(fmt.Sprintf("%d.sql", from+1), "ALTER TABLE t"+on+" "+strings.Join(some, ";\nALTER TABLE t"+on+" "))
+			d := p.start("plan", "m", asJSON)
+			d.wait()
+			for _, f := range d.report().Findings {
+				p.flags = append(p.flags, "--allow", f.Rule)
+			}
+			p.apply(0, "m", asJSON).outcomes(strings.TrimSpace(strings.Repeat("already-done ", from) + strings.Repeat("done ", len(some))))
 		}
-		p.apply(0, "m", asJSON).outcomes(strings.TrimSpace(strings.Repeat("done ", len(alters))))
 	})
 }
 
