@@ -79,13 +79,13 @@ func TestStatements(t *testing.T) {
 		"UPDATE t SET a = 1 WHERE b":                  "Kind:update Target:t Commands:{Op:update Where:b Assignments:{Column:a Value:1}}",
 		"OPTIMIZE TABLE t PARTITION 1 FINAL DEDUPLICATE BY a SETTINGS b = 1": "Kind:optimize Target:t " +
 			"Commands:{Op:optimize Partition:{Value:1} Final Deduplicate DeduplicateBy} Settings:b=1",
-		"CREATE INDEX i ON t (a, b) TYPE minmax": "Kind:create_index Target:t Commands:{Op:add_index Name:i Index:{Name:i Expr:tuple(a, b)}}",
+		"CREATE INDEX i ON t (a, b) TYPE minmax": "Kind:create_index Target:t Commands:{Op:add_index Name:i Index:{Name:i Expr:tuple(a, b) Type:minmax}}",
 		"DROP INDEX IF EXISTS i ON t":            "Kind:drop_index Target:t Commands:{Op:drop_index Guard:yes Name:i}",
 		"ATTACH TABLE t":                         "Kind:attach Target:t",
 		"CREATE OR REPLACE TABLE t CLONE AS d.u": "Kind:create_table Target:t Replace Definition:{As:d.u Clone}",
 		"CREATE TABLE t AS s3('u')":              "Kind:create_table Target:t Definition:{Engine:{Name:TableFunction}}",
 		"CREATE TABLE t (a Int8 PRIMARY KEY, b ALIAS a, INDEX i b TYPE minmax, PROJECTION p (SELECT a))": "Kind:create_table Target:t " +
-			"Definition:{Columns:{Name:a Type:Int8}, {Name:b DefaultKind:ALIAS Default:a} Indexes:{Name:i Expr:b} " +
+			"Definition:{Columns:{Name:a Type:Int8}, {Name:b DefaultKind:ALIAS Default:a} Indexes:{Name:i Expr:b Type:minmax} " +
 			"Projections:{Name:p Query:<SELECT a>} PrimaryKey:tuple(a)}",
 		"CREATE TABLE t ENGINE = E('p', v) PARTITION BY p ORDER BY (a, b DESC) SAMPLE BY a TTL d SETTINGS s = 1 EMPTY AS SELECT 1": "Kind:create_table " +
 			"Target:t Definition:{Engine:{Name:E Args:'p', v} PartitionBy:p OrderBy:tuple(a, b) SampleBy:a TTL:{Expr:d Action:delete} " +
@@ -114,7 +114,7 @@ func TestCommands(t *testing.T) {
 		"ALTER COLUMN IF EXISTS a TYPE Date":         "Op:modify_column Guard:yes Name:a Column:{Name:a Type:Date}",
 		"RENAME COLUMN a TO `b c`":                   "Op:rename_column Name:a NewName:b c",
 		"CLEAR COLUMN a IN PARTITION ID '7'":         "Op:clear_column Name:a Partition:{Value:'7' ID}",
-		"ADD INDEX i lower(s) TYPE set(0)":           "Op:add_index Name:i Index:{Name:i Expr:lower(s)}",
+		"ADD INDEX i lower(s) TYPE set(0)":           "Op:add_index Name:i Index:{Name:i Expr:lower(s) Type:set}",
 		"ADD PROJECTION p (SELECT a ORDER BY b)":     "Op:add_projection Name:p Projection:{Name:p Query:<SELECT a ORDER BY b>}",
 		"DELETE IN PARTITION (1, 'a') WHERE a > 1":   "Op:delete Partition:{Value:tuple(1, 'a')} Where:greater(a, 1)",
 		"UPDATE a = b IN (1), n.c = 2 IN PARTITION 3 WHERE d": "Op:update Partition:{Value:3} Where:d " +
