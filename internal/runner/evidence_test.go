@@ -261,7 +261,7 @@ func TestStatementThatFailedHalfWayIsNotRepeated(t *testing.T) {
 	// What fails before it starts may simply be mended.
 	p := newProject(t, n, modernTable(t, n))
 	p.flags = []string{"--allow", "server-refuses"}
-	p.write("1.sql", "INSERT INTO t (id) SELECT toUInt8(1, 2, 3)")
+	p.write("1.sql", "INSERT INTO t (id) SELECT nonesuch(1)")
 	p.apply(4, "m")
 	p.write("1.sql", "INSERT INTO t (id) SELECT 1")
 	p.apply(0, "m")
