@@ -58,6 +58,9 @@ func sameBytes(from, to *parser.Type) bool {
 
 const lostPrecision = "values lose precision"
 
+// Rounds reports whether every value fits the new type, but some lose their last digits.
+func (c Conversion) Rounds() bool { return c.Loss == lostPrecision }
+
 // nullsMisfits reports whether a value that does not convert becomes NULL, where it would otherwise fail the mutation.
 func nullsMisfits(fromType, toType *parser.Type) bool {
 	from, _ := fromType.Plain()

@@ -12,7 +12,7 @@ import (
 
 var breaksView = &Rule{
 	ID: "breaks-view", Group: Correctness, Severity: Error,
-	Summary: "A file that leaves a view without a column that it reads, or without its target or a joined table",
+	Summary: "A file that leaves a view, a dictionary or a Merge table without a column or a table that it uses",
 	Problem: `A materialized view runs inside every INSERT into its source table, so a broken view fails them all. The server refuses to
 drop a column that a view reads, but lets it be renamed, or left out of a recreated table. The state at the end of the
 file is what counts. This is a warning where it is not certain that the view reads that column of that table,
@@ -20,7 +20,10 @@ where a target is renamed away and a later file puts another in its place, and w
 on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
 of a view only, so that the target silently stores defaults, and where a column that a view computes with changes its kind of type.
 
-A plain view is broken in the same ways, and then fails its readers.`,
+A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
+A dictionary with a CLICKHOUSE source keeps its old rows when it cannot load, and fails only after a restart. A Merge table gives
+defaults for a column that one of its tables lacks, and leaves out a table whose name no longer matches. Both cast each value to the
+type that they declare, so a wider number wraps.`,
 	Given: eventsTable + `
 CREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;
 CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, hits FROM events;`,

@@ -10,7 +10,7 @@ import (
 	"ddlgate/schema"
 )
 
-// This file has the checks of breaks-view on plain views, and on a column's type.
+// This file has the checks of breaks-view on plain views, dictionaries and Merge tables, and on a column's type.
 
 // staysAsItIs reports whether no later file of the run replaces or drops the view.
 func (p *pass) staysAsItIs(view *schema.Table) bool {
@@ -18,11 +18,28 @@ func (p *pass) staysAsItIs(view *schema.Table) bool {
 	return last != nil && last.Query == view.Query && !view.Detached
 }
 
-// brokenReaders finds the plain views that read a column which the table has lost.
+// reader words what a view or a dictionary is, how it suffers, and how it is changed.
+func reader(t *schema.Table) (name, harm, replace string) {
+	if t.Kind == schema.Dictionary {
+		return "the dictionary " + t.Name.String(), "it will keep its old rows until a restart, and then fail", "CREATE OR REPLACE DICTIONARY"
+	}
+	return "the view " + t.Name.String(), "queries of it will fail", "CREATE OR REPLACE VIEW"
+}
+
+// brokenReaders finds the plain views, dictionaries and Merge tables that read a column which the table has lost.
 func brokenReaders(p *pass, span parser.Span, table *schema.Table, columns []string) {
 	end := p.endOf(p.script.Steps)
+	for _, merge := range p.mergers(table.Name) {
+		if at := slices.IndexFunc(columns, func(column string) bool { return table.Column(column) == nil && p.mergedColumn(merge, column) != nil }); at >= 0 {
+			p.report(Finding{
+				Span: span, Severity: Warning,
+				Message: fmt.Sprintf("the Merge table %s reads %s, which %s no longer has, so it will silently give defaults for those rows", merge.Name, columns[at], table.Name),
+				Advice:  []Advice{{Text: "in the same file, change the Merge table too, with ADD COLUMN and DROP COLUMN"}},
+			})
+		}
+	}
 	for _, view := range end.Readers(table.Name) {
-		if view.Kind != schema.View || !p.staysAsItIs(view) {
+		if view.Kind == schema.MaterializedView || !p.staysAsItIs(view) {
 			continue
 		}
 		for _, column := range columns {
@@ -37,13 +54,16 @@ func brokenReaders(p *pass, span parser.Span, table *schema.Table, columns []str
 			if !reads {
 				continue
 			}
+			name, harm, replace := reader(view)
 			f := Finding{
 				Span:    span,
-				Message: fmt.Sprintf("the view %s reads %s, which %s no longer has, so queries of it will fail", view.Name, column, table.Name),
-				Advice:  []Advice{{Text: "in the same file, bring the view in line with CREATE OR REPLACE VIEW"}},
+				Message: fmt.Sprintf("%s reads %s, which %s no longer has, so %s", name, column, table.Name, harm),
+				Advice:  []Advice{{Text: "in the same file, bring it in line with " + replace}},
 			}
-			if !certain || len(view.Sources) > 1 || p.New(p.Table) {
-				f.Severity, f.Message = Warning, fmt.Sprintf("the view %s may read %s, which %s no longer has", view.Name, column, table.Name)
+			if !certain || len(view.Sources) > 1 || p.New(p.Table) || view.Remote {
+				f.Severity, f.Message = Warning, fmt.Sprintf("%s may read %s, which %s no longer has", name, column, table.Name)
+			} else if view.Kind == schema.Dictionary {
+				f.Severity = Warning
 			}
 			p.report(f)
 			break
@@ -51,17 +71,52 @@ func brokenReaders(p *pass, span parser.Span, table *schema.Table, columns []str
 	}
 }
 
-// orphanedReaders finds the plain views on a table that is gone for good.
+// mergers returns the Merge tables that read the name, both before the statement and when the run ends.
+func (p *pass) mergers(name parser.Name) []*schema.Table {
+	return slices.DeleteFunc(p.endOf(p.steps).Mergers(name), func(merge *schema.Table) bool {
+		before := p.Before.Table(merge.Name)
+		return before == nil || before.ID != merge.ID || merge.Detached
+	})
+}
+
+// mergedColumn returns a Merge table's column. One that declares none took those that its tables had then.
+func (p *pass) mergedColumn(merge *schema.Table, column string) *parser.Column {
+	if c := merge.Column(column); c != nil || merge.ColumnsKnown || p.Table.Unstored(column) {
+		return c
+	}
+	for step := range p.later(merge) {
+		if slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpDropColumn && cmd.Name == column }) {
+			return nil
+		}
+	}
+	return p.Table.Column(column)
+}
+
+// orphanedReaders finds the plain views, dictionaries and Merge tables on a table that is gone for good.
 func orphanedReaders(p *pass, end schema.Snapshot, name parser.Name) {
 	if p.endOf(p.steps).Table(name) != nil {
 		return
 	}
 	for _, view := range end.Readers(name) {
-		if view.Kind == schema.View && p.staysAsItIs(view) {
+		// The server does not let the source of its own dictionary go, and server-refuses says so.
+		if view.Kind != schema.MaterializedView && p.staysAsItIs(view) && (view.Kind == schema.View || view.Remote || !p.guardsDependents()) {
+			what, harm, replace := reader(view)
 			p.report(Finding{
 				Span: p.Statement.TargetSpan, Severity: Warning,
-				Message: fmt.Sprintf("the view %s still reads %s, so queries of it will fail", view.Name, name),
-				Advice:  []Advice{{Text: "in the same file, drop the view, or point it at another table with CREATE OR REPLACE VIEW"}},
+				Message: fmt.Sprintf("%s still reads %s, so %s", what, name, harm),
+				Advice:  []Advice{{Text: "in the same file, drop it, or point it at another table with " + replace}},
+			})
+		}
+	}
+	// Whoever drops a table means its rows to go.
+	for _, merge := range p.mergers(name) {
+		if slices.ContainsFunc(p.Statement.Renames, func(pair parser.Rename) bool {
+			return p.Session.Resolve(pair.From) == name && !merge.Merges(p.Session.Resolve(pair.To))
+		}) {
+			p.report(Finding{
+				Span: p.Statement.TargetSpan, Severity: Warning,
+				Message: fmt.Sprintf("the new name of %[2]s does not match the Merge table %[1]s, which will silently lack its rows", merge.Name, name),
+				Advice:  []Advice{{Text: "in the same file, give the Merge table another pattern with CREATE OR REPLACE TABLE"}},
 			})
 		}
 	}
@@ -72,6 +127,18 @@ func retypedColumn(p *pass, c *estimator.Change) {
 	column, from, to := c.Columns[0], c.Conversion.From, c.Conversion.To
 	if from == nil {
 		return
+	}
+	narrower := func(kept *parser.Column) bool {
+		return kept != nil && kept.Type != nil && !lossless(to, kept.Type) && !lossless(to, from)
+	}
+	for _, merge := range p.mergers(p.Table.Name) {
+		if kept := p.mergedColumn(merge, column); narrower(kept) {
+			p.report(Finding{
+				Span: c.Command.Span, Severity: Warning,
+				Message: fmt.Sprintf("this changes the type of %s, but the Merge table %s still gives it as %.60s, which cannot hold every %.60s", column, merge.Name, kept.Type, to),
+				Advice:  []Advice{{"change the Merge table too", target{nameSQL(merge.Name), p.target().cluster}.alter("MODIFY COLUMN " + parser.QuoteName(column) + " " + to.String())}},
+			})
+		}
 	}
 	end := p.endOf(p.script.Steps)
 	for _, view := range end.Readers(p.Table.Name) {
@@ -86,17 +153,21 @@ func retypedColumn(p *pass, c *estimator.Change) {
 		}
 		var harm string
 		switch {
-		case kept != nil && kept.Type != nil && !lossless(to, kept.Type) && !lossless(to, from):
+		case narrower(kept):
 			harm = fmt.Sprintf("still gives it as %.60s, which cannot hold every %.60s", kept.Type, to)
 		case computesWith(view.Query, column, typeKind(from) != typeKind(to)):
 			harm = fmt.Sprintf("computes with it as %.60s, and may fail on %.60s", from, to)
 		default:
 			continue
 		}
+		name, _, replace := reader(view)
+		advice := "in the same file, give it the new type with " + replace
+		if view.Kind == schema.MaterializedView {
+			advice = "in the same file, change the view's target first, or the view so that it takes the new type"
+		}
 		p.report(Finding{
 			Span: c.Command.Span, Severity: Warning,
-			Message: fmt.Sprintf("this changes the type of %s, but the view %s %s", column, view.Name, harm),
-			Advice:  []Advice{{Text: "in the same file, change the view's target first, or the view so that it takes the new type"}},
+			Message: fmt.Sprintf("this changes the type of %s, but %s %s", column, name, harm), Advice: []Advice{{Text: advice}},
 		})
 	}
 }

@@ -27,6 +27,7 @@ var offlineRules = []*Rule{
 	copiesRemain,
 	positionalInsert,
 	copyAndSwap,
+	emptyClone,
 	duplicateBackfill,
 	viewGap,
 	unstableDefault,

@@ -156,6 +156,30 @@ func TestBrokenViewFailsInserts(t *testing.T) {
 	}
 }
 
+func TestReadersBreakSilently(t *testing.T) {
+	const given = `CREATE TABLE t (id UInt64, a UInt8) ENGINE = MergeTree ORDER BY id; INSERT INTO t VALUES (1, 7);`
+	const dictionary = "CREATE DICTIONARY r (id UInt64, a UInt8) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 't')) LAYOUT(FLAT()) LIFETIME(0); SELECT * FROM r;"
+	const merge = "CREATE TABLE r AS t ENGINE = Merge(currentDatabase(), '^t$');"
+	const rename, widen = "ALTER TABLE t RENAME COLUMN a TO b; INSERT INTO t VALUES (2, 1);", "ALTER TABLE t MODIFY COLUMN a UInt32; INSERT INTO t VALUES (2, 256);"
+	for _, c := range []struct{ reader, change, sum string }{
+		{dictionary, rename, "7"}, {dictionary, widen + "SYSTEM RELOAD DICTIONARY r;", "7"},
+		{merge, rename, "0"}, {merge, widen, "7"}, {merge, "RENAME TABLE t TO u", "0"},
+	} {
+		s := newSandbox(t)
+		s.run(given + c.reader + c.change)
+		if got := s.value("SELECT sum(a) FROM r"); got != c.sum || !fires("breaks-view", given+c.reader, c.change) {
+			t.Errorf("%s after %s: got the sum %s, want %s and a finding", c.reader, c.change, got, c.sum)
+		}
+	}
+	s := newSandbox(t)
+	s.run(given + dictionary + rename)
+	for sql, code := range map[string]int{"SYSTEM RELOAD DICTIONARY r": 47, "DROP TABLE t": 630, "RENAME TABLE t TO u": 630, "DETACH TABLE t PERMANENTLY": 630} {
+		if got := s.node.Refusal(t, sql, s.params...); got.Code != code || code == 630 && !fires("server-refuses", given+dictionary, sql) {
+			t.Errorf("%s: got %s, want code %d and a finding", sql, got.Message, code)
+		}
+	}
+}
+
 func TestViewMissesInsertsAfterItsSourceIsSwapped(t *testing.T) {
 	const swap = "CREATE TABLE next AS events; RENAME TABLE events TO old, next TO events;"
 	s := newSandbox(t)

@@ -47,6 +47,16 @@ func TestSharedKeeperPathIsRefused(t *testing.T) {
 	}
 }
 
+func TestCloneOnClusterCopiesNothing(t *testing.T) {
+	s := newShop(t)
+	s.run(s.own(emptyClone.Bad))
+	if got := s.value(s.own("SELECT count() FROM clusterAllReplicas(main, shop.backup)")); got != "0" {
+		t.Errorf("the clones have %s rows", got)
+	}
+	s.run(s.own("DROP TABLE shop.backup ON CLUSTER main SYNC;" + advised(t, "empty-clone", clusteredTable, emptyClone.Bad)))
+	s.await("the rows on both replicas", s.own("SELECT count() FROM clusterAllReplicas(main, shop.backup)"), "20")
+}
+
 func TestDroppedTableKeepsItsKeeperPath(t *testing.T) {
 	s := newShop(t)
 	s.run(s.own("DROP TABLE shop.events ON CLUSTER main SETTINGS database_atomic_wait_for_drop_and_detach_synchronously = 0"))

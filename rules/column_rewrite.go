@@ -36,6 +36,9 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	if c.Conversion.From == nil {
 		f.Message = fmt.Sprintf("the old type of %s is unknown; unless it is only restated, %s", name, f.Message)
 	}
+	if dropsDigits(c.Conversion) {
+		f.Message += "; the stored times lose their last digits"
+	}
 	if obstacle := swapObstacle(p, c); obstacle != "" {
 		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; size it with `ddlgate plan`, and run it at a quiet time"}}
 		return f

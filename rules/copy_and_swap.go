@@ -24,7 +24,7 @@ take those rows a second time, nor an engine in which the last insert wins. Paus
 	Good:  "EXCHANGE TABLES events AND next;\nINSERT INTO events SELECT * FROM next;",
 	check: func(p *pass) {
 		for _, swap := range p.Swaps() {
-			if !p.New(swap.Original) && !fedMeanwhile(p, swap) && !caughtUp(p, swap) {
+			if !p.New(swap.Original) && !fedMeanwhile(p, swap) && !retires(p, swap) && !caughtUp(p, swap) {
 				p.report(judgeSwap(p, swap))
 				return
 			}
@@ -40,6 +40,12 @@ func fedMeanwhile(p *pass, swap estimator.Swap) bool {
 	return feeds(swap.Original.Name) || slices.ContainsFunc(p.Before.Writers(swap.Original.Name), func(writer *schema.Table) bool {
 		return writer.Fed() && feeds(writer.Sources[0]) && len(p.Before.Writers(swap.Original.Name)) == 1
 	})
+}
+
+// retires reports whether the copy is itself put aside for a newer one, under a name that is free again.
+func retires(p *pass, swap estimator.Swap) bool {
+	next := p.endOf(p.script.Steps).Table(swap.Copy.Former)
+	return p.Before.Table(swap.Original.Name) == nil && next != nil && next.CopiedFrom(swap.Copy)
 }
 
 func caughtUp(p *pass, swap estimator.Swap) bool {

@@ -47,7 +47,6 @@ func checkCreateIgnored(p *pass) {
 
 // difference says how a stated table differs from one that exists, but for the columns and commands in altered.
 func difference(stated, t *schema.Table, altered map[string]bool) string {
-	sameKey := func(a, b *parser.Expr) bool { return slices.EqualFunc(a.Members(), b.Members(), sameExpr) }
 	keys := stated.KeysKnown && t.KeysKnown && stated.MergeTree() && t.MergeTree()
 	switch {
 	case stated.Kind != t.Kind:
@@ -77,6 +76,8 @@ func difference(stated, t *schema.Table, altered map[string]bool) string {
 	}
 	return ""
 }
+
+func sameKey(a, b *parser.Expr) bool { return slices.EqualFunc(a.Members(), b.Members(), sameExpr) }
 
 // sameExpr allows for the server, which gives some functions another spelling.
 func sameExpr(a, b *parser.Expr) bool {
@@ -122,6 +123,8 @@ func alterInstead(p *pass, stated *schema.Table) Advice {
 	switch stated.Kind {
 	case schema.View:
 		return Advice{Text: "use CREATE OR REPLACE VIEW"}
+	case schema.Dictionary:
+		return Advice{Text: "use CREATE OR REPLACE DICTIONARY"}
 	case schema.MaterializedView:
 		return Advice{Text: "change the view with ALTER TABLE ... MODIFY QUERY"}
 	}

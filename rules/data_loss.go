@@ -24,7 +24,7 @@ without APPEND replaces all rows of its target, again and again. An Alias stands
 not known may hold data.
 
 Where the loss is meant, say so in an ignore comment; Atlas's ` + "`-- atlas:nolint destructive`" + ` counts too. It is a note for the old
-table after a swap. This is quiet for Distributed tables, for views that keep no rows of their own, for tables and columns that
+table after a swap, unless an earlier statement is seen to copy it whole. This is quiet for Distributed tables, for views that keep no rows of their own, for tables and columns that
 the same file added, for a MATERIALIZED column whose sources stay, and for a rollback that drops only what its migration added.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events DROP PARTITION 202401;",
@@ -168,80 +168,6 @@ func freeze(t target, table *schema.Table) Advice {
 		return Advice{Text: "back it up first"}
 	}
 	return Advice{"keep a copy first; hard links under shadow/ cost no time", t.alter("FREEZE WITH NAME 'before_drop'")}
-}
-
-func lossOfTable(p *pass, name parser.Name) {
-	table := p.Before.Table(name)
-	// A server's schema is whole, so a table that it lacks does not exist.
-	if table != nil && p.Session.Empty(table) || p.config.Live && (table == nil || !table.Defined) {
-		return
-	}
-	span := p.Statement.TargetSpan
-	switch {
-	case p.StartsReplacing() && name != p.Target:
-		p.reportLoss(span, fmt.Sprintf("all rows of %s, which each refresh replaces", name),
-			Advice{Text: "give the view a table of its own; or put APPEND after its schedule, to add each result to the rows instead"})
-	case p.Statement.Kind == parser.Truncate:
-		p.reportLoss(span, "all rows of "+name.String(), p.keepCopy(name))
-	case table != nil && p.undoes(table, ""), (table == nil || !table.Defined) && p.remadeAsView(name):
-	case p.scratch(name, table):
-	case table != nil && p.swappedOut(table):
-		p.report(Finding{
-			Span: span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap", name),
-			Advice: []Advice{{Text: "first see that its copy has all its rows"}},
-		})
-	default:
-		p.reportLoss(span, "all rows of "+name.String(), p.keepCopy(name))
-	}
-}
-
-// remadeAsView reports whether the file goes on to give the name to something that keeps no rows, as it then did before.
-func (p *pass) remadeAsView(name parser.Name) bool {
-	t := p.endOf(p.script.Steps).Table(name)
-	return t != nil && t.Defined && !t.MayStoreData() && p.Statement.Guard.Present
-}
-
-// swappedOut reports whether a copy of the table has the name that it had, or takes its name later in the file.
-func (p *pass) swappedOut(t *schema.Table) bool {
-	return slices.ContainsFunc([]*schema.Table{p.Before.Table(t.Former), p.endOf(p.script.Steps).Table(t.Name)}, func(heir *schema.Table) bool {
-		return heir != nil && heir.CopiedFrom(t)
-	})
-}
-
-// scratch reports whether the file makes a table only to work in: it copies rows there from tables that stay, and drops it again.
-// A DROP IF EXISTS before that only clears up after an attempt that failed.
-func (p *pass) scratch(name parser.Name, t *schema.Table) bool {
-	end := p.endOf(p.script.Steps)
-	if last := end.Dropped(name); t == nil || !t.Defined {
-		return p.Statement.Guard.Present && last != nil && last.Defined && !p.config.Live
-	}
-	if t.Former.Table != "" || t.Created == nil || !p.inThisFile(t.Created) || t.Created.Query != nil || len(p.Before.Writers(name)) > 0 {
-		return false
-	}
-	for step := range p.earlier(t) {
-		sources := step.Sources()
-		stays := func(source *schema.Table) bool {
-			return end.Table(source.Name) != nil && !slices.ContainsFunc(p.script.Steps, func(s *estimator.Step) bool {
-				return s.Table.ID == source.ID && slices.ContainsFunc(s.Effect.Changes, removesRows)
-			})
-		}
-		if step.Statement.Kind != parser.Insert || len(sources) == 0 || slices.ContainsFunc(sources, func(source *schema.Table) bool { return !stays(source) }) {
-			return false
-		}
-	}
-	return p.byTable[t.ID][0] < p.index
-}
-
-func (p *pass) inThisFile(st *parser.Statement) bool {
-	all := p.File.Statements
-	at := sort.Search(len(all), func(i int) bool { return all[i].Span.Start >= st.Span.Start })
-	// The branches of a template may start at one place.
-	for ; at < len(all) && all[at].Span.Start == st.Span.Start; at++ {
-		if all[at] == st {
-			return true
-		}
-	}
-	return false
 }
 
 func lossOfPartition(p *pass, cmd *parser.Command) {

@@ -14,13 +14,15 @@ var lossyConversion = &Rule{
 it, and the column cannot be read. Nullable to plain, and a removed enum member, are the same kind of risk; from 25.9, a DEFAULT in the
 command replaces the NULLs. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
-to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change.`,
+to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change.
+
+A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY COLUMN status UInt16;",
 	Good:  "ALTER TABLE events ADD COLUMN status_code UInt16 DEFAULT toUInt16OrZero(status);",
 	check: func(p *pass) {
 		for c := range p.changes(estimator.ConvertColumn) {
-			if conversion := c.Conversion; conversion.Loss != "" && !p.Empty() && !defaultsNulls(p, c) {
+			if conversion := c.Conversion; conversion.Loss != "" && !p.Empty() && !defaultsNulls(p, c) && !dropsDigits(conversion) {
 				p.report(Finding{
 					Span:    c.Command.Span,
 					Message: fmt.Sprintf("in converting %s from %.60s to %.60s, %s", c.Columns[0], conversion.From, conversion.To, conversion.Loss),
@@ -29,6 +31,12 @@ to keep every value counts. ` + "`plan`" + ` counts the values that would fail o
 			}
 		}
 	},
+}
+
+// dropsDigits reports whether all that a time loses is the end of its fraction of a second.
+func dropsDigits(c estimator.Conversion) bool {
+	to, _ := c.To.Plain()
+	return c.Rounds() && to.Name == "DateTime64"
 }
 
 // defaultsNulls reports whether only NULLs would be lost, and the command says what takes their place.

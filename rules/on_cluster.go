@@ -16,7 +16,8 @@ statement fails on the hosts that lack the table.
 
 The config key ` + "`on-cluster`" + ` sets the policy. ` + "`consistent`" + `, the default, wants the clause exactly on the tables that were
 created with it, and on the replicated tables that a live cluster has on several shards; ` + "`require` and `forbid`" + ` apply to
-all DDL. This is quiet in a Replicated database, which needs no clause.`,
+all DDL. This is quiet in a Replicated database, which needs no clause. A replicated table that was created without it is taken
+to have been made on each host; ` + "`plan`" + ` sees whether it was.`,
 	Given: clusteredTable,
 	Bad:   "ALTER TABLE shop.events ADD COLUMN city String;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;",
@@ -61,11 +62,11 @@ func checkOnCluster(p *pass) {
 		p.reportCluster("the config requires ON CLUSTER", clause)
 	case policy != Require && (created == nil || created.Cluster == "") && p.Facts != nil && p.Facts.Unreached != "":
 		p.reportCluster(fmt.Sprintf("other shards have %s too, but this reaches only one", p.Target), " ON CLUSTER "+parser.QuoteString(p.Facts.Unreached))
-	case policy == Require || created == nil || created.Partial && created.Cluster == "" || created.Temporary:
+	case policy == Require || created == nil || created.Partial && created.Cluster == "" || created.Temporary || st.Alternative:
 	case created.Cluster != "" && st.Cluster == "":
 		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), clusterClause(created))
-	// Creating a table on the other hosts, or dropping it where it exists, fails nowhere.
-	case created.Cluster == "" && st.Cluster != "" && !st.Guard.Present && st.Definition == nil && !p.ranOnCluster():
+	// Creating a table on the other hosts, or dropping it where it exists, fails nowhere. A replicated table was made on each host in turn.
+	case created.Cluster == "" && st.Cluster != "" && !st.Guard.Present && st.Definition == nil && !p.Table.Replicated() && !p.ranOnCluster():
 		p.reportCluster(fmt.Sprintf("%s was created without ON CLUSTER, so the other hosts may not have it", p.Target), "")
 	}
 }

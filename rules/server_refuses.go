@@ -36,6 +36,7 @@ CREATE TABLE shop.events (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;`,
 // reviews has a check for each kind of refusal. Each is quiet on what is not fully known.
 var reviews = []func(*review){
 	checkObjects,
+	checkDictionaries,
 	checkReplicatedDatabase,
 	checkEngine,
 	checkDefinition,

@@ -71,6 +71,40 @@ func checkObjects(r *review) {
 	}
 }
 
+// guardsDependents reports whether the server looks for dictionaries on the tables that the statement removes.
+func (p *pass) guardsDependents() bool {
+	st, setting := p.Statement, p.Setting(names.CheckDependencies)
+	return setting != "0" && setting != "false" &&
+		(st.Kind == parser.DropTable || st.Kind == parser.RenameTable || st.Kind == parser.Detach && p.lastWord(st.Span, "PERMANENTLY").End > 0)
+}
+
+// checkDictionaries finds one that loads from a table which loses its name, even if another table takes that at once.
+func checkDictionaries(r *review) {
+	st := r.Statement
+	if !r.guardsDependents() || st.Rollback || r.asked() && r.host.Settings[names.CheckDependencies] != "1" {
+		return
+	}
+	gone := append([]parser.Name{st.Target}, st.Others...)
+	for _, pair := range st.Renames {
+		gone = append(gone, pair.From)
+	}
+	for _, name := range gone {
+		for _, t := range r.Before.Readers(r.Session.Resolve(name)) {
+			if t.Kind != schema.Dictionary || t.Remote || t.Detached || r.After.Dropped(t.Name) != nil || !exists(r.Before.Table(r.Session.Resolve(name))) {
+				continue
+			}
+			o := objection{
+				span: r.wordSpan(name.Table), code: codeHasDependents, why: fmt.Sprintf("the dictionary %s loads from %s", t.Name, r.Session.Resolve(name)),
+				advice: Advice{Text: "drop or change the dictionary first; to put another table in this one's place, use EXCHANGE TABLES"},
+			}
+			if !r.asked() {
+				o.unless = "the profile turns " + names.CheckDependencies + " off"
+			}
+			r.object(o)
+		}
+	}
+}
+
 // makesAnew is false where IF NOT EXISTS may turn the statement into nothing.
 func (r *review) makesAnew() bool {
 	return !r.Statement.Guard.Present || r.table.ID == 0
@@ -182,6 +216,9 @@ func alterKind(cmd *parser.Command) string {
 }
 
 func checkCreateInDatabase(r *review, d *parser.Definition) {
+	if d.Clone {
+		r.refuse(r.Statement.TargetSpan, codeDisabled, "a Replicated database takes no CLONE AS", "create the table with AS, and fill it with INSERT ... SELECT")
+	}
 	if !strings.HasPrefix(d.Engine.Name, "Replicated") {
 		return
 	}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"sort"
 
@@ -59,7 +60,7 @@ func checkGap(p *pass, view *schema.Table) {
 		Message: fmt.Sprintf("the inserts into %s between this and %s never reach the target of %s", view.Sources[0], p.where(again), view.Name),
 		Advice:  []Advice{{Text: "pause the inserts until the view is back, and say so above it: -- ddlgate:ignore view-gap inserts are paused"}},
 	}
-	for step := range p.later(p.storage(view.Name)) {
+	for step := range p.later(cmp.Or(again.After.Table(again.After.Storage(again.Target)), unknownTable)) {
 		if step.File == again.File && step.Statement.Kind == parser.Insert && step.Statement.Span.Start > again.Statement.Span.Start {
 			f.Severity, f.Message = Note, f.Message+", unless "+p.where(step)+" makes up for them"
 			break

@@ -60,10 +60,15 @@ func (s *Schema) define(st *parser.Statement, session Session) *Table {
 		t.KeysKnown = t.KeysKnown && t.PartitionBy != nil && t.OrderBy != nil
 		t.TTLKnown = t.TTL != nil
 	}
-	if t.Kind != Ordinary {
+	switch {
+	case t.Kind == Dictionary:
+		t.loadFrom(st.SQL)
+	case t.Kind != Ordinary:
 		t.Target, t.Refresh, t.Append = session.Resolve(d.To), d.Refresh, d.Append
 		t.setQuery(st.Query, session)
-	} else if d.Engine.Name != "" {
+	case d.Engine.Name == "Merge":
+		t.merged = readMerge(d.Engine.Args, session)
+	case d.Engine.Name != "":
 		t.Target = session.Resolve(tableBehind(d.Engine))
 	}
 	if st.Kind != parser.Attach && !d.Clone && (st.Query == nil || d.Empty) {
@@ -84,7 +89,7 @@ func (s *Schema) copyOf(name parser.Name, d *parser.Definition) *Table {
 	if d.Engine.Name == "" {
 		return &t
 	}
-	t.Target, t.settings = parser.Name{}, nil
+	t.Target, t.settings, t.merged = parser.Name{}, nil, nil
 	if t.Engine = d.Engine; d.OrderBy != nil || d.PrimaryKey != nil || !t.MayHaveParts() {
 		t.PartitionBy, t.OrderBy, t.PrimaryKey, t.SampleBy, t.TTL = nil, nil, nil, nil, nil
 		// Newer releases copy the clauses that are not restated, and older ones do not.

@@ -24,6 +24,8 @@ type Schema struct {
 	log []*slot
 	// users maps a bare table name to the slots that have at some time pointed to it.
 	users map[string][]*slot
+	// mergers lists the slots that have at some time held a Merge table.
+	mergers []*slot
 	// replicas lists the slots that have at some time held a replicated table, by its Keeper path.
 	replicas map[string][]*slot
 	// engines has a slot for each database, whose table holds only its engine.
@@ -117,6 +119,9 @@ func (s *Schema) put(t *Table) {
 	in := s.slot(t.Name)
 	if old := in.at(len(s.log)).table; t.Replicated() && (old == nil || !old.Replicated() || old.KeeperPath != t.KeeperPath) {
 		s.replicas[t.KeeperPath] = append(s.replicas[t.KeeperPath], in)
+	}
+	if t.merged != nil && !slices.Contains(s.mergers, in) {
+		s.mergers = append(s.mergers, in)
 	}
 	s.record(in, state{table: t})
 	for _, other := range append([]parser.Name{t.Target}, t.Sources...) {
@@ -230,7 +235,7 @@ func (v Snapshot) living(tables []*Table, slots []*slot) []*Table {
 	return tables
 }
 
-// Readers returns the views that select from the name.
+// Readers returns the views and dictionaries that select from the name.
 func (v Snapshot) Readers(name parser.Name) []*Table {
 	return slices.DeleteFunc(v.living(nil, v.schema.users[name.Table]), func(t *Table) bool {
 		return !slices.ContainsFunc(t.Sources, func(source parser.Name) bool { return SameName(source, name) })

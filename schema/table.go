@@ -50,9 +50,11 @@ type Table struct {
 
 	// Target is the table behind a Distributed, Buffer or Alias table, or the one that a materialized view writes to.
 	Target parser.Name
-	// Query is a view's SELECT, and Sources the tables that it reads.
+	// Query is a view's SELECT, or the one that loads a dictionary, and Sources the tables that it reads.
 	Query   *parser.Query
 	Sources []parser.Name
+	// Remote marks a dictionary whose source may be on another server.
+	Remote bool
 
 	// Refresh marks a view that runs on a schedule. It replaces its target's rows, unless Append.
 	Refresh, Append bool
@@ -66,6 +68,7 @@ type Table struct {
 	Detached bool
 
 	settings []parser.Setting
+	merged   *mergePattern
 	// removedTTL is keyed by column, and by "" for the table's own.
 	removedTTL map[string][]parser.TTLRule
 	// emptyIn is the session that created the table, until something fills it.

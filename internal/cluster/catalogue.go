@@ -27,8 +27,8 @@ type Definition struct {
 type Wanted struct {
 	// Names holds tables, and databases that are wanted whole.
 	Names []parser.Name
-	// Mentions adds the views, Distributed and replicated tables whose definition
-	// holds one of these texts, in the databases of Names.
+	// Mentions adds the views, dictionaries, Distributed and replicated tables whose definition holds one
+	// of these texts, in the databases of Names. It adds every Merge table there, since those name no table.
 	Mentions []string
 }
 
@@ -77,11 +77,11 @@ func (c *Client) Definitions(ctx context.Context, wanted Wanted) ([]Definition, 
 		for i, text := range wanted.Mentions {
 			terms[i] = "position(create_table_query, " + parser.QuoteString(text) + ") > 0"
 		}
-		engines := "engine IN ('MaterializedView', 'View', 'Distributed')"
+		engines := "engine IN ('MaterializedView', 'View', 'Dictionary', 'Distributed')"
 		if slices.ContainsFunc(wanted.Mentions, func(text string) bool { return strings.HasPrefix(text, "/") }) {
 			engines = "(" + engines + " OR engine LIKE 'Replicated%')"
 		}
-		sql += " UNION ALL " + from + among("database", databases) + " AND " + engines + " AND " + unlessLong("("+strings.Join(terms, " OR ")+")")
+		sql += " UNION ALL " + from + among("database", databases) + " AND (engine = 'Merge' OR " + engines + " AND " + unlessLong("("+strings.Join(terms, " OR ")+")") + ")"
 	}
 	rows, err := c.Query(ctx, sql)
 	if err != nil {

@@ -152,3 +152,14 @@ CREATE TABLE log (id UInt64) ENGINE = Log; CREATE VIEW v AS SELECT * FROM t`,
 INSERT INTO next SELECT v.* FROM v JOIN t USING id; EXCHANGE TABLES t AND next; DROP TABLE next; ALTER TABLE t DELETE WHERE s = ''; DROP TABLE log`,
 	).withJournal().applyExits(Approved)
 }
+
+func TestServersDictionariesAndMergeTablesAreRead(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t_1 (id UInt64, a String, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE DICTIONARY d (id UInt64, a String) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 't_1')) LAYOUT(FLAT()) LIFETIME(0);
+CREATE TABLE m (id UInt64, b UInt8) ENGINE = Merge(currentDatabase(), '^t_\\d+$')`)
+	p.plan("ALTER TABLE t_1 RENAME COLUMN a TO name").finds("breaks-view", rules.Warning, "the dictionary", "reads a")
+	p.plan("ALTER TABLE t_1 DROP COLUMN b").finds("breaks-view", rules.Warning, "the Merge table", "reads b")
+	p.plan("ALTER TABLE t_1 DROP COLUMN c").finds("breaks-view", rules.Off)
+	p.plan("RENAME TABLE t_1 TO t_2").finds("server-refuses", rules.Error, "code 630")
+}

@@ -147,3 +147,53 @@ ALTER TABLE t MODIFY COLUMN n UInt64; -- want warning "the view mv"
 ALTER TABLE t MODIFY COLUMN m UInt64; -- want warning "still gives it as UInt32"
 -- file
 DROP TABLE t; -- want warning "the view plain still reads t"
+-- history
+CREATE TABLE t (id UInt64, a String, b UInt32, c UInt8, e UInt8, unused UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE DICTIONARY d (id UInt64, a String DEFAULT '', twice UInt32 EXPRESSION b * 2, e UInt8)
+PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 't' WHERE 'c = 1')) LAYOUT(FLAT()) LIFETIME(0);
+CREATE TABLE u (id UInt64, a String) ENGINE = MergeTree ORDER BY id;
+CREATE DICTIONARY far (id UInt64, a String) PRIMARY KEY id SOURCE(CLICKHOUSE(host 'other' query 'SELECT id, a FROM u')) LAYOUT(FLAT()) LIFETIME(0);
+CREATE TABLE v AS u;
+CREATE DICTIONARY alien (id UInt64, a String) PRIMARY KEY id SOURCE(MYSQL(TABLE 'v')) LAYOUT(FLAT()) LIFETIME(0);
+-- file
+ALTER TABLE t DROP COLUMN unused;
+ALTER TABLE t RENAME COLUMN a TO name; -- want warning "the dictionary d reads a.*keep its old rows"
+ALTER TABLE t DROP COLUMN b; -- want warning "the dictionary d reads b"
+ALTER TABLE t DROP COLUMN c; -- want warning "the dictionary d reads c"
+ALTER TABLE t MODIFY COLUMN e UInt32; -- want warning "the dictionary d still gives it as UInt8"
+ALTER TABLE u DROP COLUMN a; -- want warning "the dictionary far may read a"
+ALTER TABLE v DROP COLUMN a;
+-- file
+DROP TABLE u; -- want warning "the dictionary far still reads u"
+DROP TABLE t SETTINGS check_table_dependencies = 0; -- want warning "the dictionary d still reads t"
+-- history
+CREATE TABLE t (id UInt64, a String) ENGINE = MergeTree ORDER BY id;
+CREATE DICTIONARY d (id UInt64, a String) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE t)) LAYOUT(FLAT()) LIFETIME(0);
+-- file
+ALTER TABLE t RENAME COLUMN a TO b;
+CREATE OR REPLACE DICTIONARY d (id UInt64, b String) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE t)) LAYOUT(FLAT()) LIFETIME(0);
+-- file
+CREATE TABLE next (id UInt64) ENGINE = MergeTree ORDER BY id;
+EXCHANGE TABLES t AND next; -- want warning "the dictionary d reads b"
+-- history
+CREATE TABLE log_1 (id UInt64, a String, b UInt8, c UInt8, d UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE log_2 AS log_1;
+CREATE TABLE log_3 AS log_1;
+CREATE TABLE other AS log_1;
+CREATE TABLE logs AS log_1 ENGINE = Merge(currentDatabase(), '^log_');
+-- file
+ALTER TABLE other DROP COLUMN a;
+ALTER TABLE log_1 RENAME COLUMN a TO name; -- want warning "the Merge table logs reads a.*defaults"
+ALTER TABLE log_1 MODIFY COLUMN b UInt32; -- want warning "ALTER TABLE logs MODIFY COLUMN b UInt32;"
+ALTER TABLE log_1 DROP COLUMN c, MODIFY COLUMN d UInt16;
+ALTER TABLE logs DROP COLUMN c, MODIFY COLUMN d UInt16;
+RENAME TABLE log_2 TO log_old;
+RENAME TABLE log_old TO archive; -- want warning "the Merge table logs, which will silently lack its rows"
+DROP TABLE log_3;
+-- history
+CREATE TABLE log_1 (id UInt64, a String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE logs ENGINE = Merge(REGEXP('.'), '^log_');
+-- file
+ALTER TABLE log_1 ADD COLUMN late UInt8;
+ALTER TABLE log_1 DROP COLUMN late;
+ALTER TABLE log_1 DROP COLUMN a; -- want warning "the Merge table logs reads a"

@@ -24,3 +24,7 @@ ALTER TABLE t MODIFY COLUMN cents UInt64; -- want warning "since another column"
 ALTER TABLE t MODIFY COLUMN v UInt64; -- want warning "since a key or the engine"
 ALTER TABLE t MODIFY COLUMN s LowCardinality(String); -- want warning "since an index"
 ALTER TABLE unknown MODIFY COLUMN a UInt8; -- want warning "only if no TTL"
+-- history
+CREATE TABLE t (id UInt64, a DateTime64(9)) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t MODIFY COLUMN a DateTime64(6); -- want warning "lose their last digits"

@@ -36,3 +36,21 @@ INSERT INTO t SELECT * FROM f WHERE id >= 100;
 CREATE TABLE next (id UInt64) ENGINE = MergeTree ORDER BY id;
 INSERT INTO next SELECT * FROM unknown;
 EXCHANGE TABLES unknown AND next; -- want warning "reach unknown"
+-- history
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+-- file
+RENAME TABLE t TO backup;
+CREATE TABLE t AS backup;
+INSERT INTO t SELECT * FROM backup;
+DROP TABLE backup;
+-- file
+-- The name of the first backup is used again.
+CREATE TABLE next AS t;
+INSERT INTO next SELECT * FROM t;
+RENAME TABLE t TO backup;
+RENAME TABLE next TO t; -- want warning "reach t"
+-- file
+CREATE TABLE next AS t;
+INSERT INTO next SELECT * FROM t;
+DROP TABLE t;
+RENAME TABLE next TO t; -- want warning "reach t"

@@ -77,5 +77,50 @@ ALTER TABLE t DROP COLUMN twice;
 -- file
 CREATE TABLE next AS t;
 ALTER TABLE next ATTACH PARTITION tuple() FROM t;
-DROP TABLE t; -- want note "the old table of a swap"
+DROP TABLE t;
 RENAME TABLE next TO t;
+-- history
+CREATE TABLE t (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE source AS t;
+-- file
+CREATE TABLE a AS t;
+INSERT INTO a SELECT * FROM t;
+EXCHANGE TABLES t AND a;
+DROP TABLE a;
+CREATE TABLE b AS t;
+INSERT INTO b SELECT * FROM t WHERE id > 1;
+EXCHANGE TABLES t AND b;
+DROP TABLE b; -- want note "may not copy all of it"
+CREATE TABLE c AS t;
+INSERT INTO c (id) SELECT id FROM t;
+EXCHANGE TABLES t AND c;
+DROP TABLE c; -- want note "may not copy all of it"
+CREATE TABLE d AS t ENGINE = ReplacingMergeTree ORDER BY s;
+INSERT INTO d SELECT * FROM t;
+EXCHANGE TABLES t AND d;
+DROP TABLE d; -- want note "merges rows in another way"
+CREATE TABLE e (id UInt8, s String) ENGINE = MergeTree ORDER BY id;
+INSERT INTO e SELECT * FROM t;
+EXCHANGE TABLES t AND e;
+DROP TABLE e; -- want note "a narrower type for id"
+CREATE TABLE f AS t;
+INSERT INTO f SELECT * FROM t;
+INSERT INTO t VALUES (1, 'late');
+EXCHANGE TABLES t AND f;
+DROP TABLE f; -- want note "changes it after it was copied"
+CREATE TABLE g ON CLUSTER main AS t;
+INSERT INTO g SELECT * FROM t;
+EXCHANGE TABLES t AND g ON CLUSTER main;
+DROP TABLE g ON CLUSTER main; -- want warning "on every shard, but it was copied on only one"
+CREATE TABLE h AS t;
+INSERT INTO h SELECT * FROM source;
+EXCHANGE TABLES t AND h;
+DROP TABLE h; -- want warning "the rows that t had before its swap"
+-- file
+CREATE TABLE IF NOT EXISTS work AS source;
+TRUNCATE TABLE work;
+INSERT INTO work SELECT * FROM source;
+DROP TABLE work;
+DROP TABLE IF EXISTS old_view;
+-- file
+CREATE MATERIALIZED VIEW old_view TO t AS SELECT * FROM source;

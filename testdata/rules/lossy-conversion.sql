@@ -18,3 +18,9 @@ ALTER TABLE unknown MODIFY COLUMN n UInt8;
 CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
 -- file
 ALTER TABLE t MODIFY COLUMN e Enum8('a' = 1, 'z' = 2);
+-- history
+CREATE TABLE t (id UInt64, a DateTime64(9), b Nullable(DateTime64(9)), c DateTime64(3)) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t MODIFY COLUMN a DateTime64(6);
+ALTER TABLE t MODIFY COLUMN b DateTime64(6); -- want warning "a NULL"
+ALTER TABLE t MODIFY COLUMN c DateTime64(9); -- want warning "out of the new range"

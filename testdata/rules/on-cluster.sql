@@ -25,3 +25,11 @@ CREATE TABLE a ${ON_CLUSTER} (x UInt8) ENGINE = Memory;
 CREATE TABLE b ON CLUSTER main (x UInt8) ENGINE = Memory ${EXTRA};
 ALTER TABLE a ADD COLUMN y UInt8; -- want warning "ALTER TABLE a ..ON_CLUSTER. ADD"
 ALTER TABLE b ADD COLUMN y UInt8; -- want warning "ON CLUSTER 'main'"
+-- history
+CREATE TABLE r (id UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}/r', '{replica}') ORDER BY id;
+ALTER TABLE r ON CLUSTER main ADD COLUMN b UInt8;
+{{if .Cluster}}
+CREATE TABLE a ON CLUSTER main (x UInt8) ENGINE = Memory;
+{{else}}
+CREATE TABLE a (x UInt8) ENGINE = Memory;
+{{end}}

@@ -34,3 +34,13 @@ ALTER TABLE open REMOVE TTL;
 CREATE TABLE typed (id ${ID_TYPE} CODEC(${CODEC}), ${COLUMN} String) ENGINE = ${PREFIX}MergeTree ORDER BY id;
 ALTER TABLE typed DROP COLUMN name;
 ALTER TABLE typed ADD COLUMN b UInt8 DEFAULT our_own_function(id);
+-- history
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE next AS t;
+CREATE DICTIONARY d (id UInt64) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 't')) LAYOUT(FLAT()) LIFETIME(0);
+EXCHANGE TABLES t AND next;
+RENAME TABLE t TO old, next TO t; -- want warning "code 630: the dictionary d loads from t"
+DROP TABLE d, t;
+CREATE DATABASE auto ENGINE = Replicated('/auto', '{shard}', '{replica}');
+CREATE TABLE auto.a (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;
+CREATE TABLE auto.b CLONE AS auto.a; -- want error "code 344.*CLONE AS"

@@ -22,3 +22,13 @@ CREATE MATERIALIZED VIEW reader TO t AS SELECT k FROM queue;
 DROP VIEW mv2;
 DROP VIEW IF EXISTS unknown_mv;
 CREATE MATERIALIZED VIEW unknown_mv TO totals AS SELECT k FROM t;
+-- history
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE target AS t;
+CREATE MATERIALIZED VIEW v TO target AS SELECT id FROM t;
+-- file
+CREATE TABLE next AS t;
+DROP VIEW v; -- want note "makes up for them"
+EXCHANGE TABLES target AND next;
+CREATE MATERIALIZED VIEW v TO target AS SELECT id FROM t;
+INSERT INTO target SELECT id FROM t WHERE id NOT IN target;

@@ -1,0 +1,151 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file tells, for data-loss, a table whose rows are lost from an old or a working copy.
+
+func lossOfTable(p *pass, name parser.Name) {
+	table := p.Before.Table(name)
+	// A server's schema is whole, so a table that it lacks does not exist.
+	if table != nil && p.Session.Empty(table) || p.config.Live && (table == nil || !table.Defined) {
+		return
+	}
+	span := p.Statement.TargetSpan
+	switch {
+	case p.StartsReplacing() && name != p.Target:
+		p.reportLoss(span, fmt.Sprintf("all rows of %s, which each refresh replaces", name),
+			Advice{Text: "give the view a table of its own; or put APPEND after its schedule, to add each result to the rows instead"})
+	case p.Statement.Kind == parser.Truncate:
+		p.reportLoss(span, "all rows of "+name.String(), p.keepCopy(name))
+	case table != nil && p.undoes(table, ""), (table == nil || !table.Defined) && p.remadeAsView(name):
+	case p.scratch(name, table):
+	case table != nil && p.heir(table) != nil:
+		switch doubt := p.doubtCopy(table, p.heir(table)); doubt {
+		case "":
+		case oneShard:
+			p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first run the copy on each"})
+		default:
+			p.report(Finding{
+				Span: span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, doubt),
+				Advice: []Advice{{Text: "first see that its copy has all that is to stay"}},
+			})
+		}
+	case table != nil && p.Before.Table(table.Former) != nil:
+		p.reportLoss(span, fmt.Sprintf("the rows that %s had before its swap; the table in its place is no copy of them", table.Former), p.keepCopy(name))
+	default:
+		p.reportLoss(span, "all rows of "+name.String(), p.keepCopy(name))
+	}
+}
+
+// remadeAsView reports whether the run goes on to give the name to something that keeps no rows, as it then did before.
+func (p *pass) remadeAsView(name parser.Name) bool {
+	t := cmp.Or(p.endOf(p.script.Steps).Table(name), p.endOf(p.steps).Table(name))
+	return t != nil && t.Defined && !t.MayStoreData() && p.Statement.Guard.Present
+}
+
+// heir returns a copy of the table that has the name which it had, or takes its name later in the file.
+func (p *pass) heir(t *schema.Table) *schema.Table {
+	for _, heir := range []*schema.Table{p.Before.Table(t.Former), p.endOf(p.script.Steps).Table(t.Name)} {
+		if heir != nil && heir.CopiedFrom(t) {
+			return heir
+		}
+	}
+	return nil
+}
+
+const oneShard = "it was copied on only one"
+
+// doubtCopy says why the heir may lack some of the table's data. It is empty where an earlier step has copied it all.
+// The rows that arrive after that are left to copy-and-swap.
+func (p *pass) doubtCopy(t, heir *schema.Table) string {
+	doubt := "its copy was not checked"
+	for _, i := range slices.Sorted(slices.Values(slices.Concat(p.byTable[t.ID], p.byTable[heir.ID]))) {
+		switch step := p.steps[i]; {
+		case i >= p.index || aside(step):
+		case step.Table.ID == heir.ID && slices.ContainsFunc(step.Sources(), func(source *schema.Table) bool { return source.ID == t.ID }):
+			if doubt != "" {
+				doubt = p.doubtStep(step, step.Sources()[0])
+			}
+		case step.Table.ID == heir.ID && slices.ContainsFunc(step.Effect.Changes, removesRows):
+			doubt = p.where(step) + " removes rows of its copy"
+		case step.Table.ID == t.ID && doubt == "" && (step.Statement.Kind == parser.Insert || step.Effect.Mutation || len(step.Sources()) > 0):
+			doubt = p.where(step) + " changes it after it was copied"
+		}
+	}
+	return doubt
+}
+
+func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
+	st, into := step.Statement, step.Table
+	whole := len(st.Commands) == 1 && (!inPartition(st.Commands[0]) || st.Commands[0].Partition.Value.Text == "tuple()")
+	if st.Query != nil {
+		outline := st.Query.Select()
+		given := step.OutputNames(st.Query)
+		whole = outline != nil && outline.Inner == nil && slices.Equal(outline.Clauses, []string{"FROM"}) && step.Setting("limit") == "" && len(step.Sources()) == 1 &&
+			t.ColumnsKnown && !slices.ContainsFunc(estimator.InsertedColumns(t), func(name string) bool { return !slices.Contains(given, name) })
+	}
+	narrows := func(c *parser.Column) bool {
+		kept := into.Column(c.Name)
+		return kept != nil && c.Type != nil && kept.Type != nil && !lossless(c.Type, kept.Type)
+	}
+	switch family := engineFamily(into.Engine); {
+	case p.Cluster() != "" && step.Cluster() == "":
+		return oneShard
+	case !whole:
+		return p.where(step) + " may not copy all of it"
+	case st.Query == nil:
+	case family != "MergeTree" && (!into.Defined || family != engineFamily(t.Engine) || !sameKey(into.OrderBy, t.OrderBy) || !sameKey(into.PartitionBy, t.PartitionBy)):
+		return "its copy merges rows in another way"
+	case slices.ContainsFunc(t.Columns, narrows):
+		return "its copy has a narrower type for " + t.Columns[slices.IndexFunc(t.Columns, narrows)].Name
+	}
+	return ""
+}
+
+// scratch reports whether the file makes a table only to work in: it copies rows there from tables that stay, and drops it again.
+// A DROP IF EXISTS before that only clears up after an attempt that failed.
+func (p *pass) scratch(name parser.Name, t *schema.Table) bool {
+	end := p.endOf(p.script.Steps)
+	if last := end.Dropped(name); t == nil || !t.Defined {
+		return p.Statement.Guard.Present && last != nil && last.Defined && !p.config.Live
+	}
+	if t.Former.Table != "" || t.Created == nil || !p.inThisFile(t.Created) || t.Created.Query != nil || len(p.Before.Writers(name)) > 0 {
+		return false
+	}
+	for step := range p.earlier(t) {
+		sources := step.Sources()
+		stays := func(source *schema.Table) bool {
+			return end.Table(source.Name) != nil && !slices.ContainsFunc(p.script.Steps, func(s *estimator.Step) bool {
+				return s.Table.ID == source.ID && slices.ContainsFunc(s.Effect.Changes, removesRows)
+			})
+		}
+		if step.Statement.Kind == parser.Truncate {
+			continue
+		}
+		if step.Statement.Kind != parser.Insert || len(sources) == 0 || slices.ContainsFunc(sources, func(source *schema.Table) bool { return !stays(source) }) {
+			return false
+		}
+	}
+	return p.byTable[t.ID][0] < p.index
+}
+
+func (p *pass) inThisFile(st *parser.Statement) bool {
+	all := p.File.Statements
+	at := sort.Search(len(all), func(i int) bool { return all[i].Span.Start >= st.Span.Start })
+	// The branches of a template may start at one place.
+	for ; at < len(all) && all[at].Span.Start == st.Span.Start; at++ {
+		if all[at] == st {
+			return true
+		}
+	}
+	return false
+}
