@@ -140,6 +140,7 @@ func (l *Ledger) addSource(a *arrival, s *Step, source *schema.Table) {
 		return
 	}
 	z := l.newSizing(s, source)
+	z.cover(s.partition())
 	selections := z.copied()
 	for i, host := range s.Facts.Hosts {
 		h := z.holdings[i]
@@ -185,7 +186,7 @@ func (l *Ledger) isNew(t *schema.Table) bool {
 }
 
 func (l *Ledger) loseTrack(t *schema.Table, why string, old bool) {
-	h := l.amend(t.ID)
+	h := l.history(t.ID)
 	h.unknown, h.old = why, h.old || old
 }
 
@@ -205,7 +206,7 @@ func (l *Ledger) noteArrivals(s *Step, a *arrival) {
 	for _, pair := range st.Renames {
 		for _, name := range []parser.Name{s.Session.Resolve(pair.From), s.Session.Resolve(pair.To)} {
 			if former, heir := cmp.Or(s.Before.Table(name), s.Before.Dropped(name)), s.After.Table(name); former != nil && heir != nil && former.Defined && !l.isNew(former) {
-				l.amend(heir.ID).old = true
+				l.history(heir.ID).old = true
 			}
 		}
 	}
@@ -242,12 +243,11 @@ func (l *Ledger) fill(s *Step, t *schema.Table, a *arrival) {
 		return
 	}
 	if a.old {
-		l.amend(t.ID).old = true
+		l.history(t.ID).old = true
 	}
 	for _, host := range s.Facts.Hosts {
-		if h := l.holding(t, host); h != nil && len(a.parts[host]) > 0 {
-			h.parts, h.filled = slices.Concat(h.parts, a.parts[host]), true
-			l.holdings[holder{t.ID, host.Server}] = h
+		if stock := l.stock(t, host); stock != nil {
+			stock.add(a.parts[host])
 		}
 	}
 }
@@ -258,7 +258,7 @@ func (z *sizing) backfill(a *arrival) {
 		if h == nil {
 			continue
 		}
-		f := &Figures{TableRows: h.rows()}
+		f := &Figures{TableRows: h.tableRows}
 		for _, p := range a.parts[e.Hosts[i].Host] {
 			f.add(&Figures{Parts: 1, Rows: p.Rows, WriteBytes: p.Bytes})
 		}

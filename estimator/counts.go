@@ -65,7 +65,7 @@ func (z *sizing) countRows(cmd *parser.Command, where, oldWhere *parser.Expr) Co
 			continue
 		}
 		h := z.holdings[i]
-		count.Rows, count.Counted, count.Of = count.Rows+s.count(), count.Counted+h.counted(s), count.Of+h.rows()
+		count.Rows, count.Counted, count.Of = count.Rows+s.count(), count.Counted+h.counted(s), count.Of+h.tableRows
 		count.Fails = count.Fails || s.fails
 		if doubt := h.doubtOn(s); doubt != "" {
 			count.Precision, count.Reason = Bound, doubt
@@ -110,7 +110,7 @@ func (z *sizing) countUnstored(shift Shift) Count {
 		if h == nil || z.fullest(z.shards[i]) != i {
 			continue
 		}
-		count.Of += h.rows()
+		count.Of += h.tableRows
 		written := h.history.written[shift.Column]
 		for _, p := range h.parts {
 			stored := h.stores(p, shift.Column) || p.foreseen() && !z.step.Table.Unstored(shift.Column)
@@ -122,8 +122,9 @@ func (z *sizing) countUnstored(shift Shift) Count {
 	return count
 }
 
-// countVisible takes the rows that lightweight deletes hide out of the parts, where they can be counted.
+// countVisible takes the rows that lightweight deletes hide out of the parts, where they can be counted. It covers the whole table.
 func (z *sizing) countVisible() {
+	z.cover("")
 	hides := func(h *holding) bool { return h != nil && slices.ContainsFunc(h.parts, h.hides) }
 	if !slices.ContainsFunc(z.holdings, hides) {
 		return
@@ -142,13 +143,14 @@ func (z *sizing) countVisible() {
 			continue
 		}
 		h := z.holdings[i]
-		h.parts = slices.Clone(h.parts)
-		for at, p := range h.parts {
+		parts := slices.Clone(h.parts)
+		for at, p := range parts {
 			if h.hides(p) {
 				visible := *p
-				visible.Rows, h.parts[at] = s.rows[at], &visible
+				visible.Rows, parts[at] = s.rows[at], &visible
 			}
 		}
+		h.replace(parts)
 		h.visible = true
 	}
 }
@@ -169,7 +171,7 @@ func (z *sizing) countWhole(changes []Change) {
 		}
 		removal = Bound
 		for i, answer := range answers {
-			f := &Figures{TableRows: answer.Rows + z.holdings[i].rows()}
+			f := &Figures{TableRows: answer.Rows + z.holdings[i].tableRows}
 			if slices.ContainsFunc(changes, func(c Change) bool { return c.Work == DropParts || c.Work == DeleteRows || c.Work == MaskRows }) {
 				f.RowsRemoved = f.TableRows
 			}

@@ -48,6 +48,13 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 	if len(columns) != len(values) {
 		return Probe{}, false
 	}
+	// A step that keeps the key of the partition which it copies writes only one.
+	if s.partition() != "" && target.PartitionBy.Equal(source.PartitionBy) && !slices.ContainsFunc(target.Columns, func(c *parser.Column) bool {
+		at, old := slices.Index(columns, c.Name), source.Column(c.Name)
+		return target.PartitionBy.Reads(c.Name) && (at < 0 || !values[at].Equal(ident(c.Name)) || old == nil || old.Type == nil || c.Type == nil || old.Type.String() != c.Type.String())
+	}) {
+		return Probe{}, false
+	}
 	// The key, with each column of the target replaced by what the SELECT gives it.
 	depth := 0
 	var written func(e *parser.Expr) *parser.Expr

@@ -84,19 +84,12 @@ func (z *sizing) fullest(shard int) int {
 	best, most := -1, uint64(0)
 	for i, h := range z.holdings {
 		if h != nil && z.shards[i] == shard {
-			if rows := h.rows(); best < 0 || rows > most {
+			if rows := h.tableRows; best < 0 || rows > most {
 				best, most = i, rows
 			}
 		}
 	}
 	return best
-}
-
-func (h *holding) rows() (rows uint64) {
-	for _, p := range h.parts {
-		rows += p.Rows
-	}
-	return rows
 }
 
 // narrowerThanTable reports whether the servers have parts outside these partitions.

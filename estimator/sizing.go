@@ -3,7 +3,6 @@ package estimator
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -29,10 +28,23 @@ type sizing struct {
 func (l *Ledger) newSizing(s *Step, t *schema.Table) *sizing {
 	z := &sizing{Ledger: l, step: s, table: t, estimate: &Estimate{Table: t.Name}, answers: map[string][]Answer{}}
 	for _, host := range s.Facts.Hosts {
-		z.holdings = append(z.holdings, l.holding(t, host))
+		var h *holding
+		if stock := l.stock(t, host); stock != nil {
+			h = &holding{stock: stock, history: l.history(t.ID), rowBytes: map[string]float64{}}
+		}
+		z.holdings = append(z.holdings, h)
 	}
 	z.numberShards()
 	return z
+}
+
+// cover gives the holdings the parts of one partition or, for "", of all.
+func (z *sizing) cover(partition string) {
+	for _, h := range z.holdings {
+		if h != nil {
+			h.cover(partition)
+		}
+	}
 }
 
 func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimate {
@@ -53,7 +65,12 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 	case !t.MayHaveParts():
 		z.countWhole(changes)
 	default:
-		z.countVisible()
+		// The steps of a statement share one count of the hidden rows.
+		if s.Replaces == nil || s.Replaces != l.divided {
+			l.divided = s.Replaces
+			z.countVisible()
+		}
+		z.cover(s.partition())
 		z.count(changes)
 		z.run(changes)
 		z.countReplacements()
@@ -61,7 +78,7 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 			e.doubt(Unknown, Unknown, unknown)
 		}
 		if slices.ContainsFunc(changes, func(c Change) bool { return c.Work == DropParts && c.Command == nil }) && !s.StartsReplacing() {
-			l.amend(t.ID).unknown = ""
+			l.history(t.ID).unknown = ""
 		}
 	}
 	for i := range e.Hosts {
@@ -190,7 +207,12 @@ func (z *sizing) run(changes []Change) {
 		if t != nil {
 			t.joinFilters()
 			t.report(&e.Hosts[i])
-			z.Ledger.holdings[holder{z.table.ID, e.Hosts[i].Host.Server}] = t.remainder()
+		}
+	}
+	// Only now, since two hosts may be one server.
+	for _, t := range tallies {
+		if t != nil {
+			t.settle()
 		}
 	}
 	if slices.ContainsFunc(changes, func(c Change) bool { return c.Work == ApplyTTL }) &&
@@ -211,7 +233,7 @@ func (z *sizing) judgePrecision(j *job, h *holding, s *selection, o outcome) {
 	switch doubt := h.doubtOn(s); {
 	case doubt != "":
 		z.estimate.doubt(Bound, removal, doubt)
-	case j.everyPart && (h.filled || len(h.thinned) > 0):
+	case j.everyPart && slices.ContainsFunc(h.parts, func(p *Part) bool { return p.foreseen() || h.thinned[p.PartitionID] }):
 		z.estimate.doubt(Bound, Exact, "an earlier statement of the run changes the table's rows")
 	case o.overlaps:
 		z.estimate.doubt(Exact, removal, "two commands may remove the same rows")
@@ -251,27 +273,14 @@ func (z *sizing) noteChanges(j *job, selections []*selection) {
 	if j.fate == blanked {
 		columns = j.columns
 	}
-	partitions := map[string]bool{}
 	for i, s := range selections {
 		for at, p := range cmp.Or(z.holdings[i], &holding{}).parts {
-			if len(columns) > 0 && s.rows[at] > 0 {
-				partitions[p.PartitionID] = true
+			for _, column := range columns {
+				if s.rows[at] > 0 {
+					z.holdings[i].history.changed.add(column, p.PartitionID)
+				}
 			}
 		}
-	}
-	if len(partitions) == 0 {
-		return
-	}
-	history := z.amend(z.table.ID)
-	for _, column := range columns {
-		// Only a rollback needs the earlier state kept, and thousands of steps would each copy it.
-		if earlier := history.changed[column]; earlier != nil && z.forward == nil {
-			maps.Copy(earlier, partitions)
-			continue
-		}
-		all := maps.Clone(partitions)
-		maps.Copy(all, history.changed[column])
-		history.changed[column] = all
 	}
 }
 
@@ -287,12 +296,11 @@ func (z *sizing) noteWritten(j *job, selections []*selection) {
 			whole[p.PartitionID] = (soFar || !seen) && s.rows[at] > 0 && s.doubt == ""
 		}
 	}
-	history := z.amend(z.table.ID)
-	for _, column := range j.Columns {
-		all := maps.Clone(whole)
-		for id, written := range history.written[column] {
-			all[id] = all[id] || written
+	for id, written := range whole {
+		for _, column := range j.Columns {
+			if written {
+				z.history(z.table.ID).written.add(column, id)
+			}
 		}
-		history.written[column] = all
 	}
 }

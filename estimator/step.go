@@ -41,7 +41,7 @@ type Step struct {
 	Rehearsal *Rehearsal
 	// Replaces is the statement as it was written, where this is one of several steps that run in its place.
 	Replaces *Step
-	// Name tells apart the steps that replace one statement.
+	// Name tells apart the steps that replace one statement. One that is limited to a partition ends in a colon and its id.
 	Name string
 
 	// newTables has the ids of those for which [Step.New] holds.
@@ -54,6 +54,12 @@ func (s *Step) Written() *Step {
 		return s.Replaces
 	}
 	return s
+}
+
+// partition returns the id of the one to which the step is limited, or "".
+func (s *Step) partition() string {
+	_, id, _ := strings.Cut(s.Name, ":")
+	return id
 }
 
 // Tables lists those that the statement names, with the session's database filled in.

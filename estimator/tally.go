@@ -2,7 +2,6 @@ package estimator
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 )
@@ -20,7 +19,6 @@ type tally struct {
 	uncounted uint64
 	// dropped is the size of the table if it goes whole, and of the largest partition that goes.
 	droppedTable, droppedPartition uint64
-	tableRows                      uint64
 }
 
 // partWork is what becomes of one part.
@@ -46,7 +44,7 @@ type partWork struct {
 type outcome struct{ touched, masked, overlaps bool }
 
 func newTally(h *holding) *tally {
-	return &tally{holding: h, work: make([]partWork, len(h.parts)), written: map[string][]bool{}, filters: map[*job][]bool{}, tableRows: h.rows()}
+	return &tally{holding: h, work: make([]partWork, len(h.parts)), written: map[string][]bool{}, filters: map[*job][]bool{}}
 }
 
 func (t *tally) apply(j *job, s *selection) (o outcome) {
@@ -208,12 +206,11 @@ func (w partWork) bytes(p *Part) uint64 {
 const roomFactor = 1.1
 
 func (t *tally) report(h *HostEstimate) {
-	f := &Figures{TableRows: t.tableRows}
+	f := &Figures{TableRows: t.tableRows, TableBytes: t.tableBytes}
 	h.Figures, h.Room, h.DroppedTable, h.DroppedPartition = f, map[string]uint64{}, t.droppedTable, t.droppedPartition
 	h.CompactBytes = map[string]uint64{}
 	merging := map[[2]string]uint64{}
 	for at, p := range t.parts {
-		f.TableBytes += p.Bytes
 		w := t.work[at]
 		if !w.touched {
 			continue
@@ -245,20 +242,15 @@ func duration(bytes uint64, host *Host) time.Duration {
 	return time.Duration(float64(bytes) / host.Server.Pace * float64(time.Second))
 }
 
-// remainder is the holding after the statement. A part that only loses some rows keeps its figures, as a bound.
-func (t *tally) remainder() *holding {
-	rest := &holding{store: t.store, parts: t.parts, thinned: t.thinned, visible: t.visible}
-	if slices.ContainsFunc(t.work, func(w partWork) bool { return w.thinned }) {
-		rest.parts, rest.thinned = nil, map[string]bool{}
-		maps.Copy(rest.thinned, t.thinned)
-		for at, p := range t.parts {
-			if w := t.work[at]; w.purged < p.Rows || w.expires {
-				rest.parts = append(rest.parts, p)
-				rest.thinned[p.PartitionID] = rest.thinned[p.PartitionID] || w.thinned
-			}
+// settle leaves the parts as they are after the statement. One that only loses some rows keeps its figures, as a bound.
+func (t *tally) settle() {
+	var rest []*Part
+	for at, p := range t.parts {
+		if w := t.work[at]; !w.thinned {
+			rest = append(rest, p)
+		} else if w.purged < p.Rows || w.expires {
+			rest, t.thinned[p.PartitionID] = append(rest, p), true
 		}
-		maps.DeleteFunc(rest.thinned, func(_ string, thinned bool) bool { return !thinned })
 	}
-	rest.filled = slices.ContainsFunc(rest.parts, (*Part).foreseen)
-	return rest
+	t.replace(rest)
 }

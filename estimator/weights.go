@@ -49,15 +49,16 @@ func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
 }
 
 func (h *holding) storesAny(column string) bool {
-	return slices.ContainsFunc(h.parts, func(p *Part) bool { return h.stores(p, column) })
+	_, elsewhere := h.averageBytes(column)
+	return elsewhere || slices.ContainsFunc(h.parts, func(p *Part) bool { return h.stores(p, column) })
 }
 
 func (h *holding) bytesPerRow() float64 {
-	var bytes uint64
+	var bytes, rows uint64
 	for _, p := range h.parts {
-		bytes += p.ownBytes()
+		bytes, rows = bytes+p.ownBytes(), rows+p.Rows
 	}
-	return float64(bytes) / float64(max(h.rows(), 1))
+	return float64(bytes) / float64(max(rows, 1))
 }
 
 // weighNewValues finds how much a job's values outgrow the stored ones, as in the backfill of an empty column.

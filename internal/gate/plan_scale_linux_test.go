@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -103,6 +104,9 @@ func TestStepsShareTheirProbes(t *testing.T) {
 	if probes != 3 || len(r.Report.Statements) != 8 {
 		t.Errorf("%d steps took %d probes, want one count, and a sample each of the old and the new values", len(r.Report.Statements), probes)
 	}
+	if r := p.plan("CREATE TABLE u AS t; INSERT INTO u SELECT * FROM t"); r.last().Total.Rows != 10 || r.last().Total.TableRows != 70 {
+		t.Errorf("the last of eight steps that copy ten rows each: %+v", r.last().Total)
+	}
 	// The limit lets a probe read one partition, but not all.
 	for _, p.live.Probes.Bytes = range []uint64{0, 300} {
 		for _, s := range p.plan("ALTER TABLE t DELETE WHERE id % 10 < day").Report.Statements {
@@ -113,21 +117,31 @@ func TestStepsShareTheirProbes(t *testing.T) {
 	}
 }
 
+// BenchmarkPlanByPartition reports the least CPU time of this process in any round.
 func BenchmarkPlanByPartition(b *testing.B) {
+	statements := []struct{ name, sql string }{
+		{"update", everyPartition},
+		{"delete", "ALTER TABLE t DELETE WHERE id % 2 = 0"},
+		{"ttl", "ALTER TABLE t MODIFY TTL toDate(day) + INTERVAL 90 YEAR"},
+		{"fill", "ALTER TABLE t ADD COLUMN n UInt64 DEFAULT id; ALTER TABLE t MATERIALIZE COLUMN n"},
+		{"copy", "CREATE TABLE u AS t; INSERT INTO u SELECT * FROM t"},
+	}
 	for _, partitions := range []int{200, 2000} {
-		b.Run(fmt.Sprint(partitions), func(b *testing.B) {
-			p := byPartition(b, partitions)
-			before := cpuTime(b)
-			for b.Loop() {
-				if r := p.plan(everyPartition); len(r.Report.Statements) != partitions || r.last().Total.Parts != 1 {
-					b.Fatalf("%.2000s", r)
+		p := byPartition(b, partitions)
+		for _, statement := range statements {
+			b.Run(fmt.Sprint(statement.name, "/", partitions), func(b *testing.B) {
+				least := time.Hour
+				for b.Loop() {
+					runtime.GC()
+					before := cpuTime(b)
+					if r := p.plan(statement.sql); len(r.Report.Statements) < partitions || r.render("text") == "" {
+						b.Fatalf("%.2000s", r)
+					}
+					least = min(least, cpuTime(b)-before)
 				}
-			}
-			b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "own-CPU-s/op")
-			p.exec("SYSTEM FLUSH LOGS")
-			server := p.number("SELECT sum(ProfileEvents['OSCPUVirtualTimeMicroseconds']) FROM system.query_log WHERE query_kind = 'Select' AND has(tables, currentDatabase() || '.t')")
-			b.ReportMetric(float64(server)/1e6/float64(b.N), "server-CPU-s/op")
-		})
+				b.ReportMetric(least.Seconds()*1000, "own-CPU-ms")
+			})
+		}
 	}
 }
 
