@@ -200,15 +200,19 @@ func lossOfDatabase(p *pass) {
 
 // addedHere reports whether the same file added the column, and has changed no rows since.
 func (p *pass) addedHere(column string) bool {
-	for step := range p.earlier(p.Table) {
-		if step.File != p.File || step.Statement.Kind == parser.Insert || step.Effect.Mutation && !step.Effect.Metadata {
-			break
+	changesRows := func(s *estimator.Step) bool {
+		return s.Statement.Kind == parser.Insert || s.Effect.Mutation && !s.Effect.Metadata
+	}
+	for added := range p.backward(p.namings[question{p.Table.ID, column}]) {
+		if added.File != p.File || !slices.ContainsFunc(added.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpAddColumn && cmd.Name == column }) {
+			return false
 		}
-		if step.Table.Column(column) == nil && step.Result.Column(column) != nil {
-			return slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool {
-				return cmd.Op == parser.OpAddColumn && cmd.Name == column
-			})
+		for step := range p.backward(p.candidates(p.Table, "changes rows", changesRows)) {
+			if changesRows(step) {
+				return step.Written().File != p.File || step.Written().Statement.Span.Start < added.Statement.Span.Start
+			}
 		}
+		return true
 	}
 	return false
 }

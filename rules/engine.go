@@ -28,7 +28,7 @@ func Check(earlier *estimator.Script, scripts []*estimator.Script, config Config
 	}
 	const batchSize = 64
 	return slices.Concat(parallel.Batches(len(scripts), batchSize, func(from, to int) (findings []Finding) {
-		p := &pass{run: r, index: starts[from] - 1}
+		p := &pass{run: r, index: starts[from] - 1, seen: map[string]bool{}}
 		for _, script := range scripts[from:to] {
 			findings = append(findings, p.checkScript(script, active)...)
 		}
@@ -74,6 +74,8 @@ type run struct {
 	answers sync.Map
 	// byTable lists the indexes of the steps on each table, by its id.
 	byTable map[int][]int
+	// namings lists the indexes of the steps that add a column, or rename one, by its table and its new name.
+	namings map[question][]int
 	// unawaited lists the indexes of the steps that leave a mutation running.
 	unawaited []int
 	// awaitedBy holds, for each of those, the index of the first step that waits for it.
@@ -89,7 +91,7 @@ type run struct {
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, deletesFrom: map[int]bool{}}
+	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, namings: map[question][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, deletesFrom: map[int]bool{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}
@@ -100,6 +102,11 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 	for i, step := range r.steps {
 		if id := step.Table.ID; id != 0 {
 			r.byTable[id] = append(r.byTable[id], i)
+		}
+		for _, cmd := range step.Statement.Commands {
+			if name := cmp.Or(cmd.NewName, cmd.Name); (cmd.Op == parser.OpAddColumn || cmd.Op == parser.OpRenameColumn) && step.Table.Column(name) == nil && step.Result.Column(name) != nil {
+				r.namings[question{step.Table.ID, name}] = append(r.namings[question{step.Table.ID, name}], i)
+			}
 		}
 		if step.Effect.Mutation && !step.Effect.Waits && !step.Empty() {
 			r.unawaited = append(r.unawaited, i)
@@ -162,6 +169,8 @@ type pass struct {
 	findings []Finding
 	// lastFixed is that of the last file that had a fix.
 	lastFixed *layout
+	// seen is a set that one check after another clears and uses.
+	seen map[string]bool
 }
 
 // report adds a finding. A severity that is left out is the rule's own.

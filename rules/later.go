@@ -20,23 +20,28 @@ type question struct {
 // a long history is searched once, and not again for each of its statements.
 func (p *pass) laterWhere(t *schema.Table, name string, test func(*estimator.Step) bool) iter.Seq[*estimator.Step] {
 	return func(yield func(*estimator.Step) bool) {
-		const short = 32
-		all := p.byTable[t.ID]
-		list := all
-		if len(all) > short {
-			answer, _ := p.answers.LoadOrStore(question{t.ID, name}, sync.OnceValue(func() []int {
-				return slices.DeleteFunc(slices.Clone(all), func(i int) bool { return !test(p.steps[i]) })
-			}))
-			if passing, ok := answer.(func() []int); ok {
-				list = passing()
-			}
-		}
+		list := p.candidates(t, name, test)
 		for _, i := range list[sort.SearchInts(list, p.index+1):] {
 			if step := p.steps[i]; sameTrack(p.Step, step) && test(step) && !yield(step) {
 				return
 			}
 		}
 	}
+}
+
+// candidates lists the indexes of steps on the table, among which are all that pass the test.
+func (p *pass) candidates(t *schema.Table, name string, test func(*estimator.Step) bool) []int {
+	const short = 32
+	all := p.byTable[t.ID]
+	if len(all) > short {
+		answer, _ := p.answers.LoadOrStore(question{t.ID, name}, sync.OnceValue(func() []int {
+			return slices.DeleteFunc(slices.Clone(all), func(i int) bool { return !test(p.steps[i]) })
+		}))
+		if passing, ok := answer.(func() []int); ok {
+			return passing()
+		}
+	}
+	return all
 }
 
 // anyLater reports whether laterWhere yields a step.

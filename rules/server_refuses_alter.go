@@ -25,7 +25,10 @@ func checkCommands(r *review) {
 	if !known(r.table) {
 		return
 	}
-	end := r.table.After(st.Commands...)
+	end := r.Result
+	if r.table != r.Table {
+		end = r.table.After(st.Commands...)
+	}
 	// The server runs some commands of one ALTER before others, so what any of them sees counts as there.
 	scope := scope{r.table, end}
 	t := r.table

@@ -18,7 +18,8 @@ func checkDefinition(r *review) {
 	if st.Kind != parser.CreateTable || !r.makesAnew() || t.Created != st {
 		return
 	}
-	seen := make(map[string]bool, len(d.Columns))
+	seen := r.seen
+	clear(seen)
 	for _, c := range d.Columns {
 		if seen[c.Name] {
 			r.refuse(r.wordSpan(c.Name), codeIllegalColumn, "the column "+c.Name+" is declared twice", "take one of them out")

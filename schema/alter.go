@@ -198,7 +198,10 @@ func (t *Table) renameInExpressions(from, to string) {
 		next.Text = next.String()
 		return next
 	}
-	t.Columns, t.Indexes = slices.Clone(t.Columns), slices.Clone(t.Indexes)
+	t.Indexes = slices.Clone(t.Indexes)
+	if slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return c.Default.Reads(from) }) {
+		t.Columns = slices.Clone(t.Columns)
+	}
 	for i, c := range t.Columns {
 		if c.Default.Reads(from) {
 			column := *c

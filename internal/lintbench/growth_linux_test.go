@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -16,9 +17,11 @@ import (
 )
 
 const (
-	oneTable = "CREATE TABLE t (id UInt64, dt Date, c0 UInt8) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY id;\n"
-	oneView  = oneTable + "CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT id FROM t;\n"
-	newTable = "CREATE TABLE t%[1]d (id UInt64, c UInt8) ENGINE = MergeTree ORDER BY id;\n"
+	oneTable    = "CREATE TABLE t (id UInt64, dt Date, c0 UInt8) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY id;\n"
+	oneView     = oneTable + "CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT id FROM t;\n"
+	newColumn   = "ALTER TABLE t ADD COLUMN c%[2]d UInt8;\n"
+	everyChange = "ALTER TABLE t MODIFY COLUMN c0 UInt16; ALTER TABLE t RENAME COLUMN c0 TO d; ALTER TABLE t DROP COLUMN d; ALTER TABLE t ADD COLUMN c0 UInt8 COMMENT '%[1]d';\n"
+	newTable    = "CREATE TABLE t%[1]d (id UInt64, c UInt8) ENGINE = MergeTree ORDER BY id;\n"
 )
 
 // shapes are the inputs that pile up on one table, one file or one line. The earlier file is first, and then
@@ -52,6 +55,11 @@ var shapes = []struct{ name, first, before, each string }{
 	{"tables-and-views", "", newTable + "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT c FROM t%[1]d;\n", "ALTER TABLE t%[1]d RENAME COLUMN c TO d;\n"},
 	{"inserts", oneView, "", "INSERT INTO t (id) SELECT %[1]d FROM t;\n"},
 	{"plain-views", oneTable, "", "CREATE VIEW v%[1]d AS SELECT id FROM t;\n"},
+	{"drop-column", "", "", "ALTER TABLE t DROP COLUMN c%[1]d;\n"},
+	{"add-then-drop", "", "", "ALTER TABLE t ADD COLUMN c%[1]d UInt8; ALTER TABLE t DROP COLUMN d%[1]d; ALTER TABLE t DROP COLUMN c%[1]d;\n"},
+	{"wide-table", oneTable + repeated(newColumn, 300), "", everyChange},
+	// The one shape that is quadratic: schema.Table.Columns is a slice, so each version has an array of its own.
+	{"widening-table", oneTable, newColumn, "ALTER TABLE t MODIFY COLUMN c%[2]d UInt16;\n"},
 }
 
 func repeated(format string, n int) string {
@@ -73,40 +81,49 @@ func spent(b *testing.B) (cpu time.Duration, bytes uint64) {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), memory.TotalAlloc
 }
 
-// BenchmarkGrowth reports how many times the time and the memory ten times the input takes.
+// cost lints the two files so many times, and returns what one time took.
+func cost(b *testing.B, earlier, judged string, times int) (seconds, bytes float64) {
+	runtime.GC()
+	cpuBefore, bytesBefore := spent(b)
+	for range times {
+		result, err := gate.Lint(b.Context(), &gate.Options{
+			Configs: &config.Finder{Fixed: &config.File{}}, Texts: []gate.Text{{Name: "1.sql", SQL: []byte(earlier)}, {Name: "2.sql", SQL: []byte(judged)}},
+		})
+		if err == nil {
+			err = result.Report.Write(io.Discard, reports.Options{Format: reports.Text})
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+		for _, f := range result.Report.Findings {
+			if f.Rule == "unparsed" {
+				b.Fatal(f.Message)
+			}
+		}
+	}
+	cpuAfter, bytesAfter := spent(b)
+	return (cpuAfter - cpuBefore).Seconds() / float64(times), float64(bytesAfter-bytesBefore) / float64(times)
+}
+
+// BenchmarkGrowth reports how many times the CPU time and the memory ten times the input takes, by the best round of each.
 func BenchmarkGrowth(b *testing.B) {
 	const small = 1000
 	// As in the program, which does not collect while the heap is small.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(450 << 20))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(2 << 30))
 	for _, shape := range shapes {
 		b.Run(shape.name, func(b *testing.B) {
-			var cpu, bytes [2]float64
+			cpu, bytes := [2]float64{math.Inf(1), math.Inf(1)}, [2]float64{}
 			for b.Loop() {
+				// The small input runs ten times over, so that other work on the machine disturbs both measures alike.
 				for i, n := range []int{small, 10 * small} {
-					options := &gate.Options{Configs: &config.Finder{Fixed: &config.File{}}, Texts: []gate.Text{
-						{Name: "1.sql", SQL: []byte(shape.first + repeated(shape.before, n))}, {Name: "2.sql", SQL: []byte(repeated(shape.each, n))},
-					}}
-					runtime.GC()
-					cpuBefore, bytesBefore := spent(b)
-					result, err := gate.Lint(b.Context(), options)
-					if err == nil {
-						err = result.Report.Write(io.Discard, reports.Options{Format: reports.Text})
-					}
-					cpuAfter, bytesAfter := spent(b)
-					if err != nil {
-						b.Fatal(err)
-					}
-					for _, f := range result.Report.Findings {
-						if f.Rule == "unparsed" {
-							b.Fatal(f.Message)
-						}
-					}
-					cpu[i], bytes[i] = cpu[i]+(cpuAfter-cpuBefore).Seconds(), bytes[i]+float64(bytesAfter-bytesBefore)
+					var seconds float64
+					seconds, bytes[i] = cost(b, shape.first+repeated(shape.before, n), repeated(shape.each, n), 10*small/n)
+					cpu[i] = min(cpu[i], seconds)
 				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(1000*cpu[1]/float64(b.N), "CPU-ms")
+			b.ReportMetric(1000*cpu[1], "CPU-ms")
 			b.ReportMetric(cpu[1]/cpu[0], "x-time")
 			b.ReportMetric(bytes[1]/bytes[0], "x-memory")
 		})

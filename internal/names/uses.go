@@ -84,7 +84,7 @@ func (f *finder) add(kind Kind, name string) { f.use(Use{Kind: kind, Name: name}
 
 func (f *finder) use(u Use) {
 	// What is left out may be a placeholder.
-	if u.Name != "" && !strings.ContainsAny(u.Name, "${?<") && !slices.Contains(f.uses, u) {
+	if u.Name != "" && !slices.Contains(f.uses, u) && !strings.ContainsAny(u.Name, "${?<") {
 		f.uses = append(f.uses, u)
 	}
 }
