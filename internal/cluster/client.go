@@ -24,8 +24,8 @@ type Client struct {
 
 	mu     sync.Mutex
 	direct map[string]*pool // by the address dialled
-	// near has, for each host that Near has tried, its pool or nil.
-	near   map[string]*pool
+	// near is by the host's address. It is nil without PreferDirect.
+	near   map[string]*nearHost
 	routes routeMemory
 }
 
@@ -39,7 +39,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{own: own, direct: make(map[string]*pool), near: make(map[string]*pool)}
+	c := &Client{own: own, direct: make(map[string]*pool)}
 	c.routes.noLogin, c.routes.silent = make(map[string]error), make(map[string]silence)
 	if err := c.readServer(ctx); err != nil {
 		c.Close()

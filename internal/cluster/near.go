@@ -6,76 +6,103 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// nearTimeout is how long a host may take to answer directly before it is asked through the server.
-const nearTimeout = 2 * time.Second
+const (
+	// nearTimeout is how long a host may take to answer directly before it is asked through the server.
+	nearTimeout = 2 * time.Second
+	// approachWait is how long reads wait to learn whether a host can be asked directly.
+	approachWait = 300 * time.Millisecond
+)
 
-// Near is Each for small reads that are repeated often. It asks directly each host that has been shown to be
-// the same server at its own address, which costs the servers a tenth of a read through one of them.
-func (c *Client) Near(ctx context.Context, hosts []Host, read Read) []Result {
-	results := make([]Result, len(hosts))
-	var untried []Host
-	var reads sync.WaitGroup
-	quick := read
-	quick.Timeout = nearTimeout
-	c.mu.Lock()
-	for i, host := range hosts {
-		p, tried := c.near[host.Address()]
-		if !tried && host.Cluster != "" && c.Server.hasUUID() {
-			c.near[host.Address()], untried = nil, append(untried, host)
-		}
-		if p != nil && host.Cluster != "" {
-			reads.Go(func() {
-				rows, err := c.run(ctx, p, read.sql(read.From), quick)
-				if err == nil {
-					results[i] = Result{Host: host, Rows: rows}
-				} else {
-					c.setNear(host, nil)
-				}
-			})
-		}
-	}
-	c.mu.Unlock()
-	if untried != nil {
-		go c.findNear(ctx, untried)
-	}
-	reads.Wait()
-	var far []Host
-	for i, result := range results {
-		if result.Host != hosts[i] {
-			far = append(far, hosts[i])
-		}
-	}
-	for i, through := 0, c.Each(ctx, far, read); len(through) > 0; i++ {
-		if results[i].Host != hosts[i] {
-			results[i], through = through[0], through[1:]
-		}
-	}
-	return results
+// nearHost is the direct way to a host. Its pool is nil until that is known to work, and once it has failed.
+type nearHost struct {
+	tried context.Context
+	pool  atomic.Pointer[pool]
 }
 
-// findNear does not trust an address: from here it may lead to another machine than from the server.
-func (c *Client) findNear(ctx context.Context, hosts []Host) {
-	for _, through := range c.Instances(ctx, hosts) {
-		for _, options := range c.directOptions(through.Host) {
-			if len(through.Items) == 0 {
-				break
-			}
-			if rows, _ := c.readDirect(ctx, options, c.instanceRead(), false); len(rows) == 1 && instanceOf(rows[0]).ID == through.Items[0].ID {
-				p, _ := c.directPool(options)
-				c.setNear(through.Host, p)
-				break
-			}
-		}
-	}
-}
-
-func (c *Client) setNear(host Host, p *pool) {
+// PreferDirect has Each ask a host itself, once that has been shown to be the same server at its own address.
+// It is for a run of many reads: each then costs the servers a tenth of a read through one of them.
+func (c *Client) PreferDirect() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.near[host.Address()] = p
+	if c.near == nil && c.Server.hasUUID() {
+		c.near = map[string]*nearHost{}
+	}
+}
+
+// readNear fills in the results of the hosts that answer directly, and returns the others.
+// A read with limits of its own may be heavy, and is not tried twice.
+func (c *Client) readNear(ctx context.Context, results []*Result, read Read) []*Result {
+	if read.Timeout != 0 {
+		return results
+	}
+	near := c.approach(ctx, results)
+	read.Timeout = nearTimeout
+	answered := make([]bool, len(results))
+	var reads sync.WaitGroup
+	for i, n := range near {
+		reads.Go(func() {
+			<-n.tried.Done()
+			if p := n.pool.Load(); p != nil {
+				rows, err := c.run(ctx, p, read.sql(read.From), read)
+				if results[i].Rows, answered[i] = rows, err == nil; err != nil && ctx.Err() == nil && (Code(err) == 0 || Denied(err)) {
+					n.pool.Store(nil)
+				}
+			}
+		})
+	}
+	reads.Wait()
+	var far []*Result
+	for i, result := range results {
+		if !answered[i] {
+			result.Rows, far = nil, append(far, result)
+		}
+	}
+	return far
+}
+
+// approach returns the direct way to each host, and starts to try those that are new.
+// It does not trust an address: from here that may lead to another machine than from the server.
+func (c *Client) approach(ctx context.Context, results []*Result) (near []*nearHost) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.near == nil {
+		return nil
+	}
+	var through []*Result
+	untried := map[*Result]*nearHost{}
+	tried, done := context.WithTimeout(ctx, approachWait)
+	for _, result := range results {
+		address := result.Host.Address()
+		if c.near[address] == nil {
+			c.near[address], through = &nearHost{tried: tried}, append(through, &Result{Host: result.Host})
+			untried[through[len(through)-1]] = c.near[address]
+		}
+		near = append(near, c.near[address])
+	}
+	go func(ctx context.Context) {
+		defer done()
+		if through == nil {
+			return
+		}
+		c.readFar(ctx, through, c.instanceRead())
+		inParallel(through, func(far *Result) {
+			for _, options := range c.directOptions(far.Host) {
+				if len(far.Rows) == 0 {
+					return
+				}
+				if rows, _ := c.readDirect(ctx, options, c.instanceRead(), false); len(rows) == 1 && instanceOf(rows[0]) == instanceOf(far.Rows[0]) {
+					p, _ := c.directPool(options)
+					untried[far].pool.Store(p)
+					return
+				}
+			}
+		})
+	}(context.WithoutCancel(ctx))
+	return near
 }
 
 // ConnectTo opens a client on a host itself, with this client's credentials, and checks that the address leads to that host.

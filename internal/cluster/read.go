@@ -74,6 +74,7 @@ func (c *Client) On(ctx context.Context, host Host, read Read) ([]Row, error) {
 //
 // It asks through the server, which may reach hosts that the client cannot. A
 // host that gives no answer that way is tried directly, with the client's credentials.
+// PreferDirect turns that order round.
 func (c *Client) Each(ctx context.Context, hosts []Host, read Read) []Result {
 	results := make([]Result, len(hosts))
 	byCluster := make(map[string][]*Result)
@@ -94,10 +95,16 @@ func (c *Client) Each(ctx context.Context, hosts []Host, read Read) []Result {
 }
 
 func (c *Client) readCluster(ctx context.Context, name string, results []*Result, read Read) {
-	switch {
-	case name == "":
+	if name == "" {
 		inParallel(results, func(r *Result) { r.Rows, r.Err = c.run(ctx, c.own, read.sql(read.From), read) })
-		return
+	} else if far := c.readNear(ctx, results, read); far != nil {
+		c.readFar(ctx, far, read)
+	}
+}
+
+// readFar reads hosts of one cluster through the server.
+func (c *Client) readFar(ctx context.Context, results []*Result, read Read) {
+	switch {
 	case c.Server.allReplicas:
 		if only := results[0]; len(results) == 1 && only.Host.Local {
 			var reached bool
@@ -105,7 +112,7 @@ func (c *Client) readCluster(ctx context.Context, name string, results []*Result
 				return
 			}
 		}
-		c.readAllReplicas(ctx, name, results, read)
+		c.readAllReplicas(ctx, results[0].Host.Cluster, results, read)
 		c.readThroughOthers(ctx, results, read)
 	default:
 		inParallel(results, func(r *Result) { r.Rows, r.Err = c.readRemote(ctx, r.Host, read) })

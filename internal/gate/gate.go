@@ -66,6 +66,9 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 		return Result{}, err
 	}
 	defer hangUp()
+	if c.execution != nil {
+		conn.client.PreferDirect()
+	}
 
 	// Pending: what no tool's table, baseline or journal has as applied.
 	work, err := findPending(ctx, c, conn.client, folders)

@@ -102,14 +102,6 @@ func (r *Reader) readHosts(ctx context.Context, s *snapshot, q question) {
 	reads.Wait()
 }
 
-// route spares the servers the cost of a read through one of them, in the checks that every statement repeats.
-func (r *Reader) route(recheck bool) cluster.Route {
-	if recheck {
-		return r.client.Near
-	}
-	return r.client.Each
-}
-
 // readMembership asks each host whether it finds itself in its clusters, which also shows that it is up:
 // its Keeper session outlasts it by many seconds.
 func (r *Reader) readMembership(ctx context.Context, s *snapshot, trust bool) {
@@ -129,7 +121,7 @@ func (r *Reader) readMembership(ctx context.Context, s *snapshot, trust bool) {
 				ask = append(ask, m.host)
 			}
 		}
-		reads.Go(func() { answers[i] = cluster.FindsItself(ctx, r.route(trust), ask, sc.name) })
+		reads.Go(func() { answers[i] = cluster.FindsItself(ctx, r.client.Each, ask, sc.name) })
 	}
 	reads.Wait()
 	for i, sc := range s.scopes {
@@ -166,7 +158,7 @@ func (r *Reader) readReplicas(ctx context.Context, s *snapshot, hosts []cluster.
 			})
 		})
 	}
-	for _, result := range r.client.ReplicasVia(ctx, r.route(trust), hosts, wanted...) {
+	for _, result := range r.client.ReplicasVia(ctx, r.client.Each, hosts, wanted...) {
 		facts := s.hosts[result.Host.Address()]
 		facts.replicas, facts.replicasErr = result.Replicas, result.Err
 		for _, table := range wanted {

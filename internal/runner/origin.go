@@ -34,7 +34,7 @@ func (e *execution) originSession() *cluster.Session {
 func (e *execution) each(ctx context.Context, hosts []cluster.Host, read cluster.Read) []cluster.Result {
 	switch {
 	case len(hosts) == 0 || hosts[0].Cluster != "":
-		return e.client.Near(ctx, hosts, read)
+		return e.client.Each(ctx, hosts, read)
 	case e.origin == nil:
 		return append(e.originSession().Each(ctx, hosts, read), e.client.Each(ctx, hosts[1:], read)...)
 	}
