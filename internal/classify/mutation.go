@@ -32,6 +32,16 @@ func Fills(st *parser.Statement) bool {
 	return d != nil && (d.Populate || d.Clone || st.Kind == parser.CreateTable && st.Query != nil && !d.Empty)
 }
 
+// OnlyAdds reports whether a statement makes an empty table, or gives one a column, an index or a projection.
+func OnlyAdds(st *parser.Statement) bool {
+	if st.Kind == parser.CreateTable {
+		return st.Definition != nil && !st.Replace && !st.Temporary && !Fills(st)
+	}
+	return st.Kind == parser.AlterTable && all(st.Commands, func(c *parser.Command) bool {
+		return c.Op == parser.OpAddColumn || c.Op == parser.OpAddIndex || c.Op == parser.OpAddProjection
+	})
+}
+
 // ChangesTable reports whether a statement works on a table that exists, so that its replicas take part.
 func ChangesTable(st *parser.Statement) bool {
 	return st.Kind == parser.Truncate && !st.Temporary || len(st.Commands) > 0 && st.Kind != parser.AlterDatabase

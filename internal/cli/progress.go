@@ -37,7 +37,7 @@ func (p *progress) show(e runner.Event) {
 	switch e.Kind {
 	case runner.Started:
 		p.eraseBar()
-		p.label, p.began, p.said, p.announced = e.Text, time.Now(), time.Time{}, false
+		p.label, p.began, p.said, p.announced = e.Text, time.Now().Add(-e.Took), time.Time{}, false
 		if !p.quiet {
 			p.announce()
 		}

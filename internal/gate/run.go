@@ -178,7 +178,7 @@ func (r *run) runFile(ctx context.Context, m *pending.Migration) {
 			}
 		case s.Step.Replaces != nil:
 			r.runSteps(ctx, written)
-		default:
+		case !r.runBatch(ctx, written):
 			r.runOne(ctx, written, s)
 		}
 	}
@@ -195,6 +195,26 @@ func (r *run) enter(ctx context.Context) error {
 		r.console.session = &session
 	}
 	return err
+}
+
+// runBatch reports whether it has run the statement, together with some of those after it.
+// Another tool's table needs its rows between the files, and a console its output between the statements.
+func (r *run) runBatch(ctx context.Context, first *pending.Statement) bool {
+	var steps []*estimator.Step
+	var tasks []runner.Task
+	next := r.work.Statements[first.Index:]
+	for _, written := range next[:min(len(next), runner.MaxBatch)] {
+		step := r.rows[written][0].Step
+		if r.work.Recorder != nil || r.console != nil || written.Submitted() || !runner.Batches(steps, step) {
+			break
+		}
+		steps, tasks = append(steps, step), append(tasks, r.task(written, step))
+	}
+	results := r.runner.RunBatch(ctx, tasks)
+	for i, result := range slices.Backward(results) { // the first that went wrong stops the run
+		r.settle(r.rows[next[i]][0], result)
+	}
+	return results != nil
 }
 
 func (r *run) runOne(ctx context.Context, written *pending.Statement, s *reports.Statement) {

@@ -158,10 +158,15 @@ func (j *Journal) write(urgent bool, records ...record) error {
 	return nil
 }
 
-// Record replaces what is known of a statement. Its progress need not be safe at once: the servers can show that again.
-func (j *Journal) Record(a Attempt) error {
-	progress := (a.State == Queued || a.State == Ran || a.State == Done || a.State == Split || a.State == ByHost) && !a.Resolved
-	return j.write(!progress, record{Type: typeStatement, Attempt: &a})
+// Record replaces what is known of statements. Their progress need not be safe at once: the servers can show that again.
+func (j *Journal) Record(attempts ...Attempt) error {
+	var records []record
+	urgent := false
+	for _, a := range attempts {
+		records = append(records, record{Type: typeStatement, Attempt: &a})
+		urgent = urgent || a.Resolved || !slices.Contains([]State{Queued, Ran, Done, Split, ByHost}, a.State)
+	}
+	return j.write(urgent, records...)
 }
 
 // Baseline records that files count as applied.

@@ -59,7 +59,7 @@ func (l *clusterLog) progress(ctx context.Context, matters func(string) bool) (*
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if born := l.born(); born != l.epoch || l.done == nil {
+	if born := l.lastStamp().Born; born != l.epoch || l.done == nil {
 		l.epoch, l.done, l.scanned = born, make(frontier), make(map[*Entry]marks)
 	}
 	watched, err := l.refresh(ctx, entries, matters)

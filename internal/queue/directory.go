@@ -84,10 +84,10 @@ func search(entries []*Entry, number int64) (int, bool) {
 	return slices.BinarySearchFunc(entries, number, func(e *Entry, number int64) int { return cmp.Compare(e.Number, number) })
 }
 
-func (d *directory) born() int64 {
+func (d *directory) lastStamp() cluster.Stamp {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.stamp.Born
+	return d.stamp
 }
 
 func (d *directory) lastRead() ([]*Entry, bool) {

@@ -158,7 +158,9 @@ func (e *execution) expectation() expectation {
 
 // catalogues reads what each host has of these tables or databases.
 func (e *execution) catalogues(ctx context.Context, hosts []cluster.Host, names ...parser.Name) (all []cluster.Catalogue, err error) {
-	if names[0].Table != "" {
+	if e.shared != nil {
+		all = e.shared.catalogues
+	} else if names[0].Table != "" {
 		all = e.client.TablesVia(ctx, e.each, hosts, names)
 	} else {
 		var databases []string

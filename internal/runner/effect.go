@@ -34,11 +34,12 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 		if replicas, err = e.findReplicas(ctx); err != nil {
 			return err
 		}
-		// A replica that shows a changed definition has taken the ALTER, and its replication queue need not be read.
-		if lacking != nil || !want.conclusive || len(replicas) > len(e.runsOn()) {
-			if err := e.awaitReplication(ctx, replicas); err != nil {
-				return err
-			}
+	}
+	e.shared = nil
+	// A replica that shows a changed definition has taken the ALTER, and its replication queue need not be read.
+	if replicas != nil && (lacking != nil || !want.conclusive || len(replicas) > len(e.runsOn())) {
+		if err := e.awaitReplication(ctx, replicas); err != nil {
+			return err
 		}
 	}
 	if lacking != nil {

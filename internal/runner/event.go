@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"time"
 
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
@@ -34,6 +35,8 @@ type Event struct {
 	Done, Total int64
 	State       journal.State
 	Outcome     reports.Outcome
+	// Took is how long a statement of a batch had run before it was said to have Started.
+	Took time.Duration
 }
 
 // Events receives them as they happen. It may be nil.

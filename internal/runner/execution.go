@@ -35,6 +35,9 @@ type execution struct {
 	origin *cluster.Host
 	// table is where the target keeps its parts, once that has been looked up.
 	table *storage
+	// shared stands for the first look at the effect, and took is the time until the hosts reported, in a batch.
+	shared *shared
+	took   time.Duration
 
 	// resumed says that an earlier run submitted it, and sent that this one did.
 	resumed, sent bool
@@ -141,18 +144,29 @@ func (e *execution) harmless() bool {
 }
 
 // record makes a state last. Whatever follows from it comes after.
-func (e *execution) record(state journal.State) error {
-	a := e.attempt
-	if a.State = state; state == journal.Done {
-		a = a.Finished()
+func (e *execution) record(state journal.State) error { return e.recordAll([]*execution{e}, state) }
+
+func (r *Runner) recordAll(all []*execution, state journal.State) error {
+	var attempts []journal.Attempt
+	for _, e := range all {
+		a := e.attempt
+		if a.State = state; state == journal.Done {
+			a = a.Finished()
+		}
+		attempts = append(attempts, a)
 	}
-	if err := e.journal.Record(a); err != nil {
+	if attempts == nil {
+		return nil
+	}
+	if err := r.journal.Record(attempts...); err != nil {
 		return final{err}
 	}
-	if state != e.attempt.State {
-		e.Options.Events.Emit(Event{Kind: Reached, State: state})
+	for i, e := range all {
+		if state != e.attempt.State {
+			r.Options.Events.Emit(Event{Kind: Reached, State: state})
+		}
+		e.attempt = attempts[i]
 	}
-	e.attempt = a
 	return nil
 }
 

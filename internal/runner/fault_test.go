@@ -117,7 +117,6 @@ func (x *trial) script(on string, local bool) []change {
 			"ALTER TABLE t UPDATE " + column + " = 1 WHERE 1 SETTINGS mutations_sync = 2"}
 	}
 	changes := []change{
-		{"CREATE TABLE made" + on + " (id UInt64) ENGINE = Memory", exists("made"), all, ""},
 		{"CREATE VIEW IF NOT EXISTS seen" + on + " AS SELECT id FROM " + x.db + ".t", exists("seen"), all, ""},
 		{"ALTER TABLE t" + on + " ADD COLUMN more UInt8", "SELECT count() FROM system.columns WHERE database = currentDatabase() AND name = 'more'", all, ""},
 		{"ALTER TABLE t" + on + " MODIFY COLUMN w UInt64",
@@ -130,6 +129,11 @@ func (x *trial) script(on string, local bool) []change {
 		changes = append(changes, update("ALTER TABLE t UPDATE c = c + 1 WHERE id < 1002", "c", all[:2]))
 	}
 	x.random.Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
+	var batch []change
+	for _, name := range []string{"made1", "made2", "made3"} {
+		batch = append(batch, change{"CREATE TABLE " + name + on + " (id UInt64) ENGINE = Memory", exists(name), all, ""})
+	}
+	changes = slices.Insert(changes, x.random.IntN(len(changes)), batch...)
 	for i := range changes {
 		changes[i].sql = "-- ddlgate:ignore column-rewrite,holds-queue,unbounded-mutation the table is small\n" + changes[i].sql
 	}

@@ -119,14 +119,20 @@ func (e *execution) readReplicas(ctx context.Context, hosts []cluster.Host) (rep
 		}
 		return replicas, nil
 	}
-	for _, h := range e.client.ReplicasVia(ctx, e.each, hosts, e.table.name) {
-		switch {
+	var read []cluster.HostReplicas
+	if e.shared != nil {
+		read = e.shared.replicas
+	} else {
+		read = e.client.ReplicasVia(ctx, e.each, hosts, e.table.name)
+	}
+	for _, h := range read {
+		switch i := slices.IndexFunc(h.Replicas, func(r cluster.Replica) bool { return r.Table == e.table.name }); {
 		case h.Err != nil:
 			err = h.Err
-		case h.Replicas == nil:
+		case i < 0:
 			replicas = append(replicas, replica{host: h.Host, shard: hostKey(h.Host)})
 		default:
-			replicas = append(replicas, replica{h.Host, h.Replicas[0].Path, h.Replicas[0]})
+			replicas = append(replicas, replica{h.Host, h.Replicas[i].Path, h.Replicas[i]})
 		}
 	}
 	return replicas, err

@@ -16,6 +16,7 @@ import (
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
+	"ddlgate/parser"
 	"ddlgate/reports"
 )
 
@@ -57,6 +58,8 @@ type Runner struct {
 	initiators map[string]string
 	// others has a runner for each host that --each-host has connected to.
 	others map[string]*Runner
+	// quickest is the least time that the hosts have taken over each kind of statement in a batch.
+	quickest map[parser.Kind]time.Duration
 }
 
 // Task is a statement to run.
@@ -95,7 +98,8 @@ func (r Result) Clears() bool { return r.Outcome == reports.NotSubmitted && r.Ru
 func New(client *cluster.Client, reader *queue.Reader, j *journal.Journal, options Options) *Runner {
 	return &Runner{
 		Options: options, client: client, queue: reader, journal: j, watcher: client.NewSession(), initiators: map[string]string{}, others: map[string]*Runner{},
-		session: userSession{Session: client.NewSession(), settings: map[string]string{}, temporaries: map[string]int{}},
+		quickest: map[parser.Kind]time.Duration{},
+		session:  userSession{Session: client.NewSession(), settings: map[string]string{}, temporaries: map[string]int{}},
 	}
 }
 
@@ -131,32 +135,34 @@ func CheckGrants(ctx context.Context, client *cluster.Client, steps []*estimator
 // Run submits a statement, unless the same one is queued already, and follows it to its end.
 // The journal must have nothing in flight for it: see Resume.
 func (r *Runner) Run(ctx context.Context, t Task) Result {
-	const maxSubmissions = 5
 	e := r.execution(t)
 	r.Options.Events.Emit(Event{Kind: Started, Text: t.Label})
-	err := errNotRun
 	if t.Step.Route().Log == classify.EachHost && !r.session.isTemporary(e.st) {
-		if err = e.startEachHost(ctx); err == nil {
-			err = e.follow(ctx)
-		}
-	} else if t.Step.Session.EachHost != "" && e.st.Cluster != "" {
+		return e.finish(ctx, e.startEachHost(ctx))
+	}
+	if t.Step.Session.EachHost != "" && e.st.Cluster != "" {
 		// Something else replicates it, so it runs once.
 		e.Step = hostStepOf(t.Step, "")
 		e.st = e.Step.Statement
 	}
-	for try := 0; try < maxSubmissions && errors.Is(err, errNotRun); try++ {
-		if try > 0 {
-			e.note("it did not reach the server; submitting it again")
+	return e.finish(ctx, e.submit(ctx))
+}
+
+// finish follows a statement whose submission ended with err, and submits it again while it does not arrive.
+func (e *execution) finish(ctx context.Context, err error) Result {
+	const maxSubmissions = 5
+	for try := 1; err == nil; try++ {
+		if err = e.follow(ctx); try == maxSubmissions || !errors.Is(err, errNotRun) {
+			break
 		}
-		if err = e.submit(ctx); err == nil {
-			err = e.follow(ctx)
-		}
+		e.note("it did not reach the server; submitting it again")
+		err = e.submit(ctx)
 	}
 	if errors.Is(err, errNotRun) && e.answer != nil {
 		err = refusal(e.answer)
 	}
-	r.session.noteStatement(e.st, err == nil)
-	r.topology.noteStatement(e.st)
+	e.session.noteStatement(e.st, err == nil)
+	e.topology.noteStatement(e.st)
 	return e.end(ctx, err)
 }
 

@@ -38,19 +38,31 @@ func (e *execution) submit(ctx context.Context) error {
 		err = e.journal.Forced(e.Key, e.verdict.Forced)
 	}
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
-		e.attempt.Sent = e.client.Server.Now().UTC().Truncate(time.Millisecond)
+		e.attempt.Sent = e.sendTime()
 		err = e.record(journal.Submitted)
 	}
 	if err != nil {
 		e.attempt = before
 		return err
 	}
-
-	// An answer that is moments away is worth more than a prompt exit: without it the outcome is in doubt.
-	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	patient, cancel := outlast(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(answerGrace, cancel) })()
-	if err = e.send(patient); errors.Is(err, cluster.ErrNotSent) {
+	return e.answered(ctx, patient, e.send(patient))
+}
+
+func (r *Runner) sendTime() time.Time { return r.client.Server.Now().UTC().Truncate(time.Millisecond) }
+
+// outlast returns a context that ends a moment after ctx. An answer that is moments
+// away is worth more than a prompt exit: without it the outcome is in doubt.
+func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(answerGrace, cancel) })
+	return patient, func() { stop(); cancel() }
+}
+
+// answered records what the server's answer to a submission shows.
+func (e *execution) answered(ctx, patient context.Context, err error) error {
+	if errors.Is(err, cluster.ErrNotSent) {
 		return e.record(journal.NotRun)
 	}
 	e.sent, e.answer = true, nil
@@ -113,9 +125,26 @@ func (e *execution) awaitTurn(ctx context.Context) (adopted bool, err error) {
 	return false, nil
 }
 
-// prepare opens the session, and notes all that is needed to find the statement again and to tell its effect.
+// prepare makes the attempt and the session ready for the statement.
 func (e *execution) prepare(ctx context.Context, before journal.Attempt) error {
-	e.attempt, e.entries, e.run = e.newAttempt(before.State), nil, reports.Run{}
+	if err := e.describe(ctx, before); err != nil {
+		return err
+	}
+	if err := e.configure(ctx); err != nil {
+		return err
+	}
+	if e.session.Server().ID != e.attempt.Server {
+		return errors.New("the session has moved to another server")
+	}
+	if e.journal.Lasts() {
+		return e.session.checkTemporaries(e.st)
+	}
+	return nil
+}
+
+// describe opens the session, and notes all that is needed to find the statement again and to tell its effect.
+func (e *execution) describe(ctx context.Context, before journal.Attempt) error {
+	e.attempt, e.entries, e.shared, e.run = e.newAttempt(before.State), nil, nil, reports.Run{}
 	if err := e.findDeliveries(ctx); err != nil {
 		return err
 	}
@@ -149,15 +178,6 @@ func (e *execution) prepare(ctx context.Context, before journal.Attempt) error {
 	if before.Mutates && !e.Edited && !slices.ContainsFunc(e.st.Commands, classify.IsMutation) {
 		// An ALTER that changes nothing the second time still owes the mutation of the first.
 		a.Mutates, a.Marks = true, before.Marks
-	}
-	if err := e.configure(ctx); err != nil {
-		return err
-	}
-	if e.session.Server().ID != a.Server {
-		return errors.New("the session has moved to another server")
-	}
-	if e.journal.Lasts() {
-		return e.session.checkTemporaries(e.st)
 	}
 	return nil
 }
