@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"strconv"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -71,4 +72,37 @@ func TestCopyByPartitionNeverRepeatsAFailedStep(t *testing.T) {
 	each(t, []*chtest.Node{n}, "SELECT count() FROM "+db+".copy", "31")
 	p.apply(0, "m", "--resolve", "retry")
 	each(t, []*chtest.Node{n}, "SELECT (count(), uniqExact(id)) FROM "+db+".copy", "(91,91)")
+}
+
+func TestCopyStoresEveryRow(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{Shards: 1})
+	t.Run("of a source that lags", func(t *testing.T) {
+		db := counter(t, c, 10)
+		c.ExecEach(t, "CREATE TABLE "+db+".everywhere AS "+db+".t ENGINE = Distributed(main, "+db+", t)")
+		c.Nodes[0].Exec(t, "CREATE TABLE "+db+".copy (id UInt64) ENGINE = MergeTree ORDER BY id")
+		c.Nodes[0].Exec(t, "SYSTEM STOP FETCHES "+db+".t")
+		c.Nodes[1].Exec(t, "INSERT INTO "+db+".t (id) VALUES (10)")
+		p := newProject(t, c.Nodes[0], db)
+		p.write("1.sql", "INSERT INTO copy SELECT id FROM everywhere")
+		r := p.start("apply", "m")
+		r.untilSaid("waiting for " + c.Nodes[0].Addr() + " to catch up on " + db + ".t")
+		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+db+".t")
+		r.exits(0)
+		each(t, c.Nodes[:1], "SELECT count() FROM "+db+".copy", "11")
+	})
+	t.Run("that the table has held before", func(t *testing.T) {
+		db := counter(t, c, 10)
+		p := newProject(t, c.Nodes[0], db)
+		for i, test := range []struct{ rows, want string }{
+			{"VALUES (50)", "1"}, {"VALUES (50)", "1"},
+			{"SELECT 50 + number FROM numbers(3) ORDER BY ALL", "3"}, {"SELECT 50 + number FROM numbers(3) ORDER BY ALL", "3"},
+			{"SETTINGS insert_deduplication_token = 'a' VALUES (50)", "1"}, {"SETTINGS insert_deduplication_token = 'a' VALUES (50)", "0"},
+		} {
+			p.write(strconv.Itoa(i+1)+".sql", "INSERT INTO t (id) "+test.rows)
+			p.apply(0, "m")
+			each(t, c.Nodes[:1], "SELECT count() FROM "+db+".t WHERE id >= 50", test.want)
+			c.Nodes[0].Exec(t, "ALTER TABLE "+db+".t DELETE WHERE id >= 50 SETTINGS mutations_sync = 2")
+		}
+	})
 }

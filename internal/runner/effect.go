@@ -38,7 +38,7 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 	e.shared = nil
 	// A replica that shows a changed definition has taken the ALTER, and its replication queue need not be read.
 	if replicas != nil && (lacking != nil || !want.conclusive || len(replicas) > len(e.runsOn())) {
-		if err := e.awaitReplication(ctx, replicas); err != nil {
+		if err := e.awaitReplication(ctx, replicas, taskTypes(e.st)); err != nil {
 			return err
 		}
 	}

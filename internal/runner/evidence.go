@@ -200,7 +200,7 @@ func (e *execution) definitionEvidence(ctx context.Context) (definitionEvidence,
 	if classify.ChangesTable(e.st) {
 		replicas, err := e.findReplicas(ctx)
 		if err == nil {
-			err = e.awaitReplication(ctx, replicas)
+			err = e.awaitReplication(ctx, replicas, taskTypes(e.st))
 		}
 		if err != nil {
 			return 0, err

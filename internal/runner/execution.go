@@ -268,6 +268,9 @@ func (e *execution) interrupted(ctx context.Context, err error) *halt {
 		}
 		return &halt{outcome: reports.Running, message: why, advice: advice}
 	}
+	if e.waiting != "" {
+		why += "; it was " + e.waiting
+	}
 	return &halt{outcome: reports.NotSubmitted, message: why}
 }
 

@@ -158,9 +158,9 @@ func taskTypes(st *parser.Statement) (types []string) {
 }
 
 // awaitReplication waits until each replica has fetched the table's log as it is now, and has run the
-// statement's tasks from it. A second ALTER that met a replica before that would fail with code 517.
-func (e *execution) awaitReplication(ctx context.Context, replicas []replica) error {
-	w := logWatch{types: taskTypes(e.st), ends: map[string]int64{}, tasks: map[string][]string{}}
+// tasks of these types from it. A second ALTER that met a replica before that would fail with code 517.
+func (e *execution) awaitReplication(ctx context.Context, replicas []replica, types []string) error {
+	w := logWatch{types: types, ends: map[string]int64{}, tasks: map[string][]string{}}
 	if !e.table.replicated() || w.types == nil {
 		return nil
 	}
@@ -180,7 +180,7 @@ func (e *execution) awaitReplication(ctx context.Context, replicas []replica) er
 		}
 		behind := w.behind(replicas, queues)
 		if behind != nil {
-			e.wait(int64(len(hosts)-len(behind)), int64(len(hosts)), "waiting for %s to catch up on %s", some(behind), e.Step.Target)
+			e.wait(int64(len(hosts)-len(behind)), int64(len(hosts)), "waiting for %s to catch up on %s", some(behind), e.table.name)
 		}
 		return behind == nil, nil
 	})

@@ -121,7 +121,7 @@ func CheckGrants(ctx context.Context, client *cluster.Client, steps []*estimator
 	var tables []string
 	for _, step := range steps {
 		tables = append(tables, "processes")
-		if classify.ChangesTable(step.Statement) && (step.Table.Replicated() || !step.Table.Defined) {
+		if classify.ChangesTable(step.Statement) && (step.Table.Replicated() || !step.Table.Defined) || replicatedSources(step) != nil {
 			tables = append(tables, "clusters", "replicas", "replication_queue")
 		}
 		if step.Effect.Mutation {

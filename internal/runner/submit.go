@@ -29,6 +29,9 @@ const (
 
 // submit checks the queue, and sends the statement. With no error, the attempt's state says what is known.
 func (e *execution) submit(ctx context.Context) error {
+	if err := e.awaitSources(ctx); err != nil {
+		return err
+	}
 	if adopted, err := e.awaitTurn(ctx); adopted || err != nil {
 		return err
 	}
@@ -202,6 +205,11 @@ func (e *execution) configure(ctx context.Context) error {
 		// Without these the server answers before the rows are stored, and a later failure goes unseen.
 		set("wait_for_async_insert", "1")
 		set("insert_distributed_sync", "1")
+		if e.journal.Lasts() && !asksToDeduplicate(e.Step) {
+			for name, off := range deduplication {
+				set(name, off)
+			}
+		}
 	}
 	if e.setting("log_comment") == "" {
 		set("log_comment", strings.TrimSpace(e.attempt.QueryID+" "+e.publicDigest()))

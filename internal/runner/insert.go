@@ -1,0 +1,67 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/cluster"
+	"ddlgate/parser"
+)
+
+// deduplication has the settings by which a server drops a block that it has seen lately, with the value that turns
+// each off. It does so without a word, even if those rows have since been deleted. The journal prevents a repeat instead.
+var deduplication = map[string]string{
+	"insert_deduplicate": "0", "async_insert_deduplicate": "0", "deduplicate_blocks_in_dependent_materialized_views": "0",
+	"deduplicate_insert": "disable", "deduplicate_insert_select": "disable", "insert_deduplication_token": "",
+}
+
+func asksToDeduplicate(step *estimator.Step) bool {
+	for name, off := range deduplication {
+		if value := strings.ToLower(step.Setting(name)); value != "" && value != off && value != "false" {
+			return true
+		}
+	}
+	return step.Statement.Query != nil && step.Statement.Query.Mentions("insert_deduplication_token")
+}
+
+// awaitSources waits until each replica that a copy may read has the parts that its peers had when the wait began.
+// The server reads whichever it likes, and one that lags gives fewer rows and no error.
+func (e *execution) awaitSources(ctx context.Context) error {
+	for _, name := range replicatedSources(e.Step) {
+		source := *e
+		source.table = &storage{name, "ReplicatedMergeTree"} // a host that has it otherwise shows no replica
+		var replicas []replica
+		err := e.read(ctx, func() error {
+			hosts, err := e.client.Neighbours(ctx)
+			if hosts = e.unskipped(hosts); len(hosts) == 0 {
+				hosts = []cluster.Host{e.client.Self()}
+			}
+			// A host that is down is not read by the statement either.
+			found, unread := source.readReplicas(ctx, hosts)
+			if replicas = found; cluster.Down(unread) {
+				unread = nil
+			}
+			return cmp.Or(err, unread)
+		})
+		if err == nil {
+			err = source.awaitReplication(ctx, replicas, []string{"GET_PART", "ATTACH_PART", "DROP_RANGE", "DROP_PART", "REPLACE_RANGE"})
+		}
+		if e.waiting = source.waiting; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replicatedSources returns the tables whose rows a step copies, unless they are known to have no replicas.
+func replicatedSources(step *estimator.Step) (names []parser.Name) {
+	for _, source := range step.Sources() {
+		name := step.Before.Storage(source.Name)
+		if t := step.Before.Table(name); name.Table != "" && (t == nil || !t.Defined || t.Replicated()) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
