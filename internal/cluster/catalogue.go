@@ -132,15 +132,15 @@ func (c *Client) tablesWhere(ctx context.Context, each Route, hosts []Host, cond
 
 // DatabasesVia fills in only the Engines of each host's catalogue.
 func (c *Client) DatabasesVia(ctx context.Context, each Route, hosts []Host, databases []string) []Catalogue {
-	return databasesWhere(ctx, each, hosts, among("name", databases))
+	return c.databasesWhere(ctx, each, hosts, among("name", databases))
 }
 
-func databasesWhere(ctx context.Context, each Route, hosts []Host, condition string) []Catalogue {
+func (c *Client) databasesWhere(ctx context.Context, each Route, hosts []Host, condition string) []Catalogue {
 	all := make([]Catalogue, len(hosts))
-	for i, result := range each(ctx, hosts, Read{Columns: "name, engine", From: "system.databases", Where: condition}) {
-		all[i] = Catalogue{Host: result.Host, Engines: map[string]string{}, Err: result.Err}
-		for _, row := range result.Rows {
-			all[i].Engines[row.String("name")] = row.String("engine")
+	for i, answer := range c.readDatabases(ctx, each, hosts, condition) {
+		all[i] = Catalogue{Host: answer.Host, Engines: map[string]string{}, Err: answer.Err}
+		for _, d := range answer.Items {
+			all[i].Engines[d.name] = d.engine
 		}
 	}
 	return all
@@ -168,7 +168,7 @@ func (d Definition) Storage() parser.Name {
 // TableDefaults reads the MergeTree settings that the server's config changes for every table.
 // It gives none where the user may not read them.
 func (c *Client) TableDefaults(ctx context.Context) ([]parser.Setting, error) {
-	pairs, err := c.readPairs(ctx, "SELECT name, value FROM system.merge_tree_settings WHERE changed")
+	pairs, err := c.readPairs(ctx, Read{Columns: "name, value", From: "system.merge_tree_settings", Where: "changed"})
 	var settings []parser.Setting
 	for _, name := range slices.Sorted(maps.Keys(pairs)) {
 		settings = append(settings, parser.Setting{Name: name, Value: pairs[name]})
@@ -176,32 +176,41 @@ func (c *Client) TableDefaults(ctx context.Context) ([]parser.Setting, error) {
 	return settings, unlessRefused(err)
 }
 
-// UserFunctions returns those of the functions that are not built in, where the release has such.
-func (c *Client) UserFunctions(ctx context.Context, names []string) ([]string, error) {
-	if len(names) == 0 || !c.Server.Has("functions", "origin") {
-		return nil, nil
-	}
-	found, err := c.readPairs(ctx, "SELECT name FROM system.functions WHERE origin != 'System' AND name IN "+quoteList(names))
-	return slices.Sorted(maps.Keys(found)), err
+// column is a row of system.columns.
+type column struct {
+	table        parser.Name
+	codec        string
+	uncompressed uint64
 }
 
-// FunctionDefinitions returns those of the functions that were made by CREATE FUNCTION. Their names have no database.
-func (c *Client) FunctionDefinitions(ctx context.Context, names []string) (found []Definition, _ error) {
-	if len(names) == 0 || !c.Server.Has("functions", "create_query") {
-		return nil, nil
-	}
-	pairs, err := c.readPairs(ctx, "SELECT name, create_query AS value FROM system.functions WHERE create_query != '' AND name IN "+quoteList(names))
-	for name, sql := range pairs {
-		found = append(found, Definition{Name: parser.Name{Table: name}, SQL: sql})
-	}
-	return found, err
+func (c *Client) readColumns(ctx context.Context, hosts []Host, tables []parser.Name, names []string) []Answer[column] {
+	return readEach(ctx, c.Each, hosts, Read{
+		Columns: c.columns("columns", "database, table, data_uncompressed_bytes", "compression_codec"), From: "system.columns",
+		Where: nameFilter("table", tables) + " AND name IN " + quoteList(append([]string{""}, names...)),
+	}, func(row Row) column {
+		return column{row.Table(), row.String("compression_codec"), row.Uint("data_uncompressed_bytes")}
+	})
 }
 
-// OrdinaryFunctions returns, in lower case, those of the functions that the server lists as no aggregate.
-func (c *Client) OrdinaryFunctions(ctx context.Context, names []string) ([]string, error) {
+// Function is a row of system.functions.
+type Function struct {
+	Name      string
+	Aggregate bool
+	// ByUser is set for one that is not built in. SQL is its CREATE FUNCTION, if it has one.
+	ByUser bool
+	SQL    string
+}
+
+// Functions returns those that have one of the names, in any case.
+func (c *Client) Functions(ctx context.Context, names []string) ([]Function, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	found, err := c.readPairs(ctx, "SELECT lower(name) AS name FROM (SELECT name FROM system.functions WHERE NOT is_aggregate AND lower(name) IN "+strings.ToLower(quoteList(names))+")")
-	return slices.Sorted(maps.Keys(found)), err
+	found := readEach(ctx, c.Each, []Host{c.Self()}, Read{
+		Columns: c.columns("functions", "name, is_aggregate", "origin", "create_query"), From: "system.functions",
+		Where: "lower(name) IN " + strings.ToLower(quoteList(names)),
+	}, func(row Row) Function {
+		return Function{row.String("name"), row.Bool("is_aggregate"), row.Has("origin") && row.String("origin") != "System", row.String("create_query")}
+	})[0]
+	return found.Items, found.Err
 }

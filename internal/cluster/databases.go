@@ -9,6 +9,28 @@ import (
 	"ddlgate/parser"
 )
 
+// database is a row of system.databases. Its uuid is empty or all zeros where it has none.
+type database struct{ name, engine, engineInFull, uuid string }
+
+func (c *Client) readDatabases(ctx context.Context, each Route, hosts []Host, where string) []Answer[database] {
+	columns := c.columns("databases", "name, engine", "engine_full")
+	if c.Server.Has("databases", "uuid") {
+		columns += ", toString(uuid) AS id"
+	}
+	return readEach(ctx, each, hosts, Read{Columns: columns, From: "system.databases", Where: where}, func(row Row) database {
+		return database{row.String("name"), row.String("engine"), row.String("engine_full"), row.String("id")}
+	})
+}
+
+// databasesWith returns the server's own that have an engine.
+func (c *Client) databasesWith(ctx context.Context, engine string) ([]database, error) {
+	found := c.readDatabases(ctx, c.Each, []Host{c.Self()}, "engine = "+parser.QuoteString(engine))[0]
+	if found.Err != nil {
+		return nil, fmt.Errorf("cannot read system.databases on %w", found.Err)
+	}
+	return found.Items, nil
+}
+
 // ReplicatedDatabase is the server's replica of a database with the Replicated engine.
 type ReplicatedDatabase struct {
 	// Path is the database's Keeper path, and Replica the server's name there, shard|replica. Each is empty where it cannot be told.
@@ -20,21 +42,18 @@ func (c *Client) ReplicatedDatabases(ctx context.Context) (map[string]Replicated
 	if !c.Server.Has("databases", "engine_full") {
 		return nil, nil
 	}
-	rows, err := c.Query(ctx, "SELECT name, engine_full, toString(uuid) AS id FROM system.databases WHERE engine = 'Replicated'")
-	if err != nil {
-		return nil, fmt.Errorf("cannot read system.databases on %w", err)
+	found, err := c.databasesWith(ctx, "Replicated")
+	databases := make(map[string]ReplicatedDatabase, len(found))
+	for _, d := range found {
+		databases[d.name] = c.replicatedDatabaseOf(d)
 	}
-	databases := make(map[string]ReplicatedDatabase, len(rows))
-	for _, row := range rows {
-		databases[row.String("name")] = c.replicatedDatabaseOf(row)
-	}
-	return databases, nil
+	return databases, err
 }
 
-func (c *Client) replicatedDatabaseOf(row Row) (database ReplicatedDatabase) {
-	own := strings.NewReplacer("{database}", row.String("name"), "{uuid}", row.String("id"))
+func (c *Client) replicatedDatabaseOf(d database) (database ReplicatedDatabase) {
+	own := strings.NewReplacer("{database}", d.name, "{uuid}", d.uuid)
 	var args [3]string
-	if definition := parser.ParseSQL("CREATE DATABASE d ENGINE = " + row.String("engine_full")).Statements[0].Definition; definition != nil {
+	if definition := parser.ParseSQL("CREATE DATABASE d ENGINE = " + d.engineInFull).Statements[0].Definition; definition != nil {
 		for i, arg := range definition.Engine.Args[:min(len(args), len(definition.Engine.Args))] {
 			args[i], _ = c.Server.Expand(own.Replace(arg.Name))
 		}

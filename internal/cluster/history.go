@@ -33,15 +33,12 @@ func (c *Client) History(ctx context.Context, hosts []Host, table HistoryTable) 
 	for i, database := range table.Databases {
 		names[i] = parser.Name{Database: database, Table: table.Name}
 	}
-	found := c.Each(ctx, hosts, Read{
-		Columns: "database, table, count() AS present", From: "system.columns",
-		Where: nameFilter("table", names) + " AND name IN " + quoteList(table.Needs), Rest: "GROUP BY database, table",
-	})
-	has := func(result Result, name parser.Name) bool {
-		return slices.ContainsFunc(result.Rows, func(row Row) bool { return row.Table() == name && int(row.Int("present")) == len(table.Needs) })
+	found := c.readColumns(ctx, hosts, names, table.Needs)
+	has := func(answer Answer[column], name parser.Name) bool {
+		return len(slices.DeleteFunc(slices.Clone(answer.Items), func(c column) bool { return c.table != name })) == len(table.Needs)
 	}
 	first := slices.IndexFunc(names, func(name parser.Name) bool {
-		return slices.ContainsFunc(found, func(result Result) bool { return has(result, name) })
+		return slices.ContainsFunc(found, func(answer Answer[column]) bool { return has(answer, name) })
 	})
 	copies := make([]HistoryCopy, len(hosts))
 	var holders []Host

@@ -77,12 +77,14 @@ func (c *Client) Fingerprint(ctx context.Context) ([]string, error) {
 	}
 	if c.Server.IsCloud() {
 		// Where storage is shared, as in ClickHouse Cloud, all the servers may be replaced at once.
-		rows, err := c.Query(ctx, "SELECT toString(uuid) AS id FROM system.databases WHERE engine = 'Shared' AND NOT match(id, '^[0-]*$')")
+		shared, err := c.databasesWith(ctx, "Shared")
 		if err != nil {
-			return nil, fmt.Errorf("cannot read system.databases on %w", err)
+			return nil, err
 		}
-		for _, row := range rows {
-			ids = append(ids, row.String("id"))
+		for _, d := range shared {
+			if strings.Trim(d.uuid, "0-") != "" {
+				ids = append(ids, d.uuid)
+			}
 		}
 	}
 	slices.Sort(ids)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"ddlgate/parser"
@@ -21,24 +20,14 @@ type Partition struct {
 
 // PartitionsVia lists those that any of the hosts has, the soonest to expire first.
 func (c *Client) PartitionsVia(ctx context.Context, each Route, hosts []Host, table parser.Name) ([]Partition, error) {
-	expires := "0"
-	if c.Server.Has("parts", "delete_ttl_info_max") {
-		expires = "arrayFilter(x -> x > 0, arrayMap(x -> toUnixTimestamp(x), arrayConcat([delete_ttl_info_max], `rows_where_ttl_info.max`)))"
-		expires = "minIf(arrayMax(" + expires + ") AS last, last > 0)"
-	}
-	read := Read{
-		Columns: "partition_id, " + expires + " AS expires", From: "system.parts",
-		Where: "active AND " + tableFilter([]parser.Name{table}), Rest: "GROUP BY partition_id",
-	}
 	found := map[string]Partition{}
-	for _, result := range each(ctx, hosts, read) {
-		if result.Err != nil {
-			return nil, fmt.Errorf("cannot list the partitions of %s on %w", table, result.Err)
+	for _, answer := range c.readParts(ctx, each, hosts, "active AND "+tableFilter([]parser.Name{table})) {
+		if answer.Err != nil {
+			return nil, fmt.Errorf("cannot list the partitions of %s on %w", table, answer.Err)
 		}
-		for _, row := range result.Rows {
-			p := Partition{row.String("partition_id"), row.Time("expires")}
-			// The patches of lightweight updates stand beside the partition that they belong to.
-			if known, seen := found[p.ID]; (!seen || sooner(p, known) < 0) && !strings.HasPrefix(p.ID, "patch-") {
+		for _, part := range answer.Items {
+			p := Partition{part.PartitionID, part.expires}
+			if known, seen := found[p.ID]; (!seen || sooner(p, known) < 0) && !part.isPatch() {
 				found[p.ID] = p
 			}
 		}
@@ -67,18 +56,19 @@ func (c *Client) RoomVia(ctx context.Context, each Route, hosts []Host, table pa
 		return nil, nil
 	}
 	disks := each(ctx, hosts, disksRead)
-	for i, parts := range each(ctx, hosts, Read{
-		Columns: "disk_name, max(bytes_on_disk) AS largest, sum(bytes_on_disk) AS total", From: "system.parts", Rest: "GROUP BY disk_name",
-		Where: "active AND partition_id = " + parser.QuoteString(partition) + " AND " + tableFilter([]parser.Name{table}),
-	}) {
+	for i, parts := range c.readParts(ctx, each, hosts, "active AND partition_id = "+parser.QuoteString(partition)+" AND "+tableFilter([]parser.Name{table})) {
 		if err := cmp.Or(parts.Err, disks[i].Err); err != nil {
 			return nil, err
 		}
-		for _, row := range parts.Rows {
-			for _, disk := range disks[i].Rows {
-				if disk.String("name") == row.String("disk_name") {
-					rooms = append(rooms, Room{parts.Host, disk.String("name"), row.Uint("largest"), row.Uint("total"), disk.Uint("unreserved_space")})
+		for _, disk := range disks[i].Rows {
+			room := Room{Host: parts.Host, Disk: disk.String("name"), Free: disk.Uint("unreserved_space")}
+			for _, p := range parts.Items {
+				if p.Disk == room.Disk {
+					room.Largest, room.Total = max(room.Largest, p.Bytes), room.Total+p.Bytes
 				}
+			}
+			if room.Total > 0 {
+				rooms = append(rooms, room)
 			}
 		}
 	}

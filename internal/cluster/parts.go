@@ -40,14 +40,15 @@ const (
 // Storage reads each host's parts, once, with its disks, its limits and its pace.
 func (c *Client) Storage(ctx context.Context, hosts []Host, inventory Inventory) []Storage {
 	filter := nameFilter("table", inventory.Tables)
-	var parts, columns, projections, indexes, disks, limits, paces []Result
+	var parts []Answer[part]
+	var columns, projections, indexes, disks, limits, paces []Result
 	var reads sync.WaitGroup
 	read := func(into *[]Result, wanted bool, r Read) {
 		if *into = make([]Result, len(hosts)); wanted {
 			reads.Go(func() { *into = c.Each(ctx, hosts, r) })
 		}
 	}
-	read(&parts, true, c.partsRead(filter))
+	reads.Go(func() { parts = c.readParts(ctx, c.Each, hosts, "active AND "+filter) })
 	read(&columns, len(inventory.Columns) > 0, columnsRead(filter, inventory.Columns))
 	read(&projections, inventory.Projections, Read{
 		Columns: "database, table, parent_name, name, bytes_on_disk", From: "system.projection_parts", Where: "active AND " + filter,
@@ -56,15 +57,13 @@ func (c *Client) Storage(ctx context.Context, hosts []Host, inventory Inventory)
 		Columns: "database, table, name, data_compressed_bytes + marks_bytes AS size", From: "system.data_skipping_indices", Where: filter,
 	})
 	read(&disks, c.Server.allReplicas, disksRead)
-	read(&limits, c.Server.Has("server_settings"), Read{
-		Columns: "name, value", From: "system.server_settings", Where: "name IN ('max_table_size_to_drop', 'max_partition_size_to_drop')",
-	})
+	read(&limits, c.Server.Has("server_settings"), serverSettingsRead.and("name IN ('max_table_size_to_drop', 'max_partition_size_to_drop')"))
 	read(&paces, c.Server.Has("part_log", "ProfileEvents"), paceRead)
 	reads.Wait()
 
 	all := make([]Storage, len(hosts))
 	for i, host := range hosts {
-		server := &estimator.Server{Stores: storesOf(inventory, parts[i].Rows), MaxTableDrop: defaultDropLimit, MaxPartitionDrop: defaultDropLimit}
+		server := &estimator.Server{Stores: storesOf(inventory, parts[i].Items), MaxTableDrop: defaultDropLimit, MaxPartitionDrop: defaultDropLimit}
 		addSizes(server.Stores, columns[i].Rows, projections[i].Rows, indexes[i].Rows)
 		addLimits(server, disks[i], limits[i].Rows, paces[i].Rows)
 		all[i] = Storage{Host: host, Server: server, Err: cmp.Or(parts[i].Err, columns[i].Err, projections[i].Err, indexes[i].Err)}
@@ -72,10 +71,30 @@ func (c *Client) Storage(ctx context.Context, hosts []Host, inventory Inventory)
 	return all
 }
 
-func (c *Client) partsRead(filter string) Read {
-	columns := append([]string{"database", "table", "name", "partition", "partition_id", "rows", "bytes_on_disk"},
-		c.Server.Present("parts", "part_type", "disk_name", "has_lightweight_delete")...)
-	return Read{Columns: strings.Join(columns, ", "), From: "system.parts", Where: "active AND " + filter}
+// part is a row of system.parts.
+type part struct {
+	estimator.Part
+	table        parser.Name
+	uncompressed uint64
+	// expires is when it will be dropped whole, by the TTL that it was written under. It may be zero.
+	expires time.Time
+}
+
+// isPatch reports whether it holds a lightweight update, and stands beside the partition that it belongs to.
+func (p part) isPatch() bool { return strings.HasPrefix(p.PartitionID, "patch-") }
+
+func (c *Client) readParts(ctx context.Context, each Route, hosts []Host, where string) []Answer[part] {
+	columns := c.columns("parts", "database, table, name, partition, partition_id, rows, bytes_on_disk, data_uncompressed_bytes", "part_type", "disk_name", "has_lightweight_delete")
+	if c.Server.Has("parts", "delete_ttl_info_max") {
+		columns += ", arrayMax(arrayMap(x -> toUnixTimestamp(x), arrayConcat([delete_ttl_info_max], `rows_where_ttl_info.max`))) AS expires"
+	}
+	return readEach(ctx, each, hosts, Read{Columns: columns, From: "system.parts", Where: where}, func(row Row) part {
+		return part{estimator.Part{
+			Name: row.String("name"), Partition: row.String("partition"), PartitionID: row.String("partition_id"), Disk: row.String("disk_name"),
+			Rows: row.Uint("rows"), Bytes: row.Uint("bytes_on_disk"),
+			Compact: row.Has("part_type") && row.String("part_type") != "Wide", Masked: row.Bool("has_lightweight_delete"),
+		}, row.Table(), row.Uint("data_uncompressed_bytes"), row.Time("expires")}
+	})
 }
 
 // columnsRead gives one row for each part, so that the answer stays small however many columns there are.
@@ -104,7 +123,7 @@ var paceRead = Read{
 	Timeout:  4 * time.Second,
 }
 
-func storesOf(inventory Inventory, rows []Row) map[parser.Name]*estimator.Store {
+func storesOf(inventory Inventory, parts []part) map[parser.Name]*estimator.Store {
 	places := make(map[string]int, len(inventory.Columns))
 	for i, column := range inventory.Columns {
 		places[column] = i
@@ -113,17 +132,13 @@ func storesOf(inventory Inventory, rows []Row) map[parser.Name]*estimator.Store 
 	for _, name := range inventory.Tables {
 		stores[name] = &estimator.Store{Columns: places, Indexes: map[string]uint64{}}
 	}
-	for _, row := range rows {
-		switch store := stores[row.Table()]; {
-		case store == nil || row.Uint("rows") == 0:
-		case strings.HasPrefix(row.String("partition_id"), "patch-"):
+	for i, p := range parts {
+		switch store := stores[p.table]; {
+		case store == nil || p.Rows == 0:
+		case p.isPatch():
 			store.Patched = true
 		default:
-			store.Parts = append(store.Parts, &estimator.Part{
-				Name: row.String("name"), Partition: row.String("partition"), PartitionID: row.String("partition_id"), Disk: row.String("disk_name"),
-				Rows: row.Uint("rows"), Bytes: row.Uint("bytes_on_disk"),
-				Compact: row.Has("part_type") && row.String("part_type") != "Wide", Masked: row.Bool("has_lightweight_delete"),
-			})
+			store.Parts = append(store.Parts, &parts[i].Part)
 		}
 	}
 	for _, store := range stores {
@@ -197,11 +212,10 @@ func addLimits(server *estimator.Server, disks Result, limits, pace []Row) {
 // A merged part soon leaves system.parts, so system.part_log is asked too, where there is one.
 func (c *Client) TookInserts(ctx context.Context, hosts []Host, table parser.Name) bool {
 	filter := nameFilter("table", []parser.Name{table})
-	reads := []Read{{From: "system.parts", Where: "level = 0 AND data_version = min_block_number AND modification_time > now() - 3600 AND " + filter}}
-	if c.Server.Has("part_log") {
-		reads = append(reads, Read{From: "system.part_log", Where: "event_date >= yesterday() AND event_time > now() - 3600 AND toString(event_type) = 'NewPart' AND " + filter})
-	}
-	return slices.ContainsFunc(reads, func(read Read) bool { return c.most(ctx, hosts, read) > 0 })
+	fresh := c.readParts(ctx, c.Each, hosts, "level = 0 AND data_version = min_block_number AND modification_time > now() - 3600 AND "+filter)
+	return slices.ContainsFunc(fresh, func(a Answer[part]) bool { return a.Items != nil }) || c.Server.Has("part_log") && c.most(ctx, hosts, Read{
+		From: "system.part_log", Where: "event_date >= yesterday() AND event_time > now() - 3600 AND toString(event_type) = 'NewPart' AND " + filter,
+	}) > 0
 }
 
 // DetachedParts counts those of a table, on the host that has the most.

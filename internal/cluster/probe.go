@@ -266,24 +266,18 @@ func (p *Prober) checkUnlimited(ctx context.Context, host Host, probe estimator.
 
 // readSize returns the uncompressed bytes of the probe's columns, and the table's rows. A compact part counts whole.
 func (p *Prober) readSize(ctx context.Context, host Host, probe estimator.Probe) (bytes, rows uint64, err error) {
-	table := nameFilter("table", []parser.Name{probe.Table})
-	compact := "0"
-	if p.client.Server.Has("parts", "part_type") {
-		compact = "part_type != 'Wide'"
+	table := []parser.Name{probe.Table}
+	parts := p.client.readParts(ctx, p.client.Each, []Host{host}, "active AND "+nameFilter("table", table))[0]
+	for _, part := range parts.Items {
+		if rows += part.Rows; part.Compact {
+			bytes += part.uncompressed
+		}
 	}
-	parts, err := p.client.On(ctx, host, Read{
-		Columns: "sumIf(data_uncompressed_bytes, " + compact + ") AS size, sum(rows) AS total", From: "system.parts", Where: "active AND " + table,
-	})
-	if err != nil {
-		return 0, 0, err
+	columns := p.client.readColumns(ctx, []Host{host}, table, probe.Columns)[0]
+	for _, column := range columns.Items {
+		bytes += column.uncompressed
 	}
-	columns, err := p.client.On(ctx, host, Read{
-		Columns: "data_uncompressed_bytes AS size", From: "system.columns", Where: table + " AND name IN " + quoteList(append([]string{""}, probe.Columns...)),
-	})
-	for _, row := range slices.Concat(parts, columns) {
-		bytes, rows = bytes+row.Uint("size"), rows+row.Uint("total")
-	}
-	return bytes, max(rows, 1), err
+	return bytes, max(rows, 1), cmp.Or(parts.Err, columns.Err)
 }
 
 // narrow asks the indexes how many parts and rows can match. It reads no column.
@@ -344,12 +338,8 @@ func (p *Prober) codecOf(ctx context.Context, host Host, probe estimator.Probe) 
 		return ""
 	}
 	// Without an answer the server's default codec stands in.
-	rows, _ := p.client.On(ctx, host, Read{
-		Columns: "compression_codec", From: "system.columns",
-		Where: nameFilter("table", []parser.Name{probe.Table}) + " AND name = " + parser.QuoteString(probe.Columns[0]),
-	})
-	for _, row := range rows {
-		if codec, ok := strings.CutPrefix(row.String("compression_codec"), "CODEC("); ok {
+	for _, column := range p.client.readColumns(ctx, []Host{host}, []parser.Name{probe.Table}, probe.Columns)[0].Items {
+		if codec, ok := strings.CutPrefix(column.codec, "CODEC("); ok {
 			return "(" + parser.QuoteString(strings.TrimSuffix(codec, ")")) + ")"
 		}
 	}

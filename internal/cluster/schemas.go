@@ -8,24 +8,29 @@ import (
 	"strings"
 
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // Schema is all that one host has outside the system databases.
 type Schema struct {
 	Catalogue
 	Macros map[string]string
+	// Unlisted are the databases whose tables were not read: their engines stand for other systems, or are not known.
+	Unlisted []string
 }
 
-// Schemas reads each host in three queries. It lists no table of a database that stands for another system.
+// Schemas reads each host in three queries.
 func (c *Client) Schemas(ctx context.Context, hosts []Host) []Schema {
-	own := "name NOT IN " + quoteList([]string{"system", "information_schema", "INFORMATION_SCHEMA", "_temporary_and_external_tables"})
+	own := "name NOT IN " + quoteList([]string{"system", "information_schema", "INFORMATION_SCHEMA", schema.TemporaryDatabase})
 	all := make([]Schema, len(hosts))
 	var databases []string
-	for i, found := range databasesWhere(ctx, c.Each, hosts, own) {
-		all[i] = Schema{Catalogue: found, Macros: map[string]string{}}
+	for i, found := range c.databasesWhere(ctx, c.Each, hosts, own) {
+		all[i] = Schema{Catalogue: found}
 		for name, engine := range found.Engines {
-			if slices.Contains([]string{"Atomic", "Ordinary", "Replicated", "Shared", "Memory", "Lazy"}, engine) {
+			if slices.Contains([]string{"Atomic", "Ordinary", "Replicated", "Shared", "Memory", "Lazy", "Overlay"}, engine) {
 				databases = append(databases, name)
+			} else {
+				all[i].Unlisted = append(all[i].Unlisted, name)
 			}
 		}
 	}
@@ -34,10 +39,8 @@ func (c *Client) Schemas(ctx context.Context, hosts []Host) []Schema {
 			all[i].Tables, all[i].Err = found.Tables, cmp.Or(all[i].Err, found.Err)
 		}
 	}
-	for i, result := range c.Each(ctx, hosts, Read{Columns: "macro, substitution", From: "system.macros"}) {
-		for _, row := range result.Rows { // without them, paths are compared as they are written
-			all[i].Macros[row.String("macro")] = row.String("substitution")
-		}
+	for i, result := range c.Each(ctx, hosts, macrosRead) {
+		all[i].Macros = pairsOf(result.Rows) // without them, paths are compared as they are written
 	}
 	return all
 }

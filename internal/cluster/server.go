@@ -107,13 +107,13 @@ func (c *Client) readServer(ctx context.Context) error {
 	}
 	s := &c.Server
 	var group errgroup.Group
-	group.Go(func() error { return c.readColumns(ctx) })
+	group.Go(func() error { return c.readSystemColumns(ctx) })
 	group.Go(func() (err error) {
-		s.settings, err = c.readPairs(ctx, "SELECT name, value FROM system.settings")
+		s.settings, err = c.readPairs(ctx, Read{Columns: "name, value", From: "system.settings"})
 		return err
 	})
 	group.Go(func() error {
-		s.Macros, s.macrosErr = c.readPairs(ctx, "SELECT macro AS name, substitution AS value FROM system.macros")
+		s.Macros, s.macrosErr = c.readPairs(ctx, macrosRead)
 		return unlessRefused(s.macrosErr)
 	})
 	group.Go(func() error { return c.readFunctions(ctx) })
@@ -124,7 +124,7 @@ func (c *Client) readServer(ctx context.Context) error {
 		return nil
 	}
 	var err error
-	s.serverSettings, err = c.readPairs(ctx, "SELECT name, value FROM system.server_settings")
+	s.serverSettings, err = c.readPairs(ctx, serverSettingsRead)
 	return unlessRefused(err)
 }
 
@@ -162,7 +162,7 @@ func (c *Client) readGreeting(ctx context.Context) error {
 	return nil
 }
 
-func (c *Client) readColumns(ctx context.Context) error {
+func (c *Client) readSystemColumns(ctx context.Context) error {
 	// The metric logs have thousands of columns, and a copy for each upgrade.
 	rows, err := c.Query(ctx, "SELECT table, groupArray(name) AS names FROM system.columns "+
 		"WHERE database = 'system' AND table NOT LIKE '%metric_log%' GROUP BY table")
@@ -175,7 +175,7 @@ func (c *Client) readColumns(ctx context.Context) error {
 
 func (c *Client) readFunctions(ctx context.Context) error {
 	s := &c.Server
-	functions, err := c.readPairs(ctx, "SELECT name FROM system.table_functions WHERE name IN ('clusterAllReplicas', 'view')")
+	functions, err := c.readPairs(ctx, Read{Columns: "name", From: "system.table_functions", Where: "name IN ('clusterAllReplicas', 'view')"})
 	if unlessRefused(err) != nil {
 		return err
 	}
@@ -195,11 +195,20 @@ func (c *Client) readFunctions(ctx context.Context) error {
 	return err
 }
 
-func (c *Client) readPairs(ctx context.Context, sql string) (map[string]string, error) {
-	rows, err := c.Query(ctx, sql)
+var (
+	macrosRead         = Read{Columns: "macro AS name, substitution AS value", From: "system.macros"}
+	serverSettingsRead = Read{Columns: "name, value", From: "system.server_settings"}
+)
+
+func (c *Client) readPairs(ctx context.Context, read Read) (map[string]string, error) {
+	rows, err := c.On(ctx, c.Self(), read)
+	return pairsOf(rows), err
+}
+
+func pairsOf(rows []Row) map[string]string {
 	pairs := make(map[string]string, len(rows))
 	for _, row := range rows {
 		pairs[row.String("name")] = row.String("value")
 	}
-	return pairs, err
+	return pairs
 }

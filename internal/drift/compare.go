@@ -2,6 +2,7 @@ package drift
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,8 @@ type files struct {
 	tables       map[parser.Name]*schema.Table
 	formatted    map[string]string
 	querySetting func(name string) bool
+	// unchecked is told of each comparison with the hosts that cannot be made.
+	unchecked func(why string)
 }
 
 // disputes compares the hosts' forms of one object.
@@ -123,8 +126,8 @@ func partDisputes(name parser.Name, holders []*host, f files) (all []*dispute) {
 		o := h.objects[name]
 		o.load()
 		note(o.parts)
-		if alone := schema.New(); want.byID != nil && alone.Load(name, o.SQL, nil) == nil {
-			o.outline = f.outlineOf(alone.Now().Table(name), func(sql string) string { return sql })
+		if want.byID != nil {
+			o.outline = f.outlineOn(o, name)
 		}
 	}
 	note(want.parts)
@@ -139,6 +142,20 @@ func partDisputes(name parser.Name, holders []*host, f files) (all []*dispute) {
 		all = append(all, d)
 	}
 	return append(all, orderDispute(name, holders))
+}
+
+// outlineOn returns that of a host's object, and says what of it cannot be compared with the files.
+func (f files) outlineOn(o *object, name parser.Name) *outline {
+	alone := schema.New()
+	if err := alone.Load(name, o.SQL, nil); err != nil {
+		f.unchecked(fmt.Sprintf("%s was not compared with the files, since its definition on the hosts cannot be read", name))
+		return nil
+	}
+	own := f.outlineOf(alone.Now().Table(name), func(sql string) string { return sql })
+	if t := f.tables[name]; t.Kind != schema.Ordinary && t.Query != nil && f.formatted[t.Query.Text] == "" && loose(t.Query.Text) != own.byID[partID{kind: query}].key {
+		f.unchecked(fmt.Sprintf("the query of %s is spelled otherwise in the files, and the server cannot format theirs to tell whether it is the same", name))
+	}
+	return own
 }
 
 // orderDispute compares the order of the columns that all hosts have, on which INSERT without names and SELECT * depend.

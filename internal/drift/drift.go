@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -80,6 +81,7 @@ func (c *check) readFiles(ctx context.Context) (err error) {
 	}
 	c.files = files{schema: c.Files.Now(), tables: map[parser.Name]*schema.Table{}}
 	c.files.querySetting = func(name string) bool { _, known := c.client.Server.Setting(name); return known }
+	c.files.unchecked = func(why string) { c.report.Unchecked = distinct.Append(c.report.Unchecked, why) }
 	var queries []string
 	for _, t := range c.files.schema.Tables() {
 		if t.Detached || t.Name.Database == schema.TemporaryDatabase {
@@ -97,7 +99,7 @@ func (c *check) readFiles(ctx context.Context) (err error) {
 func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 	*c.report = reports.Drift{}
 	var hosts []*host
-	stage := make(map[parser.Name]int)
+	stage, unlisted := make(map[parser.Name]int), make(map[string]bool)
 	for name := range c.files.tables {
 		stage[name] = 1
 	}
@@ -110,6 +112,10 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 		default:
 			h := newHost(read)
 			hosts, c.report.Hosts = append(hosts, h), append(c.report.Hosts, h.Address())
+			for _, database := range slices.Sorted(slices.Values(read.Unlisted)) {
+				unlisted[database] = true
+				c.report.Notices = distinct.Append(c.report.Notices, fmt.Sprintf("the tables of %s are left out, since its engine is %s", database, read.Engines[database]))
+			}
 			for name, o := range h.objects {
 				stage[name] = stageOf(o)
 			}
@@ -121,7 +127,7 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 	if len(hosts) == 1 && c.Files == nil {
 		c.report.Unchecked = append(c.report.Unchecked, "there is one host and no folder, so nothing was compared; name a cluster with --cluster, or a folder")
 	}
-	maps.DeleteFunc(stage, func(name parser.Name, _ int) bool { return c.Ignored(name) })
+	maps.DeleteFunc(stage, func(name parser.Name, _ int) bool { return c.Ignored(name) || name.Table != "" && unlisted[name.Database] })
 	c.report.Objects = len(stage)
 	for _, name := range slices.SortedFunc(maps.Keys(stage), func(a, b parser.Name) int {
 		return cmp.Or(stage[a]-stage[b], strings.Compare(a.Database, b.Database), strings.Compare(a.Table, b.Table))

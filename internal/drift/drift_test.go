@@ -121,6 +121,12 @@ func TestDrift(t *testing.T) {
 			test(t, c)
 		})
 	}
+	c.ExecEach(t, "CREATE DATABASE files ENGINE = Filesystem")
+	c.Nodes[1].Exec(t, "CREATE TABLE default.alone (id UInt8) ENGINE = Memory")
+	if d := compare(t, nil, liveOn(c.Nodes[0])).Drift; len(d.Differences) != 1 || d.Differences[0].Object != "default.alone" ||
+		!slices.Contains(d.Notices, "the tables of files are left out, since its engine is Filesystem") {
+		t.Errorf("in databases of other engines: %+v", *d)
+	}
 	c.Nodes[3].Stop(t)
 	if result := compare(t, nil, liveOn(c.Nodes[0])); result.Exit != gate.Unchecked || !strings.Contains(result.Drift.Unchecked[0], c.Nodes[3].Addr()) {
 		t.Errorf("with a host down: exit code %d, %+v", result.Exit, *result.Drift)
@@ -273,6 +279,16 @@ func testFiles(t *testing.T, c *chtest.Cluster) {
 	}
 	mend(t, c, got)
 	wantNone(t, compare(t, o, live))
+
+	// A query that the server cannot format is not taken for the same.
+	long := "CREATE OR REPLACE VIEW d.recent AS SELECT '" + strings.Repeat("x", 200_000) + "' AS id"
+	if err := os.WriteFile(filepath.Join(dir, "2.sql"), []byte(long), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	live.Baseline = "2.sql"
+	if result := compare(t, o, live); result.Exit != gate.Unchecked || !strings.Contains(result.Drift.Unchecked[0], "d.recent") {
+		t.Errorf("exit code %d, %+v", result.Exit, *result.Drift)
+	}
 }
 
 // BenchmarkDrift reports how many queries a host gets, which must not grow with the tables.

@@ -1,7 +1,6 @@
 package drift
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,10 +27,8 @@ func (f files) outlineOf(t *schema.Table, formatted func(string) string) *outlin
 	}
 	switch t.Kind {
 	case schema.Ordinary:
-		o.addStorage(t)
+		o.addStorage(t, f.querySetting)
 		o.addElements(t)
-		// A CREATE may list settings of the query among the table's. The server does not keep them.
-		maps.DeleteFunc(o.byID, func(id partID, _ part) bool { return id.kind == setting && f.querySetting(id.name) })
 	case schema.View, schema.MaterializedView:
 		if t.Query != nil && formatted(t.Query.Text) != "" {
 			o.add(query, "", t.Query.Text, loose(formatted(t.Query.Text)))
@@ -56,7 +53,7 @@ func (o *outline) agrees(server *outline, id partID) bool {
 	return said && has && (want.key == "" || want.key == got.key) || !said && (!has || !o.whole[id.kind])
 }
 
-func (o *outline) addStorage(t *schema.Table) {
+func (o *outline) addStorage(t *schema.Table, querySetting func(string) bool) {
 	if name := t.Engine.Name; name != "" && !t.Engine.Unfilled {
 		// A server may be set to replicate every MergeTree.
 		o.add(engine, "", name, strings.TrimPrefix(strings.TrimPrefix(name, "Replicated"), "Shared"))
@@ -88,6 +85,9 @@ func (o *outline) addStorage(t *schema.Table) {
 		o.add(ttl, "", strings.Join(texts, ", "), strings.Join(keys, ","))
 	}
 	for _, s := range t.Settings() {
+		if querySetting(s.Name) {
+			continue // a CREATE may list it among the table's, and the server does not keep it
+		}
 		value := t.Setting(s.Name)
 		if on, err := strconv.ParseBool(value); err == nil {
 			value = map[bool]string{true: "1", false: "0"}[on]

@@ -136,9 +136,15 @@ func (r *rehearsal) readConcerned(ctx context.Context, steps []*estimator.Step) 
 		if err != nil {
 			return nil, nil, err
 		}
-		bodies, err := r.live.FunctionDefinitions(ctx, functions)
+		listed, err := r.live.Functions(ctx, functions)
 		if err != nil {
 			return nil, nil, err
+		}
+		var bodies []cluster.Definition
+		for _, f := range listed {
+			if f.SQL != "" {
+				bodies = append(bodies, cluster.Definition{Name: parser.Name{Table: f.Name}, SQL: f.SQL})
+			}
 		}
 		wanted, functions = cluster.Wanted{}, nil
 		for _, d := range slices.Concat(bodies, definitions) {

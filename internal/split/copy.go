@@ -53,13 +53,10 @@ func checkCopy(ctx context.Context, client *cluster.Client, step *estimator.Step
 	}
 	operands, grouped := step.CopyOperands()
 	functions := slices.DeleteFunc(functionsOf(operands), func(name string) bool { return slices.Contains(syntax, name) })
-	if err := checkBuiltIn(ctx, client, functions); err != nil {
-		return err
-	}
-	ordinary, err := client.OrdinaryFunctions(ctx, functions)
+	listed, err := builtIn(ctx, client, functions)
 	for _, name := range functions {
 		// What the server does not list is an aggregate with a combinator.
-		if err == nil && !grouped && !slices.Contains(ordinary, strings.ToLower(name)) {
+		if err == nil && !grouped && !slices.ContainsFunc(listed, func(f cluster.Function) bool { return !f.Aggregate && strings.EqualFold(f.Name, name) }) {
 			return fmt.Errorf("%s() may be an aggregate, which would give a row for each partition", name)
 		}
 	}

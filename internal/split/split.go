@@ -75,7 +75,7 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 		ttl && slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool { return c.Work == estimator.ConvertColumn }) {
 		return errors.New("it also has a command that cannot go by partition; give that an ALTER of its own")
 	}
-	if err := checkBuiltIn(ctx, client, functionsOf(classify.Operands(st, step.Table.Columns))); err != nil {
+	if _, err := builtIn(ctx, client, functionsOf(classify.Operands(st, step.Table.Columns))); err != nil {
 		return err
 	}
 	switch node := classify.Obstacle(st, step.Table.Columns); {
@@ -92,10 +92,11 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 
 var errSecret = errors.New("it holds a secret, which its steps would show")
 
-func checkBuiltIn(ctx context.Context, client *cluster.Client, functions []string) error {
-	defined, err := client.UserFunctions(ctx, functions)
-	if len(defined) > 0 {
-		return fmt.Errorf("%s() is user-defined, and may differ from one step to the next; write out what it does", defined[0])
+// builtIn returns what the server lists of the functions, and refuses one that is user-defined.
+func builtIn(ctx context.Context, client *cluster.Client, functions []string) ([]cluster.Function, error) {
+	listed, err := client.Functions(ctx, functions)
+	if i := slices.IndexFunc(listed, func(f cluster.Function) bool { return f.ByUser && slices.Contains(functions, f.Name) }); i >= 0 {
+		return nil, fmt.Errorf("%s() is user-defined, and may differ from one step to the next; write out what it does", listed[i].Name)
 	}
-	return err
+	return listed, err
 }
