@@ -1,9 +1,10 @@
 package estimator
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -73,16 +74,24 @@ var anyCase = func() map[string]string {
 // typeTakers are the harmless functions whose last argument names a type.
 var typeTakers = []string{"CAST", "accurateCastOrNull", "defaultValueOfTypeName", "JSONExtract"}
 
-// An aggregate's state would be read from a stranger's bytes, and a long FixedString makes every row huge.
-var riskyType = lazy.Regexp(`(?i)\bAggregateFunction|FixedString\s*\(\s*\d{5}`)
-
 // plainTypeName reports whether the last argument spells out a type that any value may be given.
 func plainTypeName(args []*parser.Expr) bool {
 	if len(args) == 0 {
 		return false
 	}
 	last := args[len(args)-1]
-	return last.Kind == parser.String && !riskyType().MatchString(last.Name)
+	// An aggregate's state would be read from a stranger's bytes, and a long FixedString makes every row huge.
+	tokens := slices.DeleteFunc(slices.Collect(parser.Tokens(last.Name)), func(t parser.Token) bool { return t.Kind == parser.TokenComment })
+	for i, t := range tokens {
+		if name := strings.ToLower(t.Value()); name == "aggregatefunction" {
+			return false
+		} else if name == "fixedstring" && i+2 < len(tokens) {
+			if length, err := strconv.Atoi(tokens[i+2].Text); err != nil || length > 9999 {
+				return false
+			}
+		}
+	}
+	return last.Kind == parser.String
 }
 
 // harmlessName returns the name under which a probe may call a function, or "".

@@ -45,6 +45,15 @@ type Comment struct {
 	Span Span
 }
 
+// Remark is any comment that starts a line.
+type Remark struct {
+	// Text has the comment's own marks.
+	Text string
+	Span Span
+	// Mark says that a migration tool divides the file here.
+	Mark bool
+}
+
 // Placeholder is a use of a variable that has no value.
 type Placeholder struct {
 	Name string
@@ -59,6 +68,9 @@ type File struct {
 	Source     string
 	Statements []*Statement
 	Comments   []Comment
+	Remarks    []Remark
+	// Templating has the place of every placeholder and template action, with a value or not, in order.
+	Templating []Span
 	// Unfilled lists the placeholders that keep the statements from being run.
 	Unfilled []Placeholder
 	// Tool is the one whose marks the file has, if any. HasUp says that one of them opens an up section.
@@ -86,7 +98,7 @@ func Parse(name string, data []byte, opts Options) *File {
 	}
 	f.read(f.Source, opts, rollback)
 	if opts.Rollbacks && !opts.Verbatim {
-		if text := liquibaseRollbacks(f.Source); text != "" {
+		if text := liquibaseRollbacks(f); text != "" {
 			f.read(text, opts, true)
 		}
 	}
@@ -121,6 +133,9 @@ func (f *File) read(source string, opts Options, rollback bool) {
 	f.Tool, f.HasUp = cmp.Or(f.Tool, first.tool), f.HasUp || first.hasUp
 	f.Statements = append(f.Statements, first.statements...)
 	f.Comments = append(f.Comments, first.comments...)
+	if source == f.Source {
+		f.Remarks, f.Templating = first.remarks, text.templating
+	}
 	for _, condition := range text.conditions {
 		if !first.skips(condition.Span.Start) {
 			f.Unfilled = append(f.Unfilled, condition)

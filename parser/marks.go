@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"slices"
 	"strings"
 
 	"ddlgate/internal/lazy"
@@ -27,11 +28,12 @@ type mark struct {
 	tool      Tool
 }
 
+// These read the text of one comment.
 var (
 	changesetForm = lazy.Regexp(`(?i)^changeset\s+("[^"]+"|[^\s:]+):\s*("[^"]+"|\S+)`)
 	delimiterForm = lazy.Regexp(`(?i)\sendDelimiter:"?(?:\\n)?([^\s"]+)`)
-	rollbackForm  = lazy.Regexp(`(?im)^[ \t]*--[ \t]?rollback[ \t]+(.*)$|/\*\s*liquibase\s+rollback\b((?s:.*?))\*/`)
-	liquibaseForm = lazy.Regexp(`(?im)^\s*--\s*liquibase\s+formatted`)
+	rollbackForm  = lazy.Regexp(`(?i)^--[ \t]?rollback[ \t]+(.*)$|^/\*\s*liquibase\s+rollback\b((?s:.*))\*/$`)
+	liquibaseForm = lazy.Regexp(`(?i)^--\s*liquibase\s+formatted`)
 	noRollback    = lazy.Regexp(`(?i)^\s*(empty|not required|changesetId:.*)[\s;]*$`)
 )
 
@@ -86,10 +88,11 @@ func readChangeset(text string) (mark, bool) {
 }
 
 // liquibaseRollbacks returns the source with all but its rollback SQL blanked, or "" if it has none.
-func liquibaseRollbacks(source string) string {
-	if !liquibaseForm().MatchString(source) {
+func liquibaseRollbacks(f *File) string {
+	if !slices.ContainsFunc(f.Remarks, func(r Remark) bool { return liquibaseForm().MatchString(r.Text) }) {
 		return ""
 	}
+	source := f.Source
 	text := []byte(source)
 	for i, c := range text {
 		if c != '\n' {
@@ -97,13 +100,17 @@ func liquibaseRollbacks(source string) string {
 		}
 	}
 	end := 0
-	for _, m := range rollbackForm().FindAllStringSubmatchIndex(source, -1) {
-		// Adjacent lines continue one statement; anything between them ends it.
-		if strings.TrimSpace(source[end:m[0]]) != "" {
-			text[m[0]] = ';'
+	for _, r := range f.Remarks {
+		m := rollbackForm().FindStringSubmatchIndex(f.Text(r.Span))
+		if m == nil {
+			continue
 		}
-		end = m[1]
-		if from, to := max(m[2], m[4]), max(m[3], m[5]); !noRollback().MatchString(source[from:to]) {
+		// Adjacent lines continue one statement; anything between them ends it.
+		if strings.TrimSpace(source[min(end, r.Span.Start):r.Span.Start]) != "" {
+			text[r.Span.Start] = ';'
+		}
+		end = r.Span.End
+		if from, to := r.Span.Start+max(m[2], m[4]), r.Span.Start+max(m[3], m[5]); !noRollback().MatchString(source[from:to]) {
 			copy(text[from:], source[from:to])
 		}
 	}

@@ -15,6 +15,7 @@ type filled struct {
 	holes      []hole
 	conditions []Placeholder
 	secrets    []secretValue
+	templating []Span
 }
 
 // change records that source became text[start:end].
@@ -264,6 +265,7 @@ func (f *filler) angle(i int) int {
 
 // put fills the placeholder source[i:i+n], or records it as a hole. It returns n.
 func (f *filler) put(i, n int, name, value string, ok bool) int {
+	f.templating = append(f.templating, Span{i, i + n})
 	switch {
 	case f.skipping():
 	case !ok:

@@ -15,6 +15,7 @@ type splitter struct {
 
 	statements []*Statement
 	comments   []Comment
+	remarks    []Remark
 	unfilled   []Placeholder
 
 	tokens   []token
@@ -145,6 +146,8 @@ func (s *splitter) comment(t token) bool {
 		return false
 	}
 	m, ok := readMark(text)
+	text = strings.TrimRight(text, " \t\r\n")
+	s.remarks = append(s.remarks, Remark{text, s.span(int(t.start), int(t.start)+len(text)), ok})
 	if ok {
 		s.pending, s.tool, s.hasUp = &m, cmp.Or(s.tool, m.tool), s.hasUp || m.direction > 0
 	}

@@ -68,6 +68,7 @@ func (f *filler) template(i int, inComment bool) int {
 	}
 	wasSkipping := f.skipping()
 	if f.control(action, span) {
+		f.templating = append(f.templating, span)
 		if wasSkipping {
 			whole.Start = f.copied
 		}

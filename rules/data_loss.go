@@ -118,11 +118,20 @@ func (p *pass) atlasAccepts() bool {
 	if at := sort.Search(len(file.Statements), func(i int) bool { return file.Statements[i].Span.Start >= start }); at > 0 {
 		from = min(file.Statements[at-1].Span.End, start)
 	}
-	head, _, apart := strings.Cut(strings.ReplaceAll(file.Source[:min(file.Statements[0].Span.Start, maxAdviceBytes)], "\r", ""), "\n\n")
-	return atlasMark().MatchString(file.Source[from:start]) || apart && atlasMark().MatchString(head)
+	marked := func(from, to int) bool {
+		at := sort.Search(len(file.Remarks), func(i int) bool { return file.Remarks[i].Span.Start >= from })
+		for ; at < len(file.Remarks) && file.Remarks[at].Span.End <= to; at++ {
+			if atlasMark().MatchString(file.Remarks[at].Text) {
+				return true
+			}
+		}
+		return false
+	}
+	top := file.Source[:min(file.Statements[0].Span.Start, maxAdviceBytes)]
+	return marked(from, start) || marked(0, max(strings.Index(top, "\n\n"), strings.Index(top, "\n\r\n")))
 }
 
-var atlasMark = lazy.Regexp(`(?m)^[ \t]*--[ \t]*atlas:nolint(?:[ \t\r]*$|.*\b(?:destructive|DS10[123])\b)`)
+var atlasMark = lazy.Regexp(`^--[ \t]*atlas:nolint(?:$|.*\b(?:destructive|DS10[123])\b)`)
 
 // undoes reports whether a rollback drops a table, or a column of it, that its own migration added.
 func (p *pass) undoes(t *schema.Table, column string) bool {

@@ -1,10 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"sort"
 	"strings"
 
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -13,24 +13,22 @@ func (p *pass) fix(edits ...Edit) []Edit {
 	st, source := p.Statement, p.File.Source
 	first := source[st.Span.Start] | 0x20
 	// A placeholder that is empty here lies outside every span, and may hold a clause elsewhere.
-	trailed := placeholderStart().MatchString(source[st.Span.End:min(st.Span.End+maxAdviceBytes, len(source))])
+	trailed := p.templated(parser.Span{Start: st.Span.End, End: len(source) - len(strings.TrimLeft(source[st.Span.End:], blanks)) + 1})
 	hiddenSettings := len(st.Settings) > 0 && !strings.Contains(strings.ToUpper(source[st.BodyEnd:max(st.BodyEnd, st.Span.End)]), "SETTINGS")
 	if st.Fault != nil || p.Replaces != nil || first < 'a' || first > 'z' || trailed || hiddenSettings {
 		return nil
 	}
 	for _, e := range edits {
-		inside := e.Span.Start > st.Span.Start && e.Span.End < st.BodyEnd
-		if hasPlaceholder(p.File.Text(e.Span)) || inside && placeholderEnd().MatchString(source[max(st.Span.Start, e.Span.Start-maxAdviceBytes):e.Span.Start]) {
+		touched := e.Span
+		if e.Span.Start > st.Span.Start && e.Span.End < st.BodyEnd {
+			touched.Start = len(strings.TrimRight(source[:e.Span.Start], blanks)) - 1
+		}
+		if p.templated(touched) {
 			return nil
 		}
 	}
 	return edits
 }
-
-var (
-	restOfLine = lazy.Regexp(`^([ \t]*;?)[ \t]*((?:--|# |//)[^\r\n]*)?(?:\r?\n|$)`)
-	marks      = lazy.Regexp(`(?im)^[ \t]*--[ \t]*(\+goose[ \t]+statement(?:begin|end)|migrate:(?:up|down)|(?:migration|bun):split|changeset\b)[^\r\n]*`)
-)
 
 // surround returns the edits that put statements before and after this one.
 // It returns none where the file's tool could not run them.
@@ -53,21 +51,29 @@ func (p *pass) surround(before, after string) ([]Edit, bool) {
 		edits = append(edits, insert(p.ownStart(), before+gap))
 	}
 	// A trailing comment stays with its statement.
-	m := restOfLine().FindStringSubmatch(source[span.End:])
-	if m == nil || !strings.Contains(m[1], ";") && strings.HasPrefix(strings.TrimSpace(source[span.End+len(m[0]):]), ";") {
-		return append(edits, insert(span.End, ";"+gap+strings.TrimSuffix(after, ";"))), true
+	end, closed := span.End, false
+	for t := range parser.Tokens(source[span.End:]) {
+		sameLine := !strings.Contains(source[span.End:span.End+t.Span.Start], "\n")
+		switch {
+		case sameLine && t.Is(";") && !closed, sameLine && t.Kind == parser.TokenComment && !strings.HasPrefix(t.Text, "/*"):
+			end, closed = span.End+t.Span.Start+len(strings.TrimRight(t.Text, "\r\n")), closed || t.Is(";")
+			continue
+		case sameLine, t.Is(";") && !closed:
+			return append(edits, insert(span.End, ";"+gap+strings.TrimSuffix(after, ";"))), true
+		}
+		break
 	}
-	if !strings.Contains(m[1], ";") {
+	if !closed {
 		edits = append(edits, insert(span.End, ";"))
 	}
-	return append(edits, insert(span.End+len(strings.TrimRight(m[0], "\r\n")), gap+after)), true
+	return append(edits, insert(end, gap+after)), true
 }
 
 // ownStart returns where the statement starts, counting the ignore comments above it.
 func (p *pass) ownStart() int {
 	start := p.Statement.Span.Start
 	for _, c := range p.layout().comments[p.Statement] {
-		if c.Span.End <= start && !marks().MatchString(p.File.Source[c.Span.End:start]) {
+		if c.Span.End <= start && c.Span.Start >= p.markAbove().Span.End {
 			return c.Span.Start
 		}
 	}
@@ -84,26 +90,37 @@ func (p *pass) inParallel() bool {
 // layout is where a file has its migration marks, and its comments to ddlgate.
 type layout struct {
 	file  *parser.File
-	marks []mark
+	marks []parser.Remark
 	// firstSplit is the first mark that only divides statements, if there is one.
-	firstSplit mark
+	firstSplit string
 	comments   map[*parser.Statement][]parser.Comment
 }
 
-type mark struct {
-	start      int
-	line, kind string
+// markAbove returns the last mark before the statement, or none.
+func (p *pass) markAbove() parser.Remark {
+	marks := p.layout().marks
+	if i := sort.Search(len(marks), func(i int) bool { return marks[i].Span.Start >= p.Statement.Span.Start }); i > 0 {
+		return marks[i-1]
+	}
+	return parser.Remark{}
+}
+
+// markWords gives a mark's first two words, in lower case.
+func markWords(mark string) []string {
+	return append(strings.Fields(strings.ToLower(strings.TrimPrefix(mark, "--"))), "", "")[:2]
 }
 
 func (p *pass) layout() *layout {
 	if p.lastFixed != nil && p.lastFixed.file == p.File {
 		return p.lastFixed
 	}
-	l, source := &layout{file: p.File, comments: map[*parser.Statement][]parser.Comment{}}, p.File.Source
-	for _, m := range marks().FindAllStringSubmatchIndex(source, -1) {
-		found := mark{m[0], strings.TrimSpace(source[m[0]:m[1]]), strings.ToLower(source[m[2]:m[3]])}
-		if l.marks = append(l.marks, found); l.firstSplit.kind == "" && strings.HasSuffix(found.kind, ":split") {
-			l.firstSplit = found
+	l := &layout{file: p.File, comments: map[*parser.Statement][]parser.Comment{}}
+	for _, r := range p.File.Remarks {
+		if !r.Mark {
+			continue
+		}
+		if l.marks = append(l.marks, r); l.firstSplit == "" && strings.HasSuffix(markWords(r.Text)[0], ":split") {
+			l.firstSplit = r.Text
 		}
 	}
 	for _, c := range p.File.Comments {
@@ -117,18 +134,13 @@ func (p *pass) layout() *layout {
 // divider returns the marks that must stand between two statements here.
 // Several tools send a whole block as one query, and ClickHouse takes one statement a query.
 func (p *pass) divider() (string, bool) {
-	l := p.layout()
-	mark := l.firstSplit
-	if i := sort.Search(len(l.marks), func(i int) bool { return l.marks[i].start >= p.Statement.Span.Start }); i > 0 {
-		mark = l.marks[i-1]
-	}
-	last, kind := mark.line, mark.kind
-	switch {
-	case strings.HasSuffix(kind, "statementbegin"):
-		return "\n-- +goose StatementEnd\n" + last, true
-	case kind == "migrate:up":
+	last := cmp.Or(p.markAbove().Text, p.layout().firstSplit)
+	switch words := markWords(last); {
+	case words[1] == "statementbegin":
+		return "\n-- " + words[0] + " StatementEnd\n" + last, true
+	case words[0] == "migrate:up":
 		return "\n-- migrate:down\n\n" + last, true
-	case strings.HasSuffix(kind, ":split"):
+	case strings.HasSuffix(words[0], ":split"):
 		return "\n" + last, true
 	}
 	options := strings.ToLower(last)

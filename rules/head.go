@@ -2,23 +2,25 @@ package rules
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
 // This file copies the table and cluster of an ALTER with all their placeholders.
 // The parser's spans will not do: they leave out a placeholder that was filled with nothing, and a template's other branch.
 
-var (
-	placeholderStart = lazy.Regexp(`^\s*(?:\$[{A-Z_]|\{\{|\?[A-Z(]|<<)`)
-	placeholderEnd   = lazy.Regexp(`(?:\}|>>|[$?][A-Z_][A-Z0-9_]*|\?\(\w+\))\s*$`)
-	blockStart       = lazy.Regexp(`\{\{-?\s*(?:if|with|range)\b`)
-	blockEnd         = lazy.Regexp(`\{\{-?\s*end\b`)
-	// nameRest matches the placeholders that go on after the last character of a name.
-	nameRest = lazy.Regexp(`^(?:\$\{[^}]*\}|\{\{[^}]*\}\}|[^\s{])*`)
-)
+const blanks = " \t\r\n"
+
+// templating returns the placeholders and template actions that a span of the source touches.
+func (p *pass) templating(span parser.Span) []parser.Span {
+	all := p.File.Templating
+	from := sort.Search(len(all), func(i int) bool { return all[i].End > span.Start })
+	return all[from:max(from, sort.Search(len(all), func(i int) bool { return all[i].Start >= span.End }))]
+}
+
+func (p *pass) templated(span parser.Span) bool { return len(p.templating(span)) > 0 }
 
 func hasPlaceholder(text string) bool {
 	return strings.ContainsAny(text, "$?") || strings.Contains(text, "{{") || strings.Contains(text, "<<")
@@ -44,14 +46,27 @@ func (p *pass) rawTarget() (target, bool) {
 		start = words[2].Span.Start
 	}
 	commented := strings.Contains(head, "--") || strings.Contains(head, "//") || strings.Contains(head, "#")
-	if start == 0 || end < start || end > len(head) || commented || len(blockStart().FindAllString(head, -1)) != len(blockEnd().FindAllString(head, -1)) {
+	if start == 0 || end < start || end > len(head) || commented {
 		return target{}, false
 	}
-	// A condition that follows the name wraps ON CLUSTER.
-	rest := nameRest().FindString(head[end:])
-	if at := blockStart().FindStringIndex(rest); at != nil {
-		rest = rest[:at[0]]
+	// The name goes on to the next blank outside a placeholder. A condition that follows it wraps ON CLUSTER.
+	at, open := p.Statement.Span.Start, 0
+	wordEnd := func(from int) int { return from + strings.IndexAny(head[from:]+" ", blanks+"{") }
+	end = wordEnd(end)
+	for _, span := range p.templating(parser.Span{Start: at, End: at + len(head)}) {
+		switch verb, _, _ := strings.Cut(strings.Trim(p.File.Text(span), "{}-"+blanks), " "); {
+		case verb == "if", verb == "with", verb == "range":
+			open++
+			continue
+		case verb == "end":
+			open--
+		}
+		if span.Start-at <= end && end < span.End-at {
+			end = wordEnd(min(span.End-at, len(head)))
+		}
 	}
-	end += len(rest)
+	if open != 0 {
+		return target{}, false
+	}
 	return target{name: head[start:end], cluster: head[end:]}, true
 }

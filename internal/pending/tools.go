@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -182,9 +183,19 @@ func (r record) hasFile(in *input.File) bool {
 }
 
 var (
-	logicalPath = lazy.Regexp(`(?im)^\s*--\s*liquibase\s+formatted.*\slogicalFilePath:"?([^\s"]+)`)
-	rerun       = lazy.Regexp(`(?im)^\s*--\s*changeset\s+"?([^":]+)"?:\s*"?([^\s"]+).*\s(?:runAlways|runOnChange):true`)
+	logicalPath = lazy.Regexp(`(?i)^--\s*liquibase\s+formatted.*\slogicalFilePath:"?([^\s"]+)`)
+	rerun       = lazy.Regexp(`(?i)^--\s*changeset\s+"?([^":]+)"?:\s*"?([^\s"]+).*\s(?:runAlways|runOnChange):true`)
 )
+
+// remarksLike returns the matches of a form among a file's comments.
+func remarksLike(file *parser.File, form *regexp.Regexp) (all [][]string) {
+	for _, r := range file.Remarks {
+		if m := form.FindStringSubmatch(r.Text); m != nil {
+			all = append(all, m)
+		}
+	}
+	return all
+}
 
 func changelogPath(name string) string {
 	return strings.TrimPrefix(path.Clean(strings.ReplaceAll(strings.TrimPrefix(name, "classpath:"), `\`, "/")), "/")
@@ -199,8 +210,8 @@ func changelogNames(folders []*input.Folder) map[*input.File][]string {
 			if file.Parsed.Tool != parser.Liquibase {
 				continue
 			}
-			if m := logicalPath().FindStringSubmatch(file.Parsed.Source); m != nil {
-				names[file] = []string{changelogPath(m[1])}
+			if m := remarksLike(file.Parsed, logicalPath()); m != nil {
+				names[file] = []string{changelogPath(m[0][1])}
 				continue
 			}
 			absolute, _ := filepath.Abs(file.Path)
@@ -222,7 +233,7 @@ func (r record) changesets(in *input.File, names []string) (applied []*parser.St
 		return nil
 	}
 	again := map[string]bool{}
-	for _, m := range rerun().FindAllStringSubmatch(in.Parsed.Source, -1) {
+	for _, m := range remarksLike(in.Parsed, rerun()) {
 		again[m[1]+":"+m[2]] = true
 	}
 	for _, st := range in.Parsed.Statements {
