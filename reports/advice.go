@@ -2,7 +2,9 @@ package reports
 
 import (
 	"slices"
+	"strconv"
 
+	"ddlgate/parser"
 	"ddlgate/rules"
 )
 
@@ -19,10 +21,15 @@ type help struct {
 	earlier *rules.Finding
 }
 
-// advice refers to the earlier finding, by the name that place gives it, rather than repeat its words.
-func (h help) advice(place func(*rules.Finding) string) rules.Advice {
-	if h.earlier != nil {
-		h.Text = "the same as for " + h.earlier.Rule + " at " + place(h.earlier)
+// advice refers to the earlier finding rather than repeat its words. It stands under a finding in the file here.
+func (h help) advice(here *parser.File, name func(*parser.File) string) rules.Advice {
+	if f := h.earlier; f != nil {
+		line, _ := f.File.Position(f.Span.Start)
+		place := "on line "
+		if f.File != here {
+			place = "at " + name(f.File) + ":"
+		}
+		h.Text = "the same as for " + f.Rule + " " + place + strconv.Itoa(line)
 	}
 	return h.Advice
 }

@@ -79,8 +79,14 @@ var qualifiers = map[estimator.Precision]string{estimator.Rough: "about ", estim
 
 // costLine is an estimate in one sentence.
 func costLine(step *estimator.Step) string {
-	e := step.Estimate
-	var clauses []string
+	line := strings.Join(costClauses(step.Estimate), "; ")
+	if reason := step.Estimate.Reason; reason != "" {
+		line += " (" + secret.Of(step.File).Hide(reason) + ")"
+	}
+	return line
+}
+
+func costClauses(e *estimator.Estimate) (clauses []string) {
 	if f := e.Total; f != nil {
 		clauses = totalClauses(e, f)
 	} else if busiest := e.Busiest(); busiest != nil {
@@ -94,11 +100,7 @@ func costLine(step *estimator.Step) string {
 	if unread := unreadClause(e); unread != "" {
 		clauses = append(clauses, unread)
 	}
-	line := strings.Join(clauses, "; ")
-	if e.Reason != "" {
-		line += " (" + secret.Of(step.File).Hide(e.Reason) + ")"
-	}
-	return line
+	return clauses
 }
 
 // unreadClause names the hosts that gave no figures, if there are any.
@@ -125,7 +127,15 @@ func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {
 		if e.Precision == estimator.Bound {
 			parts = "at most " + parts
 		}
-		if e.Shards > 1 {
+		busy := map[int]bool{}
+		for _, h := range e.Hosts {
+			if h.Figures != nil && h.Figures.Parts > 0 {
+				busy[h.Shard] = true
+			}
+		}
+		if len(busy) > 0 && len(busy) < e.Shards {
+			parts += fmt.Sprintf(" on %d of %d shards", len(busy), e.Shards)
+		} else if e.Shards > 1 {
 			parts += fmt.Sprintf(" on %d shards", e.Shards)
 		}
 		clauses[0] = parts + ", writes " + qualifiers[e.Precision] + humanize.IBytes(f.WriteBytes)

@@ -49,7 +49,7 @@ func oddHosts(e *estimator.Estimate) (lines []string) {
 		case far(f.WriteBytes, writes):
 			how = fmt.Sprintf("writes %s%s, against %s on a typical host", qualifiers[e.Precision], humanize.IBytes(f.WriteBytes), humanize.IBytes(writes))
 		case far(f.RowsRemoved, removes) && e.Removal != estimator.Unknown:
-			how = fmt.Sprintf("removes %s%s, unlike a typical host", qualifiers[e.Removal], amount.Rows(f.RowsRemoved, f.TableRows))
+			how = fmt.Sprintf("removes %s%s, against %s on a typical host", qualifiers[e.Removal], amount.Rows(f.RowsRemoved, f.TableRows), humanize.Comma(int64(removes)))
 		default:
 			continue
 		}

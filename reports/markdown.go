@@ -61,10 +61,11 @@ func writeMarkdown(w io.Writer, r *Report, options Options) error {
 		return m.placeOf(stopped[i].Step) + ": " + string(stopped[i].Outcome) + "\n\n" + markdownBlock("text", clip(runMessage(stopped[i]), markdownTextLimit))
 	})
 	m.foldList("Notes", "note", len(r.Notices), markdownListShare, func(i int) string { return "- Note: " + markdownSentence(r.Notices[i]) + "\n" })
-	if m.verbose {
-		sized := slices.DeleteFunc(slices.Clone(r.Statements), func(s *Statement) bool { return s.Step.Estimate == nil || s.Step.Empty() })
-		m.foldList("Cost on each host", "statement", len(sized), 2*markdownListShare, func(i int) string { return m.hosts(sized[i].Step) })
-	}
+	sized := slices.DeleteFunc(slices.Clone(r.Statements), func(s *Statement) bool {
+		e := s.Step.Estimate
+		return e == nil || s.Step.Empty() || !m.verbose && e.Reason == "" && oddHosts(e) == nil
+	})
+	m.foldList("Cost in detail", "statement", len(sized), 2*markdownListShare, func(i int) string { return m.cost(sized[i].Step) })
 	groups := groupFindings(worstStatementsFirst(r.Findings), m.verbose)
 	m.foldList("Findings and advice", "statement", len(groups), markdownLimit-m.Len(), func(i int) string { return m.findings(groups[i]) })
 	_, err := io.WriteString(w, strings.TrimRight(m.String(), "\n")+"\n")
@@ -108,8 +109,13 @@ func (m *markdownWriter) placeOf(step *estimator.Step) string {
 	return markdownCode(m.lineOf(step.Written().File, step.Written().Statement.Span))
 }
 
-func (m *markdownWriter) hosts(step *estimator.Step) string {
-	text := m.placeOf(step) + "\n\n" + markdownRow(costHeader...) + "|---" + strings.Repeat("|--:", len(costHeader)-1) + "|\n"
+// cost has what is too long for the table: why a figure is not exact, and which hosts differ.
+func (m *markdownWriter) cost(step *estimator.Step) string {
+	text := m.placeOf(step) + ": " + markdownSentence(costAndHosts(step)) + "\n\n"
+	if !m.verbose {
+		return text
+	}
+	text += markdownRow(costHeader...) + "|---" + strings.Repeat("|--:", len(costHeader)-1) + "|\n"
 	for _, row := range costRows(step.Estimate) {
 		row[0] = markdownSentence(row[0])
 		text += markdownRow(row...)
@@ -144,7 +150,7 @@ func (m *markdownWriter) findings(group findingGroup) string {
 		text.WriteString(m.excerpt(group.findings))
 	}
 	for _, h := range group.help {
-		a := h.advice(func(f *rules.Finding) string { return m.lineOf(f.File, f.Span) })
+		a := h.advice(first.File, m.paths.of)
 		text.WriteString("Help: " + markdownSentence(a.Text) + "\n")
 		switch {
 		case a.SQL == "":

@@ -58,8 +58,8 @@ func (m *markdownWriter) table(r *Report) {
 	}
 	sized := slices.ContainsFunc(r.Statements, func(s *Statement) bool { return s.Step.Estimate != nil })
 	ran := slices.ContainsFunc(r.Statements, func(s *Statement) bool { return s.Outcome != "" })
-	line := func(place, sql, findings, cost, outcome string) string {
-		cells := []string{place, sql, findings}
+	line := func(statement, findings, cost, outcome string) string {
+		cells := []string{statement, findings}
 		if sized {
 			cells = append(cells, cost)
 		}
@@ -68,7 +68,7 @@ func (m *markdownWriter) table(r *Report) {
 		}
 		return markdownRow(cells...)
 	}
-	m.WriteString(line("Line", "Statement", "Findings", "Cost", "Outcome") + line("---", "---", "---", "---", "---"))
+	m.WriteString(line("Statement", "Findings", "Cost", "Outcome") + line("---", "---", "---", "---"))
 	m.list("statement", len(rows), markdownTableShare, func(i int) string {
 		var found []string
 		for _, f := range rows[i].findings {
@@ -82,12 +82,17 @@ func (m *markdownWriter) table(r *Report) {
 		s := rows[i].statement
 		if s == nil {
 			f := rows[i].findings[0]
-			return line(markdownCode(m.lineOf(f.File, f.Span)), "", findings, "", "")
+			return line(markdownCode(m.lineOf(f.File, f.Span)), findings, "", "")
 		}
-		cost := ""
-		if s.Step.Estimate != nil {
-			cost = markdownSentence(costAndHosts(s.Step))
+		var cost []string
+		if e := s.Step.Estimate; e != nil {
+			for _, clause := range costClauses(e) {
+				cost = append(cost, markdownSentence(clause))
+			}
+			if oddHosts(e) != nil {
+				cost = append(cost, "hosts differ")
+			}
 		}
-		return line(m.placeOf(s.Step), markdownCode(plain.Shorten(s.SQL(), 100)), findings, cost, string(s.Outcome))
+		return line(m.placeOf(s.Step)+"<br>"+markdownCode(plain.Shorten(s.SQL(), 100)), findings, strings.Join(cost, "<br>"), string(s.Outcome))
 	})
 }

@@ -59,11 +59,12 @@ func TestMarkdownCostTable(t *testing.T) {
 		r.Statements[i].Step.Estimate = &e
 	}
 	r.Verdict = "refused"
-	const want = "**Verdict:** refused\n\n4 statements in 1 file: 4 errors.\n\n| Line | Statement | Findings | Cost |\n| --- | --- | --- | --- |\n" +
-		"| `1.sql:1` | `DROP TABLE a` | **error** `unparsed` | 2 parts, writes 1.0 MiB |\n" +
-		"| `1.sql:2` | `DROP TABLE b` | **error** `unparsed` | at most 9 parts, writes at most 3.0 GiB (no probe) |\n" +
-		"| `1.sql:3` | `DROP TABLE c` | **error** `unparsed` | not known; not read: `ch2:9000` |\n" +
-		"| `1.sql:4` | `DROP TABLE d` | **error** `unparsed` |  |\n\n<details>"
+	const want = "**Verdict:** refused\n\n4 statements in 1 file: 4 errors.\n\n| Statement | Findings | Cost |\n| --- | --- | --- |\n" +
+		"| `1.sql:1`<br>`DROP TABLE a` | **error** `unparsed` | 2 parts, writes 1.0 MiB |\n" +
+		"| `1.sql:2`<br>`DROP TABLE b` | **error** `unparsed` | at most 9 parts, writes at most 3.0 GiB |\n" +
+		"| `1.sql:3`<br>`DROP TABLE c` | **error** `unparsed` | not known<br>not read: `ch2:9000` |\n" +
+		"| `1.sql:4`<br>`DROP TABLE d` | **error** `unparsed` |  |\n\n" +
+		"<details><summary>Cost in detail</summary>\n\n`1.sql:2`: at most 9 parts, writes at most 3.0 GiB (no probe)\n"
 	if out := written(t, r, Markdown); !strings.Contains(out, want) || !strings.HasSuffix(out, "</details>\n") {
 		t.Errorf("got:\n%s\nwant the start:\n%s", out, want)
 	}
@@ -94,7 +95,7 @@ func TestMarkdownFitsInAComment(t *testing.T) {
 	if len(out) > 65_536 {
 		t.Errorf("%d bytes", len(out))
 	}
-	for _, want := range []string{"| `1.sql:3000` | `DROP TABLE t` | **error** `unparsed` |", " | failed |", "#### `1.sql:3000`\n- **error**", " statements. `--format json` lists all"} {
+	for _, want := range []string{"| `1.sql:3000`<br>`DROP TABLE t` | **error** `unparsed` |", " | failed |", "#### `1.sql:3000`\n- **error**", " statements. `--format json` lists all"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("it lacks %q", want)
 		}

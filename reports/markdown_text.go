@@ -73,11 +73,12 @@ func longestBackticks(text string) int {
 	return longest
 }
 
-// markdownRow returns a row of a table. A bar ends a cell even inside code, and renderers differ on \|.
+// markdownRow returns a row of a table. A bar ends a cell even inside code, and renderers differ on \|,
+// so a sign that looks the same takes its place.
 func markdownRow(cells ...string) string {
 	row := "|"
 	for _, cell := range cells {
-		row += " " + strings.ReplaceAll(cell, "|", `\x7c`) + " |"
+		row += " " + strings.ReplaceAll(cell, "|", "∣") + " |"
 	}
 	return row + "\n"
 }

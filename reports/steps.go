@@ -30,11 +30,13 @@ func (t *textWriter) stepsOfOne(steps []*Statement, withOutcomes bool) {
 	for _, s := range steps {
 		t.put("   | ", plain.Shorten(s.SQL(), 400), ";")
 		if withOutcomes && s.Outcome != "" {
-			t.put(" -- ", string(s.Outcome))
-		} else if s.Step.Estimate != nil && !t.options.Verbose && !s.Step.Empty() {
-			t.put(" -- ", plain.Line(costAndHosts(s.Step)))
+			t.put(" -- ", string(s.Outcome), "\n")
+			continue
 		}
 		t.put("\n")
+		if s.Step.Estimate != nil && !t.options.Verbose && !s.Step.Empty() {
+			t.cost("  ", s.Step)
+		}
 	}
 	if total := totalOf(steps); total != nil {
 		t.aside("  ", "cost of all steps", costLine(&estimator.Step{File: steps[0].Step.File, Estimate: total}))

@@ -54,11 +54,17 @@ func writeText(w io.Writer, r *Report, options Options) error {
 	for _, file := range r.Pending {
 		fmt.Fprintf(t, "pending: %s\n", plain.Line(file))
 	}
-	fmt.Fprintln(t, summary)
-	if r.Verdict != "" {
-		fmt.Fprintln(t, t.paint(plain.Block(r.Verdict), color.Bold))
+	t.sentence(cutWord(summary))
+	for line := range strings.Lines(plain.Block(r.Verdict)) {
+		word, rest := cutWord(strings.TrimSpace(line))
+		t.sentence(t.paint(word, color.Bold), rest)
 	}
 	return t.Flush()
+}
+
+func cutWord(text string) (word, rest string) {
+	word, rest, _ = strings.Cut(text, " ")
+	return word, rest
 }
 
 // plan writes the findings, the costs, the steps and the queue.
@@ -151,10 +157,7 @@ func (t *textWriter) findings(group findingGroup) {
 		t.cost(margin, step)
 	}
 	for _, h := range group.help {
-		t.advice(margin, h.advice(func(f *rules.Finding) string {
-			line, _ := f.File.Position(f.Span.Start)
-			return f.File.Name + ":" + strconv.Itoa(line)
-		}))
+		t.advice(margin, h.advice(first.File, func(file *parser.File) string { return file.Name }))
 	}
 	for i := range group.findings {
 		if f := &group.findings[i]; f.Fix != nil && !f.Allowed {
@@ -175,7 +178,7 @@ func (t *textWriter) advice(margin string, a rules.Advice) {
 // sentence writes a line that starts with a label. Only a terminal has it wrapped, so that a search of a log finds it whole.
 func (t *textWriter) sentence(label, text string) {
 	if t.options.Width == 0 {
-		t.put(label, " ", plain.Line(text), "\n")
+		t.put(strings.TrimSpace(label+" "+plain.Line(text)), "\n")
 		return
 	}
 	t.put(label)

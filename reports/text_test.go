@@ -103,3 +103,11 @@ func TestFindingsFitATerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestVerdictWrapsBetweenFlags(t *testing.T) {
+	r := &Report{Verdict: "refused: follow the help, or use `--allow ttl-materialize` or `-- ddlgate:ignore ttl-materialize REASON`"}
+	var out strings.Builder
+	if err := r.Write(&out, Options{Format: Text, Width: 80}); err != nil || !strings.HasSuffix(out.String(), "` or\n    `-- ddlgate:ignore ttl-materialize REASON`\n") {
+		t.Errorf("%v:\n%s", err, &out)
+	}
+}

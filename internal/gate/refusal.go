@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/rules"
 )
 
@@ -12,6 +13,9 @@ type refusal struct {
 	rules []string
 	// loose says that some finding is on no statement, where no ignore comment could stand.
 	loose bool
+	// last is the statement of the last finding, and several says that some finding is on another.
+	last    *estimator.Step
+	several bool
 }
 
 func (r *refusal) add(f *rules.Finding) {
@@ -19,6 +23,7 @@ func (r *refusal) add(f *rules.Finding) {
 		r.rules = append(r.rules, f.Rule)
 	}
 	r.loose = r.loose || f.Step == nil
+	r.last, r.several = f.Step, r.several || r.last != nil && r.last != f.Step
 }
 
 // String names the flags and the comment that would let these findings pass.
@@ -41,8 +46,8 @@ func (r *refusal) String() string {
 	switch {
 	case r.loose:
 		return line
-	case len(r.rules) == 1:
-		return line + " or `-- ddlgate:ignore " + r.rules[0] + " REASON`"
+	case len(r.rules) == 1 || !r.several:
+		return line + " or `-- ddlgate:ignore " + strings.Join(r.rules, ",") + " REASON`"
 	}
 	return line + " or `-- ddlgate:ignore RULE REASON`"
 }

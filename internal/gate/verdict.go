@@ -107,14 +107,14 @@ func (r *Result) conclude(verdict queue.Verdict, work, view pending.Notes) {
 	r.Report.Queue, r.Report.Notices = q, distinct.Of(slices.Concat(work.Notices, view.Notices, r.Report.Notices))
 	switch {
 	case verdict.Refuses() && q.State == reports.QueueBlocked:
-		r.Exit, r.Report.Verdict = Blocked, "refused: the DDL queue is blocked; cure it, wait with --wait DURATION, or pass --force-queue REASON"
+		r.Exit, r.Report.Verdict = Blocked, "refused: the DDL queue is blocked; cure it, wait with `--wait DURATION`, or pass `--force-queue REASON`"
 	case len(unchecked) > 0:
 		r.Exit, r.Report.Verdict = Unchecked, "not approved: "+unchecked[0]
 		if len(unchecked) > 1 {
 			r.Report.Verdict += fmt.Sprintf(" (and %d more, in the notes)", len(unchecked)-1)
 		}
 	case verdict.Refuses():
-		r.Exit, r.Report.Verdict = Unchecked, "not approved: the state of the DDL queue is unknown; --force-queue REASON goes on without it"
+		r.Exit, r.Report.Verdict = Unchecked, "not approved: the state of the DDL queue is unknown; `--force-queue REASON` goes on without it"
 	case r.Exit == Refused:
 		r.Report.Verdict = r.refusal.String()
 	case len(r.Report.Statements) == 0:

@@ -66,6 +66,7 @@ func (d *demo) setUp() {
 
 func (d *demo) refuse() {
 	d.narrate("2. Someone wants to clear out old data. ddlgate says what that would cost, and refuses.")
+	d.ddlgate(exitRefused, "ttl-materialize", "plan", "--query", modifyTTL)
 	migration := modifyTTL + ";\n" + deleteRows + ";\n"
 	d.check(os.WriteFile(filepath.Join(d.dir, "cleanup.sql"), []byte(migration), 0o600))
 	fmt.Fprint(d.out, "$ cat cleanup.sql\n", migration, "\n")
