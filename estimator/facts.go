@@ -42,6 +42,8 @@ type Host struct {
 	Fault string
 	// Skipped says that the operator left the host out. It has a Fault too.
 	Skipped bool
+	// Done says that an earlier try of the statement took effect here. The host may now refuse it, which does no harm.
+	Done bool
 
 	// Table is the target on this host, after the run's earlier statements. It is nil where that is not known.
 	Table *schema.Table

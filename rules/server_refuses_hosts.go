@@ -65,7 +65,7 @@ func (p *pass) reviewHosts() {
 	var objections []objection
 	refusing := map[objection][]string{}
 	for _, host := range hosts {
-		if o := p.reviewOn(host); o != nil {
+		if o := p.reviewOn(host); o != nil && !host.Done {
 			if refusing[*o] == nil {
 				objections = append(objections, *o)
 			}

@@ -36,7 +36,7 @@ func (p *pass) quoted(message string) string {
 
 func (p *pass) reportRehearsal() {
 	r := p.rehearsal()
-	if r == nil || r.Refusal == nil || p.own() < len(p.findings) {
+	if r == nil || r.Refusal == nil || p.own() < len(p.findings) || slices.ContainsFunc(p.hosts(), func(h *estimator.Host) bool { return h.Done }) {
 		return
 	}
 	f := refusal(p.placeOf(r.Refusal.Message), r.Refusal.Code, p.quoted(r.Refusal.Message),

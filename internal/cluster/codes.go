@@ -8,8 +8,17 @@ import (
 
 // The ClickHouse error codes that other packages act on.
 const (
-	CodeTimeout    = 159
-	CodeUnfinished = 341
+	CodeBadArguments      = 36
+	CodeUnknownFunction   = 46
+	CodeUnknownIdentifier = 47
+	CodeTableExists       = 57
+	CodeUnknownTable      = 60
+	CodeSyntax            = 62
+	CodeEmptySubquery     = 125
+	CodeNoSampling        = 141
+	CodeTimeout           = 159
+	CodeUnfinished        = 341
+	CodeThrown            = 395
 )
 
 // Interrupted reports whether a code only tells of a lost connection, a lost Keeper session or a shutdown.
@@ -31,9 +40,9 @@ func Denied(err error) bool { return Code(err) == codeAccessDenied }
 // BeforeStart reports whether a code can only come before a statement has begun to work:
 // from its text, its settings, the names in it, or the user's rights.
 func BeforeStart(code int) bool {
-	const noColumn, columnCount, unknownIdentifier, unknownType, unknownEngine, tableExists, syntax = 16, 20, 47, 50, 56, 57, 62
+	const noColumn, columnCount, unknownType, unknownEngine = 16, 20, 50, 56
 	return slices.Contains([]int{
-		noColumn, columnCount, codeUnknownFunction, unknownIdentifier, unknownType, unknownEngine, tableExists, syntax,
+		noColumn, columnCount, CodeUnknownFunction, CodeUnknownIdentifier, unknownType, unknownEngine, CodeTableExists, CodeSyntax,
 		codeUnknownSetting, codeReadOnly, codeSettingConstraint,
 	}, code)
 }
@@ -60,7 +69,7 @@ func CodeIn(message string) int {
 
 // Missing reports whether the server has no such table or database.
 func Missing(err error) bool {
-	return Code(err) == codeUnknownTable || Code(err) == codeUnknownDatabase
+	return Code(err) == CodeUnknownTable || Code(err) == codeUnknownDatabase
 }
 
 // Forbidden reports whether the user's grants or profile rule a statement out.
@@ -74,3 +83,24 @@ func LacksQuorum(err error) bool {
 	const tooFewReplicas, unknownStatus = 285, 319
 	return Code(err) == tooFewReplicas || Code(err) == unknownStatus
 }
+
+// OverLimit reports whether a query was too much work for the limits that it ran under.
+func OverLimit(err error) bool {
+	const tooManyRows, tooSlow, memoryLimit, tooManyBytes, tooManyRowsOrBytes = 158, 160, 241, 307, 396
+	return slices.Contains([]int{tooManyRows, CodeTimeout, tooSlow, memoryLimit, tooManyBytes, tooManyRowsOrBytes}, Code(err))
+}
+
+// LacksConfig reports whether a statement needs a query parameter, or a part of the server's config, that is not there.
+func LacksConfig(err error) bool {
+	const noParameter, noKey = 456, 139
+	return Code(err) == noParameter || Code(err) == noKey
+}
+
+// BeyondEngine reports whether a refusal is of something that a table of the engine cannot do.
+func (e *Error) BeyondEngine(engine string) bool {
+	const notImplemented, noFinal, noPrewhere = 48, 181, 182
+	return slices.Contains([]int{notImplemented, CodeBadArguments, CodeNoSampling, noFinal, noPrewhere}, e.Code) && strings.Contains(e.Message, engine)
+}
+
+// Liftable reports whether a refusal names a setting that allows the statement.
+func (e *Error) Liftable() bool { return strings.Contains(e.Message, "allow_") }

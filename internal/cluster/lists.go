@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -151,15 +152,13 @@ func (c *Client) SyntaxErrors(ctx context.Context, hosts []Host, statements []st
 	return found
 }
 
-// CodeSyntax is that of a statement that the server cannot parse.
-const CodeSyntax = 62
-
 func (c *Client) syntaxError(ctx context.Context, host Host, sql string) string {
 	_, err := c.On(ctx, host, Read{Columns: "formatQuery(unhex('" + hex.EncodeToString([]byte(sql)) + "')) AS text", From: "system.one"})
 	if Code(err) != CodeSyntax {
 		return ""
 	}
-	_, message, _ := strings.Cut(err.Error(), "code 62: ")
+	refusal, _ := errors.AsType[*Error](err)
+	message := refusal.Message
 	for _, noise := range []string{": In scope", ": while executing", ": While processing"} {
 		message, _, _ = strings.Cut(message, noise)
 	}

@@ -31,11 +31,8 @@ type Storage struct {
 	Err    error
 }
 
-const (
-	codeUnknownTable = 60
-	// defaultDropLimit is ClickHouse's, for a server that does not show its own.
-	defaultDropLimit = 50_000_000_000
-)
+// defaultDropLimit is ClickHouse's, for a server that does not show its own.
+const defaultDropLimit = 50_000_000_000
 
 // Storage reads each host's parts, once, with its disks, its limits and its pace.
 func (c *Client) Storage(ctx context.Context, hosts []Host, inventory Inventory) []Storage {
@@ -187,7 +184,7 @@ func addSizes(stores map[parser.Name]*estimator.Store, columns, projections, ind
 }
 
 func addLimits(server *estimator.Server, disks Result, limits, pace []Row) {
-	if disks.Err != nil && Code(disks.Err) != codeUnknownTable {
+	if disks.Err != nil && Code(disks.Err) != CodeUnknownTable {
 		server.DiskFault = disks.Err.Error()
 	}
 	if len(disks.Rows) > 0 {

@@ -34,8 +34,6 @@ const (
 )
 
 const (
-	codeUnknownFunction = 46
-	codeThrown          = 395
 	// sampleRows is how many values tell a column's size.
 	sampleRows = 65536
 	// probeMemory is far more than a count by part needs.
@@ -141,14 +139,14 @@ func (p *Prober) countWhole(ctx context.Context, host Host, probe estimator.Prob
 var errTooMuch = errors.New("too much to read")
 
 func (p *Prober) explain(err error) string {
-	const timeoutExceeded, tooSlow, memoryLimit = 159, 160, 241
+	const tooSlow, memoryLimit = 160, 241
 	failure, _ := errors.AsType[*Error](err)
 	switch code := Code(err); {
-	case code == timeoutExceeded, code == tooSlow, code == codeThrown, errors.Is(err, errTimeout):
+	case code == CodeTimeout, code == tooSlow, code == CodeThrown, errors.Is(err, errTimeout):
 		return fmt.Sprintf("counting the rows takes longer than --probe-time %s", p.limits.Time)
 	case code == memoryLimit:
 		return "counting the rows takes too much memory on " + failure.Host
-	case errors.Is(err, errTooMuch), overLimit(err):
+	case errors.Is(err, errTooMuch), OverLimit(err):
 		return "counting the rows reads more than --probe-bytes " + humanize.IBytes(p.limits.Bytes)
 	case code != 0 && failure.Hint == "":
 		// The server's message may quote stored values, and the report may go to whoever wrote the condition.
@@ -199,7 +197,7 @@ func (p *Prober) count(ctx context.Context, host Host, probe estimator.Probe) (m
 		Where: p.within(probe, probe.Where),
 	}
 	rows, err := p.scan(ctx, host, probe, read)
-	if Code(err) == codeUnknownFunction && probe.OldWhere != "" {
+	if Code(err) == CodeUnknownFunction && probe.OldWhere != "" {
 		read.Where = p.within(probe, probe.OldWhere)
 		rows, err = p.scan(ctx, host, probe, read)
 	}

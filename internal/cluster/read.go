@@ -118,16 +118,9 @@ func (c *Client) readFar(ctx context.Context, results []*Result, read Read) {
 		inParallel(results, func(r *Result) { r.Rows, r.Err = c.readRemote(ctx, r.Host, read) })
 	}
 	failed := slices.DeleteFunc(slices.Clone(results), func(r *Result) bool {
-		return r.Err == nil || ctx.Err() != nil || len(results) == 1 && overLimit(r.Err)
+		return r.Err == nil || ctx.Err() != nil || len(results) == 1 && OverLimit(r.Err) // another route would only repeat the load
 	})
 	inParallel(failed, func(r *Result) { r.Rows, r.Err = c.readOtherwise(ctx, r.Host, read, r.Err) })
-}
-
-// overLimit reports whether the read itself was too much, so that another
-// route would only repeat the load.
-func overLimit(err error) bool {
-	const tooManyRows, timeoutExceeded, tooSlow, memoryLimit, tooManyBytes, tooManyRowsOrBytes = 158, 159, 160, 241, 307, 396
-	return slices.Contains([]int{tooManyRows, timeoutExceeded, tooSlow, memoryLimit, tooManyBytes, tooManyRowsOrBytes}, Code(err))
 }
 
 func inParallel(results []*Result, fill func(*Result)) {

@@ -57,7 +57,7 @@ func (c *Client) Formatted(ctx context.Context, queries []string) (map[string]st
 			}
 		}
 		rows, err := c.Query(ctx, "SELECT arrayJoin(["+strings.Join(append(batch, "''"), ", ")+"]) AS sql, ifNull(formatQuerySingleLineOrNull(sql), '') AS formatted")
-		if Code(err) == codeUnknownFunction {
+		if Code(err) == CodeUnknownFunction {
 			break
 		}
 		if err != nil {

@@ -120,5 +120,5 @@ func unlessNoNode(err error) error {
 // LacksKeeper reports whether a read was refused because the server has no <zookeeper> or no <distributed_ddl>.
 func LacksKeeper(err error) bool {
 	const noConfig, noZooKeeper = 139, 225
-	return slices.Contains([]int{codeUnknownTable, noConfig, noZooKeeper}, Code(err))
+	return slices.Contains([]int{CodeUnknownTable, noConfig, noZooKeeper}, Code(err))
 }

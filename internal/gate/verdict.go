@@ -55,6 +55,7 @@ func pendingFiles(rest *pending.Rest) []string {
 // checkRules applies all rules to what the servers showed.
 func checkRules(c command, server *cluster.Server, work *pending.Work, view *inspect.View) Result {
 	result := Result{Report: &reports.Report{Since: c.options.Since}}
+	markDoneHosts(work, view.Steps)
 	for _, folder := range work.Folders {
 		config := folder.Rules(c.options)
 		config.Live, config.OneRun, config.Waits, config.Limits = true, true, c.execution != nil, c.live.Limits
@@ -63,15 +64,20 @@ func checkRules(c command, server *cluster.Server, work *pending.Work, view *ins
 		}
 		scripts := view.Scripts[folder]
 		findings := append(rules.Check(nil, scripts, config), rules.CheckFolder(work.History(folder), config)...)
-		findings = slices.DeleteFunc(findings, func(f rules.Finding) bool { return f.Rule == "server-refuses" && ranOnSomeHosts(work, f.Step) })
 		result.add(c.options, folder, input.Judgement{Scripts: scripts, Findings: findings})
 	}
 	return result
 }
 
-// ranOnSomeHosts reports whether an earlier try took effect on some hosts. Those refuse it now, and the runner expects that.
-func ranOnSomeHosts(work *pending.Work, step *estimator.Step) bool {
-	return step != nil && work.Of(step) != nil && work.Of(step).Attempt("").Succeeded != nil
+// markDoneHosts tells the rules where an earlier try of a statement took effect.
+func markDoneHosts(work *pending.Work, steps []*estimator.Step) {
+	for _, step := range steps {
+		if written := work.Of(step); written != nil && step.Facts != nil {
+			for _, host := range step.Facts.Hosts {
+				host.Done = slices.Contains(written.Attempt("").Succeeded, host.Address)
+			}
+		}
+	}
 }
 
 // add puts a folder's judgement into the report, and refuses if it calls for that.

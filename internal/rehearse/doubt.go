@@ -61,7 +61,7 @@ func (r *rehearsal) obstacle(step *estimator.Step, v version) error {
 			return errors.New("it uses the database " + o.Database)
 		case st.Kind == parser.Attach && !r.detached[o]:
 			return errors.New("what it attaches was not copied")
-		case r.live == nil && !r.made[o] && o.Table != "" && o.Database != "" && needsTarget(st) && o == r.resolve(step, st.Target) && r.outsideHistory(step, codeNoTable):
+		case r.live == nil && !r.made[o] && o.Table != "" && o.Database != "" && needsTarget(st) && o == r.resolve(step, st.Target) && r.outsideHistory(step, cluster.CodeUnknownTable):
 			return fmt.Errorf("the history does not create %s; give its definition with --schema", o)
 		}
 	}
@@ -158,13 +158,12 @@ func (r *rehearsal) follow(step *estimator.Step, v version) {
 
 // followRefused notes what a refused statement failed to do, so that one mistake is reported once.
 func (r *rehearsal) followRefused(step *estimator.Step, code int) {
-	const exists = 57
 	st := step.Statement
 	for _, o := range r.changed(step) {
 		switch {
 		case code == cluster.CodeUnfinished:
 			r.unsure[o] = "whose mutation failed"
-		case st.Commands == nil && changesDefinition(st) && (code != exists || st.Renames != nil):
+		case st.Commands == nil && changesDefinition(st) && (code != cluster.CodeTableExists || st.Renames != nil):
 			r.unsure[o], r.made[o] = "on which an earlier statement was refused", true
 		}
 		for _, cmd := range st.Commands {
@@ -172,11 +171,6 @@ func (r *rehearsal) followRefused(step *estimator.Step, code int) {
 		}
 	}
 }
-
-const (
-	codeNoTable    = 60
-	codeNoDatabase = 81
-)
 
 // buildsOnRefused reports whether a refusal is about a name that an earlier, refused statement was to change.
 func (r *rehearsal) buildsOnRefused(v version, refusal *cluster.Error) bool {
@@ -194,18 +188,13 @@ func (r *rehearsal) buildsOnRefused(v version, refusal *cluster.Error) bool {
 
 // doubt says why a refusal may be the copy's alone, or returns "".
 func (r *rehearsal) doubt(step *estimator.Step, v version, refusal *cluster.Error) string {
-	const (
-		noColumn, notImplemented, badArguments, noSampling, noFinal, noPrewhere = 47, 48, 36, 141, 181, 182
-		tooManyRows, memoryLimit, tooManyBytes, tooManyRowsOrBytes, tooSlow     = 158, 241, 307, 396, 160
-		emptySubquery, thrown, noParameter, noKey                               = 125, 395, 456, 139
-	)
 	code, mentions := refusal.Code, v.words.mentions()
 	switch {
-	case slices.Contains([]int{tooManyRows, cluster.CodeTimeout, tooSlow, memoryLimit, tooManyBytes, tooManyRowsOrBytes}, code):
+	case cluster.OverLimit(refusal):
 		return "it is too much work for a rehearsal"
-	case code == emptySubquery, code == thrown && step.Statement.Query != nil && len(step.Statement.Query.Tables) > 0:
+	case code == cluster.CodeEmptySubquery, code == cluster.CodeThrown && step.Statement.Query != nil && len(step.Statement.Query.Tables) > 0:
 		return "its outcome depends on stored rows"
-	case code == noParameter, code == noKey, v.blanked:
+	case cluster.LacksConfig(refusal), v.blanked:
 		return "it needs a parameter, a secret or the target's config"
 	}
 	for _, s := range r.tableDefaults {
@@ -214,15 +203,14 @@ func (r *rehearsal) doubt(step *estimator.Step, v version, refusal *cluster.Erro
 		}
 	}
 	// Null has neither the virtual columns nor the abilities of the engine that it stands in for.
-	virtual := code == noColumn && slices.ContainsFunc(mentions, func(name string) bool { return strings.HasPrefix(name, "_") && name != ownDefault })
-	aboutEngine := slices.Contains([]int{notImplemented, badArguments, noSampling, noFinal, noPrewhere}, code) && strings.Contains(refusal.Message, "Null")
+	virtual := code == cluster.CodeUnknownIdentifier && slices.ContainsFunc(mentions, func(name string) bool { return strings.HasPrefix(name, "_") && name != ownDefault })
 	engine := v.standIn
 	for o, real := range r.standIns {
 		if real != "" && slices.Contains(mentions, o.Table) {
 			engine = real
 		}
 	}
-	if engine != "" && (virtual || aboutEngine || code == noSampling) {
+	if engine != "" && (virtual || refusal.BeyondEngine("Null") || code == cluster.CodeNoSampling) {
 		return "the stand-in for the engine " + engine + " cannot judge it"
 	}
 	return ""
@@ -231,15 +219,14 @@ func (r *rehearsal) doubt(step *estimator.Step, v version, refusal *cluster.Erro
 // outsideHistory reports whether a refusal is for want of a table or function that something other than the history may have made.
 // Only a database that the history creates is known to hold nothing else.
 func (r *rehearsal) outsideHistory(step *estimator.Step, code int) bool {
-	const noFunction, badArguments = 46, 36
 	st := step.Statement
 	if r.live != nil {
 		return false
 	}
-	if code == noFunction || code == badArguments && strings.Contains(st.SQL, "dictGet") {
+	if code == cluster.CodeUnknownFunction || code == cluster.CodeBadArguments && strings.Contains(st.SQL, "dictGet") {
 		return true
 	}
-	return (code == codeNoTable || code == codeNoDatabase) && slices.ContainsFunc(step.Tables(), func(name parser.Name) bool {
+	return cluster.Missing(&cluster.Error{Code: code}) && slices.ContainsFunc(step.Tables(), func(name parser.Name) bool {
 		o := r.resolve(step, name)
 		created := st.Definition != nil && name == step.Target
 		return !created && !r.made[o] && !r.made[object{Database: o.Database}]

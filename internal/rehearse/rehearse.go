@@ -148,7 +148,7 @@ func (r *rehearsal) rehearse(ctx context.Context, step *estimator.Step) (*estima
 		return r.skip(ctx, step, doubt)
 	}
 	// Where a setting would lift the refusal, the object is made all the same, for the statements that follow.
-	liftable := st.Definition != nil && st.Query == nil && !st.Replace && strings.Contains(refusal.Message, "allow_")
+	liftable := st.Definition != nil && st.Query == nil && !st.Replace && refusal.Liftable()
 	if !liftable || r.force(ctx, step, v, nil) != nil {
 		r.followRefused(step, refusal.Code)
 	}
