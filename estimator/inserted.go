@@ -48,11 +48,8 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 	if len(columns) != len(values) {
 		return Probe{}, false
 	}
-	// A step that keeps the key of the partition which it copies writes only one.
-	if s.partition() != "" && target.PartitionBy.Equal(source.PartitionBy) && !slices.ContainsFunc(target.Columns, func(c *parser.Column) bool {
-		at, old := slices.Index(columns, c.Name), source.Column(c.Name)
-		return target.PartitionBy.Reads(c.Name) && (at < 0 || !values[at].Equal(ident(c.Name)) || old == nil || old.Type == nil || c.Type == nil || old.Type.String() != c.Type.String())
-	}) {
+	// Such a step writes the one partition that it reads.
+	if s.partition() != "" && keepsKey(source, target, columns, values) {
 		return Probe{}, false
 	}
 	// The key, with each column of the target replaced by what the SELECT gives it.
@@ -78,6 +75,15 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 		probe.Where, _, err = printed(outline.Where, source, history)
 	}
 	return probe, err == nil
+}
+
+// keepsKey reports whether a copy that gives these values to these columns leaves each row in a partition of the same id.
+func keepsKey(source, target *schema.Table, columns []string, values []*parser.Expr) bool {
+	return target.PartitionBy.Equal(source.PartitionBy) && !slices.ContainsFunc(target.Columns, func(c *parser.Column) bool {
+		at, old := slices.Index(columns, c.Name), source.Column(c.Name)
+		return target.PartitionBy.Reads(c.Name) &&
+			(at < 0 || !values[at].Equal(ident(c.Name)) || old == nil || old.Type == nil || c.Type == nil || old.Type.String() != c.Type.String())
+	})
 }
 
 func ordinaryColumns(columns []*parser.Column) (names []string) {
