@@ -27,24 +27,34 @@ func (s *Step) backfills() bool {
 	return slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Work == Backfill })
 }
 
-// Sources returns the tables whose rows the step copies into another. A plain view stands for those that it reads.
+// Reads returns the tables from which the step's query fills another, and the hosts on which it reads them.
+func (s *Step) Reads() []schema.Access {
+	if s.Statement.Query == nil || !s.backfills() {
+		return nil
+	}
+	return s.Before.Reads(s.Statement.Query, s.Session)
+}
+
+// Writes returns the table that keeps an INSERT's rows, and the hosts on which it writes them.
+func (s *Step) Writes() schema.Access { return s.Before.Writes(s.Statement, s.Session) }
+
+// Sources returns the tables whose rows the step copies into another: those that it [Step.Reads], clones, or takes partitions from.
 func (s *Step) Sources() (tables []*schema.Table) {
 	var names []parser.Name
-	if st := s.Statement; st.Query != nil && s.backfills() {
-		names = slices.Clone(st.Query.Tables)
-	} else if st.Definition != nil && st.Definition.Clone {
-		names = []parser.Name{st.Definition.As}
+	for _, read := range s.Reads() {
+		names = append(names, read.Name)
+	}
+	if d := s.Statement.Definition; d != nil && d.Clone {
+		names = append(names, d.As)
 	}
 	for _, cmd := range s.Statement.Commands {
 		if cmd.Table.Table != "" && cmd.Op != parser.OpMovePartition {
 			names = append(names, cmd.Table)
 		}
 	}
-	for i := 0; i < len(names); i++ {
-		if t := orNothing(s.Before.Table(s.Before.Behind(s.Session.Resolve(names[i])))); !slices.Contains(tables, t) {
-			if tables = append(tables, t); t.Kind == schema.View {
-				names = append(names, t.Sources...)
-			}
+	for _, name := range names {
+		if t := orNothing(s.Before.Table(s.Before.Behind(s.Session.Resolve(name)))); !slices.Contains(tables, t) {
+			tables = append(tables, t)
 		}
 	}
 	return tables
@@ -103,13 +113,24 @@ func (l *Ledger) foresee(s *Step) *arrival {
 	}
 	if q := st.Query; q != nil && len(q.Functions) > 0 {
 		const fewRows = 1000
-		a.old = slices.ContainsFunc(q.Functions, func(name string) bool { return !Generates(name) })
+		a.old = slices.ContainsFunc(q.Sources, func(source parser.Source) bool {
+			f := source.Function
+			return f != nil && !Generates(f.Name) && (!f.Is("cluster", "clusterAllReplicas") || schema.Named(f).Table == "")
+		})
 		// Nothing tells the width of made-up rows, so only a few can be sized.
 		if rows, known := generatedRows(q); known && rows <= fewRows {
 			own.Rows, own.Bytes = rows, rows*own.Bytes
 		} else {
 			a.unknown = "what a table function gives is not known"
 		}
+	}
+	if slices.ContainsFunc(s.Reads(), func(read schema.Access) bool { return read.Reach != schema.OneHost }) || st.Function != nil {
+		a.unknown = "it copies on other hosts too"
+	}
+	if st.Query != nil && slices.ContainsFunc(st.Query.Tables, func(name parser.Name) bool {
+		return orNothing(s.Before.Table(s.Session.Resolve(name))).Engine.Name == "Buffer"
+	}) {
+		a.unknown = "a Buffer table has rows of its own"
 	}
 	if st.Rows != nil && (!st.Rows.Inline || st.Rows.Infile) {
 		a.unknown, a.old = "its rows are not in its text", true

@@ -32,7 +32,7 @@ func (s *Step) OutputNames(q *parser.Query) (names []string) {
 	}
 	for _, out := range outline.Outputs {
 		var all []string
-		switch t := s.Before.Table(s.Before.Behind(s.Session.Resolve(outline.From))); {
+		switch t := s.Before.Table(s.Before.Behind(s.Session.Resolve(cmp.Or(outline.From, schema.Named(outline.Function))))); {
 		case !out.Star && !out.Open:
 			names = append(names, out.Name)
 			continue

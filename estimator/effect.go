@@ -277,7 +277,7 @@ func (e *Effect) addStatement(s *Step) {
 			e.Changes, e.Waits = append(e.Changes, Change{Work: Backfill, Table: s.Target}), true
 		}
 	case parser.Insert:
-		if st.Query != nil && st.Target.Table != "" {
+		if st.Query != nil && s.Target.Table != "" {
 			e.Changes, e.Waits = append(e.Changes, Change{Work: Backfill, Table: s.Target}), true
 		}
 	}

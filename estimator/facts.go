@@ -27,9 +27,21 @@ type Facts struct {
 	Detached int
 	// Unreached names a cluster in which other shards have the replicated target too, if the statement does not go to them.
 	Unreached string
+	// Layouts says, by a table's id, how those that a copy reads and writes lie on the hosts. It lacks what could not be told.
+	Layouts map[int]Layout
 	// InsertedPartitions counts those that the first block of an INSERT ... SELECT falls into, or is 0. OneBlock says that it has no other.
 	InsertedPartitions int
 	OneBlock           bool
+}
+
+// Layout is how a table's rows are spread over hosts.
+type Layout struct {
+	// Sharded says that some host has rows of its own: under another Keeper path, or in a table without replication.
+	Sharded bool
+	// Replicas says that two hosts have the same rows, under one Keeper path.
+	Replicas bool
+	// Cluster names one whose shards are the table's. It is empty where there is none.
+	Cluster string
 }
 
 // Host is one server, as a statement finds it.

@@ -78,8 +78,11 @@ func (g *grammar) insert() {
 	g.st.Kind = Insert
 	g.expect("INTO")
 	if g.accept("TABLE FUNCTION", "FUNCTION") {
+		from := g.at
 		g.name("a table function")
-		g.group()
+		if g.group(); g.fault == "" {
+			g.st.Function = g.tableFunction(from)
+		}
 		if g.accept("PARTITION BY") {
 			g.element()
 		}

@@ -12,6 +12,8 @@ type Query struct {
 	Tables []Name
 	// Functions lists the table functions that it reads from.
 	Functions []string
+	// Sources has both, with their places. The first is what the outermost SELECT reads first, where that is told.
+	Sources []Source
 
 	selects bool
 	// What follows is worked out when it is first asked for: each change of a table asks about all its views.

@@ -8,9 +8,10 @@ import (
 // Outline is the outermost SELECT of a query, or the first of a UNION, as far as its tokens tell.
 type Outline struct {
 	Outputs []Output
-	// From is the first table, where that is named. Inner is the query that stands in its place.
-	From  Name
-	Inner *Query
+	// From is the first table, where that is named. Inner is the query that stands in its place, and Function the table function.
+	From     Name
+	Inner    *Query
+	Function *Expr
 	// Clauses lists the keywords of the clauses that it has, such as "GROUP BY". A comma between tables is "JOIN".
 	Clauses []string
 	// Where joins PREWHERE and WHERE. What cannot be read there, or in GroupBy, is an Unknown node.
@@ -177,6 +178,8 @@ func (s *Outline) source(c *cursor, from, to int) {
 		s.Inner = &Query{Text: c.text[start:end]}
 	} else if name := g.tableName(); g.fault == "" && !g.sees("(") {
 		s.From = name
+	} else if g.fault == "" {
+		s.Function = c.tableFunction(g.at - 1)
 	}
 }
 

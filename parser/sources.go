@@ -2,6 +2,29 @@ package parser
 
 import "slices"
 
+// Source is a table, or a table function, where a query reads it.
+type Source struct {
+	// Table is empty for a function.
+	Table    Name
+	Function *Expr
+	Span     Span
+}
+
+// namingFunctions are the table functions that stand for other tables. Only their arguments are read.
+var namingFunctions = []string{"cluster", "clusterAllReplicas", "remote", "remoteSecure", "merge"}
+
+// tableFunction reads the call whose name is the token at from, and does not move on.
+func (c *cursor) tableFunction(from int) *Expr {
+	end := c.closing(from + 1)
+	call := &Expr{Kind: Call, Name: c.nameAt(from), Span: c.spanOf(from, end+1)}
+	if slices.Contains(namingFunctions, call.Name) {
+		for _, item := range c.items(from+2, end) {
+			call.Args = append(call.Args, c.exprOf(item[0], item[1]))
+		}
+	}
+	return call
+}
+
 // sourceFinder lists the tables that a query reads.
 type sourceFinder struct {
 	grammar
@@ -10,6 +33,8 @@ type sourceFinder struct {
 	with map[string]int
 	// feeder is the index in query.Tables of the outermost SELECT's leftmost table, or -1.
 	feeder int
+	// led says that the first of query.Sources is settled.
+	led bool
 }
 
 // scope is an open bracket of a query.
@@ -76,6 +101,7 @@ func (f *sourceFinder) sourceList(main bool) {
 }
 
 func (f *sourceFinder) source(main bool) {
+	from := f.at
 	name := f.tableName()
 	index, isWith := f.with[name.Table]
 	switch {
@@ -83,12 +109,24 @@ func (f *sourceFinder) source(main bool) {
 		return
 	case f.sees("("):
 		f.query.Functions = append(f.query.Functions, name.Table)
+		call := f.tableFunction(f.at - 1)
+		f.add(Source{Function: call, Span: call.Span}, main)
 		return
 	case !isWith || name.Database != "":
 		index = len(f.query.Tables)
 		f.query.Tables = append(f.query.Tables, name)
+		f.add(Source{Table: name, Span: f.since(from)}, main)
 	}
+	f.led = f.led || main
 	if main && f.feeder < 0 {
 		f.feeder = index
 	}
+}
+
+func (f *sourceFinder) add(source Source, main bool) {
+	at := len(f.query.Sources)
+	if main && !f.led {
+		at, f.led = 0, true
+	}
+	f.query.Sources = slices.Insert(f.query.Sources, at, source)
 }

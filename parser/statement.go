@@ -152,6 +152,8 @@ type Statement struct {
 	Commands []*Command
 	// Definition is set for CREATE, and for an ATTACH that has one.
 	Definition *Definition
+	// Function is the table function that an INSERT writes to, in place of a Target.
+	Function *Expr
 	// Columns is the column list of an INSERT. An item that is no name, such as a star, is "".
 	Columns []string
 	// Query is the SELECT of a CREATE or an INSERT.

@@ -53,7 +53,6 @@ func judgeBackfill(p *pass, source string) Finding {
 	text := "create it empty, and insert afterwards"
 	if st.Cluster != "" {
 		f.Severity = Error
-		text += ", once on each shard"
 	}
 	head := parser.Span{Start: st.Span.Start, End: st.Query.Span.Start}
 	create, name, swap := "", p.target().name, []string(nil)
@@ -76,7 +75,8 @@ func judgeBackfill(p *pass, source string) Finding {
 	} else if word := p.lastWord(head, "AS"); word.End > 0 && strings.Trim(p.File.Source[word.End:head.End], " \t\r\n") == "" {
 		create = rewritten(p.Step, append(edits, insert(word.Start, "EMPTY "))...)
 	}
-	f.Advice = []Advice{{Text: text}}
+	shards := backfillSpread(p)
+	f.Advice = []Advice{{Text: text + shards.shardsText("")}}
 	// A CREATE takes the query's columns by name, and an INSERT by position.
 	if given := p.OutputNames(st.Query); st.Definition.Columns != nil || st.Definition.To.Table != "" {
 		if given == nil || slices.Contains(given, "") {
@@ -84,8 +84,16 @@ func judgeBackfill(p *pass, source string) Finding {
 		}
 		name += " (" + columnsSQL(given) + ")"
 	}
-	if create != "" {
-		f.Advice[0].SQL = lines(append([]string{create, "INSERT INTO " + name + " " + p.text(st.Query.Span) + ";"}, swap...)...)
+	if fill := p.copyOnShards("INSERT INTO "+name+" "+p.text(st.Query.Span)+";", shards); create != "" && fill != "" {
+		f.Advice[0] = Advice{text + shards.shardsText(fill), lines(append([]string{create, fill}, swap...)...)}
 	}
 	return f
+}
+
+// backfillSpread is where the query must run to fill the new table as the CREATE means to: once for each set of its replicas.
+func backfillSpread(p *pass) spread {
+	if kept := p.After.Table(p.After.Storage(p.Target)); kept != nil {
+		return p.everyRow(kept)
+	}
+	return p.everyRow(unknownTable)
 }

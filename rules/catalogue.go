@@ -26,6 +26,7 @@ var offlineRules = []*Rule{
 	dataLoss,
 	copiesRemain,
 	positionalInsert,
+	shardedCopy,
 	copyAndSwap,
 	emptyClone,
 	duplicateBackfill,

@@ -44,7 +44,7 @@ func checkCopies(p *pass, cmd *parser.Command) {
 	if p.Facts != nil && p.Facts.Detached > 0 {
 		places = append(places, "its "+amount.Of(p.Facts.Detached, "detached part"))
 		advice = append(advice, Advice{"this lists the detached parts, which ALTER TABLE ... DROP DETACHED PART removes",
-			"SELECT name, reason FROM system.detached_parts WHERE " + p.mutationsOfTarget() + ";"})
+			"SELECT hostName(), name, reason FROM " + p.everyHost(p.target()).of("system.detached_parts") + " WHERE " + p.mutationsOfTarget() + ";"})
 	}
 	if places != nil {
 		p.report(Finding{Span: cmd.Span, Advice: advice, Message: fmt.Sprintf("this deletes from %s alone; copies may remain in %s", p.Target, strings.Join(places, ", and in "))})

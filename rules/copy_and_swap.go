@@ -96,14 +96,18 @@ func rebuildAdvice(p *pass) Advice {
 	name, next := p.target().name, p.sibling("_new")
 	exchange := "EXCHANGE TABLES " + name + " AND " + next + p.target().cluster + ";"
 	copyInto := func(to, from string) string {
+		sql := "INSERT INTO " + to + " SELECT * FROM " + from + ";"
 		if columns := columnsSQL(estimator.InsertedColumns(p.Table)); p.Table.ColumnsKnown && len(columns) < maxAdviceBytes/8 {
-			return fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s;", to, columns, from)
+			sql = fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s;", to, columns, from)
 		}
-		return "INSERT INTO " + to + " SELECT * FROM " + from + ";"
+		return p.copyOnShards(sql, p.everyRow(p.Table))
 	}
 	lead := "create " + next + " with the new key and the same columns, "
-	if swapsFirst(p, p.Table) {
-		return Advice{lead + "swap the tables, and then copy the rows on each shard; " + untilCopied, lines(exchange, copyInto(name, next))}
+	switch {
+	case copyInto(name, next) == "":
+		return Advice{Text: lead + "pause the inserts, copy the rows, and swap the tables" + p.everyRow(p.Table).shardsText("")}
+	case swapsFirst(p, p.Table):
+		return Advice{lead + "swap the tables, and then copy the rows; " + untilCopied, lines(exchange, copyInto(name, next))}
 	}
-	return Advice{lead + "pause the inserts, copy the rows on each shard, and swap the tables", lines(copyInto(next, name), pausedComment, exchange)}
+	return Advice{lead + "pause the inserts, copy the rows, and swap the tables", lines(copyInto(next, name), pausedComment, exchange)}
 }

@@ -32,7 +32,7 @@ func lossOfTable(p *pass, name parser.Name) {
 		switch doubt := p.doubtCopy(table, p.heir(table)); doubt {
 		case "":
 		case oneShard:
-			p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first run the copy on each"})
+			p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first copy on every shard, as `ddlgate rules sharded-copy` shows"})
 		default:
 			p.report(Finding{
 				Span: span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, doubt),
@@ -98,9 +98,9 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 		return kept != nil && c.Type != nil && kept.Type != nil && !lossless(c.Type, kept.Type)
 	}
 	switch family := engineFamily(into.Engine); {
-	case p.Cluster() != "" && step.Cluster() == "":
+	case p.Cluster() != "" && step.Cluster() == "" && !reaches(step, schema.EachShard, schema.EachReplica):
 		return oneShard
-	case !whole:
+	case !whole || reaches(step, schema.Addressed):
 		return p.where(step) + " may not copy all of it"
 	case st.Query == nil:
 	case family != "MergeTree" && (!into.Defined || family != engineFamily(t.Engine) || !sameKey(into.OrderBy, t.OrderBy) || !sameKey(into.PartitionBy, t.PartitionBy)):

@@ -68,9 +68,9 @@ func shortage(p *pass, first string, hosts []string) Finding {
 	}
 	f.Advice = []Advice{{
 		Text: "free space first; dropping or moving a partition needs no room, and this lists the largest",
-		SQL: fmt.Sprintf("SELECT partition, disk_name, formatReadableSize(sum(bytes_on_disk)) FROM system.parts\n"+
-			"WHERE active AND database = %s AND table = %s GROUP BY partition, disk_name ORDER BY sum(bytes_on_disk) DESC LIMIT 10;",
-			parser.QuoteString(p.Target.Database), parser.QuoteString(p.Target.Table)),
+		SQL: fmt.Sprintf("SELECT hostName() AS host, partition, disk_name, formatReadableSize(sum(bytes_on_disk)) FROM %s\n"+
+			"WHERE active AND database = %s AND table = %s GROUP BY host, partition, disk_name ORDER BY sum(bytes_on_disk) DESC LIMIT 10;",
+			p.everyHost(p.target()).of("system.parts"), parser.QuoteString(p.Target.Database), parser.QuoteString(p.Target.Table)),
 	}}
 	return f
 }

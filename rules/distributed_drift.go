@@ -10,10 +10,13 @@ import (
 
 var distributedDrift = &Rule{
 	ID: "distributed-drift", Group: Correctness, Severity: Warning,
-	Summary: "A column changed on only one of a local and a Distributed table, or in the wrong order",
+	Summary: "A change to only one of a local and a Distributed table, or in the wrong order",
 	Problem: `The two tables have separate definitions. While the Distributed table has a column that the local one lacks, queries and
 inserts through it fail; while it lacks one, that column cannot be reached. So add to the local table first, and drop from
-the Distributed table first. The other half may come in a later file of the same run.`,
+the Distributed table first. The other half may come in a later file of the same run.
+
+A Distributed table knows its local table by name. This also fires where that table is renamed, dropped or detached, unless the
+run gives the name to another table, or drops or replaces the Distributed one.`,
 	Given: distributedPair,
 	Bad:   "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;",
 	Good: `ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;
@@ -23,6 +26,7 @@ ALTER TABLE shop.events_all ON CLUSTER main ADD COLUMN city String;`,
 
 func checkDistributedDrift(p *pass) {
 	if p.Statement.Kind != parser.AlterTable {
+		checkLocalTableGone(p)
 		return
 	}
 	for _, twin := range twins(p) {
@@ -48,6 +52,40 @@ func checkDistributedDrift(p *pass) {
 		}
 		if found != nil {
 			p.report(found[0])
+		}
+	}
+}
+
+// checkLocalTableGone finds a Distributed table that the run leaves over a name which this statement frees.
+func checkLocalTableGone(p *pass) {
+	st := p.Statement
+	var names []parser.Name
+	switch st.Kind {
+	case parser.DropTable, parser.Detach:
+		names = append([]parser.Name{st.Target}, st.Others...)
+	case parser.RenameTable:
+		for _, pair := range st.Renames {
+			names = append(names, pair.From)
+		}
+	}
+	for _, name := range names {
+		name = p.Session.Resolve(name)
+		if name.Table == "" || p.Before.Dropped(name) != nil || len(p.Before.Writers(name)) == 0 {
+			continue
+		}
+		end := p.endOf(p.steps)
+		if local := end.Table(name); local != nil && !local.Detached {
+			continue
+		}
+		for _, t := range end.Writers(name) {
+			if t.Distributed() && !t.Detached {
+				p.report(Finding{
+					Span:    st.TargetSpan,
+					Message: fmt.Sprintf("the Distributed table %s still points at %s, so its queries and inserts fail after this", t.Name, name),
+					Advice:  []Advice{{Text: "in the same run, drop " + t.Name.String() + ", or replace it by one over the table that has the rows"}},
+				})
+				return
+			}
 		}
 	}
 }

@@ -30,7 +30,7 @@ func checkDuplicateBackfill(p *pass) {
 	var sources []*schema.Table
 	for _, source := range p.Sources() {
 		if p.mayHoldRows(source) {
-			sources = append(sources, p.storage(source.Name))
+			sources = append(sources, source)
 		}
 	}
 	target := p.storage(p.Target)

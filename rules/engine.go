@@ -108,6 +108,12 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 				r.namings[question{step.Table.ID, name}] = append(r.namings[question{step.Table.ID, name}], i)
 			}
 		}
+		// An INSERT through a Distributed table is a step on the local one too.
+		if step.Statement.Kind == parser.Insert && step.Table.Distributed() {
+			if kept := step.Before.Table(step.Writes().Name); kept != nil && kept.ID != step.Table.ID {
+				r.byTable[kept.ID] = append(r.byTable[kept.ID], i)
+			}
+		}
 		if step.Effect.Mutation && !step.Effect.Waits && !step.Empty() {
 			r.unawaited = append(r.unawaited, i)
 		}

@@ -50,7 +50,7 @@ func checkHoldsQueue(p *pass) {
 			p.report(Finding{
 				Span:    st.Commands[0].Span,
 				Message: fmt.Sprintf("this waits behind the mutation of %s, and holds %s until that ends", p.where(step), p.held()),
-				Advice:  []Advice{waitAdvice(step)},
+				Advice:  []Advice{waitAdvice(p, step)},
 			})
 			return
 		}

@@ -156,13 +156,12 @@ func reinsertAdvice(p *pass, cmd *parser.Command) Advice {
 		replacements = append(replacements, p.text(a.Value.Span)+" AS "+parser.QuoteName(a.Column))
 	}
 	name := p.target().name
-	text := "insert the changed rows on each shard, and then delete the old ones, by a condition that the new ones do not meet"
+	text := "insert the changed rows, and then delete the old ones, by a condition that the new ones do not meet"
 	if views := p.Before.Views(p.Target); len(views) > 0 {
 		text += "; unlike an UPDATE, this feeds the view " + views[0].Name.String() + " again"
 	}
-	return Advice{
-		Text: text,
-		SQL: fmt.Sprintf("INSERT INTO %s SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s);",
-			name, strings.Join(replacements, ", "), name, p.text(cmd.Where.Span)),
-	}
+	shards := p.everyRow(p.Table)
+	sql := p.copyOnShards(fmt.Sprintf("INSERT INTO %s SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s);",
+		name, strings.Join(replacements, ", "), name, p.text(cmd.Where.Span)), shards)
+	return Advice{text + shards.shardsText(sql), sql}
 }

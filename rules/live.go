@@ -156,7 +156,11 @@ func (p *pass) countAdvice(where string) []Advice {
 	if where == "" || len(where) > maxAdviceBytes {
 		return nil
 	}
-	return []Advice{{"this counts them, on one replica of each shard", fmt.Sprintf("SELECT count() FROM %s WHERE %s;", p.target().name, where)}}
+	return []Advice{{"this counts them", p.countRows(where)}}
+}
+
+func (p *pass) countRows(where string) string {
+	return fmt.Sprintf("SELECT count() FROM %s WHERE %s;", p.everyRow(p.Table).of(p.target().name), where)
 }
 
 // mostlyCompact reports whether compact parts make up most of what the statement writes, once some partitions are dropped.

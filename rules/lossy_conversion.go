@@ -48,8 +48,8 @@ func defaultsNulls(p *pass, c *estimator.Change) bool {
 // checkValues has the user find the values that would not survive. Without a predicate for them, a cast fails on the first.
 func (p *pass) checkValues(cmd *parser.Command, where string) Advice {
 	if where == "" {
-		return Advice{"first see that this does not fail, on each shard",
-			fmt.Sprintf("SELECT CAST(%s AS %s) FROM %s FORMAT Null;", parser.QuoteName(cmd.Name), cmd.Column.Type, p.target().name)}
+		return Advice{"first see that this does not fail",
+			fmt.Sprintf("SELECT CAST(%s AS %s) FROM %s FORMAT Null;", parser.QuoteName(cmd.Name), cmd.Column.Type, p.everyRow(p.Table).of(p.target().name))}
 	}
-	return Advice{"first count the values that would not survive, on each shard", fmt.Sprintf("SELECT count() FROM %s WHERE %s;", p.target().name, where)}
+	return Advice{"first count the values that would not survive", p.countRows(where)}
 }

@@ -131,7 +131,7 @@ func (p *pass) mutationsOfTarget() string {
 func (p *pass) backlogAdvice() Advice {
 	return Advice{
 		Text: "let the table's mutations end first: --wait DURATION does, and this shows how far they are",
-		SQL:  "SELECT mutation_id, command, parts_to_do FROM system.mutations WHERE " + p.mutationsOfTarget() + " AND NOT is_done;",
+		SQL:  "SELECT hostName(), mutation_id, command, parts_to_do FROM " + p.everyHost(p.target()).of("system.mutations") + " WHERE " + p.mutationsOfTarget() + " AND NOT is_done;",
 	}
 }
 

@@ -31,7 +31,7 @@ func checkMutationRace(p *pass) {
 				p.report(Finding{
 					Span:    span,
 					Message: fmt.Sprintf("the mutation of %s may still be running, and it uses %s", p.where(step), what),
-					Advice:  []Advice{waitAdvice(step)},
+					Advice:  []Advice{waitAdvice(p, step)},
 				})
 				return
 			}
@@ -60,11 +60,11 @@ func checkMutationRace(p *pass) {
 	}
 }
 
-func waitAdvice(mutation *estimator.Step) Advice {
+func waitAdvice(p *pass, mutation *estimator.Step) Advice {
 	return Advice{
-		Text: "run the file with `ddlgate apply`, which waits for each mutation, or move this to a later migration, for when this gives 0 on every host",
-		SQL: fmt.Sprintf("SELECT count() FROM system.mutations WHERE table = %s AND NOT is_done;",
-			parser.QuoteString(mutation.Target.Table)),
+		Text: "run the file with `ddlgate apply`, which waits for each mutation, or move this to a later migration, for when this gives 0",
+		SQL: fmt.Sprintf("SELECT count() FROM %s WHERE table = %s AND NOT is_done;",
+			p.everyHost(p.target()).of("system.mutations"), parser.QuoteString(mutation.Target.Table)),
 	}
 }
 

@@ -154,7 +154,7 @@ const unsplittableText = "the table has one partition, so the work cannot be spl
 
 // listPartitions is the query for the ids of the partitions in which a predicate, if there is one, matches.
 func (p *pass) listPartitions(t target, where *parser.Expr) string {
-	query := "SELECT DISTINCT _partition_id FROM " + t.name
+	query := "SELECT DISTINCT _partition_id FROM " + p.everyHost(t).of(t.name)
 	if where != nil {
 		query += " WHERE " + p.text(where.Span)
 	}

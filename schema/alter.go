@@ -13,7 +13,8 @@ import (
 // alter never writes to a slice of the old version: snapshots share them.
 func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 	t := *old
-	var filled, originals []parser.Name
+	var filled []parser.Name
+	var originals []Access
 	for _, cmd := range st.Commands {
 		t.rememberTTL(cmd)
 		t.changeColumns(cmd)
@@ -26,7 +27,7 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 			filled = append(filled, t.Target)
 		case parser.OpAttachPartition, parser.OpReplacePartition, parser.OpFetchPartition:
 			if t.emptyIn = nil; cmd.Op == parser.OpAttachPartition && cmd.Table.Table != "" {
-				originals = append(originals, cmd.Table)
+				originals = append(originals, Access{Name: session.Resolve(cmd.Table)})
 			}
 		case parser.OpMovePartition:
 			filled = append(filled, session.Resolve(cmd.Table))
@@ -37,7 +38,7 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 		s.fill(name)
 	}
 	if originals != nil {
-		s.noteCopy(t.Name, originals, session)
+		s.noteCopy(t.Name, originals)
 	}
 }
 

@@ -37,7 +37,7 @@ func (s *Schema) Apply(st *parser.Statement, session *Session) {
 		s.alter(s.Assume(name), st, *session)
 	case parser.Insert:
 		if s.fill(name); st.Query != nil {
-			s.noteCopy(name, st.Query.Tables, *session)
+			s.noteCopy(name, s.Now().Reads(st.Query, *session))
 		}
 	case parser.DropTable, parser.DropView, parser.DropDictionary:
 		for _, each := range append([]parser.Name{name}, st.Others...) {

@@ -32,9 +32,9 @@ func (s *Schema) create(st *parser.Statement, name parser.Name, session Session)
 	s.connect(name, session)
 	switch d := st.Definition; {
 	case d.Clone:
-		s.noteCopy(name, []parser.Name{d.As}, session)
+		s.noteCopy(name, []Access{{Name: s.Now().Storage(session.Resolve(d.As))}})
 	case st.Kind == parser.CreateTable && st.Query != nil && !d.Empty:
-		s.noteCopy(name, st.Query.Tables, session)
+		s.noteCopy(name, s.Now().Reads(st.Query, session))
 	}
 }
 

@@ -21,6 +21,8 @@ func (v Snapshot) Subject(st *parser.Statement, session Session) parser.Name {
 	switch name := session.Resolve(st.Target); {
 	case st.Temporary && st.Target.Table != "":
 		return parser.Name{Database: TemporaryDatabase, Table: name.Table}
+	case st.Function != nil:
+		return session.Resolve(written(st).Name)
 	case len(st.Commands) > 0 || st.Kind == parser.Truncate || st.Kind == parser.Insert:
 		return v.Behind(name)
 	default:
@@ -62,15 +64,7 @@ func (v Snapshot) Reached(name parser.Name) (tables []*Table) {
 }
 
 // Storage returns the table that keeps the rows of a name: a Distributed table, a Buffer, an Alias and a view with TO only pass them on.
-func (v Snapshot) Storage(name parser.Name) parser.Name {
-	const longestChain = 4
-	for range longestChain {
-		if t := v.Table(name); t != nil && t.Target.Table != "" {
-			name = t.Target
-		}
-	}
-	return name
-}
+func (v Snapshot) Storage(name parser.Name) parser.Name { return v.kept(Access{Name: name}).Name }
 
 // fill records that a table may now hold rows, and so may all that it feeds.
 func (s *Schema) fill(name parser.Name) {
@@ -128,17 +122,17 @@ func (t *Table) CopiedFrom(other *Table) bool {
 }
 
 // noteCopy records that the tables' rows are copied into the name.
-func (s *Schema) noteCopy(name parser.Name, sources []parser.Name, session Session) {
+func (s *Schema) noteCopy(name parser.Name, sources []Access) {
 	into := s.Now().Table(s.Now().Storage(name))
 	if into == nil {
 		return
 	}
 	changed := *into
 	for _, source := range sources {
-		if source = s.Now().Storage(session.Resolve(source)); s.Now().Dropped(source) != nil {
+		if source.Name.Table == "" || s.Now().Dropped(source.Name) != nil {
 			continue
 		}
-		if from := s.Assume(source); from.ID != into.ID && !changed.CopiedFrom(from) {
+		if from := s.Assume(source.Name); from.ID != into.ID && !changed.CopiedFrom(from) {
 			changed.originals = append(slices.Clip(changed.originals), original{from.ID, from.Name})
 		}
 	}

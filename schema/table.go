@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
 
@@ -124,6 +125,14 @@ func (t *Table) MergeTree() bool { return strings.HasSuffix(t.Engine.Name, "Merg
 func (t *Table) Replicated() bool {
 	return t.MergeTree() && (strings.HasPrefix(t.Engine.Name, "Replicated") || strings.HasPrefix(t.Engine.Name, "Shared"))
 }
+
+// ShardPath reports whether a replicated table's Keeper path names the shard, as the server's default path does.
+func (t *Table) ShardPath() bool {
+	args := t.Engine.Args
+	return strings.HasPrefix(t.Engine.Name, "Replicated") && (len(args) == 0 || args[0].Kind != parser.String || shardMacro().MatchString(args[0].Name))
+}
+
+var shardMacro = lazy.Regexp(`(?i)\{\w*shard\w*\}`)
 
 // Distributed reports whether the table only forwards to others.
 func (t *Table) Distributed() bool { return t.Engine.Name == "Distributed" }

@@ -18,6 +18,15 @@ func (v *View) wanted() cluster.Wanted {
 	var w cluster.Wanted
 	for _, step := range v.Steps {
 		w.Names = append(w.Names, step.Tables()...)
+		// What a table function stands for need not be on this server.
+		for _, read := range step.Reads() {
+			if read.Name != (parser.Name{}) {
+				w.Names = append(w.Names, read.Name)
+			}
+		}
+		if step.Statement.Function != nil && step.Target.Table != "" {
+			w.Names, w.Mentions = append(w.Names, step.Target), append(w.Mentions, step.Target.Table)
+		}
 		switch st := step.Statement; st.Kind {
 		case parser.DropDatabase, parser.TruncateDatabase, parser.RenameDatabase:
 			w.Names = append(w.Names, step.Target)
@@ -71,7 +80,7 @@ func (v *View) readDefinitions(ctx context.Context, wanted cluster.Wanted) error
 			if d.Engine == "Alias" {
 				named[targetOf(d)] = true
 			}
-			for _, name := range append(slices.Clip(d.Dependents), targetOf(d)) {
+			for _, name := range slices.Concat(d.Dependents, []parser.Name{targetOf(d)}, sourcesOf(d)) {
 				if _, known := v.definitions[name]; !known && name.Table != "" {
 					wanted.Names = distinct.Append(wanted.Names, name)
 				}
@@ -89,6 +98,16 @@ func targetOf(d cluster.Definition) parser.Name {
 	alone := schema.New()
 	loadTable(alone, d, nil)
 	return alone.Now().Table(d.Name).Target
+}
+
+// sourcesOf returns the tables that a plain view reads.
+func sourcesOf(d cluster.Definition) (names []parser.Name) {
+	if d.Engine != "View" {
+		return nil
+	}
+	alone := schema.New()
+	loadTable(alone, d, nil)
+	return alone.Now().Table(d.Name).Sources
 }
 
 // adoptDefinitions takes from other hosts the tables that the connected server lacks: it need not be in the cluster.

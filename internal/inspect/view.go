@@ -34,6 +34,8 @@ type View struct {
 	origins map[int]parser.Name
 	// detached counts the detached parts of the tables for which they were read.
 	detached map[parser.Name]int
+	// layouts has those of the tables that the run copies, by their names on the servers.
+	layouts map[parser.Name]estimator.Layout
 	// reach lists the hosts of each step, in the order of its Facts.
 	reach map[*estimator.Step][]cluster.Host
 }
@@ -56,6 +58,9 @@ func Schema(ctx context.Context, client *cluster.Client, rest *pending.Rest) (*V
 	}
 	v.replay(nil)
 	if err := v.readPeers(ctx, wanted.Names); err != nil {
+		return nil, err
+	}
+	if err := v.readLayouts(ctx); err != nil {
 		return nil, err
 	}
 	v.placeSteps()

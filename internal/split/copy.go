@@ -19,7 +19,7 @@ import (
 
 // copySteps names the steps of an INSERT ... SELECT, or none where it runs whole.
 func copySteps(ctx context.Context, client *cluster.Client, view *inspect.View, step *estimator.Step, place string) (names []string, err error) {
-	if len(step.Statement.Query.Tables) == 0 {
+	if len(step.Statement.Query.Tables) == 0 && len(step.Reads()) == 0 {
 		return nil, nil
 	}
 	var partitions []cluster.Partition

@@ -23,3 +23,25 @@ CREATE TABLE r (id UInt64) ENGINE = MergeTree ORDER BY id;
 CREATE TABLE r_all AS r ENGINE = Distributed(main, currentDatabase(), r, id);
 -- file
 ALTER TABLE r ADD COLUMN b UInt8, ADD COLUMN c UInt8; -- want warning "r_all ADD COLUMN b UInt8, ADD COLUMN c UInt8;"
+
+-- history
+CREATE TABLE a (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE b AS a;
+CREATE TABLE c AS a;
+CREATE TABLE d AS a;
+CREATE TABLE e AS a;
+CREATE TABLE a_all AS a ENGINE = Distributed(main, currentDatabase(), a);
+CREATE TABLE b_all AS a ENGINE = Distributed(main, currentDatabase(), b);
+CREATE TABLE c_all AS a ENGINE = Distributed(main, currentDatabase(), c);
+CREATE TABLE d_all AS a ENGINE = Distributed(main, currentDatabase(), d);
+CREATE TABLE e_all AS a ENGINE = Distributed(main, currentDatabase(), e);
+-- file
+RENAME TABLE a TO a2; -- want warning "a_all still points at a,"
+DROP TABLE b; -- want warning "b_all still points at b,"
+RENAME TABLE c TO c_old;
+CREATE TABLE c AS c_old;
+RENAME TABLE d TO d2;
+DROP TABLE e;
+-- file
+CREATE OR REPLACE TABLE d_all AS d2 ENGINE = Distributed(main, currentDatabase(), d2);
+DROP TABLE e_all;

@@ -1,0 +1,136 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+var shardedCopy = &Rule{
+	ID: "sharded-copy", Group: Correctness, Severity: Warning,
+	Summary: "INSERT ... SELECT that misses shards, moves all rows to one, or reads each replica",
+	Problem: `An INSERT takes no ON CLUSTER. From a local table it copies the rows of the one shard that you connect to, and ` + "`apply`" + ` runs
+it once. A swap or a DROP that follows ON CLUSTER then loses the other shards' rows, and a backfill leaves their totals short. The same
+holds for each host of a table without replication. With ` + "`cluster()`" + ` on both sides, each shard copies its own rows. A GROUP BY, a
+JOIN or a LIMIT then works within each shard, as it does in a materialized view.
+
+This is an error where the servers show that other shards have the source. Without their word, it is a warning where the source has a
+{shard} in its Keeper path, or a Distributed table over it. It is quiet where the source is empty, or the run has just made it.
+
+Two more forms are reported. Reading all shards into a local table that is itself sharded puts every row on one shard, which is a warning.
+` + "`clusterAllReplicas()`" + ` over a replicated table gives each row once for each replica, which is an error where the servers show replicas.`,
+	Given: clusteredTable + `
+CREATE TABLE shop.closed ON CLUSTER main (id UInt64, dt DateTime, status String)
+ENGINE = ReplicatedMergeTree('/tables/{shard}/shop/closed', '{replica}') ORDER BY id;`,
+	Bad: "INSERT INTO shop.closed SELECT * FROM shop.events WHERE status = 'closed';",
+	Good: `INSERT INTO FUNCTION cluster(main, shop.closed) SETTINGS parallel_distributed_insert_select = 2
+SELECT * FROM cluster(main, shop.events) WHERE status = 'closed';`,
+	check: checkShardedCopy,
+}
+
+// layoutOf says how a table lies on the hosts, by the servers' word if seen, and else by the migrations.
+func (p *pass) layoutOf(t *schema.Table) (_ estimator.Layout, seen bool) {
+	if p.Facts != nil {
+		if layout, told := p.Facts.Layouts[t.ID]; told {
+			return layout, true
+		}
+	}
+	layout := estimator.Layout{Replicas: t.Replicated(), Cluster: cmp.Or(t.Created, &parser.Statement{}).Cluster}
+	// The default path names the shard even where there is only one.
+	layout.Sharded = t.ShardPath() && len(t.Engine.Args) > 1
+	for _, writer := range slices.Concat(p.Before.Writers(t.Name), p.Before.Writers(t.Former)) {
+		if writer.Distributed() && writer.Target.Table != "" && t.MayStoreData() && !onePath(t) {
+			layout.Sharded = true
+			if cluster := writer.Engine.Args[0]; cluster.Kind != parser.Call {
+				layout.Cluster = cluster.Name
+			}
+		}
+	}
+	if layout.Cluster == "" {
+		layout.Cluster = "{cluster}"
+	}
+	return layout, false
+}
+
+func checkShardedCopy(p *pass) {
+	if p.Statement.Kind != parser.Insert || !p.firstStep() {
+		return
+	}
+	reads := slices.DeleteFunc(p.Written().Reads(), func(read schema.Access) bool {
+		t := p.Before.Table(read.Name)
+		return t != nil && t.Kind != schema.Ordinary && !t.MayStoreData()
+	})
+	// Beside a main source that is read on every shard, a local table is looked up by each shard for itself.
+	spreads := reaches(p.Written(), schema.EachShard, schema.EachReplica, schema.Addressed)
+	for i, read := range reads {
+		source := p.storage(read.Name)
+		if source.ID == 0 || !p.mayHoldRows(source) || p.New(source) || i > 0 && spreads && read.Reach == schema.OneHost {
+			continue
+		}
+		if f := judgeShardedCopy(p, source, read.Reach, i == 0); f.Message != "" {
+			f.Span = p.Statement.Query.Span
+			p.report(f)
+			return
+		}
+	}
+}
+
+func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bool) (f Finding) {
+	from, seen := p.layoutOf(source)
+	writes := p.Writes()
+	target := p.storage(writes.Name)
+	to, _ := p.layoutOf(target)
+	switch outline := p.Statement.Query.Select(); {
+	case reach == schema.OneHost && from.Sharded:
+		f.Message = fmt.Sprintf("this copies only the rows that %s has on the connected shard; those of any other shard are left out", source.Name)
+		if seen {
+			f.Severity, f.Message = Error, fmt.Sprintf("other shards have %s too, but this copies the rows of only one", source.Name)
+		}
+		if seen && unreplicated(source) {
+			f.Message = fmt.Sprintf("other hosts have rows of their own in %s, but this copies those of only one", source.Name)
+		}
+		f.Advice = []Advice{readEveryShard(p, source, target, from.Cluster)}
+	case !main:
+	case reach == schema.EachReplica && from.Replicas && (outline == nil || !outline.Has("DISTINCT")):
+		f.Message = fmt.Sprintf("clusterAllReplicas() reads each row of %s once for each replica, so this copies it more than once", source.Name)
+		if seen {
+			f.Severity = Error
+		}
+		f.Advice = []Advice{{Text: "use cluster(), which reads one replica of each shard"}}
+	case (reach == schema.EachShard || reach == schema.EachReplica) && from.Sharded && writes.Reach == schema.OneHost && to.Sharded:
+		f.Message = fmt.Sprintf("this reads %s on every shard, and puts all those rows on the one connected shard of %s", source.Name, target.Name)
+		f.Advice = []Advice{{Text: "insert into a Distributed table over it; or into FUNCTION " + spread{eachShard, clusterSQL(cmp.Or(to.Cluster, "{cluster}"))}.of(nameSQL(target.Name)) +
+			", to keep each row on its shard"}}
+	}
+	return f
+}
+
+// readEveryShard keeps each row on its shard, unless the target places the rows itself or has no shards.
+func readEveryShard(p *pass, source, target *schema.Table, cluster string) Advice {
+	if cluster == "" {
+		return Advice{Text: "no cluster of this server has the shards of " + source.Name.String() + "; run the statement on each of them with `ddlgate client --allow sharded-copy`"}
+	}
+	s, written := spread{eachShard, clusterSQL(cluster)}, rewritten(p.Written())
+	to, seen := p.layoutOf(target)
+	onEachHost := !seen && target.Created != nil && target.Created.Cluster != "" && !onePath(target)
+	if p.Writes().Reach == schema.OneHost && (to.Sharded || onEachHost || !target.Defined) {
+		if unreplicated(source) && unreplicated(target) {
+			s.function = eachReplica
+		}
+		sql := p.copyOnShards(written, s)
+		return Advice{"copy on every shard" + s.shardsText(sql), sql}
+	}
+	return Advice{"read every shard, through " + s.of(nameSQL(source.Name)), p.spreadCopy(written, s, func(st *parser.Statement, _ string) []Edit {
+		// The server would otherwise keep each row on its shard, whatever the sharding key of a Distributed target says.
+		return []Edit{parallelInsert(st, "0")}
+	})}
+}
+
+// reaches reports whether a step reads some table in one of these ways.
+func reaches(step *estimator.Step, ways ...schema.Reach) bool {
+	return slices.ContainsFunc(step.Reads(), func(read schema.Access) bool { return slices.Contains(ways, read.Reach) })
+}

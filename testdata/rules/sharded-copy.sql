@@ -1,0 +1,54 @@
+CREATE TABLE db.ev ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree('/t/{shard}/ev', '{replica}') ORDER BY id;
+CREATE TABLE db.next ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree('/t/{shard}/next', '{replica}') ORDER BY v;
+CREATE TABLE db.whole ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree('/t/{cluster}/whole', '{replica}') ORDER BY id;
+CREATE TABLE db.ev_all ON CLUSTER main AS db.ev ENGINE = Distributed(main, db, ev, id);
+CREATE TABLE db.next_all ON CLUSTER main AS db.next ENGINE = Distributed(main, db, next, v);
+CREATE VIEW db.recent ON CLUSTER main AS SELECT * FROM db.ev WHERE id > 9;
+CREATE VIEW db.everything ON CLUSTER main AS SELECT * FROM cluster(main, db.ev);
+-- The source is still empty.
+INSERT INTO db.next SELECT * FROM db.ev;
+-- file
+INSERT INTO db.next SELECT * FROM db.ev; -- want warning "(?s)only the rows that db.ev has.*INTO FUNCTION cluster\('main', db.next\) SETTINGS parallel_distributed_insert_select = 2 SELECT \* FROM cluster\('main', db.ev\);"
+INSERT INTO TABLE db.next (id, v) SETTINGS max_threads = 1 SELECT id, v FROM db.ev; -- want warning "INTO FUNCTION cluster\('main', db.next\) \(id, v\) SETTINGS max_threads = 1, parallel"
+INSERT INTO db.next_all SELECT * FROM db.ev; -- want warning "INTO db.next_all SETTINGS parallel_distributed_insert_select = 0 SELECT \* FROM cluster\('main', db.ev\)"
+INSERT INTO db.whole SELECT * FROM db.ev; -- want warning "INTO db.whole SETTINGS .* FROM cluster\('main', db.ev\)"
+INSERT INTO FUNCTION cluster(main, db.next, v) SELECT * FROM db.ev; -- want warning "only the rows that db.ev has"
+INSERT INTO db.next SELECT * FROM db.recent; -- want warning "FROM cluster\('main', db.recent\)"
+INSERT INTO db.next SELECT * FROM merge(db, '^ev$'); -- want warning "FROM cluster\('main', view\(SELECT \* FROM merge"
+INSERT INTO db.next SELECT id, v FROM db.ev JOIN db.whole USING id; -- want warning "FROM cluster\('main', view\(SELECT id, v FROM db.ev JOIN db.whole USING id\)\)"
+INSERT INTO db.next SELECT * FROM db.ev WHERE id NOT IN (SELECT id FROM db.next_all); -- want warning "only the rows that db.ev has"
+INSERT INTO db.next SELECT id, v FROM db.whole JOIN db.ev USING id; -- want warning "only the rows that db.ev has"
+
+INSERT INTO db.next SELECT * FROM db.ev_all; -- want warning "(?s)on the one connected shard of db.next.*FUNCTION cluster\('main', db.next\)"
+INSERT INTO db.next SELECT * FROM cluster(main, db, ev); -- want warning "on the one connected shard"
+INSERT INTO db.next SELECT * FROM db.everything; -- want warning "on the one connected shard"
+INSERT INTO db.next_all SELECT * FROM clusterAllReplicas('main', 'db.ev'); -- want warning "once for each replica"
+INSERT INTO db.whole SELECT * FROM clusterAllReplicas(main, view(SELECT * FROM db.ev)); -- want warning "once for each replica"
+
+INSERT INTO FUNCTION cluster(main, db.next) SELECT * FROM cluster(main, db.ev);
+INSERT INTO FUNCTION cluster(main, db.next) SELECT * FROM cluster(main, view(SELECT id, v FROM db.ev JOIN db.whole USING id));
+INSERT INTO db.next_all SELECT * FROM db.ev_all WHERE id IN (SELECT id FROM db.next);
+INSERT INTO db.next_all SELECT DISTINCT * FROM clusterAllReplicas(main, db.ev);
+INSERT INTO db.whole SELECT * FROM db.ev_all;
+INSERT INTO db.next_all SELECT * FROM db.whole;
+INSERT INTO db.next SELECT * FROM remote('old', db.ev);
+INSERT INTO db.next SELECT number, 1 FROM numbers(9);
+
+-- history
+CREATE TABLE ev ON CLUSTER main (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE ev_all ON CLUSTER main AS ev ENGINE = Distributed(main, currentDatabase(), ev);
+-- file
+CREATE TABLE next ON CLUSTER main AS ev;
+EXCHANGE TABLES ev AND next ON CLUSTER main;
+INSERT INTO ev SELECT * FROM next; -- want warning "FUNCTION clusterAllReplicas\('main', currentDatabase\(\), ev\) .* FROM clusterAllReplicas\('main', currentDatabase\(\), next\)"
+INSERT INTO ev SELECT * FROM (SELECT * FROM next); -- want warning "with the database of each table written out"
+USE db;
+INSERT INTO ev SELECT * FROM (SELECT * FROM next); -- want warning "view\(SELECT \* FROM \(SELECT \* FROM db.next\)\)"
+
+-- history
+CREATE TABLE a (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE b ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;
+-- file
+INSERT INTO a SELECT * FROM b;
+INSERT INTO b SELECT * FROM a;
+INSERT INTO b SELECT * FROM unknown;
