@@ -116,7 +116,7 @@ func TestRecipes(t *testing.T) {
 	b.insert(fmt.Sprintf("VALUES (now(), 2, 'sale', 100), ('%s 00:00:00', 3, 'sale', 1000)", moment))
 	backfill[1]()
 	b.cluster.ExecEach(t, "SYSTEM SYNC REPLICA shop.daily")
-	b.everyHost("SELECT sum(cents) FROM cluster(main, shop.daily)", "22200")
+	b.everyHost("SELECT sum(cents) FROM shop.daily", "11100")
 
 	held := b.cluster.HoldQueue(t)
 	entries := len(b.cluster.QueueEntries(t))

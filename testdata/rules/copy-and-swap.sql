@@ -54,3 +54,16 @@ CREATE TABLE next AS t;
 INSERT INTO next SELECT * FROM t;
 DROP TABLE t;
 RENAME TABLE next TO t; -- want warning "reach t"
+
+-- history
+CREATE TABLE db.a (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE db.b AS db.a;
+CREATE TABLE db.b_all AS db.a ENGINE = Distributed(main, db, b, id);
+-- file
+CREATE TABLE db.a2 AS db.a;
+INSERT INTO FUNCTION cluster(main, db.a2) SELECT * FROM cluster(main, db.a);
+EXCHANGE TABLES db.a AND db.a2; -- want warning "reach db.a between"
+CREATE TABLE db.b2 AS db.b;
+INSERT INTO FUNCTION cluster(main, db.b2) SELECT * FROM db.b_all WHERE id < 9;
+EXCHANGE TABLES db.b AND db.b2;
+INSERT INTO db.b_all SELECT * FROM cluster(main, db.b2) WHERE id >= 9;

@@ -26,3 +26,15 @@ INSERT INTO latest SELECT k, n FROM t;
 CREATE TABLE next AS t;
 EXCHANGE TABLES t AND next;
 INSERT INTO t SELECT * FROM next; -- want warning "takes them a second time"
+
+-- history
+CREATE TABLE db.ev (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE db.sums (id UInt64) ENGINE = SummingMergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW db.mv TO db.sums AS SELECT id FROM db.ev;
+-- file
+INSERT INTO db.sums SELECT id FROM cluster(main, db.ev); -- want warning "count twice"
+INSERT INTO db.sums SELECT id FROM clusterAllReplicas('main', 'db', 'ev'); -- want warning "count twice"
+INSERT INTO db.sums SELECT id FROM remote('ch{1,2}', db.ev, 'reader'); -- want warning "count twice"
+INSERT INTO db.sums SELECT id FROM merge(db, '^ev'); -- want warning "count twice"
+INSERT INTO FUNCTION cluster(main, db.sums) SELECT id FROM cluster(main, view(SELECT id FROM db.ev)); -- want warning "count twice"
+INSERT INTO FUNCTION cluster(main, db.sums) SELECT id FROM cluster(main, db.other);

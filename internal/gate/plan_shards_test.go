@@ -1,0 +1,83 @@
+package gate
+
+import (
+	"strings"
+	"testing"
+
+	"ddlgate/internal/chtest"
+	"ddlgate/rules"
+)
+
+// advice returns the SQL that a rule offers first.
+func (r planned) advice(rule string) string {
+	r.t.Helper()
+	f := r.finding(rule)
+	if f == nil || f.Advice[0].SQL == "" {
+		r.t.Fatalf("%s offers no SQL:\n%s", rule, r)
+	}
+	return f.Advice[0].SQL
+}
+
+// copiesOnShards applies printed advice once, on a cluster of two shards, and counts the rows on every host.
+func copiesOnShards(t *testing.T, c *chtest.Cluster) {
+	p := clusterPlanner(t, c)
+	p.fillShards(c, "t")
+	create := func(name, columns string) string {
+		return "CREATE TABLE " + name + " ON CLUSTER main " + columns + " ENGINE = " + chtest.ReplicatedEngine(p.database+"."+name) + " ORDER BY c1"
+	}
+	follow := func(sql string) {
+		t.Helper()
+		p.withFolder("1.sql", sql).withJournal().applyExits(Approved).finds("sharded-copy", rules.Off)
+	}
+	// Shard n must have n times so many rows.
+	has := func(table, where string, rows int) {
+		t.Helper()
+		c.ExecEach(t, "SYSTEM SYNC REPLICA "+p.database+"."+table)
+		for _, n := range c.Nodes {
+			if got := plannerOn(t, n, p.database).number("SELECT count() FROM " + table + " WHERE " + where); got != uint64(rows*n.Shard) {
+				t.Errorf("%s has %d rows in %s where %s, want %d", n.Name, got, table, where, rows*n.Shard)
+			}
+		}
+	}
+
+	next := create("t_new", "(id UInt64, dt DateTime, c1 UInt8, s String)") + ";"
+	const swap, drop = "EXCHANGE TABLES t AND t_new ON CLUSTER main;", "DROP TABLE t_new ON CLUSTER main SYNC;"
+	p.plan(next+swap+"INSERT INTO t SELECT * FROM t_new;"+drop).exits(Refused).finds("sharded-copy", rules.Error, "other shards have")
+	p.plan(next+"INSERT INTO t_new SELECT * FROM cluster(main, currentDatabase(), t)").finds("sharded-copy", rules.Warning, "one connected shard")
+	p.plan(next+"INSERT INTO t_new SELECT * FROM clusterAllReplicas(main, currentDatabase(), t)").finds("sharded-copy", rules.Error, "each replica")
+	rebuild := next + p.plan("ALTER TABLE t ON CLUSTER main MODIFY ORDER BY c1").advice("key-column-change") + drop
+	if r := p.plan(rebuild); strings.Contains(r.String(), "warning") {
+		t.Errorf("the advice draws a warning:\n%s", r)
+	}
+	follow(rebuild)
+	has("t", "1", 1000)
+
+	follow(p.plan("ALTER TABLE t ON CLUSTER main UPDATE c1 = 77 WHERE c1 = 1").advice("key-column-change"))
+	has("t", "c1 = 77", 100)
+
+	follow(p.plan(create("part", "") + " AS SELECT id, c1 FROM t WHERE c1 = 2").advice("blocking-backfill"))
+	has("part", "1", 100)
+	follow(p.plan("INSERT INTO part SELECT t.id, t.c1 + 1 FROM t JOIN part USING id").advice("sharded-copy"))
+	has("part", "c1 = 3", 100)
+
+	p.exec("CREATE TABLE part_all ON CLUSTER main AS part ENGINE = Distributed(main, " + p.database + ", part, 1)")
+	follow(p.plan("INSERT INTO part_all SELECT id, c1 FROM t WHERE c1 = 4").advice("sharded-copy"))
+	c.ExecEach(t, "SYSTEM SYNC REPLICA "+p.database+".part")
+	if got := plannerOn(t, c.Nodes[2], p.database).number("SELECT count() FROM part WHERE c1 = 4"); got != 300 {
+		t.Errorf("the sharding key sends all 300 rows to the second shard, which has %d", got)
+	}
+	p.plan("RENAME TABLE part TO whole ON CLUSTER main").finds("distributed-drift", rules.Warning, "part_all still points")
+
+	// Each host has rows of its own here, and only the last has one in the second partition.
+	p.exec("CREATE TABLE own ON CLUSTER main (id UInt64, s String) ENGINE = MergeTree PARTITION BY id ORDER BY tuple(); CREATE TABLE own2 ON CLUSTER main AS own")
+	c.ExecEach(t, "INSERT INTO "+p.database+".own VALUES (1, '1')")
+	plannerOn(t, c.Nodes[3], p.database).exec("INSERT INTO own VALUES (2, 'x')")
+	follow(p.plan("INSERT INTO own2 SELECT * FROM own").finds("sharded-copy", rules.Error, "other hosts").advice("sharded-copy"))
+	list, _, _ := strings.Cut(p.plan("ALTER TABLE own2 ON CLUSTER main DELETE WHERE s = 'x'").advice("delete-mutation"), ";")
+	count := p.plan("ALTER TABLE own2 ON CLUSTER main MODIFY COLUMN s UInt8").advice("lossy-conversion")
+	for sql, want := range map[string]uint64{"SELECT count() FROM clusterAllReplicas(main, currentDatabase(), own2)": 5, list: 2, count: 1} {
+		if got := p.number(sql); got != want {
+			t.Errorf("%s gives %d, want %d", sql, got, want)
+		}
+	}
+}
