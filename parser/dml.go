@@ -81,7 +81,7 @@ func (g *grammar) insert() {
 		from := g.at
 		g.name("a table function")
 		if g.group(); g.fault == "" {
-			g.st.Function = g.tableFunction(from)
+			g.st.Function, g.st.TargetSpan = g.tableFunction(from), g.since(from)
 		}
 		if g.accept("PARTITION BY") {
 			g.element()
