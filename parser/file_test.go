@@ -2,6 +2,7 @@ package parser
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -140,6 +141,20 @@ func TestCommentsToTheTool(t *testing.T) {
 	}
 	want := []string{"ignore a why", "-- ddlgate:ignore a why", "ignore b", "/* ddlgate: ignore b */", "c", "# ddlgate:c"}
 	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRemarksAndTemplating(t *testing.T) {
+	f := Parse("1.sql", []byte("-- +goose Up\nSELECT '\n-- +goose StatementBegin\n', ${A}; -- trailing\n  /* own */\n{{if .B}}SELECT 1{{end}}"), Options{Vars: map[string]string{"A": ""}})
+	var got []string
+	for _, r := range f.Remarks {
+		got = append(got, fmt.Sprint(f.Text(r.Span), " ", r.Mark))
+	}
+	for _, span := range f.Templating {
+		got = append(got, f.Text(span))
+	}
+	if want := []string{"-- +goose Up true", "/* own */ false", "${A}", "{{if .B}}", "{{end}}"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

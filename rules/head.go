@@ -54,11 +54,11 @@ func (p *pass) rawTarget() (target, bool) {
 	wordEnd := func(from int) int { return from + strings.IndexAny(head[from:]+" ", blanks+"{") }
 	end = wordEnd(end)
 	for _, span := range p.templating(parser.Span{Start: at, End: at + len(head)}) {
-		switch verb, _, _ := strings.Cut(strings.Trim(p.File.Text(span), "{}-"+blanks), " "); {
-		case verb == "if", verb == "with", verb == "range":
+		switch verb, _, _ := strings.Cut(strings.Trim(p.File.Text(span), "{}-"+blanks), " "); verb {
+		case "if", "with", "range":
 			open++
 			continue
-		case verb == "end":
+		case "end":
 			open--
 		}
 		if span.Start-at <= end && end < span.End-at {

@@ -81,7 +81,7 @@ type part struct {
 func (p part) isPatch() bool { return strings.HasPrefix(p.PartitionID, "patch-") }
 
 func (c *Client) readParts(ctx context.Context, each Route, hosts []Host, where string) []Answer[part] {
-	columns := c.columns("parts", "database, table, name, partition, partition_id, rows, bytes_on_disk, data_uncompressed_bytes", "part_type", "disk_name", "has_lightweight_delete")
+	columns := c.columns("parts", "database, table, name, partition, partition_id, rows, bytes_on_disk", "data_uncompressed_bytes", "part_type", "disk_name", "has_lightweight_delete")
 	if c.Server.Has("parts", "delete_ttl_info_max") {
 		columns += ", arrayMax(arrayMap(x -> toUnixTimestamp(x), arrayConcat([delete_ttl_info_max], `rows_where_ttl_info.max`))) AS expires"
 	}

@@ -68,6 +68,16 @@ func (c *Client) rowPolicies(ctx context.Context) (names []parser.Name) {
 	return names
 }
 
+func (p *Prober) hasPolicy(table parser.Name) bool {
+	return slices.Contains(p.policies(), table) || slices.Contains(p.policies(), parser.Name{Database: table.Database})
+}
+
+// Hides reports whether a row policy, or a filter of the user's profile, keeps some of a table's rows from the user's statements.
+func (p *Prober) Hides(table parser.Name) bool {
+	filters, _ := p.client.Server.Setting("additional_table_filters")
+	return p.hasPolicy(table) || strings.Contains(filters, "'"+table.String()+"':") || strings.Contains(filters, "'"+table.Table+"':")
+}
+
 // Ask runs a probe on these hosts at once, which stand for the probe's own.
 func (p *Prober) Ask(ctx context.Context, hosts []Host, probe estimator.Probe) []estimator.Answer {
 	answers := make([]estimator.Answer, len(hosts))
@@ -80,11 +90,8 @@ func (p *Prober) Ask(ctx context.Context, hosts []Host, probe estimator.Probe) [
 }
 
 func (p *Prober) ask(ctx context.Context, host Host, probe estimator.Probe) (answer estimator.Answer) {
-	hidden := func(name parser.Name) bool {
-		return name == probe.Table || name == parser.Name{Database: probe.Table.Database}
-	}
 	switch {
-	case slices.ContainsFunc(p.policies(), hidden):
+	case p.hasPolicy(probe.Table):
 		// Even the indexes would be asked only about the rows that the user sees.
 		return estimator.Answer{Reason: "a row policy hides rows from this user, which the statement would still change"}
 	case probe.Zone != "" && !p.client.Server.CanSet():

@@ -200,6 +200,11 @@ func TestUsersAndProtocols(t *testing.T) {
 		as(t, "narrow").plan("ALTER TABLE t DELETE WHERE c1 = 1").exits(Refused, "removes 4,000 rows")
 		as(t, "tenant").plan("ALTER TABLE t DELETE WHERE c1 = 1").exits(Refused, "at most 40,000 rows", "row policy")
 	})
+	t.Run("a copy that would lack hidden rows is not approved", func(t *testing.T) {
+		for user, exit := range map[string]Exit{"tenant": Unchecked, "narrow": Unchecked, "hasty": Approved} {
+			as(t, user).plan("CREATE TABLE copy ENGINE = Memory AS SELECT id FROM t").exits(exit)
+		}
+	})
 	for _, user := range []string{"hasty", "reader", "setter"} {
 		t.Run("the limits hold for "+user, func(t *testing.T) {
 			p := as(t, user)

@@ -80,6 +80,11 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 		ledger.Size(step)
 		v.countPartitions(ctx, prober, step, changed)
 		v.checkCoverage(step, o.Forced)
+		for _, source := range step.Sources() {
+			if name := cmp.Or(v.origins[source.ID], source.Name); step.Statement.Query != nil && (prober.Hides(name) || prober.Hides(step.Before.Storage(source.Name))) {
+				v.CannotCheck("a row policy or a filter hides rows of %s from this user, so a copy would lack them; run it as a user who sees them all", name)
+			}
+		}
 	}
 	return ctx.Err()
 }

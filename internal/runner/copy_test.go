@@ -76,7 +76,15 @@ func TestCopyByPartitionNeverRepeatsAFailedStep(t *testing.T) {
 
 func TestCopyStoresEveryRow(t *testing.T) {
 	t.Parallel()
-	c := chtest.NewCluster(t, chtest.Options{Shards: 1})
+	c := chtest.NewCluster(t, chtest.Options{Shards: 1, Users: func(*chtest.Node) string {
+		return "<profiles><cut><max_rows_to_group_by>3</max_rows_to_group_by><group_by_overflow_mode>any</group_by_overflow_mode></cut></profiles>" + chtest.UserXML("cut", "secret", "cut")
+	}})
+	t.Run("or fails, where the profile would cut it short", func(t *testing.T) {
+		db := counter(t, c, 10)
+		p := newProject(t, c.Nodes[0], db)
+		p.write("1.sql", "INSERT INTO t (id) SELECT number + 50 AS n FROM numbers(1000) GROUP BY n SETTINGS max_block_size = 10, max_threads = 1")
+		p.apply(4, "m", "--user", "cut", "--password", "secret").says("Limit for rows to GROUP BY exceeded")
+	})
 	t.Run("of a source that lags", func(t *testing.T) {
 		db := counter(t, c, 10)
 		c.ExecEach(t, "CREATE TABLE "+db+".everywhere AS "+db+".t ENGINE = Distributed(main, "+db+", t)")

@@ -3,12 +3,39 @@ package runner
 import (
 	"cmp"
 	"context"
+	"maps"
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/parser"
 )
+
+// wholeResult has the settings by which a profile lets a query give up half way and still succeed, with the value that turns each off.
+var wholeResult = map[string]string{
+	"read_overflow_mode": "throw", "read_overflow_mode_leaf": "throw", "timeout_overflow_mode": "throw", "timeout_overflow_mode_leaf": "throw",
+	"group_by_overflow_mode": "throw", "sort_overflow_mode": "throw", "result_overflow_mode": "throw", "set_overflow_mode": "throw",
+	"join_overflow_mode": "throw", "transfer_overflow_mode": "throw", "distinct_overflow_mode": "throw", "limit": "0", "offset": "0",
+	"skip_unavailable_shards": "0", "materialized_views_ignore_errors": "0", "input_format_allow_errors_num": "0", "input_format_allow_errors_ratio": "0",
+}
+
+// insertSettings returns those under which a statement that writes rows stores them all, or fails. What it sets itself stays.
+func (e *execution) insertSettings() map[string]string {
+	if e.st.Kind != parser.Insert && !classify.Fills(e.st) {
+		return nil
+	}
+	settings := maps.Clone(wholeResult)
+	maps.DeleteFunc(settings, func(name, _ string) bool { return e.Step.Setting(name) != "" })
+	if e.st.Kind == parser.Insert {
+		// Without these the server answers before the rows are stored, and a later failure goes unseen.
+		settings["wait_for_async_insert"], settings["insert_distributed_sync"] = "1", "1"
+		if !asksToDeduplicate(e.Step) {
+			maps.Copy(settings, deduplication)
+		}
+	}
+	return settings
+}
 
 // deduplication has the settings by which a server drops a block that it has seen lately, with the value that turns
 // each off. It does so without a word, even if those rows have since been deleted. The journal prevents a repeat instead.

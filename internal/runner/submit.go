@@ -14,7 +14,6 @@ import (
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
-	"ddlgate/parser"
 	"ddlgate/reports"
 )
 
@@ -201,15 +200,8 @@ func (e *execution) configure(ctx context.Context) error {
 	case len(e.logs()) > 0:
 		set("distributed_ddl_task_timeout", "0")
 	}
-	if e.st.Kind == parser.Insert {
-		// Without these the server answers before the rows are stored, and a later failure goes unseen.
-		set("wait_for_async_insert", "1")
-		set("insert_distributed_sync", "1")
-		if e.journal.Lasts() && !asksToDeduplicate(e.Step) {
-			for name, off := range deduplication {
-				set(name, off)
-			}
-		}
+	for name, value := range e.insertSettings() {
+		set(name, value)
 	}
 	if e.setting("log_comment") == "" {
 		set("log_comment", strings.TrimSpace(e.attempt.QueryID+" "+e.publicDigest()))
