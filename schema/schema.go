@@ -37,6 +37,8 @@ type Schema struct {
 type slot struct {
 	name   parser.Name
 	states []state
+	// uses has the keys under which [Schema.users] lists it.
+	uses []string
 }
 
 type contents struct {
@@ -125,8 +127,8 @@ func (s *Schema) put(t *Table) {
 	}
 	s.record(in, state{table: t})
 	for _, other := range append([]parser.Name{t.Target}, t.Sources...) {
-		if other.Table != "" && !slices.Contains(s.users[other.Table], in) {
-			s.users[other.Table] = append(s.users[other.Table], in)
+		if other.Table != "" && !slices.Contains(in.uses, other.Table) {
+			s.users[other.Table], in.uses = append(s.users[other.Table], in), append(in.uses, other.Table)
 		}
 	}
 }
