@@ -50,13 +50,23 @@ func (s *Step) OutputNames(q *parser.Query) (names []string) {
 	return names
 }
 
+// CopiedFrom names the table that an INSERT ... SELECT reads first, and the cluster if it does so through cluster() or clusterAllReplicas().
+func (s *Step) CopiedFrom() (name parser.Name, cluster string) {
+	st := s.Statement
+	if st.Kind != parser.Insert || st.Query == nil || len(st.Query.Sources) == 0 || s.Target.Table == "" {
+		return parser.Name{}, ""
+	}
+	first := st.Query.Sources[0]
+	if f := first.Function; f.Is("cluster", "clusterAllReplicas") && len(f.Args) > 0 && (f.Args[0].Kind == parser.Ident || f.Args[0].Kind == parser.String) {
+		return s.Session.Resolve(schema.Named(f)), f.Args[0].Name
+	}
+	return s.Session.Resolve(first.Table), ""
+}
+
 // CopiedTable returns the one partitioned table that an INSERT ... SELECT reads first, or nil.
 func (s *Step) CopiedTable() *schema.Table {
-	st := s.Statement
-	if st.Kind != parser.Insert || st.Query == nil || len(st.Query.Tables) == 0 || st.Target.Table == "" {
-		return nil
-	}
-	if t := s.Before.Table(s.Session.Resolve(st.Query.Tables[0])); t != nil && t.MergeTree() && t.Kind == schema.Ordinary && len(t.PartitionBy.Members()) > 0 {
+	name, _ := s.CopiedFrom()
+	if t := s.Before.Table(name); t != nil && t.MergeTree() && t.Kind == schema.Ordinary && len(t.PartitionBy.Members()) > 0 {
 		return t
 	}
 	return nil
@@ -70,7 +80,7 @@ var resultSettings = []string{"final", "limit", "offset", "insert_deduplication_
 func (s *Step) CopyObstacle() string {
 	q, source := s.Statement.Query, s.CopiedTable()
 	outline := q.Select()
-	if source == nil || outline == nil || outline.From.Table == "" || len(q.Tables) > 1 || len(q.Functions) > 0 {
+	if source == nil || outline == nil || outline.From.Table == "" && outline.Function == nil || len(q.Sources) > 1 {
 		return "it does not select from one partitioned table alone"
 	}
 	for _, clause := range outline.Clauses {

@@ -1,12 +1,14 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var blockingBackfill = &Rule{
@@ -32,16 +34,17 @@ func storedSource(p *pass) string {
 	if p.Statement.Query == nil {
 		return ""
 	}
-	for _, name := range p.Statement.Query.Tables {
-		name = p.Session.Resolve(name)
+	for _, source := range p.Statement.Query.Sources {
+		name := p.Session.Resolve(cmp.Or(source.Table, schema.Named(source.Function)))
+		if source.Function != nil && (name.Table == "" || source.Function.Is("remote", "remoteSecure")) {
+			if !estimator.Generates(source.Function.Name) {
+				return source.Function.Name + "()"
+			}
+			continue
+		}
 		generated := name.Database == "system" && (name.Table == "one" || estimator.Generates(name.Table))
 		if t := p.Before.Table(name); !generated && (t == nil || p.mayHoldRows(t)) {
 			return name.String()
-		}
-	}
-	for _, function := range p.Statement.Query.Functions {
-		if !estimator.Generates(function) {
-			return function + "()"
 		}
 	}
 	return ""
@@ -84,14 +87,23 @@ func judgeBackfill(p *pass, source string) Finding {
 		}
 		name += " (" + columnsSQL(given) + ")"
 	}
-	if fill := p.copyOnShards("INSERT INTO "+name+" "+p.text(st.Query.Span)+";", shards); create != "" && fill != "" {
+	fill := p.copyOnShards("INSERT INTO "+name+" "+p.text(st.Query.Span)+";", shards)
+	// A table that all hosts share takes the rows of every shard through one of them.
+	if reads := p.Reads(); shards.cluster == "" && len(reads) > 0 && reads[0].Reach == schema.OneHost {
+		fill = p.copyFromShards(fill, p.everyRow(p.storage(reads[0].Name)))
+	}
+	if create != "" && fill != "" {
 		f.Advice[0] = Advice{text + shards.shardsText(fill), lines(append([]string{create, fill}, swap...)...)}
 	}
 	return f
 }
 
 // backfillSpread is where the query must run to fill the new table as the CREATE means to: once for each set of its replicas.
+// A query that reads across hosts already must run only once.
 func backfillSpread(p *pass) spread {
+	if reaches(p.Step, schema.EachShard, schema.EachReplica, schema.Addressed) {
+		return spread{}
+	}
 	if kept := p.After.Table(p.After.Storage(p.Target)); kept != nil {
 		return p.everyRow(kept)
 	}

@@ -178,6 +178,8 @@ func (r *review) checkNames() {
 			switch said.Code {
 			case codeSyntax:
 				text = "the server's own parser says so; mend the statement there"
+			case names.Macro.Code():
+				text = "define it under <macros> in the config of every host, or write its value"
 			case codeHasDependents:
 				text = "drop or change what depends on it first"
 			}

@@ -94,7 +94,7 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 			f.Message = fmt.Sprintf("other hosts have rows of their own in %s, but this copies those of only one", source.Name)
 		}
 		f.Advice = []Advice{readEveryShard(p, source, target, from.Cluster)}
-	case !main:
+	case !main, writes.Reach == schema.EachReplica && unreplicated(target):
 	case reach == schema.EachReplica && from.Replicas && (outline == nil || !outline.Has("DISTINCT")):
 		f.Message = fmt.Sprintf("clusterAllReplicas() reads each row of %s once for each replica, so this copies it more than once", source.Name)
 		if seen {
@@ -124,10 +124,7 @@ func readEveryShard(p *pass, source, target *schema.Table, cluster string) Advic
 		sql := p.copyOnShards(written, s)
 		return Advice{"copy on every shard" + s.shardsText(sql), sql}
 	}
-	return Advice{"read every shard, through " + s.of(nameSQL(source.Name)), p.spreadCopy(written, s, func(st *parser.Statement, _ string) []Edit {
-		// The server would otherwise keep each row on its shard, whatever the sharding key of a Distributed target says.
-		return []Edit{parallelInsert(st, "0")}
-	})}
+	return Advice{"read every shard, through " + s.of(nameSQL(source.Name)), p.copyFromShards(written, s)}
 }
 
 // reaches reports whether a step reads some table in one of these ways.

@@ -84,12 +84,15 @@ func (s spread) of(table string) string {
 // copyOnShards rewrites the INSERT ... SELECT of some advice so that each shard runs it on its own rows, or returns "".
 // Should the server not pass it on to the shards, it fails for want of a sharding key, and does not move rows.
 func (p *pass) copyOnShards(sql string, s spread) string {
-	if s.cluster == "" {
-		return sql
-	}
 	return p.spreadCopy(sql, s, func(st *parser.Statement, name string) []Edit {
 		return []Edit{{st.TargetSpan, "FUNCTION " + s.of(name)}, parallelInsert(st, "2")}
 	})
+}
+
+// copyFromShards rewrites it to read every shard, and leaves its target to place the rows.
+func (p *pass) copyFromShards(sql string, s spread) string {
+	// The server would otherwise keep each row on its shard, whatever the sharding key of a Distributed target says.
+	return p.spreadCopy(sql, s, func(st *parser.Statement, _ string) []Edit { return []Edit{parallelInsert(st, "0")} })
 }
 
 func parallelInsert(st *parser.Statement, value string) Edit {
@@ -103,6 +106,9 @@ func parallelInsert(st *parser.Statement, value string) Edit {
 // spreadCopy makes an INSERT read on every shard, and has the caller edit its target.
 // It returns "" where the other shards could not tell which tables the query means.
 func (p *pass) spreadCopy(sql string, s spread, retarget func(st *parser.Statement, name string) []Edit) string {
+	if s.cluster == "" {
+		return sql
+	}
 	file := parser.Parse("", []byte(sql), parser.Options{})
 	if len(file.Statements) != 1 || file.Statements[0].Query == nil || file.Statements[0].Target.Table == "" {
 		return ""
@@ -140,7 +146,7 @@ func (s spread) shardsText(sql string) string {
 	case s.cluster == "":
 		return ""
 	case sql == "":
-		return "; to copy on every shard, INSERT INTO FUNCTION " + s.of("db.target") + " from " + s.function + "(" + s.cluster + ", view(...)), with the database of each table written out"
+		return "; to copy on every shard, write INSERT INTO FUNCTION " + s.of("db.target") + " SELECT * FROM " + s.function + "(" + s.cluster + ", view(...)), with the database of each table written out"
 	}
 	return "; each shard runs the query on its own rows"
 }

@@ -23,7 +23,7 @@ replicas in between, and resumes after the last one that ended. This is a warnin
 
 func checkUnboundedBackfill(p *pass) {
 	st := p.Statement
-	if st.Kind != parser.Insert || st.Query == nil || len(st.Query.Tables) == 0 {
+	if st.Kind != parser.Insert || st.Query == nil || len(st.Query.Tables) == 0 && len(p.Reads()) == 0 {
 		return
 	}
 	source, outline := storedSource(p), st.Query.Select()

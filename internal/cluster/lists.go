@@ -50,6 +50,7 @@ var lists = map[names.Kind]list{
 	names.Volume:         {"storage_policies", "volume_name", false},
 	names.Disk:           {"disks", "name", false},
 	names.TimeZone:       {"time_zones", "time_zone", false},
+	names.Macro:          {"macros", "macro", false},
 	names.Function:       {"functions", markedName, true},
 	names.Setting:        {"settings", "name", true},
 	names.TableSetting:   {"merge_tree_settings", "name", true},

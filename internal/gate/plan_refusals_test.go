@@ -75,3 +75,13 @@ func TestPlanRefusesWhatFailsOnSomeHosts(t *testing.T) {
 		t.Errorf("a host of the cluster as the scratch server: %v", err)
 	}
 }
+
+func TestUndefinedMacroIsRefused(t *testing.T) {
+	p := clusterPlanner(t, chtest.SharedCluster(t))
+	const create = "CREATE TABLE t ON CLUSTER main (id UInt8) ENGINE = ReplicatedMergeTree('/{installation}/{shard}/{database}/{table}', '{replica}') ORDER BY id"
+	p.plan(create).exits(Refused).finds("server-refuses", rules.Error, "no macro installation", "code 139")
+	p.plan(strings.Replace(create, "installation", "uuid", 1)).finds("server-refuses", rules.Off)
+	if got := p.node.Refusal(t, create, chtest.With("database", p.database)); got.Code != 139 {
+		t.Errorf("got %s, want code 139", got.Message)
+	}
+}

@@ -22,6 +22,7 @@ func (r planned) advice(rule string) string {
 func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	p := clusterPlanner(t, c)
 	p.fillShards(c, "t")
+	p.fillShards(c, "months")
 	create := func(name, columns string) string {
 		return "CREATE TABLE " + name + " ON CLUSTER main " + columns + " ENGINE = " + chtest.ReplicatedEngine(p.database+"."+name) + " ORDER BY c1"
 	}
@@ -67,6 +68,15 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 		t.Errorf("the sharding key sends all 300 rows to the second shard, which has %d", got)
 	}
 	p.plan("RENAME TABLE part TO whole ON CLUSTER main").finds("distributed-drift", rules.Warning, "part_all still points")
+
+	// Only the second shard has this partition.
+	plannerOn(t, c.Nodes[2], p.database).exec("INSERT INTO months SELECT number, '2025-06-01', 0, '' FROM numbers(2)")
+	p.exec("INSERT INTO months SELECT 0, '2025-07-01', 0, ''")
+	stepped := p.withFolder("1.sql", p.plan("INSERT INTO t SELECT * FROM months").advice("sharded-copy")).withJournal()
+	stepped.live.ByPartition = true
+	stepped.applyExits(Approved).exits(Approved, "_partition_id = '202506'")
+	has("t", "dt > '2025-01-01'", 1)
+	has("t", "1", 2101)
 
 	// Each host has rows of its own here, and only the last has one in the second partition.
 	p.exec("CREATE TABLE own ON CLUSTER main (id UInt64, s String) ENGINE = MergeTree PARTITION BY id ORDER BY tuple(); CREATE TABLE own2 ON CLUSTER main AS own")

@@ -113,7 +113,9 @@ func (e *earlier) refusals(step *estimator.Step, host cluster.Lists) (all []esti
 	for _, use := range names.Uses(step.Statement, step.Table) {
 		// A server's config may let it take settings with any prefix.
 		custom := (use.Kind == names.Setting || use.OrSetting) && !names.Shipped(use.Kind).Near(use.Name)
-		if !use.Missing(lists) || use.Kind == names.Function && e.functions || use.Kind == names.Setting && custom {
+		// A Replicated database gives its tables these two.
+		given := use.Kind == names.Macro && step.InReplicatedDatabase() && (use.Name == "shard" || use.Name == "replica")
+		if !use.Missing(lists) || given || use.Kind == names.Function && e.functions || use.Kind == names.Setting && custom {
 			continue
 		}
 		hint := lists(use.Kind).Hint(use.Name)

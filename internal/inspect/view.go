@@ -112,13 +112,22 @@ func (v *View) replay(replacements map[*parser.Statement]Replacement) {
 	}
 }
 
-// Partitions lists those that a table has now, on any host that the step reaches.
+// Partitions lists those that a table has now, on any host that the step reaches or copies from.
 func (v *View) Partitions(ctx context.Context, step *estimator.Step, t *schema.Table) ([]cluster.Partition, error) {
 	name, live := v.storageOf(t)
 	if !live {
 		return nil, nil
 	}
-	hosts := slices.DeleteFunc(slices.Clone(v.reach[step]), func(host cluster.Host) bool { return errors.Is(v.servers[hostKey(host)].Err, cluster.ErrSkipped) })
+	hosts := v.reach[step]
+	if _, over := step.CopiedFrom(); over != "" {
+		var err error
+		if hosts, err = v.client.Hosts(ctx, over); err != nil {
+			return nil, err
+		}
+	}
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host cluster.Host) bool {
+		return errors.Is(cmp.Or(v.servers[hostKey(host)], &server{}).Err, cluster.ErrSkipped)
+	})
 	return v.client.PartitionsVia(ctx, v.client.Each, hosts, name)
 }
 

@@ -31,6 +31,7 @@ const (
 	Disk          Kind = "disk"
 	Volume        Kind = "volume"
 	TimeZone      Kind = "time zone"
+	Macro         Kind = "macro"
 
 	// inert are the functions known to use only their arguments, the clock, chance and the server's own tables.
 	inert Kind = "inert function"
@@ -42,7 +43,7 @@ const (
 func (k Kind) Code() int {
 	return map[Kind]int{
 		Type: 50, Engine: 56, DatabaseEngine: 336, Codec: 432, IndexType: 80, Function: 46, Setting: 115, TableSetting: 115,
-		StoragePolicy: 478, Disk: 479, Volume: 450, TimeZone: 36,
+		StoragePolicy: 478, Disk: 479, Volume: 450, TimeZone: 36, Macro: 139,
 	}[k]
 }
 

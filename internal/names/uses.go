@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -53,6 +54,9 @@ func Uses(st *parser.Statement, table *schema.Table) []Use {
 	var f finder
 	if d := st.Definition; d != nil {
 		f.definition(st, d)
+		if !st.Guard.Present || !table.Defined {
+			f.macros(d.Engine)
+		}
 	}
 	for _, cmd := range st.Commands {
 		f.command(st, cmd, table)
@@ -110,6 +114,23 @@ func (f *finder) definition(st *parser.Statement, d *parser.Definition) {
 	f.ttl(st, d.TTL)
 	if strings.HasSuffix(d.Engine.Name, "MergeTree") {
 		f.tableSettings(d.Settings, true)
+	}
+}
+
+// macroUse takes a placeholder's marks too, so that it is left out as one.
+var macroUse = lazy.Regexp(`[${]?\{\w+\}`)
+
+// macros finds those of a Keeper path and a replica name, but for the ones that the server fills by itself.
+func (f *finder) macros(engine parser.Engine) {
+	for _, arg := range engine.Args {
+		if arg.Kind != parser.String || !strings.HasPrefix(engine.Name, "Replicated") {
+			return
+		}
+		for _, use := range macroUse().FindAllString(arg.Name, -1) {
+			if name := use[1 : len(use)-1]; !slices.Contains([]string{"database", "table", "uuid", "server_uuid"}, name) {
+				f.add(Macro, name)
+			}
+		}
 	}
 }
 

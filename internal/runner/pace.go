@@ -43,9 +43,15 @@ func (r *Runner) copies(ctx context.Context, t Task) (*execution, []replica, err
 
 // Partitions lists those of the statement's table, the soonest to expire first. An INSERT goes by those of its source.
 func (r *Runner) Partitions(ctx context.Context, t Task) ([]cluster.Partition, error) {
-	if st := t.Step.Statement; st.Kind == parser.Insert {
+	if source, over := t.Step.CopiedFrom(); over != "" {
+		hosts, err := r.client.Hosts(ctx, over)
+		if err != nil {
+			return nil, err
+		}
+		return r.client.PartitionsVia(ctx, r.client.Each, r.execution(t).unskipped(hosts), source)
+	} else if source.Table != "" {
 		reading := *t.Step
-		reading.Target, reading.Table = reading.Session.Resolve(st.Query.Tables[0]), &schema.Table{}
+		reading.Target, reading.Table = source, &schema.Table{}
 		t.Step = &reading
 	}
 	e, replicas, err := r.copies(ctx, t)

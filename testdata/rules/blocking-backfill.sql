@@ -11,3 +11,11 @@ CREATE TABLE IF NOT EXISTS t ENGINE = Memory AS SELECT * FROM a;
 CREATE MATERIALIZED VIEW h TO f AS SELECT * FROM t;
 INSERT INTO f SELECT * FROM t;
 CREATE OR REPLACE TABLE t ENGINE = Memory AS SELECT * FROM t; -- want warning "(?s)CREATE TABLE t_new .*INSERT INTO t_new .*EXCHANGE TABLES t AND t_new"
+
+-- history
+CREATE TABLE db.ev ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}/ev', '{replica}') ORDER BY id;
+-- file
+CREATE TABLE db.a ON CLUSTER main ENGINE = ReplicatedMergeTree('/t/{shard}/a', '{replica}') ORDER BY id AS SELECT id FROM db.ev; -- want error "INTO FUNCTION cluster\(main, db.a\) .* FROM cluster\(main, db.ev\)"
+CREATE TABLE db.b ON CLUSTER main ENGINE = ReplicatedMergeTree('/t/all/b', '{replica}') ORDER BY id AS SELECT id FROM cluster(main, db.ev); -- want error "INTO db.b SELECT id FROM cluster\(main, db.ev\);"
+CREATE TABLE db.c ON CLUSTER main ENGINE = ReplicatedMergeTree('/t/all/c', '{replica}') ORDER BY id AS SELECT id FROM db.ev; -- want error "INTO db.c .*SELECT id FROM cluster\(main, db.ev\);"
+CREATE TABLE db.d ON CLUSTER main ENGINE = MergeTree ORDER BY id AS SELECT id FROM db.b; -- want error "INTO FUNCTION clusterAllReplicas\(main, db.d\) .* FROM clusterAllReplicas\(main, db.b\)"
