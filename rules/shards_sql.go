@@ -120,7 +120,7 @@ func (p *pass) spreadCopy(sql string, s spread, retarget func(st *parser.Stateme
 	}
 	others := q.Sources
 	if outline := q.Select(); outline != nil && outline.From.Table != "" && len(q.Sources) == 1 && q.Sources[0].Table == outline.From &&
-		!outline.Has("JOIN", "ARRAY JOIN") && !strings.Contains(q.Text, outline.From.Table+".") {
+		!outline.Has("JOIN", "ARRAY JOIN") && !qualifiesBy(q, outline.From.Table) {
 		edits, others = append(edits, Edit{q.Sources[0].Span, s.of(file.Text(q.Sources[0].Span))}), nil
 	} else {
 		edits = append(edits, insert(q.Span.Start, "SELECT * FROM "+s.function+"("+s.cluster+", view("), insert(q.Span.End, "))"))
@@ -138,6 +138,18 @@ func (p *pass) spreadCopy(sql string, s spread, retarget func(st *parser.Stateme
 		return text + ";"
 	}
 	return ""
+}
+
+// qualifiesBy reports whether a query writes a column as table.column, which a table function in its place would break.
+func qualifiesBy(q *parser.Query, table string) bool {
+	last := ""
+	for token := range parser.Tokens(q.Text) {
+		if token.Is(".") && last == table {
+			return true
+		}
+		last = token.Value()
+	}
+	return false
 }
 
 // shardsText ends the text of advice whose copy could, or could not, be written for every shard.
