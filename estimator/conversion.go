@@ -38,7 +38,7 @@ var storedAs = map[[2]string]bool{
 
 func sameBytes(from, to *parser.Type) bool {
 	switch {
-	case storedAs[[2]string{from.Name, to.Name}]:
+	case storedAs[[2]string{from.Name, to.Name}], sameState(from, to):
 		return true
 	case from.Name == "SimpleAggregateFunction" && len(from.Args) == 2:
 		return sameBytes(from.Args[1], to)
@@ -118,10 +118,12 @@ func loss(fromType, toType *parser.Type) string {
 	return rangeLoss(from, to)
 }
 
-// sameState reports whether two states differ only in the level of a quantile, which is not stored.
+var levelledStates = strings.Fields("quantile quantiles quantileExact quantilesExact quantileTDigest quantilesTDigest quantileTiming quantilesTiming")
+
+// sameState reports whether two states differ only in the levels of a quantile, which are not stored.
 func sameState(from, to *parser.Type) bool {
 	return from.Name == "AggregateFunction" && to.Name == from.Name && len(from.Args) > 0 && len(to.Args) > 0 &&
-		from.Args[0].Name == "quantile" && to.Args[0].Name == "quantile" &&
+		from.Args[0].Name == to.Args[0].Name && slices.Contains(levelledStates, from.Args[0].Name) &&
 		slices.EqualFunc(from.Args[1:], to.Args[1:], func(a, b *parser.Type) bool { return a.String() == b.String() })
 }
 

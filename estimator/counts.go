@@ -147,7 +147,7 @@ func (z *sizing) countVisible() {
 		for at, p := range parts {
 			if h.hides(p) {
 				visible := *p
-				visible.Rows, parts[at] = s.rows[at], &visible
+				visible.Rows, visible.hidden, parts[at] = s.rows[at], p.Rows-min(s.rows[at], p.Rows), &visible
 			}
 		}
 		h.replace(parts)

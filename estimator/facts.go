@@ -126,6 +126,11 @@ type Part struct {
 	// A column that the part lacks has 0. A compact part records no sizes, so there any other figure only says that it has it.
 	Columns     []uint64
 	Projections map[string]uint64
+
+	// resized says that an earlier statement of the run has much changed the size of its values.
+	resized bool
+	// hidden counts the rows that were taken out of Rows, since a lightweight delete hides them.
+	hidden uint64
 }
 
 // Probe asks which rows of a table meet a condition, on one replica of each shard.

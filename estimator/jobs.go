@@ -28,8 +28,8 @@ type job struct {
 	clears []string
 	// adds gives the new values of Columns, by which one that no part has yet is sized.
 	adds []*parser.Expr
-	// growth is the bytes by which new values exceed the old, in each selected row.
-	growth float64
+	// growth is the bytes by which new values exceed the old in each selected row, and saving those by which they fall short.
+	growth, saving float64
 	// builds gives the bytes that a new index or projection adds to a part, as far as it can be told.
 	builds func(*Part, *holding) uint64
 	// doubt says why the bytes are only rough.

@@ -176,9 +176,12 @@ func longest(e *parser.Expr) (n float64, varies, ok bool) {
 }
 
 func number(e *parser.Expr) (float64, bool) {
-	if e.Is("multiply") && len(e.Args) == 2 {
+	if e.Is("multiply", "plus") && len(e.Args) == 2 {
 		a, okA := number(e.Args[0])
 		b, okB := number(e.Args[1])
+		if e.Is("plus") {
+			return a + b, okA && okB
+		}
 		return a * b, okA && okB
 	}
 	n, err := strconv.ParseFloat(strings.ReplaceAll(e.Name, "_", ""), 64)

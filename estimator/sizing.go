@@ -192,7 +192,7 @@ func (z *sizing) run(changes []Change) {
 		}
 		selections := z.selectRows(j.where, nil, j.partition)
 		if slices.ContainsFunc(selections, func(s *selection) bool { return s != nil && s.count() > 0 }) {
-			z.weighNewValues(j)
+			z.weighNewValues(j, selections)
 		}
 		for i, s := range selections {
 			if s != nil {
@@ -207,6 +207,9 @@ func (z *sizing) run(changes []Change) {
 		if t != nil {
 			t.joinFilters()
 			t.report(&e.Hosts[i])
+			if t.overstates(e.Hosts[i].Figures) {
+				e.doubt(Rough, Exact, "the new values are smaller than the old, by which they are sized")
+			}
 		}
 	}
 	// Only now, since two hosts may be one server.
@@ -238,8 +241,11 @@ func (z *sizing) judgePrecision(j *job, h *holding, s *selection, o outcome) {
 	case o.overlaps:
 		z.estimate.doubt(Exact, removal, "two commands may remove the same rows")
 	}
-	if o.masked && j.whole {
-		z.estimate.doubt(Bound, Exact, "the rows that a lightweight delete hides are not written again")
+	if o.masked && (j.whole || j.clears != nil || j.fate == blanked) {
+		z.estimate.doubt(Bound, Exact, "the rows that a lightweight delete hides may not be written again")
+	}
+	if o.resized {
+		z.estimate.doubt(Rough, Exact, "an earlier statement of the run changes the size of the values")
 	}
 	if j.doubt != "" {
 		z.estimate.doubt(Rough, Exact, j.doubt)

@@ -38,10 +38,12 @@ type partWork struct {
 	removed, purged uint64
 	// columns and projections are bytes that are written again, added are new, and freed are left out.
 	columns, projections, added, freed uint64
+	// saved are those that smaller values may spare. They are not taken off, since that depends on how they compress.
+	saved uint64
 }
 
 // outcome is what the estimate's precision depends on.
-type outcome struct{ touched, masked, overlaps bool }
+type outcome struct{ touched, masked, overlaps, resized bool }
 
 func newTally(h *holding) *tally {
 	return &tally{holding: h, work: make([]partWork, len(h.parts)), written: map[string][]bool{}, filters: map[*job][]bool{}}
@@ -61,7 +63,8 @@ func (t *tally) apply(j *job, s *selection) (o outcome) {
 		w.touched, w.thinned = true, w.thinned || j.removes() && s.rows[at] > 0
 		w.mutated, w.merged = w.mutated || j.Mutation && j.fate != patched, w.merged || j.Work == Merge
 		w.expires, w.matched = w.expires || j.everyPart, w.matched || filters
-		w.added += uint64(j.growth * float64(s.rows[at]))
+		w.added, w.saved = w.added+uint64(j.growth*float64(s.rows[at])), w.saved+uint64(j.saving*float64(s.rows[at]))
+		o.resized = o.resized || p.resized && j.fate != dropped
 		if j.fate == dropped {
 			gone += p.Bytes
 		}
@@ -199,7 +202,12 @@ func (w partWork) bytes(p *Part) uint64 {
 	default:
 		rewritten = w.columns + w.projections
 	}
-	return share(rewritten-min(w.freed, rewritten)+w.added, p.Rows-w.purged, p.Rows)
+	rows := p.Rows
+	if w.expires {
+		// A TTL keeps the hidden rows that have not expired.
+		rows += p.hidden
+	}
+	return share(rewritten-min(w.freed, rewritten)+w.added, rows-w.purged, rows)
 }
 
 // A mutation reserves 1.1 times its part, and a merge that of all its parts.
@@ -246,11 +254,38 @@ func duration(bytes uint64, host *Host) time.Duration {
 func (t *tally) settle() {
 	var rest []*Part
 	for at, p := range t.parts {
-		if w := t.work[at]; !w.thinned {
+		w := t.work[at]
+		if w.mutated && (w.added+w.freed+w.saved)*negligible > p.Bytes && !p.foreseen() {
+			p = t.resize(at)
+		}
+		if !w.thinned {
 			rest = append(rest, p)
 		} else if w.purged < p.Rows || w.expires {
 			rest, t.thinned[p.PartitionID] = append(rest, p), true
 		}
 	}
 	t.replace(rest)
+}
+
+// resize returns a part with the bytes that it has gained. It keeps those that it may have lost, so that a bound still holds.
+func (t *tally) resize(at int) *Part {
+	p, added := *t.parts[at], t.work[at].added
+	p.resized, p.Bytes, p.Columns = true, p.Bytes+added, slices.Clone(p.Columns)
+	for column, written := range t.written {
+		stored, _ := t.history.storedName(column)
+		if i, read := t.store.Columns[stored]; read && written[at] && p.Columns != nil && p.Columns[i] > 0 {
+			p.Columns[i] += added
+		}
+	}
+	return &p
+}
+
+// overstates reports whether smaller values may spare much of what the statement is taken to write.
+func (t *tally) overstates(f *Figures) bool {
+	var saved uint64
+	for _, w := range t.work {
+		saved += w.saved
+	}
+	// As in the test of accuracy, 2% of the table never counts.
+	return saved*negligible > f.WriteBytes && saved*50 > f.TableBytes
 }

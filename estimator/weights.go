@@ -1,6 +1,7 @@
 package estimator
 
 import (
+	"cmp"
 	"slices"
 
 	"ddlgate/parser"
@@ -61,30 +62,50 @@ func (h *holding) bytesPerRow() float64 {
 	return float64(bytes) / float64(max(rows, 1))
 }
 
-// weighNewValues finds how much a job's values outgrow the stored ones, as in the backfill of an empty column.
-func (z *sizing) weighNewValues(j *job) {
+// weighNewValues finds how much a job's values outgrow the stored ones, as in the backfill of an empty column, or fall short of them.
+func (z *sizing) weighNewValues(j *job, selections []*selection) {
 	// Two samples of like values differ by less.
 	const noise = 1.1
 	for i, value := range j.adds {
 		column := z.table.Column(j.Columns[i])
 		isStored := func(h *holding) bool { return h != nil && h.storesAny(column.Name) }
-		// A constant compresses to next to nothing.
-		if column == nil || column.Type == nil || constant(value) || !slices.ContainsFunc(z.holdings, isStored) {
+		if column == nil || column.Type == nil || constant(value) && z.selectsFew(selections) || !slices.ContainsFunc(z.holdings, isStored) {
 			continue
 		}
 		// Both are cast, and so weighed without the column's codec.
 		typed := func(e *parser.Expr) *parser.Expr { return call("CAST", e, text(column.Type.String())) }
-		var old float64
-		next, known := z.weigh(typed(value))
+		// A constant compresses to next to nothing.
+		old, next, known := 0.0, 0.0, true
+		if !constant(value) {
+			next, known = z.weigh(typed(value))
+		}
 		if known {
 			old, known = z.weigh(typed(ident(column.Name)))
 		}
-		if !known {
+		switch {
+		case !known && !constant(value):
 			j.doubt = "the new values of " + column.Name + " could not be sampled, and are sized as the old"
-		} else if next > old*noise {
+		case next > old*noise:
 			j.growth, j.doubt = j.growth+next-old, "the new values of "+column.Name+" are sized from a sample"
+		case next*noise < old:
+			j.saving += old - next
 		}
 	}
+}
+
+// A change of size below one part in so many is within the accuracy of an exact estimate.
+const negligible = 10
+
+// selectsFew reports whether too few rows of any part get new values to change its size.
+func (z *sizing) selectsFew(selections []*selection) bool {
+	for i, s := range selections {
+		for at, p := range cmp.Or(z.holdings[i], &holding{}).parts {
+			if s.doubt == "" && s.rows[at]*negligible > p.Rows {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // weigh asks one host how many bytes an expression takes on disk for a row.

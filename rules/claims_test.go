@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -153,6 +154,30 @@ func TestBrokenViewFailsInserts(t *testing.T) {
 		if got.Code != code || !fires("breaks-view", breaksView.Given, change) {
 			t.Errorf("after %s: got %s, want code %d and a finding", change, got.Message, code)
 		}
+	}
+}
+
+func TestLevelsOfAQuantileAreNotStored(t *testing.T) {
+	s := newSandbox(t)
+	for _, family := range []string{"", "s", "Exact", "sExact", "TDigest", "sTDigest", "Timing", "sTiming"} {
+		own := strings.NewReplacer("FAMILY", family).Replace
+		given := own("CREATE OR REPLACE TABLE t (q AggregateFunction(quantileFAMILY(0.5), UInt8)) ENGINE = MergeTree ORDER BY (); INSERT INTO t SELECT quantileFAMILYState(0.5)(7);")
+		change := own("ALTER TABLE t MODIFY COLUMN q AggregateFunction(quantileFAMILY(0.9), UInt8)")
+		s.run(given + change)
+		got := s.value(own("SELECT (quantileFAMILYMerge(0.9)(q), (SELECT count() FROM system.mutations WHERE database = currentDatabase())) FROM t"))
+		if got != "(7,0)" && got != "([7],0)" || fires("column-rewrite", given, change) || fires("lossy-conversion", given, change) {
+			t.Errorf("%s: got the values and mutations %s, want no mutation and no finding", change, got)
+		}
+	}
+}
+
+func TestNewTTLStoresItsColumn(t *testing.T) {
+	const given = "CREATE TABLE t (id UInt8) ENGINE = MergeTree ORDER BY id SETTINGS min_bytes_for_wide_part = 0; INSERT INTO t VALUES (1);"
+	const change = "ALTER TABLE t ADD COLUMN seen DateTime DEFAULT now(); ALTER TABLE t MODIFY TTL seen + INTERVAL 1 MONTH"
+	s := newSandbox(t)
+	s.run(given + change)
+	if s.value("SELECT count() FROM system.parts_columns WHERE database = currentDatabase() AND active AND column = 'seen'") != "1" || fires("unstable-default", given, change) {
+		t.Error("want the column stored, and no finding")
 	}
 }
 

@@ -15,7 +15,8 @@ var columnRewrite = &Rule{
 	ID: "column-rewrite", Group: Cost, Severity: Warning,
 	Summary: "A type change that rewrites the column",
 	Problem: `The column is converted in every part, and the ALTER waits until that ends. Only a few changes need no rewrite: more or
-renamed enum members, Enum8 to Int8, Enum16 to Int16, Date and UInt16, DateTime and UInt32, and another time zone. Adding Nullable or
+renamed enum members, Enum8 to Int8, Enum16 to Int16, Date and UInt16, DateTime and UInt32, another time zone, and
+other levels in the state of a quantile. Adding Nullable or
 LowCardinality does need one.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY COLUMN hits UInt64;",

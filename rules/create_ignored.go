@@ -47,6 +47,7 @@ func checkCreateIgnored(p *pass) {
 
 // difference says how a stated table differs from one that exists, but for the columns and commands in altered.
 func difference(stated, t *schema.Table, altered map[string]bool) string {
+	sameKey := func(a, b *parser.Expr) bool { return slices.EqualFunc(a.Members(), b.Members(), sameExpr) }
 	keys := stated.KeysKnown && t.KeysKnown && stated.MergeTree() && t.MergeTree()
 	switch {
 	case stated.Kind != t.Kind:
@@ -76,8 +77,6 @@ func difference(stated, t *schema.Table, altered map[string]bool) string {
 	}
 	return ""
 }
-
-func sameKey(a, b *parser.Expr) bool { return slices.EqualFunc(a.Members(), b.Members(), sameExpr) }
 
 // sameExpr allows for the server, which gives some functions another spelling.
 func sameExpr(a, b *parser.Expr) bool {

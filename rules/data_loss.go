@@ -24,7 +24,7 @@ without APPEND replaces all rows of its target, again and again. An Alias stands
 not known may hold data.
 
 Where the loss is meant, say so in an ignore comment; Atlas's ` + "`-- atlas:nolint destructive`" + ` counts too. It is a note for the old
-table after a swap, unless an earlier statement is seen to copy it whole. This is quiet for Distributed tables, for views that keep no rows of their own, for tables and columns that
+table after a swap, which says what its copy may lack. This is quiet for Distributed tables, for views that keep no rows of their own, for tables and columns that
 the same file added, for a MATERIALIZED column whose sources stay, and for a rollback that drops only what its migration added.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events DROP PARTITION 202401;",
@@ -102,7 +102,10 @@ func stopsStoring(p *pass, cmd *parser.Command) bool {
 }
 
 func (p *pass) reportLoss(span parser.Span, what string, keep Advice) {
-	f := Finding{Span: span, Message: "this discards " + what, Allowed: p.atlasAccepts(), Advice: []Advice{
+	if p.atlasAccepts() {
+		return
+	}
+	f := Finding{Span: span, Message: "this discards " + what, Advice: []Advice{
 		keep, {Text: "if that is meant, say why above it: -- ddlgate:ignore data-loss REASON"},
 	}}
 	if p.firstInstallation() {

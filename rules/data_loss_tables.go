@@ -29,8 +29,8 @@ func lossOfTable(p *pass, name parser.Name) {
 	case table != nil && p.undoes(table, ""), (table == nil || !table.Defined) && p.remadeAsView(name):
 	case p.scratch(name, table):
 	case table != nil && p.heir(table) != nil:
-		switch doubt := p.doubtCopy(table, p.heir(table)); doubt {
-		case "":
+		// This is where a bad copy becomes a loss, so even one that looks whole draws a note.
+		switch doubt := cmp.Or(p.doubtCopy(table, p.heir(table)), "its copy looks whole, but no rows were compared"); doubt {
 		case oneShard:
 			p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first copy on every shard, as `ddlgate rules sharded-copy` shows"})
 		default:
@@ -69,11 +69,14 @@ const oneShard = "it was copied on only one"
 func (p *pass) doubtCopy(t, heir *schema.Table) string {
 	doubt := "its copy was not checked"
 	for _, i := range slices.Sorted(slices.Values(slices.Concat(p.byTable[t.ID], p.byTable[heir.ID]))) {
-		switch step := p.steps[i]; {
+		step := p.steps[i]
+		// Only after the step is a table known that no earlier one named.
+		at := slices.IndexFunc(step.Tables(), func(name parser.Name) bool { return cmp.Or(step.After.Table(name), unknownTable).ID == t.ID })
+		switch {
 		case i >= p.index || aside(step):
-		case step.Table.ID == heir.ID && slices.ContainsFunc(step.Sources(), func(source *schema.Table) bool { return source.ID == t.ID }):
+		case step.Table.ID == heir.ID && at >= 0 && len(step.Sources()) > 0:
 			if doubt != "" {
-				doubt = p.doubtStep(step, step.Sources()[0])
+				doubt = p.doubtStep(step, step.After.Table(step.Tables()[at]))
 			}
 		case step.Table.ID == heir.ID && slices.ContainsFunc(step.Effect.Changes, removesRows):
 			doubt = p.where(step) + " removes rows of its copy"
@@ -88,22 +91,23 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 	st, into := step.Statement, step.Table
 	whole := len(st.Commands) == 1 && (!inPartition(st.Commands[0]) || st.Commands[0].Partition.Value.Text == "tuple()")
 	if st.Query != nil {
-		outline := st.Query.Select()
+		whole = copiesEveryRow(step) && t.ColumnsKnown
 		given := step.OutputNames(st.Query)
-		whole = outline != nil && outline.Inner == nil && slices.Equal(outline.Clauses, []string{"FROM"}) && step.Setting("limit") == "" && len(step.Sources()) == 1 &&
-			t.ColumnsKnown && !slices.ContainsFunc(estimator.InsertedColumns(t), func(name string) bool { return !slices.Contains(given, name) })
+		if lost := slices.DeleteFunc(estimator.InsertedColumns(t), func(name string) bool { return slices.Contains(given, name) }); whole && len(lost) > 0 && !p.dropsOtherShards(step) {
+			return p.where(step) + " selects no column " + lost[0]
+		}
 	}
 	narrows := func(c *parser.Column) bool {
 		kept := into.Column(c.Name)
 		return kept != nil && c.Type != nil && kept.Type != nil && !lossless(c.Type, kept.Type)
 	}
 	switch family := engineFamily(into.Engine); {
-	case p.Cluster() != "" && step.Cluster() == "" && !reaches(step, schema.EachShard, schema.EachReplica):
+	case p.dropsOtherShards(step):
 		return oneShard
 	case !whole || reaches(step, schema.Addressed):
 		return p.where(step) + " may not copy all of it"
 	case st.Query == nil:
-	case family != "MergeTree" && (!into.Defined || family != engineFamily(t.Engine) || !sameKey(into.OrderBy, t.OrderBy) || !sameKey(into.PartitionBy, t.PartitionBy)):
+	case family != "MergeTree" && (!into.KeysKnown || !t.KeysKnown || family != engineFamily(t.Engine) || !refines(into.OrderBy, t.OrderBy) || !refines(into.PartitionBy, t.PartitionBy)):
 		return "its copy merges rows in another way"
 	case slices.ContainsFunc(t.Columns, narrows):
 		return "its copy has a narrower type for " + t.Columns[slices.IndexFunc(t.Columns, narrows)].Name
@@ -111,7 +115,38 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 	return ""
 }
 
-// scratch reports whether the file makes a table only to work in: it copies rows there from tables that stay, and drops it again.
+// refines reports whether a key tells apart all the rows that the old one did.
+func refines(key, old *parser.Expr) bool {
+	return !slices.ContainsFunc(old.Members(), func(member *parser.Expr) bool { return !slices.ContainsFunc(key.Members(), member.Equal) })
+}
+
+// dropsOtherShards reports whether the statement reaches hosts that an earlier copy did not.
+func (p *pass) dropsOtherShards(copying *estimator.Step) bool {
+	return p.Cluster() != "" && copying.Cluster() == "" && !reaches(copying, schema.EachShard, schema.EachReplica)
+}
+
+func copiesEveryRow(step *estimator.Step) bool {
+	outline := step.Statement.Query.Select()
+	return outline != nil && outline.Inner == nil && len(step.Sources()) == 1 && step.Setting("limit") == "" && !step.Statement.Query.Mentions("limit") &&
+		!slices.ContainsFunc(outline.Clauses, func(clause string) bool { return clause != "FROM" && clause != "SETTINGS" })
+}
+
+// passedOn reports whether the last that the file did with the table's rows was to copy them all to one that stays.
+func (p *pass) passedOn(t *schema.Table) bool {
+	end := p.endOf(p.script.Steps)
+	for _, step := range slices.Backward(p.steps[:p.index]) {
+		stores := func(other *schema.Table) bool { return schema.SameName(step.Before.Storage(other.Name), t.Name) }
+		switch st := step.Statement; {
+		case step.File != p.File || stores(step.Table) && (st.Kind == parser.Insert || len(st.Commands) > 0):
+			return false
+		case st.Kind == parser.Insert && st.Query != nil && slices.ContainsFunc(step.Sources(), stores):
+			return copiesEveryRow(step) && !p.dropsOtherShards(step) && end.Table(step.Before.Storage(step.Target)) != nil
+		}
+	}
+	return false
+}
+
+// scratch reports whether the file makes a table only to work in: its rows come from tables that stay, or go on to one.
 // A DROP IF EXISTS before that only clears up after an attempt that failed.
 func (p *pass) scratch(name parser.Name, t *schema.Table) bool {
 	end := p.endOf(p.script.Steps)
@@ -121,6 +156,11 @@ func (p *pass) scratch(name parser.Name, t *schema.Table) bool {
 	if t.Former.Table != "" || t.Created == nil || !p.inThisFile(t.Created) || t.Created.Query != nil || len(p.Before.Writers(name)) > 0 {
 		return false
 	}
+	if p.passedOn(t) {
+		return true
+	}
+	// What came through a Distributed table is in no step on this one.
+	filled := false
 	for step := range p.earlier(t) {
 		sources := step.Sources()
 		stays := func(source *schema.Table) bool {
@@ -134,8 +174,9 @@ func (p *pass) scratch(name parser.Name, t *schema.Table) bool {
 		if step.Statement.Kind != parser.Insert || len(sources) == 0 || slices.ContainsFunc(sources, func(source *schema.Table) bool { return !stays(source) }) {
 			return false
 		}
+		filled = true
 	}
-	return p.byTable[t.ID][0] < p.index
+	return filled
 }
 
 func (p *pass) inThisFile(st *parser.Statement) bool {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -15,7 +16,8 @@ var duplicateBackfill = &Rule{
 	Summary: "INSERT ... SELECT of rows that a materialized view has already written, or is writing",
 	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
 totals double. So does copying a table's old rows back in after a swap, since its views take them a second time. This is quiet
-where the query has a time bound or reads the target, where the target was emptied first, and where it is a ReplacingMergeTree.`,
+where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
+and where it is a ReplacingMergeTree.`,
 	Given: breaksView.Given,
 	Bad:   "INSERT INTO totals SELECT status, hits FROM events;",
 	Good:  "INSERT INTO totals SELECT status, hits FROM events WHERE dt < '2026-01-01';",
@@ -46,7 +48,7 @@ func checkDuplicateBackfill(p *pass) {
 		return
 	}
 	view, feeding := viewBetween(p, sources, target)
-	if view == nil || engineFamily(target.Engine) == "ReplacingMergeTree" || timeBound(st.Query, sources) || emptied(p, target) || !feeding && !p.mayHoldRows(target) {
+	if view == nil || engineFamily(target.Engine) == "ReplacingMergeTree" || timeBound(st.Query, sources) || emptied(p, target) || periodEmptied(p, target) || !feeding && !p.mayHoldRows(target) {
 		return
 	}
 	p.report(Finding{
@@ -133,4 +135,38 @@ func emptied(p *pass, t *schema.Table) bool {
 		}
 	}
 	return false
+}
+
+// periodEmptied reports whether the run has deleted all of the table's rows from some date on, and the query starts no earlier.
+func periodEmptied(p *pass, t *schema.Table) bool {
+	outline := p.Written().Statement.Query.Select()
+	for step := range p.earlier(t) {
+		for _, c := range step.Effect.Changes {
+			if outline != nil && (c.Work == estimator.DeleteRows || c.Work == estimator.MaskRows) && !inPartition(c.Command) && c.Command.Where.Is("greaterOrEquals") {
+				if from := since(c.Command.Where); from != "" && since(outline.Where) >= from {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// since returns the date from which a predicate takes rows, as it is written, or "".
+func since(e *parser.Expr) (date string) {
+	switch {
+	case e.Is("and"):
+		for _, arg := range e.Args {
+			date = max(date, since(arg))
+		}
+	case e.Is("greater", "greaterOrEquals"):
+		value := e.Args[1]
+		if value.Is("toDate", "toDateTime", "toDateTime64") && len(value.Args) > 0 {
+			value = value.Args[0]
+		}
+		if _, err := time.Parse(time.DateOnly, fmt.Sprintf("%.10s", value.Name)); err == nil && value.Kind == parser.String {
+			return value.Name
+		}
+	}
+	return date
 }

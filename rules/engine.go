@@ -192,7 +192,7 @@ func (p *pass) report(f Finding) {
 	if p.rule.Group == Cost && f.Severity != Note && p.firstInstallation() {
 		f.Severity, f.Message = Note, f.Message+" (the run has just made the table)"
 	}
-	if f.Allowed || slices.Contains(p.config.Allow, f.Rule) {
+	if slices.Contains(p.config.Allow, f.Rule) {
 		f.Severity, f.Allowed = Note, true
 	}
 	known := secret.Of(f.File)

@@ -29,7 +29,7 @@ func checkTTLDropParts(p *pass) {
 	for _, cmd := range p.Statement.Commands {
 		// A setting of 0 is somebody's decision.
 		if cmd.Op != parser.OpModifyTTL || !p.costly() || p.Result.Setting(onlyDropParts) != "" ||
-			!estimator.ChangesTTL(p.Step, cmd) || !expiresByPartition(p.Table, cmd.TTL) {
+			!estimator.ChangesTTL(p.Step, cmd) || !expiresByPartition(p.Result, cmd.TTL) {
 			continue
 		}
 		if p.anyLater(p.Table, "drops only parts", func(step *estimator.Step) bool { return step.Result.Enabled(onlyDropParts) }) {
@@ -46,10 +46,14 @@ func checkTTLDropParts(p *pass) {
 	}
 }
 
-// expiresByPartition is false for a TTL with WHERE or GROUP BY, which the setting would keep from working.
+// expiresByPartition is false for a TTL with WHERE or GROUP BY, which the setting would keep from working,
+// and for one in which a second column gives each row a lifetime of its own.
 func expiresByPartition(t *schema.Table, ttl []parser.TTLRule) bool {
 	at := slices.IndexFunc(ttl, func(r parser.TTLRule) bool { return r.Action == parser.TTLDelete })
 	if at < 0 || slices.ContainsFunc(ttl, func(r parser.TTLRule) bool { return r.Where != nil || r.Action == parser.TTLGroupBy }) {
+		return false
+	}
+	if len(slices.DeleteFunc(slices.Clone(t.Columns), func(c *parser.Column) bool { return !ttl[at].Expr.Reads(c.Name) })) > 1 {
 		return false
 	}
 	for node := range t.PartitionBy.Nodes() {

@@ -12,7 +12,8 @@ var ttlShortened = &Rule{
 	ID: "ttl-shortened", Group: Correctness, Severity: Warning,
 	Summary: "A new or shorter TTL that deletes",
 	Problem: `The rows that are past the new TTL go, now or in later merges, however gently it is applied, so ` + "`--fix`" + ` leaves this finding.
-It is a note where the old TTL is unknown or cannot be compared. With a server, ` + "`ttl-expires-data`" + ` counts the rows instead.`,
+It is a note where the old TTL is unknown or cannot be compared. A column that the file has just added counts as its default.
+With a server, ` + "`ttl-expires-data`" + ` counts the rows instead.`,
 	Given: "CREATE TABLE events (id UInt64, dt DateTime) ENGINE = MergeTree ORDER BY id TTL dt + INTERVAL 7 YEAR;",
 	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 7 DAY SETTINGS materialize_ttl_after_modify = 0;",
 	Good: `-- ddlgate:ignore ttl-shortened the policy now allows a week
@@ -28,7 +29,12 @@ ALTER TABLE events MODIFY TTL dt + INTERVAL 7 DAY SETTINGS materialize_ttl_after
 }
 
 func checkShortened(p *pass, cmd *parser.Command) {
-	answer, from, to := estimator.ShortensTTL(p.Step, cmd)
+	forOldRows := *cmd
+	forOldRows.TTL = slices.Clone(cmd.TTL)
+	for i, rule := range cmd.TTL {
+		forOldRows.TTL[i].Expr = withNewDefaults(p, rule.Expr)
+	}
+	answer, from, to := estimator.ShortensTTL(p.Step, &forOldRows)
 	what := "the rows of " + p.Target.String()
 	if cmd.Op == parser.OpModifyColumn {
 		what = fmt.Sprintf("the values of %s in %s", cmd.Name, p.Target)
@@ -49,4 +55,18 @@ func checkShortened(p *pass, cmd *parser.Command) {
 		f.Message = fmt.Sprintf("this shortens the life of %s from %.60s to %.60s, and deletes the older ones", what, from, to)
 	}
 	p.report(f)
+}
+
+// withNewDefaults puts its default in the place of a column that the file has just added, which is what every stored row has.
+func withNewDefaults(p *pass, e *parser.Expr) *parser.Expr {
+	if c := p.Result.Column(e.Name); e.Kind == parser.Ident && c != nil && c.Default != nil && c.Default.Kind == parser.Number &&
+		p.Table.ColumnsKnown && (p.Table.Column(c.Name) == nil && p.Result.Unstored(c.Name) || p.addedHere(c.Name)) {
+		return c.Default
+	}
+	next := *e
+	next.Args = nil
+	for _, arg := range e.Args {
+		next.Args = append(next.Args, withNewDefaults(p, arg))
+	}
+	return &next
 }

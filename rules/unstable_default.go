@@ -18,7 +18,8 @@ var unstableDefault = &Rule{
 the default does, or a column that it reads. MATERIALIZE COLUMN stores the values: after the ADD, and before any such change.
 A copy by INSERT ... SELECT changes such a MATERIALIZED column too, since it computes it anew.
 
-With a server, the parts that lack the column are counted. Without one, the migrations tell which columns were only added.`,
+With a server, the parts that lack the column are counted. Without one, the migrations tell which columns were only added.
+This is quiet where a MATERIALIZED column gets another formula, and both always give the same for a row.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events ADD COLUMN token UUID DEFAULT generateUUIDv4();",
 	Good: `ALTER TABLE events ADD COLUMN token UUID DEFAULT generateUUIDv4();
@@ -66,8 +67,10 @@ func checkAddedDefault(p *pass, cmd *parser.Command) {
 		return
 	}
 	for step := range p.later(p.Table) {
-		if slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool {
-			return c.Op == parser.OpMaterializeColumn && c.Name == cmd.Name
+		// A TTL that is applied to every part writes the columns that it reads too.
+		if slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool {
+			return c.Work == estimator.MaterializeColumn && c.Command.Name == cmd.Name ||
+				c.Work == estimator.ApplyTTL && slices.ContainsFunc(c.Command.TTL, func(r parser.TTLRule) bool { return r.Action == parser.TTLDelete && r.Expr.Reads(cmd.Name) })
 		}) {
 			return
 		}
@@ -95,6 +98,10 @@ func (p *pass) defaultOf(column string) *parser.Expr {
 
 func checkShifts(p *pass) {
 	report := func(shift estimator.Shift, rows string) {
+		// Such a column holds nothing but its formula, so whoever changes that means the values to follow.
+		if c := shift.Command.Column; c != nil && c.Name == shift.Column && c.DefaultKind == "MATERIALIZED" && derived(p, c.Name) && classify.Unsteady(c.Default, p.Result.Columns) == nil {
+			return
+		}
 		p.report(Finding{
 			Span:    shift.Command.Span,
 			Message: fmt.Sprintf("this changes %s in %s, which never stored it and compute it from its default", shift.Column, rows),

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sort"
 
 	"ddlgate/estimator"
@@ -16,7 +17,7 @@ var viewGap = &Rule{
 	Problem: `A view sees only the inserts that happen while it exists. Those in between reach its source, and never its target. ON CLUSTER the
 gap lasts as long as the DDL queue takes. MODIFY QUERY changes a view with no gap, as long as its source and target stay. This is
 quiet where the same run created the source, and where it drops or replaces the source too. It is a note where the file goes on
-to fill the target.`,
+to fill the target, and quiet where that INSERT reads the target to see what it lacks.`,
 	Given: breaksView.Given,
 	Bad:   "DROP VIEW totals_mv;\nCREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, hits FROM events WHERE hits > 0;",
 	Good:  "ALTER TABLE totals_mv MODIFY QUERY SELECT status, hits FROM events WHERE hits > 0;",
@@ -61,7 +62,10 @@ func checkGap(p *pass, view *schema.Table) {
 		Advice:  []Advice{{Text: "pause the inserts until the view is back, and say so above it: -- ddlgate:ignore view-gap inserts are paused"}},
 	}
 	for step := range p.later(cmp.Or(again.After.Table(again.After.Storage(again.Target)), unknownTable)) {
-		if step.File == again.File && step.Statement.Kind == parser.Insert && step.Statement.Span.Start > again.Statement.Span.Start {
+		if step.File == again.File && step.Statement.Kind == parser.Insert && step.Statement.Query != nil && step.Statement.Span.Start > again.Statement.Span.Start {
+			if slices.ContainsFunc(step.Sources(), func(t *schema.Table) bool { return t.ID == step.Table.ID }) {
+				return
+			}
 			f.Severity, f.Message = Note, f.Message+", unless "+p.where(step)+" makes up for them"
 			break
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strconv"
@@ -133,8 +134,10 @@ type trial struct {
 	moves []move
 	// live says that rows arrive between the statements. Once one has, or rows may go by themselves, the figures are out of date.
 	live, outdated bool
-	seen           *tally
-	result         planned
+	// merged says that the server has merged parts by itself, after which no figure of bytes holds.
+	merged bool
+	seen   *tally
+	result planned
 	// done counts the statements that have run.
 	done int
 }
@@ -178,8 +181,10 @@ func (c *trial) check() {
 		}
 		for _, surprise := range found {
 			c.seen.add(surprise)
+			// What a later move brings into the totals was only late, and a note may say so.
+			late := surprise == "totals short" && slices.ContainsFunc(c.moves[i+1:], func(m move) bool { return slices.Contains(m.sql, fillTotals) })
 			if !slices.ContainsFunc(c.findings(first, len(m.sql)), func(f rules.Finding) bool {
-				return f.Severity.AtLeast(rules.Warning) && slices.Contains(surprises[surprise], f.Rule)
+				return (late || f.Severity.AtLeast(rules.Warning)) && slices.Contains(surprises[surprise], f.Rule)
 			}) {
 				c.failf("1. %s by %q, and no finding says so", surprise, m.sql)
 			}
@@ -257,6 +262,9 @@ func (c *trial) broken(m move) bool {
 	if _, err := c.query("SELECT * FROM pv FORMAT Null"); c.world.plainView && err != nil {
 		return true
 	}
+	if c.world.dictionary && c.run("SYSTEM RELOAD DICTIONARY dict") != nil {
+		return true
+	}
 	if !c.live || !c.world.view {
 		return false
 	}
@@ -286,7 +294,7 @@ func compareRows(before, after snapshot, arrived, removed, set []string, m move)
 	return found
 }
 
-// runAndMeasure runs the next statement, and holds its figures against the rows that came and went.
+// runAndMeasure runs the next statement, and holds its figures against the rows that came and went, and the bytes that it wrote.
 func (c *trial) runAndMeasure(sql string, m move) error {
 	step := c.result.Report.Statements[c.done].Step
 	c.done++
@@ -296,10 +304,11 @@ func (c *trial) runAndMeasure(sql string, m move) error {
 		return c.run(sql)
 	}
 	count := "SELECT count() FROM " + e.Table.SQL()
-	was := max(c.count(count), 0)
+	was, files := max(c.count(count), 0), partFiles(c.planner, "%")
 	if err := c.run(sql); err != nil {
 		return err
 	}
+	c.checkBytes(sql, e, files)
 	went, f := was-max(c.count(count), 0), e.Total
 	replaces := strings.Contains(sql, "REPLACE PARTITION")
 	var wrong bool
@@ -320,6 +329,25 @@ func (c *trial) runAndMeasure(sql string, m move) error {
 		c.failf("2. %q took %d of %d rows, but the estimate has %+v, with precision %d", sql, went, was, *f, e.Removal)
 	}
 	return nil
+}
+
+// checkBytes allows what the test of accuracy does, and for the marks and headers of each part.
+func (c *trial) checkBytes(sql string, e *estimator.Estimate, before []fs.FileInfo) {
+	parts := "FROM system.parts WHERE active AND database = currentDatabase() AND table = " + parser.QuoteString(e.Table.Table)
+	written := float64(bytesWritten(before, slices.DeleteFunc(partFiles(c.planner, e.Table.Table), func(file fs.FileInfo) bool {
+		return strings.HasSuffix(file.Name(), ".txt") || strings.HasSuffix(file.Name(), ".json") // no size of a part counts these
+	})))
+	// A merge of the server's own writes too, and joins parts that were sized apart.
+	if c.merged = c.merged || c.count("SELECT sum(level) "+parts) != 0; c.merged || e.Precision != estimator.Exact && e.Precision != estimator.Bound {
+		return
+	}
+	const perPart = 1500
+	excess := written - float64(e.Total.WriteBytes)
+	allowed := max(written/10, float64(e.Total.TableBytes)/50) + float64(perPart*c.count("SELECT count() "+parts))
+	c.seen.add(map[bool]string{true: "exact bytes", false: "bounds of bytes"}[e.Precision == estimator.Exact])
+	if excess > allowed || e.Precision == estimator.Exact && -excess > allowed {
+		c.failf("2. %q wrote %.0f bytes, but the estimate has %+v, with precision %d", sql, written, *e.Total, e.Precision)
+	}
 }
 
 // replacing lists the rules whose advice takes the place of the statement.

@@ -12,9 +12,9 @@ import (
 // world is a database as a migration finds it. Its main table is t, with ids from 0.
 type world struct {
 	*rand.Rand
-	rows                         int
-	partitioned                  bool
-	view, plainView, alias, late bool
+	rows                                     int
+	partitioned                              bool
+	view, plainView, dictionary, alias, late bool
 	// kind is the type of the column v.
 	kind  valueKind
 	setup []string
@@ -56,6 +56,9 @@ func (w *world) add(percent int, sql ...string) bool {
 const (
 	viewQuery  = "SELECT a % 4 AS k, count() AS n FROM t GROUP BY k"
 	createView = "CREATE MATERIALIZED VIEW mv TO totals AS " + viewQuery
+	fillTotals = "INSERT INTO totals " + viewQuery
+	// padding does not compress, and makes a row outweigh its part's bookkeeping.
+	padding = "arrayStringConcat(arrayMap(i -> hex(sipHash128(number, i)), range(128)))"
 	// daysApart is the age that each row has over the one before it. Noon keeps every row clear of a TTL's edge.
 	daysApart = 5
 )
@@ -64,14 +67,15 @@ func newWorld(seed uint64) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0))}
 	w.rows, w.partitioned, w.kind = 12+w.IntN(12), w.chance(75), pick(w, valueKinds...)
 	w.setup = []string{"CREATE TABLE t (id UInt64, dt DateTime, a UInt32, b UInt32" + pick(w, "", " CODEC(ZSTD(1))") + ", s String" + pick(w, "", " COMMENT 'state'") +
-		", v " + w.kind.name + pick(w, "", " COMMENT 'value' CODEC(ZSTD(1))") + ", last UInt8" + pick(w, "", "", ", CONSTRAINT small CHECK b < 1000000") + ") " + w.storage("id") +
+		", v " + w.kind.name + pick(w, "", " COMMENT 'value' CODEC(ZSTD(1))") + ", pad String, last UInt8" + pick(w, "", "", ", CONSTRAINT small CHECK b < 1000000") + ") " + w.storage("id") +
 		pick(w, "", " TTL dt + INTERVAL 7 YEAR") + pick(w, "", "", " SETTINGS min_bytes_for_wide_part = 0")}
 	w.view = w.add(40, "CREATE TABLE totals (k UInt8, n UInt64) ENGINE = SummingMergeTree ORDER BY k", createView)
-	w.setup = append(w.setup, fmt.Sprintf("INSERT INTO t SELECT number, %s - number * %d * 86400, number %% 7, 100 + number, ['new', 'paid', 'gone'][number %% 3 + 1], %s, 0 FROM numbers(%d)",
-		"toDateTime('"+day(1)+"') + (toHour(now()) + 12) % 24 * 3600", daysApart, strings.ReplaceAll(w.kind.values, "EDGE", pick(w, "2", "3", "3")), w.rows))
+	w.setup = append(w.setup, fmt.Sprintf("INSERT INTO t SELECT number, %s - number * %d * 86400, number %% 7, 100 + number, ['new', 'paid', 'gone'][number %% 3 + 1], %s, %s, 0 FROM numbers(%d)",
+		"toDateTime('"+day(1)+"') + (toHour(now()) + 12) % 24 * 3600", daysApart, strings.ReplaceAll(w.kind.values, "EDGE", pick(w, "2", "3", "3")), padding, w.rows))
 	w.add(20, "DELETE FROM t WHERE id % 5 = 1")
 	w.late = w.add(35, "ALTER TABLE t ADD COLUMN tier String"+pick(w, "", " DEFAULT 'free'")+", ADD COLUMN twice UInt64 DEFAULT b * 2")
 	w.plainView = w.add(25, "CREATE VIEW pv AS SELECT "+pick(w, "id, upper(s) AS state", "id, s, b", "*")+" FROM t")
+	w.dictionary = w.add(10, "CREATE DICTIONARY dict (id UInt64, s String) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 't')) LAYOUT(HASHED()) LIFETIME(0)")
 	w.alias = w.add(20, "CREATE TABLE al ENGINE = Alias(currentDatabase(), 't')")
 	return w
 }
@@ -155,8 +159,12 @@ func (w *world) deleteRows() move {
 }
 
 func (w *world) update() move {
-	where, column := w.predicate(), pick(w, "a", "b", "last")
-	return move{sql: []string{fmt.Sprintf("ALTER TABLE t UPDATE %s = %s WHERE %s", column, pick(w, "1", column+" + 1"), where)}, sets: where, columns: []string{column}}
+	where, column := w.predicate(), pick(w, "a", "b", "last", "pad")
+	value := pick(w, "1", column+" + 1")
+	if column == "pad" {
+		value = pick(w, "''", "reverse(pad)", "concat(pad, reverse(pad))")
+	}
+	return move{sql: []string{fmt.Sprintf("ALTER TABLE t UPDATE %s = %s WHERE %s", column, value, where)}, sets: where, columns: []string{column}}
 }
 
 func (w *world) dropRows() move {
@@ -187,7 +195,7 @@ func (w *world) changeTTL() move {
 
 func (w *world) convert() move {
 	if w.chance(25) {
-		return statements("ALTER TABLE t MODIFY COLUMN " + pick(w, "b UInt64", "b UInt16", "s LowCardinality(String)", "a UInt8"))
+		return statements("ALTER TABLE t MODIFY COLUMN " + pick(w, "b UInt64", "b UInt16", "s LowCardinality(String)", "a UInt8", "pad Nullable(String)"))
 	}
 	return statements("ALTER TABLE t MODIFY COLUMN v " + pick(w, w.kind.targets...))
 }
@@ -198,7 +206,8 @@ func (w *world) changeColumn() move {
 	case 0:
 		return statements("ALTER TABLE t RENAME COLUMN " + pick(w, "s", "a", "last") + " TO " + column)
 	case 1:
-		return move{sql: []string{"ALTER TABLE t CLEAR COLUMN b"}, sets: "1", columns: []string{"b"}}
+		cleared := pick(w, "b", "pad")
+		return move{sql: []string{"ALTER TABLE t CLEAR COLUMN " + cleared}, sets: "1", columns: []string{cleared}}
 	case 2:
 		return move{sql: []string{fmt.Sprintf("CREATE TABLE IF NOT EXISTS t (id UInt64, dt DateTime, %s UInt8) %s", column, w.storage("id"))}, needs: column}
 	case 3:
@@ -263,12 +272,11 @@ func (w *world) replacePartition() move {
 }
 
 func (w *world) changeView() move {
-	const fill = "INSERT INTO totals " + viewQuery
 	if !w.view {
 		return move{}
 	}
-	return pick(w, statements("DROP VIEW mv", createView), statements("DROP VIEW mv", fill, createView), statements(fill), statements("DETACH TABLE mv", "ATTACH TABLE mv"),
-		statements("ALTER TABLE mv MODIFY QUERY "+viewQuery), move{sql: []string{"TRUNCATE TABLE totals", fill}, resets: true},
+	return pick(w, statements("DROP VIEW mv", createView), statements("DROP VIEW mv", fillTotals, createView), statements(fillTotals), statements("DETACH TABLE mv", "ATTACH TABLE mv"),
+		statements("ALTER TABLE mv MODIFY QUERY "+viewQuery), move{sql: []string{"TRUNCATE TABLE totals", fillTotals}, resets: true},
 		move{sql: []string{"ALTER TABLE totals DELETE WHERE k = 1"}, resets: true, drifts: true})
 }
 

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -163,17 +164,9 @@ INSERT INTO t (id, dt, s, c1, n, e) SELECT number, toStartOfMonth(now()) - INTER
 			p.t.Errorf("%s: the rows were not counted: %s", partType, e.Reason)
 		}
 	}
-	before := partFiles(p)
+	before := partFiles(p, "t")
 	p.node.Exec(p.t, sql, params...)
-	var size, written int64
-	for _, file := range before {
-		size += file.Size()
-	}
-	for _, file := range partFiles(p) {
-		if !slices.ContainsFunc(before, func(old fs.FileInfo) bool { return os.SameFile(old, file) }) {
-			written += file.Size()
-		}
-	}
+	size, written := bytesWritten(nil, before), bytesWritten(before, partFiles(p, "t"))
 	a = accuracy{100 * float64(estimated) / float64(size), 100 * float64(written) / float64(size), 100000 - p.number("SELECT count() FROM t")}
 	if removed != a.removed || !c.exempt && math.Abs(a.estimated-a.written) > max(a.written/10, 2) {
 		p.t.Errorf("%s, %s: estimated %.1f%% written and %d rows removed, but it was %.1f%% and %d", c.name, partType, a.estimated, removed, a.written, a.removed)
@@ -181,16 +174,27 @@ INSERT INTO t (id, dt, s, c1, n, e) SELECT number, toStartOfMonth(now()) - INTER
 	return a
 }
 
-// partFiles returns the files of the database's active parts. A hard link is the same file as its original.
-func partFiles(p planner) (files []fs.FileInfo) {
-	for _, row := range p.node.Rows(p.t, "SELECT path FROM system.parts WHERE active AND database = '"+p.database+"'") {
+// bytesWritten adds up the new files. A hard link is the same file as its original.
+func bytesWritten(before, after []fs.FileInfo) (written int64) {
+	for _, file := range after {
+		if !slices.ContainsFunc(before, func(old fs.FileInfo) bool { return os.SameFile(old, file) }) {
+			written += file.Size()
+		}
+	}
+	return written
+}
+
+// partFiles returns the files of the active parts of the tables that match.
+func partFiles(p planner, table string) (files []fs.FileInfo) {
+	for _, row := range p.node.Rows(p.t, "SELECT path FROM system.parts WHERE active AND database = '"+p.database+"' AND table LIKE '"+table+"'") {
 		err := filepath.Walk(row[0], func(_ string, info fs.FileInfo, err error) error {
 			if err == nil && !info.IsDir() {
 				files = append(files, info)
 			}
 			return err
 		})
-		if err != nil {
+		// The server removes an empty part at any time.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			p.t.Fatal(err)
 		}
 	}

@@ -59,7 +59,7 @@ INSERT INTO t VALUES (1); -- want warning "at the next refresh of v"
 DROP TABLE IF EXISTS a_mv;
 CREATE MATERIALIZED VIEW a_mv TO b AS SELECT id FROM c;
 -- atlas:nolint destructive
-DROP TABLE meant; -- want note "all rows of meant"
+DROP TABLE meant;
 -- atlas:nolint data_depend
 DROP TABLE not_meant; -- want warning "all rows of not_meant"
 CREATE TABLE next (id UInt64) ENGINE = MergeTree ORDER BY id;
@@ -77,7 +77,7 @@ ALTER TABLE t DROP COLUMN twice;
 -- file
 CREATE TABLE next AS t;
 ALTER TABLE next ATTACH PARTITION tuple() FROM t;
-DROP TABLE t;
+DROP TABLE t; -- want note "looks whole"
 RENAME TABLE next TO t;
 -- history
 CREATE TABLE t (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
@@ -86,7 +86,7 @@ CREATE TABLE source AS t;
 CREATE TABLE a AS t;
 INSERT INTO a SELECT * FROM t;
 EXCHANGE TABLES t AND a;
-DROP TABLE a;
+DROP TABLE a; -- want note "looks whole"
 CREATE TABLE b AS t;
 INSERT INTO b SELECT * FROM t WHERE id > 1;
 EXCHANGE TABLES t AND b;
@@ -94,7 +94,7 @@ DROP TABLE b; -- want note "may not copy all of it"
 CREATE TABLE c AS t;
 INSERT INTO c (id) SELECT id FROM t;
 EXCHANGE TABLES t AND c;
-DROP TABLE c; -- want note "may not copy all of it"
+DROP TABLE c; -- want note "selects no column s"
 CREATE TABLE d AS t ENGINE = ReplacingMergeTree ORDER BY s;
 INSERT INTO d SELECT * FROM t;
 EXCHANGE TABLES t AND d;
@@ -124,3 +124,28 @@ DROP TABLE work;
 DROP TABLE IF EXISTS old_view;
 -- file
 CREATE MATERIALIZED VIEW old_view TO t AS SELECT * FROM source;
+-- history
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+-- file
+CREATE TABLE staged AS t;
+INSERT INTO staged SELECT * FROM t;
+TRUNCATE TABLE t; -- want warning "all rows of t"
+INSERT INTO t SELECT * FROM staged;
+DROP TABLE staged;
+-- file
+CREATE TABLE staged AS t;
+INSERT INTO staged SELECT * FROM t;
+TRUNCATE TABLE t; -- want warning "all rows of t"
+INSERT INTO t SELECT * FROM staged WHERE id > 1;
+DROP TABLE staged; -- want warning "all rows of staged"
+-- history
+CREATE TABLE t (a UInt8, b UInt8) ENGINE = ReplacingMergeTree ORDER BY a;
+-- file
+CREATE TABLE finer (a UInt8, b UInt8) ENGINE = ReplacingMergeTree ORDER BY (b, a);
+INSERT INTO finer SELECT * FROM t;
+EXCHANGE TABLES t AND finer;
+DROP TABLE finer; -- want note "looks whole"
+CREATE TABLE coarser (a UInt8, b UInt8) ENGINE = ReplacingMergeTree ORDER BY b;
+INSERT INTO coarser SELECT * FROM t;
+EXCHANGE TABLES t AND coarser;
+DROP TABLE coarser; -- want note "merges rows in another way"

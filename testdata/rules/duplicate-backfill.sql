@@ -38,3 +38,16 @@ INSERT INTO db.sums SELECT id FROM remote('ch{1,2}', db.ev, 'reader'); -- want w
 INSERT INTO db.sums SELECT id FROM merge(db, '^ev'); -- want warning "count twice"
 INSERT INTO FUNCTION cluster(main, db.sums) SELECT id FROM cluster(main, view(SELECT id FROM db.ev)); -- want warning "count twice"
 INSERT INTO FUNCTION cluster(main, db.sums) SELECT id FROM cluster(main, db.other);
+-- history
+CREATE TABLE t (dt DateTime, n UInt64) ENGINE = MergeTree ORDER BY dt;
+CREATE TABLE daily (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day;
+CREATE MATERIALIZED VIEW v TO daily AS SELECT toDate(dt) AS day, n FROM t;
+-- file
+DELETE FROM daily WHERE day >= '2026-05-01';
+INSERT INTO daily SELECT toDate(dt), n FROM t WHERE n > 0 AND dt >= toDateTime('2026-05-01 00:00:00');
+-- file
+DELETE FROM daily WHERE day >= '2026-05-01';
+INSERT INTO daily SELECT toDate(dt), n FROM t WHERE dt >= '2026-04-01'; -- want warning "count twice"
+-- file
+DELETE FROM daily WHERE day >= '2026-05-01' AND n = 0;
+INSERT INTO daily SELECT toDate(dt), n FROM t WHERE dt >= '2026-05-01'; -- want warning "count twice"

@@ -9,3 +9,7 @@ ALTER TABLE by_id MODIFY TTL dt + INTERVAL 1 YEAR;
 ALTER TABLE later MODIFY TTL dt + INTERVAL 1 YEAR;
 ALTER TABLE later MODIFY SETTING ttl_only_drop_parts = 1;
 ALTER TABLE later MODIFY TTL dt + INTERVAL 2 YEAR;
+-- history
+CREATE TABLE t (dt DateTime, days UInt16) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY dt;
+-- file
+ALTER TABLE t MODIFY TTL dt + toIntervalDay(days);

@@ -10,3 +10,12 @@ ALTER TABLE t MODIFY TTL other + INTERVAL 1 YEAR; -- want note "if this TTL is s
 ALTER TABLE t MODIFY COLUMN s String TTL dt + INTERVAL 1 HOUR; -- want warning "values of s in t were kept for ever; this deletes them after 1 hour"
 ALTER TABLE plain MODIFY TTL dt + INTERVAL 1 DAY RECOMPRESS CODEC(ZSTD);
 ALTER TABLE unknown MODIFY TTL dt + INTERVAL 1 DAY; -- want note "if this TTL is shorter"
+-- history
+CREATE TABLE t (dt DateTime) ENGINE = MergeTree ORDER BY dt TTL dt + INTERVAL 90 DAY;
+CREATE TABLE u AS t;
+-- file
+ALTER TABLE t ADD COLUMN days UInt16 DEFAULT 60;
+ALTER TABLE t MODIFY TTL dt + toIntervalDay(days + 30);
+ALTER TABLE u ADD COLUMN days UInt16 DEFAULT 7, MODIFY TTL dt + toIntervalDay(days); -- want warning "from 90 days to 7 days"
+-- file
+ALTER TABLE t MODIFY TTL dt + toIntervalDay(days + 40); -- want note "if this TTL is shorter"

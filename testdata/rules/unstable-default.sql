@@ -18,3 +18,9 @@ ALTER TABLE t MATERIALIZE COLUMN plan;
 ALTER TABLE t MODIFY COLUMN plan String DEFAULT 'paid';
 CREATE TABLE next AS t;
 INSERT INTO next SELECT * FROM t; -- want warning "does not copy seen"
+-- history
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t ADD COLUMN size UInt64 MATERIALIZED id * 2;
+ALTER TABLE t MODIFY COLUMN size UInt64 MATERIALIZED id * 3;
+ALTER TABLE t MODIFY COLUMN size UInt64 MATERIALIZED rand(); -- want warning "this changes size"

@@ -31,4 +31,12 @@ CREATE TABLE next AS t;
 DROP VIEW v; -- want note "makes up for them"
 EXCHANGE TABLES target AND next;
 CREATE MATERIALIZED VIEW v TO target AS SELECT id FROM t;
-INSERT INTO target SELECT id FROM t WHERE id NOT IN target;
+INSERT INTO target SELECT id FROM t WHERE id > 100;
+-- file
+DROP VIEW v;
+CREATE MATERIALIZED VIEW v TO target AS SELECT id FROM t;
+INSERT INTO target SELECT id FROM t WHERE id NOT IN (SELECT id FROM target);
+-- file
+DROP VIEW v; -- want warning "never reach"
+CREATE MATERIALIZED VIEW v TO target AS SELECT id FROM t;
+INSERT INTO target VALUES (1);
