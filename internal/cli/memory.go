@@ -7,9 +7,9 @@ import (
 )
 
 // collectLate suits the collector to a run that keeps most of what it allocates, and ends soon.
-// It first runs at a size that few histories reach, and from then on keeps the heap tight.
+// It first runs at a size that few histories reach, and from then on as usual.
 func collectLate() {
-	const firstAt, percent = 450 << 20, 25
+	const firstAt, percent = 450 << 20, 100
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
