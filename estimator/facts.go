@@ -42,6 +42,8 @@ type Layout struct {
 	Replicas bool
 	// Cluster names one whose shards are the table's. It is empty where there is none.
 	Cluster string
+	// Repeating names the clusters in which two shards have the same rows. The server's own is there as {cluster} too.
+	Repeating []string
 }
 
 // Host is one server, as a statement finds it.

@@ -22,7 +22,8 @@ This is an error where the servers show that other shards have the source. Witho
 {shard} in its Keeper path, or a Distributed table over it. It is quiet where the source is empty, or the run has just made it.
 
 Two more forms are reported. Reading all shards into a local table that is itself sharded puts every row on one shard, which is a warning.
-` + "`clusterAllReplicas()`" + ` over a replicated table gives each row once for each replica, which is an error where the servers show replicas.`,
+` + "`clusterAllReplicas()`" + ` over a replicated table gives each row once for each replica, which is an error where the servers show replicas.
+So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.`,
 	Given: clusteredTable + `
 CREATE TABLE shop.closed ON CLUSTER main (id UInt64, dt DateTime, status String)
 ENGINE = ReplicatedMergeTree('/tables/{shard}/shop/closed', '{replica}') ORDER BY id;`,
@@ -79,9 +80,12 @@ func checkShardedCopy(p *pass) {
 	}
 }
 
+var readOnce = Advice{Text: "read one replica for each Keeper path: use cluster() with a cluster whose shards are the table's, or the table itself if it has one path"}
+
 func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bool) (f Finding) {
 	from, seen := p.layoutOf(source)
 	writes := p.Writes()
+	_, over := p.CopiedFrom()
 	target := p.storage(writes.Name)
 	to, _ := p.layoutOf(target)
 	switch outline := p.Statement.Query.Select(); {
@@ -100,7 +104,10 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 		if seen {
 			f.Severity = Error
 		}
-		f.Advice = []Advice{{Text: "use cluster(), which reads one replica of each shard"}}
+		f.Advice = []Advice{readOnce}
+	case reach == schema.EachShard && slices.Contains(from.Repeating, over):
+		f.Severity, f.Message = Error, fmt.Sprintf("several shards of %s have %s under one Keeper path, so this copies each row more than once", over, source.Name)
+		f.Advice = []Advice{readOnce}
 	case (reach == schema.EachShard || reach == schema.EachReplica) && from.Sharded && writes.Reach == schema.OneHost && to.Sharded:
 		f.Message = fmt.Sprintf("this reads %s on every shard, and puts all those rows on the one connected shard of %s", source.Name, target.Name)
 		f.Advice = []Advice{{Text: "insert into a Distributed table over it; or into FUNCTION " + spread{eachShard, clusterSQL(cmp.Or(to.Cluster, "{cluster}"))}.of(nameSQL(target.Name)) +

@@ -69,6 +69,10 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	}
 	p.plan("RENAME TABLE part TO whole ON CLUSTER main").finds("distributed-drift", rules.Warning, "part_all still points")
 
+	p.exec("CREATE TABLE one ON CLUSTER main (id UInt64, c1 UInt8) ENGINE = ReplicatedMergeTree('/" + p.database + "/one', '{shard}{replica}') ORDER BY id")
+	p.plan("INSERT INTO part_all SELECT * FROM one").finds("sharded-copy", rules.Off)
+	p.plan("INSERT INTO part_all SELECT * FROM cluster('{cluster}', currentDatabase(), one)").finds("sharded-copy", rules.Error, "one Keeper path")
+
 	// Only the second shard has this partition.
 	plannerOn(t, c.Nodes[2], p.database).exec("INSERT INTO months SELECT number, '2025-06-01', 0, '' FROM numbers(2)")
 	p.exec("INSERT INTO months SELECT 0, '2025-07-01', 0, ''")

@@ -125,8 +125,12 @@ func (v *View) layout(found holders, replicated bool) estimator.Layout {
 			}
 		}
 		if shards > 0 && len(words) == shards && (!replicated || len(numbers) == shards && len(pairs) == shards) {
-			layout.Cluster = name
-			break
+			layout.Cluster = cmp.Or(layout.Cluster, name)
+		}
+		if len(pairs) > len(words) {
+			if layout.Repeating = append(layout.Repeating, name); name == usual {
+				layout.Repeating = append(layout.Repeating, "{cluster}")
+			}
 		}
 	}
 	return layout
