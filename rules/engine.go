@@ -100,18 +100,10 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 		r.steps = append(r.steps, script.Steps...)
 	}
 	for i, step := range r.steps {
-		if id := step.Table.ID; id != 0 {
-			r.byTable[id] = append(r.byTable[id], i)
-		}
+		r.fileByTable(i, step)
 		for _, cmd := range step.Statement.Commands {
 			if name := cmp.Or(cmd.NewName, cmd.Name); (cmd.Op == parser.OpAddColumn || cmd.Op == parser.OpRenameColumn) && step.Table.Column(name) == nil && step.Result.Column(name) != nil {
 				r.namings[question{step.Table.ID, name}] = append(r.namings[question{step.Table.ID, name}], i)
-			}
-		}
-		// An INSERT through a Distributed table is a step on the local one too.
-		if step.Statement.Kind == parser.Insert && step.Table.Distributed() {
-			if kept := step.Before.Table(step.Writes().Name); kept != nil && kept.ID != step.Table.ID {
-				r.byTable[kept.ID] = append(r.byTable[kept.ID], i)
 			}
 		}
 		if step.Effect.Mutation && !step.Effect.Waits && !step.Empty() {
@@ -132,6 +124,18 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 	}
 	r.findWaits()
 	return r
+}
+
+// fileByTable counts an INSERT through a Distributed table as a step on the local one too.
+func (r *run) fileByTable(i int, step *estimator.Step) {
+	if id := step.Table.ID; id != 0 {
+		r.byTable[id] = append(r.byTable[id], i)
+	}
+	if step.Statement.Kind == parser.Insert && step.Table.Distributed() {
+		if kept := step.Before.Table(step.Writes().Name); kept != nil && kept.ID != step.Table.ID {
+			r.byTable[kept.ID] = append(r.byTable[kept.ID], i)
+		}
+	}
 }
 
 // findWaits relies on a table's mutations running in order: waiting for a later one waits for all.

@@ -47,6 +47,19 @@ func (v *View) readLayouts(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	all := v.readHolders(ctx, found, replicated, plain)
+	v.layouts = map[parser.Name]estimator.Layout{}
+	for name, holders := range found {
+		// A host that gave no answer may be another shard.
+		if layout := v.layout(holders, slices.Contains(replicated, name)); all || layout.Sharded {
+			v.layouts[name] = layout
+		}
+	}
+	return nil
+}
+
+// readHolders fills in found, and reports whether every host answered.
+func (v *View) readHolders(ctx context.Context, found map[parser.Name]holders, replicated, plain []parser.Name) bool {
 	near := v.client.Server.Neighbours(v.clusters)
 	hosts := slices.DeleteFunc(slices.Clone(near), func(host cluster.Host) bool { return cmp.Or(v.servers[hostKey(host)], &server{}).Err != nil })
 	all := len(hosts) == len(near)
@@ -70,14 +83,7 @@ func (v *View) readLayouts(ctx context.Context) (err error) {
 			}
 		}
 	}
-	v.layouts = map[parser.Name]estimator.Layout{}
-	for name, holders := range found {
-		// A host that gave no answer may be another shard.
-		if layout := v.layout(holders, slices.Contains(replicated, name)); all || layout.Sharded {
-			v.layouts[name] = layout
-		}
-	}
-	return nil
+	return all
 }
 
 func (v *View) layoutsOf(step *estimator.Step) map[int]estimator.Layout {
