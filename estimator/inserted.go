@@ -28,24 +28,12 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 	if source == nil || !source.ColumnsKnown || probe.Numbers == "" && !source.MergeTree() {
 		return Probe{}, false
 	}
-	var values []*parser.Expr
-	for _, out := range outline.Outputs {
-		switch {
-		case out.Open || out.Except != nil || out.Star && len(out.Expr.Args) > 0 || out.Name != out.Expr.Name && source.Column(out.Name) != nil && outline.Where.Reads(out.Name):
-			return Probe{}, false
-		case out.Star:
-			for _, name := range ordinaryColumns(source.Columns) {
-				values = append(values, ident(name))
-			}
-		default:
-			values = append(values, out.Expr)
-		}
-	}
+	values := selectedValues(outline, source)
 	columns := st.Columns
 	if columns == nil {
 		columns = ordinaryColumns(target.Columns)
 	}
-	if len(columns) != len(values) {
+	if values == nil || len(columns) != len(values) {
 		return Probe{}, false
 	}
 	// Such a step writes the one partition that it reads.
@@ -104,4 +92,22 @@ func numbersOf(q *parser.Query) string {
 		return ""
 	}
 	return tokens[at+2].Text
+}
+
+// selectedValues returns what a SELECT gives for each column, or nil where that is not plain.
+func selectedValues(outline *parser.Outline, source *schema.Table) []*parser.Expr {
+	var values []*parser.Expr
+	for _, out := range outline.Outputs {
+		switch {
+		case out.Open || out.Except != nil || out.Star && len(out.Expr.Args) > 0 || out.Name != out.Expr.Name && source.Column(out.Name) != nil && outline.Where.Reads(out.Name):
+			return nil
+		case out.Star:
+			for _, name := range ordinaryColumns(source.Columns) {
+				values = append(values, ident(name))
+			}
+		default:
+			values = append(values, out.Expr)
+		}
+	}
+	return values
 }

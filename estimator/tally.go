@@ -58,12 +58,8 @@ func (t *tally) apply(j *job, s *selection) (o outcome) {
 	for _, at := range t.chosen(j, s) {
 		p, w := t.parts[at], &t.work[at]
 		o.touched, o.masked = true, o.masked || p.Masked && s.rows[at] > 0
-		w.overlaps = w.overlaps || j.removes() && w.removed > 0 && s.rows[at] > 0
+		w.note(j, s.rows[at], filters)
 		o.overlaps = o.overlaps || w.overlaps
-		w.touched, w.thinned = true, w.thinned || j.removes() && s.rows[at] > 0
-		w.mutated, w.merged = w.mutated || j.Mutation && j.fate != patched, w.merged || j.Work == Merge
-		w.expires, w.matched = w.expires || j.everyPart, w.matched || filters
-		w.added, w.saved = w.added+uint64(j.growth*float64(s.rows[at])), w.saved+uint64(j.saving*float64(s.rows[at]))
 		o.resized = o.resized || p.resized && j.fate != dropped
 		if j.fate == dropped {
 			gone += p.Bytes
@@ -89,6 +85,15 @@ func (t *tally) apply(j *job, s *selection) (o outcome) {
 		t.droppedPartition = max(t.droppedPartition, gone)
 	}
 	return o
+}
+
+// note adds a job that matches so many of the part's rows.
+func (w *partWork) note(j *job, rows uint64, filters bool) {
+	w.overlaps = w.overlaps || j.removes() && w.removed > 0 && rows > 0
+	w.touched, w.thinned = true, w.thinned || j.removes() && rows > 0
+	w.mutated, w.merged = w.mutated || j.Mutation && j.fate != patched, w.merged || j.Work == Merge
+	w.expires, w.matched = w.expires || j.everyPart, w.matched || filters
+	w.added, w.saved = w.added+uint64(j.growth*float64(rows)), w.saved+uint64(j.saving*float64(rows))
 }
 
 // joinFilters follows the server, which runs all of a mutation's commands on a part that any of them matches.

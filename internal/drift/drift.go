@@ -127,7 +127,9 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 	if len(hosts) == 1 && c.Files == nil {
 		c.report.Unchecked = append(c.report.Unchecked, "there is one host and no folder, so nothing was compared; name a cluster with --cluster, or a folder")
 	}
-	maps.DeleteFunc(stage, func(name parser.Name, _ int) bool { return c.Ignored(name) || name.Table != "" && unlisted[name.Database] })
+	maps.DeleteFunc(stage, func(name parser.Name, _ int) bool {
+		return c.Ignored(name) || name.Table != "" && unlisted[name.Database]
+	})
 	c.report.Objects = len(stage)
 	for _, name := range slices.SortedFunc(maps.Keys(stage), func(a, b parser.Name) int {
 		return cmp.Or(stage[a]-stage[b], strings.Compare(a.Database, b.Database), strings.Compare(a.Table, b.Table))

@@ -158,11 +158,12 @@ func (e *execution) expectation() expectation {
 
 // catalogues reads what each host has of these tables or databases.
 func (e *execution) catalogues(ctx context.Context, hosts []cluster.Host, names ...parser.Name) (all []cluster.Catalogue, err error) {
-	if e.shared != nil {
+	switch {
+	case e.shared != nil:
 		all = e.shared.catalogues
-	} else if names[0].Table != "" {
+	case names[0].Table != "":
 		all = e.client.TablesVia(ctx, e.each, hosts, names)
-	} else {
+	default:
 		var databases []string
 		for _, name := range names {
 			databases = append(databases, name.Database)
