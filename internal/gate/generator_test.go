@@ -15,9 +15,10 @@ type world struct {
 	rows                                     int
 	partitioned                              bool
 	view, plainView, dictionary, alias, late bool
-	// kind is the type of the column v.
-	kind  valueKind
-	setup []string
+	// kind is the type of the column v, and retyped the last that a move has given it.
+	kind    valueKind
+	retyped string
+	setup   []string
 	// names counts those that moves have taken.
 	names int
 }
@@ -197,7 +198,14 @@ func (w *world) convert() move {
 	if w.chance(25) {
 		return statements("ALTER TABLE t MODIFY COLUMN " + pick(w, "b UInt64", "b UInt16", "s LowCardinality(String)", "a UInt8", "pad Nullable(String)"))
 	}
-	return statements("ALTER TABLE t MODIFY COLUMN v " + pick(w, w.kind.targets...))
+	from, to := w.retyped, pick(w, w.kind.targets...)
+	w.retyped = to
+	m := statements("ALTER TABLE t MODIFY COLUMN v " + to)
+	// These keep every value and print it in another way: a member as its number, and a tuple with one more element.
+	if strings.HasPrefix(from, "Enum") && w.kind.name == "Int64" || from == "Tuple(a UInt8)" {
+		m.sets, m.columns = "1", []string{"v"}
+	}
+	return m
 }
 
 func (w *world) changeColumn() move {
