@@ -244,7 +244,7 @@ func (z *sizing) judgePrecision(j *job, h *holding, s *selection, o outcome) {
 	if o.masked && (j.whole || j.clears != nil || j.fate == blanked) {
 		z.estimate.doubt(Bound, Exact, "the rows that a lightweight delete hides may not be written again")
 	}
-	if o.resized {
+	if o.resized && j.fate != dropped {
 		z.estimate.doubt(Rough, Exact, "an earlier statement of the run changes the size of the values")
 	}
 	if j.doubt != "" {

@@ -60,7 +60,7 @@ func (t *tally) apply(j *job, s *selection) (o outcome) {
 		o.touched, o.masked = true, o.masked || p.Masked && s.rows[at] > 0
 		w.note(j, s.rows[at], filters)
 		o.overlaps = o.overlaps || w.overlaps
-		o.resized = o.resized || p.resized && j.fate != dropped
+		o.resized = o.resized || p.resized
 		if j.fate == dropped {
 			gone += p.Bytes
 		}
