@@ -109,7 +109,7 @@ func (o *outline) addElements(t *schema.Table) {
 	for _, c := range t.Columns {
 		words, key := []string{parser.QuoteName(c.Name)}, ""
 		if c.Type != nil {
-			words, key = append(words, c.Type.String()), loose(c.Type.String())
+			words, key = append(words, c.Type.String()), loose(asStored(c.Type).String())
 		}
 		if c.Default != nil && c.DefaultKind != "EPHEMERAL" {
 			if words = append(words, c.DefaultKind, c.Default.Text); key != "" {
@@ -136,6 +136,22 @@ func (o *outline) addElements(t *schema.Table) {
 		}
 		o.add(projection, p.Name, "PROJECTION "+parser.QuoteName(p.Name)+" "+body, "")
 	}
+}
+
+// asStored drops from a type what a server adds, drops or reorders: a state's version, and the default limits and the order of JSON's paths.
+func asStored(t *parser.Type) *parser.Type {
+	stored := &parser.Type{Name: t.Name, Label: t.Label}
+	for i, arg := range t.Args {
+		_, notNumber := strconv.Atoi(arg.Name)
+		usual := slices.Contains([]string{"max_dynamic_paths=1024", "max_dynamic_types=32", "max_types=32"}, strings.ReplaceAll(arg.String(), " ", ""))
+		if !usual && (t.Name != "AggregateFunction" || i > 0 || notNumber != nil) {
+			stored.Args = append(stored.Args, asStored(arg))
+		}
+	}
+	if t.Name == "JSON" || t.Name == "Variant" || t.IsEnum() {
+		slices.SortFunc(stored.Args, func(a, b *parser.Type) int { return strings.Compare(loose(a.String()), loose(b.String())) })
+	}
+	return stored
 }
 
 func looseExpr(e *parser.Expr) string {

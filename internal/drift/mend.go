@@ -126,7 +126,8 @@ func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 		case want.key == "":
 			return run(alter + "REMOVE " + d.kind)
 		case d.kind == ttl:
-			return run(alter + "MODIFY TTL " + want.text + " SETTINGS materialize_ttl_after_modify = 0").losing("the rows that expire under the expected TTL")
+			// Until it is materialized, a part expires by the TTL that it was written under.
+			return run(alter+"MODIFY TTL "+want.text+" SETTINGS materialize_ttl_after_modify = 0", alter+"MATERIALIZE TTL").losing("the rows that expire under the expected TTL")
 		}
 		return run(alter + "MODIFY SAMPLE BY " + want.text)
 	case comment:
