@@ -164,6 +164,7 @@ func (r *Runner) recordAll(all []*execution, state journal.State) error {
 	for i, e := range all {
 		if state != e.attempt.State {
 			r.Options.Events.Emit(Event{Kind: Reached, State: state})
+			e.waiting = ""
 		}
 		e.attempt = attempts[i]
 	}

@@ -75,7 +75,8 @@ func (e *execution) awaitSources(ctx context.Context) error {
 		if err == nil {
 			err = source.awaitReplication(ctx, replicas, []string{"GET_PART", "ATTACH_PART", "DROP_RANGE", "DROP_PART", "REPLACE_RANGE"})
 		}
-		if e.waiting = source.waiting; err != nil {
+		if err != nil {
+			e.waiting = source.waiting
 			return err
 		}
 	}
