@@ -44,6 +44,8 @@ type Layout struct {
 	Cluster string
 	// Repeating names the clusters in which two shards have the same rows. The server's own is there as {cluster} too.
 	Repeating []string
+	// Uneven names those in which the replicas of a shard have different rows, in the same way.
+	Uneven []string
 }
 
 // Host is one server, as a statement finds it.

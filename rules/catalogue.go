@@ -26,7 +26,7 @@ var offlineRules = []*Rule{
 	dataLoss,
 	copiesRemain,
 	positionalInsert,
-	shardedCopy,
+	shardedCopy, lossyCopy,
 	copyAndSwap,
 	emptyClone,
 	duplicateBackfill,

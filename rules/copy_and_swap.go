@@ -95,19 +95,32 @@ func engineFamily(engine parser.Engine) string {
 func rebuildAdvice(p *pass) Advice {
 	name, next := p.target().name, p.sibling("_new")
 	exchange := "EXCHANGE TABLES " + name + " AND " + next + p.target().cluster + ";"
-	copyInto := func(to, from string) string {
-		sql := "INSERT INTO " + to + " SELECT * FROM " + from + ";"
-		if columns := columnsSQL(estimator.InsertedColumns(p.Table)); p.Table.ColumnsKnown && len(columns) < maxAdviceBytes/8 {
-			sql = fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s;", to, columns, from)
+	// No setting lets cluster() take a MATERIALIZED column, so one whose values must be copied is a DEFAULT column meanwhile.
+	columns, final, differs := estimator.InsertedColumns(p.Table), "", ""
+	var opened, closed []string
+	for _, c := range p.Table.Columns {
+		if modify := "MODIFY COLUMN " + parser.QuoteName(c.Name); c.DefaultKind == "MATERIALIZED" && unrepeatable(p.Table, c, nil) {
+			columns, opened, closed = append(columns, c.Name), append(opened, modify+" DEFAULT "+c.Default.Text), append(closed, modify+" MATERIALIZED "+c.Default.Text)
 		}
-		return p.copyOnShards(sql, p.everyRow(p.Table))
 	}
-	lead := "create " + next + " with the new key and the same columns, "
-	switch {
-	case copyInto(name, next) == "":
+	if replacesRows(p.Table) {
+		final, differs = " FINAL SETTINGS "+withinPartitions, "; rows that a merge would replace are left out"
+	}
+	copyInto := func(to, from string) string {
+		sql := "INSERT INTO " + to + " SELECT * FROM " + from
+		if list := columnsSQL(columns); p.Table.ColumnsKnown && len(list) < maxAdviceBytes/8 || opened != nil {
+			sql = fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s", to, list, from)
+		}
+		return p.copyOnShards(sql+final+";", p.everyRow(p.Table))
+	}
+	lead, copying := "create "+next+" with the new key and the same columns, ", copyInto(next, name)
+	switch table := (target{name: next, cluster: p.target().cluster}); {
+	case copying == "":
 		return Advice{Text: lead + "pause the inserts, copy the rows, and swap the tables" + p.everyRow(p.Table).shardsText("")}
+	case opened != nil:
+		copying = lines(table.alter(strings.Join(opened, ", ")), copying, table.alter(strings.Join(closed, ", ")))
 	case swapsFirst(p, p.Table):
 		return Advice{lead + "swap the tables, and then copy the rows; " + untilCopied, lines(exchange, copyInto(name, next))}
 	}
-	return Advice{lead + "pause the inserts, copy the rows, and swap the tables", lines(copyInto(next, name), pausedComment, exchange)}
+	return Advice{lead + "pause the inserts, copy the rows, and swap the tables" + differs, lines(copying, pausedComment, exchange)}
 }

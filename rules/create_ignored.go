@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,18 +13,47 @@ import (
 
 var createIgnored = &Rule{
 	ID: "create-ignored", Group: Correctness, Severity: Warning,
-	Summary: "CREATE ... IF NOT EXISTS of an object that exists with another definition",
+	Summary: "IF NOT EXISTS on an object or a column that exists with another definition",
 	Problem: `The server looks only at the name. The statement succeeds and changes nothing, so a new installation differs from an old one, where
 inserts of the new column then fail. This is quiet where the statement repeats the table's first CREATE, and where later ALTERs
-explain the difference.`,
+explain the difference. The same holds for ADD COLUMN IF NOT EXISTS, where the column has another type on any host.`,
 	Given: "CREATE TABLE users (id UInt64) ENGINE = MergeTree ORDER BY id;",
 	Bad:   "CREATE TABLE IF NOT EXISTS users (id UInt64, city String) ENGINE = MergeTree ORDER BY id;",
 	Good:  "ALTER TABLE users ADD COLUMN IF NOT EXISTS city String;",
 	check: checkCreateIgnored,
 }
 
+func checkIgnoredColumn(p *pass, cmd *parser.Command) {
+	other := func(t *schema.Table) bool {
+		have := cmp.Or(t, unknownTable).Column(cmd.Name)
+		return have != nil && differ(cmd.Column, have) && !hasPlaceholder(cmd.Column.Type.String()+have.Type.String())
+	}
+	t, where := p.Table, ""
+	if on := slices.DeleteFunc(p.hosts(), func(h *estimator.Host) bool { return !other(h.Table) }); len(on) > 0 {
+		t, where = on[0].Table, " on "+on[0].Address
+	}
+	names := func(c *parser.Command) bool { return c != cmd && c.Name == cmd.Name }
+	if !other(t) || slices.ContainsFunc(p.Statement.Commands, names) {
+		return
+	}
+	for step := range p.later(p.Table) {
+		if slices.ContainsFunc(step.Statement.Commands, names) {
+			return
+		}
+	}
+	p.report(Finding{
+		Span: cmd.Span, Message: fmt.Sprintf("%s has %s as %.60s%s, and this leaves it so", p.Target, cmd.Name, t.Column(cmd.Name).Type, where),
+		Advice: []Advice{{Text: "change its type with MODIFY COLUMN, or bring this statement in line with the table"}},
+	})
+}
+
 func checkCreateIgnored(p *pass) {
 	st := p.Statement
+	for _, cmd := range st.Commands {
+		if cmd.Op == parser.OpAddColumn && cmd.Guard.Present {
+			checkIgnoredColumn(p, cmd)
+		}
+	}
 	if st.Definition == nil || st.Kind == parser.Attach || !st.Guard.Present || st.Partial || !p.Table.Defined || p.Result.ID != p.Table.ID {
 		return
 	}

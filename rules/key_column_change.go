@@ -160,8 +160,14 @@ func reinsertAdvice(p *pass, cmd *parser.Command) Advice {
 	if views := p.Before.Views(p.Target); len(views) > 0 {
 		text += "; unlike an UPDATE, this feeds the view " + views[0].Name.String() + " again"
 	}
-	shards := p.everyRow(p.Table)
+	if slices.ContainsFunc(p.Table.Columns, func(c *parser.Column) bool { return c.DefaultKind == "MATERIALIZED" }) {
+		text += "; MATERIALIZED columns are worked out anew"
+	}
+	shards, source := p.everyRow(p.Table), name
+	if replacesRows(p.Table) {
+		source += " FINAL"
+	}
 	sql := p.copyOnShards(fmt.Sprintf("INSERT INTO %s SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s);",
-		name, strings.Join(replacements, ", "), name, p.text(cmd.Where.Span)), shards)
+		name, strings.Join(replacements, ", "), source, p.text(cmd.Where.Span)), shards)
 	return Advice{text + shards.shardsText(sql), sql}
 }

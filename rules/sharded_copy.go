@@ -23,7 +23,10 @@ This is an error where the servers show that other shards have the source. Witho
 
 Two more forms are reported. Reading all shards into a local table that is itself sharded puts every row on one shard, which is a warning.
 ` + "`clusterAllReplicas()`" + ` over a replicated table gives each row once for each replica, which is an error where the servers show replicas.
-So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.`,
+So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.
+
+A table without replication has other rows on each replica. ` + "`cluster()`" + ` reads only one replica of each shard, and so does an ATTACH or
+REPLACE PARTITION into a replicated table ON CLUSTER. Both are errors where the servers show such replicas.`,
 	Given: clusteredTable + `
 CREATE TABLE shop.closed ON CLUSTER main (id UInt64, dt DateTime, status String)
 ENGINE = ReplicatedMergeTree('/tables/{shard}/shop/closed', '{replica}') ORDER BY id;`,
@@ -57,7 +60,30 @@ func (p *pass) layoutOf(t *schema.Table) (_ estimator.Layout, seen bool) {
 	return layout, false
 }
 
+// checkAttachedSource finds partitions that one replica takes, for its whole shard, from a table that each has for itself.
+func checkAttachedSource(p *pass) {
+	if p.Cluster() == "" || !p.Table.Replicated() || p.Facts != nil && !p.Facts.HasReplicas {
+		return
+	}
+	for _, source := range p.Sources() {
+		if unreplicated(source) && p.mayHoldRows(source) && p.Statement.Query == nil {
+			f := Finding{
+				Span: p.mainSpan(), Message: fmt.Sprintf("one replica of each shard runs this, and %s has no replication, so the rows that it has on the others are left out", source.Name),
+				Advice: []Advice{{Text: "run it without ON CLUSTER, through `ddlgate client`, on the hosts whose rows are meant"}},
+			}
+			if p.Facts != nil {
+				f.Severity = Error
+			}
+			p.report(f)
+			return
+		}
+	}
+}
+
 func checkShardedCopy(p *pass) {
+	if p.Statement.Kind == parser.AlterTable {
+		checkAttachedSource(p)
+	}
 	if p.Statement.Kind != parser.Insert || !p.firstStep() {
 		return
 	}
@@ -85,7 +111,10 @@ var readOnce = Advice{Text: "read one replica for each Keeper path: use cluster(
 func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bool) (f Finding) {
 	from, seen := p.layoutOf(source)
 	writes := p.Writes()
-	_, over := p.CopiedFrom()
+	first, over := p.CopiedFrom()
+	if t := p.Before.Table(first); t != nil && t.Distributed() && len(t.Engine.Args) > 0 {
+		over = cmp.Or(over, t.Engine.Args[0].Name)
+	}
 	target := p.storage(writes.Name)
 	to, _ := p.layoutOf(target)
 	switch outline := p.Statement.Query.Select(); {
@@ -108,6 +137,10 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 	case reach == schema.EachShard && slices.Contains(from.Repeating, over):
 		f.Severity, f.Message = Error, fmt.Sprintf("several shards of %s have %s under one Keeper path, so this copies each row more than once", over, source.Name)
 		f.Advice = []Advice{readOnce}
+	case reach == schema.EachShard && slices.Contains(from.Uneven, over):
+		f.Severity, f.Message = Error, fmt.Sprintf("this reads one replica of each shard of %s, but each has rows of its own in %s", over, source.Name)
+		f.Advice = []Advice{{Text: "read every host, with clusterAllReplicas() in place of cluster(); if the replicas were given the same rows, " +
+			"as by a Distributed table without internal_replication, say so in an ignore comment"}}
 	case (reach == schema.EachShard || reach == schema.EachReplica) && from.Sharded && writes.Reach == schema.OneHost && to.Sharded:
 		f.Message = fmt.Sprintf("this reads %s on every shard, and puts all those rows on the one connected shard of %s", source.Name, target.Name)
 		f.Advice = []Advice{{Text: "insert into a Distributed table over it; or into FUNCTION " + spread{eachShard, clusterSQL(cmp.Or(to.Cluster, "{cluster}"))}.of(nameSQL(target.Name)) +

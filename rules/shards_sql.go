@@ -3,7 +3,6 @@ package rules
 import (
 	"strings"
 
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -19,15 +18,13 @@ type spread struct {
 
 const eachShard, eachReplica = "cluster", "clusterAllReplicas"
 
-var clusterWords = lazy.Regexp(`(?is)^\s*ON\s+CLUSTER\s+(\S+)\s*$`)
-
 // clusterOf names, in SQL, the cluster whose hosts the target stands for, or is empty.
 func (p *pass) clusterOf(t target) string {
-	switch words := clusterWords().FindStringSubmatch(t.cluster); {
+	switch words := strings.Fields(t.cluster); {
 	case p.Session.EachHost != "":
 		return parser.QuoteString(p.Session.EachHost)
-	case words != nil:
-		return words[1]
+	case len(words) == 3 && strings.EqualFold(words[0]+" "+words[1], "ON CLUSTER"):
+		return words[2]
 	case p.Statement.Cluster != "":
 		return clusterSQL(p.Statement.Cluster)
 	case p.Before.DatabaseEngine(p.Target.Database) == "Replicated" && (p.Facts == nil || p.Facts.DatabaseShards > 1):

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -82,11 +83,32 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	has("t", "dt > '2025-01-01'", 1)
 	has("t", "1", 2101)
 
+	// A new key keeps the rows that count, and the values that cannot be worked out again.
+	latest := func(name, key string) string {
+		return "CREATE TABLE " + name + " ON CLUSTER main (id UInt64, g UInt8, s String, raw String EPHEMERAL, h UInt64 MATERIALIZED length(raw)) ENGINE = " +
+			strings.Replace(chtest.ReplicatedEngine(p.database+"."+name), "MergeTree", "ReplacingMergeTree", 1) + " ORDER BY " + key + ";"
+	}
+	p.exec(latest("latest", "id"))
+	for _, shard := range c.Shards() {
+		plannerOn(t, shard[0], p.database).exec(fmt.Sprintf("SYSTEM STOP MERGES latest; INSERT INTO latest (id, g, s, raw) SELECT number, 1, 'old', 'abc' FROM numbers(%d); "+
+			"INSERT INTO latest (id, g, s, raw) SELECT number, 2, 'new', 'abc' FROM numbers(%[1]d)", 5*shard[0].Shard))
+	}
+	p.plan(latest("latest_new", "id")+"INSERT INTO FUNCTION cluster(main, currentDatabase(), latest_new) SELECT * FROM cluster(main, currentDatabase(), latest)").finds("lossy-copy", rules.Warning)
+	rekey := latest("latest_new", "(g, id)") + p.plan("ALTER TABLE latest ON CLUSTER main MODIFY ORDER BY (g, id)").advice("key-column-change")
+	p.plan(rekey).finds("lossy-copy", rules.Off)
+	follow(rekey)
+	has("latest", "1", 5)
+	has("latest", "s = 'new' AND h = 3", 5)
+
 	// Each host has rows of its own here, and only the last has one in the second partition.
 	p.exec("CREATE TABLE own ON CLUSTER main (id UInt64, s String) ENGINE = MergeTree PARTITION BY id ORDER BY tuple(); CREATE TABLE own2 ON CLUSTER main AS own")
 	c.ExecEach(t, "INSERT INTO "+p.database+".own VALUES (1, '1')")
 	plannerOn(t, c.Nodes[3], p.database).exec("INSERT INTO own VALUES (2, 'x')")
 	follow(p.plan("INSERT INTO own2 SELECT * FROM own").finds("sharded-copy", rules.Error, "other hosts").advice("sharded-copy"))
+	p.plan("INSERT INTO FUNCTION cluster(main, currentDatabase(), own2) SELECT * FROM cluster(main, currentDatabase(), own)").finds("sharded-copy", rules.Error, "rows of its own")
+	p.plan("ALTER TABLE t ON CLUSTER main ATTACH PARTITION ALL FROM own").finds("sharded-copy", rules.Error, "has no replication")
+	plannerOn(t, c.Nodes[3], p.database).exec("ALTER TABLE own ADD COLUMN w String")
+	p.plan("ALTER TABLE own ON CLUSTER main ADD COLUMN IF NOT EXISTS w UInt64").finds("create-ignored", rules.Warning, "as String on "+c.Nodes[3].Addr())
 	list, _, _ := strings.Cut(p.plan("ALTER TABLE own2 ON CLUSTER main DELETE WHERE s = 'x'").advice("delete-mutation"), ";")
 	count := p.plan("ALTER TABLE own2 ON CLUSTER main MODIFY COLUMN s UInt8").advice("lossy-conversion")
 	for sql, want := range map[string]uint64{"SELECT count() FROM clusterAllReplicas(main, currentDatabase(), own2)": 5, list: 2, count: 1} {

@@ -133,10 +133,15 @@ func (v *View) layout(found holders, replicated bool) estimator.Layout {
 		if shards > 0 && len(words) == shards && (!replicated || len(numbers) == shards && len(pairs) == shards) {
 			layout.Cluster = cmp.Or(layout.Cluster, name)
 		}
+		names := []string{name}
+		if name == usual {
+			names = append(names, "{cluster}")
+		}
 		if len(pairs) > len(words) {
-			if layout.Repeating = append(layout.Repeating, name); name == usual {
-				layout.Repeating = append(layout.Repeating, "{cluster}")
-			}
+			layout.Repeating = append(layout.Repeating, names...)
+		}
+		if len(pairs) > len(numbers) {
+			layout.Uneven = append(layout.Uneven, names...)
 		}
 	}
 	return layout

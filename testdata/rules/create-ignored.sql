@@ -12,3 +12,8 @@ CREATE VIEW IF NOT EXISTS v AS select id from t;
 CREATE VIEW IF NOT EXISTS v AS SELECT id FROM t WHERE n = 1; -- want warning "another query"
 CREATE TABLE IF NOT EXISTS t (id UInt64, s String, n UInt8, zip String) ENGINE = MergeTree ORDER BY id;
 ALTER TABLE t ADD COLUMN IF NOT EXISTS zip String;
+CREATE TABLE u (s String, n UInt8, zip String) ENGINE = MergeTree ORDER BY s;
+ALTER TABLE u ADD COLUMN IF NOT EXISTS s TEXT;
+ALTER TABLE u ADD COLUMN IF NOT EXISTS n UInt64; -- want warning "u has n as UInt8, and this leaves it so"
+ALTER TABLE u ADD COLUMN IF NOT EXISTS zip UInt32;
+ALTER TABLE u MODIFY COLUMN zip UInt32;

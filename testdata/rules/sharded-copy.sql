@@ -52,3 +52,10 @@ CREATE TABLE b ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY
 INSERT INTO a SELECT * FROM b;
 INSERT INTO b SELECT * FROM a;
 INSERT INTO b SELECT * FROM unknown;
+-- file
+CREATE TABLE db.kept ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree ORDER BY id;
+CREATE TABLE db.staged ON CLUSTER main (id UInt64, v UInt32) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE db.kept ON CLUSTER main ATTACH PARTITION ALL FROM db.staged; -- want warning "db.staged has no replication"
+ALTER TABLE db.kept ATTACH PARTITION ALL FROM db.staged;
+ALTER TABLE db.kept ON CLUSTER main ATTACH PARTITION ALL FROM db.whole;

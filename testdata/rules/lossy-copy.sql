@@ -1,0 +1,20 @@
+CREATE TABLE users (id UInt64, city String) ENGINE = ReplacingMergeTree ORDER BY id;
+CREATE TABLE versioned (id UInt64, city String, v UInt8) ENGINE = ReplacingMergeTree(v) ORDER BY id;
+CREATE TABLE hashed (id UInt64, raw String EPHEMERAL, h UInt64 MATERIALIZED length(raw), twice UInt64 MATERIALIZED id * 2) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE stamped (id UInt64, at DateTime MATERIALIZED now()) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE users2 AS users;
+CREATE TABLE versioned2 AS versioned;
+CREATE TABLE hashed2 AS hashed;
+CREATE TABLE stamped2 AS stamped;
+-- The source is still empty.
+INSERT INTO users2 SELECT * FROM users;
+-- file
+INSERT INTO users2 SELECT * FROM users; -- want warning "versions that were replaced can win in users2"
+INSERT INTO users2 SELECT * FROM users FINAL;
+INSERT INTO users2 SELECT id, any(city) FROM users GROUP BY id;
+INSERT INTO versioned2 SELECT * FROM versioned;
+INSERT INTO hashed2 SELECT * FROM hashed; -- want warning "hashed2 works out h anew"
+INSERT INTO hashed2 (id, raw) SELECT id, 'x' FROM hashed;
+INSERT INTO hashed2 (id, h) SETTINGS insert_allow_materialized_columns = 1 SELECT id, h FROM hashed;
+INSERT INTO stamped2 SELECT * FROM stamped; -- want warning "works out at anew"
+INSERT INTO stamped2 SELECT id FROM versioned;
