@@ -356,6 +356,12 @@ func BenchmarkLongHistory(b *testing.B) {
 	for _, size := range [][2]int{{5000, 1}, {4000, 1000}} {
 		b.Run(fmt.Sprintf("%d applied, %d pending", size[0], size[1]), func(b *testing.B) {
 			p := longHistory(b, size[0], size[1])
+			// The first run takes the file over into the table.
+			p.live.JournalTable, p.live.Project = journal.DefaultTable, p.database
+			p.start()
+			if err := os.Remove(p.live.Journal); err != nil {
+				b.Fatal(err)
+			}
 			for b.Loop() {
 				p.start()
 			}
