@@ -16,7 +16,8 @@ var createIgnored = &Rule{
 	Summary: "IF NOT EXISTS on an object or a column that exists with another definition",
 	Problem: `The server looks only at the name. The statement succeeds and changes nothing, so a new installation differs from an old one, where
 inserts of the new column then fail. This is quiet where the statement repeats the table's first CREATE, and where later ALTERs
-explain the difference. The same holds for ADD COLUMN IF NOT EXISTS, where the column has another type on any host.`,
+explain the difference. The same holds for ADD COLUMN IF NOT EXISTS, where the column has another type on any host.
+Without a server, a column that differs only in LowCardinality does not count there.`,
 	Given: "CREATE TABLE users (id UInt64) ENGINE = MergeTree ORDER BY id;",
 	Bad:   "CREATE TABLE IF NOT EXISTS users (id UInt64, city String) ENGINE = MergeTree ORDER BY id;",
 	Good:  "ALTER TABLE users ADD COLUMN IF NOT EXISTS city String;",
@@ -26,7 +27,8 @@ explain the difference. The same holds for ADD COLUMN IF NOT EXISTS, where the c
 func checkIgnoredColumn(p *pass, cmd *parser.Command) {
 	other := func(t *schema.Table) bool {
 		have := cmp.Or(t, unknownTable).Column(cmd.Name)
-		return have != nil && differ(cmd.Column, have) && !hasPlaceholder(cmd.Column.Type.String()+have.Type.String())
+		return have != nil && differ(cmd.Column, have) && (p.config.Live || !sameValues(cmd.Column.Type, have.Type)) &&
+			!hasPlaceholder(cmd.Column.Type.String()+have.Type.String())
 	}
 	t, where := p.Table, ""
 	if on := slices.DeleteFunc(p.hosts(), func(h *estimator.Host) bool { return !other(h.Table) }); len(on) > 0 {
@@ -45,6 +47,13 @@ func checkIgnoredColumn(p *pass, cmd *parser.Command) {
 		Span: cmd.Span, Message: fmt.Sprintf("%s has %s as %.60s%s, and this leaves it so", p.Target, cmd.Name, t.Column(cmd.Name).Type, where),
 		Advice: []Advice{{Text: "change its type with MODIFY COLUMN, or bring this statement in line with the table"}},
 	})
+}
+
+// sameValues reports whether two types differ at most in LowCardinality, which only says how values are stored.
+func sameValues(a, b *parser.Type) bool {
+	plainA, nullableA := a.Plain()
+	plainB, nullableB := b.Plain()
+	return nullableA == nullableB && plainA.String() == plainB.String()
 }
 
 func checkCreateIgnored(p *pass) {

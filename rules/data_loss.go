@@ -25,7 +25,11 @@ not known may hold data.
 
 Where the loss is meant, say so in an ignore comment; Atlas's ` + "`-- atlas:nolint destructive`" + ` counts too. It is a note for the old
 table after a swap, which says what its copy may lack. This is quiet for Distributed tables, for views that keep no rows of their own, for tables and columns that
-the same file added, for a MATERIALIZED column whose sources stay, and for a rollback that drops only what its migration added.`,
+the same file added, for a MATERIALIZED column whose sources stay, and for a rollback that drops only what its migration added.
+
+Three more drops are quiet without a server, and are reported by ` + "`plan` and `apply`" + `, where you can compare the rows: the old table
+of a swap whose copy looks whole; the old target of a view, after a rebuild from a source that keeps all its rows; and a column
+that an earlier migration has materialized under another name.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events DROP PARTITION 202401;",
 	Good:  "ALTER TABLE events DETACH PARTITION 202401;",
@@ -45,7 +49,7 @@ func checkDataLoss(p *pass) {
 		case p.Empty():
 		case c.Work == estimator.DropParts:
 			lossOfPartition(p, cmd)
-		case cmd.Op == parser.OpDropColumn && derived(p, cmd.Name):
+		case cmd.Op == parser.OpDropColumn && (derived(p, cmd.Name) || p.movedColumn(cmd.Name)):
 		case (cmd.Op == parser.OpDropColumn || cmd.Op == parser.OpClearColumn) && !p.addedHere(cmd.Name) && !p.undoes(p.Table, cmd.Name):
 			columns = append(columns, cmd)
 		}

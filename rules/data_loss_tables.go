@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -29,27 +30,31 @@ func lossOfTable(p *pass, name parser.Name) {
 	case table != nil && p.undoes(table, ""), (table == nil || !table.Defined) && p.remadeAsView(name):
 	case p.scratch(name, table):
 	case table != nil && p.heir(table) != nil:
-		// This is where a bad copy becomes a loss, so even one that looks whole draws a note.
-		switch doubt := cmp.Or(p.doubtCopy(table, p.heir(table)), "its copy looks whole, but no rows were compared"); doubt {
-		case oneShard:
-			p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first copy on every shard, as `ddlgate rules sharded-copy` shows"})
-		default:
-			p.report(Finding{
-				Span: span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, doubt),
-				Advice: []Advice{{Text: "first see that its copy has all that is to stay"}},
-			})
-		}
+		lossAfterSwap(p, name, p.doubtCopy(table, p.heir(table)))
 	case table != nil && p.Before.Table(table.Former) != nil:
-		p.reportLoss(span, fmt.Sprintf("the rows that %s had before its swap; the table in its place is no copy of them", table.Former), p.keepCopy(name))
+		lossAfterRebuild(p, name, table)
 	default:
-		p.reportLoss(span, "all rows of "+name.String(), p.keepCopy(name))
+		p.reportLoss(span, cmp.Or(p.lackedByCopy(name, table), "all rows of "+name.String()), p.keepCopy(name))
+	}
+}
+
+func lossAfterSwap(p *pass, name parser.Name, doubt string) {
+	switch span := p.Statement.TargetSpan; {
+	case doubt == oneShard:
+		p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first copy on every shard, as `ddlgate rules sharded-copy` shows"})
+	case doubt != "" || p.config.Live:
+		// This is where a bad copy becomes a loss, so one that looks whole draws a note where there are rows to compare.
+		p.report(Finding{
+			Span: span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, cmp.Or(doubt, "its copy looks whole, but no rows were compared")),
+			Advice: []Advice{{Text: "first see that its copy has all that is to stay"}},
+		})
 	}
 }
 
 // remadeAsView reports whether the run goes on to give the name to something that keeps no rows, as it then did before.
 func (p *pass) remadeAsView(name parser.Name) bool {
 	t := cmp.Or(p.endOf(p.script.Steps).Table(name), p.endOf(p.steps).Table(name))
-	return t != nil && t.Defined && !t.MayStoreData() && p.Statement.Guard.Present
+	return t != nil && t.Defined && !t.MayStoreData() && (p.Statement.Guard.Present || creates(p.Step))
 }
 
 // heir returns a copy of the table that has the name which it had, or takes its name later in the file.
@@ -91,7 +96,7 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 	st, into := step.Statement, step.Table
 	whole := len(st.Commands) == 1 && (!inPartition(st.Commands[0]) || st.Commands[0].Partition.Value.Text == "tuple()")
 	if st.Query != nil {
-		whole = copiesEveryRow(step) && t.ColumnsKnown
+		whole = keepsEveryRow(step, t) && t.ColumnsKnown
 		given := step.OutputNames(st.Query)
 		if lost := slices.DeleteFunc(estimator.InsertedColumns(t), func(name string) bool { return slices.Contains(given, name) }); whole && len(lost) > 0 && !p.dropsOtherShards(step) {
 			return p.where(step) + " selects no column " + lost[0]
@@ -106,11 +111,25 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 		return oneShard
 	case !whole || reaches(step, schema.Addressed):
 		return p.where(step) + " may not copy all of it"
+	case len(into.TTL) > 0 && !slices.EqualFunc(into.TTL, t.TTL, sameExpiry):
+		return "its copy has another TTL"
 	case st.Query == nil:
 	case family != "MergeTree" && (!into.KeysKnown || !t.KeysKnown || family != engineFamily(t.Engine) || !refines(into.OrderBy, t.OrderBy) || !refines(into.PartitionBy, t.PartitionBy)):
 		return "its copy merges rows in another way"
 	case slices.ContainsFunc(t.Columns, narrows):
 		return "its copy has a narrower type for " + t.Columns[slices.IndexFunc(t.Columns, narrows)].Name
+	case computed(st.Query, t) != "":
+		return p.where(step) + " may give other values to " + computed(st.Query, t)
+	}
+	return ""
+}
+
+// computed returns a column of the table for which the query selects something else, or "".
+func computed(q *parser.Query, t *schema.Table) string {
+	for _, out := range q.Select().Outputs {
+		if t.Column(out.Name) != nil && out.Expr != nil && (out.Expr.Kind != parser.Ident || out.Expr.Name != out.Name) {
+			return out.Name
+		}
 	}
 	return ""
 }
@@ -125,10 +144,26 @@ func (p *pass) dropsOtherShards(copying *estimator.Step) bool {
 	return p.Cluster() != "" && copying.Cluster() == "" && !reaches(copying, schema.EachShard, schema.EachReplica)
 }
 
-func copiesEveryRow(step *estimator.Step) bool {
+func sameExpiry(a, b parser.TTLRule) bool {
+	return a.Action == b.Action && a.Expr.Equal(b.Expr) && a.Where.Equal(b.Where)
+}
+
+// keepsEveryRow allows for a FINAL that leaves out only what the table's merges would.
+func keepsEveryRow(step *estimator.Step, t *schema.Table) bool {
+	onePartition := t.KeysKnown && len(t.PartitionBy.Members()) == 0
+	if onePartition || strings.Contains(step.Statement.Query.Text, withinPartitions) {
+		return copiesEveryRow(step, "FINAL")
+	}
+	return copiesEveryRow(step)
+}
+
+// copiesEveryRow reports whether a query reads one table, with no clause that picks rows but those allowed.
+func copiesEveryRow(step *estimator.Step, allowed ...string) bool {
 	outline := step.Statement.Query.Select()
 	return outline != nil && outline.Inner == nil && len(step.Sources()) == 1 && step.Setting("limit") == "" && !step.Statement.Query.Mentions("limit") &&
-		!slices.ContainsFunc(outline.Clauses, func(clause string) bool { return clause != "FROM" && clause != "SETTINGS" })
+		!slices.ContainsFunc(outline.Clauses, func(clause string) bool {
+			return clause != "FROM" && clause != "SETTINGS" && !slices.Contains(allowed, clause)
+		})
 }
 
 // passedOn reports whether the last that the file did with the table's rows was to copy them all to one that stays.

@@ -46,6 +46,7 @@ func (p *pass) checkScript(script *estimator.Script, active []*Rule) []Finding {
 		}
 	}
 	p.applyIgnores()
+	p.dropRepeatedHolds()
 	slices.SortStableFunc(p.findings, compareFindings)
 	return foldSteps(p.findings)
 }
@@ -86,12 +87,14 @@ type run struct {
 	lastCreate map[string]int
 	// viewsOn lists the indexes of the steps that make or attach a materialized view, by the bare name of its source.
 	viewsOn map[string][]int
+	// copiesOf lists the indexes of the forward steps that insert from one table alone, by the id of the table that stores those rows.
+	copiesOf map[int][]int
 	// deletesFrom has the ids of the tables from which some step removes rows.
 	deletesFrom map[int]bool
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, namings: map[question][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, deletesFrom: map[int]bool{}}
+	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, namings: map[question][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, deletesFrom: map[int]bool{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}
@@ -101,6 +104,7 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 	}
 	for i, step := range r.steps {
 		r.fileByTable(i, step)
+		r.fileBySource(i, step)
 		for _, cmd := range step.Statement.Commands {
 			if name := cmp.Or(cmd.NewName, cmd.Name); (cmd.Op == parser.OpAddColumn || cmd.Op == parser.OpRenameColumn) && step.Table.Column(name) == nil && step.Result.Column(name) != nil {
 				r.namings[question{step.Table.ID, name}] = append(r.namings[question{step.Table.ID, name}], i)
@@ -134,6 +138,18 @@ func (r *run) fileByTable(i int, step *estimator.Step) {
 	if step.Statement.Kind == parser.Insert && step.Table.Distributed() {
 		if kept := step.Before.Table(step.Writes().Name); kept != nil && kept.ID != step.Table.ID {
 			r.byTable[kept.ID] = append(r.byTable[kept.ID], i)
+		}
+	}
+}
+
+func (r *run) fileBySource(i int, step *estimator.Step) {
+	if step.Statement.Kind != parser.Insert || step.Statement.Query == nil || aside(step) {
+		return
+	}
+	if reads := step.Reads(); len(reads) == 1 {
+		// Only after the step is a table known that no earlier one named.
+		if source := step.After.Table(step.After.Storage(reads[0].Name)); source != nil {
+			r.copiesOf[source.ID] = append(r.copiesOf[source.ID], i)
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 var fixtureConfigs = map[string]Config{
 	"":           {},
 	"waits":      {Waits: true, OneRun: true},
+	"live":       {Live: true},
 	"one-run":    {OneRun: true},
 	"require":    {OnCluster: Require},
 	"forbid":     {OnCluster: Forbid},

@@ -2,7 +2,9 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
+	"ddlgate/estimator"
 	"ddlgate/parser"
 )
 
@@ -13,7 +15,8 @@ var holdsQueue = &Rule{
 own mutation with ` + "`mutations_sync`" + ` above 0, and DELETE FROM does by default. An ALTER that starts a mutation, such as DROP
 COLUMN, also waits for the table's earlier ones. Submit without waiting: ` + "`ddlgate apply`" + ` polls to the end, outside the queue.
 
-A Replicated database has a log of its own, which is held only where the database has several shards. That takes a server to tell.`,
+A Replicated database has a log of its own, which is held only where the database has several shards. That takes a server to tell.
+Without a server, this is left out where ` + "`materialize-all`" + ` says the same of the statement, since its advice ends the wait too.`,
 	Given: clusteredTable,
 	Bad:   "ALTER TABLE shop.events ON CLUSTER main UPDATE status = '' WHERE id = 7 SETTINGS mutations_sync = 2;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main UPDATE status = '' WHERE id = 7;",
@@ -55,4 +58,21 @@ func checkHoldsQueue(p *pass) {
 			return
 		}
 	}
+}
+
+// dropRepeatedHolds runs after the ignores, so that to accept a whole MATERIALIZE is not to accept its wait.
+func (p *pass) dropRepeatedHolds() {
+	if p.config.Live || !slices.ContainsFunc(p.findings, func(f Finding) bool { return f.Rule == holdsQueue.ID }) {
+		return
+	}
+	said := map[*estimator.Step]Severity{}
+	for _, f := range p.findings {
+		if f.Rule == materializeAll.ID && f.Step.Effect.Waits && !f.Step.Effect.Metadata {
+			said[f.Step] = f.Severity
+		}
+	}
+	p.findings = slices.DeleteFunc(p.findings, func(f Finding) bool {
+		severity, repeated := said[f.Step]
+		return f.Rule == holdsQueue.ID && repeated && severity.AtLeast(f.Severity)
+	})
 }

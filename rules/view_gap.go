@@ -61,7 +61,11 @@ func checkGap(p *pass, view *schema.Table) {
 		Message: fmt.Sprintf("the inserts into %s between this and %s never reach the target of %s", view.Sources[0], p.where(again), view.Name),
 		Advice:  []Advice{{Text: "pause the inserts until the view is back, and say so above it: -- ddlgate:ignore view-gap inserts are paused"}},
 	}
-	for step := range p.later(cmp.Or(again.After.Table(again.After.Storage(again.Target)), unknownTable)) {
+	kept := cmp.Or(again.After.Table(again.After.Storage(again.Target)), unknownTable)
+	if fill := p.lastFill(kept, view.Sources[0], again); fill != nil {
+		f.Message = fmt.Sprintf("the inserts into %s between this and %s reach the target of %s only if %s copies them", view.Sources[0], p.where(again), view.Name, p.where(fill))
+	}
+	for step := range p.later(kept) {
 		if step.File == again.File && step.Statement.Kind == parser.Insert && step.Statement.Query != nil && step.Statement.Span.Start > again.Statement.Span.Start {
 			if slices.ContainsFunc(step.Sources(), func(t *schema.Table) bool { return t.ID == step.Table.ID }) {
 				return
@@ -80,6 +84,22 @@ func checkGap(p *pass, view *schema.Table) {
 		f.Advice = append([]Advice{{text, t.alter("MODIFY QUERY " + again.File.Text(next.Query.Span))}}, f.Advice...)
 	}
 	p.report(f)
+}
+
+// lastFill returns the last INSERT from the source into the table while the view is gone, or nil.
+func (p *pass) lastFill(t *schema.Table, source parser.Name, again *estimator.Step) (fill *estimator.Step) {
+	if again.File != p.File {
+		return nil
+	}
+	for step := range p.later(t) {
+		if step.File != p.File || step.Statement.Span.Start > again.Statement.Span.Start {
+			break
+		}
+		if step.Statement.Kind == parser.Insert && slices.ContainsFunc(step.Sources(), func(from *schema.Table) bool { return schema.SameName(from.Name, source) }) {
+			fill = step
+		}
+	}
+	return fill
 }
 
 func isQueue(t *schema.Table) bool {

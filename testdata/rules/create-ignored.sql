@@ -17,3 +17,8 @@ ALTER TABLE u ADD COLUMN IF NOT EXISTS s TEXT;
 ALTER TABLE u ADD COLUMN IF NOT EXISTS n UInt64; -- want warning "u has n as UInt8, and this leaves it so"
 ALTER TABLE u ADD COLUMN IF NOT EXISTS zip UInt32;
 ALTER TABLE u MODIFY COLUMN zip UInt32;
+-- history
+CREATE TABLE t (id UInt64, s LowCardinality(String)) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t ADD COLUMN IF NOT EXISTS s String;
+ALTER TABLE t ADD COLUMN IF NOT EXISTS s Nullable(String); -- want warning "has s as LowCardinality"

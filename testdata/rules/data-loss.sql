@@ -77,7 +77,7 @@ ALTER TABLE t DROP COLUMN twice;
 -- file
 CREATE TABLE next AS t;
 ALTER TABLE next ATTACH PARTITION tuple() FROM t;
-DROP TABLE t; -- want note "looks whole"
+DROP TABLE t;
 RENAME TABLE next TO t;
 -- history
 CREATE TABLE t (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
@@ -86,7 +86,7 @@ CREATE TABLE source AS t;
 CREATE TABLE a AS t;
 INSERT INTO a SELECT * FROM t;
 EXCHANGE TABLES t AND a;
-DROP TABLE a; -- want note "looks whole"
+DROP TABLE a;
 CREATE TABLE b AS t;
 INSERT INTO b SELECT * FROM t WHERE id > 1;
 EXCHANGE TABLES t AND b;
@@ -144,8 +144,102 @@ CREATE TABLE t (a UInt8, b UInt8) ENGINE = ReplacingMergeTree ORDER BY a;
 CREATE TABLE finer (a UInt8, b UInt8) ENGINE = ReplacingMergeTree ORDER BY (b, a);
 INSERT INTO finer SELECT * FROM t;
 EXCHANGE TABLES t AND finer;
-DROP TABLE finer; -- want note "looks whole"
+DROP TABLE finer;
 CREATE TABLE coarser (a UInt8, b UInt8) ENGINE = ReplacingMergeTree ORDER BY b;
 INSERT INTO coarser SELECT * FROM t;
 EXCHANGE TABLES t AND coarser;
 DROP TABLE coarser; -- want note "merges rows in another way"
+-- history live
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+-- file
+CREATE TABLE next AS t;
+INSERT INTO next SELECT * FROM t;
+EXCHANGE TABLES t AND next;
+DROP TABLE next; -- want note "looks whole"
+-- history
+CREATE TABLE t (id UInt64, dt DateTime) ENGINE = ReplacingMergeTree PARTITION BY toDate(dt) ORDER BY id;
+-- file
+CREATE TABLE a AS t;
+INSERT INTO a SELECT * FROM t FINAL SETTINGS do_not_merge_across_partitions_select_final = 1;
+EXCHANGE TABLES t AND a;
+DROP TABLE a;
+CREATE TABLE b AS t;
+INSERT INTO b SELECT * FROM t FINAL;
+EXCHANGE TABLES t AND b;
+DROP TABLE b; -- want note "may not copy all of it"
+CREATE TABLE c (id UInt64, dt DateTime) ENGINE = ReplacingMergeTree PARTITION BY toDate(dt) ORDER BY id TTL dt + INTERVAL 1 DAY;
+INSERT INTO c SELECT * FROM t;
+EXCHANGE TABLES t AND c;
+DROP TABLE c; -- want note "another TTL"
+CREATE TABLE d AS t;
+INSERT INTO d SELECT * FROM t;
+EXCHANGE TABLES t AND d;
+DROP TABLE d;
+CREATE OR REPLACE TABLE all_of_them AS t ENGINE = Merge(currentDatabase(), '^t');
+CREATE OR REPLACE TABLE unknown AS t; -- want warning "all rows of unknown"
+CREATE OR REPLACE TABLE t (id UInt64) ENGINE = Null; -- want warning "all rows of t"
+-- history
+CREATE TABLE a (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE b AS a;
+CREATE TABLE c AS a;
+CREATE TABLE kept AS a;
+-- file
+INSERT INTO kept SELECT * FROM a;
+INSERT INTO kept (id) SELECT id FROM b;
+INSERT INTO kept SELECT * FROM c WHERE id > 1;
+-- file
+DROP TABLE a; -- want warning "its copy in kept lacks the rows that arrived after 2.sql:[0-9]+\n"
+DROP TABLE b; -- want warning "and the values of s"
+DROP TABLE c; -- want warning "all rows of c"
+-- history
+CREATE TABLE raw (k String, dt DateTime) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE totals (k String, n UInt64) ENGINE = SummingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW mv TO totals AS SELECT k, count() AS n FROM raw WHERE k != '' GROUP BY k;
+-- file
+CREATE TABLE a AS totals;
+INSERT INTO a SELECT k, count() AS n FROM raw WHERE k != '' GROUP BY k;
+EXCHANGE TABLES totals AND a;
+DROP TABLE a;
+CREATE TABLE b AS totals;
+INSERT INTO b SELECT k, count() AS n FROM raw WHERE dt > '2026-01-01' GROUP BY k;
+EXCHANGE TABLES totals AND b;
+DROP TABLE b; -- want warning "is no copy of them"
+ALTER TABLE raw MODIFY TTL dt + INTERVAL 1 DAY;
+CREATE TABLE c AS totals;
+INSERT INTO c SELECT k, count() AS n FROM raw WHERE k != '' GROUP BY k;
+EXCHANGE TABLES totals AND c;
+DROP TABLE c; -- want warning "expired or were deleted in raw"
+-- history
+CREATE TABLE t (id UInt64, a UInt32, b UInt32, c UInt32, d UInt32) ENGINE = MergeTree ORDER BY id;
+ALTER TABLE t ADD COLUMN a2 UInt64 DEFAULT a, ADD COLUMN b2 UInt8 DEFAULT b, ADD COLUMN c2 UInt32 DEFAULT c, ADD COLUMN d2 UInt32 DEFAULT d;
+ALTER TABLE t MATERIALIZE COLUMN a2;
+-- file
+ALTER TABLE t MODIFY COLUMN a2 REMOVE DEFAULT;
+ALTER TABLE t DROP COLUMN a;
+ALTER TABLE t MATERIALIZE COLUMN b2;
+-- file
+ALTER TABLE t MODIFY COLUMN b2 REMOVE DEFAULT;
+ALTER TABLE t DROP COLUMN b; -- want warning "the column b"
+ALTER TABLE t MODIFY COLUMN c2 REMOVE DEFAULT;
+ALTER TABLE t DROP COLUMN c; -- want warning "the column c"
+ALTER TABLE t MATERIALIZE COLUMN d2;
+ALTER TABLE t MODIFY COLUMN d2 REMOVE DEFAULT;
+ALTER TABLE t DROP COLUMN d; -- want warning "the column d"
+-- history
+CREATE TABLE t (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
+-- file
+CREATE TABLE next AS t;
+INSERT INTO next SELECT id, '' AS s FROM t;
+EXCHANGE TABLES t AND next;
+DROP TABLE next; -- want note "may give other values to s"
+CREATE TABLE kept AS t;
+INSERT INTO kept SELECT * FROM t;
+TRUNCATE TABLE kept; -- want warning "all rows of kept"
+DROP TABLE t; -- want warning "all rows of t"
+-- history
+CREATE TABLE t (dt DateTime) ENGINE = MergeTree ORDER BY dt TTL dt + toIntervalDay(1);
+-- file
+CREATE TABLE next (dt DateTime) ENGINE = MergeTree ORDER BY dt TTL dt + INTERVAL 1 DAY;
+INSERT INTO next SELECT * FROM t;
+EXCHANGE TABLES t AND next;
+DROP TABLE next;

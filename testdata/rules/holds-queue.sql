@@ -26,3 +26,10 @@ ENGINE = ReplicatedMergeTree('/t/{shard}/r', '{replica}') PARTITION BY toYYYYMM(
 ALTER TABLE r ON CLUSTER main UPDATE s = '' WHERE id = 1;
 -- file
 ALTER TABLE r ON CLUSTER main DROP COLUMN a; -- want warning "behind the mutation of 2.sql"
+-- history
+CREATE TABLE r ON CLUSTER main (id UInt64, s String, INDEX i s TYPE minmax) ENGINE = ReplicatedMergeTree('/t/{shard}/r', '{replica}') PARTITION BY id % 4 ORDER BY id;
+-- file
+ALTER TABLE r ON CLUSTER main MATERIALIZE INDEX i SETTINGS mutations_sync = 2;
+ALTER TABLE r ON CLUSTER main MATERIALIZE INDEX i IN PARTITION 1 SETTINGS mutations_sync = 2; -- want warning "waits for its mutation"
+-- ddlgate:ignore materialize-all every part needs it
+ALTER TABLE r ON CLUSTER main MATERIALIZE INDEX i SETTINGS mutations_sync = 2; -- want warning "waits for its mutation"

@@ -40,3 +40,11 @@ INSERT INTO target SELECT id FROM t WHERE id NOT IN (SELECT id FROM target);
 DROP VIEW v; -- want warning "never reach"
 CREATE MATERIALIZED VIEW v TO target AS SELECT id FROM t;
 INSERT INTO target VALUES (1);
+-- history
+CREATE TABLE raw (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE kept AS raw;
+CREATE MATERIALIZED VIEW mv TO kept AS SELECT id FROM raw;
+-- file
+DROP VIEW mv; -- want warning "only if line [0-9]+ copies them"
+INSERT INTO kept SELECT id FROM raw WHERE id > 100;
+CREATE MATERIALIZED VIEW mv TO kept AS SELECT id FROM raw;
