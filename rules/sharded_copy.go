@@ -89,7 +89,7 @@ func checkShardedCopy(p *pass) {
 	}
 	reads := slices.DeleteFunc(p.Written().Reads(), func(read schema.Access) bool {
 		t := p.Before.Table(read.Name)
-		return t != nil && t.Kind != schema.Ordinary && !t.MayStoreData()
+		return read.Name.Database == "system" || t != nil && t.Kind != schema.Ordinary && !t.MayStoreData()
 	})
 	// Beside a main source that is read on every shard, a local table is looked up by each shard for itself.
 	spreads := reaches(p.Written(), schema.EachShard, schema.EachReplica, schema.Addressed)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"ddlgate/parser"
@@ -56,7 +57,7 @@ func (c *Client) RoomVia(ctx context.Context, each Route, hosts []Host, table pa
 		return nil, nil
 	}
 	disks := each(ctx, hosts, disksRead)
-	for i, parts := range c.readParts(ctx, each, hosts, "active AND partition_id = "+parser.QuoteString(partition)+" AND "+tableFilter([]parser.Name{table})) {
+	for i, parts := range c.readParts(ctx, each, hosts, "active AND "+inPartition(table, partition)) {
 		if err := cmp.Or(parts.Err, disks[i].Err); err != nil {
 			return nil, err
 		}
@@ -76,3 +77,51 @@ func (c *Client) RoomVia(ctx context.Context, each Route, hosts []Host, table pa
 }
 
 var disksRead = Read{Columns: "name, unreserved_space", From: "system.disks"}
+
+// PartitionID returns the id of the partition that a clause names. It is empty for ALL, and where the server cannot tell.
+func (c *Client) PartitionID(ctx context.Context, table parser.Name, key []*parser.Expr, clause *parser.Partition) string {
+	if clause.ID {
+		return clause.Value.Name
+	}
+	values := clause.Value.Members()
+	if len(values) != len(key) || len(key) == 0 {
+		return ""
+	}
+	var cast []string
+	for i, member := range key {
+		cast = append(cast, "CAST("+values[i].Text+", toTypeName(any("+member.Text+")))")
+	}
+	row, _ := c.queryRow(ctx, "SELECT partitionId("+strings.Join(cast, ", ")+") AS id FROM "+table.SQL()+" WHERE 0")
+	return row.String("id")
+}
+
+func inPartition(table parser.Name, id string) string {
+	if id == "" {
+		return tableFilter([]parser.Name{table})
+	}
+	return "partition_id = " + parser.QuoteString(id) + " AND " + tableFilter([]parser.Name{table})
+}
+
+// Detached lists the parts that an ATTACH PARTITION would take on each host. With no id, it lists those of every partition.
+func Detached(ctx context.Context, each Route, hosts []Host, table parser.Name, id string) []Answer[string] {
+	return readDetached(ctx, each, hosts, "ifNull(reason, '?') = '' AND "+inPartition(table, id))
+}
+
+// AttachedBefore names a part of the source whose like the table under a Keeper path remembers from an ATTACH PARTITION ... FROM, if there is one.
+func (c *Client) AttachedBefore(ctx context.Context, each Route, host Host, source parser.Name, id, keeperPath string) (string, error) {
+	if !strings.HasPrefix(keeperPath, "/") {
+		return "", nil
+	}
+	parts := c.readParts(ctx, each, []Host{host}, "active AND "+inPartition(source, id), "hash_of_all_files")[0]
+	listed, err := c.Nodes(ctx, []string{keeperPath + "/blocks"}, NamesOnly)
+	seen := map[string]bool{}
+	for _, node := range listed[keeperPath+"/blocks"] {
+		seen[node.Name] = true
+	}
+	for _, p := range parts.Items {
+		if seen[p.PartitionID+"_replace_from_"+strings.ToUpper(p.hash)] {
+			return p.Name, nil
+		}
+	}
+	return "", cmp.Or(parts.Err, err)
+}

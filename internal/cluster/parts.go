@@ -73,6 +73,7 @@ type part struct {
 	estimator.Part
 	table        parser.Name
 	uncompressed uint64
+	hash         string
 	// expires is when it will be dropped whole, by the TTL that it was written under. It may be zero.
 	expires time.Time
 }
@@ -80,8 +81,9 @@ type part struct {
 // isPatch reports whether it holds a lightweight update, and stands beside the partition that it belongs to.
 func (p part) isPatch() bool { return strings.HasPrefix(p.PartitionID, "patch-") }
 
-func (c *Client) readParts(ctx context.Context, each Route, hosts []Host, where string) []Answer[part] {
-	columns := c.columns("parts", "database, table, name, partition, partition_id, rows, bytes_on_disk", "data_uncompressed_bytes", "part_type", "disk_name", "has_lightweight_delete")
+// readParts reads a part's hash only on request, since that loads its checksums.
+func (c *Client) readParts(ctx context.Context, each Route, hosts []Host, where string, more ...string) []Answer[part] {
+	columns := c.columns("parts", "database, table, name, partition, partition_id, rows, bytes_on_disk", append(more, "data_uncompressed_bytes", "part_type", "disk_name", "has_lightweight_delete")...)
 	if c.Server.Has("parts", "delete_ttl_info_max") {
 		columns += ", arrayMax(arrayMap(x -> toUnixTimestamp(x), arrayConcat([delete_ttl_info_max], `rows_where_ttl_info.max`))) AS expires"
 	}
@@ -90,7 +92,7 @@ func (c *Client) readParts(ctx context.Context, each Route, hosts []Host, where 
 			Name: row.String("name"), Partition: row.String("partition"), PartitionID: row.String("partition_id"), Disk: row.String("disk_name"),
 			Rows: row.Uint("rows"), Bytes: row.Uint("bytes_on_disk"),
 			Compact: row.Has("part_type") && row.String("part_type") != "Wide", Masked: row.Bool("has_lightweight_delete"),
-		}, row.Table(), row.Uint("data_uncompressed_bytes"), row.Time("expires")}
+		}, row.Table(), row.Uint("data_uncompressed_bytes"), row.String("hash_of_all_files"), row.Time("expires")}
 	})
 }
 
@@ -216,11 +218,18 @@ func (c *Client) TookInserts(ctx context.Context, hosts []Host, table parser.Nam
 }
 
 // DetachedParts counts those of a table, on the host that has the most.
-func (c *Client) DetachedParts(ctx context.Context, hosts []Host, table parser.Name) int {
+func (c *Client) DetachedParts(ctx context.Context, hosts []Host, table parser.Name) (most int) {
 	if !c.Server.Has("detached_parts") {
 		return 0
 	}
-	return c.most(ctx, hosts, Read{From: "system.detached_parts", Where: nameFilter("table", []parser.Name{table})})
+	for _, answer := range readDetached(ctx, c.Each, hosts, nameFilter("table", []parser.Name{table})) {
+		most = max(most, len(answer.Items))
+	}
+	return most
+}
+
+func readDetached(ctx context.Context, each Route, hosts []Host, where string) []Answer[string] {
+	return readEach(ctx, each, hosts, Read{Columns: "name", From: "system.detached_parts", Where: where}, func(row Row) string { return row.String("name") })
 }
 
 // most counts a read's rows on each host, and returns the largest count. A host that does not tell counts 0.

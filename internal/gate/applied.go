@@ -48,13 +48,19 @@ func noticeApplied(work *pending.Work, view *inspect.View) {
 // refuseReplay refuses a folder that looks applied already, if to run it again would change data.
 func refuseReplay(work *pending.Work, statements []*reports.Statement) error {
 	signs, harms, what := map[*input.Folder]*pending.Statement{}, map[*input.Folder]*pending.Statement{}, map[*input.Folder]string{}
+	putAside := map[parser.Name]bool{}
 	for _, s := range statements {
 		written, live := work.Of(s.Step), statements[0].Step.Before
 		if written == nil || !written.Unrecorded {
 			continue
 		}
 		folder := written.Folder
-		if made := madeAlready(s.Step, live, folder.Whole); made != "" {
+		for _, rename := range s.Step.Statement.Renames {
+			// Had the folder run, the server would have the name that the old table keeps.
+			from, to := s.Step.Session.Resolve(rename.From), s.Step.Session.Resolve(rename.To)
+			putAside[from] = putAside[from] || live.Table(to) == nil && statements[len(statements)-1].Step.After.Table(to) != nil
+		}
+		if made := madeAlready(s.Step, live, folder.Whole); made != "" && !putAside[s.Step.Target] {
 			signs[folder], what[folder] = written, made
 		}
 		if harms[folder] == nil && classify.SafeToRepeat(s.Step.Statement, s.Step.Table.Columns) != classify.Always && touchesExisting(s.Step, live) {

@@ -85,6 +85,7 @@ func TestCopyStoresEveryRow(t *testing.T) {
 		p.write("1.sql", "INSERT INTO t (id) SELECT number + 50 AS n FROM numbers(1000) GROUP BY n SETTINGS max_block_size = 10, max_threads = 1")
 		p.apply(4, "m", "--user", "cut", "--password", "secret").says("Limit for rows to GROUP BY exceeded")
 	})
+	partitionCommands(t, c)
 	t.Run("of a source that lags", func(t *testing.T) {
 		db := counter(t, c, 10)
 		c.ExecEach(t, "CREATE TABLE "+db+".everywhere AS "+db+".t ENGINE = Distributed(main, "+db+", t)")
@@ -112,5 +113,48 @@ func TestCopyStoresEveryRow(t *testing.T) {
 			each(t, c.Nodes[:1], "SELECT count() FROM "+db+".t WHERE id >= 50", test.want)
 			c.Nodes[0].Exec(t, "ALTER TABLE "+db+".t DELETE WHERE id >= 50 SETTINGS mutations_sync = 2")
 		}
+	})
+}
+
+func partitionCommands(t *testing.T, c *chtest.Cluster) {
+	start := func(t *testing.T) (p *project, run func(exit int, sql string) *process) {
+		db := counter(t, c, 10)
+		c.ExecEach(t, "CREATE TABLE "+db+".other AS "+db+".t ENGINE = "+chtest.ReplicatedEngine(db+".other")+" PARTITION BY toYYYYMM(dt) ORDER BY id")
+		p = newProject(t, c.Nodes[0], db)
+		return p, func(exit int, sql string) *process { return p.apply(exit, "--query", sql, "--allow", "mass-removal") }
+	}
+	t.Run("a move waits for a replica that lags", func(t *testing.T) {
+		p, _ := start(t)
+		c.Nodes[0].Exec(t, "SYSTEM STOP FETCHES "+p.database+".t")
+		c.Nodes[1].Exec(t, "INSERT INTO "+p.database+".t (id, dt) VALUES (10, '2026-01-01')")
+		r := p.start("apply", "--query", "ALTER TABLE t MOVE PARTITION 202601 TO TABLE other")
+		r.untilSaid("to catch up on " + p.database + ".t")
+		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+p.database+".t")
+		r.exits(0)
+		each(t, c.Nodes[:1], "SELECT count() FROM "+p.database+".other", "11")
+	})
+	t.Run("a part that was attached before is not passed over in silence", func(t *testing.T) {
+		p, run := start(t)
+		c.Nodes[0].Exec(t, "INSERT INTO "+p.database+".t (id, dt) VALUES (10, '2026-02-01')")
+		run(0, "ALTER TABLE other ON CLUSTER main ATTACH PARTITION 202601 FROM t")
+		run(0, "ALTER TABLE other ON CLUSTER main ATTACH PARTITION 202602 FROM t")
+		run(2, "ALTER TABLE other ON CLUSTER main ATTACH PARTITION 202601 FROM t").says("has attached a part like 202601_")
+		each(t, c.Nodes, "SELECT count() FROM "+p.database+".other", "11")
+	})
+	t.Run("parts that stay detached are not done", func(t *testing.T) {
+		p, run := start(t)
+		run(0, "ALTER TABLE t DETACH PARTITION 202601; ALTER TABLE t ATTACH PARTITION 202601")
+		c.ExecEach(t, "SYSTEM STOP MERGES "+p.database+".t")
+		run(0, "INSERT INTO t (id, dt) VALUES (1, '2026-03-01'); INSERT INTO t (id, dt) VALUES (1, '2026-03-01')")
+		run(5, "ALTER TABLE t DETACH PARTITION 202603; ALTER TABLE t ATTACH PARTITION 202603").says("still detached")
+	})
+	t.Run("detached parts that one replica has are attached there", func(t *testing.T) {
+		p, run := start(t)
+		c.Nodes[1].Exec(t, "ALTER TABLE "+p.database+".other FETCH PARTITION 202601 FROM '"+c.Nodes[0].Value(t,
+			"SELECT zookeeper_path FROM system.replicas WHERE database = '"+p.database+"' AND table = 't'")+"'")
+		run(2, "ALTER TABLE other ON CLUSTER main ATTACH PARTITION 202601").says("only " + c.Nodes[1].Addr())
+		p.via(c.Nodes[1].Addr())
+		run(0, "ALTER TABLE other ATTACH PARTITION 202601")
+		each(t, c.Nodes, "SELECT count() FROM "+p.database+".other", "10")
 	})
 }

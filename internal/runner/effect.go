@@ -60,6 +60,9 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 	if err := e.awaitUnlisted(ctx, replicas); err != nil {
 		return err
 	}
+	if err := e.checkAttached(ctx, replicas); err != nil {
+		return err
+	}
 	e.noteReached(ctx, replicas)
 	return e.record(journal.Done)
 }

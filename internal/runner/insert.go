@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"strings"
 
 	"ddlgate/estimator"
@@ -83,9 +84,16 @@ func (e *execution) awaitSources(ctx context.Context) error {
 	return nil
 }
 
-// replicatedSources returns the tables whose rows a step copies, unless they are known to have no replicas.
+// replicatedSources returns the tables whose rows a step copies, moves or sets aside, unless they are known to have no replicas.
 func replicatedSources(step *estimator.Step) (names []parser.Name) {
-	for _, source := range step.Sources() {
+	sources := step.Sources()
+	// One replica does these with the parts that it has, and the others then drop theirs.
+	if slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool {
+		return c.Op == parser.OpMovePartition && c.Table.Table != "" || c.Op == parser.OpDetachPartition || c.Op == parser.OpFreeze
+	}) {
+		sources = append(sources, step.Table)
+	}
+	for _, source := range sources {
 		name := step.Before.Storage(source.Name)
 		if t := step.Before.Table(name); name.Table != "" && (t == nil || !t.Defined || t.Replicated()) {
 			names = append(names, name)

@@ -241,6 +241,12 @@ func TestHistoryIsNeverReplayed(t *testing.T) {
 	p.apply(0, "m/4_column.sql")
 	p.apply(2, "m").says("looks applied already", "m/2_rows.sql:1")
 	sumIs(t, n, db, "2")
+
+	// A first file that puts the table aside has not run while the server lacks the new name.
+	p = newProject(t, n, db)
+	p.name += " aside"
+	p.write("1.sql", "RENAME TABLE t TO t_old", "CREATE TABLE t AS t_old")
+	p.apply(0, "m")
 }
 
 func TestFolderOfAnotherToolIsRefused(t *testing.T) {

@@ -77,6 +77,8 @@ type Task struct {
 
 	// owesMutation says that the statement was sure to start one when it was judged, in an earlier run.
 	owesMutation bool
+	// byHost says that --each-host has chosen the host.
+	byHost bool
 }
 
 // Result is what became of a Task. Its text is not masked.
@@ -123,6 +125,9 @@ func CheckGrants(ctx context.Context, client *cluster.Client, steps []*estimator
 		tables = append(tables, "processes")
 		if classify.ChangesTable(step.Statement) && (step.Table.Replicated() || !step.Table.Defined) || replicatedSources(step) != nil {
 			tables = append(tables, "clusters", "replicas", "replication_queue")
+		}
+		if slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool { return c.Op == parser.OpAttachPartition }) && step.Table.Replicated() {
+			tables = append(tables, "parts", "detached_parts")
 		}
 		if step.Effect.Mutation {
 			tables = append(tables, "mutations", "parts", "parts_columns")
