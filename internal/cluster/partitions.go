@@ -89,9 +89,9 @@ func (c *Client) PartitionID(ctx context.Context, table parser.Name, key []*pars
 	}
 	var cast []string
 	for i, member := range key {
-		cast = append(cast, "CAST("+values[i].Text+", toTypeName(any("+member.Text+")))")
+		cast = append(cast, "CAST("+values[i].Text+", assumeNotNull((SELECT toTypeName(any("+member.Text+")) FROM "+table.SQL()+" WHERE 0)))")
 	}
-	row, _ := c.queryRow(ctx, "SELECT partitionId("+strings.Join(cast, ", ")+") AS id FROM "+table.SQL()+" WHERE 0")
+	row, _ := c.queryRow(ctx, "SELECT partitionId("+strings.Join(cast, ", ")+") AS id")
 	return row.String("id")
 }
 

@@ -30,7 +30,7 @@ func (e *execution) checkAttachments(ctx context.Context) error {
 		if err := e.findDeliveries(ctx); err != nil {
 			return err
 		}
-		if len(e.logs()) == 0 {
+		if e.st.Cluster == "" && e.mayMakeNoEntry() {
 			e.chooseDirect()
 		}
 		replicas, err := e.listReplicas(ctx)
@@ -39,7 +39,7 @@ func (e *execution) checkAttachments(ctx context.Context) error {
 			case err != nil:
 			case c.Table.Table != "":
 				err = e.checkNotSeen(ctx, c, replicas)
-			case e.st.Cluster != "" || e.byHost:
+			default:
 				err = e.checkDetached(ctx, c, replicas)
 			}
 		}
@@ -89,12 +89,10 @@ func (e *execution) detached(ctx context.Context, c *parser.Command, replicas []
 
 func (e *execution) checkDetached(ctx context.Context, c *parser.Command, replicas []replica) error {
 	with, without, err := e.detached(ctx, c, replicas)
-	for shard, hosts := range with {
-		if without[shard] != nil {
-			return &halt{
-				outcome: reports.NotSubmitted, message: fmt.Sprintf("only %s of its shard has detached parts of the partition, and another replica may run this", some(hosts)),
-				advice: []rules.Advice{{Text: "Run it on that host, without ON CLUSTER and without --each-host."}},
-			}
+	if own := replicas[0]; with[own.shard] != nil && slices.Contains(without[own.shard], own.host.Address()) {
+		return &halt{
+			outcome: reports.NotSubmitted, message: fmt.Sprintf("only %s of its shard has detached parts of the partition, so this host would attach nothing", some(with[own.shard])),
+			advice: []rules.Advice{{Text: "Connect to that host, and run it without --each-host."}},
 		}
 	}
 	return err

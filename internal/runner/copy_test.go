@@ -150,11 +150,11 @@ func partitionCommands(t *testing.T, c *chtest.Cluster) {
 	})
 	t.Run("detached parts that one replica has are attached there", func(t *testing.T) {
 		p, run := start(t)
-		c.Nodes[1].Exec(t, "ALTER TABLE "+p.database+".other FETCH PARTITION 202601 FROM '"+c.Nodes[0].Value(t,
-			"SELECT zookeeper_path FROM system.replicas WHERE database = '"+p.database+"' AND table = 't'")+"'")
-		run(2, "ALTER TABLE other ON CLUSTER main ATTACH PARTITION 202601").says("only " + c.Nodes[1].Addr())
-		p.via(c.Nodes[1].Addr())
-		run(0, "ALTER TABLE other ATTACH PARTITION 202601")
-		each(t, c.Nodes, "SELECT count() FROM "+p.database+".other", "10")
+		run(0, "ALTER TABLE t DETACH PARTITION 202601")
+		c.Nodes[0].Exec(t, "ALTER TABLE "+p.database+".t DROP DETACHED PARTITION 202601", chtest.With("allow_drop_detached", "1"))
+		run(2, "ALTER TABLE t ATTACH PARTITION 202601").says("only " + c.Nodes[1].Addr())
+		p.via(c.Nodes[1].Addr()).name += " there"
+		run(0, "ALTER TABLE t ATTACH PARTITION 202601")
+		each(t, c.Nodes, "SELECT count() FROM "+p.database+".t", "10")
 	})
 }

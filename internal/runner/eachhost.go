@@ -145,7 +145,7 @@ func (e *execution) runOnHost(ctx context.Context, host cluster.Host, key journa
 	if err := e.retry(ctx, func() (err error) { there, err = e.runnerOn(ctx, host); return err }); err != nil {
 		return notSent(err)
 	}
-	t := Task{Step: hostStepOf(e.Step, e.attempt.UUID), Key: key, Digest: e.attempt.Digest, Line: e.Line, Place: e.Place, owesMutation: e.attempt.Mutates, byHost: true}
+	t := Task{Step: hostStepOf(e.Step, e.attempt.UUID), Key: key, Digest: e.attempt.Digest, Line: e.Line, Place: e.Place, owesMutation: e.attempt.Mutates}
 	result := Result{Outcome: reports.NotSubmitted, Run: &reports.Run{}}
 	if own := e.journal.Attempt(key); own.State.InFlight() || own.State.Troubled() {
 		t.Edited = own.Digest != t.Digest

@@ -77,8 +77,6 @@ type Task struct {
 
 	// owesMutation says that the statement was sure to start one when it was judged, in an earlier run.
 	owesMutation bool
-	// byHost says that --each-host has chosen the host.
-	byHost bool
 }
 
 // Result is what became of a Task. Its text is not masked.
