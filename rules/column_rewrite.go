@@ -57,7 +57,15 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 	name, declared := c.Columns[0], c.Command.Column
 	column, next, former := parser.QuoteName(name), parser.QuoteName(name+"_new"), parser.QuoteName(name+"_old")
 	old := cmp.Or(p.Table.Column(name), &parser.Column{})
+	fallback := ""
+	if declared.Default != nil {
+		fallback = declared.Default.Text
+	}
+	converted := safelyConverted(column, c.Conversion.From, c.Conversion.To, fallback)
 	swap := []string{
+		// An UPDATE of the old column does not reach the new one. In a tuple, NULL and NaN have a text too.
+		fmt.Sprintf("SELECT throwIf(count() > 0, %s) FROM %s WHERE toString(tuple(%s)) != toString(tuple(CAST(%s, %s)));",
+			parser.QuoteString(name+" has changed: UPDATE "+name+"_new to match it"), p.everyHost(t).of(t.name), next, converted, parser.QuoteString(c.Conversion.To.String())),
 		t.alter("MODIFY COLUMN " + next + " REMOVE DEFAULT"),
 		t.alter("RENAME COLUMN " + column + " TO " + former),
 		t.alter("RENAME COLUMN " + next + " TO " + column),
@@ -70,13 +78,9 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		swap = append(swap, t.alter(p.text(c.Command.Span)))
 	}
 	swap = append(swap, "-- ddlgate:ignore data-loss "+column+" has its values", t.alter("DROP COLUMN "+former))
-	fallback := ""
-	if declared.Default != nil {
-		fallback = declared.Default.Text
-	}
 	add := t.alter("ADD COLUMN " + columnSQL(&parser.Column{
 		Name: name + "_new", Type: c.Conversion.To, Codec: cmp.Or(declared.Codec, old.Codec), Comment: cmp.Or(declared.Comment, old.Comment),
-		DefaultKind: "DEFAULT", Default: &parser.Expr{Text: safelyConverted(column, c.Conversion.From, c.Conversion.To, fallback)},
+		DefaultKind: "DEFAULT", Default: &parser.Expr{Text: converted},
 	}) + " AFTER " + column)
 	fill := Advice{
 		"add a column of the new type, and fill it with --param_id for each id that this lists",
@@ -88,7 +92,7 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 	if c.Conversion.Loss != "" {
 		fill.Text += "; a value at which the ALTER would fail becomes a default instead"
 	}
-	last := "in a later migration, with inserts paused, swap the two; until then, an INSERT without a column list must give the new column too"
+	last := "in a later migration, with inserts and updates paused, swap the two; until then, an INSERT without a column list must give the new column too"
 	if !p.Table.Defined {
 		last += ". Do so only if no TTL, index, constraint, view or other column reads " + name + ", and restate its default, codec and comment"
 	}

@@ -2,8 +2,10 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -17,7 +19,8 @@ ON CLUSTER, and the table then replicates what each has written: ` + "`c = c + 1
 Replicated database of several shards, that holds for UPDATE and DELETE FROM without the clause. This is quiet where a second
 run changes nothing, and where the servers show one replica in each shard. It is a warning where the table or its shards are unknown.
 
-With a server, this also fires on a statement that waits for all replicas while one is down or skipped. DELETE FROM does so by
+With a server, this fires on an ALTER ... UPDATE ON CLUSTER where several shards have the table under one Keeper path, since each runs it.
+It also fires on a statement that waits for all replicas while one is down or skipped. DELETE FROM does so by
 default, and others under ` + "`mutations_sync = 2` or `alter_sync = 2`" + `. It takes effect, and then fails with code 341. ON CLUSTER,
 the worker runs it four times, and then holds the DDL queue in a retry loop that outlasts the replica's return.`,
 	Given: clusteredTable,
@@ -27,6 +30,8 @@ the worker runs it four times, and then holds the DDL queue in a retry loop that
 		switch st := p.Statement; {
 		case st.Kind == parser.Update || st.Kind == parser.Delete:
 			checkRepeatedChange(p)
+		case st.Kind == parser.AlterTable && p.Route().Log == classify.ClusterQueue:
+			checkRepeatedAlter(p)
 		case p.Cluster() != "" && st.Query != nil && classify.Fills(st):
 			checkRepeatedFill(p)
 		}
@@ -45,6 +50,22 @@ func (p *pass) mayShareData(t *schema.Table) bool {
 	// A path without macros is the same on every shard.
 	onePath := t.KeeperPath != "" && !strings.Contains(t.KeeperPath, "{")
 	return len(p.Facts.Hosts) > 1 && (p.Facts.Replicas > 1 || p.Facts.Replicas == 0 && (p.Facts.HasReplicas || onePath))
+}
+
+// shardsShare reports whether the servers show several shards in the statement's cluster, for a table with one Keeper path.
+func (p *pass) shardsShare(t *schema.Table) bool {
+	hosts := p.hosts()
+	return t.Replicated() && onePath(t) && slices.ContainsFunc(hosts, func(h *estimator.Host) bool { return h.Shard != hosts[0].Shard })
+}
+
+func checkRepeatedAlter(p *pass) {
+	st := p.Statement
+	if p.shardsShare(p.Table) && !p.Empty() && slices.ContainsFunc(st.Commands, classify.IsMutation) && classify.SafeToRepeat(st, p.Table.Columns) == classify.Never {
+		p.report(Finding{
+			Span: p.mainSpan(), Message: fmt.Sprintf("each shard runs this, and all have %s under one Keeper path, so it changes the same rows more than once", p.Target),
+			Advice: []Advice{p.withoutCluster()},
+		})
+	}
 }
 
 func checkRepeatedChange(p *pass) {

@@ -26,7 +26,8 @@ Two more forms are reported. Reading all shards into a local table that is itsel
 So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.
 
 A table without replication has other rows on each replica. ` + "`cluster()`" + ` reads only one replica of each shard, and so does an ATTACH or
-REPLACE PARTITION into a replicated table ON CLUSTER. Both are errors where the servers show such replicas.`,
+REPLACE PARTITION into a replicated table ON CLUSTER. Both are errors where the servers show such replicas. So is a
+REPLACE PARTITION from a sharded table into one that all shards have under one Keeper path.`,
 	Given: clusteredTable + `
 CREATE TABLE shop.closed ON CLUSTER main (id UInt64, dt DateTime, status String)
 ENGINE = ReplicatedMergeTree('/tables/{shard}/shop/closed', '{replica}') ORDER BY id;`,
@@ -62,11 +63,19 @@ func (p *pass) layoutOf(t *schema.Table) (_ estimator.Layout, seen bool) {
 
 // checkAttachedSource finds partitions that one replica takes, for its whole shard, from a table that each has for itself.
 func checkAttachedSource(p *pass) {
-	if p.Cluster() == "" || !p.Table.Replicated() || p.Facts != nil && !p.Facts.HasReplicas {
+	if p.Cluster() == "" || !p.Table.Replicated() || p.Statement.Query != nil {
 		return
 	}
+	replaces := slices.ContainsFunc(p.Statement.Commands, func(c *parser.Command) bool { return c.Op == parser.OpReplacePartition })
 	for _, source := range p.Sources() {
-		if unreplicated(source) && p.mayHoldRows(source) && p.Statement.Query == nil {
+		if p.shardsShare(p.Table) && !onePath(source) && p.mayHoldRows(source) && (replaces || p.Session.EachHost != "") {
+			p.report(Finding{
+				Span: p.mainSpan(), Severity: Error, Message: fmt.Sprintf("all shards have %s under one Keeper path, so it keeps the rows of only one shard of %s", p.Target, source.Name),
+				Advice: []Advice{{Text: "copy the rows with INSERT ... SELECT from cluster() instead"}},
+			})
+			return
+		}
+		if unreplicated(source) && p.mayHoldRows(source) && (p.Facts == nil || p.Facts.HasReplicas) {
 			f := Finding{
 				Span: p.mainSpan(), Message: fmt.Sprintf("one replica of each shard runs this, and %s has no replication, so the rows that it has on the others are left out", source.Name),
 				Advice: []Advice{{Text: "run it without ON CLUSTER, through `ddlgate client`, on the hosts whose rows are meant"}},

@@ -67,7 +67,7 @@ var objects = []string{
 		"INDEX by_n n TYPE minmax GRANULARITY 2, PROJECTION p (SELECT n, COUNT() GROUP BY n), CONSTRAINT positive CHECK id > 0) " +
 		"ENGINE = MergeTree() PARTITION BY (toYYYYMM(at)) ORDER BY (id) TTL at + INTERVAL 30 YEAR SETTINGS ttl_only_drop_parts = true, max_threads = 2 COMMENT 'events'",
 	"CREATE TABLE d.types (j JSON(max_dynamic_paths = 1024), k JSON(z.y String, max_dynamic_types=8, a UInt8, SKIP b), v Variant(UInt8, String), " +
-		"e Enum8('b' = 2, 'a' = 1), y Dynamic(max_types=32), m AggregateFunction(sumMap, Map(String, UInt64)), " +
+		"e Enum8('b' = 2, 'a' = 1), y Dynamic(max_types=32), q AggregateFunction(quantile(.5), Float64), m AggregateFunction(sumMap, Map(String, UInt64)), " +
 		"s AggregateFunction(sumMap, Array(UInt8), Array(UInt8))) ENGINE = MergeTree ORDER BY ()",
 	"CREATE TABLE d.source (id UInt64, name String) ENGINE = MergeTree ORDER BY id",
 	"CREATE TABLE d.sums (id UInt64, total UInt64) ENGINE = SummingMergeTree ORDER BY tuple(id)",

@@ -173,6 +173,9 @@ func loose(sql string) string {
 			words = append(words, t.Value()[strings.LastIndexByte(t.Value(), '.')+1:])
 		case t.Kind == parser.TokenString:
 			words = append(words, t.Value())
+		case t.Kind == parser.TokenNumber && strings.ContainsAny(t.Text, ".eE") && !strings.ContainsAny(t.Text, "xX"):
+			value, _ := strconv.ParseFloat(t.Text, 64)
+			words = append(words, strconv.FormatFloat(value, 'f', -1, 64))
 		default:
 			words = append(words, strings.ToLower(t.Value()))
 		}

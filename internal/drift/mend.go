@@ -172,6 +172,8 @@ func mendColumn(alter string, o, model *object, found, want part) mend {
 	m.statements = append(m.statements, alter+"MODIFY COLUMN "+want.text)
 	if keyOf(oldHead) != keyOf(newHead) || wanted["TTL"] != "" && wanted["TTL"] != old["TTL"] || wanted["ALIAS"] != "" && old["ALIAS"] == "" {
 		m.loss = "the values that the expected column cannot hold, or does not keep"
+	} else if wanted["DEFAULT"] != old["DEFAULT"] || wanted["MATERIALIZED"] != old["MATERIALIZED"] {
+		m.loss = "the values of rows that are older than the column, unless MATERIALIZE COLUMN has stored them"
 	}
 	return m
 }

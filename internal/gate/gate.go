@@ -77,6 +77,9 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 	}
 	defer work.Journal.Close()
 	defer work.Recorder.Close()
+	if c.execution == nil && c.comparison == nil {
+		noteReach(ctx, conn, work)
+	}
 	if c.status {
 		return status(work), nil // status stops here
 	}

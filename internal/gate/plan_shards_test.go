@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,6 +74,20 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	p.exec("CREATE TABLE one ON CLUSTER main (id UInt64, c1 UInt8) ENGINE = ReplicatedMergeTree('/" + p.database + "/one', '{shard}{replica}') ORDER BY id")
 	p.plan("INSERT INTO part_all SELECT * FROM one").finds("sharded-copy", rules.Off)
 	p.plan("INSERT INTO part_all SELECT * FROM cluster('{cluster}', currentDatabase(), one)").finds("sharded-copy", rules.Error, "one Keeper path")
+
+	p.plan("ALTER TABLE one ON CLUSTER main UPDATE c1 = c1 + 1 WHERE id = 1").finds("repeats-on-replicas", rules.Error, "one Keeper path")
+	p.plan("ALTER TABLE one ON CLUSTER main UPDATE c1 = 1 WHERE id = 1").finds("repeats-on-replicas", rules.Off)
+	p.plan("ALTER TABLE one ON CLUSTER main REPLACE PARTITION tuple() FROM part").finds("sharded-copy", rules.Error, "only one shard")
+
+	// The swap of a column stops where an UPDATE has changed the old one since the new was filled.
+	p.exec(create("retyped", "(id UInt64, c1 UInt8)"))
+	plannerOn(t, c.Nodes[2], p.database).exec("INSERT INTO retyped VALUES (1, 1)")
+	retype := p.plan("ALTER TABLE retyped ON CLUSTER main MODIFY COLUMN id UInt128").finding("column-rewrite").Advice
+	p.exec("ALTER TABLE retyped ON CLUSTER main ADD COLUMN id_new UInt128 DEFAULT id; ALTER TABLE retyped ON CLUSTER main MATERIALIZE COLUMN id_new SETTINGS mutations_sync = 2")
+	guard, _, _ := strings.Cut(retype[slices.IndexFunc(retype, func(a rules.Advice) bool { return strings.HasPrefix(a.SQL, "SELECT throwIf") })].SQL, "\n")
+	follow(guard)
+	plannerOn(t, c.Nodes[2], p.database).exec("ALTER TABLE retyped UPDATE id = id + 1 WHERE 1 SETTINGS mutations_sync = 2")
+	p.withFolder("1.sql", guard).withJournal().applyExits(Failed)
 
 	// Only the second shard has this partition.
 	plannerOn(t, c.Nodes[2], p.database).exec("INSERT INTO months SELECT number, '2025-06-01', 0, '' FROM numbers(2)")

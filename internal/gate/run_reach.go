@@ -7,19 +7,21 @@ import (
 	"slices"
 
 	"ddlgate/internal/classify"
+	"ddlgate/internal/cluster"
 	"ddlgate/internal/input"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/pending"
+	"ddlgate/internal/runner"
 	"ddlgate/parser"
 )
 
 // checkReach keeps a statement without ON CLUSTER from counting as done on a server that it never reached.
-// Behind a load balancer, the session first goes back to the server that had the last of them.
-func (r *run) checkReach(ctx context.Context) error {
+// Behind a load balancer, the runner's session first goes back to the server that had the last of them.
+func checkReach(ctx context.Context, client *cluster.Client, r *runner.Runner, work *pending.Work, notes *pending.Notes) error {
 	var last journal.Attempt
 	var local []*pending.Statement
 	goesOnLocally := map[*input.File]bool{}
-	for _, written := range r.work.Statements {
+	for _, written := range work.Statements {
 		if a := lastLocal(written); a.Server != "" {
 			last, local = a, append(local, written)
 		}
@@ -27,10 +29,10 @@ func (r *run) checkReach(ctx context.Context) error {
 			goesOnLocally[written.File] = true
 		}
 	}
-	if local == nil || r.client.Server.IsCloud() {
+	if local == nil || client.Server.IsCloud() {
 		return nil
 	}
-	server, err := r.runner.Return(ctx, last)
+	server, err := r.Return(ctx, last)
 	if err != nil {
 		return err
 	}
@@ -44,7 +46,7 @@ func (r *run) checkReach(ctx context.Context) error {
 		case st.Kind == parser.Insert:
 			// Rows are inserted once, through whichever host.
 		case a.Version == 1 && classify.ChangesTable(st):
-			r.notes.Notice("%s ran without ON CLUSTER on %s, and the journal does not say whether that reached %s", written.Place(), a.ServerName, server.Name)
+			notes.Notice("%s ran without ON CLUSTER on %s, and the journal does not say whether that reached %s", written.Place(), a.ServerName, server.Name)
 		default:
 			return fmt.Errorf("%s ran without ON CLUSTER on %s, and has not reached %s. Connect to the first. If this server does not need it, "+
 				"say --baseline %s once. If each server needs the whole folder, give each a --project or a --journal of its own",
@@ -52,6 +54,15 @@ func (r *run) checkReach(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// noteReach is checkReach for a command that only reads.
+func noteReach(ctx context.Context, conn *connection, work *pending.Work) {
+	r := runner.New(conn.client, conn.queue, work.Journal, runner.Options{})
+	defer r.Close()
+	if err := checkReach(ctx, conn.client, r, work, &work.Notes); err != nil {
+		work.CannotCheck("%v", err)
+	}
 }
 
 // lastLocal returns the attempt by which a statement, or a step of it, changed one server and not the cluster.

@@ -53,7 +53,7 @@ func (r *run) resume(ctx context.Context) error {
 	if r.hooks.Resolve != "" && !resolved {
 		r.notes.Notice("--resolve was not needed: no statement is in doubt")
 	}
-	return r.checkReach(ctx)
+	return checkReach(ctx, r.client, r.runner, r.work, &r.notes)
 }
 
 // adopt looks on the servers for statements that the journal lacks, unless that has one open itself.

@@ -41,6 +41,10 @@ func (u Use) Spellings() []string {
 // Missing reports whether the server is known to lack the name.
 func (u Use) Missing(lists Lists) bool {
 	list := lists(u.Kind)
+	// system.merge_tree_settings does not list this older name.
+	if u.Kind == TableSetting && u.Name == "allow_experimental_block_number_column" && list.Has(BlockNumber) {
+		return false
+	}
 	if list.Empty() || list.Has(u.Name) || u.OrSetting && !(Use{Kind: Setting, Name: u.Name}).Missing(lists) {
 		return false
 	}

@@ -86,6 +86,7 @@ func TestCopyStoresEveryRow(t *testing.T) {
 		p.apply(4, "m", "--user", "cut", "--password", "secret").says("Limit for rows to GROUP BY exceeded")
 	})
 	partitionCommands(t, c)
+	t.Run("beside a host that is left out", func(t *testing.T) { leftOutHost(t, c) })
 	t.Run("of a source that lags", func(t *testing.T) {
 		db := counter(t, c, 10)
 		c.ExecEach(t, "CREATE TABLE "+db+".everywhere AS "+db+".t ENGINE = Distributed(main, "+db+", t)")
@@ -157,4 +158,24 @@ func partitionCommands(t *testing.T, c *chtest.Cluster) {
 		run(0, "ALTER TABLE t ATTACH PARTITION 202601")
 		each(t, c.Nodes, "SELECT count() FROM "+p.database+".t", "10")
 	})
+}
+
+func leftOutHost(t *testing.T, c *chtest.Cluster) {
+	db := counter(t, c, 10)
+	c.Nodes[0].Exec(t, "SYSTEM STOP FETCHES "+db+".t")
+	c.Nodes[1].Exec(t, "INSERT INTO "+db+".t (id, dt) VALUES (5, '2025-01-01')")
+	r := newProject(t, c.Nodes[0], db).start("apply", byPartition, "--skip-host", c.Nodes[1].Addr(), "--query", "ALTER TABLE t ON CLUSTER main DELETE WHERE id = 5")
+	r.untilSaid("to catch up on " + db + ".t")
+	c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+db+".t")
+	r.exits(0)
+	each(t, c.Nodes[:1], "SELECT count() FROM "+db+".t WHERE id = 5", "0")
+
+	p := newProject(t, c.Nodes[0], db)
+	p.name += " local"
+	p.write("1.sql", "CREATE TABLE here (id UInt8) ENGINE = Memory")
+	p.apply(0, "m")
+	p.start("status", "m").exits(0)
+	for _, command := range []string{"status", "plan"} {
+		p.clone(c.Nodes[1]).start(command, "m").exits(2).says("has not reached")
+	}
 }

@@ -55,6 +55,10 @@ func (r *Runner) Partitions(ctx context.Context, t Task) ([]cluster.Partition, e
 		t.Step = &reading
 	}
 	e, replicas, err := r.copies(ctx, t)
+	// A host that is left out may be the only one yet to have a partition.
+	if err == nil && len(r.client.Options().SkipHosts) > 0 {
+		err = e.awaitReplication(ctx, replicas, []string{"GET_PART", "ATTACH_PART"})
+	}
 	if err != nil {
 		return nil, err
 	}
