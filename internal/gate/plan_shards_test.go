@@ -80,7 +80,7 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	p.plan("ALTER TABLE one ON CLUSTER main REPLACE PARTITION tuple() FROM part").finds("sharded-copy", rules.Error, "only one shard")
 
 	// The swap of a column stops where an UPDATE has changed the old one since the new was filled.
-	p.exec(create("retyped", "(id UInt64, c1 UInt8)"))
+	p.exec(create("retyped", "(id UInt64, c1 UInt8)") + " SETTINGS min_bytes_for_wide_part = 0")
 	plannerOn(t, c.Nodes[2], p.database).exec("INSERT INTO retyped VALUES (1, 1)")
 	retype := p.plan("ALTER TABLE retyped ON CLUSTER main MODIFY COLUMN id UInt128").finding("column-rewrite").Advice
 	p.exec("ALTER TABLE retyped ON CLUSTER main ADD COLUMN id_new UInt128 DEFAULT id; ALTER TABLE retyped ON CLUSTER main MATERIALIZE COLUMN id_new SETTINGS mutations_sync = 2")
