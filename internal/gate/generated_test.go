@@ -138,6 +138,8 @@ type trial struct {
 	merged bool
 	seen   *tally
 	result planned
+	// expired has the ids of the rows that an earlier move has left to the next merge.
+	expired []string
 	// done counts the statements that have run.
 	done int
 }
@@ -231,7 +233,8 @@ func (c *trial) play(m move, before snapshot) (after snapshot, found []string) {
 	if err != nil {
 		return nil, []string{"broken"}
 	}
-	found = append(found, compareRows(before, after, arrived, removed, set, m)...)
+	found = append(found, compareRows(before, after, arrived, append(removed, c.expired...), set, m)...)
+	c.expired = append(c.expired, asked(m.expires)...)
 	if slices.ContainsFunc(m.sql, func(sql string) bool { return strings.Contains(sql, "ADD COLUMN") }) {
 		if again, _ := c.snapshot(); compareRows(after, again, nil, nil, nil, move{}) != nil {
 			return nil, append(found, "values changed")

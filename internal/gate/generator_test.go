@@ -126,6 +126,8 @@ type move struct {
 	needs string
 	// drifts says that rows may go at any later time, so that no later figure can be checked.
 	drifts bool
+	// expires selects the rows that a later merge may remove, if this move has not.
+	expires string
 }
 
 func statements(sql ...string) move { return move{sql: sql} }
@@ -189,7 +191,7 @@ func (w *world) changeTTL() move {
 	case 0:
 		return statements("ALTER TABLE t MODIFY COLUMN s String TTL " + ttl)
 	case 1:
-		return move{sql: []string{"ALTER TABLE t MODIFY TTL " + ttl + " SETTINGS materialize_ttl_after_modify = 0", "OPTIMIZE TABLE t FINAL"}, drifts: true}
+		return move{sql: []string{"ALTER TABLE t MODIFY TTL " + ttl + " SETTINGS materialize_ttl_after_modify = 0", "OPTIMIZE TABLE t FINAL"}, drifts: true, expires: ttl + " < now()"}
 	}
 	return statements("ALTER TABLE t MODIFY TTL " + ttl + pick(w, "", "", " WHERE s = 'gone'"))
 }
