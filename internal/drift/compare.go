@@ -26,6 +26,8 @@ type dispute struct {
 	variants []*variant
 	// filed is the part as the files have it.
 	filed part
+	// renaming is the RENAME COLUMN by which the newest queue entry on a column gave or took its name.
+	renaming *parser.Command
 }
 
 // files is what the applied files should have made. The zero value says nothing.

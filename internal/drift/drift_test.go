@@ -234,6 +234,20 @@ func testQueue(t *testing.T, c *chtest.Cluster) {
 	}
 	mend(t, c, got)
 
+	// A host that has missed a RENAME keeps the column's values.
+	c.ExecEach(t, "INSERT INTO d.t (base) VALUES (7)")
+	c.Nodes[3].Exec(t, "DETACH TABLE d.t SYNC")
+	_ = c.Nodes[0].Refusal(t, "ALTER TABLE d.t ON CLUSTER main RENAME COLUMN twice TO doubled", chtest.With("distributed_ddl_output_mode", "throw"))
+	chtest.Eventually(t, "the entry to end", func() bool {
+		return c.Nodes[0].Int(t, "SELECT count() FROM system.distributed_ddl_queue WHERE status != 'Finished'") == 0
+	})
+	c.Nodes[3].Exec(t, "ATTACH TABLE d.t")
+	c.Nodes[3].Exec(t, "ALTER TABLE d.t UPDATE twice = 9 WHERE 1 SETTINGS mutations_sync = 1")
+	mend(t, c, compare(t, nil, live).Drift.Differences)
+	if wantNone(t, compare(t, nil, live)); c.Nodes[3].Int(t, "SELECT doubled FROM d.t") != 9 {
+		t.Error("the renamed column has lost its values")
+	}
+
 	blockage := c.HoldQueue(t)
 	defer blockage.Release(t)
 	c.Nodes[0].Exec(t, "ALTER TABLE d.t ON CLUSTER main ADD COLUMN IF NOT EXISTS queued UInt8", later)

@@ -23,12 +23,14 @@ type history struct {
 
 type parsedEntry struct {
 	queue.Entry
-	changes []parser.Name
+	changes  []parser.Name
+	commands []*parser.Command
 }
 
 func parseEntry(entry queue.Entry, database string) parsedEntry {
 	parsed := parsedEntry{Entry: entry}
 	for _, st := range parser.ParseSQL(entry.Query).Statements {
+		parsed.commands = append(parsed.commands, st.Commands...)
 		for _, name := range classify.Changed(st) {
 			if name.Database == "" {
 				name.Database = database
@@ -117,6 +119,11 @@ func (h *history) explain(ctx context.Context, d *dispute) (entry string, missed
 	for _, e := range h.entries {
 		if !e.touches(d.object) || !d.changedBy(e.Query) {
 			continue
+		}
+		for _, c := range e.commands {
+			if c.Op == parser.OpRenameColumn && (c.Name == d.name || c.NewName == d.name) {
+				d.renaming = c
+			}
 		}
 		status, read := h.statuses[e.Name]
 		if !read {

@@ -101,6 +101,10 @@ func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 	alter, name := "ALTER TABLE "+o.Name.SQL()+" ", parser.QuoteName(d.name)
 	switch d.kind {
 	case column:
+		if r := d.renaming; r != nil && o.part(partID{column, r.Name}).key != "" && o.part(partID{column, r.NewName}).key == "" && (r.Name == d.name) == (want.key == "") {
+			// Both names are in dispute, and either fix mends both.
+			return run(alter + "RENAME COLUMN IF EXISTS " + parser.QuoteName(r.Name) + " TO " + parser.QuoteName(r.NewName))
+		}
 		return mendColumn(alter, o, model, found.part, want.part)
 	case columnOrder:
 		return mendOrder(alter, o, model)
@@ -155,7 +159,7 @@ func propertiesOf(p part) (head []parser.Token, properties map[string]string) {
 
 func mendColumn(alter string, o, model *object, found, want part) mend {
 	if want.key == "" {
-		return run(alter + "DROP COLUMN IF EXISTS " + parser.QuoteName(found.name)).losing("the column's values")
+		return run(alter + "DROP COLUMN IF EXISTS " + parser.QuoteName(found.name)).losing("the column's values; if it has another name on the other hosts, use RENAME COLUMN in place of this and the ADD")
 	}
 	if found.key == "" {
 		return run(alter + "ADD COLUMN IF NOT EXISTS " + want.text + placeOf(want.name, o, model))
