@@ -62,10 +62,13 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		fallback = declared.Default.Text
 	}
 	converted := safelyConverted(column, c.Conversion.From, c.Conversion.To, fallback)
+	// An UPDATE of the old column does not reach the new one. In a tuple, NULL and NaN have a text too.
+	check := func(copied, original, message string) string {
+		return fmt.Sprintf("SELECT throwIf(count() > 0, %s) FROM %s WHERE toString(tuple(%s)) != toString(tuple(CAST(%s, %s)));",
+			parser.QuoteString(message), p.everyHost(t).of(t.name), copied, safelyConverted(original, c.Conversion.From, c.Conversion.To, fallback), parser.QuoteString(c.Conversion.To.String()))
+	}
 	swap := []string{
-		// An UPDATE of the old column does not reach the new one. In a tuple, NULL and NaN have a text too.
-		fmt.Sprintf("SELECT throwIf(count() > 0, %s) FROM %s WHERE toString(tuple(%s)) != toString(tuple(CAST(%s, %s)));",
-			parser.QuoteString(name+" has changed: UPDATE "+name+"_new to match it"), p.everyHost(t).of(t.name), next, converted, parser.QuoteString(c.Conversion.To.String())),
+		check(next, column, name+" has changed: UPDATE "+name+"_new to match it"),
 		t.alter("MODIFY COLUMN " + next + " REMOVE DEFAULT"),
 		t.alter("RENAME COLUMN " + column + " TO " + former),
 		t.alter("RENAME COLUMN " + next + " TO " + column),
@@ -77,7 +80,8 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 	if declared.Default != nil || declared.Tuned || c.Command.First || c.Command.After != "" {
 		swap = append(swap, t.alter(p.text(c.Command.Span)))
 	}
-	swap = append(swap, "-- ddlgate:ignore data-loss "+column+" has its values", t.alter("DROP COLUMN "+former))
+	swap = append(swap, check(column, former, "rows were written during the swap: compare "+name+" with "+name+"_old"),
+		"-- ddlgate:ignore data-loss "+column+" has its values", t.alter("DROP COLUMN "+former))
 	add := t.alter("ADD COLUMN " + columnSQL(&parser.Column{
 		Name: name + "_new", Type: c.Conversion.To, Codec: cmp.Or(declared.Codec, old.Codec), Comment: cmp.Or(declared.Comment, old.Comment),
 		DefaultKind: "DEFAULT", Default: &parser.Expr{Text: converted},

@@ -18,6 +18,8 @@ type cookbook struct {
 	cluster  *chtest.Cluster
 	dir      string
 	sections []string
+	// fails is the exit code to expect where the test has arranged a failure.
+	fails int
 }
 
 // next returns the steps of the page's next section. A step writes some files, and runs a block of commands.
@@ -52,7 +54,7 @@ func (b *cookbook) follow(files []string, commands string) (output string) {
 		cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "DDLGATE_DSN=clickhouse://"+b.cluster.Nodes[0].Addr())
 		out, _ := cmd.CombinedOutput()
 		output = string(out)
-		want := 0
+		want := b.fails
 		if strings.Contains(line, "# exit 1") {
 			want = 1
 		}
@@ -86,7 +88,7 @@ func TestRecipes(t *testing.T) {
 	t.Parallel()
 	moment := time.Now().UTC().AddDate(0, 0, 2).Format(time.DateOnly)
 	page := strings.ReplaceAll(pages(t)[filepath.Clean(projectRoot+"/docs/recipes.md")], "2027-01-01", moment)
-	b := &cookbook{t, chtest.NewCluster(t, chtest.Options{Shards: 2}), t.TempDir(), strings.Split(page, "\n## ")}
+	b := &cookbook{t, chtest.NewCluster(t, chtest.Options{Shards: 2}), t.TempDir(), strings.Split(page, "\n## "), 0}
 	if err := os.Mkdir(filepath.Join(b.dir, "migrations"), 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -114,7 +116,13 @@ func TestRecipes(t *testing.T) {
 	backfill := b.next("Backfill a view")
 	backfill[0]()
 	b.insert(fmt.Sprintf("VALUES (now(), 2, 'sale', 100), ('%s 00:00:00', 3, 'sale', 1000)", moment))
+	last := b.cluster.Shards()[1][0]
+	last.Exec(t, "ALTER TABLE shop.daily ADD CONSTRAINT refuses CHECK cents = 0 SETTINGS alter_sync = 2")
+	b.fails = 4
 	backfill[1]()
+	b.fails = 0
+	last.Exec(t, "ALTER TABLE shop.daily DROP CONSTRAINT refuses SETTINGS alter_sync = 2")
+	backfill[2]()
 	b.cluster.ExecEach(t, "SYSTEM SYNC REPLICA shop.daily")
 	b.everyHost("SELECT sum(cents) FROM shop.daily", "11100")
 

@@ -84,10 +84,14 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	plannerOn(t, c.Nodes[2], p.database).exec("INSERT INTO retyped VALUES (1, 1)")
 	retype := p.plan("ALTER TABLE retyped ON CLUSTER main MODIFY COLUMN id UInt128").finding("column-rewrite").Advice
 	p.exec("ALTER TABLE retyped ON CLUSTER main ADD COLUMN id_new UInt128 DEFAULT id; ALTER TABLE retyped ON CLUSTER main MATERIALIZE COLUMN id_new SETTINGS mutations_sync = 2")
-	guard, _, _ := strings.Cut(retype[slices.IndexFunc(retype, func(a rules.Advice) bool { return strings.HasPrefix(a.SQL, "SELECT throwIf") })].SQL, "\n")
+	swapping := retype[slices.IndexFunc(retype, func(a rules.Advice) bool { return strings.HasPrefix(a.SQL, "SELECT throwIf") })].SQL
+	guard, rest, _ := strings.Cut(swapping, "\n")
 	follow(guard)
 	plannerOn(t, c.Nodes[2], p.database).exec("ALTER TABLE retyped UPDATE id = id + 1 WHERE 1 SETTINGS mutations_sync = 2")
 	p.withFolder("1.sql", guard).withJournal().applyExits(Failed)
+	// Where that check has passed in an earlier run, the second keeps the old column.
+	p.withFolder("1.sql", rest).withJournal().applyExits(Failed).exits(Failed, "rows were written during the swap")
+	p.exec("SELECT id_old FROM retyped")
 
 	// Only the second shard has this partition.
 	plannerOn(t, c.Nodes[2], p.database).exec("INSERT INTO months SELECT number, '2025-06-01', 0, '' FROM numbers(2)")

@@ -50,6 +50,11 @@ func (r *run) resume(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, m := range r.work.Migrations {
+		if err := m.ReopenChecks(); err != nil {
+			return err
+		}
+	}
 	if r.hooks.Resolve != "" && !resolved {
 		r.notes.Notice("--resolve was not needed: no statement is in doubt")
 	}

@@ -96,6 +96,31 @@ func (m *Migration) Submitted() bool {
 	return !slices.ContainsFunc(m.Statements, func(s *Statement) bool { return s.Recorded() && !s.Submitted() })
 }
 
+// ReopenChecks has the SELECTs run again that come just before the statement at which the file stopped.
+// Such a SELECT is a check, as with throwIf, and what it found in an earlier run may no longer hold.
+func (m *Migration) ReopenChecks() error {
+	next := slices.IndexFunc(m.Statements, func(s *Statement) bool { return s.Recorded() && !s.Submitted() })
+	if next < 0 {
+		return nil
+	}
+	// Once the statement has changed some host, the check may name what is gone there.
+	if a := m.Statements[next].Attempt(""); a.Partial || a.Succeeded != nil || a.State.Troubled() && a.State != journal.Failed || m.Statements[next].BegunSteps() != nil {
+		return nil
+	}
+	for _, s := range slices.Backward(m.Statements[:next]) {
+		switch {
+		case !s.Recorded():
+		case s.Step.Statement.Kind != parser.Select || s.Attempt("").State != journal.Done:
+			return nil
+		default:
+			if err := s.Record(journal.NotRun, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Find replays the folders, and names each statement for the journal.
 func Find(ctx context.Context, folders []*input.Folder, history *History, j *journal.Journal, o Options) (*Work, error) {
 	baselines, err := input.Baselines(folders, o.Baseline)

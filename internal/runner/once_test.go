@@ -294,3 +294,18 @@ func TestRevertIsNotTakenForTheEarlierMutation(t *testing.T) {
 	n.Exec(t, "SYSTEM START MERGES "+db+".t")
 	r.exits(0).outcomes("already-done")
 }
+
+func TestCheckRunsAgainBeforeTheStatementThatItGuards(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := copyTables(t, n)
+	p := newProject(t, n, db)
+	start := p.startBehindLatch("SELECT throwIf(count() > 0, 'it is in use') FROM copy", "SET max_threads = 1", "RENAME TABLE copy TO unused")
+	start(func() { n.Exec(t, "CREATE TABLE "+db+".unused (id UInt8) ENGINE = Memory") }).exits(4)
+	n.Exec(t, "DROP TABLE "+db+".unused")
+	n.Exec(t, "INSERT INTO "+db+".copy (id) VALUES (1)")
+	p.apply(4, "m").says("it is in use")
+	n.Exec(t, "TRUNCATE TABLE "+db+".copy")
+	p.apply(0, "m")
+	each(t, []*chtest.Node{n}, "EXISTS TABLE "+db+".unused", "1")
+}
