@@ -92,8 +92,10 @@ func costClauses(e *estimator.Estimate) (clauses []string) {
 	} else if busiest := e.Busiest(); busiest != nil {
 		clauses = []string{fmt.Sprintf("the total is not known; %s writes %s%s", busiest.Host.Address, qualifiers[e.Precision], humanize.IBytes(busiest.Figures.WriteBytes))}
 	} else if least := e.BusiestKnown(); least != nil && least.Known.WriteBytes+least.Known.RowsCounted > 0 {
-		clauses = []string{fmt.Sprintf("not known; of the rows that are, %s writes %s and removes %s",
-			least.Host.Address, humanize.IBytes(least.Known.WriteBytes), humanize.Comma(int64(min(least.Known.RowsCounted, math.MaxInt64))))}
+		clauses = []string{fmt.Sprintf("known only in part: %s writes at least %s", least.Host.Address, humanize.IBytes(least.Known.WriteBytes))}
+		if rows := least.Known.RowsCounted; rows > 0 {
+			clauses[0] += fmt.Sprintf(" and removes at least %s rows", humanize.Comma(int64(min(rows, math.MaxInt64))))
+		}
 	} else {
 		clauses = []string{"not known"}
 	}

@@ -74,20 +74,23 @@ func (c *Client) approach(ctx context.Context, results []*Result) (near []*nearH
 	}
 	var through []*Result
 	untried := map[*Result]*nearHost{}
-	tried, done := context.WithTimeout(ctx, approachWait)
 	for _, result := range results {
 		address := result.Host.Address()
 		if c.near[address] == nil {
-			c.near[address], through = &nearHost{tried: tried}, append(through, &Result{Host: result.Host})
+			c.near[address], through = &nearHost{}, append(through, &Result{Host: result.Host})
 			untried[through[len(through)-1]] = c.near[address]
 		}
 		near = append(near, c.near[address])
 	}
+	if through == nil {
+		return near
+	}
+	tried, done := context.WithTimeout(ctx, approachWait)
+	for _, n := range untried {
+		n.tried = tried
+	}
 	go func(ctx context.Context) {
 		defer done()
-		if through == nil {
-			return
-		}
 		c.readFar(ctx, through, c.instanceRead())
 		inParallel(through, func(far *Result) {
 			for _, options := range c.directOptions(far.Host) {

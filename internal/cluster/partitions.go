@@ -108,20 +108,22 @@ func Detached(ctx context.Context, each Route, hosts []Host, table parser.Name, 
 }
 
 // AttachedBefore names a part of the source whose like the table under a Keeper path remembers from an ATTACH PARTITION ... FROM, if there is one.
-func (c *Client) AttachedBefore(ctx context.Context, each Route, host Host, source parser.Name, id, keeperPath string) (string, error) {
+func (c *Client) AttachedBefore(ctx context.Context, each Route, hosts []Host, source parser.Name, id, keeperPath string) (string, error) {
 	if !strings.HasPrefix(keeperPath, "/") {
 		return "", nil
 	}
-	parts := c.readParts(ctx, each, []Host{host}, "active AND "+inPartition(source, id), "hash_of_all_files")[0]
 	listed, err := c.Nodes(ctx, []string{keeperPath + "/blocks"}, NamesOnly)
 	seen := map[string]bool{}
 	for _, node := range listed[keeperPath+"/blocks"] {
 		seen[node.Name] = true
 	}
-	for _, p := range parts.Items {
-		if seen[p.PartitionID+"_replace_from_"+strings.ToUpper(p.hash)] {
-			return p.Name, nil
+	for _, parts := range c.readParts(ctx, each, hosts, "active AND "+inPartition(source, id), "hash_of_all_files") {
+		for _, p := range parts.Items {
+			if seen[p.PartitionID+"_replace_from_"+strings.ToUpper(p.hash)] {
+				return p.Name, nil
+			}
 		}
+		err = cmp.Or(err, parts.Err)
 	}
-	return "", cmp.Or(parts.Err, err)
+	return "", err
 }

@@ -181,23 +181,6 @@ func (p *Prober) settings() map[string]string {
 	return settings
 }
 
-// Faithful returns the settings that keep the user's profile from cutting an answer short or changing it.
-func (s *Server) Faithful() map[string]string {
-	settings := map[string]string{}
-	for name, value := range faithful {
-		if own, known := s.Setting(name); known && own != strings.Trim(value, "'") {
-			settings[name] = value
-		}
-	}
-	return settings
-}
-
-// faithful are the settings under which a count is that of a mutation.
-var faithful = map[string]string{
-	"read_overflow_mode": "'throw'", "timeout_overflow_mode": "'throw'", "group_by_overflow_mode": "'throw'", "result_overflow_mode": "'throw'",
-	"final": "0", "use_query_cache": "0", "limit": "0", "offset": "0", "additional_table_filters": "{}", "additional_result_filter": "''",
-}
-
 func (p *Prober) count(ctx context.Context, host Host, probe estimator.Probe) (map[string]uint64, error) {
 	read := Read{
 		Columns: "_part AS _probed_part, count() AS _probed_rows", From: probe.Table.SQL(), Rest: "GROUP BY _probed_part",

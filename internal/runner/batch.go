@@ -43,9 +43,12 @@ func Batches(earlier []*estimator.Step, step *estimator.Step) bool {
 		return false
 	}
 	// A replica may report an ALTER before it has taken it.
-	return !slices.ContainsFunc(earlier, func(e *estimator.Step) bool {
-		return e.Statement.Kind == parser.AlterTable && slices.ContainsFunc(slices.Collect(parser.Tokens(st.SQL)), func(t parser.Token) bool { return t.Value() == e.Target.Table })
-	})
+	for t := range parser.Tokens(st.SQL) {
+		if name := t.Value(); slices.ContainsFunc(earlier, func(e *estimator.Step) bool { return e.Statement.Kind == parser.AlterTable && e.Target.Table == name }) {
+			return false
+		}
+	}
+	return true
 }
 
 // RunBatch runs some of the first tasks, perhaps none, and returns what became of those. The rest are not sent.

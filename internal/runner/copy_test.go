@@ -134,6 +134,19 @@ func partitionCommands(t *testing.T, c *chtest.Cluster) {
 		r.exits(0)
 		each(t, c.Nodes[:1], "SELECT count() FROM "+p.database+".other", "11")
 	})
+	t.Run("a move waits for a replica that fell behind while the queue was busy", func(t *testing.T) {
+		p, _ := start(t)
+		var held chtest.Blockage
+		r := p.startBehindLatch("ALTER TABLE t ON CLUSTER main MOVE PARTITION 202601 TO TABLE other")(func() { held = c.HoldQueue(t) }, "--wait", "5m")
+		r.untilSaid(held.Entry)
+		c.Nodes[0].Exec(t, "SYSTEM STOP FETCHES "+p.database+".t")
+		c.Nodes[1].Exec(t, "INSERT INTO "+p.database+".t (id, dt) VALUES (10, '2026-01-01')")
+		held.Release(t)
+		r.untilSaid("to catch up on " + p.database + ".t")
+		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+p.database+".t")
+		r.exits(0)
+		each(t, c.Nodes, "SELECT count() FROM "+p.database+".other", "11")
+	})
 	t.Run("a part that was attached before is not passed over in silence", func(t *testing.T) {
 		p, run := start(t)
 		c.Nodes[0].Exec(t, "INSERT INTO "+p.database+".t (id, dt) VALUES (10, '2026-02-01')")
@@ -148,6 +161,10 @@ func partitionCommands(t *testing.T, c *chtest.Cluster) {
 		c.ExecEach(t, "SYSTEM STOP MERGES "+p.database+".t")
 		run(0, "INSERT INTO t (id, dt) VALUES (1, '2026-03-01'); INSERT INTO t (id, dt) VALUES (1, '2026-03-01')")
 		run(5, "ALTER TABLE t DETACH PARTITION 202603; ALTER TABLE t ATTACH PARTITION 202603").says("still detached")
+		left := c.Nodes[0].Value(t, "SELECT any(name) FROM system.detached_parts WHERE database = '"+p.database+"'")
+		c.Nodes[1].Exec(t, "ALTER TABLE "+p.database+".t DROP DETACHED PARTITION 202603", chtest.With("allow_drop_detached", "1"))
+		p.name += " by part"
+		run(5, "ALTER TABLE t ATTACH PART '"+left+"'").says("still detached")
 	})
 	t.Run("detached parts that one replica has are attached there", func(t *testing.T) {
 		p, run := start(t)

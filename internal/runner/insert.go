@@ -13,20 +13,13 @@ import (
 	"ddlgate/parser"
 )
 
-// wholeResult has the settings by which a profile lets a query give up half way and still succeed, with the value that turns each off.
-var wholeResult = map[string]string{
-	"read_overflow_mode": "throw", "read_overflow_mode_leaf": "throw", "timeout_overflow_mode": "throw", "timeout_overflow_mode_leaf": "throw",
-	"group_by_overflow_mode": "throw", "sort_overflow_mode": "throw", "result_overflow_mode": "throw", "set_overflow_mode": "throw",
-	"join_overflow_mode": "throw", "transfer_overflow_mode": "throw", "distinct_overflow_mode": "throw", "limit": "0", "offset": "0",
-	"skip_unavailable_shards": "0", "materialized_views_ignore_errors": "0", "input_format_allow_errors_num": "0", "input_format_allow_errors_ratio": "0",
-}
-
 // insertSettings returns those under which a statement that writes rows stores them all, or fails. What it sets itself stays.
 func (e *execution) insertSettings() map[string]string {
 	if e.st.Kind != parser.Insert && !classify.Fills(e.st) {
 		return nil
 	}
-	settings := maps.Clone(wholeResult)
+	settings := cluster.WholeResult()
+	settings["materialized_views_ignore_errors"], settings["input_format_allow_errors_num"], settings["input_format_allow_errors_ratio"] = "0", "0", "0"
 	maps.DeleteFunc(settings, func(name, _ string) bool { return e.Step.Setting(name) != "" })
 	if e.st.Kind == parser.Insert {
 		// Without these the server answers before the rows are stored, and a later failure goes unseen.
@@ -58,8 +51,6 @@ func asksToDeduplicate(step *estimator.Step) bool {
 // The server reads whichever it likes, and one that lags gives fewer rows and no error.
 func (e *execution) awaitSources(ctx context.Context) error {
 	for _, name := range replicatedSources(e.Step) {
-		source := *e
-		source.table = &storage{name, "ReplicatedMergeTree"} // a host that has it otherwise shows no replica
 		var replicas []replica
 		err := e.read(ctx, func() error {
 			hosts, err := e.client.Neighbours(ctx)
@@ -67,17 +58,16 @@ func (e *execution) awaitSources(ctx context.Context) error {
 				hosts = []cluster.Host{e.client.Self()}
 			}
 			// A host that is down is not read by the statement either.
-			found, unread := source.readReplicas(ctx, hosts)
+			found, unread := e.replicasOf(ctx, name, hosts)
 			if replicas = found; cluster.Down(unread) {
 				unread = nil
 			}
 			return cmp.Or(err, unread)
 		})
 		if err == nil {
-			err = source.awaitReplication(ctx, replicas, []string{"GET_PART", "ATTACH_PART", "DROP_RANGE", "DROP_PART", "REPLACE_RANGE"})
+			err = e.awaitLog(ctx, name, replicas, []string{"GET_PART", "ATTACH_PART", "DROP_RANGE", "DROP_PART", "REPLACE_RANGE"})
 		}
 		if err != nil {
-			e.waiting = source.waiting
 			return err
 		}
 	}

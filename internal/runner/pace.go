@@ -29,7 +29,7 @@ func (r *Runner) copies(ctx context.Context, t Task) (*execution, []replica, err
 		if e.delivery = (direct{hosts}); err != nil {
 			return nil, nil, err
 		}
-	} else if len(e.logs()) == 0 || e.st.Cluster == "" && e.mayMakeNoEntry() {
+	} else if e.runsDirectly() {
 		if e.chooseDirect(); e.attempt.Local {
 			if err := e.openSession(ctx); err != nil {
 				return nil, nil, err
@@ -39,6 +39,11 @@ func (r *Runner) copies(ctx context.Context, t Task) (*execution, []replica, err
 	}
 	replicas, err := e.listReplicas(ctx)
 	return e, replicas, err
+}
+
+// runsDirectly reports whether the server will run the statement itself, and put it in no log.
+func (e *execution) runsDirectly() bool {
+	return len(e.logs()) == 0 || e.st.Cluster == "" && e.mayMakeNoEntry()
 }
 
 // Partitions lists those of the statement's table, the soonest to expire first. An INSERT goes by those of its source.

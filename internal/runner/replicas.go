@@ -119,14 +119,19 @@ func (e *execution) readReplicas(ctx context.Context, hosts []cluster.Host) (rep
 		}
 		return replicas, nil
 	}
+	return e.replicasOf(ctx, e.table.name, hosts)
+}
+
+// replicasOf is readReplicas for any table. A host on which that is not replicated shows as a shard of its own.
+func (e *execution) replicasOf(ctx context.Context, table parser.Name, hosts []cluster.Host) (replicas []replica, err error) {
 	var read []cluster.HostReplicas
 	if e.shared != nil {
 		read = e.shared.replicas
 	} else {
-		read = e.client.ReplicasVia(ctx, e.each, hosts, e.table.name)
+		read = e.client.ReplicasVia(ctx, e.each, hosts, table)
 	}
 	for _, h := range read {
-		switch i := slices.IndexFunc(h.Replicas, func(r cluster.Replica) bool { return r.Table == e.table.name }); {
+		switch i := slices.IndexFunc(h.Replicas, func(r cluster.Replica) bool { return r.Table == table }); {
 		case h.Err != nil:
 			err = h.Err
 		case i < 0:
@@ -160,19 +165,24 @@ func taskTypes(st *parser.Statement) (types []string) {
 // awaitReplication waits until each replica has fetched the table's log as it is now, and has run the
 // tasks of these types from it. A second ALTER that met a replica before that would fail with code 517.
 func (e *execution) awaitReplication(ctx context.Context, replicas []replica, types []string) error {
-	w := logWatch{types: types, ends: map[string]int64{}, tasks: map[string][]string{}}
-	if !e.table.replicated() || w.types == nil {
+	if !e.table.replicated() || types == nil {
 		return nil
 	}
+	return e.awaitLog(ctx, e.table.name, replicas, types)
+}
+
+// awaitLog is awaitReplication for any table.
+func (e *execution) awaitLog(ctx context.Context, table parser.Name, replicas []replica, types []string) error {
+	w := logWatch{types: types, ends: map[string]int64{}, tasks: map[string][]string{}}
 	hosts, stale := hostsOf(replicas), false
 	return e.watch(ctx, func() (_ bool, err error) {
 		if stale {
-			if replicas, err = e.readReplicas(ctx, hosts); err != nil {
+			if replicas, err = e.replicasOf(ctx, table, hosts); err != nil {
 				return false, err
 			}
 		}
 		stale = true
-		queues := cluster.ReplicationQueue(ctx, e.each, hosts, e.table.name)
+		queues := cluster.ReplicationQueue(ctx, e.each, hosts, table)
 		for _, q := range queues {
 			if q.Err != nil {
 				return false, q.Err
@@ -180,7 +190,7 @@ func (e *execution) awaitReplication(ctx context.Context, replicas []replica, ty
 		}
 		behind := w.behind(replicas, queues)
 		if behind != nil {
-			e.wait(int64(len(hosts)-len(behind)), int64(len(hosts)), "waiting for %s to catch up on %s", some(behind), e.table.name)
+			e.wait(int64(len(hosts)-len(behind)), int64(len(hosts)), "waiting for %s to catch up on %s", some(behind), table)
 		}
 		return behind == nil, nil
 	})

@@ -31,14 +31,18 @@ func (e *execution) submit(ctx context.Context) error {
 	if err := e.awaitSources(ctx); err != nil {
 		return err
 	}
-	if adopted, err := e.awaitTurn(ctx); adopted || err != nil {
+	adopted, waited, err := e.awaitTurn(ctx)
+	if waited && !adopted && err == nil {
+		err = e.awaitSources(ctx) // a replica may have fallen behind meanwhile
+	}
+	if adopted || err != nil {
 		return err
 	}
 	if err := e.checkAttachments(ctx); err != nil {
 		return err
 	}
 	before := e.attempt
-	err := e.read(ctx, func() error { return e.prepare(ctx, before) })
+	err = e.read(ctx, func() error { return e.prepare(ctx, before) })
 	if err == nil && e.verdict != nil {
 		err = e.journal.Forced(e.Key, e.verdict.Forced)
 	}
@@ -89,16 +93,16 @@ func (e *execution) answered(ctx, patient context.Context, err error) error {
 }
 
 // awaitTurn waits until the queue is clear. If what keeps it busy is this same statement, that is adopted.
-func (e *execution) awaitTurn(ctx context.Context) (adopted bool, err error) {
+func (e *execution) awaitTurn(ctx context.Context) (adopted, waited bool, err error) {
 	if e.verdict = nil; e.Queue == (queue.Statement{}) {
-		return false, nil
+		return false, false, nil
 	}
 	// The run was approved a moment ago, so a hiccup is given time to pass.
 	const hiccup = 3 * time.Second
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
 	patience := queue.Patience{Limit: max(e.Options.Wait, hiccup), Busy: true, Progress: func(v queue.Verdict) {
-		e.verdict = v.Queue
+		e.verdict, waited = v.Queue, true
 		e.Options.Events.Queue(v)
 		if adopted = e.adoptQueued(ctx); adopted {
 			stop()
@@ -115,19 +119,19 @@ func (e *execution) awaitTurn(ctx context.Context) (adopted bool, err error) {
 	e.verdict = nil
 	switch {
 	case adopted:
-		return true, e.record(journal.Queued)
+		return true, waited, e.record(journal.Queued)
 	case ctx.Err() != nil:
 		e.verdict = verdict.Queue
-		return false, context.Cause(ctx)
+		return false, waited, context.Cause(ctx)
 	case err != nil && !forced:
-		return false, err
+		return false, waited, err
 	case verdict.Refuses():
 		e.verdict = verdict.Queue
-		return false, &halt{outcome: reports.NotSubmitted, message: fmt.Sprintf("the DDL queue is now %s", verdict.Queue.State)}
+		return false, waited, &halt{outcome: reports.NotSubmitted, message: fmt.Sprintf("the DDL queue is now %s", verdict.Queue.State)}
 	case verdict.Queue.Forced != "":
 		e.verdict = verdict.Queue
 	}
-	return false, nil
+	return false, waited, nil
 }
 
 // prepare makes the attempt and the session ready for the statement.
