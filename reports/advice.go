@@ -3,6 +3,7 @@ package reports
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"ddlgate/parser"
 	"ddlgate/rules"
@@ -85,7 +86,41 @@ func shownAdvice(f, worst *rules.Finding, verbose bool) []rules.Advice {
 	case f.Severity == rules.Note && worst.Severity != rules.Note:
 		return nil
 	}
-	return f.Recommended()
+	shown := slices.Clone(f.Recommended())
+	for i := range shown {
+		shown[i].SQL = foldAlike(shown[i].SQL)
+	}
+	return shown
+}
+
+// foldAlike keeps the first of many statements that differ only in their last value, such as a partition's id.
+func foldAlike(sql string) string {
+	const most = 2
+	if strings.Count(sql, "';\n") < most {
+		return sql
+	}
+	var kept []string
+	for rest := strings.Split(sql, "\n"); len(rest) > 0; {
+		n := 1
+		for n < len(rest) && beforeValue(rest[0]) != "" && beforeValue(rest[n]) == beforeValue(rest[0]) {
+			n++
+		}
+		if n > most {
+			kept = append(kept, rest[0], "-- and "+strconv.Itoa(n-1)+" more like it, which --verbose prints")
+		} else {
+			kept = append(kept, rest[:n]...)
+		}
+		rest = rest[n:]
+	}
+	return strings.Join(kept, "\n")
+}
+
+// beforeValue returns a statement without the string that ends it, or "".
+func beforeValue(statement string) string {
+	if open, ends := strings.CutSuffix(statement, "';"); ends {
+		return open[:strings.LastIndexByte(open, '\'')+1]
+	}
+	return ""
 }
 
 // withholdsAdvice reports whether a verbose report would have more advice.
@@ -96,7 +131,7 @@ func withholdsAdvice(findings []rules.Finding) bool {
 		if f.Step == nil || f.Step != findings[worst].Step {
 			worst = i
 		}
-		if len(shownAdvice(f, &findings[worst], false)) < len(shownAdvice(f, &findings[worst], true)) {
+		if !slices.Equal(shownAdvice(f, &findings[worst], false), shownAdvice(f, &findings[worst], true)) {
 			return true
 		}
 	}

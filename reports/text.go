@@ -171,7 +171,7 @@ func (t *textWriter) advice(margin string, a rules.Advice) {
 	t.aside(margin, "help", a.Text)
 	for line := range strings.Lines(plain.Block(a.SQL)) {
 		// The bar keeps a line of the user's SQL from starting a line of a CI log.
-		t.put(margin, " |     ", t.paint(strings.TrimSuffix(line, "\n"), color.FgGreen), "\n")
+		t.put(margin, " | ", t.paint(strings.TrimSuffix(line, "\n"), color.FgGreen), "\n")
 	}
 }
 

@@ -183,7 +183,7 @@ func freeze(t target, table *schema.Table) Advice {
 	if table == nil || !table.MayHaveParts() || table.Kind != schema.Ordinary {
 		return Advice{Text: "back it up first"}
 	}
-	return Advice{"keep a copy first; hard links under shadow/ cost no time", t.alter("FREEZE WITH NAME 'before_drop'")}
+	return Advice{"before all else, keep a copy; its hard links cost no time", t.alter("FREEZE WITH NAME 'before_drop'")}
 }
 
 func lossOfPartition(p *pass, cmd *parser.Command) {

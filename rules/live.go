@@ -125,8 +125,10 @@ func (p *pass) smaller() []Advice {
 	case c.Command == nil:
 		return []Advice{p.copyInPieces()}
 	case c.Work == estimator.ApplyTTL && c.Command.Op != parser.OpMaterializeTTL:
-		advice, _ := safeTTL(p, false)
-		return cheapestTTL(p, advice)
+		var f Finding
+		f.Advice, _ = safeTTL(p, false)
+		cheapenTTL(p, &f)
+		return f.Advice
 	case c.Work == estimator.ConvertColumn:
 		return judgeRewrite(p, &c).Advice
 	case !inPartition(c.Command) && (c.Command.Where != nil || c.Command.PartitionAt != 0) && c.Work != estimator.Merge:

@@ -37,7 +37,7 @@ func checkTTLDropParts(p *pass) {
 		}
 		p.report(Finding{
 			Span:    cmd.Span,
-			Message: fmt.Sprintf("%s is partitioned by time, so expired parts could be dropped whole rather than rewritten", p.Target),
+			Message: fmt.Sprintf("the expired parts of %s could be dropped whole", p.Target),
 			Advice: []Advice{{
 				Text: "if rows may outlive their TTL by up to a partition's length, set this first",
 				SQL:  p.target().alter("MODIFY SETTING " + onlyDropParts + " = 1"),

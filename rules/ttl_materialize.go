@@ -50,33 +50,32 @@ func checkTTLMaterialize(p *pass) {
 		f.Message = fmt.Sprintf("this rewrites the column %s in all of %s%s", worst.Columns[0], p.Target, p.andHolds())
 	}
 	f.Advice, f.Fix = safeTTL(p, worst.Work == estimator.RecalculateTTL && (p.Table.Enabled(recalculateOnly) || turnedOff(p, onlyDropParts) == nil))
-	f.Advice = cheapestTTL(p, f.Advice)
+	cheapenTTL(p, &f)
 	p.report(f)
 }
 
-// cheapestTTL improves on the safe sequence where the parts are known: the partitions that have wholly expired go first,
+// cheapenTTL improves on the safe sequence where the parts are known: the partitions that have wholly expired go first,
 // and where the sequence would write as much as the statement, that runs without waiting instead.
-func cheapestTTL(p *pass, safe []Advice) []Advice {
+func cheapenTTL(p *pass, f *Finding) {
 	// Where every row expires, the TTL is more likely wrong than slow.
 	if p.Estimate == nil || p.Estimate.ExpiringRows() != nil && p.Estimate.ExpiringRows().Rows == p.Estimate.ExpiringRows().Of {
-		return safe
+		return
 	}
-	expired, advice := p.Estimate.ExpiredPartitions, safe
+	expired := p.Estimate.ExpiredPartitions
 	if plain := rewritten(p.Step, setting(p.Statement, "alter_sync", "0")); plain != "" && p.config.Server.atLeast(21, 10) && mostlyCompact(p.Estimate, expired) {
-		advice = slices.Insert(safe, 0, Advice{
-			"submit it without waiting; the parts are compact, so renewing their expiry time in the background would write as much",
+		f.Fix, f.Advice = nil, slices.Insert(f.Advice, 0, Advice{
+			"submit it without waiting: the parts are compact, so any other way writes as much",
 			lines("-- ddlgate:ignore ttl-materialize the parts are compact", plain),
 		})
 	}
 	if len(expired) == 0 {
-		return advice
+		return
 	}
 	var drops []string
 	for _, id := range expired {
 		drops = append(drops, p.target().alter("DROP PARTITION ID "+parser.QuoteString(id)))
 	}
-	first := Advice{"first drop the " + amount.Of(len(expired), "partition") + " in which every row has expired; then " + advice[0].Text, lines(append(drops, advice[0].SQL)...)}
-	return append([]Advice{first}, advice[1:]...)
+	f.Advice[0] = Advice{"drop the " + amount.Of(len(expired), "expired partition") + ", then " + f.Advice[0].Text, lines(append(drops, f.Advice[0].SQL)...)}
 }
 
 const (
@@ -106,7 +105,7 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 		change = "-- the original statement, with SETTINGS " + afterModify + " = 0"
 	}
 	advice := []Advice{{
-		Text: "renew each part's expiry time in the background instead; no column is rewritten, and expired rows may stay until a later merge",
+		Text: "renew the parts' expiry times in the background; expired rows may stay until a merge",
 		SQL:  lines(before, change, after),
 	}, {
 		Text: "once system.mutations shows that as done, and not before, the table setting can be reset",
