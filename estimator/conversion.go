@@ -148,6 +148,8 @@ func rangeLoss(from, to *parser.Type) string {
 		return "values may fail to convert, or change their meaning"
 	case isTime(from) && (a.signed && !b.signed || a.whole > b.whole):
 		return "a time out of the new range is clamped, or wraps around"
+	case isFloat(from) && strings.Contains(to.Name, "Int"):
+		return "fractions are cut off, and values out of range do not fit"
 	case a.signed && !b.signed:
 		return "negative values do not fit"
 	case a.whole > b.whole || isFloat(from) && !isFloat(to):

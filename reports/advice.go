@@ -131,7 +131,7 @@ func withholdsAdvice(findings []rules.Finding) bool {
 		if f.Step == nil || f.Step != findings[worst].Step {
 			worst = i
 		}
-		if !slices.Equal(shownAdvice(f, &findings[worst], false), shownAdvice(f, &findings[worst], true)) {
+		if f.Also != nil || !slices.Equal(shownAdvice(f, &findings[worst], false), shownAdvice(f, &findings[worst], true)) {
 			return true
 		}
 	}

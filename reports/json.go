@@ -16,7 +16,7 @@ const jsonVersion = 1
 type jsonReport struct {
 	Version    int             `json:"version"`
 	Statements []jsonStatement `json:"statements"`
-	Findings   []jsonFinding   `json:"findings"`
+	Findings   []jsonFolded    `json:"findings"`
 	Pending    []string        `json:"pending,omitzero"`
 	Queue      *Queue          `json:"queue,omitempty"`
 	Notices    []string        `json:"notices"`
@@ -59,19 +59,33 @@ type jsonFinding struct {
 	Fixable  bool           `json:"fixable,omitempty"`
 }
 
+// jsonFolded is a finding, and those that are folded into it.
+type jsonFolded struct {
+	jsonFinding
+	Also []jsonFinding `json:"also,omitempty"`
+}
+
 func writeJSON(w io.Writer, r *Report, _ Options) error {
 	out := jsonReport{
 		Version: jsonVersion, Pending: r.Pending, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Verdict: r.Verdict, Since: r.Since,
-		Statements: make([]jsonStatement, len(r.Statements)), Findings: make([]jsonFinding, len(r.Findings)),
+		Statements: make([]jsonStatement, len(r.Statements)), Findings: make([]jsonFolded, len(r.Findings)),
 	}
 	for i, s := range r.Statements {
 		out.Statements[i] = statementJSON(s)
 	}
-	for i, f := range r.Findings {
-		line, column := f.File.Position(f.Span.Start)
-		out.Findings[i] = jsonFinding{f.Rule, f.Severity, f.File.Name, line, column, f.Message, f.Help(), f.Allowed, f.Fix != nil}
+	for i := range r.Findings {
+		f := &out.Findings[i]
+		f.jsonFinding = findingJSON(&r.Findings[i])
+		for _, other := range r.Findings[i].Also {
+			f.Also = append(f.Also, findingJSON(other))
+		}
 	}
 	return encodeJSON(w, out)
+}
+
+func findingJSON(f *rules.Finding) jsonFinding {
+	line, column := f.File.Position(f.Span.Start)
+	return jsonFinding{f.Rule, f.Severity, f.File.Name, line, column, f.Message, f.Help(), f.Allowed, f.Fix != nil}
 }
 
 func statementJSON(s *Statement) jsonStatement {

@@ -34,12 +34,17 @@ func tableRows(r *Report) []tableRow {
 	for i, s := range r.Statements {
 		rows[i].statement, index[s.Step] = s, i
 	}
-	for i := range r.Findings {
-		f := &r.Findings[i]
+	add := func(f *rules.Finding) {
 		if at, ok := index[f.Step]; ok {
 			rows[at].findings = append(rows[at].findings, f)
 		} else {
 			rows = append(rows, tableRow{findings: []*rules.Finding{f}})
+		}
+	}
+	for i := range r.Findings {
+		add(&r.Findings[i])
+		for _, f := range r.Findings[i].Also {
+			add(f)
 		}
 	}
 	// Nobody reads a long table to its end, and it may be cut short.

@@ -24,6 +24,8 @@ type Report struct {
 	Since      string
 	Statements []*Statement
 	Findings   []rules.Finding
+	// Fold has the findings that share a cause written as one, unless the report is verbose.
+	Fold bool
 	// Pending names the files that have statements to run. It is nil unless the run is a plan.
 	Pending []string
 	// Queue is nil offline.
@@ -74,7 +76,7 @@ type Options struct {
 	Format Format
 	// Color lets the text format use a terminal's colours.
 	Color bool
-	// Verbose adds every alternative to the recommended advice, and the table of hosts to each cost.
+	// Verbose adds every alternative to the recommended advice, and the table of hosts to each cost. It folds no findings.
 	Verbose bool
 	// Width is that of the terminal, which the text format then fits. It is 0 for a file or a pipe.
 	Width int
@@ -113,7 +115,11 @@ func (r *Report) Write(w io.Writer, options Options) error {
 	if err != nil {
 		return err
 	}
-	return writers[format](w, r.withoutSecrets(), options)
+	shown := r.withoutSecrets()
+	if r.Fold && !options.Verbose {
+		shown.Findings = rules.Fold(r.Findings)
+	}
+	return writers[format](w, shown, options)
 }
 
 // WritePlan writes, as text, what was found and what is about to run.

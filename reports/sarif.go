@@ -82,12 +82,19 @@ type sarifResult struct {
 	Level        rules.Severity    `json:"level"`
 	Message      sarifText         `json:"message"`
 	Locations    []sarifLocation   `json:"locations"`
+	Related      []sarifRelated    `json:"relatedLocations,omitempty"`
 	Fingerprints map[string]string `json:"partialFingerprints"`
 	Fixes        []sarifFix        `json:"fixes,omitempty"`
 }
 
 type sarifLocation struct {
 	Physical sarifPhysical `json:"physicalLocation"`
+}
+
+type sarifRelated struct {
+	ID       int           `json:"id"`
+	Physical sarifPhysical `json:"physicalLocation"`
+	Message  sarifText     `json:"message"`
 }
 
 type sarifPhysical struct {
@@ -133,7 +140,7 @@ func writeSARIF(w io.Writer, r *Report, options Options) error {
 		path := paths.of(f.File)
 		run.Results = append(run.Results, sarifResult{
 			RuleID: f.Rule, RuleIndex: indexes[f.Rule], Level: f.Severity, Message: sarifMessage(explanation(f, true)),
-			Locations: sarifLocations(path, f.File, f.Span), Fixes: sarifFixes(path, f),
+			Locations: sarifLocations(path, f.File, f.Span), Related: sarifAlso(paths, f), Fixes: sarifFixes(path, f),
 			Fingerprints: map[string]string{sarifFingerprint: prints.ofFinding(path, f)},
 		})
 	}
@@ -175,6 +182,14 @@ func sarifMessage(text string) sarifText { return sarifText{Text: sarifEscapes.R
 
 func sarifLocations(path string, file *parser.File, span parser.Span) []sarifLocation {
 	return []sarifLocation{{sarifPhysical{sarifArtifactOf(path), regionOf(file, span)}}}
+}
+
+func sarifAlso(paths paths, f rules.Finding) (related []sarifRelated) {
+	for i, other := range f.Also {
+		at := sarifLocations(paths.of(other.File), other.File, other.Span)[0]
+		related = append(related, sarifRelated{i + 1, at.Physical, sarifMessage(explanation(*other, true))})
+	}
+	return related
 }
 
 func sarifArtifactOf(path string) sarifArtifact {

@@ -112,6 +112,7 @@ func unmatchedColumn(p *pass, cmd *parser.Command) {
 			p.report(Finding{
 				Span: cmd.Span, Severity: Warning,
 				Message: fmt.Sprintf("the materialized view %s now gives no column %s, so %s will silently store its default", view.Name, starved, target.Name),
+				like:    likeness{cause: "no column", subject: starved + " from " + view.Name.String()},
 				Advice:  []Advice{{Text: "in the same file, change the view with MODIFY QUERY so that it selects that column AS " + parser.QuoteName(starved)}},
 			})
 		}
@@ -201,6 +202,7 @@ func lostTable(p *pass, end schema.Snapshot, name parser.Name) {
 			f.Severity, f.Message = Warning, f.Message+" until a later file brings that name back"
 			f.Advice = []Advice{{Text: "swap the tables in one statement, with EXCHANGE TABLES"}}
 		}
+		f.like = likeness{cause: use + victims + string(f.Severity), subject: view.Name.String()}
 		p.report(f)
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 var columnRewrite = &Rule{
-	ID: "column-rewrite", Group: Cost, Severity: Warning,
+	ID: "column-rewrite", Group: Cost, Severity: Warning, bySize: true,
 	Summary: "A type change that rewrites the column",
 	Problem: `The column is converted in every part, and the ALTER waits until that ends. Only a few changes need no rewrite: more or
 renamed enum members, Enum8 to Int8, Enum16 to Int16, Date and UInt16, DateTime and UInt32, another time zone, and
@@ -33,13 +33,14 @@ ALTER TABLE events MATERIALIZE COLUMN hits_new IN PARTITION ID '202601';`,
 
 func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	name, t := c.Columns[0], p.target()
-	f := Finding{Span: c.Command.Span, Message: fmt.Sprintf("this rewrites the column %s in all of %s%s", name, p.Target, p.andHolds())}
+	f := Finding{Span: c.Command.Span, Message: fmt.Sprintf("this rewrites the column %s in all of %s%s", name, p.Target, p.andHolds()), like: p.likeCost(p.Table)}
 	if c.Conversion.From == nil {
 		f.Message = fmt.Sprintf("the old type of %s is unknown; unless it is only restated, %s", name, f.Message)
 	}
 	if dropsDigits(c.Conversion) {
 		f.Message += "; the stored times lose their last digits"
 	}
+	f.like.cause, f.like.subject = fmt.Sprint(c.Conversion.From == nil, dropsDigits(c.Conversion), p.andHolds()), name+" in "+p.Target.String()
 	if obstacle := swapObstacle(p, c); obstacle != "" {
 		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; size it with `ddlgate plan`, and run it at a quiet time"}}
 		return f

@@ -28,13 +28,17 @@ func checkConsecutiveAlters(p *pass) {
 		return
 	}
 	advice := Advice{Text: "make the two one ALTER, or give the earlier SETTINGS alter_sync = 2"}
-	if !before.Effect.Mutation && before.File == p.File {
+	like := likeness{cause: "one file", anyFile: before.File != p.File}
+	if like.anyFile {
+		like.cause, advice.Text = "two files", "set alter_sync = 2 in the connection of the tool that runs the files, and tell ddlgate with `--setting alter_sync=2`; or run them with `ddlgate apply`"
+	} else if !before.Effect.Mutation {
 		advice.SQL = rewritten(before, setting(before.Statement, "alter_sync", "2"))
 	}
 	p.report(Finding{
 		Span:    p.Statement.Commands[0].Span,
 		Message: fmt.Sprintf("this fails with code 517 on a replica of %s that has not yet applied the ALTER of %s", p.Target, p.where(before)),
 		Advice:  []Advice{advice},
+		like:    like,
 	})
 }
 

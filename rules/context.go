@@ -1,9 +1,7 @@
 package rules
 
 import (
-	"fmt"
 	"iter"
-	"path/filepath"
 	"slices"
 	"sort"
 
@@ -143,9 +141,5 @@ func (p *pass) refused() bool {
 
 // where names another statement's place, for a message.
 func (p *pass) where(step *estimator.Step) string {
-	line, _ := step.File.Position(step.Statement.Span.Start)
-	if step.File == p.File {
-		return fmt.Sprintf("line %d", line)
-	}
-	return fmt.Sprintf("%s:%d", filepath.Base(step.File.Name), line)
+	return place(step.File, step.Statement.Span.Start, p.File)
 }

@@ -15,7 +15,8 @@ var copyAndSwap = &Rule{
 	Summary: "A table that is copied, and then swapped for its copy",
 	Problem: `A copy has the rows of the moment at which it starts. Those that arrive between then and the EXCHANGE, RENAME or REPLACE
 stay in the old table, and go with it. This is an error where the table took inserts in the last hour. It is quiet where a view
-feeds the copy meanwhile, and where a later INSERT fetches the rest from the old table.
+feeds the copy meanwhile, and where a later INSERT fetches the rest from the old table. ` + "`lint`" + ` is also quiet on the history table
+of a migration tool, which only the run itself writes to.
 
 Swapping first loses nothing, but queries miss the old rows until they are copied. That does not suit a table whose views would
 take those rows a second time, nor an engine in which the last insert wins. Pause the inserts there, and say so in an ignore comment.`,
@@ -24,7 +25,7 @@ take those rows a second time, nor an engine in which the last insert wins. Paus
 	Good:  "EXCHANGE TABLES events AND next;\nINSERT INTO events SELECT * FROM next;",
 	check: func(p *pass) {
 		for _, swap := range p.Swaps() {
-			if !p.New(swap.Original) && !fedMeanwhile(p, swap) && !retires(p, swap) && !caughtUp(p, swap) {
+			if !p.New(swap.Original) && (p.config.Live || !isHistoryTable(swap.Original)) && !fedMeanwhile(p, swap) && !retires(p, swap) && !caughtUp(p, swap) {
 				p.report(judgeSwap(p, swap))
 				return
 			}
@@ -60,6 +61,7 @@ func caughtUp(p *pass, swap estimator.Swap) bool {
 func judgeSwap(p *pass, swap estimator.Swap) Finding {
 	name := swap.Original.Name
 	f := Finding{Span: p.mainSpan(), Message: fmt.Sprintf("the rows that reach %s between its copy and this swap are lost", name)}
+	f.like = likeness{cause: "swap", subject: name.String(), copied: swap.Original.ID}
 	whole := len(p.Statement.Commands) == 0
 	if p.Facts != nil && p.Facts.Busy && whole {
 		f.Severity, f.Message = Error, f.Message+", and it took inserts in the last hour"

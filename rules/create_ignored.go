@@ -94,7 +94,7 @@ func difference(stated, t *schema.Table, altered map[string]bool) string {
 	case stated.Query != nil && stated.Kind != schema.Ordinary:
 		return viewDifference(stated, t, altered)
 	case stated.Engine.Name != "" && t.Engine.Name != "" && !hasPlaceholder(stated.Engine.Name+t.Engine.Name) && engineFamily(stated.Engine) != engineFamily(t.Engine):
-		return "its engine is " + t.Engine.Name
+		return "its engine is " + t.Engine.Name + ", not " + stated.Engine.Name
 	case keys && !sameKey(stated.PartitionBy, t.PartitionBy):
 		return "it has another partition key"
 	case keys && !sameKey(stated.OrderBy, t.OrderBy) && !altered[string(parser.OpModifyOrderBy)]:

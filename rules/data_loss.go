@@ -60,9 +60,13 @@ func checkDataLoss(p *pass) {
 		}
 	}
 	if len(columns) > 0 {
-		what := "the column " + columns[0].Name
+		var names []string
+		for _, cmd := range columns {
+			names = append(names, cmd.Name)
+		}
+		what := "the column " + names[0]
 		if len(columns) > 1 {
-			what = fmt.Sprintf("%s and %d more", what, len(columns)-1)
+			what = "the columns " + listHosts(names)
 		}
 		p.reportLoss(columns[0].Span, fmt.Sprintf("the values of %s in %s", what, p.Target), freeze(p.target(), p.Table))
 	}
@@ -112,10 +116,28 @@ func (p *pass) reportLoss(span parser.Span, what string, keep Advice) {
 	f := Finding{Span: span, Message: "this discards " + what, Advice: []Advice{
 		keep, {Text: "if that is meant, say why above it: -- ddlgate:ignore data-loss REASON"},
 	}}
+	f.like = likeness{cause: "loss", subject: strings.TrimPrefix(what, "the values of ")}
+	if len(p.Statement.Commands) == 0 {
+		f.like.copied = p.Table.ID
+	}
+	if p.clearsTheWay() {
+		f.like.cause, f.like.anyFile = "made anew", true
+	}
 	if p.firstInstallation() {
 		f.Severity = Note
 	}
 	p.report(f)
+}
+
+// clearsTheWay finds a DROP IF EXISTS of a name that no migration has made, and that its file then makes. That is a habit
+// of the whole folder, and loses only a table that was made some other way.
+func (p *pass) clearsTheWay() bool {
+	st := p.Statement
+	if st.Kind != parser.DropTable || !st.Guard.Present || st.Others != nil || p.Table.Defined || p.Table.Former.Table != "" {
+		return false
+	}
+	made := p.endOf(p.script.Steps).Table(p.Target)
+	return made != nil && made.Defined
 }
 
 // atlasAccepts finds Atlas's mark for a drop that is meant: above the statement, or for all of them at the top of the file.

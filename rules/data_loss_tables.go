@@ -30,15 +30,17 @@ func lossOfTable(p *pass, name parser.Name) {
 	case table != nil && p.undoes(table, ""), (table == nil || !table.Defined) && p.remadeAsView(name):
 	case p.scratch(name, table):
 	case table != nil && p.heir(table) != nil:
-		lossAfterSwap(p, name, p.doubtCopy(table, p.heir(table)))
+		lossAfterSwap(p, name, table, p.doubtCopy(table, p.heir(table)))
 	case table != nil && p.Before.Table(table.Former) != nil:
 		lossAfterRebuild(p, name, table)
+	case (table == nil || !table.Defined) && p.Statement.Guard.Present && p.lackedByCopy(name, table) == "":
+		p.reportLoss(span, "all rows of "+name.String()+", if it exists", p.keepCopy(name))
 	default:
 		p.reportLoss(span, cmp.Or(p.lackedByCopy(name, table), "all rows of "+name.String()), p.keepCopy(name))
 	}
 }
 
-func lossAfterSwap(p *pass, name parser.Name, doubt string) {
+func lossAfterSwap(p *pass, name parser.Name, old *schema.Table, doubt string) {
 	switch span := p.Statement.TargetSpan; {
 	case doubt == oneShard:
 		p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first copy on every shard, as `ddlgate rules sharded-copy` shows"})
@@ -47,6 +49,7 @@ func lossAfterSwap(p *pass, name parser.Name, doubt string) {
 		p.report(Finding{
 			Span: span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, cmp.Or(doubt, "its copy looks whole, but no rows were compared")),
 			Advice: []Advice{{Text: "first see that its copy has all that is to stay"}},
+			like:   likeness{cause: "swap", subject: name.String() + ", where " + doubt, copied: old.ID},
 		})
 	}
 }
@@ -109,6 +112,8 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 	switch family := engineFamily(into.Engine); {
 	case p.dropsOtherShards(step):
 		return oneShard
+	case !whole && st.Query != nil && st.Query.Select() != nil && st.Query.Select().Where != nil:
+		return p.where(step) + " may not copy all of it, since it has a WHERE"
 	case !whole || reaches(step, schema.Addressed):
 		return p.where(step) + " may not copy all of it"
 	case len(into.TTL) > 0 && !slices.EqualFunc(into.TTL, t.TTL, sameExpiry):

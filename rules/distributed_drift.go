@@ -81,6 +81,7 @@ func checkLocalTableGone(p *pass) {
 			if t.Distributed() && !t.Detached {
 				p.report(Finding{
 					Span:    st.TargetSpan,
+					like:    likeness{cause: "gone", subject: t.Name.String()},
 					Message: fmt.Sprintf("the Distributed table %s still points at %s, so its queries and inserts fail after this", t.Name, name),
 					Advice:  []Advice{{Text: "in the same run, drop " + t.Name.String() + ", or replace it by one over the table that has the rows"}},
 				})
@@ -118,13 +119,16 @@ func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Findin
 		(drops || cmd.Op == parser.OpRenameColumn) && mine == nil && theirs != nil && p.Table.Column(cmd.Name) != nil,
 		cmd.Op == parser.OpModifyColumn && cmd.Column.Type != nil && differ(mine, theirs):
 		f.Message = fmt.Sprintf("the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
+		f.like.cause = "one of two"
 	case other.ID != twin.ID:
 		return f, false
 	case adds && p.Table.Distributed() && theirs != nil && twin.Column(cmd.Name) == nil:
 		f.Message = fmt.Sprintf("%s gets the column %s before %s has it, and inserts fail in between", p.Target, cmd.Name, twin.Name)
+		f.like.cause = "added early"
 		f.Advice = []Advice{{Text: "add it to the local table first"}}
 	case drops && twin.Distributed() && theirs == nil && twin.Column(cmd.Name) != nil:
-		f.Message = fmt.Sprintf("%s loses the column %s while %s still has it, and queries fail in between", p.Target, cmd.Name, twin.Name)
+		f.Message = fmt.Sprintf("%s loses the column %s while %s still has it, so inserts and SELECT * fail in between", p.Target, cmd.Name, twin.Name)
+		f.like.cause = "dropped early"
 		f.Advice = []Advice{{Text: "drop it from the Distributed table first"}}
 	default:
 		return f, false

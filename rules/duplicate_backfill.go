@@ -54,6 +54,7 @@ func checkDuplicateBackfill(p *pass) {
 	p.report(Finding{
 		Span:    p.Statement.Query.Span,
 		Message: fmt.Sprintf("this adds to %s the rows that the view %s has written there too, so they count twice", target.Name, view.Name),
+		like:    likeness{cause: "twice"},
 		Advice: []Advice{
 			{Text: "limit the query to the time before the view began to write, with a WHERE on the source's time column"},
 			{Text: "or pause the inserts, and TRUNCATE " + target.Name.String() + " first, if the source still has all its rows"},

@@ -212,6 +212,9 @@ func (p *pass) report(f Finding) {
 	if p.rule.Group == Cost && f.Severity != Note && p.firstInstallation() {
 		f.Severity, f.Message = Note, f.Message+" (the run has just made the table)"
 	}
+	if p.rule.bySize && f.Severity != Error && p.onSmallTable() {
+		return
+	}
 	if slices.Contains(p.config.Allow, f.Rule) {
 		f.Severity, f.Allowed = Note, true
 	}

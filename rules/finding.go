@@ -28,6 +28,10 @@ type Finding struct {
 	Steps int
 	// Fix holds the edits that mend the finding safely, if there are any. They do not overlap.
 	Fix []Edit
+	// Also holds the findings that [Fold] has put under this one.
+	Also []*Finding
+
+	like likeness
 }
 
 // Advice is a sentence, and the statements that go with it.

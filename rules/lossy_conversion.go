@@ -27,6 +27,7 @@ A DateTime64 with fewer digits does only what its type says, and ` + "`column-re
 					Span:    c.Command.Span,
 					Message: fmt.Sprintf("in converting %s from %.60s to %.60s, %s", c.Columns[0], conversion.From, conversion.To, conversion.Loss),
 					Advice:  []Advice{p.checkValues(c.Command, c.LostValues(p.Table))},
+					like:    likeness{cause: conversion.Loss, subject: c.Columns[0] + " in " + p.Target.String()},
 				})
 			}
 		}

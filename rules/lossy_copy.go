@@ -35,7 +35,8 @@ CREATE TABLE next AS users;`,
 		settled := outline.Has("FINAL", "ORDER BY") || written.Statement.Query.Mentions("final") || outline.Inner != nil || written.Setting("final") == "1"
 		if goesByOrder(source) && goesByOrder(target) && !settled {
 			p.report(Finding{Span: span, Message: fmt.Sprintf("this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name),
-				Advice: []Advice{{Text: "put FINAL after the source, and " + withinPartitions + " in the SETTINGS"}}})
+				Advice: []Advice{{Text: "put FINAL after the source, and " + withinPartitions + " in the SETTINGS"}},
+				like:   likeness{cause: "order", subject: source.Name.String(), copied: source.ID}})
 		}
 		if lost := workedOutAnew(written.Statement.Columns, source, target); lost != nil {
 			p.report(Finding{Span: span, Message: fmt.Sprintf("%s works out %s anew, and does not get the values that %s has", target.Name, listHosts(lost), source.Name),

@@ -9,7 +9,7 @@ import (
 )
 
 var materializeAll = &Rule{
-	ID: "materialize-all", Group: Cost, Severity: Warning,
+	ID: "materialize-all", Group: Cost, Severity: Warning, bySize: true,
 	Summary: "MATERIALIZE, REWRITE PARTS or APPLY DELETED MASK on a whole table",
 	Problem: `One mutation then goes through every part, and all later mutations of the table wait for it. New parts get a new index,
 projection or column without it, so old partitions that nobody queries can often be left alone. A TTL that is only
@@ -33,6 +33,7 @@ recalculated draws no finding, unless the file resets the table setting while th
 					Span:    c.Command.Span,
 					Message: fmt.Sprintf("this %s every part of %s in one mutation%s", what, p.Target, p.andHolds()),
 					Advice:  []Advice{p.perPartition(c.Command)},
+					like:    p.likeMaterialize(c.Command),
 				})
 			}
 		}
@@ -45,11 +46,21 @@ func judgeSeveral(p *pass, first *parser.Command) Finding {
 		Span:    first.Span,
 		Message: fmt.Sprintf("these %d commands go through every part of %s in one mutation%s", len(p.Statement.Commands), p.Target, p.andHolds()),
 		Advice:  []Advice{{Text: "run it one partition at a time, with `ddlgate apply --by-partition`"}},
+		like:    p.likeMaterialize(first),
 	}
 	if p.unpartitioned() {
 		f.Advice[0].Text = unsplittableText
 	}
 	return f
+}
+
+func (p *pass) likeMaterialize(cmd *parser.Command) likeness {
+	like := p.likeCost(p.Table)
+	like.cause = "every part" + p.andHolds()
+	if cmd.Name != "" && len(p.Statement.Commands) == 1 {
+		like.subject = cmd.Name + " in " + p.Target.String()
+	}
+	return like
 }
 
 func checkOvertaken(p *pass, cmd *parser.Command) {

@@ -8,7 +8,7 @@ import (
 )
 
 var optimizeFinal = &Rule{
-	ID: "optimize-final", Group: Cost, Severity: Warning,
+	ID: "optimize-final", Group: Cost, Severity: Warning, bySize: true,
 	Summary: "OPTIMIZE FINAL or DEDUPLICATE of a whole table",
 	Problem: `It rewrites the whole table, even partitions that are one part already, and waits until that ends. ON CLUSTER it holds the
 DDL queue for as long, and is an error.`,

@@ -51,6 +51,8 @@ type Rule struct {
 	// Limit is the flag that sets how much the rule lets pass, if it has one.
 	Limit string
 
+	// bySize says that nothing is at stake on a small table.
+	bySize bool
 	// check runs on each statement.
 	check func(*pass)
 	// checkFolder runs once on each folder.

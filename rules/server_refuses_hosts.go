@@ -107,6 +107,7 @@ func (p *pass) reportObjection(o objection, where string) {
 			return // a server has had its say
 		}
 		f.Severity, f.Message = Warning, "unless "+o.unless+", "+f.Message
+		f.like.cause = fmt.Sprint(o.unless, o.code, o.advice.Text)
 	}
 	p.report(f)
 }

@@ -135,6 +135,7 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 		if seen && unreplicated(source) {
 			f.Message = fmt.Sprintf("other hosts have rows of their own in %s, but this copies those of only one", source.Name)
 		}
+		f.like = likeness{cause: "one shard", subject: source.Name.String()}
 		f.Advice = []Advice{readEveryShard(p, source, target, from.Cluster)}
 	case !main, writes.Reach == schema.EachReplica && unreplicated(target):
 	case reach == schema.EachReplica && from.Replicas && (outline == nil || !outline.Has("DISTINCT")):

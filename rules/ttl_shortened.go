@@ -54,6 +54,12 @@ func checkShortened(p *pass, cmd *parser.Command) {
 	default:
 		f.Message = fmt.Sprintf("this shortens the life of %s from %.60s to %.60s, and deletes the older ones", what, from, to)
 	}
+	if answer == estimator.Extended {
+		f.like = likeness{cause: "shorter", subject: what}
+		if to != "" {
+			f.like.subject = fmt.Sprintf("%s after %.60s", what, to)
+		}
+	}
 	p.report(f)
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
@@ -10,7 +11,7 @@ import (
 )
 
 var unboundedBackfill = &Rule{
-	ID: "unbounded-backfill", Group: Cost, Severity: Note,
+	ID: "unbounded-backfill", Group: Cost, Severity: Note, bySize: true,
 	Summary: "INSERT ... SELECT of a whole table",
 	Problem: `One INSERT is no transaction. If it fails half way, what it has written stays, and running it again doubles that. It also
 takes all the disk and memory that it can get. ` + "`apply --by-partition`" + ` copies one partition of the source at a time, waits for the
@@ -34,6 +35,13 @@ func checkUnboundedBackfill(p *pass) {
 		return
 	}
 	f := Finding{Span: st.Query.Span, Message: fmt.Sprintf("this copies all of %s in one statement, which cannot be resumed if it fails", source), Advice: []Advice{p.copyInPieces()}}
+	stored := unknownTable
+	if reads := p.Reads(); len(reads) > 0 {
+		// Only after the step is a table known that no earlier one named.
+		stored = cmp.Or(p.After.Table(p.After.Storage(reads[0].Name)), unknownTable)
+	}
+	f.like = p.likeCost(stored)
+	f.like.cause, f.like.subject, f.like.copied = "whole table", source, stored.ID
 	var most uint64
 	if p.Estimate != nil && p.Estimate.BusiestKnown() != nil {
 		most = p.Estimate.BusiestKnown().Least().WriteBytes

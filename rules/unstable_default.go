@@ -79,6 +79,7 @@ func checkAddedDefault(p *pass, cmd *parser.Command) {
 		Span:    node.Span,
 		Message: fmt.Sprintf("the old rows of %s compute %s on each read, so their values change with %.60s", p.Target, cmd.Name, node.Text),
 		Advice:  []Advice{p.storeColumn(cmd.Name, "store the values straight after this")},
+		like:    likeness{cause: "added", subject: cmd.Name + " in " + p.Target.String()},
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -73,6 +74,9 @@ func checkGap(p *pass, view *schema.Table) {
 			f.Severity, f.Message = Note, f.Message+", unless "+p.where(step)+" makes up for them"
 			break
 		}
+	}
+	if strings.HasSuffix(f.Message, view.Name.String()) {
+		f.like = likeness{cause: "gap", subject: view.Name.String()}
 	}
 	next := again.Statement
 	if next.Query != nil && view.Target.Table != "" && schema.SameName(again.Result.Target, view.Target) && next.Query.Span.End-next.Query.Span.Start <= maxAdviceBytes {

@@ -33,7 +33,7 @@ func formatFlag(own ...string) cli.Flag {
 }
 
 func verboseFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "verbose", Usage: "also show the alternatives to each advice, the cost on each host and the queue's limits", DisableDefaultText: true}
+	return &cli.BoolFlag{Name: "verbose", Usage: "show each finding by itself, the alternatives to each advice, the cost on each host and the queue's limits", DisableDefaultText: true}
 }
 
 func configFlag() cli.Flag {

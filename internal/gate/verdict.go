@@ -23,7 +23,7 @@ func lint(ctx context.Context, o *Options, folders []*input.Folder) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Report: &reports.Report{Since: o.Since, Notices: notices}}
+	result := Result{Report: &reports.Report{Since: o.Since, Notices: notices, Fold: true}}
 	for _, folder := range folders {
 		j := folder.Lint(o)
 		history := folder.History("", func(*input.File) (judged, applied bool) { return true, false })

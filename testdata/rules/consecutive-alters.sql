@@ -5,7 +5,7 @@ CREATE TABLE t (id UInt64, dt DateTime, a UInt32, s String) ENGINE = MergeTree P
 ALTER TABLE r ON CLUSTER main ADD COLUMN b UInt8;
 ALTER TABLE r ON CLUSTER main ADD INDEX i b TYPE minmax; -- want note "ADD COLUMN b UInt8 SETTINGS alter_sync = 2"
 -- file
-ALTER TABLE r ON CLUSTER main ADD COLUMN c UInt8 SETTINGS alter_sync = 2; -- want note "code 517"
+ALTER TABLE r ON CLUSTER main ADD COLUMN c UInt8 SETTINGS alter_sync = 2; -- want note "(?s)code 517.*--setting alter_sync=2"
 ALTER TABLE r ON CLUSTER main ADD COLUMN d UInt8;
 ALTER TABLE r ON CLUSTER main COMMENT COLUMN d 'x';
 ALTER TABLE t ADD COLUMN b UInt8;

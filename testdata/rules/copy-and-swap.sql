@@ -67,3 +67,9 @@ CREATE TABLE db.b2 AS db.b;
 INSERT INTO FUNCTION cluster(main, db.b2) SELECT * FROM db.b_all WHERE id < 9;
 EXCHANGE TABLES db.b AND db.b2;
 INSERT INTO db.b_all SELECT * FROM cluster(main, db.b2) WHERE id >= 9;
+-- history
+CREATE TABLE goose_db_version (version_id Int64) ENGINE = MergeTree ORDER BY version_id;
+-- file
+CREATE TABLE next AS goose_db_version;
+INSERT INTO next SELECT * FROM goose_db_version;
+EXCHANGE TABLES goose_db_version AND next;

@@ -9,3 +9,27 @@ OPTIMIZE TABLE t;
 CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al UInt8 ALIAS 1) ENGINE = MergeTree ORDER BY id;
 -- file
 OPTIMIZE TABLE t FINAL; -- want warning "^[^{]*cannot be split[^{]*$"
+-- history
+CREATE TABLE list (id UInt8, name String) ENGINE = ReplacingMergeTree ORDER BY id;
+CREATE TABLE unseeded AS list;
+CREATE TABLE copied AS list;
+CREATE TABLE fed AS list;
+CREATE TABLE timed (id UInt8, dt DateTime) ENGINE = ReplacingMergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW feeder TO fed AS SELECT id, name FROM unseeded;
+INSERT INTO list VALUES (1, 'open');
+INSERT INTO fed VALUES (1, 'open');
+INSERT INTO timed VALUES (1, 0);
+INSERT INTO copied VALUES (1, 'open');
+INSERT INTO copied SELECT id, name FROM elsewhere;
+-- file
+OPTIMIZE TABLE list FINAL;
+OPTIMIZE TABLE schema_migrations FINAL;
+OPTIMIZE TABLE list ON CLUSTER main FINAL; -- want error "holds the DDL queue"
+OPTIMIZE TABLE unseeded FINAL; -- want warning "all of unseeded"
+OPTIMIZE TABLE copied FINAL; -- want warning "all of copied"
+OPTIMIZE TABLE fed FINAL; -- want warning "all of fed"
+OPTIMIZE TABLE timed FINAL; -- want warning "all of timed"
+-- history live
+CREATE TABLE schema_migrations (version Int64) ENGINE = MergeTree ORDER BY version;
+-- file
+OPTIMIZE TABLE schema_migrations FINAL; -- want warning "all of schema_migrations"

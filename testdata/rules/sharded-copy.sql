@@ -59,3 +59,11 @@ CREATE TABLE db.staged ON CLUSTER main (id UInt64, v UInt32) ENGINE = MergeTree 
 ALTER TABLE db.kept ON CLUSTER main ATTACH PARTITION ALL FROM db.staged; -- want warning "db.staged has no replication"
 ALTER TABLE db.kept ATTACH PARTITION ALL FROM db.staged;
 ALTER TABLE db.kept ON CLUSTER main ATTACH PARTITION ALL FROM db.whole;
+-- history
+CREATE TABLE system.query_log_all AS system.query_log ENGINE = Distributed(main, system, query_log);
+CREATE TABLE audit.query_log_all AS audit.query_log ENGINE = Distributed(main, audit, query_log);
+ALTER TABLE system.query_log ADD COLUMN team String;
+ALTER TABLE audit.query_log ADD COLUMN team String;
+-- file
+INSERT INTO slow SELECT query FROM system.query_log;
+INSERT INTO slow SELECT query FROM audit.query_log; -- want warning "only the rows that audit.query_log has"

@@ -13,3 +13,8 @@ ALTER TABLE later MODIFY TTL dt + INTERVAL 2 YEAR;
 CREATE TABLE t (dt DateTime, days UInt16) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY dt;
 -- file
 ALTER TABLE t MODIFY TTL dt + toIntervalDay(days);
+-- history
+CREATE TABLE t (dt DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY dt TTL dt + INTERVAL 1 YEAR;
+-- file
+ALTER TABLE t MODIFY TTL dt + INTERVAL 2 YEAR;
+ALTER TABLE t MODIFY TTL dt + INTERVAL 1 MONTH; -- want note "dropped whole"
