@@ -24,8 +24,22 @@ type lifetime struct {
 	slack    float64
 	// kind is the name of the type, or "" if that is unknown.
 	kind string
-	// reach holds, for each type that the value passes through, the longest time that was added by then.
-	reach map[string]float64
+	// reach holds, for each of wrappingKinds that the value passes through, the longest time that was added by then.
+	reach [len(wrappingKinds)]float64
+}
+
+// wrappingKinds are the types whose range a TTL may pass, with the last second of each. An unknown one is taken for a DateTime.
+var wrappingKinds = [...]struct {
+	kind string
+	last int64
+}{{"DateTime", math.MaxUint32}, {"Date", math.MaxUint16 * day}, {"", math.MaxUint32}}
+
+func (l *lifetime) noteReach() {
+	for i, limit := range wrappingKinds {
+		if limit.kind == l.kind {
+			l.reach[i] = max(l.reach[i], l.seconds)
+		}
+	}
 }
 
 const (
@@ -76,7 +90,7 @@ func lifetimes(e *parser.Expr, t *schema.Table) []lifetime {
 			return list
 		}
 	}
-	l := lifetime{base: e, reach: map[string]float64{}}
+	l := lifetime{base: e}
 	if c := t.Column(e.Name); e.Kind == parser.Ident && c != nil && c.Type != nil {
 		inner, _ := c.Type.Plain()
 		l.kind = inner.Name
@@ -91,7 +105,7 @@ func (l *lifetime) convert(function, kind string, slack float64) {
 		l.rounding, l.slack = l.rounding+" "+function, l.slack+slack
 	}
 	l.kind = kind
-	l.reach[kind] = max(l.reach[kind], l.seconds)
+	l.noteReach()
 }
 
 func (l *lifetime) add(count, unit float64, varies bool) {
@@ -104,7 +118,7 @@ func (l *lifetime) add(count, unit float64, varies bool) {
 		l.kind = map[string]string{"Date": "DateTime", "Date32": "DateTime64"}[l.kind]
 	}
 	l.seconds, l.varies = l.seconds+count*unit, l.varies || varies
-	l.reach[l.kind] = max(l.reach[l.kind], l.seconds)
+	l.noteReach()
 }
 
 // branches returns the possible results of a conditional, or nil for anything else.
@@ -192,11 +206,8 @@ func number(e *parser.Expr) (float64, bool) {
 // certain is false where the type is unknown, and taken for a DateTime.
 func TTLOverflow(ttl *parser.Expr, t *schema.Table, now time.Time) (end time.Time, certain bool) {
 	list := lifetimes(ttl, t)
-	for _, limit := range []struct {
-		kind string
-		last int64
-	}{{"DateTime", math.MaxUint32}, {"Date", math.MaxUint16 * day}, {"", math.MaxUint32}} {
-		if slices.ContainsFunc(list, func(l lifetime) bool { return l.reach[limit.kind] > float64(limit.last-now.Unix()) }) {
+	for i, limit := range wrappingKinds {
+		if slices.ContainsFunc(list, func(l lifetime) bool { return l.reach[i] > float64(limit.last-now.Unix()) }) {
 			return time.Unix(limit.last, 0).UTC(), limit.kind != ""
 		}
 	}

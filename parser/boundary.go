@@ -156,7 +156,7 @@ func (c *cursor) resumption(from int) int {
 }
 
 func (c *cursor) wholeBefore(i int) bool {
-	st, _, _ := parse(c.filled, c.tokens[:i])
+	st, _, _ := new(grammar).parse(c.filled, c.tokens[:i])
 	return st.Fault == nil
 }
 
@@ -167,7 +167,7 @@ func (c *cursor) isBoundary(i int) bool {
 
 // reach returns the token at fault in the statement that starts at i, or one past the end if there is none.
 func (c *cursor) reach(i int) int {
-	if st, _, at := parse(c.filled, c.tokens[i:]); st.Fault != nil {
+	if st, _, at := new(grammar).parse(c.filled, c.tokens[i:]); st.Fault != nil {
 		return i + at
 	}
 	return len(c.tokens) + 1

@@ -78,9 +78,6 @@ type Command struct {
 	Index       *Index
 	Projection  *Projection
 	Constraint  *Constraint
-	// First and After say where a column or an index goes.
-	First bool
-	After string
 
 	// Partition is nil where the command names none.
 	Partition *Partition
@@ -97,6 +94,10 @@ type Command struct {
 	// Table is the other table of ATTACH, REPLACE or MOVE PARTITION.
 	Table Name
 	Query *Query
+
+	// After and First say where a column or an index goes.
+	After string
+	First bool
 
 	// Final and Deduplicate belong to OPTIMIZE. DeduplicateBy says that only some columns are compared.
 	Final, Deduplicate, DeduplicateBy bool

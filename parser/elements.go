@@ -6,17 +6,20 @@ import "strings"
 func (g *grammar) elements(d *Definition) {
 	g.expect("(")
 	var key []*Expr
+	// Most lists fit, and are then allocated once.
+	columns := append(make([]*Column, 0, 64), d.Columns...)
 	for more := true; more && !g.sees(")"); more = g.accept(",") {
 		if g.declaration(d) {
 			continue
 		}
 		from := g.at
 		column, primary := g.column(g.st.Kind == CreateTable)
-		d.Columns = append(d.Columns, column)
+		columns = append(columns, column)
 		if primary {
 			key = append(key, &Expr{Kind: Ident, Name: column.Name, Text: g.textOf(from), Span: g.spanOf(from, from+1)})
 		}
 	}
+	d.Columns = append([]*Column(nil), columns...)
 	if !g.accept(")") {
 		g.expected("a comma or a closing bracket")
 	}
@@ -58,7 +61,7 @@ var notTypes = wordSet(`default materialized alias ephemeral comment codec stati
 
 func (g *grammar) columnBody(c *Column, typed bool) (primary bool) {
 	if kind := g.kind(); kind == tokenName || kind == tokenHole || kind == tokenWord && !g.seesWordOf(notTypes) {
-		c.Type = g.dataType()
+		c.Type = g.columnType()
 	}
 	for g.kind() == tokenWord {
 		switch {

@@ -43,22 +43,14 @@ type Expr struct {
 // ParseExpr reads one expression, or a list of them as a tuple, such as a key in system.tables.
 // It returns nil for anything else.
 func ParseExpr(text string) *Expr {
-	g := grammar{cursor: lex("(" + text + "\n)"), st: &Statement{}, inKey: true}
+	s := borrowScratch()
+	defer s.release()
+	g := &s.grammar
+	*g = grammar{cursor: s.lex("(" + text + "\n)"), st: &s.noStatement, inKey: true}
 	if e := g.bracketed(); g.done() && g.fault == "" {
 		return e
 	}
 	return nil
-}
-
-func lex(text string) cursor {
-	l := lexer{filled: &filled{text: text}}
-	c := cursor{filled: l.filled}
-	for t := l.next(); t.kind != tokenEnd; t = l.next() {
-		if t.kind != tokenComment {
-			c.tokens = append(c.tokens, t)
-		}
-	}
-	return c
 }
 
 // Is reports whether e is a call of one of the functions. It is false for nil.

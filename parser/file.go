@@ -33,6 +33,8 @@ type Options struct {
 	Rollbacks bool
 	// Verbatim reads plain SQL, without placeholders or migration marks.
 	Verbatim bool
+	// ReadOnly promises that nothing in the result will be changed, so that files may share the types of their columns.
+	ReadOnly bool
 }
 
 // Span is a range of bytes in [File.Source].
@@ -123,13 +125,15 @@ func (f *File) unreadable(code FaultCode, reason string) *File {
 
 // read adds the statements of source, which has the offsets of f.Source.
 func (f *File) read(source string, opts Options, rollback bool) {
+	room := borrowScratch()
+	defer room.release()
 	var guesses guesses
-	text := fill(source, opts, &guesses)
+	text := fill(room, source, opts, &guesses)
 	if text == nil {
 		f.unreadable(FaultTooLarge, tooLarge+" once its placeholders are filled")
 		return
 	}
-	first := split(text, opts, rollback)
+	first := split(room, text, opts, rollback)
 	f.Tool, f.HasUp = cmp.Or(f.Tool, first.tool), f.HasUp || first.hasUp
 	f.Statements = append(f.Statements, first.statements...)
 	f.Comments = append(f.Comments, first.comments...)
@@ -145,8 +149,8 @@ func (f *File) read(source string, opts Options, rollback bool) {
 	f.secrets = append(f.secrets, text.secrets...)
 	// Any branch of an undecided condition may run, so all are checked.
 	for guesses.next() {
-		if text = fill(source, opts, &guesses); text != nil {
-			f.addAlternatives(split(text, opts, rollback))
+		if text = fill(room, source, opts, &guesses); text != nil {
+			f.addAlternatives(split(room, text, opts, rollback))
 			f.secrets = append(f.secrets, text.secrets...)
 		}
 	}

@@ -11,18 +11,20 @@ type grammar struct {
 	st *Statement
 	// inKey lets the members of a tuple have ASC or DESC.
 	inKey bool
+	// types is nil unless columns may share theirs.
+	types map[string]*Type
 }
 
 // parse reads the first statement of tokens. It returns how many it used, or the token at fault.
 //
 // An unfilled placeholder where no name or value fits stands for a clause, or for nothing,
 // so the statement is read again without it.
-func parse(text *filled, tokens []token) (st *Statement, used, faultAt int) {
+func (g *grammar) parse(text *filled, tokens []token) (st *Statement, used, faultAt int) {
 	const maxClauses, maxRereading = 250, 1 << 20
 	var fault *Fault
 	for dropped, reread := 0, 0; dropped <= maxClauses && reread <= maxRereading; dropped++ {
 		rest := tokens[dropped:]
-		g := &grammar{cursor: cursor{filled: text, tokens: rest}, st: &Statement{Partial: dropped > 0}}
+		*g = grammar{cursor: cursor{filled: text, tokens: rest}, st: &Statement{Partial: dropped > 0}, types: g.types}
 		if g.whole(); g.fault == "" {
 			return g.st, dropped + g.at, 0
 		}

@@ -87,9 +87,10 @@ type filler struct {
 }
 
 // fill returns nil where the values take the text over the size limit.
-func fill(source string, opts Options, guesses *guesses) *filled {
+func fill(room *scratch, source string, opts Options, guesses *guesses) *filled {
 	if opts.Verbatim || !mayHavePlaceholders(source) {
-		return &filled{text: source}
+		room.text = filled{text: source}
+		return &room.text
 	}
 	f := &filler{opts: opts, source: source, guesses: guesses}
 	for i := 0; i < len(source); i = f.step(i) {

@@ -76,7 +76,8 @@ func (g *grammar) bracketed() *Expr {
 		return g.node(from, Call, "tuple", append([]*Expr{first}, g.list(")")...)...)
 	}
 	g.expect(")")
-	return g.node(from, first.Kind, first.Name, first.Args...)
+	first.Text, first.Span = g.textSince(from), g.since(from)
+	return first
 }
 
 // list reads expressions up to and including the closing bracket.

@@ -17,9 +17,10 @@ type Query struct {
 
 	selects bool
 	// What follows is worked out when it is first asked for: each change of a table asks about all its views.
-	namesOnce, treeOnce sync.Once
-	names               *queryNames
-	tree                *queryTree
+	namesOnce, treeOnce, outlineOnce sync.Once
+	outline                          *Outline
+	names                            *queryNames
+	tree                             *queryTree
 }
 
 type queryNames struct {
@@ -100,7 +101,9 @@ func (q *Query) SelectsAll() bool {
 
 func (q *Query) readNames() {
 	const mostParts = 16
-	c := lex(q.Text)
+	s := borrowScratch()
+	defer s.release()
+	c := s.lex(q.Text)
 	q.names = &queryNames{map[string]bool{}, hasStar(c)}
 	for !c.done() {
 		if kind := c.kind(); kind != tokenWord && kind != tokenName {

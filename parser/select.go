@@ -43,8 +43,16 @@ var (
 )
 
 // Select takes the query apart. It returns nil for one that starts with FROM or with a bracket that ends early.
+// Every call gives the same outline, which must not be changed.
 func (q *Query) Select() *Outline {
-	c := lex(q.Text)
+	q.outlineOnce.Do(func() { q.outline = outlineOf(q.Text) })
+	return q.outline
+}
+
+func outlineOf(query string) *Outline {
+	room := borrowScratch()
+	defer room.release()
+	c := room.lex(query)
 	from, to := 0, len(c.tokens)
 	for c.matches(from, "(") && c.closing(from) == to-1 {
 		from, to = from+1, to-1

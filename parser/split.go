@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"sort"
 	"strings"
-	"sync"
 )
 
 // splitter cuts a file's text into statements and follows its migration marks.
 type splitter struct {
 	lexer
-	opts Options
+	opts    Options
+	grammar grammar
 
 	statements []*Statement
 	comments   []Comment
@@ -31,13 +31,13 @@ type splitter struct {
 	hasUp bool
 }
 
-// tokenBuffers serve one file after another: no statement keeps its tokens.
-var tokenBuffers = sync.Pool{New: func() any { return new([512]token) }}
-
-func split(text *filled, opts Options, rollback bool) *splitter {
-	buffer := tokenBuffers.Get().(*[512]token)
-	defer tokenBuffers.Put(buffer)
-	s := &splitter{lexer: lexer{filled: text}, opts: opts, tokens: buffer[:0]}
+// split returns a splitter that lasts until the next call.
+func split(room *scratch, text *filled, opts Options, rollback bool) *splitter {
+	s := &room.splitter
+	*s = splitter{lexer: lexer{filled: text}, opts: opts, tokens: room.tokens[:0], statements: room.statements[:0]}
+	if opts.ReadOnly {
+		s.grammar.types = room.types
+	}
 	for s.at < len(s.text) {
 		if m := s.pending; m != nil {
 			if m.direction != 0 {
@@ -149,14 +149,14 @@ func (s *splitter) comment(t token) bool {
 	text = strings.TrimRight(text, " \t\r\n")
 	s.remarks = append(s.remarks, Remark{text, s.span(int(t.start), int(t.start)+len(text)), ok})
 	if ok {
-		s.pending, s.tool, s.hasUp = &m, cmp.Or(s.tool, m.tool), s.hasUp || m.direction > 0
+		s.pending, s.tool, s.hasUp = new(m), cmp.Or(s.tool, m.tool), s.hasUp || m.direction > 0
 	}
 	return ok
 }
 
 // statement reads the first statement of tokens, and returns the tokens after it.
 func (s *splitter) statement(tokens []token) []token {
-	st, used, faultAt := parse(s.filled, tokens)
+	st, used, faultAt := s.grammar.parse(s.filled, tokens)
 	if st.Fault == nil {
 		if s.strayQuote(tokens, used, -1) {
 			return nil
@@ -171,7 +171,7 @@ func (s *splitter) statement(tokens []token) []token {
 		return nil
 	}
 	if cut < len(tokens) {
-		if whole, _, _ := parse(s.filled, tokens[:cut]); whole.Fault == nil {
+		if whole, _, _ := s.grammar.parse(s.filled, tokens[:cut]); whole.Fault == nil {
 			st = whole
 			st.Fault = &Fault{"a semicolon is missing before this statement", c.spanOf(cut, cut+1), FaultSemicolon}
 		} else if faultAt >= cut {

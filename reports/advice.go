@@ -39,7 +39,8 @@ func (h help) advice(here *parser.File, name func(*parser.File) string) rules.Ad
 func groupFindings(findings []rules.Finding, verbose bool) (groups []findingGroup) {
 	// A sentence that introduces new SQL is repeated, if it is no longer than a reference would be.
 	const short = 60
-	said := map[rules.Advice]*rules.Finding{}
+	said := make(map[rules.Advice]*rules.Finding, len(findings))
+	groups = make([]findingGroup, 0, len(findings))
 	for rest := findings; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[0].Step != nil && rest[n].Step == rest[0].Step {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/names"
 	"ddlgate/internal/parallel"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
@@ -27,12 +28,14 @@ func Check(earlier *estimator.Script, scripts []*estimator.Script, config Config
 		starts[i], next = next, next+len(script.Steps)
 	}
 	const batchSize = 64
-	return slices.Concat(parallel.Batches(len(scripts), batchSize, func(from, to int) (findings []Finding) {
+	return slices.Concat(parallel.Batches(len(scripts), batchSize, func(from, to int) []Finding {
 		p := &pass{run: r, index: starts[from] - 1, seen: map[string]bool{}}
+		// Most batches fit, and are then allocated once.
+		findings := make([]Finding, 0, 2*batchSize)
 		for _, script := range scripts[from:to] {
 			findings = append(findings, p.checkScript(script, active)...)
 		}
-		return findings
+		return append([]Finding(nil), findings...)
 	})...)
 }
 
@@ -99,6 +102,11 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 		r.steps = slices.Clone(earlier.Steps)
 	}
 	r.first = len(r.steps)
+	count := 0
+	for _, script := range scripts {
+		count += len(script.Steps)
+	}
+	r.steps = slices.Grow(r.steps, count)
 	for _, script := range scripts {
 		r.steps = append(r.steps, script.Steps...)
 	}
@@ -197,6 +205,8 @@ type pass struct {
 	lastFixed *layout
 	// seen is a set that one check after another clears and uses.
 	seen map[string]bool
+	// uses is a list that one statement after another fills.
+	uses []names.Use
 }
 
 // report adds a finding. A severity that is left out is the rule's own.

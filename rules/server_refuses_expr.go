@@ -145,7 +145,7 @@ func (s scope) classOf(e *parser.Expr) class {
 	case parser.Call:
 		return resultClasses[e.Name]
 	case parser.Ident:
-		if c, old := s[1].Column(e.Name), s[0].Column(e.Name); c != nil && (old == nil || old.Type == c.Type) {
+		if c, old := s[1].Column(e.Name), s[0].Column(e.Name); c != nil && (old == nil || classOf(old.Type) == classOf(c.Type)) {
 			return classOf(c.Type)
 		}
 	}

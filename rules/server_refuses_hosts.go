@@ -188,7 +188,8 @@ func (r *review) checkNames() {
 		}
 		return
 	}
-	for _, use := range names.Uses(r.Statement, r.table) {
+	r.uses = names.AppendUses(r.uses[:0], r.Statement, r.table)
+	for _, use := range r.uses {
 		// Users add functions and settings of their own, so only a slip of the pen is reported of those.
 		open := use.Kind == names.Function || use.Kind == names.Setting
 		if list := names.Shipped(use.Kind); use.Missing(names.Shipped) && (!open || list.Near(use.Name)) {

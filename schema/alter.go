@@ -12,6 +12,10 @@ import (
 
 // alter never writes to a slice of the old version: snapshots share them.
 func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
+	if !slices.ContainsFunc(st.Commands, old.changedBy) {
+		s.put(old)
+		return
+	}
 	t := *old
 	var filled []parser.Name
 	var originals []Access
@@ -40,6 +44,12 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 	if originals != nil {
 		s.noteCopy(t.Name, originals)
 	}
+}
+
+// changedBy is false for the commonest commands that leave a table's version as it is.
+func (t *Table) changedBy(cmd *parser.Command) bool {
+	return cmd.Op != parser.OpDelete && cmd.Op != parser.OpUpdate ||
+		slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return t.Unstored(a.Column) })
 }
 
 // After returns the definition that the commands would give the table. It is in no schema.

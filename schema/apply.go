@@ -20,7 +20,7 @@ func (s *Schema) Apply(st *parser.Statement, session *Session) {
 		*session = session.With(st.Settings)
 	case parser.CreateTable, parser.CreateView, parser.CreateMaterializedView, parser.CreateDictionary:
 		if s.create(st, name, *session); st.Temporary {
-			session.temporaries = append(slices.Clip(session.temporaries), name.Table)
+			session.temporaries = session.temporaries.with(name.Table, true)
 		}
 	case parser.Attach, parser.Detach:
 		if t := s.Now().Table(name); t != nil && t.Detached != (st.Kind == parser.Detach) {
@@ -122,7 +122,7 @@ func (s *Schema) drop(name parser.Name, session *Session) {
 		s.remove(s.Assume(name))
 	}
 	if name.Database == TemporaryDatabase {
-		session.temporaries = without(session.temporaries, func(table string) bool { return table == name.Table })
+		session.temporaries = session.temporaries.with(name.Table, false)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 type Schema struct {
 	// slots is keyed by the bare table name, because the database is often left out.
 	slots map[string][]*slot
+	// named finds the slots of a bare name that has more than a few.
 	named map[parser.Name]*slot
 	// contents lists the tables that have entered each database.
 	contents map[string]*contents
@@ -90,13 +91,21 @@ func (s *slot) at(version int) state {
 }
 
 func (s *Schema) record(in *slot, st state) {
-	s.log = append(s.log, in)
+	s.log = append(roomy(s.log), in)
 	st.version = len(s.log)
 	if in.name.Table != "" && st.lives() && !in.at(st.version).lives() {
 		c := s.contentsOf(in.name.Database)
-		c.arrivals = append(c.arrivals, arrival{st.version, in})
+		c.arrivals = append(roomy(c.arrivals), arrival{st.version, in})
 	}
 	in.states = append(in.states, st)
+}
+
+// roomy doubles a full list. append adds only a quarter to a long one, and so leaves four times its size as garbage.
+func roomy[T any](list []T) []T {
+	if len(list) < cap(list) {
+		return list
+	}
+	return slices.Grow(list, len(list))
 }
 
 func (st state) lives() bool { return st.table != nil && !st.dropped }
@@ -109,13 +118,26 @@ func (s *Schema) contentsOf(database string) *contents {
 }
 
 func (s *Schema) slot(name parser.Name) *slot {
+	all := s.slots[name.Table]
+	for _, in := range all[:min(len(all), fewSlots)] {
+		if in.name == name {
+			return in
+		}
+	}
 	in := s.named[name]
 	if in == nil {
 		in = &slot{name: name}
-		s.named[name], s.slots[name.Table] = in, append(s.slots[name.Table], in)
+		if s.slots[name.Table] = append(all, in); len(all) >= fewSlots {
+			for _, each := range all[:fewSlots] {
+				s.named[each.name] = each
+			}
+			s.named[name] = in
+		}
 	}
 	return in
 }
+
+const fewSlots = 2
 
 func (s *Schema) put(t *Table) {
 	in := s.slot(t.Name)
@@ -126,7 +148,7 @@ func (s *Schema) put(t *Table) {
 		s.mergers = append(s.mergers, in)
 	}
 	s.record(in, state{table: t})
-	for _, other := range append([]parser.Name{t.Target}, t.Sources...) {
+	for _, other := range append(append(make([]parser.Name, 0, 8), t.Target), t.Sources...) {
 		if other.Table != "" && !slices.Contains(in.uses, other.Table) {
 			s.users[other.Table], in.uses = append(s.users[other.Table], in), append(in.uses, other.Table)
 		}
@@ -142,7 +164,7 @@ func (v Snapshot) lookup(name parser.Name) state {
 	var loose state
 	matches := 0
 	candidates := v.schema.slots[name.Table]
-	if len(candidates) > 2 && name.Database != "" {
+	if len(candidates) > fewSlots && name.Database != "" {
 		// One name may be in each of many databases.
 		candidates = []*slot{v.schema.named[name], v.schema.named[parser.Name{Table: name.Table}]}
 	}

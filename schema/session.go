@@ -14,12 +14,24 @@ type Session struct {
 	// EachHost names the cluster on whose hosts DDL runs directly, without the queue, or is empty.
 	EachHost string
 
-	settings *dictionary[sessionSetting]
-	// sets counts the settings that have been given.
-	sets int
-	// temporaries are the names of its temporary tables, which hide those of the current database.
-	temporaries []string
+	// last is nil until a setting is given.
+	last *sessionSettings
+	// temporaries marks the names of its temporary tables, which hide those of the current database.
+	temporaries *dictionary[bool]
 	id          *sessionID
+}
+
+type sessionSettings struct {
+	byName *dictionary[sessionSetting]
+	// count is of the settings that have been given.
+	count int
+}
+
+func (s Session) settings() sessionSettings {
+	if s.last == nil {
+		return sessionSettings{}
+	}
+	return *s.last
 }
 
 // sessionSetting has its turn among those that a session was given.
@@ -47,7 +59,7 @@ func (s Session) Anew() Session {
 
 // Setting returns the value of a query setting, or "" if it has not been set.
 func (s Session) Setting(name string) string {
-	if set := s.settings.get(name); set.Setting != nil {
+	if set := s.settings().byName.get(name); set.Setting != nil {
 		return lastValue([]parser.Setting{*set.Setting}, name)
 	}
 	return ""
@@ -55,7 +67,7 @@ func (s Session) Setting(name string) string {
 
 // Settings returns those that have been set, each once, with its last value.
 func (s Session) Settings() (settings []parser.Setting) {
-	all := s.settings.appendValues(nil)
+	all := s.settings().byName.appendValues(nil)
 	slices.SortFunc(all, func(a, b sessionSetting) int { return a.turn - b.turn })
 	for _, set := range all {
 		settings = append(settings, *set.Setting)
@@ -66,14 +78,15 @@ func (s Session) Settings() (settings []parser.Setting) {
 // With returns the session with further settings.
 func (s Session) With(settings []parser.Setting) Session {
 	for _, added := range settings {
-		s.settings, s.sets = s.settings.with(added.Name, sessionSetting{&added, s.sets}), s.sets+1
+		old := s.settings()
+		s.last = &sessionSettings{old.byName.with(added.Name, sessionSetting{&added, old.count}), old.count + 1}
 	}
 	return s
 }
 
 // Resolve gives a table's name the current database, if it has none.
 func (s Session) Resolve(name parser.Name) parser.Name {
-	if name.Database == "" && slices.Contains(s.temporaries, name.Table) {
+	if name.Database == "" && s.temporaries.get(name.Table) {
 		name.Database = TemporaryDatabase
 	} else if name.Table != "" {
 		name.Database = cmp.Or(name.Database, s.Database)

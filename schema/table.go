@@ -24,9 +24,6 @@ type Table struct {
 	// ID stays the same through ALTER and RENAME.
 	ID   int
 	Name parser.Name
-	Kind Kind
-	// Defined says that its CREATE was seen. Without it, only what later ALTERs said is known.
-	Defined bool
 	// Created is the statement that made it, where that is among the migrations.
 	Created *parser.Statement
 
@@ -47,26 +44,30 @@ type Table struct {
 	PartitionBy, OrderBy, PrimaryKey, SampleBy *parser.Expr
 	TTL                                        []parser.TTLRule
 
-	ColumnsKnown, KeysKnown, TTLKnown bool
-
 	// Target is the table behind a Distributed, Buffer or Alias table, or the one that a materialized view writes to.
 	Target parser.Name
 	// Query is a view's SELECT, or the one that loads a dictionary, and Sources the tables that it reads.
 	Query   *parser.Query
 	Sources []parser.Name
-	// Remote marks a dictionary whose source may be on another server.
-	Remote bool
-
-	// Refresh marks a view that runs on a schedule. It replaces its target's rows, unless Append.
-	Refresh, Append bool
 	// Former is the name that it had before its last RENAME or EXCHANGE.
 	Former parser.Name
 
+	// The small fields stand together, since a history holds many versions.
+
+	Kind Kind
+	// Defined says that its CREATE was seen. Without it, only what later ALTERs said is known.
+	Defined                           bool
+	ColumnsKnown, KeysKnown, TTLKnown bool
+	// Remote marks a dictionary whose source may be on another server.
+	Remote bool
+	// Refresh marks a view that runs on a schedule. It replaces its target's rows, unless Append.
+	Refresh, Append bool
 	// Uncertain says that a statement which could not be followed in full may have changed it.
 	Uncertain bool
-
 	// Detached holds from a DETACH until the next ATTACH.
 	Detached bool
+	// tried marks what After returns, which is in no schema.
+	tried bool
 
 	settings []parser.Setting
 	merged   *mergePattern
@@ -79,8 +80,6 @@ type Table struct {
 	// unstored marks the columns that were added to it after it had rows, and never written since.
 	unstored *dictionary[bool]
 
-	// tried marks what After returns, which is in no schema.
-	tried       bool
 	manyColumns *longList[*parser.Column]
 	manyIndexes *longList[*parser.Index]
 }

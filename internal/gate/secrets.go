@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"slices"
+
 	"ddlgate/estimator"
 	"ddlgate/internal/input"
 	"ddlgate/internal/runner"
@@ -18,7 +20,9 @@ type secrets struct {
 func secretsOf(folders []*input.Folder) *secrets {
 	s := &secrets{}
 	for _, folder := range folders {
-		for _, file := range folder.All() {
+		all := folder.All()
+		s.Files = slices.Grow(s.Files, len(all))
+		for _, file := range all {
 			s.Files = append(s.Files, file.Parsed)
 		}
 	}

@@ -84,6 +84,11 @@ func markDoneHosts(work *pending.Work, steps []*estimator.Step) {
 func (r *Result) add(o *Options, folder *input.Folder, j input.Judgement) {
 	j = folder.Touched(j)
 	r.Report.Files += len(j.Scripts)
+	count := 0
+	for _, script := range j.Scripts {
+		count += len(script.Steps)
+	}
+	r.Report.Statements = slices.Grow(r.Report.Statements, count)
 	for _, script := range j.Scripts {
 		for _, step := range script.Steps {
 			r.Report.Statements = append(r.Report.Statements, &reports.Statement{Step: step})

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/config"
@@ -164,7 +165,7 @@ func newFolder(o *Options, found *source.Folder) (*Folder, error) {
 		return nil, err
 	}
 	folder := &Folder{Dir: found.Dir, Whole: found.Whole, Within: found.Within, later: found.Later, Config: file}
-	folder.syntax = parser.Options{Vars: map[string]string{}, Env: o.Env, Rollbacks: o.Rollbacks, Verbatim: o.Verbatim}
+	folder.syntax = parser.Options{Vars: map[string]string{}, Env: o.Env, Rollbacks: o.Rollbacks, Verbatim: o.Verbatim, ReadOnly: true}
 	for name, value := range file.Vars {
 		// The environment beats the file.
 		if fromEnv, ok := lookup(o.Env, name); ok {
@@ -185,6 +186,7 @@ func newFolder(o *Options, found *source.Folder) (*Folder, error) {
 			}
 		}
 	}
+	folder.Files = slices.Grow(folder.Files, len(found.Files))
 	for _, f := range found.Files {
 		if o.Rollbacks && f.Named || !parser.ParseFileName(f.Path).Rollback {
 			folder.Files = append(folder.Files, &File{Path: f.Path, Judged: f.Named && !file.Excludes(f.Path)})
@@ -209,27 +211,33 @@ func parseAll(ctx context.Context, o *Options, folders []*Folder, replay bool) (
 		folder *Folder
 		known  *schema.Schema
 	}
-	var jobs []job
+	count := 0
+	for _, folder := range folders {
+		count += len(folder.Dumps) + len(folder.Files)
+	}
+	jobs := make([]job, 0, count)
 	for _, folder := range folders {
 		known := schema.New()
 		for _, file := range folder.All() {
 			jobs = append(jobs, job{file, folder, known})
 		}
 	}
+	buffers := sync.Pool{New: func() any { return new([]byte) }}
 	const batchSize = 32
 	parallel.Pipeline(len(jobs), batchSize, func(from, to int) (err error) {
 		// The parser copies what it keeps.
-		var data []byte
+		data := buffers.Get().(*[]byte)
+		defer buffers.Put(data)
 		for _, j := range jobs[from:to] {
 			if j.Parsed != nil || ctx.Err() != nil {
 				continue
 			}
-			if data, err = source.ReadInto(data, j.Path); err != nil {
+			if *data, err = source.ReadInto(*data, j.Path); err != nil {
 				return err
 			}
 			syntax := j.folder.syntax
 			syntax.Rollbacks = syntax.Rollbacks && j.Judged
-			j.Parsed = parser.Parse(j.Path, data, syntax)
+			j.Parsed = parser.Parse(j.Path, *data, syntax)
 		}
 		return context.Cause(ctx)
 	}, func(from, to int, err error) {

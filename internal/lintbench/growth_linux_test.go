@@ -58,8 +58,23 @@ var shapes = []struct{ name, first, before, each string }{
 	{"drop-column", "", "", "ALTER TABLE t DROP COLUMN c%[1]d;\n"},
 	{"add-then-drop", "", "", "ALTER TABLE t ADD COLUMN c%[1]d UInt8; ALTER TABLE t DROP COLUMN d%[1]d; ALTER TABLE t DROP COLUMN c%[1]d;\n"},
 	{"wide-table", oneTable + repeated(newColumn, 300), "", everyChange},
-	// The one shape that is quadratic: schema.Table.Columns is a slice, so each version has an array of its own.
-	{"widening-table", oneTable, newColumn, "ALTER TABLE t MODIFY COLUMN c%[2]d UInt16;\n"},
+	{"temporary-tables", "", "", "CREATE TEMPORARY TABLE t%[1]d (id UInt8);\n"},
+	{"table-settings", oneTable, "", "ALTER TABLE t MODIFY SETTING s%[1]d = 1;\n"},
+	{"add-projection", oneTable, "", "ALTER TABLE t ADD PROJECTION p%[1]d (SELECT id ORDER BY c0);\n"},
+	{"add-constraint", oneTable, "", "ALTER TABLE t ADD CONSTRAINT k%[1]d CHECK c0 < %[1]d;\n"},
+	{"add-default", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d DateTime DEFAULT now();\n"},
+	{"copies-into-one", oneTable, newTable, "INSERT INTO t (id) SELECT id FROM t%[1]d;\n"},
+	{"views-on-one", oneTable, "", "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT id FROM t;\n"},
+	{"views-into-one", oneTable, newTable, "CREATE MATERIALIZED VIEW v%[1]d TO t AS SELECT id FROM t%[1]d;\n"},
+	{"mutate-and-drop", "", newTable, "ALTER TABLE t%[1]d UPDATE c = 1 WHERE id = 1; DROP TABLE t%[1]d;\n"},
+	{"replicated-tables", "", "", "CREATE TABLE t%[1]d (id UInt8) ENGINE = ReplicatedMergeTree ORDER BY id;\n"},
+	{"exchanges", oneTable, newTable, "EXCHANGE TABLES t AND t%[1]d;\n"},
+	{"wide-modify", oneTable, newColumn, "ALTER TABLE t MODIFY COLUMN c%[2]d UInt16;\n"},
+	{"wide-rename", oneTable, newColumn, "ALTER TABLE t RENAME COLUMN c%[2]d TO d%[2]d;\n"},
+	{"wide-drop", oneTable, newColumn, "ALTER TABLE t DROP COLUMN c%[2]d;\n"},
+	{"wide-comment", oneTable, newColumn, "ALTER TABLE t COMMENT COLUMN c%[2]d 'a';\n"},
+	{"wide-update", oneTable, newColumn, "ALTER TABLE t UPDATE c%[2]d = 1 WHERE id = 1;\n"},
+	{"wide-add-after", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8 AFTER c%[1]d;\n"},
 }
 
 func repeated(format string, n int) string {

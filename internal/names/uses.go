@@ -54,8 +54,11 @@ func (u Use) Missing(lists Lists) bool {
 func (u Use) String() string { return fmt.Sprintf("%s %s", u.Kind, u.Name) }
 
 // Uses lists the names in a statement whose target, before it, is table.
-func Uses(st *parser.Statement, table *schema.Table) []Use {
-	var f finder
+func Uses(st *parser.Statement, table *schema.Table) []Use { return AppendUses(nil, st, table) }
+
+// AppendUses is [Uses] for a caller that has a list to use again.
+func AppendUses(uses []Use, st *parser.Statement, table *schema.Table) []Use {
+	f := finder{uses}
 	if d := st.Definition; d != nil {
 		f.definition(st, d)
 		if !st.Guard.Present || !table.Defined {
@@ -130,7 +133,13 @@ func (f *finder) macros(engine parser.Engine) {
 		if arg.Kind != parser.String || !strings.HasPrefix(engine.Name, "Replicated") {
 			return
 		}
-		for _, use := range macroUse().FindAllString(arg.Name, -1) {
+		for rest := arg.Name; strings.Contains(rest, "}"); {
+			// A match ends at the first closing bracket, so each piece is short and has at most one.
+			end := strings.IndexByte(rest, '}') + 1
+			use := macroUse().FindString(rest[max(strings.LastIndexByte(rest[:end], '{')-1, 0):end])
+			if rest = rest[end:]; use == "" {
+				continue
+			}
 			if name := use[1 : len(use)-1]; !slices.Contains([]string{"database", "table", "uuid", "server_uuid"}, name) {
 				f.add(Macro, name)
 			}

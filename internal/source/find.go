@@ -126,6 +126,7 @@ func (f *finder) list(dir string) (files, dirs []string, err error) {
 		return nil, nil, describe(dir, err)
 	}
 	var unread []string
+	files = slices.Grow(files, len(entries))
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case name[0] == '.' || name == "node_modules":
