@@ -126,7 +126,7 @@ func swapObstacle(p *pass, c *estimator.Change) string {
 		return "a projection reads it"
 	case slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return reads(c.Default) || reads(c.TTL) || c.Name == name && c.TTL != nil }):
 		return "another column reads it, or it has a TTL"
-	case c.Command.Column.TTL != nil || slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return c.Name == name && c.Tuned }):
+	case c.Command.Column.TTL != nil || t.Column(name) != nil && t.Column(name).Tuned:
 		return "it has a TTL, statistics or settings"
 	case slices.ContainsFunc(t.Constraints, func(c *parser.Constraint) bool { return reads(c.Expr) }):
 		return "a constraint reads it"

@@ -96,12 +96,14 @@ func (p *pass) backward(list []int) iter.Seq[*estimator.Step] {
 }
 
 // running yields the run's earlier steps whose mutations nothing has waited for, the nearest first.
-func (p *pass) running() iter.Seq[*estimator.Step] {
+func (p *pass) running() iter.Seq[*estimator.Step] { return p.runningAmong(p.unawaited) }
+
+func (p *pass) runningAmong(list []int) iter.Seq[*estimator.Step] {
 	return func(yield func(*estimator.Step) bool) {
 		if p.config.Waits {
 			return
 		}
-		for step := range p.backward(p.unawaited) {
+		for step := range p.backward(list) {
 			if by, awaited := p.awaitedBy[step]; (!awaited || by >= p.index) && !yield(step) {
 				return
 			}

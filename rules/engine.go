@@ -82,6 +82,8 @@ type run struct {
 	namings map[question][]int
 	// unawaited lists the indexes of the steps that leave a mutation running.
 	unawaited []int
+	// lookingOut lists those of them whose mutation reads a table.
+	lookingOut []int
 	// awaitedBy holds, for each of those, the index of the first step that waits for it.
 	awaitedBy map[*estimator.Step]int
 	// newDatabases lists the indexes of the steps that create each database, without IF NOT EXISTS.
@@ -119,7 +121,7 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 			}
 		}
 		if step.Effect.Mutation && !step.Effect.Waits && !step.Empty() {
-			r.unawaited = append(r.unawaited, i)
+			r.fileUnawaited(i, step)
 		}
 		if step.Result.Fed() && !step.Table.Fed() && step.Statement.Renames == nil {
 			r.viewsOn[step.Result.Sources[0].Table] = append(r.viewsOn[step.Result.Sources[0].Table], i)
@@ -147,6 +149,12 @@ func (r *run) fileByTable(i int, step *estimator.Step) {
 		if kept := step.Before.Table(step.Writes().Name); kept != nil && kept.ID != step.Table.ID {
 			r.byTable[kept.ID] = append(r.byTable[kept.ID], i)
 		}
+	}
+}
+
+func (r *run) fileUnawaited(i int, step *estimator.Step) {
+	if r.unawaited = append(r.unawaited, i); hasQuery(step, func(*parser.Query) bool { return true }) {
+		r.lookingOut = append(r.lookingOut, i)
 	}
 }
 

@@ -25,8 +25,8 @@ ALTER TABLE events RENAME COLUMN hits TO old_hits;`,
 }
 
 func checkMutationRace(p *pass) {
-	race := func(span parser.Span, what string, reads func(*estimator.Step) bool) {
-		for step := range p.running() {
+	race := func(span parser.Span, what string, among []int, reads func(*estimator.Step) bool) {
+		for step := range p.runningAmong(among) {
 			if reads(step) {
 				p.report(Finding{
 					Span:    span,
@@ -40,7 +40,7 @@ func checkMutationRace(p *pass) {
 	st := p.Statement
 	for _, cmd := range st.Commands {
 		if cmd.Op == parser.OpDropColumn || cmd.Op == parser.OpRenameColumn {
-			race(cmd.Span, "the column "+cmd.Name, func(step *estimator.Step) bool {
+			race(cmd.Span, "the column "+cmd.Name, p.unawaited, func(step *estimator.Step) bool {
 				return step.Table.ID == p.Table.ID && usesColumn(step, cmd.Name) || readsTable(step, p.Target, cmd.Name)
 			})
 		}
@@ -56,7 +56,7 @@ func checkMutationRace(p *pass) {
 	}
 	for _, name := range names {
 		name = p.Session.Resolve(name)
-		race(st.TargetSpan, name.String(), func(step *estimator.Step) bool { return readsTable(step, name, "") })
+		race(st.TargetSpan, name.String(), p.lookingOut, func(step *estimator.Step) bool { return readsTable(step, name, "") })
 	}
 }
 
@@ -103,13 +103,18 @@ func usesColumn(step *estimator.Step, column string) bool {
 
 // readsTable reports whether a mutation looks into another table, and at that column if one is given.
 func readsTable(step *estimator.Step, name parser.Name, column string) bool {
+	return hasQuery(step, func(query *parser.Query) bool {
+		return (column == "" || query.Mentions(column)) && slices.ContainsFunc(query.Tables, func(t parser.Name) bool {
+			return schema.SameName(step.Session.Resolve(t), name)
+		})
+	})
+}
+
+func hasQuery(step *estimator.Step, test func(*parser.Query) bool) bool {
 	for _, cmd := range step.Statement.Commands {
 		for _, e := range evaluated(cmd) {
 			for node := range e.Nodes() {
-				query := queryOf(node)
-				if query != nil && (column == "" || query.Mentions(column)) && slices.ContainsFunc(query.Tables, func(t parser.Name) bool {
-					return schema.SameName(step.Session.Resolve(t), name)
-				}) {
+				if query := queryOf(node); query != nil && test(query) {
 					return true
 				}
 			}

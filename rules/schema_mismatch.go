@@ -111,7 +111,7 @@ func neededColumns(cmd *parser.Command, earlier []*parser.Command) (columns []st
 }
 
 func lacksColumn(t *schema.Table, column string) bool {
-	return t != nil && t.Defined && t.ColumnsKnown && !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool {
+	return t != nil && t.Defined && t.ColumnsKnown && t.Column(column) == nil && !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool {
 		return strings.HasPrefix(c.Name, column) && (c.Name == column || c.Name[len(column)] == '.')
 	})
 }

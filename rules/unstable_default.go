@@ -66,7 +66,12 @@ func checkAddedDefault(p *pass, cmd *parser.Command) {
 	if node == nil || !p.Result.Unstored(cmd.Name) && p.Result.Column(cmd.Name) != nil {
 		return
 	}
-	for step := range p.later(p.Table) {
+	writesColumns := func(s *estimator.Step) bool {
+		return slices.ContainsFunc(s.Effect.Changes, func(c estimator.Change) bool {
+			return c.Work == estimator.MaterializeColumn || c.Work == estimator.ApplyTTL
+		})
+	}
+	for step := range p.laterWhere(p.Table, "writes columns", writesColumns) {
 		// A TTL that is applied to every part writes the columns that it reads too.
 		if slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool {
 			return c.Work == estimator.MaterializeColumn && c.Command.Name == cmd.Name ||

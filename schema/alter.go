@@ -107,9 +107,7 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 			t.place(cmd)
 		}
 	case parser.OpDropColumn:
-		t.Columns = without(t.Columns, func(c *parser.Column) bool {
-			return c.Name == cmd.Name || strings.HasPrefix(c.Name, cmd.Name) && c.Name[len(cmd.Name)] == '.'
-		})
+		t.setColumns(without(t.Columns, func(c *parser.Column) bool { return within(c, cmd.Name) }))
 	case parser.OpRenameColumn:
 		t.editColumn(cmd, func(c *parser.Column) { c.Name = cmd.NewName })
 		t.renameInTTL(cmd.Name, cmd.NewName)
@@ -124,35 +122,51 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 	}
 }
 
+func (t *Table) setColumns(columns []*parser.Column) {
+	t.Columns, t.manyColumns = t.manyColumns.change(t.Columns, columns, columnName, !t.tried)
+}
+
+func (t *Table) setIndexes(indexes []*parser.Index) {
+	t.Indexes, t.manyIndexes = t.manyIndexes.change(t.Indexes, indexes, indexName, !t.tried)
+}
+
+// within reports whether the column has the name, or is an array of the Nested column that has it.
+func within(c *parser.Column, name string) bool {
+	return c.Name == name || len(c.Name) > len(name) && c.Name[len(name)] == '.' && strings.HasPrefix(c.Name, name)
+}
+
 // place follows FIRST and AFTER. A Nested column moves with all its arrays.
 func (t *Table) place(cmd *parser.Command) {
 	if !cmd.First && cmd.After == "" {
 		return
 	}
-	within := func(c *parser.Column, name string) bool { return c.Name == name || strings.HasPrefix(c.Name, name+".") }
-	rest := without(t.Columns, func(c *parser.Column) bool { return within(c, cmd.Name) })
-	at := 0
-	for i, c := range rest {
-		if !cmd.First && within(c, cmd.After) {
-			at = i + 1
+	var moved []*parser.Column
+	rest, at := make([]*parser.Column, 0, len(t.Columns)), 0
+	for _, c := range t.Columns {
+		if within(c, cmd.Name) {
+			moved = append(moved, c)
+		} else if rest = append(rest, c); !cmd.First && within(c, cmd.After) {
+			at = len(rest)
 		}
 	}
 	if cmd.First || at > 0 {
-		t.Columns = slices.Insert(rest, at, without(t.Columns, func(c *parser.Column) bool { return !within(c, cmd.Name) })...)
+		t.Columns, t.manyColumns = t.manyColumns.reorder(t.Columns, slices.Insert(rest, at, moved...))
 	}
 }
 
 func (t *Table) editColumn(cmd *parser.Command, edit func(*parser.Column)) {
 	column := parser.Column{Name: cmd.Name}
-	switch i := t.columnIndex(cmd.Name); {
-	case i >= 0:
-		column = *t.Columns[i]
-		t.Columns = slices.Clone(t.Columns)
-		t.Columns[i] = &column
+	switch old := t.Column(cmd.Name); {
+	case old != nil:
+		column = *old
+		edit(&column)
+		columns := slices.Clone(t.Columns)
+		columns[slices.Index(columns, old)] = &column
+		t.setColumns(columns)
 	case !t.ColumnsKnown:
-		t.Columns = append(slices.Clip(t.Columns), &column)
+		edit(&column)
+		t.Columns, t.manyColumns = t.manyColumns.extend(t.Columns, columnName, !t.tried, &column)
 	}
-	edit(&column)
 }
 
 func modify(c *parser.Column, cmd *parser.Command) {
@@ -209,19 +223,25 @@ func (t *Table) renameInExpressions(from, to string) {
 		next.Text = next.String()
 		return next
 	}
-	t.Indexes = slices.Clone(t.Indexes)
 	if slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return c.Default.Reads(from) }) {
-		t.Columns = slices.Clone(t.Columns)
-	}
-	for i, c := range t.Columns {
-		if c.Default.Reads(from) {
-			column := *c
-			column.Default, t.Columns[i] = renamed(c.Default), &column
+		columns := slices.Clone(t.Columns)
+		for i, c := range columns {
+			if c.Default.Reads(from) {
+				column := *c
+				column.Default, columns[i] = renamed(c.Default), &column
+			}
 		}
+		t.setColumns(columns)
 	}
-	for i, old := range t.Indexes {
-		index := *old
-		index.Expr, t.Indexes[i] = renamed(old.Expr), &index
+	if slices.ContainsFunc(t.Indexes, func(index *parser.Index) bool { return index.Expr.Reads(from) }) {
+		indexes := slices.Clone(t.Indexes)
+		for i, old := range indexes {
+			if old.Expr.Reads(from) {
+				index := *old
+				index.Expr, indexes[i] = renamed(old.Expr), &index
+			}
+		}
+		t.setIndexes(indexes)
 	}
 }
 
@@ -241,7 +261,7 @@ func (t *Table) changeStorage(cmd *parser.Command) {
 			t.Indexes, t.manyIndexes = t.manyIndexes.extend(t.Indexes, indexName, !t.tried, cmd.Index)
 		}
 	case parser.OpDropIndex:
-		t.Indexes = without(t.Indexes, isIndex)
+		t.setIndexes(without(t.Indexes, isIndex))
 	case parser.OpAddProjection:
 		if !slices.ContainsFunc(t.Projections, isProjection) {
 			t.Projections = append(slices.Clip(t.Projections), cmd.Projection)

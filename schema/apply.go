@@ -108,8 +108,8 @@ func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 	if history != nil {
 		if old := history.Now().Table(name); old != nil {
 			t.Created, t.removedTTL, t.Former = old.Created, old.removedTTL, old.Former
-			for _, o := range old.originals {
-				t.originals = append(t.originals, original{name: o.name})
+			for _, o := range slices.Concat(old.originals.appendValues(nil)...) {
+				t.addOriginal(original{name: o.name})
 			}
 		}
 	}

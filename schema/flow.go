@@ -37,7 +37,7 @@ func (v Snapshot) Views(name parser.Name) []*Table {
 
 // FormerViews returns the materialized views that wrote to the name, and are now dropped or detached.
 func (v Snapshot) FormerViews(name parser.Name) (views []*Table) {
-	for _, in := range v.schema.users[name.Table] {
+	for _, in := range v.schema.writers[name.Table] {
 		if st := in.at(v.version); st.table != nil && (st.dropped || st.table.Detached) && st.table.Kind == MaterializedView && SameName(st.table.Target, name) {
 			views = append(views, st.table)
 		}
@@ -116,9 +116,14 @@ type original struct {
 
 // CopiedFrom reports whether a statement has copied rows of the other table into this one, while the other had its present or its former name.
 func (t *Table) CopiedFrom(other *Table) bool {
-	return slices.ContainsFunc(t.originals, func(o original) bool {
-		return (o.id == other.ID || o.id == 0) && (SameName(o.name, other.Name) || SameName(o.name, other.Former))
-	})
+	under := func(name parser.Name) bool {
+		return slices.ContainsFunc(t.originals.get(name.Table), func(o original) bool { return (o.id == other.ID || o.id == 0) && SameName(o.name, name) })
+	}
+	return under(other.Name) || under(other.Former)
+}
+
+func (t *Table) addOriginal(o original) {
+	t.originals = t.originals.with(o.name.Table, append(slices.Clip(t.originals.get(o.name.Table)), o))
 }
 
 // noteCopy records that the tables' rows are copied into the name.
@@ -133,10 +138,10 @@ func (s *Schema) noteCopy(name parser.Name, sources []Access) {
 			continue
 		}
 		if from := s.Assume(source.Name); from.ID != into.ID && !changed.CopiedFrom(from) {
-			changed.originals = append(slices.Clip(changed.originals), original{from.ID, from.Name})
+			changed.addOriginal(original{from.ID, from.Name})
 		}
 	}
-	if len(changed.originals) > len(into.originals) {
+	if changed.originals != into.originals {
 		s.put(&changed)
 	}
 }

@@ -23,8 +23,8 @@ type Schema struct {
 	contents map[string]*contents
 	// log lists the slot that each version changed.
 	log []*slot
-	// users maps a bare table name to the slots that have at some time pointed to it.
-	users map[string][]*slot
+	// readers and writers map a bare table name to the slots that have at some time had it as a source, and as the target.
+	readers, writers map[string][]*slot
 	// mergers lists the slots that have at some time held a Merge table.
 	mergers []*slot
 	// replicas lists the slots that have at some time held a replicated table, by its Keeper path.
@@ -38,8 +38,13 @@ type Schema struct {
 type slot struct {
 	name   parser.Name
 	states []state
-	// uses has the keys under which [Schema.users] lists it.
-	uses []string
+	// uses has the keys under which [Schema.readers] and [Schema.writers] list it.
+	uses []use
+}
+
+type use struct {
+	table  string
+	writes bool
 }
 
 type contents struct {
@@ -62,7 +67,7 @@ type state struct {
 // New returns a schema that knows no table.
 func New() *Schema {
 	return &Schema{
-		slots: map[string][]*slot{}, users: map[string][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]*slot{},
+		slots: map[string][]*slot{}, readers: map[string][]*slot{}, writers: map[string][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]*slot{},
 		named: map[parser.Name]*slot{}, contents: map[string]*contents{},
 	}
 }
@@ -148,10 +153,14 @@ func (s *Schema) put(t *Table) {
 		s.mergers = append(s.mergers, in)
 	}
 	s.record(in, state{table: t})
-	for _, other := range append(append(make([]parser.Name, 0, 8), t.Target), t.Sources...) {
-		if other.Table != "" && !slices.Contains(in.uses, other.Table) {
-			s.users[other.Table], in.uses = append(s.users[other.Table], in), append(in.uses, other.Table)
+	list := func(users map[string][]*slot, u use) {
+		if u.table != "" && !slices.Contains(in.uses, u) {
+			users[u.table], in.uses = append(users[u.table], in), append(in.uses, u)
 		}
+	}
+	list(s.writers, use{t.Target.Table, true})
+	for _, source := range t.Sources {
+		list(s.readers, use{source.Table, false})
 	}
 }
 
@@ -261,14 +270,14 @@ func (v Snapshot) living(tables []*Table, slots []*slot) []*Table {
 
 // Readers returns the views and dictionaries that select from the name.
 func (v Snapshot) Readers(name parser.Name) []*Table {
-	return slices.DeleteFunc(v.living(nil, v.schema.users[name.Table]), func(t *Table) bool {
+	return slices.DeleteFunc(v.living(nil, v.schema.readers[name.Table]), func(t *Table) bool {
 		return !slices.ContainsFunc(t.Sources, func(source parser.Name) bool { return SameName(source, name) })
 	})
 }
 
 // Writers returns the materialized views, and the Distributed, Buffer and Alias tables, whose target is the name.
 func (v Snapshot) Writers(name parser.Name) []*Table {
-	return slices.DeleteFunc(v.living(nil, v.schema.users[name.Table]), func(t *Table) bool { return !SameName(t.Target, name) })
+	return slices.DeleteFunc(v.living(nil, v.schema.writers[name.Table]), func(t *Table) bool { return !SameName(t.Target, name) })
 }
 
 // AtKeeperPath returns the replicated tables that have this path.

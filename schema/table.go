@@ -75,8 +75,8 @@ type Table struct {
 	removedTTL map[string][]parser.TTLRule
 	// emptyIn is the session that created the table, until something fills it.
 	emptyIn *sessionID
-	// originals are the tables whose rows were copied into it.
-	originals []original
+	// originals are the tables whose rows were copied into it, by their bare names.
+	originals *dictionary[[]original]
 	// unstored marks the columns that were added to it after it had rows, and never written since.
 	unstored *dictionary[bool]
 
@@ -86,19 +86,12 @@ type Table struct {
 
 // Column returns the column of that name, or nil.
 func (t *Table) Column(name string) *parser.Column {
-	if i := t.columnIndex(name); i >= 0 {
-		return t.Columns[i]
-	}
-	return nil
-}
-
-func (t *Table) columnIndex(name string) int {
-	return t.manyColumns.index(t.Columns, name, columnName)
+	return t.manyColumns.find(t.Columns, name, columnName)
 }
 
 // HasIndex reports whether the table is known to have a data-skipping index of that name.
 func (t *Table) HasIndex(name string) bool {
-	return t.manyIndexes.index(t.Indexes, name, indexName) >= 0
+	return t.manyIndexes.find(t.Indexes, name, indexName) != nil
 }
 
 func columnName(c *parser.Column) string { return c.Name }

@@ -53,44 +53,99 @@ func (d *dictionary[V]) appendValues(values []V) []V {
 	return append(values, d.value)
 }
 
-// longList is the array behind a list that keeps growing at its end. Each version holds a start of it. Nil has none.
+// longList goes with one version of a long list of columns or indexes. It finds them by name, and lets the list grow without a copy.
+// Nil goes with a short one.
 type longList[T comparable] struct {
-	all    []T
-	places map[string]int
+	list   []T
+	byName *dictionary[T]
+	// repeats says that two items have had one name. byName is then not used.
+	repeats bool
+	// array is behind the list, and behind the later versions that only add to it. It may be nil.
+	array *[]T
 }
 
-func (l *longList[T]) holds(list []T) bool { return l != nil && len(list) > 0 && &list[0] == &l.all[0] }
+// Up to this length a search and a copy are cheaper than a longList.
+const short = 64
 
-// index returns the place of the first item of that name, or -1.
-func (l *longList[T]) index(list []T, name string, nameOf func(T) string) int {
-	if !l.holds(list) {
-		return slices.IndexFunc(list, func(item T) bool { return nameOf(item) == name })
-	}
-	if at, ok := l.places[name]; ok && at < len(list) {
-		return at
-	}
-	return -1
+// holds is false where a caller has given a copy of the table another list.
+func (l *longList[T]) holds(list []T) bool {
+	return l != nil && len(list) > 0 && len(list) == len(l.list) && &list[0] == &l.list[0]
 }
 
-// extend returns the list with more items, and the array that is then behind it. Only a schema may write to that array:
-// rules try out commands on its tables, and run at the same time.
+// find returns the first item of that name, if there is one.
+func (l *longList[T]) find(list []T, name string, nameOf func(T) string) (item T) {
+	if l.holds(list) && !l.repeats {
+		return l.byName.get(name)
+	}
+	if at := slices.IndexFunc(list, func(item T) bool { return nameOf(item) == name }); at >= 0 {
+		return list[at]
+	}
+	return item
+}
+
+// extend returns the list with more items. Only a schema may write to the array: rules try out commands on its tables, and run at the same time.
 func (l *longList[T]) extend(list []T, nameOf func(T) string, mayWrite bool, items ...T) ([]T, *longList[T]) {
-	if end := len(list) + len(items); l.holds(list) && end <= len(l.all) && slices.Equal(l.all[len(list):end], items) {
-		return l.all[:end:end], l
+	var array *[]T
+	if l.holds(list) {
+		array = l.array
 	}
-	// Up to here a copy is cheaper than a map.
-	const short = 64
-	if len(list) < short || !mayWrite {
-		return slices.Concat(list, items), nil
+	switch end := len(list) + len(items); {
+	case array != nil && end <= len(*array) && slices.Equal((*array)[len(list):end], items):
+	case len(list) < short || !mayWrite:
+		return l.change(list, slices.Concat(list, items), nameOf, mayWrite)
+	case array != nil && len(*array) == len(list) && end <= cap(*array):
+		*array = append(*array, items...)
+	default:
+		array = new(append(append(make([]T, 0, end+end/4), list...), items...))
 	}
-	if !l.holds(list) || len(l.all) != len(list) || len(list)+len(items) > cap(l.all) {
-		l, items = &longList[T]{make([]T, 0, 2*len(list)+len(items)), map[string]int{}}, slices.Concat(list, items)
+	longer := slices.Clip((*array)[:len(list)+len(items)])
+	next := l.follow(list, longer, nil, items, nameOf)
+	next.array = array
+	return longer, next
+}
+
+// change follows the list to a version that differs from it in a few items. Only a schema starts a longList, since that takes long.
+func (l *longList[T]) change(old, list []T, nameOf func(T) string, mayStart bool) ([]T, *longList[T]) {
+	if len(list) < short || !mayStart && !l.holds(old) {
+		return list, nil
 	}
-	for _, item := range items {
-		if _, seen := l.places[nameOf(item)]; !seen {
-			l.places[nameOf(item)] = len(l.all)
+	gone, come := old, list
+	for len(gone) > 0 && len(come) > 0 && gone[0] == come[0] {
+		gone, come = gone[1:], come[1:]
+	}
+	for len(gone) > 0 && len(come) > 0 && gone[len(gone)-1] == come[len(come)-1] {
+		gone, come = gone[:len(gone)-1], come[:len(come)-1]
+	}
+	return list, l.follow(old, list, gone, come, nameOf)
+}
+
+// reorder follows the list to a version that has the same items in another order.
+func (l *longList[T]) reorder(old, list []T) ([]T, *longList[T]) {
+	if !l.holds(old) {
+		return list, nil
+	}
+	return list, &longList[T]{list: list, byName: l.byName, repeats: l.repeats}
+}
+
+func (l *longList[T]) follow(old, list, gone, come []T, nameOf func(T) string) *longList[T] {
+	next := &longList[T]{list: list}
+	if l.holds(old) {
+		next.byName, next.repeats = l.byName, l.repeats
+	} else {
+		gone, come = nil, list
+	}
+	var none T
+	stays := func(others []T, i int, item T) bool { return i < len(others) && others[i] == item }
+	for i, item := range gone {
+		if !stays(come, i, item) {
+			next.byName = next.byName.with(nameOf(item), none)
 		}
-		l.all = append(l.all, item)
 	}
-	return slices.Clip(l.all), l
+	for i, item := range come {
+		if !stays(gone, i, item) {
+			next.repeats = next.repeats || next.byName.get(nameOf(item)) != none
+			next.byName = next.byName.with(nameOf(item), item)
+		}
+	}
+	return next
 }

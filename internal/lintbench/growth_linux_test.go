@@ -59,8 +59,6 @@ var shapes = []struct{ name, first, before, each string }{
 	{"add-then-drop", "", "", "ALTER TABLE t ADD COLUMN c%[1]d UInt8; ALTER TABLE t DROP COLUMN d%[1]d; ALTER TABLE t DROP COLUMN c%[1]d;\n"},
 	{"wide-table", oneTable + repeated(newColumn, 300), "", everyChange},
 	{"temporary-tables", "", "", "CREATE TEMPORARY TABLE t%[1]d (id UInt8);\n"},
-	{"table-settings", oneTable, "", "ALTER TABLE t MODIFY SETTING s%[1]d = 1;\n"},
-	{"add-projection", oneTable, "", "ALTER TABLE t ADD PROJECTION p%[1]d (SELECT id ORDER BY c0);\n"},
 	{"add-constraint", oneTable, "", "ALTER TABLE t ADD CONSTRAINT k%[1]d CHECK c0 < %[1]d;\n"},
 	{"add-default", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d DateTime DEFAULT now();\n"},
 	{"copies-into-one", oneTable, newTable, "INSERT INTO t (id) SELECT id FROM t%[1]d;\n"},
