@@ -25,6 +25,11 @@ func (z *sizing) count(changes []Change) {
 			}
 			e.Expiring = append(e.Expiring, count)
 		}
+		if ttl := WholePartTTL(cmd.TTL, cmd.Column); ttl != nil && ChangesTTL(z.step, cmd) {
+			if _, possible := TTLGivesZero(ttl, z.step.Result); possible {
+				e.ZeroExpiry = append(e.ZeroExpiry, z.countRows(cmd, call("equals", call("toUInt32", ttl), integer("0")), nil))
+			}
+		}
 		if where := rolledUpRows(cmd.TTL); where != nil && ChangesTTL(z.step, cmd) {
 			count := z.countRows(cmd, where, nil)
 			count.Counted, count.Precision, count.Reason = 0, max(count.Precision, Bound), cmp.Or(count.Reason, "how many rows a TTL with GROUP BY leaves is not known")

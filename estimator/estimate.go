@@ -66,6 +66,8 @@ type Estimate struct {
 
 	// Expiring counts, for each command that sets a TTL or updates what one reads, the existing rows whose time has then passed.
 	Expiring []Count
+	// ZeroExpiry counts, for each command that sets a TTL which may give the time 0, the existing rows for which it does.
+	ZeroExpiry []Count
 	// ExpiredPartitions has the ids of those in which the table's new TTL has expired every row.
 	ExpiredPartitions []string
 	// Unconvertible counts, for each change of type that may lose values, those that do not convert.

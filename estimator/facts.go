@@ -25,6 +25,8 @@ type Facts struct {
 	Busy bool
 	// Detached counts the detached parts of a table from which the statement deletes, on the host that has the most.
 	Detached int
+	// Unsent lists the inserts for the statement's tables that are stuck in a Distributed table.
+	Unsent []Unsent
 	// Unreached names a cluster in which other shards have the replicated target too, if the statement does not go to them.
 	Unreached string
 	// Layouts says, by a table's id, how those that a copy reads and writes lie on the hosts. It lacks what could not be told.
@@ -32,6 +34,13 @@ type Facts struct {
 	// InsertedPartitions counts those that the first block of an INSERT ... SELECT falls into, or is 0. OneBlock says that it has no other.
 	InsertedPartitions int
 	OneBlock           bool
+}
+
+// Unsent is the inserts that a Distributed table holds on one host.
+type Unsent struct {
+	Table parser.Name
+	Host  string
+	Files int64
 }
 
 // Layout is how a table's rows are spread over hosts.
@@ -106,6 +115,8 @@ type Store struct {
 	// Path is the same on servers that hold the same data: a Keeper path. It is empty for data that is this server's alone.
 	Path  string
 	Parts []*Part
+	// Behind says that another replica has inserted parts which this one lacks.
+	Behind bool
 	// Patched says that there are patch parts too, which hold changes to the rows of Parts.
 	Patched bool
 	// Columns gives the place in Part.Columns of each column whose size was read.

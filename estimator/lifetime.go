@@ -213,3 +213,13 @@ func TTLOverflow(ttl *parser.Expr, t *schema.Table, now time.Time) (end time.Tim
 	}
 	return time.Time{}, false
 }
+
+// TTLGivesZero says whether a TTL expression has the constant time 0 as a result, and whether it may give that time at all.
+func TTLGivesZero(e *parser.Expr, t *schema.Table) (constant, possible bool) {
+	for _, l := range lifetimes(e, t) {
+		literal := l.base.Kind == parser.Number || l.base.Kind == parser.String
+		zero := literal && l.seconds == 0 && slices.Contains([]string{"0", "1970-01-01", "1970-01-01 00:00:00"}, l.base.Name)
+		constant, possible = constant || zero, possible || zero || !literal && (l.seconds <= 0 || l.varies)
+	}
+	return constant, possible
+}

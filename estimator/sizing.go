@@ -74,6 +74,7 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 		z.count(changes)
 		z.run(changes)
 		z.countReplacements()
+		z.doubtLag()
 		if unknown := l.history(t.ID).unknown; unknown != "" {
 			e.doubt(Unknown, Unknown, unknown)
 		}
@@ -90,6 +91,17 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 		e.Reason = ""
 	}
 	return e
+}
+
+// doubtLag weakens an estimate where the replica that stands for a shard lacks some of its rows. Not even a bound holds then.
+func (z *sizing) doubtLag() {
+	for i, h := range z.holdings {
+		if e := z.estimate; h != nil && h.store.Behind && z.fullest(z.shards[i]) == i && e.Precision != Unknown && e.Removal != Unknown {
+			e.Precision, e.Removal = Rough, Rough
+			e.Reason = strings.TrimPrefix(e.Reason+"; ", "; ") + z.step.Facts.Hosts[i].Address + " has yet to fetch some parts"
+			return
+		}
+	}
 }
 
 // withAddedColumns is the table before the statement, with the columns that the statement adds.

@@ -162,3 +162,16 @@ func (s *Step) MaterializesNewTTL() bool {
 		return (c.Work == ApplyTTL || c.Work == RecalculateTTL) && classify.SetsTTL(c.Command)
 	})
 }
+
+// WholePartTTL returns the expression by which the server drops, or clears, a whole part without looking at its rows. It may be nil.
+func WholePartTTL(rules []parser.TTLRule, column *parser.Column) *parser.Expr {
+	if column != nil {
+		return column.TTL
+	}
+	for _, rule := range rules {
+		if rule.Action == parser.TTLDelete && rule.Where == nil {
+			return rule.Expr
+		}
+	}
+	return nil
+}

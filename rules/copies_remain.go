@@ -31,7 +31,7 @@ func checkCopies(p *pass, cmd *parser.Command) {
 	var places []string
 	var advice []Advice
 	for _, t := range p.Before.Reached(p.Target) {
-		if t.ID != p.Table.ID && t.MayStoreData() && !p.deletesFrom[t.ID] {
+		if t.ID != p.Table.ID && t.ID != p.storage(p.Target).ID && t.MayStoreData() && !p.deletesFrom[t.ID] {
 			places = append(places, t.Name.String())
 		} else if t.Target.Table != "" && p.Before.Table(t.Target) == nil {
 			places = append(places, t.Target.String())

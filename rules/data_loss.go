@@ -20,7 +20,8 @@ var dataLoss = &Rule{
 	Summary: "DROP, TRUNCATE, CLEAR COLUMN or a replacement that discards stored data",
 	Problem: `ClickHouse has no transaction to roll back. A column that is made ALIAS or EPHEMERAL loses its values too, at the next
 merge, and so does one that loses its DEFAULT before it was materialized, which only the server's parts show. A refreshable view
-without APPEND replaces all rows of its target, again and again. An Alias stands for the table behind it, and an engine that is
+without APPEND replaces all rows of its target, again and again. A shorter sorting key lets an engine such as ReplacingMergeTree
+merge rows that it kept apart. An Alias stands for the table behind it, and an engine that is
 not known may hold data.
 
 Where the loss is meant, say so in an ignore comment; Atlas's ` + "`-- atlas:nolint destructive`" + ` counts too. It is a note for the old
@@ -39,6 +40,7 @@ that an earlier migration has materialized under another name.`,
 func checkDataLoss(p *pass) {
 	lossOfDefaults(p)
 	lossByRefresh(p)
+	lossByShorterKey(p)
 	var columns []*parser.Command
 	for c := range p.changes(estimator.DropParts, estimator.Relink) {
 		switch cmd := c.Command; {
@@ -99,6 +101,30 @@ func lossOfDefaults(p *pass) {
 		}
 	}
 }
+
+// lossByShorterKey finds a sorting key that loses a member, in a table whose merges leave one row for each key.
+func lossByShorterKey(p *pass) {
+	if !mergesRows(p.Table) || !p.Table.KeysKnown {
+		return
+	}
+	for _, cmd := range p.Statement.Commands {
+		if cmd.Op != parser.OpModifyOrderBy || sortingKeyFault(p, cmd.Key.Members()) != "" {
+			continue
+		}
+		var gone []string
+		for _, member := range p.Table.OrderBy.Members() {
+			if !slices.ContainsFunc(cmd.Key.Members(), member.Equal) {
+				gone = append(gone, member.Text)
+			}
+		}
+		if gone != nil && p.costly() {
+			p.reportLoss(cmd.Span, fmt.Sprintf("rows of %s: those that differ only in %s are merged into one from now on", p.Target, listHosts(gone)), freeze(p.target(), p.Table))
+		}
+	}
+}
+
+// mergesRows reports whether a table's merges make one row of those with the same sorting key.
+func mergesRows(t *schema.Table) bool { return t.MergeTree() && engineFamily(t.Engine) != "MergeTree" }
 
 // stopsStoring finds a column that becomes ALIAS or EPHEMERAL. The next merge leaves its values out.
 func stopsStoring(p *pass, cmd *parser.Command) bool {

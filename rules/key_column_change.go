@@ -167,7 +167,13 @@ func reinsertAdvice(p *pass, cmd *parser.Command) Advice {
 	if replacesRows(p.Table) {
 		source += " FINAL"
 	}
-	sql := p.copyOnShards(fmt.Sprintf("INSERT INTO %s SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s);",
-		name, strings.Join(replacements, ", "), source, p.text(cmd.Where.Span)), shards)
+	query := fmt.Sprintf(" SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s);", strings.Join(replacements, ", "), source, p.text(cmd.Where.Span))
+	for _, over := range twins(p) {
+		const shardingKey = 3
+		if args := over.Engine.Args; len(args) > shardingKey && slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return args[shardingKey].Reads(a.Column) }) {
+			return Advice{text + "; they go through " + over.Name.String() + ", whose sharding key may send them to another shard", p.copyFromShards("INSERT INTO "+nameSQL(over.Name)+query, shards)}
+		}
+	}
+	sql := p.copyOnShards("INSERT INTO "+name+query, shards)
 	return Advice{text + shards.shardsText(sql), sql}
 }

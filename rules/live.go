@@ -21,6 +21,7 @@ var liveRules = []*Rule{
 	failingConversion,
 	dropSizeLimit,
 	mutationBacklog,
+	unsentInserts,
 	schemaMismatch,
 }
 

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
@@ -51,9 +52,9 @@ func judgeUnrepeatable(p *pass, node *parser.Expr) Finding {
 	}
 	switch {
 	case node.Kind == parser.Subquery:
-		f.Advice[0].SQL = "SELECT * FROM " + p.text(node.Span) + ";"
+		f.Advice[0] = p.listValues(f.Advice[0].Text, p.text(node.Span))
 	case classify.ReadsTable(node):
-		f.Advice[0].SQL = "SELECT * FROM " + p.text(node.Args[1].Span) + ";"
+		f.Advice[0] = p.listValues(f.Advice[0].Text, p.text(node.Args[1].Span))
 	case isClock(node):
 		f.Advice[0].SQL = "SELECT " + p.text(node.Span) + ";"
 	}
@@ -61,4 +62,17 @@ func judgeUnrepeatable(p *pass, node *parser.Expr) Finding {
 		f.Message = fmt.Sprintf("this query is run later, for each part, and by each replica of %s for itself", p.Target)
 	}
 	return f
+}
+
+// listValues reads a table or a subquery on every host that would run it, since each may find other values.
+func (p *pass) listValues(text, source string) Advice {
+	hosts := p.everyHost(p.target())
+	if hosts.cluster == "" {
+		return Advice{text, "SELECT * FROM " + source + ";"}
+	}
+	text += "; ask every host, and note that each shard then goes by the values of all"
+	if sql := p.queryOnShards("SELECT * FROM "+source+";", hosts); sql != "" {
+		return Advice{text, "SELECT DISTINCT" + strings.TrimPrefix(sql, "SELECT")}
+	}
+	return Advice{Text: text}
 }

@@ -26,13 +26,13 @@ DDL queue for as long, and is an error.`,
 
 func judgeOptimize(p *pass, cmd *parser.Command) Finding {
 	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("this rewrites all of %s%s", p.Target, p.andHolds())}
-	var lead string
+	var aside string
 	if p.Statement.Cluster != "" {
 		f.Severity = Error
-		lead = "leave out ON CLUSTER, and take one replica of each shard in turn; "
+		aside = "; --each-host keeps it out of the DDL queue"
 	}
 	if p.unpartitioned() {
-		f.Advice = []Advice{{Text: lead + unsplittableText}}
+		f.Advice = []Advice{{Text: unsplittableText + aside}}
 		return f
 	}
 	t := p.target()
@@ -40,6 +40,6 @@ func judgeOptimize(p *pass, cmd *parser.Command) Finding {
 	if cmd.Partition != nil {
 		options.Start = cmd.Partition.Span.End
 	}
-	f.Advice = []Advice{{lead + perPartitionText, lines(p.listPartitions(t, nil), "OPTIMIZE TABLE "+t.name+" "+partitionParameter+" "+p.text(options)+";")}}
+	f.Advice = []Advice{{perPartitionText + aside, lines(p.listPartitions(t, nil), "OPTIMIZE TABLE "+t.name+t.cluster+" "+partitionParameter+" "+p.text(options)+";")}}
 	return f
 }

@@ -92,6 +92,12 @@ func (p *pass) copyFromShards(sql string, s spread) string {
 	return p.spreadCopy(sql, s, func(st *parser.Statement, _ string) []Edit { return []Edit{parallelInsert(st, "0")} })
 }
 
+// queryOnShards rewrites a SELECT to give the rows that it gives on each of the hosts, or returns "".
+func (p *pass) queryOnShards(sql string, s spread) string {
+	const head = "INSERT INTO t "
+	return strings.TrimPrefix(p.spreadCopy(head+sql, s, func(*parser.Statement, string) []Edit { return nil }), head)
+}
+
 func parallelInsert(st *parser.Statement, value string) Edit {
 	const name = "parallel_distributed_insert_select"
 	if len(st.Settings) > 0 {

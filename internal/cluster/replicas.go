@@ -28,6 +28,8 @@ type Replica struct {
 	// Delay is how far the replica's data lags.
 	Delay     time.Duration
 	QueueSize int64
+	// Unfetched counts the inserted parts that it has yet to fetch.
+	Unfetched int64
 	// LogPointer is the next record of the table's log that the replica will fetch, and LogEnd the last that there is.
 	LogPointer, LogEnd int64
 	// ColumnsVersion rises with each ALTER that the replica has taken, on the releases that show it.
@@ -54,7 +56,7 @@ func (c *Client) Replicas(ctx context.Context, hosts []Host, tables ...parser.Na
 func (c *Client) ReplicasVia(ctx context.Context, each Route, hosts []Host, tables ...parser.Name) []HostReplicas {
 	columns := append([]string{
 		"database", "table", "engine", "zookeeper_path", "replica_name", "is_readonly", "is_session_expired",
-		"total_replicas", "active_replicas", "absolute_delay", "queue_size", "log_pointer", "log_max_index",
+		"total_replicas", "active_replicas", "absolute_delay", "queue_size", "inserts_in_queue", "log_pointer", "log_max_index",
 	}, c.Server.Present("replicas", "replica_is_active", "columns_version", "last_queue_update_exception")...)
 	read := Read{Columns: strings.Join(columns, ", "), From: "system.replicas"}
 	all := make([]HostReplicas, len(hosts))
@@ -78,6 +80,7 @@ func replicaOf(row Row) Replica {
 		Active:    int(row.Int("active_replicas")),
 		Delay:     time.Duration(row.Int("absolute_delay")) * time.Second,
 		QueueSize: row.Int("queue_size"),
+		Unfetched: row.Int("inserts_in_queue"),
 
 		LogPointer: row.Int("log_pointer"), LogEnd: row.Int("log_max_index"), ColumnsVersion: row.Int("columns_version"),
 		PullStopped: strings.Contains(row.String("last_queue_update_exception"), "Log pulling is cancelled"),

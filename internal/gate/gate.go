@@ -183,7 +183,7 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 		noticeMissingQueue(view, verdict.Queue, conn.client.Self())
 		if c.execution == nil {
 			noticeApplied(work, view)
-			result.Report.Pending = pendingFiles(rest)
+			result.Report.Pending = withOwedFiles(work, pendingFiles(rest))
 		}
 		result.conclude(verdict, work.Notes, view.Notes)
 		if overtaken != nil && (c.execution == nil || c.live.Wait == 0) {

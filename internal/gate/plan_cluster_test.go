@@ -142,6 +142,7 @@ func TestBusyAndLostReplicas(t *testing.T) {
 	p.fillShards(c, "busy")
 
 	t.Run("copies cover every shard", func(t *testing.T) { copiesOnShards(t, c) })
+	t.Run("rows out of sight", func(t *testing.T) { rowsOutOfSight(t, c) })
 	t.Run("a statement would wait behind a mutation", func(t *testing.T) {
 		p := plannerOn(t, p.node, p.database)
 		const retype = "ALTER TABLE busy ON CLUSTER main MODIFY COLUMN c1 UInt32"

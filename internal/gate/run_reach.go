@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
@@ -58,6 +59,11 @@ func checkReach(ctx context.Context, client *cluster.Client, r *runner.Runner, w
 
 // noteReach is checkReach for a command that only reads.
 func noteReach(ctx context.Context, conn *connection, work *pending.Work) {
+	for _, written := range work.Statements {
+		if hosts := written.Owed(); len(hosts) > 0 {
+			work.Notice("%s has yet to run on %s, which --skip-host left out; apply runs it there", written.Place(), strings.Join(hosts, ", "))
+		}
+	}
 	r := runner.New(conn.client, conn.queue, work.Journal, runner.Options{})
 	defer r.Close()
 	if err := checkReach(ctx, conn.client, r, work, &work.Notes); err != nil {
@@ -76,4 +82,14 @@ func lastLocal(written *pending.Statement) journal.Attempt {
 		}
 	}
 	return journal.Attempt{}
+}
+
+// withOwedFiles puts before the pending files those that some host has yet to get.
+func withOwedFiles(work *pending.Work, files []string) []string {
+	for _, written := range slices.Backward(work.Statements) {
+		if name := written.Step.File.Name; len(written.Owed()) > 0 && !slices.Contains(files, name) {
+			files = slices.Insert(files, 0, name)
+		}
+	}
+	return files
 }

@@ -128,7 +128,7 @@ func (r *Result) conclude(verdict queue.Verdict, work, view pending.Notes) {
 		r.Exit, r.Report.Verdict = Unchecked, "not approved: the state of the DDL queue is unknown; `--force-queue REASON` goes on without it"
 	case r.Exit == Refused:
 		r.Report.Verdict = r.refusal.String()
-	case len(r.Report.Statements) == 0:
+	case len(r.Report.Statements) == 0 && len(r.Report.Pending) == 0:
 		r.Report.Verdict = "approved: nothing is pending"
 	case q.Forced != "":
 		r.Report.Verdict = fmt.Sprintf("approved by --force-queue, although the DDL queue is %s", q.State)

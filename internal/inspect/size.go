@@ -56,6 +56,7 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 	}
 	reads.Wait()
 	v.keep(storage, replicas, backlogs)
+	v.findUnsent(ctx)
 
 	hosts := map[*estimator.Host]cluster.Host{}
 	prober := v.client.Prober(ctx, o.Probes)
@@ -164,7 +165,7 @@ func (v *View) keep(storage []cluster.Storage, replicas []cluster.HostReplicas, 
 		for _, replica := range result.Replicas {
 			server.keepReplica(replica)
 			if store := cmp.Or(server.storage, &estimator.Server{}).Stores[replica.Table]; store != nil {
-				store.Path = replica.Path
+				store.Path, store.Behind = replica.Path, replica.Unfetched > 0 || replica.PullStopped
 			}
 		}
 	}

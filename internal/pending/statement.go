@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/distinct"
 	"ddlgate/internal/input"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
@@ -99,6 +100,14 @@ func (s *Statement) Submitted() bool {
 		return len(s.StepsLeft(steps)) == 0
 	}
 	return s.Attempt("").State.Binding()
+}
+
+// Owed lists the hosts that were left out when the statement, or one of its steps, ran host by host.
+func (s *Statement) Owed() (hosts []string) {
+	for _, step := range append([]string{""}, s.Attempt("").Steps...) {
+		hosts = append(hosts, s.Attempt(step).Owed...)
+	}
+	return distinct.Of(hosts)
 }
 
 // InFlight lists the entries and mutations of what has been submitted, which neither block the run nor count as a backlog.

@@ -51,7 +51,7 @@ func (w *Work) statusOf(m *Migration, ranBefore bool) reports.FileStatus {
 	var last time.Time
 	for _, s := range recorded {
 		a := s.Attempt("")
-		if a.State == journal.Done {
+		if a.State == journal.Done && a.Owed == nil {
 			if done++; a.At.After(last) {
 				last = a.At
 			}

@@ -243,3 +243,10 @@ CREATE TABLE next (dt DateTime) ENGINE = MergeTree ORDER BY dt TTL dt + INTERVAL
 INSERT INTO next SELECT * FROM t;
 EXCHANGE TABLES t AND next;
 DROP TABLE next;
+-- file
+CREATE TABLE scores (org UInt8, id UInt8, n UInt8) ENGINE = ReplacingMergeTree PRIMARY KEY org ORDER BY (org, id);
+CREATE TABLE plain_scores (org UInt8, id UInt8) ENGINE = MergeTree PRIMARY KEY org ORDER BY (org, id);
+-- file
+ALTER TABLE scores ADD COLUMN kind UInt8, MODIFY ORDER BY (org, id, kind);
+ALTER TABLE scores MODIFY ORDER BY org; -- want warning "differ only in id, kind"
+ALTER TABLE plain_scores MODIFY ORDER BY org;

@@ -1,0 +1,54 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var revivesRows = &Rule{
+	ID: "revives-rows", Group: Correctness, Severity: Warning,
+	Summary: "A DELETE that may take the newest version of a row, and leave an older one",
+	Problem: `Until its parts are merged, a ReplacingMergeTree or a CollapsingMergeTree holds every version of a row. A DELETE judges each
+version by itself. If it matches only the newest, such as the one that marks the row as deleted, the older one counts again.
+This is quiet where the condition reads only columns of the keys, in which the versions agree.`,
+	Given: "CREATE TABLE users (id UInt64, version UInt64, is_deleted UInt8) ENGINE = ReplacingMergeTree(version, is_deleted) ORDER BY id;",
+	Bad:   "DELETE FROM users WHERE id < 100 AND is_deleted = 1;",
+	Good:  "DELETE FROM users WHERE id IN (7, 42);",
+	check: func(p *pass) {
+		written, t := p.Written(), p.Table
+		if !replacesRows(t) && engineFamily(t.Engine) != "VersionedCollapsingMergeTree" || !t.KeysKnown || !p.costly() || !p.firstStep() || p.mergedBefore() {
+			return
+		}
+		for _, c := range written.Effect.Changes {
+			if c.Work != estimator.DeleteRows && c.Work != estimator.MaskRows {
+				continue
+			}
+			varies := func(column *parser.Column) bool {
+				return c.Command.Where.Reads(column.Name) && t.Key(column.Name) == ""
+			}
+			if at := slices.IndexFunc(t.Columns, varies); at >= 0 {
+				p.report(Finding{
+					Span:    p.mainSpan(),
+					Message: fmt.Sprintf("the versions of a row of %s may differ in %s; where this deletes only the newest, an older one counts again", p.Target, t.Columns[at].Name),
+					Advice: []Advice{{
+						"with inserts paused, merge the versions first",
+						"OPTIMIZE TABLE " + p.target().name + p.target().cluster + " FINAL SETTINGS alter_sync = 2, optimize_throw_if_noop = 1;",
+					}, {Text: "or list the keys with FINAL, and delete by those"}},
+				})
+				return
+			}
+		}
+	},
+}
+
+// mergedBefore reports whether the statement before this one in its file is an OPTIMIZE ... FINAL of the whole table.
+func (p *pass) mergedBefore() bool {
+	if p.index == 0 {
+		return false
+	}
+	last := p.steps[p.index-1].Written()
+	return last.File == p.Written().File && last.Target == p.Target && slices.ContainsFunc(last.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Final && !inPartition(cmd) })
+}

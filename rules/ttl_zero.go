@@ -1,0 +1,59 @@
+package rules
+
+import (
+	"fmt"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/amount"
+	"ddlgate/parser"
+)
+
+var ttlZero = &Rule{
+	ID: "ttl-zero", Group: Correctness, Severity: Warning,
+	Summary: "A TTL that gives some rows the time 0, to keep them for good",
+	Problem: `A row whose expiry time is 0 does not expire by itself. But the server drops a whole part once its latest expiry time has passed,
+and the rows with the time 0 go with it. A column's TTL clears its values in the same way. A TTL with WHERE never drops a
+whole part, and neither does a time in the far future.
+
+Without a server, this fires where the TTL has 0 as a constant. With one, it counts the rows for which the TTL gives 0, as a
+column does that was never filled. It is an error if there are such rows beside others.`,
+	Given: eventsTable,
+	Bad:   "CREATE TABLE archive (dt DateTime, kept Bool) ENGINE = MergeTree ORDER BY dt TTL if(kept, toDateTime(0), dt + INTERVAL 1 YEAR);",
+	Good:  "CREATE TABLE archive (dt DateTime, kept Bool) ENGINE = MergeTree ORDER BY dt TTL dt + INTERVAL 1 YEAR DELETE WHERE NOT kept;",
+	check: func(p *pass) {
+		if d := p.Statement.Definition; d != nil {
+			judgeZero(p, nil, d.TTL, nil)
+			for _, c := range d.Columns {
+				judgeZero(p, nil, nil, c)
+			}
+		}
+		for _, cmd := range p.Statement.Commands {
+			judgeZero(p, cmd, cmd.TTL, cmd.Column)
+		}
+	},
+}
+
+func judgeZero(p *pass, cmd *parser.Command, rules []parser.TTLRule, column *parser.Column) {
+	ttl := estimator.WholePartTTL(rules, column)
+	if ttl == nil {
+		return
+	}
+	f, which := Finding{Span: ttl.Span}, "the rows"
+	found, _ := estimator.TTLGivesZero(ttl, p.Result)
+	for _, e := range p.tables() {
+		for _, c := range e.ZeroExpiry {
+			if c.Command == cmd && c.Counted > 0 {
+				if found, which = true, amount.Rows(c.Counted, c.Of); c.Counted < c.Of {
+					f.Severity = Error
+				}
+			}
+		}
+	}
+	if !found {
+		return
+	}
+	text := p.text(ttl.Span)
+	f.Message = fmt.Sprintf("%s of %s whose expiry time is 0 are not kept: they go with their part, once its other rows have expired", which, p.Target)
+	f.Advice = []Advice{{Text: "give them a time in the far future, with the TTL if(toUInt32(" + text + ") = 0, toDateTime('2105-01-01'), toDateTime(" + text + "))"}}
+	p.report(f)
+}

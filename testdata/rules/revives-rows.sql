@@ -1,0 +1,10 @@
+CREATE TABLE t (id UInt64, dt Date, v UInt64, gone UInt8) ENGINE = ReplacingMergeTree(v, gone) PARTITION BY toYYYYMM(dt) ORDER BY id;
+CREATE TABLE signed (id UInt64, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id;
+CREATE TABLE plain (id UInt64, gone UInt8) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t DELETE WHERE gone = 1; -- want warning "differ in gone"
+DELETE FROM signed WHERE id = 1 AND sign = -1; -- want warning "differ in sign"
+ALTER TABLE t DELETE WHERE id = 1 AND dt < '2026-01-01';
+ALTER TABLE plain DELETE WHERE gone = 1;
+OPTIMIZE TABLE t FINAL;
+ALTER TABLE t DELETE WHERE gone = 1;
