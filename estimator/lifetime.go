@@ -198,8 +198,11 @@ func number(e *parser.Expr) (float64, bool) {
 		}
 		return a * b, okA && okB
 	}
+	if e.Kind != parser.Number {
+		return 0, false
+	}
 	n, err := strconv.ParseFloat(strings.ReplaceAll(e.Name, "_", ""), 64)
-	return n, e.Kind == parser.Number && err == nil
+	return n, err == nil
 }
 
 // TTLOverflow returns the end of the type's range that a TTL passes for a row of this moment, or the zero time.

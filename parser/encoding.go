@@ -10,8 +10,8 @@ import (
 
 type encoding struct {
 	bom   string
-	utf16 bool
 	order unicode.Endianness
+	utf16 bool
 	// cr says that lines end in CR alone. Left so, the first comment would run to the end of the file.
 	cr bool
 }

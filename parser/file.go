@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // MaxFileSize is the size in bytes of the largest file that [Parse] reads.
@@ -81,7 +82,7 @@ type File struct {
 
 	encoding encoding
 	secrets  []secretValue
-	index    lineIndex
+	index    atomic.Pointer[lineIndex]
 }
 
 // Parse reads a migration file. The name tells a down file from an up file.

@@ -3,7 +3,6 @@ package parser
 import (
 	"sort"
 	"strings"
-	"sync"
 	"unicode/utf8"
 )
 
@@ -12,7 +11,6 @@ const markEvery = 512
 
 // lineIndex is built when a file is first asked for a position.
 type lineIndex struct {
-	once   sync.Once
 	starts []int
 	// marks stand within long lines.
 	marks []columnMark
@@ -39,17 +37,27 @@ func (x *lineIndex) build(source string) {
 	}
 }
 
+// lines builds the index. Two that do so at the same time build the same.
+func (f *File) lines() *lineIndex {
+	x := f.index.Load()
+	if x == nil {
+		x = &lineIndex{}
+		x.build(f.Source)
+		f.index.Store(x)
+	}
+	return x
+}
+
 // lineNumber counts from 1. The offset is within the source.
 func (f *File) lineNumber(offset int) int {
-	f.index.once.Do(func() { f.index.build(f.Source) })
-	return sort.SearchInts(f.index.starts, offset+1)
+	return sort.SearchInts(f.lines().starts, offset+1)
 }
 
 // Position returns the line and column of an offset. Both start at 1, and a column counts characters.
 func (f *File) Position(offset int) (line, column int) {
 	offset = min(max(offset, 0), len(f.Source))
 	line = f.lineNumber(offset)
-	from, marks := columnMark{offset: f.index.starts[line-1]}, f.index.marks
+	from, marks := columnMark{offset: f.lines().starts[line-1]}, f.lines().marks
 	if i := sort.Search(len(marks), func(i int) bool { return marks[i].offset > offset }); i > 0 && marks[i-1].offset > from.offset {
 		from = marks[i-1]
 	}
@@ -59,8 +67,8 @@ func (f *File) Position(offset int) (line, column int) {
 // Line returns the line that holds an offset, without its line feed.
 func (f *File) Line(offset int) Span {
 	line := f.lineNumber(min(max(offset, 0), len(f.Source)))
-	if starts := f.index.starts; line < len(starts) {
+	if starts := f.lines().starts; line < len(starts) {
 		return Span{starts[line-1], starts[line] - 1}
 	}
-	return Span{f.index.starts[line-1], len(f.Source)}
+	return Span{f.lines().starts[line-1], len(f.Source)}
 }

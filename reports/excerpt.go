@@ -79,7 +79,7 @@ func render(text string, line parser.Span, spans []parser.Span, room int) excerp
 	column := func(at int) int {
 		return len(prefix) + displayWidth(plain.Line(text[from:min(max(at, from), to)]))
 	}
-	var underline []byte
+	underline := make([]byte, 0, 2*maxLineBytes)
 	for _, span := range spans {
 		left := column(max(span.Start, indent))
 		right := max(column(span.End), left+1)

@@ -132,6 +132,7 @@ func (r *Report) WritePlan(w io.Writer, options Options) error {
 // withoutSecrets hides the free text. Findings come hidden from the rules, and the writers hide what they take from a step.
 func (r *Report) withoutSecrets() *Report {
 	var known secret.Known
+	known.Files = slices.Grow(known.Files, r.Files)
 	own := *r
 	own.Statements = slices.Clone(r.Statements)
 	for i, s := range r.Statements {

@@ -220,8 +220,8 @@ func lossByRefresh(p *pass) {
 	case p.Statement.Kind != parser.Insert || !p.firstStep() || p.Statement.Query != nil && len(p.Statement.Query.Tables) > 0:
 		return // a query may only do the first refresh's work
 	}
-	for _, view := range p.Before.Writers(name) {
-		if view.Refresh && !view.Append && !view.Detached {
+	for _, view := range p.Before.Refreshers(name) {
+		if !view.Append && !view.Detached {
 			p.reportLoss(p.Statement.TargetSpan, fmt.Sprintf("its rows at the next refresh of %s, which replaces all of %s", view.Name, name), Advice{Text: "give those rows a table of their own"})
 		}
 	}

@@ -213,8 +213,9 @@ type pass struct {
 	lastFixed *layout
 	// seen is a set that one check after another clears and uses.
 	seen map[string]bool
-	// uses is a list that one statement after another fills.
-	uses []names.Use
+	// One statement after another fills these.
+	uses   []names.Use
+	review review
 }
 
 // report adds a finding. A severity that is left out is the rule's own.

@@ -86,14 +86,15 @@ func (p *pass) reviewHosts() {
 }
 
 func (p *pass) reviewOn(host *estimator.Host) *objection {
-	r := review{pass: p, host: host, table: p.Table}
+	r := &p.review
+	*r = review{pass: p, host: host, table: p.Table}
 	if host != nil {
 		r.table = cmp.Or(host.Table, &schema.Table{})
 	}
 	r.checkNames()
 	if !p.Statement.Partial {
 		for _, check := range reviews {
-			check(&r)
+			check(r)
 		}
 	}
 	return r.found

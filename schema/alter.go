@@ -30,7 +30,7 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 			t.ColumnsKnown = false
 			filled = append(filled, t.Target)
 		case parser.OpAttachPartition, parser.OpReplacePartition, parser.OpFetchPartition:
-			if t.emptyIn = nil; cmd.Op == parser.OpAttachPartition && cmd.Table.Table != "" {
+			if t.emptyIn = 0; cmd.Op == parser.OpAttachPartition && cmd.Table.Table != "" {
 				originals = append(originals, Access{Name: session.Resolve(cmd.Table)})
 			}
 		case parser.OpMovePartition:

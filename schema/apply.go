@@ -104,7 +104,7 @@ func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 		return nil
 	}
 	t := s.define(st, Session{Database: name.Database})
-	t.Name, t.Created, t.emptyIn = name, nil, nil
+	t.Name, t.Created, t.emptyIn = name, nil, 0
 	if history != nil {
 		if old := history.Now().Table(name); old != nil {
 			t.Created, t.removedTTL, t.Former = old.Created, old.removedTTL, old.Former

@@ -20,7 +20,7 @@ func (s *Schema) create(st *parser.Statement, name parser.Name, session Session)
 	t := s.define(st, session)
 	if t.Name = name; kept {
 		// The table was there before, and this statement is the best word on what it is.
-		t.ID, t.emptyIn = old.ID, nil
+		t.ID, t.emptyIn = old.ID, 0
 	}
 	if st.Temporary && t.Engine.Name == "" {
 		t.Engine.Name = "Memory"
@@ -84,7 +84,7 @@ func (s *Schema) copyOf(name parser.Name, d *parser.Definition) *Table {
 		source = &Table{}
 	}
 	t := *source
-	t.Defined, t.Kind, t.Query, t.Sources, t.emptyIn, t.removedTTL = true, Ordinary, nil, nil, nil, nil
+	t.Defined, t.Kind, t.Query, t.Sources, t.emptyIn, t.removedTTL = true, Ordinary, nil, nil, 0, nil
 	t.Former, t.originals, t.unstored, t.Refresh = parser.Name{}, nil, nil, false
 	if d.Engine.Name == "" {
 		return &t

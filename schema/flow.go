@@ -35,9 +35,14 @@ func (v Snapshot) Views(name parser.Name) []*Table {
 	return slices.DeleteFunc(v.Readers(name), func(view *Table) bool { return !view.Fed() || !SameName(view.Sources[0], name) })
 }
 
+// Refreshers returns those of [Snapshot.Writers] that run on a schedule.
+func (v Snapshot) Refreshers(name parser.Name) []*Table {
+	return slices.DeleteFunc(v.living(nil, v.schema.users[use{name.Table, refreshes}]), func(t *Table) bool { return !t.Refresh || !SameName(t.Target, name) })
+}
+
 // FormerViews returns the materialized views that wrote to the name, and are now dropped or detached.
 func (v Snapshot) FormerViews(name parser.Name) (views []*Table) {
-	for _, in := range v.schema.writers[name.Table] {
+	for _, in := range v.schema.users[use{name.Table, writes}] {
 		if st := in.at(v.version); st.table != nil && (st.dropped || st.table.Detached) && st.table.Kind == MaterializedView && SameName(st.table.Target, name) {
 			views = append(views, st.table)
 		}
@@ -69,9 +74,9 @@ func (v Snapshot) Storage(name parser.Name) parser.Name { return v.kept(Access{N
 // fill records that a table may now hold rows, and so may all that it feeds.
 func (s *Schema) fill(name parser.Name) {
 	for _, t := range s.Now().Reached(name) {
-		if t.emptyIn != nil {
+		if t.emptyIn != 0 {
 			filled := *t
-			filled.emptyIn = nil
+			filled.emptyIn = 0
 			s.put(&filled)
 		}
 	}

@@ -23,8 +23,8 @@ type Schema struct {
 	contents map[string]*contents
 	// log lists the slot that each version changed.
 	log []*slot
-	// readers and writers map a bare table name to the slots that have at some time had it as a source, and as the target.
-	readers, writers map[string][]*slot
+	// users lists the slots that have at some time made each use of a table.
+	users map[use][]*slot
 	// mergers lists the slots that have at some time held a Merge table.
 	mergers []*slot
 	// replicas lists the slots that have at some time held a replicated table, by its Keeper path.
@@ -38,14 +38,23 @@ type Schema struct {
 type slot struct {
 	name   parser.Name
 	states []state
-	// uses has the keys under which [Schema.readers] and [Schema.writers] list it.
+	// uses has the keys under which [Schema.users] lists it.
 	uses []use
 }
 
 type use struct {
-	table  string
-	writes bool
+	// table is a bare name.
+	table string
+	how   useKind
 }
+
+type useKind uint8
+
+const (
+	reads useKind = iota
+	writes
+	refreshes
+)
 
 type contents struct {
 	// arrivals has each time that a name began to stand for a table, and emptied each time that the database was dropped.
@@ -67,7 +76,7 @@ type state struct {
 // New returns a schema that knows no table.
 func New() *Schema {
 	return &Schema{
-		slots: map[string][]*slot{}, readers: map[string][]*slot{}, writers: map[string][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]*slot{},
+		slots: map[string][]*slot{}, users: map[use][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]*slot{},
 		named: map[parser.Name]*slot{}, contents: map[string]*contents{},
 	}
 }
@@ -153,14 +162,16 @@ func (s *Schema) put(t *Table) {
 		s.mergers = append(s.mergers, in)
 	}
 	s.record(in, state{table: t})
-	list := func(users map[string][]*slot, u use) {
+	list := func(u use) {
 		if u.table != "" && !slices.Contains(in.uses, u) {
-			users[u.table], in.uses = append(users[u.table], in), append(in.uses, u)
+			s.users[u], in.uses = append(s.users[u], in), append(in.uses, u)
 		}
 	}
-	list(s.writers, use{t.Target.Table, true})
+	if list(use{t.Target.Table, writes}); t.Refresh {
+		list(use{t.Target.Table, refreshes})
+	}
 	for _, source := range t.Sources {
-		list(s.readers, use{source.Table, false})
+		list(use{source.Table, reads})
 	}
 }
 
@@ -270,14 +281,14 @@ func (v Snapshot) living(tables []*Table, slots []*slot) []*Table {
 
 // Readers returns the views and dictionaries that select from the name.
 func (v Snapshot) Readers(name parser.Name) []*Table {
-	return slices.DeleteFunc(v.living(nil, v.schema.readers[name.Table]), func(t *Table) bool {
+	return slices.DeleteFunc(v.living(nil, v.schema.users[use{name.Table, reads}]), func(t *Table) bool {
 		return !slices.ContainsFunc(t.Sources, func(source parser.Name) bool { return SameName(source, name) })
 	})
 }
 
 // Writers returns the materialized views, and the Distributed, Buffer and Alias tables, whose target is the name.
 func (v Snapshot) Writers(name parser.Name) []*Table {
-	return slices.DeleteFunc(v.living(nil, v.schema.writers[name.Table]), func(t *Table) bool { return !SameName(t.Target, name) })
+	return slices.DeleteFunc(v.living(nil, v.schema.users[use{name.Table, writes}]), func(t *Table) bool { return !SameName(t.Target, name) })
 }
 
 // AtKeeperPath returns the replicated tables that have this path.

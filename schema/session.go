@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"ddlgate/parser"
 )
@@ -18,7 +19,7 @@ type Session struct {
 	last *sessionSettings
 	// temporaries marks the names of its temporary tables, which hide those of the current database.
 	temporaries *dictionary[bool]
-	id          *sessionID
+	id          sessionID
 }
 
 type sessionSettings struct {
@@ -43,17 +44,21 @@ type sessionSetting struct {
 // TemporaryDatabase is where ClickHouse keeps temporary tables.
 const TemporaryDatabase = "_temporary_and_external_tables"
 
-// sessionID has a size, so that each has an address of its own.
-type sessionID struct{ _ byte }
+// sessionID tells the sessions of a process apart. Zero is none.
+type sessionID uint32
+
+var sessions atomic.Uint32
+
+func newSessionID() sessionID { return sessionID(sessions.Add(1)) }
 
 // NewSession starts a file with a current database and the settings of the connection.
 func NewSession(database string, settings []parser.Setting) Session {
-	return Session{Database: database, id: new(sessionID)}.With(settings)
+	return Session{Database: database, id: newSessionID()}.With(settings)
 }
 
 // Anew returns another session that starts with the same database and settings.
 func (s Session) Anew() Session {
-	s.id = new(sessionID)
+	s.id = newSessionID()
 	return s
 }
 
@@ -95,4 +100,4 @@ func (s Session) Resolve(name parser.Name) parser.Name {
 }
 
 // Empty reports whether this session created the table, and nothing has filled it since.
-func (s Session) Empty(t *Table) bool { return t.emptyIn != nil && t.emptyIn == s.id }
+func (s Session) Empty(t *Table) bool { return t.emptyIn != 0 && t.emptyIn == s.id }

@@ -68,13 +68,13 @@ type Table struct {
 	Detached bool
 	// tried marks what After returns, which is in no schema.
 	tried bool
+	// emptyIn is the session that created the table, until something fills it.
+	emptyIn sessionID
 
 	settings []parser.Setting
 	merged   *mergePattern
 	// removedTTL is keyed by column, and by "" for the table's own.
 	removedTTL map[string][]parser.TTLRule
-	// emptyIn is the session that created the table, until something fills it.
-	emptyIn *sessionID
 	// originals are the tables whose rows were copied into it, by their bare names.
 	originals *dictionary[[]original]
 	// unstored marks the columns that were added to it after it had rows, and never written since.

@@ -17,13 +17,13 @@ type Judgement struct {
 
 // Lint judges a folder that has been replayed, by its text alone.
 func (folder *Folder) Lint(o *Options) Judgement {
-	var j Judgement
+	j := Judgement{Scripts: make([]*estimator.Script, 0, len(folder.Files))}
 	var earlier *estimator.Script
 	for _, file := range folder.Files {
 		switch {
 		case file.Judged:
 			j.Scripts = append(j.Scripts, file.Script)
-		case j.Scripts == nil && len(file.Script.Steps) > 0:
+		case len(j.Scripts) == 0 && len(file.Script.Steps) > 0:
 			earlier = file.Script
 		}
 	}

@@ -59,7 +59,6 @@ var shapes = []struct{ name, first, before, each string }{
 	{"add-then-drop", "", "", "ALTER TABLE t ADD COLUMN c%[1]d UInt8; ALTER TABLE t DROP COLUMN d%[1]d; ALTER TABLE t DROP COLUMN c%[1]d;\n"},
 	{"wide-table", oneTable + repeated(newColumn, 300), "", everyChange},
 	{"temporary-tables", "", "", "CREATE TEMPORARY TABLE t%[1]d (id UInt8);\n"},
-	{"add-constraint", oneTable, "", "ALTER TABLE t ADD CONSTRAINT k%[1]d CHECK c0 < %[1]d;\n"},
 	{"add-default", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d DateTime DEFAULT now();\n"},
 	{"copies-into-one", oneTable, newTable, "INSERT INTO t (id) SELECT id FROM t%[1]d;\n"},
 	{"views-on-one", oneTable, "", "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT id FROM t;\n"},
@@ -67,12 +66,14 @@ var shapes = []struct{ name, first, before, each string }{
 	{"mutate-and-drop", "", newTable, "ALTER TABLE t%[1]d UPDATE c = 1 WHERE id = 1; DROP TABLE t%[1]d;\n"},
 	{"replicated-tables", "", "", "CREATE TABLE t%[1]d (id UInt8) ENGINE = ReplicatedMergeTree ORDER BY id;\n"},
 	{"exchanges", oneTable, newTable, "EXCHANGE TABLES t AND t%[1]d;\n"},
-	{"wide-modify", oneTable, newColumn, "ALTER TABLE t MODIFY COLUMN c%[2]d UInt16;\n"},
-	{"wide-rename", oneTable, newColumn, "ALTER TABLE t RENAME COLUMN c%[2]d TO d%[2]d;\n"},
-	{"wide-drop", oneTable, newColumn, "ALTER TABLE t DROP COLUMN c%[2]d;\n"},
-	{"wide-comment", oneTable, newColumn, "ALTER TABLE t COMMENT COLUMN c%[2]d 'a';\n"},
-	{"wide-update", oneTable, newColumn, "ALTER TABLE t UPDATE c%[2]d = 1 WHERE id = 1;\n"},
-	{"wide-add-after", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8 AFTER c%[1]d;\n"},
+	// The rest are quadratic: each statement copies or reads a list that grows with the input.
+	{"add-constraint", oneTable, "", "ALTER TABLE t ADD CONSTRAINT k%[1]d CHECK c0 < %[1]d;\n"},
+	{"widening-modify", oneTable, newColumn, "ALTER TABLE t MODIFY COLUMN c%[2]d UInt16;\n"},
+	{"widening-rename", oneTable, newColumn, "ALTER TABLE t RENAME COLUMN c%[2]d TO d%[2]d;\n"},
+	{"widening-drop", oneTable, newColumn, "ALTER TABLE t DROP COLUMN c%[2]d;\n"},
+	{"widening-comment", oneTable, newColumn, "ALTER TABLE t COMMENT COLUMN c%[2]d 'a';\n"},
+	{"widening-update", oneTable, newColumn, "ALTER TABLE t UPDATE c%[2]d = 1 WHERE id = 1;\n"},
+	{"widening-add-after", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8 AFTER c%[1]d;\n"},
 }
 
 func repeated(format string, n int) string {

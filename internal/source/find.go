@@ -197,7 +197,7 @@ func (f *finder) name(path, dir string, whole bool) {
 		absolute, _ := filepath.Abs(dir)
 		if folder = f.byDir[absolute]; folder == nil {
 			folder = &Folder{Dir: dir}
-			f.folders, f.named[folder] = append(f.folders, folder), map[string]int{}
+			f.folders, f.named[folder] = append(f.folders, folder), make(map[string]int, len(f.listed[dir]))
 		}
 		f.byDir[dir], f.byDir[absolute] = folder, folder
 	}
@@ -243,6 +243,7 @@ func (f *finder) order(folder *Folder) error {
 		return err
 	}
 	paths := slices.DeleteFunc(slices.Clone(siblings), func(path string) bool { return named[path] != 0 })
+	paths = slices.Grow(paths, len(named))
 	for path := range named {
 		paths = append(paths, path)
 	}
