@@ -20,8 +20,11 @@ type arrival struct {
 	old bool
 }
 
-// foreseen reports whether the part stands for rows that the run itself adds.
+// foreseen reports whether the part stands for rows that the run itself adds, or that the replica has yet to fetch.
 func (p *Part) foreseen() bool { return p.Name == "" }
+
+// anywhere reports whether the part's rows may fall into any partition.
+func (p *Part) anywhere() bool { return p.foreseen() && p.PartitionID == "" }
 
 func (s *Step) backfills() bool {
 	return slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Work == Backfill })
@@ -167,6 +170,10 @@ func (l *Ledger) addSource(a *arrival, s *Step, source *schema.Table) {
 		h := z.holdings[i]
 		if h == nil && host.Fault != "" {
 			continue
+		} else if h != nil {
+			// A copy waits until the replicas have caught up.
+			i = z.fullest(z.shards[i])
+			h = z.holdings[i]
 		}
 		if h == nil || h.history.unknown != "" {
 			a.unknown, a.old = unsized, a.old || !l.isNew(source)

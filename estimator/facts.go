@@ -27,9 +27,9 @@ type Facts struct {
 	Detached int
 	// Unsent lists the inserts for the statement's tables that are stuck in a Distributed table.
 	Unsent []Unsent
-	// Unreached names a cluster in which other shards have the replicated target too, if the statement does not go to them.
+	// Unreached names a cluster in which other hosts have the target too, if neither the statement nor replication takes the change to them.
 	Unreached string
-	// Layouts says, by a table's id, how those that a copy reads and writes lie on the hosts. It lacks what could not be told.
+	// Layouts says, by a table's id, how those that the statement copies between, or changes on one server, lie on the hosts. It lacks what could not be told.
 	Layouts map[int]Layout
 	// InsertedPartitions counts those that the first block of an INSERT ... SELECT falls into, or is 0. OneBlock says that it has no other.
 	InsertedPartitions int
@@ -49,6 +49,8 @@ type Layout struct {
 	Sharded bool
 	// Replicas says that two hosts have the same rows, under one Keeper path.
 	Replicas bool
+	// Reached counts the different sets of its rows on the hosts that the statement goes to.
+	Reached int
 	// Cluster names one whose shards are the table's. It is empty where there is none.
 	Cluster string
 	// Repeating names the clusters in which two shards have the same rows. The server's own is there as {cluster} too.
@@ -117,6 +119,8 @@ type Store struct {
 	Parts []*Part
 	// Behind says that another replica has inserted parts which this one lacks.
 	Behind bool
+	// Peers are the other stores with that Path, as far as they were read.
+	Peers []*Store
 	// Patched says that there are patch parts too, which hold changes to the rows of Parts.
 	Patched bool
 	// Columns gives the place in Part.Columns of each column whose size was read.

@@ -103,7 +103,7 @@ func (z *sizing) partitionParts(clause *parser.Partition) (within [][]bool, doub
 		parts := cmp.Or(h, &holding{}).parts
 		within[i] = make([]bool, 0, len(parts))
 		for _, p := range parts {
-			within[i] = append(within[i], p.foreseen() || named(p))
+			within[i] = append(within[i], p.anywhere() || named(p))
 		}
 	}
 	return within, doubt
@@ -151,7 +151,7 @@ func (z *sizing) partitionIDs(value *parser.Expr) (ids map[string]bool, sure boo
 		z.partitions = map[string][]string{}
 		for _, h := range z.holdings {
 			for _, p := range cmp.Or(h, &holding{}).parts {
-				if _, seen := z.partitions[p.PartitionID]; !seen && !p.foreseen() {
+				if _, seen := z.partitions[p.PartitionID]; !seen && !p.anywhere() {
 					z.partitions[p.PartitionID] = storedValues(p.Partition, z.table)
 				}
 			}
@@ -227,7 +227,7 @@ func (z *sizing) narrowByName(selections []*selection, where *parser.Expr) (sett
 		}
 		for host, s := range selections {
 			for at, p := range cmp.Or(z.holdings[host], &holding{}).parts {
-				if !ids[p.PartitionID] && !p.foreseen() {
+				if !ids[p.PartitionID] && !p.anywhere() {
 					s.rows[at] = 0
 				}
 			}

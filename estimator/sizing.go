@@ -35,6 +35,7 @@ func (l *Ledger) newSizing(s *Step, t *schema.Table) *sizing {
 		z.holdings = append(z.holdings, h)
 	}
 	z.numberShards()
+	z.completeShards()
 	return z
 }
 
@@ -93,10 +94,10 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 	return e
 }
 
-// doubtLag weakens an estimate where the replica that stands for a shard lacks some of its rows. Not even a bound holds then.
+// doubtLag weakens an estimate where the replica that stands for a shard lacks rows that no other has shown. Not even a bound holds then.
 func (z *sizing) doubtLag() {
 	for i, h := range z.holdings {
-		if e := z.estimate; h != nil && h.store.Behind && z.fullest(z.shards[i]) == i && e.Precision != Unknown && e.Removal != Unknown {
+		if e := z.estimate; h != nil && h.store.Behind && !h.gained && z.fullest(z.shards[i]) == i && e.Precision != Unknown && e.Removal != Unknown {
 			e.Precision, e.Removal = Rough, Rough
 			e.Reason = strings.TrimPrefix(e.Reason+"; ", "; ") + z.step.Facts.Hosts[i].Address + " has yet to fetch some parts"
 			return
@@ -175,6 +176,8 @@ func (h *holding) doubtOn(s *selection) string {
 	for at, p := range h.parts {
 		switch {
 		case s.rows[at] == 0:
+		case p.foreseen() && !p.anywhere():
+			return "each replica has yet to fetch some parts of another"
 		case p.foreseen():
 			return "an earlier statement of the run fills the table"
 		case h.thinned[p.PartitionID]:

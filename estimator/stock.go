@@ -11,13 +11,15 @@ import (
 // It is kept by partition, so that each of thousands of steps costs only as much as its own parts.
 type stock struct {
 	store *Store
-	// partitions has the parts by partition id. Foreseen parts may fall into any, and have the id "".
+	// partitions has the parts by partition id. Those that the run adds may fall into any, and have the id "".
 	partitions            map[string][]*Part
 	tableRows, tableBytes uint64
 	// thinned holds the ids of the partitions that have lost rows.
 	thinned map[string]bool
 	// visible says that the parts' rows leave out those that lightweight deletes hide.
 	visible bool
+	// completed says that one replica of the shard has been given the parts that it has yet to fetch, and gained that this one got some.
+	completed, gained bool
 	// averages remembers each stored column's bytes for a row.
 	averages map[string]float64
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -15,9 +16,12 @@ var onCluster = &Rule{
 statement fails on the hosts that lack the table.
 
 The config key ` + "`on-cluster`" + ` sets the policy. ` + "`consistent`" + `, the default, wants the clause exactly on the tables that were
-created with it, and on the replicated tables that a live cluster has on several shards; ` + "`require` and `forbid`" + ` apply to
-all DDL. This is quiet in a Replicated database, which needs no clause. A replicated table that was created without it is taken
-to have been made on each host; ` + "`plan`" + ` sees whether it was.`,
+created with it; ` + "`require` and `forbid`" + ` apply to all DDL. A replicated table that was created without it is taken
+to have been made on each host. A Replicated database needs no clause.
+
+With a server, this also fires where other hosts have the table, and neither the statement nor replication reaches them. That holds
+for OPTIMIZE ... DEDUPLICATE, for ATTACH PARTITION, which takes no ON CLUSTER, and in a Replicated database for DROP and DETACH PARTITION,
+which stay in their shard. A statement that names a part ON CLUSTER is reported too: each shard has other rows under that name.`,
 	Given: clusteredTable,
 	Bad:   "ALTER TABLE shop.events ADD COLUMN city String;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;",
@@ -34,13 +38,46 @@ var clusterKinds = []parser.Kind{
 
 // forOneHost reports whether the server refuses the command ON CLUSTER, or it names one host's part.
 func forOneHost(cmd *parser.Command) bool {
-	return cmd.Op == parser.OpFetchPartition || cmd.Op == parser.OpAttachPartition && cmd.Table.Table == "" ||
-		cmd.Partition != nil && cmd.Partition.Part
+	return cmd.Op == parser.OpFetchPartition || attachesDetached(cmd) || namesPart(cmd)
+}
+
+func attachesDetached(cmd *parser.Command) bool {
+	return cmd.Op == parser.OpAttachPartition && cmd.Table.Table == ""
+}
+
+func namesPart(cmd *parser.Command) bool { return cmd.Partition != nil && cmd.Partition.Part }
+
+// checkReached reports whether the servers have shown that the statement leaves out hosts which have its table, or names a part on several.
+func checkReached(p *pass) bool {
+	st := p.Statement
+	has := func(is func(*parser.Command) bool) bool { return slices.ContainsFunc(st.Commands, is) }
+	others := "shards"
+	if !p.Table.Replicated() || !classify.ChangesTable(st) {
+		others = "hosts"
+	}
+	message := fmt.Sprintf("other %s have %s too, but this reaches only one", others, p.Target)
+	switch created := p.Table.Created; {
+	case p.Facts == nil:
+		return false
+	case has(namesPart) && st.Cluster != "" && p.Facts.Layouts[p.Table.ID].Reached > 1:
+		p.reportCluster(fmt.Sprintf("each shard of %s numbers its parts by itself, so a part of this name holds other rows on each, and this takes them all", p.Target), "")
+	case p.Facts.Unreached == "", p.config.OnCluster == Forbid, has(namesPart):
+		return false
+	case created != nil && created.Cluster == "" && !p.InReplicatedDatabase() && others == "hosts":
+		return false // each host may run the migrations for itself
+	case has(attachesDetached), has(func(cmd *parser.Command) bool { return cmd.Deduplicate }):
+		p.report(Finding{Span: st.TargetSpan, Message: message, Advice: []Advice{{Text: "if it is meant for them all, run it with --each-host " + p.Facts.Unreached}}})
+	case !slices.Contains(clusterKinds, st.Kind), has(forOneHost), created != nil && created.Cluster != "", p.config.OnCluster == Require && !p.InReplicatedDatabase():
+		return false
+	default:
+		p.reportCluster(message, " ON CLUSTER "+parser.QuoteString(p.Facts.Unreached))
+	}
+	return true
 }
 
 func checkOnCluster(p *pass) {
 	st, policy := p.Statement, p.config.OnCluster
-	if st.Partial || p.InReplicatedDatabase() || p.Session.EachHost != "" {
+	if st.Partial || p.Session.EachHost != "" || checkReached(p) || p.InReplicatedDatabase() {
 		return
 	}
 	if policy == Forbid {
@@ -60,8 +97,6 @@ func checkOnCluster(p *pass) {
 			clause = clusterClause(created)
 		}
 		p.reportCluster("the config requires ON CLUSTER", clause)
-	case policy != Require && (created == nil || created.Cluster == "") && p.Facts != nil && p.Facts.Unreached != "":
-		p.reportCluster(fmt.Sprintf("other shards have %s too, but this reaches only one", p.Target), " ON CLUSTER "+parser.QuoteString(p.Facts.Unreached))
 	case policy == Require || created == nil || created.Partial && created.Cluster == "" || created.Temporary || st.Alternative:
 	case created.Cluster != "" && st.Cluster == "":
 		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), clusterClause(created))

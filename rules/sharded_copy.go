@@ -25,9 +25,11 @@ Two more forms are reported. Reading all shards into a local table that is itsel
 ` + "`clusterAllReplicas()`" + ` over a replicated table gives each row once for each replica, which is an error where the servers show replicas.
 So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.
 
-A table without replication has other rows on each replica. ` + "`cluster()`" + ` reads only one replica of each shard, and so does an ATTACH or
-REPLACE PARTITION into a replicated table ON CLUSTER. Both are errors where the servers show such replicas. So is a
-REPLACE PARTITION from a sharded table into one that all shards have under one Keeper path.`,
+A table without replication has other rows on each replica, and ` + "`cluster()`" + ` reads only one replica of each shard. That is an error
+where the servers show such replicas.
+
+ATTACH, REPLACE and MOVE PARTITION, CLONE AS and CREATE ... AS SELECT copy on each host that runs them. This is an error where the servers show
+that some rows of the source are then copied by no host, or by several, and where each shard replaces the same rows of the target with its own.`,
 	Given: clusteredTable + `
 CREATE TABLE shop.closed ON CLUSTER main (id UInt64, dt DateTime, status String)
 ENGINE = ReplicatedMergeTree('/tables/{shard}/shop/closed', '{replica}') ORDER BY id;`,
@@ -61,38 +63,8 @@ func (p *pass) layoutOf(t *schema.Table) (_ estimator.Layout, seen bool) {
 	return layout, false
 }
 
-// checkAttachedSource finds partitions that one replica takes, for its whole shard, from a table that each has for itself.
-func checkAttachedSource(p *pass) {
-	if p.Cluster() == "" || !p.Table.Replicated() || p.Statement.Query != nil {
-		return
-	}
-	replaces := slices.ContainsFunc(p.Statement.Commands, func(c *parser.Command) bool { return c.Op == parser.OpReplacePartition })
-	for _, source := range p.Sources() {
-		if p.shardsShare(p.Table) && !onePath(source) && p.mayHoldRows(source) && (replaces || p.Session.EachHost != "") {
-			p.report(Finding{
-				Span: p.mainSpan(), Severity: Error, Message: fmt.Sprintf("all shards have %s under one Keeper path, so it keeps the rows of only one shard of %s", p.Target, source.Name),
-				Advice: []Advice{{Text: "copy the rows with INSERT ... SELECT from cluster() instead"}},
-			})
-			return
-		}
-		if unreplicated(source) && p.mayHoldRows(source) && (p.Facts == nil || p.Facts.HasReplicas) {
-			f := Finding{
-				Span: p.mainSpan(), Message: fmt.Sprintf("one replica of each shard runs this, and %s has no replication, so the rows that it has on the others are left out", source.Name),
-				Advice: []Advice{{Text: "run it without ON CLUSTER, through `ddlgate client`, on the hosts whose rows are meant"}},
-			}
-			if p.Facts != nil {
-				f.Severity = Error
-			}
-			p.report(f)
-			return
-		}
-	}
-}
-
 func checkShardedCopy(p *pass) {
-	if p.Statement.Kind == parser.AlterTable {
-		checkAttachedSource(p)
-	}
+	checkCarriedRows(p)
 	if p.Statement.Kind != parser.Insert || !p.firstStep() {
 		return
 	}
@@ -120,13 +92,9 @@ var readOnce = Advice{Text: "read one replica for each Keeper path: use cluster(
 func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bool) (f Finding) {
 	from, seen := p.layoutOf(source)
 	writes := p.Writes()
-	first, over := p.CopiedFrom()
-	if t := p.Before.Table(first); t != nil && t.Distributed() && len(t.Engine.Args) > 0 {
-		over = cmp.Or(over, t.Engine.Args[0].Name)
-	}
 	target := p.storage(writes.Name)
 	to, _ := p.layoutOf(target)
-	switch outline := p.Statement.Query.Select(); {
+	switch read := judgeRead(p, source, from, reach); {
 	case reach == schema.OneHost && from.Sharded:
 		f.Message = fmt.Sprintf("this copies only the rows that %s has on the connected shard; those of any other shard are left out", source.Name)
 		if seen {
@@ -138,6 +106,20 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 		f.like = likeness{cause: "one shard", subject: source.Name.String()}
 		f.Advice = []Advice{readEveryShard(p, source, target, from.Cluster)}
 	case !main, writes.Reach == schema.EachReplica && unreplicated(target):
+	case read.Message != "":
+		return read
+	case (reach == schema.EachShard || reach == schema.EachReplica) && from.Sharded && writes.Reach == schema.OneHost && to.Sharded:
+		f.Message = fmt.Sprintf("this reads %s on every shard, and puts all those rows on the one connected shard of %s", source.Name, target.Name)
+		f.Advice = []Advice{{Text: "insert into a Distributed table over it; or into FUNCTION " + spread{eachShard, clusterSQL(cmp.Or(to.Cluster, "{cluster}"))}.of(nameSQL(target.Name)) +
+			", to keep each row on its shard"}}
+	}
+	return f
+}
+
+// judgeRead finds a query that reads its main source on other hosts, and does not meet each row once.
+func judgeRead(p *pass, source *schema.Table, from estimator.Layout, reach schema.Reach) (f Finding) {
+	_, seen := p.layoutOf(source)
+	switch outline, over := p.Statement.Query.Select(), p.readOver(); {
 	case reach == schema.EachReplica && from.Replicas && (outline == nil || !outline.Has("DISTINCT")):
 		f.Message = fmt.Sprintf("clusterAllReplicas() reads each row of %s once for each replica, so this copies it more than once", source.Name)
 		if seen {
@@ -151,12 +133,21 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 		f.Severity, f.Message = Error, fmt.Sprintf("this reads one replica of each shard of %s, but each has rows of its own in %s", over, source.Name)
 		f.Advice = []Advice{{Text: "read every host, with clusterAllReplicas() in place of cluster(); if the replicas were given the same rows, " +
 			"as by a Distributed table without internal_replication, say so in an ignore comment"}}
-	case (reach == schema.EachShard || reach == schema.EachReplica) && from.Sharded && writes.Reach == schema.OneHost && to.Sharded:
-		f.Message = fmt.Sprintf("this reads %s on every shard, and puts all those rows on the one connected shard of %s", source.Name, target.Name)
-		f.Advice = []Advice{{Text: "insert into a Distributed table over it; or into FUNCTION " + spread{eachShard, clusterSQL(cmp.Or(to.Cluster, "{cluster}"))}.of(nameSQL(target.Name)) +
-			", to keep each row on its shard"}}
 	}
 	return f
+}
+
+// readOver names the cluster over which the query reads its first source, or is empty.
+func (p *pass) readOver() string {
+	if sources := p.Statement.Query.Sources; len(sources) > 0 {
+		if f := sources[0].Function; f.Is(eachShard, eachReplica) && len(f.Args) > 0 {
+			return f.Args[0].Name
+		}
+		if t := p.Before.Table(p.Session.Resolve(sources[0].Table)); t != nil && t.Distributed() && len(t.Engine.Args) > 0 {
+			return t.Engine.Args[0].Name
+		}
+	}
+	return ""
 }
 
 // readEveryShard keeps each row on its shard, unless the target places the rows itself or has no shards.

@@ -86,6 +86,7 @@ func rowsOutOfSight(t *testing.T, c *chtest.Cluster) {
 	for _, n := range c.Nodes[2:] {
 		plannerOn(t, n, p.database).exec("INSERT INTO t VALUES (9, '" + n.Name + "')")
 	}
+	p.live.Connection.SkipHosts = []string{c.Nodes[3].Addr()} // it could show what the other lacks
 	chtest.Eventually(t, "the estimate to be rough", func() bool { return p.plan("TRUNCATE TABLE t ON CLUSTER main").last().Removal == estimator.Rough })
 	c.ExecEach(t, "SYSTEM START FETCHES "+p.database+".t")
 }

@@ -123,8 +123,14 @@ func (v *View) readPeers(ctx context.Context, names []parser.Name) (err error) {
 	var replicated []parser.Name
 	needed := false
 	for _, step := range v.Steps {
-		if origin, live := v.origins[step.Table.ID]; live && step.Route().Log != classify.ClusterQueue && step.Route().Log != classify.EachHost && step.Table.Replicated() && spreads(step.Statement) {
-			replicated = distinct.Append(replicated, origin)
+		tables := step.Sources()
+		if spreads(step.Statement) {
+			tables = append(tables, step.Table)
+		}
+		for _, t := range tables {
+			if origin, live := v.origins[t.ID]; live && step.Route().Log != classify.ClusterQueue && step.Route().Log != classify.EachHost && t.Replicated() {
+				replicated = distinct.Append(replicated, origin)
+			}
 		}
 		needed = needed || step.InReplicatedDatabase() || replicated != nil
 	}
@@ -213,20 +219,4 @@ func (v *View) replicasOf(name parser.Name) []cluster.Host {
 		v.Notice("%d of the %d replicas of %s are in no cluster of this server, and were not read", absent, own.Total, name)
 	}
 	return hosts
-}
-
-// otherShardsOf names a cluster of the connected server that has the table under another Keeper path too, or "".
-func (v *View) otherShardsOf(name parser.Name) string {
-	own := v.servers[ownKey].replicas[name]
-	elsewhere := func(host cluster.Host) bool {
-		path := cmp.Or(v.servers[hostKey(host)], &server{}).replicas[name].Path
-		return own.Path != "" && path != "" && path != own.Path
-	}
-	usual, _ := v.client.Server.Expand("{cluster}")
-	for _, candidate := range append([]string{usual}, slices.Sorted(maps.Keys(v.clusters))...) {
-		if hosts := v.clusters[candidate]; slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.Local }) && slices.ContainsFunc(hosts, elsewhere) {
-			return candidate
-		}
-	}
-	return ""
 }

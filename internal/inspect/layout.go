@@ -8,22 +8,43 @@ import (
 	"strconv"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
 
-// This file finds how the tables of an INSERT ... SELECT are spread over the hosts.
+// This file finds how the tables of a statement are spread over the hosts.
 
-// copied returns the tables that keep the rows which an INSERT reads and writes.
-func copied(step *estimator.Step) []*schema.Table {
-	if step.Statement.Kind != parser.Insert || len(step.Reads()) == 0 {
+// laidOut returns the tables whose layout tells whether a step meets each of their rows once.
+func laidOut(step *estimator.Step) []*schema.Table {
+	tables := append(step.Sources(), changed(step)...)
+	switch {
+	case step.Statement.Kind == parser.Insert && len(step.Reads()) > 0:
+		tables = append(tables, step.Before.Table(step.Writes().Name))
+	case classify.Fills(step.Statement):
+		tables = append(tables, step.Result)
+	case len(step.Sources()) == 0 && step.Route().Log != classify.NoLog && !slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool {
+		return c.Partition != nil && (c.Partition.Part || c.Table.Table != "")
+	}):
 		return nil
 	}
-	return slices.DeleteFunc(append(step.Sources(), step.Before.Table(step.Writes().Name)), func(t *schema.Table) bool {
-		return t == nil || !t.Defined || !t.MayStoreData()
-	})
+	return slices.DeleteFunc(tables, func(t *schema.Table) bool { return t == nil || !t.Defined || !t.MayStoreData() })
+}
+
+// changed returns the tables that a statement alters, empties, drops or renames.
+func changed(step *estimator.Step) (tables []*schema.Table) {
+	st := step.Statement
+	if !st.Temporary && (classify.ChangesTable(st) || st.Kind == parser.DropTable) {
+		tables = append(tables, step.Table)
+	}
+	for _, pair := range st.Renames {
+		if tables = append(tables, step.Before.Table(step.Session.Resolve(pair.From))); st.Kind == parser.Exchange {
+			tables = append(tables, step.Before.Table(step.Session.Resolve(pair.To)))
+		}
+	}
+	return slices.DeleteFunc(tables, func(t *schema.Table) bool { return t == nil || !t.Defined })
 }
 
 // holders gives, for each host that has a table, a word that is the same where the rows are.
@@ -31,10 +52,10 @@ type holders map[string]string
 
 func (v *View) readLayouts(ctx context.Context) (err error) {
 	var replicated, plain []parser.Name
-	found, copies := map[parser.Name]holders{}, false
+	found, wanted := map[parser.Name]holders{}, false
 	for _, step := range v.Steps {
-		for _, t := range copied(step) {
-			copies = true
+		for _, t := range laidOut(step) {
+			wanted = true
 			if name, live := v.origins[t.ID]; live && t.Replicated() {
 				replicated, found[name] = distinct.Append(replicated, name), holders{}
 			} else if live {
@@ -42,21 +63,20 @@ func (v *View) readLayouts(ctx context.Context) (err error) {
 			}
 		}
 	}
-	if copies && v.clusters == nil {
+	if wanted && v.clusters == nil {
 		if v.clusters, err = v.client.Clusters(ctx); err != nil {
 			return err
 		}
 	}
 	all := v.readHolders(ctx, found, replicated, plain)
-	v.layouts = map[parser.Name]estimator.Layout{}
-	for name, holders := range found {
-		// A host that gave no answer may be another shard.
-		if layout := v.layout(holders, slices.Contains(replicated, name)); all || layout.Sharded {
-			v.layouts[name] = layout
-		}
-	}
+	// A host that gave no answer may be another shard.
+	maps.DeleteFunc(found, func(_ parser.Name, h holders) bool { return !all && h.copies() < 2 })
+	v.holders = found
 	return nil
 }
+
+// copies counts the different sets of rows.
+func (h holders) copies() int { return len(distinct.Of(slices.Collect(maps.Values(h)))) }
 
 // readHolders fills in found, and reports whether every host answered.
 func (v *View) readHolders(ctx context.Context, found map[parser.Name]holders, replicated, plain []parser.Name) bool {
@@ -86,16 +106,52 @@ func (v *View) readHolders(ctx context.Context, found map[parser.Name]holders, r
 	return all
 }
 
-func (v *View) layoutsOf(step *estimator.Step) map[int]estimator.Layout {
+// holdersOf is false where the servers have not told.
+func (v *View) holdersOf(t *schema.Table, step *estimator.Step) (found holders, told bool) {
+	name, live := v.origins[t.ID]
+	if !live {
+		return v.futureHolders(t, step), true
+	}
+	found, told = v.holders[name]
+	return found, told
+}
+
+// layoutsOf takes the hosts that the step is sent to.
+func (v *View) layoutsOf(step *estimator.Step, hosts []cluster.Host) map[int]estimator.Layout {
 	layouts := map[int]estimator.Layout{}
-	for _, t := range copied(step) {
-		if name, live := v.origins[t.ID]; !live {
-			layouts[t.ID] = v.layout(v.futureHolders(t, step), t.Replicated())
-		} else if layout, told := v.layouts[name]; told {
+	for _, t := range laidOut(step) {
+		if found, told := v.holdersOf(t, step); told {
+			layout, reached := v.layout(found, t.Replicated()), holders{}
+			for _, host := range hosts {
+				if word, holds := found[hostKey(host)]; holds {
+					reached[hostKey(host)] = word
+				}
+			}
+			layout.Reached = reached.copies()
 			layouts[t.ID] = layout
 		}
 	}
 	return layouts
+}
+
+// unreached names a cluster of the connected server in which some host has a table of the step, and is left as it is, or "".
+// The step goes to that server alone.
+func (v *View) unreached(step *estimator.Step) string {
+	usual, _ := v.client.Server.Expand("{cluster}")
+	for _, t := range changed(step) {
+		found, _ := v.holdersOf(t, step)
+		own, holds := found[ownKey]
+		left := func(host cluster.Host) bool {
+			word, too := found[hostKey(host)]
+			return holds && too && !host.Local && (word != own || !classify.ChangesTable(step.Statement))
+		}
+		for _, name := range append([]string{usual}, slices.Sorted(maps.Keys(v.clusters))...) {
+			if hosts := v.clusters[name]; slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.Local }) && slices.ContainsFunc(hosts, left) {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 // futureHolders are those of a table that the run makes.
@@ -117,7 +173,7 @@ func (v *View) futureHolders(t *schema.Table, step *estimator.Step) holders {
 }
 
 func (v *View) layout(found holders, replicated bool) estimator.Layout {
-	shards := len(distinct.Of(slices.Collect(maps.Values(found))))
+	shards := found.copies()
 	layout := estimator.Layout{Sharded: shards > 1, Replicas: replicated && len(found) > shards}
 	usual, _ := v.client.Server.Expand("{cluster}")
 	for _, name := range append([]string{usual}, slices.Sorted(maps.Keys(v.clusters))...) {

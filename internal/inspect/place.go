@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -51,7 +52,7 @@ func (v *View) setAside(rollback bool, forward map[*server]schema.Snapshot) map[
 }
 
 func (v *View) place(step *estimator.Step, foreseen bool) {
-	step.Facts = &estimator.Facts{DatabaseShards: v.shardsOf(step), Layouts: v.layoutsOf(step)}
+	step.Facts = &estimator.Facts{DatabaseShards: v.shardsOf(step)}
 	hosts, err := v.clusterOf(step)
 	switch origin, live := v.origins[step.Table.ID]; {
 	case cluster.Code(err) != 0:
@@ -60,11 +61,14 @@ func (v *View) place(step *estimator.Step, foreseen bool) {
 		step.Facts.ClusterFault = err.Error()
 	case hosts != nil:
 	case live && step.Table.Replicated() && spreads(step.Statement):
-		hosts, step.Facts.Unreached = v.replicasOf(origin), v.otherShardsOf(origin)
+		hosts = v.replicasOf(origin)
 	default:
 		hosts = []cluster.Host{v.client.Self()}
 	}
-	v.reach[step] = hosts
+	v.reach[step], step.Facts.Layouts = hosts, v.layoutsOf(step, hosts)
+	if step.Route().Log == classify.NoLog {
+		step.Facts.Unreached = v.unreached(step)
+	}
 	for _, host := range hosts {
 		facts, server := &estimator.Host{Address: host.Address(), Shard: host.Shard}, v.servers[hostKey(host)]
 		step.Facts.Hosts = append(step.Facts.Hosts, facts)

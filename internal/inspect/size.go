@@ -107,6 +107,16 @@ func (v *View) needs() needs {
 				n.add(name, t)
 			}
 		}
+		// The replica that a copy reads may lag behind the others.
+		for _, t := range step.Sources() {
+			if name, live := v.storageOf(t); live && t.Replicated() {
+				for _, host := range v.answering() {
+					if path := v.servers[ownKey].replicas[name].Path; path != "" && v.servers[hostKey(host)].replicas[name].Path == path {
+						n.sizedHosts = distinct.Append(n.sizedHosts, host)
+					}
+				}
+			}
+		}
 		if name, live := v.storageOf(step.Table); live && (step.Effect.Mutation || step.Effect.Metadata) {
 			n.origins[step.Table.ID], n.altered, n.alteredHosts = name, distinct.Append(n.altered, name), reached(n.alteredHosts, step)
 		}
@@ -160,13 +170,20 @@ func (v *View) keep(storage []cluster.Storage, replicas []cluster.HostReplicas, 
 		result.Server.RewritesWhenDroppingParts = version.Major > 0 && version.Major < 25
 		at(result.Host, result.Err).storage = result.Server
 	}
+	byPath := map[string][]*estimator.Store{}
 	for _, result := range replicas {
 		server := at(result.Host, result.Err)
 		for _, replica := range result.Replicas {
 			server.keepReplica(replica)
 			if store := cmp.Or(server.storage, &estimator.Server{}).Stores[replica.Table]; store != nil {
 				store.Path, store.Behind = replica.Path, replica.Unfetched > 0 || replica.PullStopped
+				byPath[replica.Path] = distinct.Append(byPath[replica.Path], store)
 			}
+		}
+	}
+	for _, stores := range byPath {
+		for i, store := range stores {
+			store.Peers = slices.Concat(stores[:i], stores[i+1:])
 		}
 	}
 	for _, result := range backlogs {

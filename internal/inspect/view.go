@@ -34,8 +34,8 @@ type View struct {
 	origins map[int]parser.Name
 	// detached counts the detached parts of the tables for which they were read.
 	detached map[parser.Name]int
-	// layouts has those of the tables that the run copies, by their names on the servers.
-	layouts map[parser.Name]estimator.Layout
+	// holders has those of the tables whose layout matters, by their names on the servers.
+	holders map[parser.Name]holders
 	// reach lists the hosts of each step, in the order of its Facts.
 	reach map[*estimator.Step][]cluster.Host
 }

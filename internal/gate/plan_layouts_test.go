@@ -1,0 +1,49 @@
+package gate
+
+import (
+	"testing"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/chtest"
+	"ddlgate/rules"
+)
+
+// Each case is of a kind that TestGeneratedOnCluster shows to lose or double rows.
+func TestStatementsMeetEachRowOnce(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := clusterPlanner(t, c)
+	engine := func(path string) string {
+		return " ENGINE = ReplicatedMergeTree('/" + p.database + "/" + path + "', '{replica}') PARTITION BY id % 2 ORDER BY id"
+	}
+	for _, node := range c.Nodes {
+		plannerOn(t, node, p.database).exec("CREATE TABLE t (id UInt64)" + engine("t/{shard}") + "; CREATE TABLE one AS t" + engine("one") +
+			"; CREATE TABLE own AS t ENGINE = MergeTree PARTITION BY id % 2 ORDER BY id")
+	}
+	p.plan("ALTER TABLE own DELETE WHERE id = 1").finds("on-cluster", rules.Warning, "other hosts have")
+	p.plan("EXCHANGE TABLES one AND t").finds("on-cluster", rules.Warning, "ON CLUSTER 'main'")
+	p.plan("OPTIMIZE TABLE t DEDUPLICATE").finds("on-cluster", rules.Warning, "--each-host main")
+	p.plan("ALTER TABLE t ON CLUSTER main DROP PART '0_0_0_0'").finds("on-cluster", rules.Warning, "other rows on each")
+	p.plan("ALTER TABLE t ON CLUSTER main ATTACH PARTITION 1 FROM one").finds("sharded-copy", rules.Error, "more than once")
+	p.plan("ALTER TABLE one DELETE WHERE id = 1; OPTIMIZE TABLE t; ALTER TABLE t DROP PART '0_0_0_0'; ALTER TABLE one ON CLUSTER main ATTACH PARTITION 1 FROM t").
+		finds("on-cluster", rules.Off).finds("sharded-copy", rules.Off)
+	byHost := p
+	byHost.live.EachHost = "main"
+	byHost.plan("CREATE TABLE next CLONE AS t"+engine("next/{shard}")).finds("sharded-copy", rules.Error, "more than once")
+
+	r := plannerOn(t, c.Nodes[0], c.NewReplicatedDatabase(t))
+	r.plan("CREATE TABLE t (id UInt64) ENGINE = ReplicatedMergeTree PARTITION BY id ORDER BY id; ALTER TABLE t DROP PARTITION 1").finds("on-cluster", rules.Warning, "other shards have")
+
+	// Each replica of the first shard lacks the other's row.
+	for _, node := range c.Nodes[:2] {
+		node.Exec(t, "SYSTEM STOP FETCHES "+p.database+".t")
+		t.Cleanup(func() { node.Exec(t, "SYSTEM START FETCHES "+p.database+".t") })
+	}
+	p.exec("INSERT INTO t VALUES (1)")
+	plannerOn(t, c.Nodes[1], p.database).exec("INSERT INTO t VALUES (3), (5)")
+	if e := p.plan("ALTER TABLE t ON CLUSTER main DROP PARTITION 1").last(); e.Total.RowsRemoved != 3 || e.Removal != estimator.Bound {
+		t.Errorf("the shard loses 3 rows, but the estimate has %+v, with precision %d", *e.Total, e.Removal)
+	}
+	if e := p.plan("INSERT INTO own SELECT * FROM t").last(); e.Total.Rows != 3 {
+		t.Errorf("the copy has 3 rows, but the estimate has %+v", *e.Total)
+	}
+}
