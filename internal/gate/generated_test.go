@@ -22,7 +22,7 @@ import (
 
 var (
 	generatedCases = flag.Int("migrations", 40, "how many migrations TestGeneratedMigrations makes up")
-	firstSeed      = flag.Int("seed", 1, "the seed of its first")
+	firstSeed      = flag.Int("seed", 1, "the seed of the first made-up migration")
 )
 
 // TestGeneratedMigrations plans made-up migrations, runs them, and holds the findings, figures and advice against what happened.
@@ -312,13 +312,19 @@ func (c *trial) runAndMeasure(sql string, m move) error {
 		return err
 	}
 	c.checkBytes(sql, e, files)
-	went, f := was-max(c.count(count), 0), e.Total
-	replaces := strings.Contains(sql, "REPLACE PARTITION")
-	var wrong bool
-	switch removed := int(f.RowsRemoved); {
+	went := was - max(c.count(count), 0)
+	if c.seen.add("figures"); wrongRows(step, e, went) {
+		c.failf("2. %q took %d of %d rows, but the estimate has %+v, with precision %d", sql, went, was, *e.Total, e.Removal)
+	}
+	return nil
+}
+
+// wrongRows reports whether an estimate rules out that the statement's table has so many rows fewer after it.
+func wrongRows(step *estimator.Step, e *estimator.Estimate, went int) (wrong bool) {
+	switch f, removed := e.Total, int(e.Total.RowsRemoved); {
 	case step.Statement.Kind == parser.Insert:
 		wrong = -went > int(f.Rows)
-	case replaces:
+	case strings.Contains(step.Statement.SQL, "REPLACE PARTITION"):
 		wrong = went > removed-int(f.RowsAdded)
 	case e.Removal == estimator.Exact:
 		wrong = went != removed
@@ -328,10 +334,7 @@ func (c *trial) runAndMeasure(sql string, m move) error {
 	if expiring := e.ExpiringRows(); expiring != nil && step.MaterializesNewTTL() {
 		wrong = wrong || went < int(expiring.Counted) || expiring.Precision == estimator.Exact && went != int(expiring.Rows)
 	}
-	if c.seen.add("figures"); wrong {
-		c.failf("2. %q took %d of %d rows, but the estimate has %+v, with precision %d", sql, went, was, *f, e.Removal)
-	}
-	return nil
+	return wrong
 }
 
 // checkBytes allows what the test of accuracy does, and for the marks and headers of each part.

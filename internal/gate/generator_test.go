@@ -11,7 +11,7 @@ import (
 
 // world is a database as a migration finds it. Its main table is t, with ids from 0.
 type world struct {
-	*rand.Rand
+	dice
 	rows                                     int
 	partitioned                              bool
 	view, plainView, dictionary, alias, late bool
@@ -19,9 +19,16 @@ type world struct {
 	kind    valueKind
 	retyped string
 	setup   []string
+}
+
+// dice makes a world's choices.
+type dice struct {
+	*rand.Rand
 	// names counts those that moves have taken.
 	names int
 }
+
+func newDice(seed uint64) dice { return dice{Rand: rand.New(rand.NewPCG(seed, 0))} }
 
 // valueKind is a type, an expression that gives its values by row, and the types to which people change it.
 type valueKind struct {
@@ -42,9 +49,9 @@ var valueKinds = []valueKind{
 	{"Enum8('a' = 1, 'b' = 2, 'c' = 3)", "['a', 'b', 'c'][number % EDGE + 1]", []string{"Enum8('a' = 1, 'b' = 2)", "String", "Enum8('a' = 1, 'z' = 2, 'b' = 4, 'c' = 3)"}},
 }
 
-func pick[T any](w *world, options ...T) T { return options[w.IntN(len(options))] }
+func pick[T any](w interface{ IntN(int) int }, options ...T) T { return options[w.IntN(len(options))] }
 
-func (w *world) chance(percent int) bool { return w.IntN(100) < percent }
+func (w *dice) chance(percent int) bool { return w.IntN(100) < percent }
 
 func (w *world) add(percent int, sql ...string) bool {
 	if !w.chance(percent) {
@@ -65,7 +72,7 @@ const (
 )
 
 func newWorld(seed uint64) *world {
-	w := &world{Rand: rand.New(rand.NewPCG(seed, 0))}
+	w := &world{dice: newDice(seed)}
 	w.rows, w.partitioned, w.kind = 12+w.IntN(12), w.chance(75), pick(w, valueKinds...)
 	w.setup = []string{"CREATE TABLE t (id UInt64, dt DateTime, a UInt32, b UInt32" + pick(w, "", " CODEC(ZSTD(1))") + ", s String" + pick(w, "", " COMMENT 'state'") +
 		", v " + w.kind.name + pick(w, "", " COMMENT 'value' CODEC(ZSTD(1))") + ", pad String, last UInt8" + pick(w, "", "", ", CONSTRAINT small CHECK b < 1000000") + ") " + w.storage("id") +
@@ -92,7 +99,7 @@ func (w *world) storage(key string) string {
 	return "ENGINE = MergeTree ORDER BY " + key
 }
 
-func (w *world) name(stem string) string {
+func (w *dice) name(stem string) string {
 	w.names++
 	return fmt.Sprint(stem, w.names)
 }
