@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
 	"ddlgate/estimator"
@@ -41,7 +42,8 @@ func (p *pass) isLookup(t *schema.Table) bool {
 	}
 	copies := func(s *estimator.Step) bool { return fills(s) && (s.Statement.Query != nil || len(s.Sources()) > 0) }
 	earlier := func(name string, test func(*estimator.Step) bool) bool {
-		return slices.ContainsFunc(p.candidates(t, name, test), func(i int) bool { return i < p.index && test(p.steps[i]) })
+		list := p.candidates(t, name, test)
+		return slices.ContainsFunc(list[:sort.SearchInts(list, p.index)], func(i int) bool { return test(p.steps[i]) })
 	}
 	isTime := func(c *parser.Column) bool { return c.Type == nil || strings.Contains(c.Type.String(), "Date") }
 	return earlier("fills", fills) && !earlier("copies", copies) && len(p.Before.Writers(t.Name)) == 0 && !slices.ContainsFunc(t.Columns, isTime)
@@ -62,9 +64,12 @@ func (p *pass) likeCost(t *schema.Table) likeness {
 
 // forwardBefore returns the index of the last forward step before that one, or -1.
 func (p *pass) forwardBefore(index int) int {
-	for index--; index >= 0 && aside(p.steps[index]); index-- {
+	for i, step := range slices.Backward(p.steps[:index]) {
+		if !aside(step) {
+			return i
+		}
 	}
-	return index
+	return -1
 }
 
 // aloneInFile reports whether the step at that index is the only forward one of its file.
