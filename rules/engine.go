@@ -94,12 +94,14 @@ type run struct {
 	viewsOn map[string][]int
 	// copiesOf lists the indexes of the forward steps that insert from one table alone, by the id of the table that stores those rows.
 	copiesOf map[int][]int
+	// lastCopy holds the index of the last forward step of each file that inserts from a table, whatever else it reads.
+	lastCopy map[copying]int
 	// deletesFrom has the ids of the tables from which some step removes rows.
 	deletesFrom map[int]bool
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, namings: map[question][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, deletesFrom: map[int]bool{}}
+	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, namings: map[question][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, lastCopy: map[copying]int{}, deletesFrom: map[int]bool{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}
@@ -162,10 +164,13 @@ func (r *run) fileBySource(i int, step *estimator.Step) {
 	if step.Statement.Kind != parser.Insert || step.Statement.Query == nil || aside(step) {
 		return
 	}
-	if reads := step.Reads(); len(reads) == 1 {
+	if reads := step.Reads(); len(reads) > 0 {
 		// Only after the step is a table known that no earlier one named.
 		if source := step.After.Table(step.After.Storage(reads[0].Name)); source != nil {
-			r.copiesOf[source.ID] = append(r.copiesOf[source.ID], i)
+			r.lastCopy[copying{step.File, source.ID}] = i
+			if len(reads) == 1 {
+				r.copiesOf[source.ID] = append(r.copiesOf[source.ID], i)
+			}
 		}
 	}
 }

@@ -250,3 +250,10 @@ CREATE TABLE plain_scores (org UInt8, id UInt8) ENGINE = MergeTree PRIMARY KEY o
 ALTER TABLE scores ADD COLUMN kind UInt8, MODIFY ORDER BY (org, id, kind);
 ALTER TABLE scores MODIFY ORDER BY org; -- want warning "differ only in id, kind"
 ALTER TABLE plain_scores MODIFY ORDER BY org;
+-- history
+CREATE TABLE labels (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE tags AS labels;
+-- file
+INSERT INTO tags SELECT id FROM labels WHERE NOT EXISTS (SELECT 1 FROM tags);
+DROP TABLE labels; -- want warning "all rows of labels, except for what line \d+ has selected into tags"
+DROP TABLE IF EXISTS unheard_of; -- want warning "all rows of unheard_of, if it exists"
