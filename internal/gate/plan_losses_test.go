@@ -140,7 +140,7 @@ func TestShorterTTLNamesTheExpiredPartitions(t *testing.T) {
 		p.exec("CREATE TABLE " + table + " (dt Date) ENGINE = MergeTree PARTITION BY toYear(dt) ORDER BY dt SETTINGS min_rows_for_wide_part = " +
 			map[string]string{"compact": "9", "wide": "0"}[table] + ", min_bytes_for_wide_part = 0; INSERT INTO " + table + " VALUES ('2001-01-01'), ('2002-01-01'), (today())")
 		p.plan("ALTER TABLE "+table+" MODIFY TTL dt + INTERVAL 2 YEAR").finds("ttl-shortened", rules.Off).
-			finds("ttl-materialize", rules.Error, "the 2 partitions", "DROP PARTITION ID '2001'", "DROP PARTITION ID '2002'", advice)
+			finds("ttl-materialize", rules.Error, "the 2 expired partitions", "DROP PARTITION ID '2001'", "DROP PARTITION ID '2002'", advice)
 	}
 }
 
