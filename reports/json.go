@@ -16,7 +16,7 @@ const jsonVersion = 1
 type jsonReport struct {
 	Version    int             `json:"version"`
 	Statements []jsonStatement `json:"statements"`
-	Findings   []jsonFolded    `json:"findings"`
+	Findings   []jsonFinding   `json:"findings"`
 	Pending    []string        `json:"pending,omitzero"`
 	Queue      *Queue          `json:"queue,omitempty"`
 	Notices    []string        `json:"notices"`
@@ -57,35 +57,41 @@ type jsonFinding struct {
 	Help     string         `json:"help"`
 	Allowed  bool           `json:"allowed,omitempty"`
 	Fixable  bool           `json:"fixable,omitempty"`
-}
-
-// jsonFolded is a finding, and those that are folded into it.
-type jsonFolded struct {
-	jsonFinding
-	Also []jsonFinding `json:"also,omitempty"`
+	// Folded says that the reports for people name it under another finding.
+	Folded bool `json:"folded,omitempty"`
 }
 
 func writeJSON(w io.Writer, r *Report, _ Options) error {
 	out := jsonReport{
 		Version: jsonVersion, Pending: r.Pending, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Verdict: r.Verdict, Since: r.Since,
-		Statements: make([]jsonStatement, len(r.Statements)), Findings: make([]jsonFolded, len(r.Findings)),
+		Statements: make([]jsonStatement, len(r.Statements)), Findings: make([]jsonFinding, len(r.Findings)),
 	}
 	for i, s := range r.Statements {
 		out.Statements[i] = statementJSON(s)
 	}
+	folded := foldedFindings(r)
 	for i := range r.Findings {
-		f := &out.Findings[i]
-		f.jsonFinding = findingJSON(&r.Findings[i])
-		for _, other := range r.Findings[i].Also {
-			f.Also = append(f.Also, findingJSON(other))
-		}
+		out.Findings[i] = findingJSON(&r.Findings[i])
+		out.Findings[i].Folded = folded[&r.Findings[i]]
 	}
 	return encodeJSON(w, out)
 }
 
 func findingJSON(f *rules.Finding) jsonFinding {
 	line, column := f.File.Position(f.Span.Start)
-	return jsonFinding{f.Rule, f.Severity, f.File.Name, line, column, f.Message, f.Help(), f.Allowed, f.Fix != nil}
+	return jsonFinding{f.Rule, f.Severity, f.File.Name, line, column, f.Message, f.Help(), f.Allowed, f.Fix != nil, false}
+}
+
+func foldedFindings(r *Report) map[*rules.Finding]bool {
+	folded := map[*rules.Finding]bool{}
+	if r.Fold {
+		for _, f := range rules.Fold(r.Findings) {
+			for _, other := range f.Also {
+				folded[other] = true
+			}
+		}
+	}
+	return folded
 }
 
 func statementJSON(s *Statement) jsonStatement {

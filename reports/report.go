@@ -24,7 +24,7 @@ type Report struct {
 	Since      string
 	Statements []*Statement
 	Findings   []rules.Finding
-	// Fold has the findings that share a cause written as one, unless the report is verbose.
+	// Fold has the findings that share a cause written as one, unless the report is verbose or JSON.
 	Fold bool
 	// Pending names the files that have statements to run. It is nil unless the run is a plan.
 	Pending []string
@@ -116,7 +116,8 @@ func (r *Report) Write(w io.Writer, options Options) error {
 		return err
 	}
 	shown := r.withoutSecrets()
-	if r.Fold && !options.Verbose {
+	// A script that reads JSON may rely on a finding for each statement.
+	if r.Fold && !options.Verbose && format != JSON {
 		shown.Findings = rules.Fold(r.Findings)
 	}
 	return writers[format](w, shown, options)
