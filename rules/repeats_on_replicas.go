@@ -20,6 +20,7 @@ Replicated database of several shards, that holds for UPDATE and DELETE FROM wit
 run changes nothing, and where the servers show one replica in each shard. It is a warning where the table or its shards are unknown.
 
 With a server, this fires on an ALTER ... UPDATE ON CLUSTER where several shards have the table under one Keeper path, since each runs it.
+There it warns of an ADD, DROP, RENAME or CLEAR COLUMN, which may fail on the later shards.
 It also fires on a statement that waits for all replicas while one is down or skipped. DELETE FROM does so by
 default, and others under ` + "`mutations_sync = 2` or `alter_sync = 2`" + `. It takes effect, and then fails with code 341. ON CLUSTER,
 the worker runs it four times, and then holds the DDL queue in a retry loop that outlasts the replica's return.`,
@@ -60,12 +61,24 @@ func (p *pass) shardsShare(t *schema.Table) bool {
 
 func checkRepeatedAlter(p *pass) {
 	st := p.Statement
-	if p.shardsShare(p.Table) && !p.Empty() && slices.ContainsFunc(st.Commands, classify.IsMutation) && classify.SafeToRepeat(st, p.Table.Columns) == classify.Never {
-		p.report(Finding{
-			Span: p.mainSpan(), Message: fmt.Sprintf("each shard runs this, and all have %s under one Keeper path, so it changes the same rows more than once", p.Target),
-			Advice: []Advice{p.withoutCluster()},
-		})
+	if !p.shardsShare(p.Table) {
+		return
 	}
+	f := Finding{Span: p.mainSpan(), Message: fmt.Sprintf("each shard runs this, and all have %s under one Keeper path, so ", p.Target), Advice: []Advice{p.withoutCluster()}}
+	switch {
+	case !p.Empty() && slices.ContainsFunc(st.Commands, classify.IsMutation) && classify.SafeToRepeat(st, p.Table.Columns) == classify.Never:
+		f.Message += "it changes the same rows more than once"
+	case slices.ContainsFunc(st.Commands, failsAgain):
+		f.Severity, f.Message = Warning, f.Message+"it may fail on those that come later"
+	default:
+		return
+	}
+	p.report(f)
+}
+
+// failsAgain reports whether the server refuses a command on a column once the same has been submitted.
+func failsAgain(cmd *parser.Command) bool {
+	return cmd.Op == parser.OpClearColumn || !cmd.Guard.Present && slices.Contains([]parser.Op{parser.OpAddColumn, parser.OpDropColumn, parser.OpRenameColumn}, cmd.Op)
 }
 
 func checkRepeatedChange(p *pass) {

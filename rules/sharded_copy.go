@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -24,6 +26,9 @@ This is an error where the servers show that other shards have the source. Witho
 Two more forms are reported. Reading all shards into a local table that is itself sharded puts every row on one shard, which is a warning.
 ` + "`clusterAllReplicas()`" + ` over a replicated table gives each row once for each replica, which is an error where the servers show replicas.
 So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.
+
+From 25.7, a copy between two Distributed tables or ` + "`cluster()`" + ` functions runs on each shard by default. A GROUP BY, DISTINCT or LIMIT there draws
+a warning, unless the statement sets ` + "`parallel_distributed_insert_select`" + ` itself, or the target's engine adds the pieces up.
 
 A table without replication has other rows on each replica, and ` + "`cluster()`" + ` reads only one replica of each shard. That is an error
 where the servers show such replicas.
@@ -108,12 +113,54 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 	case !main, writes.Reach == schema.EachReplica && unreplicated(target):
 	case read.Message != "":
 		return read
+	case reach != schema.OneHost && writes.Reach == reach && from.Sharded && p.runsOnEachShard() && acrossRows(p.Statement.Query, target) != "":
+		f.Message = fmt.Sprintf("the server lets each shard run this on its own rows, so its %s works within each, and not over all of %s", acrossRows(p.Statement.Query, target), source.Name)
+		f.Advice = []Advice{{"run the query over all shards; if it is meant for each, set this to 2", rewritten(p.Written(), parallelInsert(p.Written().Statement, "0"))}}
 	case (reach == schema.EachShard || reach == schema.EachReplica) && from.Sharded && writes.Reach == schema.OneHost && to.Sharded:
 		f.Message = fmt.Sprintf("this reads %s on every shard, and puts all those rows on the one connected shard of %s", source.Name, target.Name)
 		f.Advice = []Advice{{Text: "insert into a Distributed table over it; or into FUNCTION " + spread{eachShard, clusterSQL(cmp.Or(to.Cluster, "{cluster}"))}.of(nameSQL(target.Name)) +
 			", to keep each row on its shard"}}
 	}
 	return f
+}
+
+// runsOnEachShard reports whether a copy between two tables over the shards does so without saying it.
+func (p *pass) runsOnEachShard() bool {
+	st := p.Statement
+	if st.Query.Mentions(parallelSetting) || slices.ContainsFunc(st.Settings, func(s parser.Setting) bool { return s.Name == parallelSetting }) {
+		return false
+	}
+	value := p.Setting(parallelSetting)
+	return value != "0" && (value != "" || p.config.Server.atLeast(25, 7))
+}
+
+var usualAggregate = lazy.Regexp(`(?i)^(count|sum|min|max|avg|any|argMin|argMax|uniq|groupArray|groupUniqArray|quantile|median)`)
+
+// acrossRows names what makes a query give other rows in pieces than whole, unless the target adds the pieces up.
+func acrossRows(q *parser.Query, target *schema.Table) string {
+	outline := q.Select()
+	if outline == nil {
+		return ""
+	}
+	clauses := []string{"LIMIT", "HAVING"}
+	adds := strings.Contains(target.Engine.Name, "Summing") || strings.Contains(target.Engine.Name, "Aggregating")
+	if !adds {
+		clauses = append(clauses, "GROUP BY")
+	}
+	if !adds && !strings.Contains(target.Engine.Name, "Replacing") {
+		clauses = append(clauses, "DISTINCT")
+	}
+	if at := slices.IndexFunc(clauses, func(clause string) bool { return outline.Has(clause) }); at >= 0 {
+		return clauses[at]
+	}
+	for _, out := range outline.Outputs {
+		for node := range out.Expr.Nodes() {
+			if !adds && node.Kind == parser.Call && slices.Contains([]string{"", "If", "Exact"}, usualAggregate().ReplaceAllString(node.Name, "")) {
+				return node.Name + "()"
+			}
+		}
+	}
+	return ""
 }
 
 // judgeRead finds a query that reads its main source on other hosts, and does not meet each row once.

@@ -74,10 +74,10 @@ func judgeCarriedRows(p *pass, source *schema.Table, reach schema.Reach) Finding
 	}
 	replaces := slices.ContainsFunc(st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpReplacePartition })
 	to, told := p.layoutOf(p.Result)
-	// A replicated table takes a part only once, and is the same after a second REPLACE.
-	targets := to.Reached
-	if st.Kind == parser.CreateTable {
-		targets = p.runs()
+	// A table is the same after a second REPLACE.
+	targets := p.runs()
+	if replaces {
+		targets = to.Reached
 	}
 	f := Finding{Severity: Error, Advice: byInsert}
 	switch runs := p.runs(); {
@@ -93,7 +93,10 @@ func judgeCarriedRows(p *pass, source *schema.Table, reach schema.Reach) Finding
 	case runs < from.Reached, replaces && targets < from.Reached:
 		f.Message = fmt.Sprintf("all shards have %s under one Keeper path, so it keeps the rows of only one shard of %s", p.Target, source.Name)
 	case targets > from.Reached && from.Reached > 0 && !p.repeatsFill():
-		f.Message = fmt.Sprintf("hosts that have the same rows of %s each copy them, so %s gets them more than once", source.Name, p.Target)
+		f.Message = fmt.Sprintf("hosts that have the same rows of %s each copy them, so they may arrive more than once", source.Name)
+		if st.Kind == parser.AlterTable && from.Reached == 1 && to.Reached == 1 && p.Route().Log == classify.ClusterQueue {
+			f.Advice = []Advice{p.withoutCluster()}
+		}
 	}
 	return f
 }

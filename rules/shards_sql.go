@@ -98,12 +98,13 @@ func (p *pass) queryOnShards(sql string, s spread) string {
 	return strings.TrimPrefix(p.spreadCopy(head+sql, s, func(*parser.Statement, string) []Edit { return nil }), head)
 }
 
+const parallelSetting = "parallel_distributed_insert_select"
+
 func parallelInsert(st *parser.Statement, value string) Edit {
-	const name = "parallel_distributed_insert_select"
 	if len(st.Settings) > 0 {
-		return setting(st, name, value)
+		return setting(st, parallelSetting, value)
 	}
-	return insert(st.Query.Span.Start, "SETTINGS "+name+" = "+value+" ")
+	return insert(st.Query.Span.Start, "SETTINGS "+parallelSetting+" = "+value+" ")
 }
 
 // spreadCopy makes an INSERT read on every shard, and has the caller edit its target.

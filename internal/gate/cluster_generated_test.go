@@ -46,6 +46,9 @@ func TestGeneratedOnCluster(t *testing.T) {
 			if w.eachHost {
 				live.EachHost = "main"
 			}
+			for _, host := range w.skipped {
+				live.Connection.SkipHosts = append(live.Connection.SkipHosts, c.Nodes[host].Addr())
+			}
 			trial.check()
 		})
 	}
@@ -128,8 +131,10 @@ func (c *clusterTrial) check() {
 		}
 	}
 	c.seen.add(map[bool]string{true: "equal to the model", false: "different, as a finding says"}[equal])
-	if len(excused) == 0 {
+	if len(excused) == 0 && c.world.skipped == nil {
 		c.checkFigures(went)
+	} else if len(excused) > 0 && equal {
+		c.t.Log("a finding was not borne out:", c.text(), c.log[len(c.log)-1])
 	}
 }
 
@@ -264,7 +269,7 @@ func (c *clusterTrial) applyAndRerun() hostTables {
 		result, _ = c.apply(0, allow)
 	}
 	if result.Exit == Approved {
-		return c.readHosts()
+		return c.readHosts(c.world.skipped...)
 	}
 	c.converge()
 	before := c.readHosts()
@@ -272,7 +277,7 @@ func (c *clusterTrial) applyAndRerun() hostTables {
 	if again.Exit == Approved {
 		c.seen.add("done by a rerun")
 		c.t.Log(c.text(), c.log[len(c.log)-2])
-		return c.readHosts()
+		return c.readHosts(c.world.skipped...)
 	}
 	c.seen.add("stopped twice")
 	c.t.Log(c.text(), c.log[len(c.log)-2])
@@ -332,6 +337,9 @@ func (c *clusterTrial) excused() map[string]bool {
 func (c *clusterTrial) late(name string, atReturn, converged hostTables) string {
 	inserts := c.world.lagging != nil || strings.Contains(c.text(), "SELECT")
 	for host, tables := range converged {
+		if slices.Contains(c.world.skipped, host) {
+			continue
+		}
 		then, now := cmp.Or(atReturn[host][name], &stored{}), cmp.Or(tables[name], &stored{})
 		if then.columns != now.columns || len(without(then.rows, now.rows)) > 0 || !inserts && len(then.rows) != len(now.rows) {
 			return fmt.Sprintf("host %d lacked the effect at that moment: it had the columns %s, and %s", host, then.columns, rowDifference(now.rows, then.rows))

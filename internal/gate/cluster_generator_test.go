@@ -34,6 +34,8 @@ type clusterWorld struct {
 	// host is the connected one.
 	host                  int
 	byPartition, eachHost bool
+	// skipped has the host of --skip-host, if there is one. It goes on running.
+	skipped []int
 	// careful says that the operator follows the advice. interrupt, if above 0, ends the first run at that change of state.
 	careful   bool
 	interrupt int
@@ -71,7 +73,8 @@ type statement struct {
 const (
 	clusterColumns = "(id UInt64, dt Date, g UInt8, c UInt64, v UInt32, s String)"
 	// Merges would rename parts, and change the counts of rows, at times of their own. OPTIMIZE still merges.
-	clusterKeys = " PARTITION BY toYYYYMM(dt) ORDER BY id SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1"
+	noMerges    = " SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1"
+	clusterKeys = " PARTITION BY toYYYYMM(dt) ORDER BY id" + noMerges
 	// partName stands for the name of a part of t on the connected host, and partRows for the condition that selects its rows.
 	partName, partRows = "PART_NAME", "PART_ROWS"
 )
@@ -93,7 +96,7 @@ func newClusterWorld(seed uint64) *clusterWorld {
 	}
 	// What a view takes from a ReplacingMergeTree depends on how the rows fall into blocks.
 	if w.view = w.engine != "Replacing" && w.chance(25); w.view {
-		const totals, view = "CREATE TABLE totals (id UInt64, c UInt64) ENGINE = %s ORDER BY id", "CREATE MATERIALIZED VIEW mv TO totals AS SELECT g AS id, sum(c) AS c FROM t GROUP BY g"
+		const totals, view = "CREATE TABLE totals (id UInt64, c UInt64) ENGINE = %s ORDER BY id" + noMerges, "CREATE MATERIALIZED VIEW mv TO totals AS SELECT g AS id, sum(c) AS c FROM t GROUP BY g"
 		w.layouts["totals"] = w.likeT()
 		w.tables = append(w.tables, statement{sql: fmt.Sprintf(totals, w.engineOf("totals", "Summing")), model: fmt.Sprintf(totals, "SummingMergeTree")}, statement{sql: view, model: view})
 	}
@@ -222,6 +225,13 @@ func (w *clusterWorld) migration() (all []statement) {
 	for n := 1 + w.IntN(4); len(all) < n && !w.ended; w.begun = all != nil {
 		all = append(all, pick(w, clusterMoves...)(w)...)
 	}
+	// What a host that is left out has by itself is rightly missed, and so are the statements that go to it directly.
+	inPlace := !slices.ContainsFunc(all, func(s statement) bool {
+		return len(s.writes) > 1 || !slices.Equal(s.reads, s.writes) || strings.Contains(s.sql, "TACH")
+	})
+	if peer := w.late[0].host; inPlace && peer != w.host && !w.eachHost && w.layouts["t"] != perHost && w.layouts["u"] != perHost && w.chance(40) {
+		w.skipped, w.byPartition = []int{peer}, w.chance(70)
+	}
 	return all
 }
 
@@ -278,7 +288,8 @@ func (w *clusterWorld) copyRows() []statement {
 	case n == 1 && w.engine == "":
 		s := w.insert(to, some, pick(w, "SELECT 900 + g, min(dt), g, sum(c), 0 FROM FROM_TABLE GROUP BY g", "SELECT DISTINCT 900 + g, toDate('2020-02-01'), g, 1, 0 FROM FROM_TABLE",
 			"SELECT id, dt, g, c, v FROM FROM_TABLE ORDER BY id, v, c LIMIT 3"), from)
-		s.perShard = true
+		// With this setting the statement would ask for a result for each shard.
+		s.sql, s.perShard = strings.Replace(s.sql, " SETTINGS parallel_distributed_insert_select = 2", "", 1), true
 		return []statement{s}
 	case n == 2 && !w.reshaped:
 		// It fails on one shard, or in one partition.
@@ -455,6 +466,6 @@ func (w *clusterWorld) String() string {
 		}
 		lines = append(lines, fmt.Sprintf("host %d: %s", b.host, b.sql))
 	}
-	return fmt.Sprintf("Replicated database: %v; through host %d; --by-partition: %v; --each-host: %v; interrupted at: %d\n  %s",
-		w.replicatedDatabase, w.host, w.byPartition, w.eachHost, w.interrupt, strings.Join(lines, "\n  "))
+	return fmt.Sprintf("Replicated database: %v; through host %d; --by-partition: %v; --each-host: %v; --skip-host: %v; interrupted at: %d\n  %s",
+		w.replicatedDatabase, w.host, w.byPartition, w.eachHost, w.skipped, w.interrupt, strings.Join(lines, "\n  "))
 }

@@ -50,6 +50,7 @@ func newClusterSite(t *testing.T, c *chtest.Cluster, w *clusterWorld) *clusterSi
 	for _, table := range w.tables {
 		s.must(s.inModel(table.model))
 	}
+	s.syncDatabase()
 	s.insert(w.early)
 	s.converge()
 	s.lag(true)
@@ -114,10 +115,13 @@ func (s *clusterSite) onEach(work func(host int) error) {
 	s.must(errors.Join(errs...))
 }
 
-func (s *clusterSite) insert(batches []batch) {
+func (s *clusterSite) syncDatabase() {
 	if s.world.replicatedDatabase {
 		s.onEach(func(host int) error { return s.exec(host, "SYSTEM SYNC DATABASE REPLICA DB_NAME") })
 	}
+}
+
+func (s *clusterSite) insert(batches []batch) {
 	for _, b := range batches {
 		s.must(cmp.Or(s.exec(b.host, b.sql), s.inModel(b.sql)))
 	}
@@ -151,6 +155,11 @@ func (s *clusterSite) lag(on bool) {
 // converge waits until no replica has anything left to do.
 func (s *clusterSite) converge() {
 	s.lag(false)
+	if s.world.skipped != nil {
+		// Nothing has waited for that host to run its entries.
+		s.must(s.exec(0, "DROP TABLE IF EXISTS default.nothing ON CLUSTER main"))
+	}
+	s.syncDatabase()
 	s.onEach(func(host int) error { return s.onReplicated(host, "SYNC REPLICA") })
 	chtest.Eventually(s.t, "the mutations", func() bool {
 		return s.nodes[0].Int(s.t, s.fillIn("SELECT count() FROM clusterAllReplicas(main, system.mutations) WHERE database = 'DB_NAME' AND NOT is_done AND latest_fail_reason = ''")) == 0
@@ -197,9 +206,14 @@ LEFT JOIN (SELECT table AS name, zookeeper_path FROM system.replicas WHERE datab
 // hostTables has each host's.
 type hostTables []map[string]*stored
 
-func (s *clusterSite) readHosts() hostTables {
+func (s *clusterSite) readHosts(except ...int) hostTables {
 	all := make(hostTables, len(s.nodes))
-	s.onEach(func(host int) (err error) { all[host], err = s.read(host, s.database); return err })
+	s.onEach(func(host int) (err error) {
+		if !slices.Contains(except, host) {
+			all[host], err = s.read(host, s.database)
+		}
+		return err
+	})
 	return all
 }
 

@@ -24,6 +24,9 @@ func TestStatementsMeetEachRowOnce(t *testing.T) {
 	p.plan("OPTIMIZE TABLE t DEDUPLICATE").finds("on-cluster", rules.Warning, "--each-host main")
 	p.plan("ALTER TABLE t ON CLUSTER main DROP PART '0_0_0_0'").finds("on-cluster", rules.Warning, "other rows on each")
 	p.plan("ALTER TABLE t ON CLUSTER main ATTACH PARTITION 1 FROM one").finds("sharded-copy", rules.Error, "more than once")
+	p.plan("CREATE TABLE two ON CLUSTER main AS t"+engine("two")+"; ALTER TABLE one ON CLUSTER main MOVE PARTITION 1 TO TABLE two").
+		finds("sharded-copy", rules.Error, "more than once", "ALTER TABLE one MOVE")
+	p.plan("ALTER TABLE one ON CLUSTER main ADD COLUMN n UInt8").finds("repeats-on-replicas", rules.Warning, "may fail")
 	p.plan("ALTER TABLE one DELETE WHERE id = 1; OPTIMIZE TABLE t; ALTER TABLE t DROP PART '0_0_0_0'; ALTER TABLE one ON CLUSTER main ATTACH PARTITION 1 FROM t").
 		finds("on-cluster", rules.Off).finds("sharded-copy", rules.Off)
 	byHost := p
