@@ -110,8 +110,9 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 		}
 		f.like = likeness{cause: "one shard", subject: source.Name.String()}
 		f.Advice = []Advice{readEveryShard(p, source, target, from.Cluster)}
-	case !main, writes.Reach == schema.EachReplica && unreplicated(target):
-	case read.Message != "":
+	case !main:
+	// A table that each host has for itself may be meant to get the same rows on each.
+	case read.Message != "" && (writes.Reach != schema.EachReplica || !unreplicated(target)):
 		return read
 	case reach != schema.OneHost && writes.Reach == reach && from.Sharded && p.runsOnEachShard() && acrossRows(p.Statement.Query, target) != "":
 		f.Message = fmt.Sprintf("the server lets each shard run this on its own rows, so its %s works within each, and not over all of %s", acrossRows(p.Statement.Query, target), source.Name)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -318,12 +319,15 @@ func (c *clusterTrial) runModel() (went []int, err error) {
 	return went, nil
 }
 
+// keepsRows matches the warnings of those rules that are only about where rows go, or about a failure.
+var keepsRows = regexp.MustCompile("on the one connected shard|may fail on")
+
 // excused has the tables that a statement writes of which a warning says that it misses or repeats rows, and those that their rows then reach.
 func (c *clusterTrial) excused() map[string]bool {
 	tables := map[string]bool{}
 	for at, s := range c.migration {
 		if slices.ContainsFunc(s.reads, func(name string) bool { return tables[name] }) || slices.ContainsFunc(c.judged.Findings, func(f rules.Finding) bool {
-			return f.Step != nil && c.at(f.Step) == at && f.Severity.AtLeast(rules.Warning) && slices.Contains(s.excuses, f.Rule)
+			return f.Step != nil && c.at(f.Step) == at && f.Severity.AtLeast(rules.Warning) && slices.Contains(s.excuses, f.Rule) && !keepsRows.MatchString(f.Message)
 		}) {
 			for _, name := range s.writes {
 				tables[name] = true

@@ -257,7 +257,9 @@ func (w *clusterWorld) insert(to, columns, query, from string) statement {
 		}
 	}
 	source, target, settings := pick(w, sources...), pick(w, targets...), pick(w, "", "", "", " SETTINGS parallel_distributed_insert_select = 0")
-	if function, _, spread := strings.Cut(source, "("); spread && w.chance(40) {
+	// To write on every host what each replica has is to ask for copies.
+	function, _, spread := strings.Cut(source, "(")
+	if spread && w.chance(40) && (function == "cluster" || w.layouts[to] != perHost || w.layouts[from] == perHost) {
 		target, settings = "FUNCTION "+over(function, to)+")", " SETTINGS parallel_distributed_insert_select = 2"
 	}
 	s := statement{
@@ -399,6 +401,9 @@ func (w *clusterWorld) swap() []statement {
 }
 
 func (w *clusterWorld) createFilled() []statement {
+	if w.replicatedDatabase && w.layouts["t"] != perHost {
+		return nil // the server refuses it
+	}
 	next := w.name("next")
 	w.layouts[next] = w.likeT()
 	s := w.create(next, w.on(), "CLONE AS t", "")
