@@ -68,6 +68,8 @@ type Estimate struct {
 	Expiring []Count
 	// ZeroExpiry counts, for each command that sets a TTL which may give the time 0, the existing rows for which it does.
 	ZeroExpiry []Count
+	// SplitsPartition says that the statement was counted to match some rows of a partition, and not all.
+	SplitsPartition bool
 	// ExpiredPartitions has the ids of those in which the table's new TTL has expired every row.
 	ExpiredPartitions []string
 	// Unconvertible counts, for each change of type that may lose values, those that do not convert.

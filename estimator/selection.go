@@ -63,10 +63,51 @@ func (z *sizing) selectRows(where, oldWhere *parser.Expr, partition *parser.Part
 		}
 		return s
 	})
-	if !all && !z.narrowByName(selections, where) {
+	if all {
+		return selections
+	}
+	if counted := z.countDespiteName(selections, where); counted != nil {
+		return counted
+	}
+	if !z.narrowByName(selections, where) {
 		z.probe(selections, where, oldWhere)
 	}
 	return selections
+}
+
+// countDespiteName counts a condition that names partitions of a DateTime, or returns nil. A row that was
+// inserted under another time zone lies in another partition than the key now says.
+func (z *sizing) countDespiteName(whole []*selection, where *parser.Expr) []*selection {
+	key := z.table.PartitionBy
+	zoned := func(c *parser.Column) bool {
+		return key.Reads(c.Name) && c.Type != nil && strings.Contains(c.Type.String(), "DateTime")
+	}
+	names := func(e *parser.Expr) bool { return namedPartitions(e, key) != nil }
+	if key == nil || !slices.ContainsFunc(conjuncts(where), names) || !slices.ContainsFunc(z.table.Columns, zoned) {
+		return nil
+	}
+	counted := z.each(func(i int, _ *holding) *selection {
+		s := *whole[i]
+		s.rows = slices.Clone(s.rows)
+		return &s
+	})
+	if z.probe(counted, where, nil); slices.ContainsFunc(counted, func(s *selection) bool { return s != nil && s.doubt != "" }) {
+		return nil
+	}
+	return counted
+}
+
+// splitsPartition reports whether a count has found some of a partition's rows, and not all.
+func (s *selection) splitsPartition(h *holding) bool {
+	some, notAll := map[string]bool{}, map[string]bool{}
+	for at, p := range h.parts {
+		id := p.PartitionID
+		some[id], notAll[id] = some[id] || s.rows[at] > 0, notAll[id] || s.rows[at] < p.Rows
+		if s.doubt == "" && h.certain(p) && some[id] && notAll[id] {
+			return true
+		}
+	}
+	return false
 }
 
 func (z *sizing) each(build func(int, *holding) *selection) []*selection {

@@ -211,6 +211,7 @@ func (z *sizing) run(changes []Change) {
 		}
 		for i, s := range selections {
 			if s != nil {
+				e.SplitsPartition = e.SplitsPartition || s.splitsPartition(z.holdings[i])
 				z.weighColumns(j, z.holdings[i], s)
 				z.judgePrecision(j, z.holdings[i], s, tallies[i].apply(j, s))
 			}

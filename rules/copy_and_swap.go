@@ -115,7 +115,7 @@ func rebuildAdvice(p *pass) Advice {
 		}
 		return p.copyOnShards(sql+final+";", p.everyRow(p.Table))
 	}
-	lead, copying := "create "+next+" with the new key and the same columns, ", copyInto(next, name)
+	lead, copying := "create "+next+" with the new key, and the same columns, TTL, indexes and settings; ", copyInto(next, name)
 	switch table := (target{name: next, cluster: p.target().cluster}); {
 	case copying == "":
 		return Advice{Text: lead + "pause the inserts, copy the rows, and swap the tables" + p.everyRow(p.Table).shardsText("")}

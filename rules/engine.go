@@ -245,7 +245,7 @@ func (p *pass) report(f Finding) {
 	known := secret.Of(f.File)
 	f.Message = known.Hide(f.Message)
 	for i, a := range f.Advice {
-		f.Advice[i] = Advice{known.Hide(a.Text), known.Hide(a.SQL)}
+		f.Advice[i] = Advice{known.Hide(a.Text), known.Hide(p.withOwnSettings(a.SQL))}
 	}
 	p.findings = append(p.findings, f)
 }

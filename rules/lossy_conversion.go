@@ -2,6 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -16,7 +18,7 @@ command replaces the NULLs. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change.
 
-A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
+A new time zone changes no value, but counts where a key computes something from the column. A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY COLUMN status UInt16;",
 	Good:  "ALTER TABLE events ADD COLUMN status_code UInt16 DEFAULT toUInt16OrZero(status);",
@@ -31,7 +33,38 @@ A DateTime64 with fewer digits does only what its type says, and ` + "`column-re
 				})
 			}
 		}
+		for _, cmd := range p.Statement.Commands {
+			checkZone(p, cmd)
+		}
 	},
+}
+
+// checkZone finds a new time zone for a column from which a key computes days or months.
+func checkZone(p *pass, cmd *parser.Command) {
+	old := p.Table.Column(cmd.Name)
+	if cmd.Op != parser.OpModifyColumn || old == nil || old.Type == nil || cmd.Column.Type == nil || zoneOf(old.Type) == zoneOf(cmd.Column.Type) || !p.costly() {
+		return
+	}
+	for _, member := range slices.Concat(p.Table.PartitionBy.Members(), p.Table.OrderBy.Members()) {
+		if member.Kind != parser.Ident && member.Reads(cmd.Name) {
+			p.report(Finding{
+				Span:    cmd.Span,
+				Message: fmt.Sprintf("in another time zone, %.60s gives other values, but the stored rows of %s keep their partitions and their order", member.Text, p.Target),
+				Advice:  []Advice{{Text: "keep the column's time zone, and name the other one in queries"}},
+			})
+			return
+		}
+	}
+}
+
+// zoneOf returns the time zone that a type names. Most servers run in UTC, so that counts as none.
+func zoneOf(t *parser.Type) string {
+	plain, _ := t.Plain()
+	_, zone, _ := strings.Cut(plain.String(), "'")
+	if !strings.HasPrefix(plain.Name, "DateTime") || strings.Contains(zone, "UTC") {
+		return ""
+	}
+	return zone
 }
 
 // dropsDigits reports whether all that a time loses is the end of its fraction of a second.

@@ -10,7 +10,9 @@ var preferDropPartition = &Rule{
 	ID: "prefer-drop-partition", Group: Cost, Severity: Warning,
 	Summary: "A delete that is always true, or that selects whole partitions",
 	Problem: `DROP PARTITION and TRUNCATE remove parts at once. A delete reads them first, waits behind earlier mutations, and needs
-free disk space for each part, which a full disk does not have.`,
+free disk space for each part, which a full disk does not have.
+
+Rows that were inserted under another time zone may lie in another partition than the key now says. ` + "`plan`" + ` counts the rows, and is quiet if it finds such.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events DELETE WHERE toYYYYMM(dt) = 202401;",
 	Good:  "-- ddlgate:ignore data-loss January 2024 is archived\nALTER TABLE events DROP PARTITION 202401;",
@@ -39,6 +41,7 @@ func dropInstead(p *pass, c *estimator.Change) (Advice, bool) {
 	case c.Bounds.All:
 		return Advice{"empty the table instead", "TRUNCATE TABLE " + t.name + t.cluster + ";"}, true
 	case inPartition(cmd) || !c.Bounds.WholePartitions:
+	case p.Estimate != nil && p.Estimate.SplitsPartition: // its rows were placed under another time zone
 	case len(c.Bounds.Partitions) == 0 || len(c.Bounds.Partitions) > maxListed:
 		return Advice{
 			"drop the partitions instead, with --param_id for each id that this lists",

@@ -53,6 +53,29 @@ SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1; INSERT INTO t VALUES (1, 1
 	}
 }
 
+func TestAdviceUnderOtherTimeZones(t *testing.T) {
+	p := modernPlanner(t)
+	const fill = `CREATE OR REPLACE TABLE t (id UInt8, dt DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY id;
+INSERT INTO t SELECT number, toDateTime(['2026-10-15 12:00:00', '2026-10-31 20:00:00', '2026-11-01 02:00:00', '2026-11-15 12:00:00'][number + 1], 'UTC') FROM numbers(4)
+SETTINGS session_timezone = 'UTC';`
+	p.exec(fill + "ALTER TABLE t MODIFY COLUMN dt DateTime('America/New_York')")
+	for _, where := range []string{"dt < '2026-11-01'", "toYYYYMM(dt) = 202610"} {
+		if r := p.plan("ALTER TABLE t DELETE WHERE " + where).finds("prefer-drop-partition", rules.Off); r.last().Total.RowsRemoved != 3 {
+			t.Errorf("%s removes 3 rows:\n%s", where, r)
+		}
+	}
+
+	p.exec(fill)
+	advice := p.plan("ALTER TABLE t DELETE WHERE dt < '2026-11-01 00:00:00' SETTINGS mutations_sync = 2, session_timezone = 'Asia/Tokyo'").advice("delete-mutation")
+	if strings.Count(advice, "session_timezone = 'Asia/Tokyo'") != 2 || strings.Contains(advice, "mutations_sync") {
+		t.Errorf("the settings of %s", advice)
+	}
+	p.exec(strings.ReplaceAll(advice, "{id:String}", "'202610'"))
+	if p.await("SELECT countIf(id = 0) FROM t", 0); p.number("SELECT count() FROM t") != 3 {
+		t.Errorf("%s deletes more than the statement", advice)
+	}
+}
+
 // rowsOutOfSight has rows on another shard, in a Distributed table's files, and on a replica that has not shared them.
 func rowsOutOfSight(t *testing.T, c *chtest.Cluster) {
 	p := clusterPlanner(t, c)

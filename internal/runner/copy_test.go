@@ -100,6 +100,15 @@ func TestCopyStoresEveryRow(t *testing.T) {
 		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+db+".t")
 		r.exits(0)
 		each(t, c.Nodes[:1], "SELECT count() FROM "+db+".copy", "11")
+
+		c.Nodes[0].Exec(t, "SYSTEM STOP FETCHES "+db+".t")
+		c.Nodes[1].Exec(t, "INSERT INTO "+db+".t (id) VALUES (11)")
+		p.name = "" // client takes no --project
+		r = p.start("client", "--query", "CREATE TABLE again AS copy; INSERT INTO again SELECT id FROM t")
+		r.untilSaid("to catch up on " + db + ".t")
+		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+db+".t")
+		r.exits(0)
+		each(t, c.Nodes[:1], "SELECT count() FROM "+db+".again", "12")
 	})
 	t.Run("that the table has held before", func(t *testing.T) {
 		db := counter(t, c, 10)

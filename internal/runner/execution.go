@@ -259,6 +259,9 @@ func (e *execution) interrupted(ctx context.Context, err error) *halt {
 	advice := []rules.Advice{{Text: "Run the same command again: it takes the statement up where it is, and does not submit it twice."}}
 	if !e.journal.Lasts() {
 		advice[0].Text = "Follow it with `ddlgate queue`. Once it has ended, the same command would run it again."
+		if e.Step.Replaces != nil {
+			advice[0].Text += " That holds for the steps that are done too."
+		}
 	}
 	switch e.attempt.State {
 	case journal.Submitted:

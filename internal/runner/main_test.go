@@ -70,6 +70,9 @@ func (p *project) connection() []string {
 	if strings.Contains(p.address, "://") {
 		args[2] = "--dsn"
 	}
+	if p.name == "" {
+		return args[:4]
+	}
 	if p.file != "" {
 		args[4], args[5] = "--journal", p.file
 	}

@@ -113,6 +113,12 @@ func (s *userSession) checkTemporaries(st *parser.Statement) error {
 // Pass hands a statement that needs no watching to the caller, with the session as the user left it.
 func (r *Runner) Pass(ctx context.Context, t Task, pass func(*cluster.Session) error) Result {
 	e := r.execution(t)
+	// A copy in a script that has been judged is part of a migration.
+	if t.Step.Facts != nil {
+		if err := e.awaitSources(ctx); err != nil {
+			return e.result(ctx, err)
+		}
+	}
 	if err := r.retry(ctx, func() error { return r.override(ctx, "", nil, 0) }); err != nil {
 		return e.result(ctx, err)
 	}

@@ -24,3 +24,9 @@ CREATE TABLE t (id UInt64, a DateTime64(9), b Nullable(DateTime64(9)), c DateTim
 ALTER TABLE t MODIFY COLUMN a DateTime64(6);
 ALTER TABLE t MODIFY COLUMN b DateTime64(6); -- want warning "a NULL"
 ALTER TABLE t MODIFY COLUMN c DateTime64(9); -- want warning "out of the new range"
+-- file
+CREATE TABLE zoned (dt DateTime, seen DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY seen;
+-- file
+ALTER TABLE zoned MODIFY COLUMN dt DateTime('UTC');
+ALTER TABLE zoned MODIFY COLUMN seen DateTime('Asia/Tokyo');
+ALTER TABLE zoned MODIFY COLUMN dt DateTime('Asia/Tokyo'); -- want warning "keep their partitions"
