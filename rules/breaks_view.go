@@ -108,7 +108,7 @@ func unmatchedColumn(p *pass, cmd *parser.Command) {
 		} else if source == nil || source.ID != p.Table.ID || !view.Query.SelectsAll() {
 			continue
 		}
-		if target.Column(starved) != nil && !gives(starved) {
+		if target.Column(starved) != nil && !gives(starved) && !p.failsAlready(view, source, cmd.Name) {
 			p.report(Finding{
 				Span: cmd.Span, Severity: Warning,
 				Message: fmt.Sprintf("the materialized view %s now gives no column %s, so %s will silently store its default", view.Name, starved, target.Name),
@@ -117,6 +117,21 @@ func unmatchedColumn(p *pass, cmd *parser.Command) {
 			})
 		}
 	}
+}
+
+// failsAlready reports whether a view reads a column that its source has lost: the renamed one, or one that the file has taken.
+func (p *pass) failsAlready(view, source *schema.Table, renamed string) bool {
+	if source == nil || !source.ColumnsKnown || len(view.Sources) != 1 {
+		return false
+	}
+	lacks := func(c *parser.Column) bool {
+		if source.Column(c.Name) != nil {
+			return false
+		}
+		reads, _ := view.Query.Reads(c.Name)
+		return reads
+	}
+	return lacks(&parser.Column{Name: renamed}) || slices.ContainsFunc(cmp.Or(p.script.Steps[0].Before.Table(source.Name), unknownTable).Columns, lacks)
 }
 
 // swappedSource finds a view that stays tied to a renamed table, while its query names the one that takes its place.

@@ -11,7 +11,8 @@ var consecutiveAlters = &Rule{
 	ID: "consecutive-alters", Group: Cost, Severity: Note,
 	Summary: "Two metadata ALTERs of one replicated table, with no wait between them",
 	Problem: `By default an ALTER waits only for the replica that runs it. If the next one reaches a replica that has not caught up, it
-fails with code 517. ` + "`apply` and `client`" + ` wait for every replica, so this is quiet there.`,
+fails with code 517. ` + "`apply` and `client`" + ` wait for every replica, so this is quiet there. Between two files, ` + "`lint`" + ` reports it only
+for a statement that goes through a queue: any other runs on the replica that has just applied the first, unless the tool changes hosts.`,
 	Given: clusteredTable,
 	Bad: `ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;
 ALTER TABLE shop.events ON CLUSTER main ADD COLUMN zip String;`,
@@ -39,6 +40,7 @@ func checkConsecutiveAlters(p *pass) {
 		Message: fmt.Sprintf("this fails with code 517 on a replica of %s that has not yet applied the ALTER of %s", p.Target, p.where(before)),
 		Advice:  []Advice{advice},
 		like:    like,
+		slight:  like.anyFile && p.Statement.Cluster == "" && !p.InReplicatedDatabase(),
 	})
 }
 

@@ -141,6 +141,16 @@ func (p *pass) refused() bool {
 	return false
 }
 
+// reported returns the last finding of a rule on this statement, or nil.
+func (p *pass) reported(rule *Rule) *Finding {
+	for i := len(p.findings) - 1; i >= 0 && p.findings[i].Step == p.Step; i-- {
+		if p.findings[i].Rule == rule.ID {
+			return &p.findings[i]
+		}
+	}
+	return nil
+}
+
 // where names another statement's place, for a message.
 func (p *pass) where(step *estimator.Step) string {
 	return place(step.File, step.Statement.Span.Start, p.File)

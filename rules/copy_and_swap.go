@@ -45,6 +45,11 @@ func fedMeanwhile(p *pass, swap estimator.Swap) bool {
 
 // retires reports whether the copy is itself put aside for a newer one, under a name that is free again.
 func retires(p *pass, swap estimator.Swap) bool {
+	// The name may still be that of the table which the copy once replaced, if no migration has dropped that.
+	putAside := *swap.Original
+	if putAside.Former = (parser.Name{}); p.Statement.Kind == parser.RenameTable && schema.SameName(swap.Original.Former, swap.Copy.Former) && !swap.Copy.CopiedFrom(&putAside) {
+		return true
+	}
 	next := p.endOf(p.script.Steps).Table(swap.Copy.Former)
 	return p.Before.Table(swap.Original.Name) == nil && next != nil && next.CopiedFrom(swap.Copy)
 }

@@ -28,9 +28,14 @@ Where the loss is meant, say so in an ignore comment; Atlas's ` + "`-- atlas:nol
 table after a swap, which says what its copy may lack. This is quiet for Distributed tables, for views that keep no rows of their own, for tables and columns that
 the same file added, for a MATERIALIZED column whose sources stay, and for a rollback that drops only what its migration added.
 
-Three more drops are quiet without a server, and are reported by ` + "`plan` and `apply`" + `, where you can compare the rows: the old table
-of a swap whose copy looks whole; the old target of a view, after a rebuild from a source that keeps all its rows; and a column
-that an earlier migration has materialized under another name.`,
+These drops are quiet without a server, since the files show no loss. ` + "`plan` and `apply`" + ` report them, and there you can compare the rows:
+
+- the old table of a swap whose copy looks whole, or, in a later file, whose copy only converts some columns;
+- a table that views have filled from a source which keeps all its rows, where the file rebuilds it in full;
+- such a table that is dropped for good along with its views, unless it is the inner table of a view;
+- a column that an earlier migration has materialized under another name;
+- a name that no migration has made, where the file makes it a view to an older table;
+- such a name in a DROP IF EXISTS, where the file then fills it from other tables, and the migrations have made every table that they use.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events DROP PARTITION 202401;",
 	Good:  "ALTER TABLE events DETACH PARTITION 202401;",
@@ -136,10 +141,15 @@ func stopsStoring(p *pass, cmd *parser.Command) bool {
 }
 
 func (p *pass) reportLoss(span parser.Span, what string, keep Advice) {
+	p.reportLikelyLoss(span, what, keep, true)
+}
+
+// reportLikelyLoss leaves a loss that is not likely to a run with a server.
+func (p *pass) reportLikelyLoss(span parser.Span, what string, keep Advice, likely bool) {
 	if p.atlasAccepts() {
 		return
 	}
-	f := Finding{Span: span, Message: "this discards " + what, Advice: []Advice{
+	f := Finding{Span: span, slight: !likely, Message: "this discards " + what, Advice: []Advice{
 		keep, {Text: "if that is meant, say why above it: -- ddlgate:ignore data-loss REASON"},
 	}}
 	f.like = likeness{cause: "loss", subject: strings.TrimPrefix(what, "the values of ")}

@@ -48,7 +48,7 @@ func (p *pass) lostRowsSince(t *schema.Table, index int) bool {
 
 // lossAfterRebuild judges the old table of a swap, where the new one was filled from elsewhere.
 func lossAfterRebuild(p *pass, name parser.Name, old *schema.Table) {
-	what := fmt.Sprintf("the rows that %s had before its swap; the table in its place is no copy of them", old.Former)
+	what := fmt.Sprintf("the rows that %s had before its swap; no statement was found that copies them to the table in its place", old.Former)
 	switch source := p.rebuiltFrom(p.Before.Table(old.Former)); {
 	case source == nil:
 	case len(source.TTL) > 0 || p.lostRowsSince(source, -1):
@@ -65,16 +65,15 @@ func (p *pass) rebuiltFrom(t *schema.Table) *schema.Table {
 	if len(views) != 1 || !views[0].Fed() || len(views[0].Sources) != 1 {
 		return nil
 	}
-	source, selects := p.Before.Table(views[0].Sources[0]), views[0].Query.Select()
-	if source == nil || !source.Defined || !source.MergeTree() || selects == nil {
+	source := p.Before.Table(views[0].Sources[0])
+	if source == nil || !source.Defined || !source.MergeTree() {
 		return nil
 	}
 	for step := range p.earlier(t) {
 		if slices.ContainsFunc(step.Effect.Changes, removesRows) {
 			break
 		}
-		if query := step.Statement.Query; step.Statement.Kind == parser.Insert && query != nil && !p.dropsOtherShards(step) &&
-			copiesEveryRow(step, "FINAL", "WHERE", "GROUP BY") && step.Sources()[0].ID == source.ID && query.Select().Where.Equal(selects.Where) {
+		if p.fillsLike(step, views[0]) && step.Sources()[0].ID == source.ID {
 			return source
 		}
 	}

@@ -26,18 +26,35 @@ func lossOfTable(p *pass, name parser.Name) {
 		p.reportLoss(span, fmt.Sprintf("all rows of %s, which each refresh replaces", name),
 			Advice{Text: "give the view a table of its own; or put APPEND after its schedule, to add each result to the rows instead"})
 	case p.Statement.Kind == parser.Truncate:
-		p.reportLoss(span, "all rows of "+name.String(), p.keepCopy(name))
+		p.reportLikelyLoss(span, "all rows of "+name.String(), p.keepCopy(name), !p.redundant(table))
 	case table != nil && p.undoes(table, ""), (table == nil || !table.Defined) && p.remadeAsView(name):
 	case p.scratch(name, table):
 	case table != nil && p.heir(table) != nil:
-		lossAfterSwap(p, name, table, p.doubtCopy(table, p.heir(table)))
+		lossAfterSwap(p, name, table, p.doubtCopy(table, p.heir(table), p.index))
 	case table != nil && p.Before.Table(table.Former) != nil:
-		lossAfterRebuild(p, name, table)
-	case (table == nil || !table.Defined) && p.Statement.Guard.Present && p.lackedByCopy(name, table) == "":
-		p.reportLoss(span, "all rows of "+name.String()+", if it exists", p.keepCopy(name))
+		if doubt, copied := p.doubtCopies(table, p.Before.Table(table.Former)); copied {
+			lossAfterSwap(p, name, table, doubt)
+		} else {
+			lossAfterRebuild(p, name, table)
+		}
+	case (table == nil || !table.Defined) && p.lackedByCopy(name, table) == "":
+		lossOfUnknown(p, name)
 	default:
-		p.reportLoss(span, cmp.Or(p.lackedByCopy(name, table), "all rows of "+name.String()), p.keepCopy(name))
+		p.reportLikelyLoss(span, cmp.Or(p.lackedByCopy(name, table), "all rows of "+name.String()), p.keepCopy(name), !p.redundant(table))
 	}
+}
+
+// lossOfUnknown judges a name that no migration has made. It may be a view, or nothing.
+func lossOfUnknown(p *pass, name parser.Name) {
+	what := "all rows of " + name.String() + ", if it keeps any"
+	if p.Statement.Guard.Present || creates(p.Step) {
+		what = "all rows of " + name.String() + ", if it exists"
+	}
+	// A view that had its own rows would have needed a new table for them.
+	next := cmp.Or(p.endOf(p.script.Steps).Table(name), unknownTable)
+	target := cmp.Or(p.endOf(p.script.Steps).Table(next.Target), unknownTable)
+	rewritten := next.Fed() && next.Target.Table != "" && target.ID != 0 && (target.Created == nil || !p.inThisFile(target.Created))
+	p.reportLikelyLoss(p.Statement.TargetSpan, what, p.keepCopy(name), !rewritten && !p.guardsRerun())
 }
 
 func lossAfterSwap(p *pass, name parser.Name, old *schema.Table, doubt string) {
@@ -46,8 +63,10 @@ func lossAfterSwap(p *pass, name parser.Name, old *schema.Table, doubt string) {
 		p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first copy on every shard, as `ddlgate rules sharded-copy` shows"})
 	case doubt != "" || p.config.Live:
 		// This is where a bad copy becomes a loss, so one that looks whole draws a note where there are rows to compare.
+		_, copiedHere := p.lastCopy[copying{p.File, old.ID}]
 		p.report(Finding{
-			Span: span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, cmp.Or(doubt, "its copy looks whole, but no rows were compared")),
+			slight: strings.HasPrefix(doubt, converted) && !copiedHere,
+			Span:   span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, cmp.Or(doubt, "its copy looks whole, but no rows were compared")),
 			Advice: []Advice{{Text: "first see that its copy has all that is to stay"}},
 			like:   likeness{cause: "swap", subject: name.String() + ", where " + doubt, copied: old.ID},
 		})
@@ -70,25 +89,66 @@ func (p *pass) heir(t *schema.Table) *schema.Table {
 	return nil
 }
 
-const oneShard = "it was copied on only one"
+const (
+	oneShard  = "it was copied on only one"
+	converted = "its copy has converted the values of "
+)
 
-// doubtCopy says why the heir may lack some of the table's data. It is empty where an earlier step has copied it all.
+// doubtCopies is doubtCopy for a table that may stem from this one through other copies. It follows only a few of them.
+func (p *pass) doubtCopies(t, heir *schema.Table) (doubt string, copied bool) {
+	const most = 16
+	type link struct {
+		table *schema.Table
+		// until is the index of the step that passed its rows on, and doubt is about all the copies from there.
+		until int
+		doubt string
+	}
+	worse := func(a, b string) string {
+		if a == "" || b == oneShard || b != "" && strings.HasPrefix(a, converted) {
+			return b
+		}
+		return a
+	}
+	fills := func(s *estimator.Step) bool { return !aside(s) && len(s.Sources()) > 0 }
+	links := []link{{table: heir, until: p.index}}
+	for at := 0; at < len(links); at++ {
+		into := links[at]
+		for _, i := range p.candidates(into.table, "is filled", fills) {
+			if i >= into.until || !fills(p.steps[i]) {
+				continue
+			}
+			for _, name := range p.steps[i].Tables() {
+				from := p.steps[i].After.Table(p.steps[i].After.Storage(name))
+				switch {
+				case from == nil:
+				case from.ID == t.ID:
+					return worse(p.doubtCopy(t, into.table, into.until), into.doubt), true
+				case len(links) < most && !slices.ContainsFunc(links, func(l link) bool { return l.table.ID == from.ID }):
+					links = append(links, link{from, i, worse(p.doubtCopy(from, into.table, into.until), into.doubt)})
+				}
+			}
+		}
+	}
+	return "", false
+}
+
+// doubtCopy says why the heir may lack some of the table's data. It is empty where a step before that index has copied it all.
 // The rows that arrive after that are left to copy-and-swap.
-func (p *pass) doubtCopy(t, heir *schema.Table) string {
+func (p *pass) doubtCopy(t, heir *schema.Table, until int) string {
 	doubt := "its copy was not checked"
 	for _, i := range slices.Sorted(slices.Values(slices.Concat(p.byTable[t.ID], p.byTable[heir.ID]))) {
 		step := p.steps[i]
 		// Only after the step is a table known that no earlier one named.
 		at := slices.IndexFunc(step.Tables(), func(name parser.Name) bool { return cmp.Or(step.After.Table(name), unknownTable).ID == t.ID })
 		switch {
-		case i >= p.index || aside(step):
+		case i >= until || aside(step):
 		case step.Table.ID == heir.ID && at >= 0 && len(step.Sources()) > 0:
 			if doubt != "" {
 				doubt = p.doubtStep(step, step.After.Table(step.Tables()[at]))
 			}
 		case step.Table.ID == heir.ID && slices.ContainsFunc(step.Effect.Changes, removesRows):
 			doubt = p.where(step) + " removes rows of its copy"
-		case step.Table.ID == t.ID && doubt == "" && (step.Statement.Kind == parser.Insert || step.Effect.Mutation || len(step.Sources()) > 0):
+		case step.Table.ID == t.ID && (doubt == "" || strings.HasPrefix(doubt, converted)) && (step.Statement.Kind == parser.Insert || step.Effect.Mutation || len(step.Sources()) > 0):
 			doubt = p.where(step) + " changes it after it was copied"
 		}
 	}
@@ -105,9 +165,10 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 			return p.where(step) + " selects no column " + lost[0]
 		}
 	}
+	converts, replaces := computed(st.Query, t)
 	narrows := func(c *parser.Column) bool {
 		kept := into.Column(c.Name)
-		return kept != nil && c.Type != nil && kept.Type != nil && !lossless(c.Type, kept.Type)
+		return kept != nil && !slices.Contains(converts, c.Name) && c.Type != nil && kept.Type != nil && !lossless(c.Type, kept.Type)
 	}
 	switch family := engineFamily(into.Engine); {
 	case p.dropsOtherShards(step):
@@ -123,20 +184,29 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 		return "its copy merges rows in another way"
 	case slices.ContainsFunc(t.Columns, narrows):
 		return "its copy has a narrower type for " + t.Columns[slices.IndexFunc(t.Columns, narrows)].Name
-	case computed(st.Query, t) != "":
-		return p.where(step) + " may give other values to " + computed(st.Query, t)
+	case replaces != nil:
+		return p.where(step) + " may give other values to " + replaces[0]
+	case converts != nil:
+		return converted + listHosts(converts)
 	}
 	return ""
 }
 
-// computed returns a column of the table for which the query selects something else, or "".
-func computed(q *parser.Query, t *schema.Table) string {
+// computed returns the columns of the table that a query works out from their own values, and those for which it selects something else.
+func computed(q *parser.Query, t *schema.Table) (converts, replaces []string) {
+	if q == nil || q.Select() == nil {
+		return nil, nil
+	}
 	for _, out := range q.Select().Outputs {
-		if t.Column(out.Name) != nil && out.Expr != nil && (out.Expr.Kind != parser.Ident || out.Expr.Name != out.Name) {
-			return out.Name
+		switch {
+		case t.Column(out.Name) == nil || out.Expr == nil || out.Expr.Kind == parser.Ident && out.Expr.Name == out.Name:
+		case out.Expr.Reads(out.Name):
+			converts = append(converts, out.Name)
+		default:
+			replaces = append(replaces, out.Name)
 		}
 	}
-	return ""
+	return converts, replaces
 }
 
 // refines reports whether a key tells apart all the rows that the old one did.

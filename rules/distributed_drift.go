@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"ddlgate/parser"
@@ -13,7 +14,8 @@ var distributedDrift = &Rule{
 	Summary: "A change to only one of a local and a Distributed table, or in the wrong order",
 	Problem: `The two tables have separate definitions. While the Distributed table has a column that the local one lacks, queries and
 inserts through it fail; while it lacks one, that column cannot be reached. So add to the local table first, and drop from
-the Distributed table first. The other half may come in a later file of the same run.
+the Distributed table first. The other half may come in a later file of the same run. Without ON CLUSTER, a column that the very next
+statement adds to the local table is missing only for a moment, and ` + "`lint`" + ` leaves that to ` + "`plan`" + `.
 
 A Distributed table knows its local table by name. This also fires where that table is renamed, dropped or detached, unless the
 run gives the name to another table, or drops or replaces the Distributed one.`,
@@ -125,6 +127,7 @@ func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Findin
 	case adds && p.Table.Distributed() && theirs != nil && twin.Column(cmd.Name) == nil:
 		f.Message = fmt.Sprintf("%s gets the column %s before %s has it, and inserts fail in between", p.Target, cmd.Name, twin.Name)
 		f.like.cause = "added early"
+		f.slight = p.Statement.Cluster == "" && p.nextAdds(twin)
 		f.Advice = []Advice{{Text: "add it to the local table first"}}
 	case drops && twin.Distributed() && theirs == nil && twin.Column(cmd.Name) != nil:
 		f.Message = fmt.Sprintf("%s loses the column %s while %s still has it, so inserts and SELECT * fail in between", p.Target, cmd.Name, twin.Name)
@@ -134,6 +137,18 @@ func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Findin
 		return f, false
 	}
 	return f, true
+}
+
+// nextAdds reports whether the next statement of the file gives the local table every column that this one adds, with no queue between.
+func (p *pass) nextAdds(local *schema.Table) bool {
+	if p.index+1 == len(p.steps) {
+		return false
+	}
+	next := p.steps[p.index+1]
+	return next.File == p.File && sameTrack(p.Step, next) && next.Table.ID == local.ID && next.Statement.Cluster == "" && !next.Effect.Mutation &&
+		!slices.ContainsFunc(p.Statement.Commands, func(cmd *parser.Command) bool {
+			return cmd.Op != parser.OpAddColumn || next.Result.Column(cmd.Name) == nil
+		})
 }
 
 func differ(a, b *parser.Column) bool {

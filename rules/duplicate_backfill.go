@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,8 @@ var duplicateBackfill = &Rule{
 	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
 totals double. So does copying a table's old rows back in after a swap, since its views take them a second time. This is quiet
 where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
-and where it is a ReplacingMergeTree.`,
+and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
+The tables that further views fill from the target count too.`,
 	Given: breaksView.Given,
 	Bad:   "INSERT INTO totals SELECT status, hits FROM events;",
 	Good:  "INSERT INTO totals SELECT status, hits FROM events WHERE dt < '2026-01-01';",
@@ -48,13 +50,30 @@ func checkDuplicateBackfill(p *pass) {
 		return
 	}
 	view, feeding := viewBetween(p, sources, target)
-	if view == nil || engineFamily(target.Engine) == "ReplacingMergeTree" || timeBound(st.Query, sources) || emptied(p, target) || periodEmptied(p, target) || !feeding && !p.mayHoldRows(target) {
+	if view == nil || timeBound(st.Query, sources) || emptied(p, target) || periodEmptied(p, target) || !feeding && !p.mayHoldRows(target) {
 		return
+	}
+	outcome := "count twice"
+	switch twice := p.countsTwice(target); {
+	case twice == nil:
+		return
+	case twice != target:
+		outcome = "may count twice in " + cmp.Or(twice.Target, twice.Name).String()
+	case !target.Defined:
+		outcome = "may count twice"
+	}
+	written := "has written"
+	if own, views := st.Query.Select(), view.Query.Select(); own != nil && views != nil && own.Where != nil && views.Where != nil && !own.Where.Equal(views.Where) {
+		written, outcome = "may have written", "may "+strings.TrimPrefix(outcome, "may ")
+	}
+	like := likeness{cause: outcome}
+	if len(sources) == 1 {
+		like.copied = sources[0].ID
 	}
 	p.report(Finding{
 		Span:    p.Statement.Query.Span,
-		Message: fmt.Sprintf("this adds to %s the rows that the view %s has written there too, so they count twice", target.Name, view.Name),
-		like:    likeness{cause: "twice"},
+		Message: fmt.Sprintf("this adds to %s the rows that the view %s %s there too, so they %s", target.Name, view.Name, written, outcome),
+		like:    like,
 		Advice: []Advice{
 			{Text: "limit the query to the time before the view began to write, with a WHERE on the source's time column"},
 			{Text: "or pause the inserts, and TRUNCATE " + target.Name.String() + " first, if the source still has all its rows"},
@@ -85,7 +104,7 @@ func viewsTakeAgain(p *pass, target *schema.Table, sources []*schema.Table) *sch
 		return nil
 	}
 	for _, view := range p.Before.Views(target.Name) {
-		if kept := p.storage(view.Name); p.mayHoldRows(kept) && engineFamily(kept.Engine) != "ReplacingMergeTree" && !emptied(p, kept) {
+		if kept := p.storage(view.Name); p.mayHoldRows(kept) && p.countsTwice(kept) != nil && !emptied(p, kept) {
 			return view
 		}
 	}

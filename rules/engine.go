@@ -49,6 +49,8 @@ func (p *pass) checkScript(script *estimator.Script, active []*Rule) []Finding {
 		}
 	}
 	p.applyIgnores()
+	// An ignore comment that plan needs is in use, so these go only now.
+	p.findings = slices.DeleteFunc(p.findings, func(f Finding) bool { return f.slight && !p.config.Live && f.Severity != Error })
 	p.dropRepeatedHolds()
 	slices.SortStableFunc(p.findings, compareFindings)
 	return foldSteps(p.findings)
@@ -96,8 +98,14 @@ type run struct {
 	copiesOf map[int][]int
 	// lastCopy holds the index of the last forward step of each file that inserts from a table, whatever else it reads.
 	lastCopy map[copying]int
+	// lastDrop holds the index of the last forward DROP IF EXISTS of each name in each file.
+	lastDrop map[dropping]int
+	// newestAtRename holds, by the id of a table, the highest id that had been given when it was last renamed.
+	newestAtRename map[int]int
 	// deletesFrom has the ids of the tables from which some step removes rows.
 	deletesFrom map[int]bool
+	// history is findHistory, run once.
+	history func() (first, stranger int)
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
@@ -139,6 +147,8 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 		}
 	}
 	r.findWaits()
+	r.findNames()
+	r.history = sync.OnceValues(r.findHistory)
 	return r
 }
 
@@ -170,6 +180,28 @@ func (r *run) fileBySource(i int, step *estimator.Step) {
 			r.lastCopy[copying{step.File, source.ID}] = i
 			if len(reads) == 1 {
 				r.copiesOf[source.ID] = append(r.copiesOf[source.ID], i)
+			}
+		}
+	}
+}
+
+// findNames notes where the forward steps free a name, and where they give one to another table.
+func (r *run) findNames() {
+	r.lastDrop, r.newestAtRename = map[dropping]int{}, map[int]int{}
+	newest := 0
+	for i, step := range r.steps {
+		if aside(step) {
+			continue
+		}
+		st := step.Statement
+		if newest = max(newest, step.Result.ID); (st.Kind == parser.DropTable || st.Kind == parser.DropView) && st.Guard.Present {
+			r.lastDrop[dropping{step.File, step.Target}] = i
+		}
+		for _, pair := range st.Renames {
+			for _, name := range []parser.Name{pair.From, pair.To} {
+				if t := step.After.Table(step.Session.Resolve(name)); t != nil {
+					r.newestAtRename[t.ID] = newest
+				}
 			}
 		}
 	}
@@ -239,6 +271,7 @@ func (p *pass) report(f Finding) {
 	if p.rule.bySize && f.Severity != Error && p.onSmallTable() {
 		return
 	}
+	f.slight = f.slight || p.rule.bySize && p.followsBackfill()
 	if slices.Contains(p.config.Allow, f.Rule) {
 		f.Severity, f.Allowed = Note, true
 	}

@@ -32,6 +32,8 @@ type Finding struct {
 	Also []*Finding
 
 	like likeness
+	// slight marks a finding that the files show to be of little weight. It is left to a run with a server, which has the facts.
+	slight bool
 }
 
 // Advice is a sentence, and the statements that go with it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -14,7 +15,7 @@ var lossyCopy = &Rule{
 	Summary: "INSERT ... SELECT that brings back old versions of rows, or works out a column anew",
 	Problem: `A copy does not keep the order in which rows were inserted. In a ReplacingMergeTree without a version column, a
 CollapsingMergeTree and a CoalescingMergeTree, that order decides which row stays. Rows that were replaced, and not yet merged away,
-can then win in the copy. FINAL reads only the rows that would stay.
+can then win in the copy. FINAL reads only the rows that would stay. This is quiet where the target's key holds all its columns, so that no row wins over another.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
 EPHEMERAL column, the clock or a dictionary then gets other values than it had. This is quiet where the source is empty, or the run has just made it.`,
@@ -33,7 +34,7 @@ CREATE TABLE next AS users;`,
 		}
 		span := written.Statement.Query.Span
 		settled := outline.Has("FINAL", "ORDER BY") || written.Statement.Query.Mentions("final") || outline.Inner != nil || written.Setting("final") == "1"
-		if goesByOrder(source) && goesByOrder(target) && !settled {
+		if goesByOrder(source) && goesByOrder(target) && !settled && !keyHoldsAll(target) {
 			p.report(Finding{Span: span, Message: fmt.Sprintf("this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name),
 				Advice: []Advice{{Text: "put FINAL after the source, and " + withinPartitions + " in the SETTINGS"}},
 				like:   likeness{cause: "order", subject: source.Name.String(), copied: source.ID}})
@@ -57,6 +58,11 @@ func goesByOrder(t *schema.Table) bool {
 		return true
 	}
 	return false
+}
+
+// keyHoldsAll reports whether a table replaces a row only by an equal one.
+func keyHoldsAll(t *schema.Table) bool {
+	return t.ColumnsKnown && !slices.ContainsFunc(estimator.InsertedColumns(t), func(name string) bool { return !isKeyMember(t, name) }) && engineFamily(t.Engine) != "CollapsingMergeTree"
 }
 
 // replacesRows reports whether a table may hold rows that no longer count, and that another key would bring back.

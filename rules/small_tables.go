@@ -31,6 +31,32 @@ func (p *pass) onSmallTable() bool {
 	return len(tables) == 1 && len(p.Reads()) <= 1 && (isHistoryTable(tables[0]) || p.isLookup(tables[0]))
 }
 
+// followsBackfill reports whether the statement works on rows that the same file has just written, which was the greater cost:
+// the file has made the table, or has filled a rollup from all of its source.
+func (p *pass) followsBackfill() bool {
+	t := p.Table
+	if p.config.Live || len(p.Statement.Commands) == 0 || p.andHolds() != "" || t.Created == nil || t.Created.Definition.Clone {
+		return false
+	}
+	fills := func(s *estimator.Step) bool { return len(s.Sources()) > 0 }
+	filled := false
+	for step := range p.backward(p.candidates(t, "has sources", fills)) {
+		switch {
+		case !fills(step):
+		case step.File != p.File || len(step.Statement.Commands) > 0:
+			return false // attached parts cost nothing to add
+		case p.inThisFile(t.Created):
+			filled = true
+		default:
+			return p.Statement.Kind == parser.Optimize && backfills(step) && copiesEveryRow(step, "GROUP BY") && step.Statement.Query.Select().Has("GROUP BY") &&
+				slices.ContainsFunc(p.feeders(t), func(view *schema.Table) bool {
+					return view.Fed() && schema.SameName(view.Sources[0], step.Sources()[0].Name)
+				})
+		}
+	}
+	return filled
+}
+
 // isLookup reports whether a table is a list that the migrations keep: they give its rows as VALUES, and each replaces the one
 // with its key. It has no partitions and no times, and no view, Distributed table or query fills it.
 func (p *pass) isLookup(t *schema.Table) bool {

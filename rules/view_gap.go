@@ -18,7 +18,9 @@ var viewGap = &Rule{
 	Problem: `A view sees only the inserts that happen while it exists. Those in between reach its source, and never its target. ON CLUSTER the
 gap lasts as long as the DDL queue takes. MODIFY QUERY changes a view with no gap, as long as its source and target stay. This is
 quiet where the same run created the source, and where it drops or replaces the source too. It is a note where the file goes on
-to fill the target, and quiet where that INSERT reads the target to see what it lacks.`,
+to fill the target, and quiet where that INSERT reads the target to see what it lacks.
+
+` + "`lint`" + ` leaves two cases to ` + "`plan`" + `: a backfill or POPULATE of all that the view selects, and a view whose own rows go with it, which ` + "`data-loss`" + ` reports.`,
 	Given: breaksView.Given,
 	Bad:   "DROP VIEW totals_mv;\nCREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, hits FROM events WHERE hits > 0;",
 	Good:  "ALTER TABLE totals_mv MODIFY QUERY SELECT status, hits FROM events WHERE hits > 0;",
@@ -66,17 +68,22 @@ func checkGap(p *pass, view *schema.Table) {
 	if fill := p.lastFill(kept, view.Sources[0], again); fill != nil {
 		f.Message = fmt.Sprintf("the inserts into %s between this and %s reach the target of %s only if %s copies them", view.Sources[0], p.where(again), view.Name, p.where(fill))
 	}
-	for step := range p.later(kept) {
-		if step.File == again.File && step.Statement.Kind == parser.Insert && step.Statement.Query != nil && step.Statement.Span.Start > again.Statement.Span.Start {
-			if slices.ContainsFunc(step.Sources(), func(t *schema.Table) bool { return t.ID == step.Table.ID }) {
+	if d := again.Statement.Definition; d != nil && d.Populate {
+		f.Message, f.slight = f.Message+", unless its POPULATE makes up for them", source != nil && source.MergeTree()
+	} else if fill := p.fillAfter(kept, again); fill != nil {
+		if fill.File == again.File {
+			if slices.ContainsFunc(fill.Sources(), func(t *schema.Table) bool { return t.ID == fill.Table.ID }) {
 				return
 			}
-			f.Severity, f.Message = Note, f.Message+", unless "+p.where(step)+" makes up for them"
-			break
+			f.Severity, f.slight = Note, source != nil && source.MergeTree() && p.fillsLike(fill, again.Result)
 		}
+		f.Message += ", unless " + p.where(fill) + " makes up for them"
+	}
+	if loss := p.reported(dataLoss); loss != nil && !loss.slight && view.MayStoreData() && p.Statement.Others == nil {
+		f.slight = true
 	}
 	if strings.HasSuffix(f.Message, view.Name.String()) {
-		f.like = likeness{cause: "gap", subject: view.Name.String()}
+		f.like = likeness{cause: "gap", subject: view.Name.String(), after: p.viewSeries()}
 	}
 	next := again.Statement
 	if next.Query != nil && view.Target.Table != "" && schema.SameName(again.Result.Target, view.Target) && next.Query.Span.End-next.Query.Span.Start <= maxAdviceBytes {
@@ -88,6 +95,25 @@ func checkGap(p *pass, view *schema.Table) {
 		f.Advice = append([]Advice{{text, t.alter("MODIFY QUERY " + again.File.Text(next.Query.Span))}}, f.Advice...)
 	}
 	p.report(f)
+}
+
+// fillAfter returns the first INSERT ... SELECT into the table once the view is back, or nil.
+func (p *pass) fillAfter(t *schema.Table, again *estimator.Step) *estimator.Step {
+	selects := func(s *estimator.Step) bool { return s.Statement.Kind == parser.Insert && s.Statement.Query != nil }
+	for step := range p.laterWhere(t, "inserts a query", selects) {
+		if step.File == again.File && step.Statement.Span.Start > again.Statement.Span.Start {
+			return step
+		}
+		if step.File != again.File && step.File != p.File {
+			if slices.ContainsFunc(step.Sources(), func(from *schema.Table) bool { return schema.SameName(from.Name, again.Result.Sources[0]) }) {
+				return step
+			}
+			if p.File == again.File {
+				break
+			}
+		}
+	}
+	return nil
 }
 
 // lastFill returns the last INSERT from the source into the table while the view is gone, or nil.
@@ -104,6 +130,34 @@ func (p *pass) lastFill(t *schema.Table, source parser.Name, again *estimator.St
 		}
 	}
 	return fill
+}
+
+// viewSeries returns the file before this one, if both do nothing but add columns, and drop and make views.
+func (p *pass) viewSeries() *parser.File {
+	const short = 16
+	other := func(st *parser.Statement) bool {
+		switch st.Kind {
+		case parser.DropView, parser.DropTable, parser.CreateMaterializedView:
+			return false
+		case parser.AlterTable:
+			return !st.Rollback && slices.ContainsFunc(st.Commands, func(cmd *parser.Command) bool { return cmd.Op != parser.OpAddColumn })
+		}
+		return !st.Rollback
+	}
+	rewrites := func(file *parser.File) bool {
+		return len(file.Statements) <= short && !slices.ContainsFunc(file.Statements, other)
+	}
+	if aside(p.Step) || !rewrites(p.File) {
+		return nil
+	}
+	for i := p.forwardBefore(p.index); i >= 0; i = p.forwardBefore(i) {
+		if file := p.steps[i].File; file != p.File && rewrites(file) {
+			return file
+		} else if file != p.File {
+			break
+		}
+	}
+	return nil
 }
 
 func isQueue(t *schema.Table) bool {

@@ -197,3 +197,10 @@ CREATE TABLE logs ENGINE = Merge(REGEXP('.'), '^log_');
 ALTER TABLE log_1 ADD COLUMN late UInt8;
 ALTER TABLE log_1 DROP COLUMN late;
 ALTER TABLE log_1 DROP COLUMN a; -- want warning "the Merge table logs reads a"
+-- history
+CREATE TABLE raw (id UInt64, area String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE kept AS raw;
+CREATE MATERIALIZED VIEW mv TO kept AS SELECT id, area FROM raw;
+-- file
+ALTER TABLE raw RENAME COLUMN area TO region; -- want error "reads area"
+ALTER TABLE kept RENAME COLUMN area TO region;

@@ -16,3 +16,10 @@ ENGINE = ReplicatedMergeTree('/t/{shard}/r', '{replica}') PARTITION BY toYYYYMM(
 -- file
 ALTER TABLE r ON CLUSTER main ADD COLUMN b UInt8;
 ALTER TABLE r ON CLUSTER main ADD COLUMN c UInt8;
+-- history
+CREATE TABLE r (id UInt64) ENGINE = ReplicatedMergeTree('/t/r', '{replica}') ORDER BY id;
+-- file
+ALTER TABLE r ADD COLUMN b UInt8;
+-- file
+ALTER TABLE r ADD COLUMN c UInt8;
+ALTER TABLE r ADD COLUMN d UInt8; -- want note "code 517"

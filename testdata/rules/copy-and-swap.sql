@@ -73,3 +73,15 @@ CREATE TABLE goose_db_version (version_id Int64) ENGINE = MergeTree ORDER BY ver
 CREATE TABLE next AS goose_db_version;
 INSERT INTO next SELECT * FROM goose_db_version;
 EXCHANGE TABLES goose_db_version AND next;
+-- history
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+-- file
+CREATE TABLE next AS t;
+INSERT INTO next SELECT * FROM t;
+RENAME TABLE t TO old;
+RENAME TABLE next TO t; -- want warning "reach t between"
+-- file
+CREATE TABLE next AS t;
+INSERT INTO next SELECT * FROM t;
+RENAME TABLE t TO old;
+RENAME TABLE next TO t; -- want warning "reach t between"

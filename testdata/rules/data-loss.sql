@@ -203,7 +203,7 @@ DROP TABLE a;
 CREATE TABLE b AS totals;
 INSERT INTO b SELECT k, count() AS n FROM raw WHERE dt > '2026-01-01' GROUP BY k;
 EXCHANGE TABLES totals AND b;
-DROP TABLE b; -- want warning "is no copy of them"
+DROP TABLE b; -- want warning "no statement was found that copies them"
 ALTER TABLE raw MODIFY TTL dt + INTERVAL 1 DAY;
 CREATE TABLE c AS totals;
 INSERT INTO c SELECT k, count() AS n FROM raw WHERE k != '' GROUP BY k;
@@ -257,3 +257,88 @@ CREATE TABLE tags AS labels;
 INSERT INTO tags SELECT id FROM labels WHERE NOT EXISTS (SELECT 1 FROM tags);
 DROP TABLE labels; -- want warning "all rows of labels, except for what line \d+ has selected into tags"
 DROP TABLE IF EXISTS unheard_of; -- want warning "all rows of unheard_of, if it exists"
+DROP TABLE what_is_it; -- want warning "all rows of what_is_it, if it keeps any"
+DROP TABLE tags_mv;
+CREATE MATERIALIZED VIEW tags_mv TO tags AS SELECT id FROM elsewhere;
+DROP TABLE inner_mv; -- want warning "if it keeps any"
+CREATE TABLE outer_table AS tags;
+CREATE MATERIALIZED VIEW inner_mv TO outer_table AS SELECT id FROM elsewhere;
+-- history
+CREATE TABLE t (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
+-- file
+CREATE TABLE next AS t;
+INSERT INTO next SELECT * FROM t;
+RENAME TABLE t TO old1, next TO t;
+-- file
+CREATE TABLE next (id UInt64, s UInt64) ENGINE = MergeTree ORDER BY id;
+INSERT INTO next SELECT id, cityHash64(s) AS s FROM t;
+RENAME TABLE t TO old2, next TO t;
+-- file
+DROP TABLE old1;
+-- file
+CREATE TABLE next AS t;
+INSERT INTO next SELECT * FROM t WHERE id > 1;
+RENAME TABLE t TO old3, next TO t;
+-- file
+DROP TABLE old2; -- want note "old table of a swap.*since it has a WHERE"
+CREATE TABLE next AS t;
+INSERT INTO next SELECT id, s % 10 AS s FROM t;
+EXCHANGE TABLES t AND next;
+DROP TABLE next; -- want note "has converted the values of s"
+-- history
+CREATE TABLE raw (k String, dt DateTime) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE brief AS raw ENGINE = MergeTree ORDER BY k TTL dt + INTERVAL 1 DAY;
+CREATE TABLE swapped AS raw;
+CREATE TABLE spare AS raw;
+CREATE TABLE slim AS raw;
+CREATE TABLE a AS raw;
+CREATE TABLE b AS raw;
+CREATE TABLE c AS raw;
+CREATE TABLE d AS raw;
+CREATE TABLE e AS raw;
+CREATE TABLE f AS raw;
+CREATE MATERIALIZED VIEW a_mv TO a AS SELECT * FROM raw;
+CREATE MATERIALIZED VIEW b_mv TO b AS SELECT * FROM brief;
+CREATE MATERIALIZED VIEW c_mv TO c AS SELECT * FROM raw;
+CREATE MATERIALIZED VIEW d_mv TO d AS SELECT * FROM swapped;
+CREATE MATERIALIZED VIEW e_mv TO e AS SELECT * FROM slim;
+CREATE MATERIALIZED VIEW f_mv TO f AS SELECT * FROM raw;
+CREATE MATERIALIZED VIEW totals ENGINE = SummingMergeTree ORDER BY k AS SELECT k, count() AS n FROM raw GROUP BY k;
+INSERT INTO c VALUES ('by hand', 0);
+EXCHANGE TABLES swapped AND spare;
+ALTER TABLE slim CLEAR COLUMN dt;
+-- file
+DROP VIEW a_mv, b_mv, c_mv, d_mv, e_mv;
+DROP TABLE a;
+DROP TABLE b; -- want warning "all rows of b"
+DROP TABLE c; -- want warning "all rows of c"
+DROP TABLE d; -- want warning "all rows of d"
+DROP TABLE e; -- want warning "all rows of e"
+TRUNCATE TABLE f;
+INSERT INTO f SELECT * FROM raw;
+DROP VIEW totals;
+CREATE MATERIALIZED VIEW totals ENGINE = SummingMergeTree ORDER BY k AS SELECT k, count() AS n FROM raw GROUP BY k;
+INSERT INTO totals SELECT k, count() AS n FROM raw GROUP BY k;
+-- file
+TRUNCATE TABLE f; -- want warning "all rows of f"
+DROP VIEW totals; -- want warning "all rows of totals"
+CREATE MATERIALIZED VIEW totals ENGINE = SummingMergeTree ORDER BY k AS SELECT k, count() AS n FROM raw GROUP BY k;
+INSERT INTO totals SELECT k, count() AS n FROM raw WHERE dt > '2026-01-01' GROUP BY k;
+-- file
+DROP VIEW totals; -- want warning "all rows of totals"
+DROP TABLE IF EXISTS filled;
+CREATE TABLE filled AS raw;
+INSERT INTO filled SELECT * FROM raw;
+DROP TABLE IF EXISTS unfilled; -- want warning "if it exists"
+CREATE TABLE unfilled AS raw;
+ALTER TABLE made_elsewhere ADD COLUMN x UInt8;
+DROP TABLE IF EXISTS doubtful; -- want warning "if it exists"
+CREATE TABLE doubtful AS raw;
+INSERT INTO doubtful SELECT * FROM raw;
+-- history live
+CREATE TABLE raw (k String) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE a AS raw;
+CREATE MATERIALIZED VIEW a_mv TO a AS SELECT * FROM raw;
+-- file
+DROP VIEW a_mv;
+DROP TABLE a; -- want warning "all rows of a"

@@ -4,8 +4,13 @@ CREATE TABLE r_all ON CLUSTER main AS r ENGINE = Distributed(main, currentDataba
 -- file
 ALTER TABLE r ADD COLUMN b UInt8; -- want warning "ALTER TABLE r_all ADD COLUMN b UInt8"
 ALTER TABLE r_all MODIFY COLUMN s Nullable(String); -- want warning "not in r"
-ALTER TABLE r_all ADD COLUMN c UInt8; -- want warning "before r has it"
-ALTER TABLE r ADD COLUMN c UInt8;
+ALTER TABLE r_all ON CLUSTER main ADD COLUMN c UInt8; -- want warning "before r has it"
+ALTER TABLE r ON CLUSTER main ADD COLUMN c UInt8;
+ALTER TABLE r_all ADD COLUMN at_once UInt8;
+ALTER TABLE r ADD COLUMN at_once UInt8;
+ALTER TABLE r_all ADD COLUMN late UInt8; -- want warning "before r has it"
+OPTIMIZE TABLE r;
+ALTER TABLE r ADD COLUMN late UInt8;
 ALTER TABLE r DROP COLUMN a; -- want warning "while r_all still has it"
 ALTER TABLE r_all DROP COLUMN a;
 ALTER TABLE r ADD COLUMN d UInt8;

@@ -29,7 +29,7 @@ INSERT INTO t SELECT * FROM next; -- want warning "takes them a second time"
 
 -- history
 CREATE TABLE db.ev (id UInt64) ENGINE = MergeTree ORDER BY id;
-CREATE TABLE db.sums (id UInt64) ENGINE = SummingMergeTree ORDER BY id;
+CREATE TABLE db.sums (id UInt64, n UInt8 DEFAULT 1) ENGINE = SummingMergeTree ORDER BY id;
 CREATE MATERIALIZED VIEW db.mv TO db.sums AS SELECT id FROM db.ev;
 -- file
 INSERT INTO db.sums SELECT id FROM cluster(main, db.ev); -- want warning "count twice"
@@ -51,3 +51,25 @@ INSERT INTO daily SELECT toDate(dt), n FROM t WHERE dt >= '2026-04-01'; -- want 
 -- file
 DELETE FROM daily WHERE day >= '2026-05-01' AND n = 0;
 INSERT INTO daily SELECT toDate(dt), n FROM t WHERE dt >= '2026-05-01'; -- want warning "count twice"
+-- history
+CREATE TABLE t (k String, u UInt64) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE seen (k String, users AggregateFunction(uniqCombined(12), UInt64), low SimpleAggregateFunction(min, UInt64), last AggregateFunction(argMaxIf, UInt64, UInt64, UInt8))
+ENGINE = AggregatingMergeTree ORDER BY k;
+CREATE TABLE mixed (k String, users AggregateFunction(uniq, UInt64), n SimpleAggregateFunction(sum, UInt64)) ENGINE = AggregatingMergeTree ORDER BY k;
+CREATE TABLE latest AS t ENGINE = ReplacingMergeTree ORDER BY k;
+CREATE TABLE sums AS t ENGINE = SummingMergeTree ORDER BY k;
+CREATE TABLE some AS sums;
+CREATE MATERIALIZED VIEW a TO seen AS SELECT k, min(u) AS low FROM t GROUP BY k;
+CREATE MATERIALIZED VIEW b TO mixed AS SELECT k, sum(u) AS n FROM t GROUP BY k;
+CREATE MATERIALIZED VIEW c TO latest AS SELECT k, u FROM t;
+CREATE MATERIALIZED VIEW d TO sums AS SELECT k, u FROM latest;
+CREATE MATERIALIZED VIEW e ENGINE = AggregatingMergeTree ORDER BY k AS SELECT k, uniqState(u) AS users FROM t GROUP BY k;
+CREATE MATERIALIZED VIEW f ENGINE = AggregatingMergeTree ORDER BY k AS SELECT k, countState(u) AS n FROM t GROUP BY k;
+CREATE MATERIALIZED VIEW g TO some AS SELECT k, u FROM t WHERE k = 'a';
+-- file
+INSERT INTO seen (k, low) SELECT k, min(u) FROM t GROUP BY k;
+INSERT INTO mixed (k, n) SELECT k, sum(u) FROM t GROUP BY k; -- want warning "so they count twice"
+INSERT INTO latest SELECT k, u FROM t; -- want warning "may count twice in sums"
+INSERT INTO e SELECT k, uniqState(u) FROM t GROUP BY k;
+INSERT INTO f SELECT k, countState(u) FROM t GROUP BY k; -- want warning "so they count twice"
+INSERT INTO some SELECT k, u FROM t WHERE k = 'b'; -- want warning "may have written"

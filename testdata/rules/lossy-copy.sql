@@ -18,3 +18,5 @@ INSERT INTO hashed2 (id, raw) SELECT id, 'x' FROM hashed;
 INSERT INTO hashed2 (id, h) SETTINGS insert_allow_materialized_columns = 1 SELECT id, h FROM hashed;
 INSERT INTO stamped2 SELECT * FROM stamped; -- want warning "works out at anew"
 INSERT INTO stamped2 SELECT id FROM versioned;
+CREATE TABLE every_version AS users ENGINE = ReplacingMergeTree ORDER BY (id, city);
+INSERT INTO every_version SELECT * FROM users;

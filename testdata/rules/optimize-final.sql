@@ -33,3 +33,21 @@ OPTIMIZE TABLE timed FINAL; -- want warning "all of timed"
 CREATE TABLE schema_migrations (version Int64) ENGINE = MergeTree ORDER BY version;
 -- file
 OPTIMIZE TABLE schema_migrations FINAL; -- want warning "all of schema_migrations"
+-- history
+CREATE TABLE raw (k String, n UInt64) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE totals AS raw ENGINE = SummingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW mv TO totals AS SELECT k, n FROM raw;
+-- file
+CREATE TABLE filled AS raw;
+INSERT INTO filled SELECT * FROM raw;
+OPTIMIZE TABLE filled FINAL;
+OPTIMIZE TABLE filled ON CLUSTER main FINAL; -- want error "holds the DDL queue"
+CREATE TABLE linked AS raw;
+ALTER TABLE linked ATTACH PARTITION tuple() FROM raw;
+OPTIMIZE TABLE linked FINAL; -- want warning "all of linked"
+INSERT INTO totals SELECT k, sum(n) FROM raw GROUP BY k;
+OPTIMIZE TABLE totals FINAL;
+-- file
+OPTIMIZE TABLE totals FINAL; -- want warning "all of totals"
+INSERT INTO filled SELECT * FROM linked;
+OPTIMIZE TABLE filled FINAL; -- want warning "all of filled"

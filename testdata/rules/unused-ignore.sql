@@ -17,3 +17,10 @@ TRUNCATE TABLE t;
 -- file
 /* ddlgate:ignore data-loss unbounded-mutation */ -- want warning "no reason"
 TRUNCATE TABLE t;
+-- history
+CREATE TABLE raw (k String) ENGINE = MergeTree ORDER BY k;
+-- file
+CREATE TABLE filled AS raw;
+INSERT INTO filled SELECT * FROM raw;
+-- ddlgate:ignore optimize-final only plan reports it
+OPTIMIZE TABLE filled FINAL;

@@ -48,3 +48,21 @@ CREATE MATERIALIZED VIEW mv TO kept AS SELECT id FROM raw;
 DROP VIEW mv; -- want warning "only if line [0-9]+ copies them"
 INSERT INTO kept SELECT id FROM raw WHERE id > 100;
 CREATE MATERIALIZED VIEW mv TO kept AS SELECT id FROM raw;
+CREATE MATERIALIZED VIEW own ENGINE = MergeTree ORDER BY id AS SELECT id FROM raw WHERE id > 1;
+-- file
+DROP VIEW mv;
+CREATE MATERIALIZED VIEW mv TO kept AS SELECT id FROM raw WHERE id > 1;
+INSERT INTO kept SELECT id FROM raw WHERE id > 1;
+DROP VIEW own;
+CREATE MATERIALIZED VIEW own ENGINE = MergeTree ORDER BY id AS SELECT id FROM raw;
+-- file
+DROP VIEW mv; -- want warning "unless 5.sql:[0-9]+ makes up"
+CREATE MATERIALIZED VIEW mv TO kept AS SELECT id FROM raw;
+-- file
+INSERT INTO kept SELECT id FROM raw WHERE id < 100;
+-- history live
+CREATE TABLE raw (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW own ENGINE = MergeTree ORDER BY id AS SELECT id FROM raw;
+-- file
+DROP VIEW own; -- want warning "unless its POPULATE"
+CREATE MATERIALIZED VIEW own ENGINE = MergeTree ORDER BY id POPULATE AS SELECT id FROM raw;
