@@ -44,8 +44,12 @@ func (p *pass) onlyDerived(t *schema.Table) (source *schema.Table) {
 	writes := func(s *estimator.Step) bool {
 		return !aside(s) && (s.Statement.Kind == parser.Insert || len(s.Statement.Commands) > 0 && len(s.Sources()) > 0 || updates(s))
 	}
-	for _, i := range p.candidates(t, "writes", writes) {
-		if step := p.steps[i]; i < p.index && writes(step) {
+	written := p.candidates(t, "writes", writes)
+	if sort.SearchInts(written, p.index) > mostLookedAt {
+		return nil
+	}
+	for _, i := range written[:sort.SearchInts(written, p.index)] {
+		if step := p.steps[i]; writes(step) {
 			if from := step.Sources(); len(from) != 1 || from[0].ID != source.ID {
 				return nil
 			}
@@ -91,11 +95,9 @@ func (p *pass) redundant(t *schema.Table) bool {
 	if t.Kind == schema.Ordinary && end.Table(t.Name) == nil && len(end.Writers(t.Name)) == 0 {
 		return true
 	}
-	// A rebuild is near its DROP, and a long file stays cheap.
-	const near = 16
 	list := p.copiesOf[source.ID]
 	list = list[sort.SearchInts(list, p.index+1):]
-	for _, i := range list[:min(near, len(list))] {
+	for _, i := range list[:min(mostLookedAt, len(list))] {
 		step := p.steps[i]
 		into := step.Before.Table(step.Before.Storage(step.Target))
 		if step.File != p.File || into == nil || cmp.Or(end.Table(into.Name), unknownTable).ID != into.ID {

@@ -10,6 +10,9 @@ import (
 	"ddlgate/schema"
 )
 
+// mostLookedAt bounds a search for a reason to be quiet, so that a long history stays cheap. Beyond it, the finding stands.
+const mostLookedAt = 32
+
 // question is something that rules ask of the steps on a table.
 type question struct {
 	table int

@@ -39,9 +39,11 @@ func (p *pass) followsBackfill() bool {
 		return false
 	}
 	fills := func(s *estimator.Step) bool { return len(s.Sources()) > 0 }
-	filled := false
+	filled, seen := false, 0
 	for step := range p.backward(p.candidates(t, "has sources", fills)) {
-		switch {
+		switch seen++; {
+		case seen > mostLookedAt:
+			return false
 		case !fills(step):
 		case step.File != p.File || len(step.Statement.Commands) > 0:
 			return false // attached parts cost nothing to add
