@@ -67,7 +67,9 @@ func groupFindings(findings []rules.Finding, verbose bool) (groups []findingGrou
 				if said[a] == nil {
 					said[a] = &rest[i]
 				}
-				if h.earlier == nil || !slices.Contains(group.help, h) {
+				if h.GoesFirst() {
+					group.help = slices.Insert(group.help, 0, h)
+				} else if h.earlier == nil || !slices.Contains(group.help, h) {
 					group.help = append(group.help, h)
 				}
 			}

@@ -111,23 +111,40 @@ func rebuildAdvice(p *pass) Advice {
 		}
 	}
 	if replacesRows(p.Table) {
-		final, differs = " FINAL SETTINGS "+withinPartitions, "; rows that a merge would replace are left out"
+		final, differs = " FINAL SETTINGS "+withinPartitions, "; versions that a merge would replace are left out"
 	}
+	if mergesRows(p.Table) {
+		differs += "; rows that differ now, and are equal in the new key, become one"
+	}
+	columns, written := afterChange(p.Statement, columns)
 	copyInto := func(to, from string) string {
 		sql := "INSERT INTO " + to + " SELECT * FROM " + from
 		if list := columnsSQL(columns); p.Table.ColumnsKnown && len(list) < maxAdviceBytes/8 || opened != nil {
-			sql = fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s", to, list, from)
+			sql = fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", to, columnsSQL(written), list, from)
 		}
 		return p.copyOnShards(sql+final+";", p.everyRow(p.Table))
 	}
-	lead, copying := "create "+next+" with the new key, and the same columns, TTL, indexes and settings; ", copyInto(next, name)
+	lead, copying := "create "+next+" with this change, and the same TTL, indexes and settings; ", copyInto(next, name)
 	switch table := (target{name: next, cluster: p.target().cluster}); {
 	case copying == "":
 		return Advice{Text: lead + "pause the inserts, copy the rows, and swap the tables" + p.everyRow(p.Table).shardsText("")}
 	case opened != nil:
 		copying = lines(table.alter(strings.Join(opened, ", ")), copying, table.alter(strings.Join(closed, ", ")))
 	case swapsFirst(p, p.Table):
-		return Advice{lead + "swap the tables, and then copy the rows; " + untilCopied, lines(exchange, copyInto(name, next))}
+		return Advice{lead + "swap the tables, and then copy the rows; " + untilCopied + differs, lines(exchange, copyInto(name, next))}
 	}
 	return Advice{lead + "pause the inserts, copy the rows, and swap the tables" + differs, lines(copying, pausedComment, exchange)}
+}
+
+// afterChange returns the columns whose values a statement keeps, by their names before it and after it.
+func afterChange(st *parser.Statement, columns []string) (before, after []string) {
+	for _, name := range columns {
+		at := slices.IndexFunc(st.Commands, func(cmd *parser.Command) bool { return cmd.Name == name && keyVerbs[cmd.Op] != "" })
+		if at < 0 || inPartition(st.Commands[at]) {
+			before, after = append(before, name), append(after, name)
+		} else if cmd := st.Commands[at]; cmd.Op == parser.OpRenameColumn {
+			before, after = append(before, name), append(after, cmd.NewName)
+		}
+	}
+	return before, after
 }

@@ -237,11 +237,16 @@ func lossByRefresh(p *pass) {
 	}
 }
 
+const keepFirstText = "before all else, keep a copy; its hard links cost no time"
+
+// GoesFirst reports whether the advice must be followed before any other on its statement.
+func (a Advice) GoesFirst() bool { return a.Text == keepFirstText }
+
 func freeze(t target, table *schema.Table) Advice {
 	if table == nil || !table.MayHaveParts() || table.Kind != schema.Ordinary {
 		return Advice{Text: "back it up first"}
 	}
-	return Advice{"before all else, keep a copy; its hard links cost no time", t.alter("FREEZE WITH NAME 'before_drop'")}
+	return Advice{keepFirstText, t.alter("FREEZE WITH NAME 'before_drop'")}
 }
 
 func lossOfPartition(p *pass, cmd *parser.Command) {

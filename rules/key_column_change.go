@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -151,14 +152,25 @@ func sortingKeyFault(p *pass, key []*parser.Expr) string {
 }
 
 func reinsertAdvice(p *pass, cmd *parser.Command) Advice {
+	// A new row that has the key of its old one is merged with it, and the DELETE would then take what is left.
+	if mergesRows(p.Table) && !slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return isKeyMember(p.Table, a.Column) }) {
+		return Advice{Text: "with inserts paused, copy all rows into a new table, with the new values, and swap the tables; do not insert them here, where a merge may keep the old row"}
+	}
 	var replacements []string
 	for _, a := range cmd.Assignments {
 		replacements = append(replacements, p.text(a.Value.Span)+" AS "+parser.QuoteName(a.Column))
 	}
 	name := p.target().name
 	text := "insert the changed rows, and then delete the old ones, by a condition that the new ones do not meet"
-	if views := p.Before.Views(p.Target); len(views) > 0 {
-		text += "; unlike an UPDATE, this feeds the view " + views[0].Name.String() + " again"
+	var views []string
+	for _, view := range p.Before.Views(p.Target) {
+		views = append(views, view.Name.String())
+	}
+	if views != nil {
+		text += "; unlike an UPDATE, this feeds " + amount.Of(len(views), "view") + " again: " + listHosts(views)
+	}
+	if mergesRows(p.Table) {
+		text += "; rows that get the same key become one"
 	}
 	if slices.ContainsFunc(p.Table.Columns, func(c *parser.Column) bool { return c.DefaultKind == "MATERIALIZED" }) {
 		text += "; MATERIALIZED columns are worked out anew"

@@ -12,10 +12,13 @@ import (
 
 var lossyCopy = &Rule{
 	ID: "lossy-copy", Group: Correctness, Severity: Warning,
-	Summary: "INSERT ... SELECT that brings back old versions of rows, or works out a column anew",
+	Summary: "INSERT ... SELECT that merges rows, narrows values, brings back old versions, or works out a column anew",
 	Problem: `A copy does not keep the order in which rows were inserted. In a ReplacingMergeTree without a version column, a
 CollapsingMergeTree and a CoalescingMergeTree, that order decides which row stays. Rows that were replaced, and not yet merged away,
 can then win in the copy. FINAL reads only the rows that would stay. This is quiet where the target's key holds all its columns, so that no row wins over another.
+
+Between two tables that merge rows, a sorting key that lacks part of the old one makes one row of several. A column that is
+selected as it is, into a narrower type, is converted as MODIFY COLUMN would, and a NULL becomes the default.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
 EPHEMERAL column, the clock or a dictionary then gets other values than it had. This is quiet where the source is empty, or the run has just made it.`,
@@ -39,11 +42,54 @@ CREATE TABLE next AS users;`,
 				Advice: []Advice{{Text: "put FINAL after the source, and " + withinPartitions + " in the SETTINGS"}},
 				like:   likeness{cause: "order", subject: source.Name.String(), copied: source.ID}})
 		}
+		if gone := lostKeyMembers(source, target); gone != nil {
+			p.report(Finding{Span: span, Message: fmt.Sprintf("the rows of %s that differ only in %s become one in %s", source.Name, listHosts(gone), target.Name),
+				Advice: []Advice{{Text: "to keep them apart, add that to the end of the new sorting key"}},
+				like:   likeness{cause: "key", subject: source.Name.String(), copied: source.ID}})
+		}
+		if c, loss := narrowedColumn(written, source, target); c != nil {
+			p.report(Finding{Span: span, Message: fmt.Sprintf("in copying %s from %.60s to %.60s, %s", c.Name, c.Type, target.Column(c.Name).Type, loss),
+				Advice: []Advice{{Text: "keep its type; or see that its values fit, and convert it in the SELECT"}},
+				like:   likeness{cause: "type", subject: c.Name + " of " + source.Name.String(), copied: source.ID}})
+		}
 		if lost := workedOutAnew(written.Statement.Columns, source, target); lost != nil {
 			p.report(Finding{Span: span, Message: fmt.Sprintf("%s works out %s anew, and does not get the values that %s has", target.Name, listHosts(lost), source.Name),
 				Advice: []Advice{{Text: "name it in the INSERT's list of columns and in the SELECT; make it a DEFAULT column of the target for the copy, and MATERIALIZED again after"}}})
 		}
 	},
+}
+
+// lostKeyMembers returns what keeps rows apart in a table that merges them, and does not in its copy.
+func lostKeyMembers(source, target *schema.Table) (gone []string) {
+	if !mergesRows(source) || !mergesRows(target) || !source.KeysKnown || !target.KeysKnown || source.ID == target.ID {
+		return nil
+	}
+	keys := slices.Concat(target.OrderBy.Members(), target.PartitionBy.Members())
+	for _, member := range source.OrderBy.Members() {
+		// A column that the copy lacks may be there under another name.
+		merged := func(c *parser.Column) bool { return member.Reads(c.Name) && !isKeyMember(target, c.Name) }
+		if !slices.ContainsFunc(keys, member.Equal) && slices.ContainsFunc(target.Columns, merged) {
+			gone = append(gone, member.Text)
+		}
+	}
+	return gone
+}
+
+// narrowedColumn returns a column that a copy selects as it is, into a type that may not hold its values, and says how.
+func narrowedColumn(step *estimator.Step, source, target *schema.Table) (*parser.Column, string) {
+	converts, replaces := computed(step.Statement.Query, source)
+	given := step.OutputNames(step.Statement.Query)
+	for _, c := range source.Columns {
+		kept := target.Column(c.Name)
+		if kept == nil || kept.Type == nil || c.Type == nil || len(step.Reads()) > 1 || lossless(c.Type, kept.Type) ||
+			!slices.Contains(given, c.Name) || slices.Contains(converts, c.Name) || slices.Contains(replaces, c.Name) {
+			continue
+		}
+		if conversion := estimator.Convert(c.Type, kept.Type); conversion.Loss != "" && !dropsDigits(conversion) {
+			return c, conversion.Loss
+		}
+	}
+	return nil, ""
 }
 
 // withinPartitions has FINAL keep every row that merges would.

@@ -72,7 +72,7 @@ func mendExistence(o, model *object) mend {
 	case "MATERIALIZED VIEW":
 		return run("DROP VIEW IF EXISTS " + o.Name.SQL() + " SYNC").losing("the rows that the view keeps, and those that it would write")
 	}
-	return run("DROP TABLE IF EXISTS " + o.Name.SQL() + " SYNC").losing("the table's rows")
+	return run("DROP TABLE IF EXISTS " + o.Name.SQL() + " SYNC").losing("the table's rows; if it has another name on the other hosts, use RENAME TABLE in place of this and the CREATE")
 }
 
 func (d *dispute) mendView(o, model *object, want *variant) mend {

@@ -17,3 +17,8 @@ ALTER TABLE k DROP COLUMN v; -- want error "version column"
 ALTER TABLE unknown DROP COLUMN id;
 ALTER TABLE t MODIFY ORDER BY (id); -- want error "must start with the primary key"
 ALTER TABLE t MODIFY COLUMN a TTL dt + INTERVAL 1 DAY; -- want error "give a TTL to a"
+-- file
+CREATE TABLE replays (id UInt64, ended DateTime, s String) ENGINE = ReplacingMergeTree(ended) ORDER BY id;
+-- file
+ALTER TABLE replays UPDATE ended = 0 WHERE id = 1; -- want error "do not insert them here"
+ALTER TABLE replays RENAME COLUMN id TO replay; -- want error "(?s)equal in the new key.*\(replay, ended, s\) SELECT id, ended, s"

@@ -20,3 +20,14 @@ INSERT INTO stamped2 SELECT * FROM stamped; -- want warning "works out at anew"
 INSERT INTO stamped2 SELECT id FROM versioned;
 CREATE TABLE every_version AS users ENGINE = ReplacingMergeTree ORDER BY (id, city);
 INSERT INTO every_version SELECT * FROM users;
+-- file
+CREATE TABLE visits (site UInt8, visit UInt64, v UInt8, n UInt64, f Nullable(Float32)) ENGINE = ReplacingMergeTree(v) ORDER BY (site, visit);
+-- file
+CREATE TABLE by_site AS visits ENGINE = ReplacingMergeTree(v) ORDER BY site;
+CREATE TABLE turned AS visits ENGINE = ReplacingMergeTree(v) ORDER BY (visit, site);
+CREATE TABLE narrow (visit UInt64, n UInt32, f Float32) ENGINE = MergeTree ORDER BY visit;
+INSERT INTO by_site SELECT * FROM visits; -- want warning "differ only in visit become one"
+INSERT INTO turned SELECT * FROM visits;
+INSERT INTO narrow (visit, n) SELECT visit, n FROM visits; -- want warning "n from UInt64 to UInt32"
+INSERT INTO narrow (visit, f) SELECT visit, f FROM visits; -- want warning "f from Nullable"
+INSERT INTO narrow SELECT visit, toUInt32(n) AS n, ifNull(f, 0) AS f FROM visits;
