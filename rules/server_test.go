@@ -47,6 +47,18 @@ func (s sandbox) settle() {
 const someEvents = `INSERT INTO events (id, dt, user_id, status, hits)
 SELECT number, toDateTime('2026-01-01 00:00:00') + number * 3600, number % 50, 'open', 1 FROM numbers(2000);`
 
+// forEachMonth repeats a statement on one partition for each of those that someEvents fills, as its advice says to.
+func forEachMonth(script string) string {
+	var all []string
+	for _, line := range strings.Split(script, "\n") {
+		if strings.Contains(line, partitionParameter) {
+			all = append(all, strings.ReplaceAll(line, "{id:String}", "'202602'"), strings.ReplaceAll(line, "{id:String}", "'202603'"))
+		}
+		all = append(all, line)
+	}
+	return lines(all...)
+}
+
 func needsCluster(sql string) bool { return strings.Contains(sql, "ON CLUSTER") }
 
 func TestGoodExamplesRun(t *testing.T) {
@@ -100,7 +112,7 @@ func TestAdviceRuns(t *testing.T) {
 			for _, f := range lintFiles(Config{}, rule.Given, rule.Bad) {
 				for _, advice := range f.Advice {
 					if f.Rule == rule.ID {
-						s.run(advice.SQL)
+						s.run(forEachMonth(advice.SQL))
 						s.settle()
 					}
 				}
