@@ -107,15 +107,8 @@ func (v *View) needs() needs {
 				n.add(name, t)
 			}
 		}
-		// The replica that a copy reads may lag behind the others.
-		for _, t := range step.Sources() {
-			if name, live := v.storageOf(t); live && t.Replicated() {
-				for _, host := range v.answering() {
-					if path := v.servers[ownKey].replicas[name].Path; path != "" && v.servers[hostKey(host)].replicas[name].Path == path {
-						n.sizedHosts = distinct.Append(n.sizedHosts, host)
-					}
-				}
-			}
+		for _, host := range v.replicasOfSources(step) {
+			n.sizedHosts = distinct.Append(n.sizedHosts, host)
 		}
 		if name, live := v.storageOf(step.Table); live && (step.Effect.Mutation || step.Effect.Metadata) {
 			n.origins[step.Table.ID], n.altered, n.alteredHosts = name, distinct.Append(n.altered, name), reached(n.alteredHosts, step)
@@ -130,6 +123,17 @@ func (v *View) needs() needs {
 		}
 	}
 	return n
+}
+
+// replicasOfSources returns the hosts that share what a step copies with the connected server, which may lag behind them.
+func (v *View) replicasOfSources(step *estimator.Step) (hosts []cluster.Host) {
+	for _, t := range step.Sources() {
+		name, live := v.storageOf(t)
+		if path := v.servers[ownKey].replicas[name].Path; live && path != "" {
+			hosts = append(hosts, slices.DeleteFunc(v.answering(), func(host cluster.Host) bool { return v.servers[hostKey(host)].replicas[name].Path != path })...)
+		}
+	}
+	return hosts
 }
 
 func (n *needs) add(name parser.Name, t *schema.Table) {
