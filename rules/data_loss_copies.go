@@ -42,8 +42,11 @@ func (p *pass) lackedByCopy(name parser.Name, t *schema.Table) string {
 
 // lostRowsSince reports whether a step between the one at that index and this one removes rows of the table.
 func (p *pass) lostRowsSince(t *schema.Table, index int) bool {
-	removes := func(s *estimator.Step) bool { return !aside(s) && slices.ContainsFunc(s.Effect.Changes, removesRows) }
-	return slices.ContainsFunc(p.candidates(t, "removes rows", removes), func(i int) bool { return index < i && i < p.index && removes(p.steps[i]) })
+	return slices.ContainsFunc(p.candidates(t, "removes rows", removesForward), func(i int) bool { return index < i && i < p.index && removesForward(p.steps[i]) })
+}
+
+func removesForward(s *estimator.Step) bool {
+	return !aside(s) && slices.ContainsFunc(s.Effect.Changes, removesRows)
 }
 
 // lossAfterRebuild judges the old table of a swap, where the new one was filled from elsewhere.

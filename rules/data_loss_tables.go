@@ -274,8 +274,8 @@ func (p *pass) scratch(name parser.Name, t *schema.Table) bool {
 	for step := range p.earlier(t) {
 		sources := step.Sources()
 		stays := func(source *schema.Table) bool {
-			return end.Table(source.Name) != nil && !slices.ContainsFunc(p.script.Steps, func(s *estimator.Step) bool {
-				return s.Table.ID == source.ID && slices.ContainsFunc(s.Effect.Changes, removesRows)
+			return end.Table(source.Name) != nil && !slices.ContainsFunc(p.candidates(source, "removes rows", removesForward), func(i int) bool {
+				return p.steps[i].Written().File == p.script.File && removesForward(p.steps[i])
 			})
 		}
 		if step.Statement.Kind == parser.Truncate {

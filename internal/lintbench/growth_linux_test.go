@@ -65,6 +65,9 @@ var shapes = []struct{ name, first, before, each string }{
 	{"views-into-one", oneTable, newTable, "CREATE MATERIALIZED VIEW v%[1]d TO t AS SELECT id FROM t%[1]d;\n"},
 	{"mutate-and-drop", "", newTable, "ALTER TABLE t%[1]d UPDATE c = 1 WHERE id = 1; DROP TABLE t%[1]d;\n"},
 	{"replicated-tables", "", "", "CREATE TABLE t%[1]d (id UInt8) ENGINE = ReplicatedMergeTree ORDER BY id;\n"},
+	{"copy-and-swap", oneTable, "", "CREATE TABLE n%[1]d AS t; INSERT INTO n%[1]d SELECT * FROM t; RENAME TABLE t TO o%[1]d, n%[1]d TO t; DROP TABLE o%[1]d;\n"},
+	{"swaps-then-drops", oneTable, "CREATE TABLE n%[1]d AS t; INSERT INTO n%[1]d SELECT * FROM t; EXCHANGE TABLES t AND n%[1]d;\n", "DROP TABLE n%[1]d;\n"},
+	{"scratch-copies", oneTable, "", "CREATE TABLE n%[1]d AS t; INSERT INTO n%[1]d SELECT * FROM t; DROP TABLE n%[1]d;\n"},
 	{"exchanges", oneTable, newTable, "EXCHANGE TABLES t AND t%[1]d;\n"},
 	// The rest are quadratic: each statement copies or reads a list that grows with the input.
 	{"add-constraint", oneTable, "", "ALTER TABLE t ADD CONSTRAINT k%[1]d CHECK c0 < %[1]d;\n"},
