@@ -304,7 +304,8 @@ func (w *clusterWorld) copyRows() []statement {
 	}
 	s := w.insert(to, "", "SELECT * FROM FROM_TABLE"+where, from)
 	if w.chance(20) {
-		// The second copy has the same blocks as the first.
+		// The second copy has the same blocks as the first. The server deduplicates those of a query only if it is sorted.
+		s.sql += " ORDER BY ALL"
 		return []statement{s, w.change("ALTER TABLE "+to+"<on> DELETE WHERE g = 1", to), s}
 	}
 	return []statement{s}
