@@ -60,7 +60,7 @@ INSERT INTO t SELECT number, toDateTime(['2026-10-15 12:00:00', '2026-10-31 20:0
 SETTINGS session_timezone = 'UTC';`
 	p.exec(fill + "ALTER TABLE t MODIFY COLUMN dt DateTime('America/New_York')")
 	for _, where := range []string{"dt < '2026-11-01'", "toYYYYMM(dt) = 202610"} {
-		if r := p.plan("ALTER TABLE t DELETE WHERE " + where).finds("prefer-drop-partition", rules.Off); r.last().Total.RowsRemoved != 3 {
+		if r := p.plan("ALTER TABLE t DELETE WHERE "+where).finds("prefer-drop-partition", rules.Off); r.last().Total.RowsRemoved != 3 {
 			t.Errorf("%s removes 3 rows:\n%s", where, r)
 		}
 	}
