@@ -111,7 +111,7 @@ func rebuildAdvice(p *pass) Advice {
 		}
 	}
 	if replacesRows(p.Table) {
-		final, differs = " FINAL SETTINGS "+withinPartitions, "; versions that a merge would replace are left out"
+		final, differs = " FINAL SETTINGS "+finalSetting(p.Table), "; the versions that FINAL does not show are left out"
 	}
 	if mergesRows(p.Table) {
 		differs += "; rows that differ now, and are equal in the new key, become one"

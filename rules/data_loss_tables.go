@@ -226,7 +226,7 @@ func sameExpiry(a, b parser.TTLRule) bool {
 // keepsEveryRow allows for a FINAL that leaves out only what the table's merges would.
 func keepsEveryRow(step *estimator.Step, t *schema.Table) bool {
 	onePartition := t.KeysKnown && len(t.PartitionBy.Members()) == 0
-	if onePartition || strings.Contains(step.Statement.Query.Text, withinPartitions) {
+	if onePartition || strings.Contains(step.Statement.Query.Text, finalSetting(t)) {
 		return copiesEveryRow(step, "FINAL")
 	}
 	return copiesEveryRow(step)

@@ -175,11 +175,11 @@ func reinsertAdvice(p *pass, cmd *parser.Command) Advice {
 	if slices.ContainsFunc(p.Table.Columns, func(c *parser.Column) bool { return c.DefaultKind == "MATERIALIZED" }) {
 		text += "; MATERIALIZED columns are worked out anew"
 	}
-	shards, source := p.everyRow(p.Table), name
+	shards, source, settings := p.everyRow(p.Table), name, ""
 	if replacesRows(p.Table) {
-		source += " FINAL"
+		source, settings = source+" FINAL", " SETTINGS "+finalSetting(p.Table)
 	}
-	query := fmt.Sprintf(" SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s);", strings.Join(replacements, ", "), source, p.text(cmd.Where.Span))
+	query := fmt.Sprintf(" SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s%s);", strings.Join(replacements, ", "), source, p.text(cmd.Where.Span), settings)
 	for _, over := range twins(p) {
 		const shardingKey = 3
 		if args := over.Engine.Args; len(args) > shardingKey && slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return args[shardingKey].Reads(a.Column) }) {

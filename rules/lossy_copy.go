@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
@@ -15,7 +16,8 @@ var lossyCopy = &Rule{
 	Summary: "INSERT ... SELECT that merges rows, narrows values, brings back old versions, or works out a column anew",
 	Problem: `A copy does not keep the order in which rows were inserted. In a ReplacingMergeTree without a version column, a
 CollapsingMergeTree and a CoalescingMergeTree, that order decides which row stays. Rows that were replaced, and not yet merged away,
-can then win in the copy. FINAL reads only the rows that would stay. This is quiet where the target's key holds all its columns, so that no row wins over another.
+can then win in the copy. FINAL reads only the rows that would stay. Where the mark of a deleted row may lie in another partition than the
+row, FINAL must read across partitions. This is quiet where the target's key holds all its columns, so that no row wins over another.
 
 Between two tables that merge rows, a sorting key that lacks part of the old one makes one row of several. A column that is
 selected as it is, into a narrower type, is converted as MODIFY COLUMN would, and a NULL becomes the default.
@@ -39,8 +41,12 @@ CREATE TABLE next AS users;`,
 		settled := outline.Has("FINAL", "ORDER BY") || written.Statement.Query.Mentions("final") || outline.Inner != nil || written.Setting("final") == "1"
 		if goesByOrder(source) && goesByOrder(target) && !settled && !keyHoldsAll(target) {
 			p.report(Finding{Span: span, Message: fmt.Sprintf("this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name),
-				Advice: []Advice{{Text: "put FINAL after the source, and " + withinPartitions + " in the SETTINGS"}},
+				Advice: []Advice{{Text: "put FINAL after the source, and " + finalSetting(source) + " in the SETTINGS"}},
 				like:   likeness{cause: "order", subject: source.Name.String(), copied: source.ID}})
+		}
+		if outline.Has("FINAL") && marksDeletesApart(source) && (written.Setting(withinPartitionsName) == "1" || strings.Contains(written.Statement.Query.Text, withinPartitions)) {
+			p.report(Finding{Span: span, Message: fmt.Sprintf("a deleted row of %s counts again in %s, where its mark lies in another partition", source.Name, target.Name),
+				Advice: []Advice{{Text: "read it with " + finalSetting(source)}}})
 		}
 		if gone := lostKeyMembers(source, target); gone != nil {
 			p.report(Finding{Span: span, Message: fmt.Sprintf("the rows of %s that differ only in %s become one in %s", source.Name, listHosts(gone), target.Name),
@@ -91,9 +97,6 @@ func narrowedColumn(step *estimator.Step, source, target *schema.Table) (*parser
 	}
 	return nil, ""
 }
-
-// withinPartitions has FINAL keep every row that merges would.
-const withinPartitions = "do_not_merge_across_partitions_select_final = 1"
 
 // goesByOrder reports whether the order of the inserts decides which rows a table keeps.
 func goesByOrder(t *schema.Table) bool {

@@ -13,13 +13,14 @@ var revivesRows = &Rule{
 	Summary: "A DELETE that may take the newest version of a row, and leave an older one",
 	Problem: `Until its parts are merged, a ReplacingMergeTree or a CollapsingMergeTree holds every version of a row. A DELETE judges each
 version by itself. If it matches only the newest, such as the one that marks the row as deleted, the older one counts again.
-This is quiet where the condition reads only columns of the keys, in which the versions agree.`,
+This is quiet where the condition reads only columns of the sorting key, in which the versions agree. An OPTIMIZE ... FINAL
+before it helps only if the sorting key decides the partition, since no merge spans two.`,
 	Given: "CREATE TABLE users (id UInt64, version UInt64, is_deleted UInt8) ENGINE = ReplacingMergeTree(version, is_deleted) ORDER BY id;",
 	Bad:   "DELETE FROM users WHERE id < 100 AND is_deleted = 1;",
 	Good:  "DELETE FROM users WHERE id IN (7, 42);",
 	check: func(p *pass) {
 		written, t := p.Written(), p.Table
-		if !replacesRows(t) && engineFamily(t.Engine) != "VersionedCollapsingMergeTree" || !t.KeysKnown || !p.costly() || !p.firstStep() || p.mergedBefore() {
+		if !replacesRows(t) && engineFamily(t.Engine) != "VersionedCollapsingMergeTree" || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return
 		}
 		for _, c := range written.Effect.Changes {
@@ -27,16 +28,19 @@ This is quiet where the condition reads only columns of the keys, in which the v
 				continue
 			}
 			varies := func(column *parser.Column) bool {
-				return c.Command.Where.Reads(column.Name) && t.Key(column.Name) == ""
+				return c.Command.Where.Reads(column.Name) && !t.OrderBy.Reads(column.Name)
 			}
 			if at := slices.IndexFunc(t.Columns, varies); at >= 0 {
-				p.report(Finding{
-					Span:    p.mainSpan(),
-					Message: fmt.Sprintf("the versions of a row of %s may differ in %s; where this deletes only the newest, an older one counts again", p.Target, t.Columns[at].Name),
-					Advice: []Advice{{
+				advice := []Advice{{Text: "list the sorting keys of the rows with SELECT ... FINAL, and delete by those, so that every version goes"}}
+				if versionsMeet(t) {
+					advice = slices.Insert(advice, 0, Advice{
 						"with inserts paused, merge the versions first",
 						"OPTIMIZE TABLE " + p.target().name + p.target().cluster + " FINAL SETTINGS alter_sync = 2, optimize_throw_if_noop = 1;",
-					}, {Text: "or list the keys with FINAL, and delete by those"}},
+					})
+				}
+				p.report(Finding{
+					Span: p.mainSpan(), Advice: advice,
+					Message: fmt.Sprintf("the versions of a row of %s may differ in %s; where this deletes only the newest, an older one counts again", p.Target, t.Columns[at].Name),
 				})
 				return
 			}

@@ -146,7 +146,7 @@ func turnedOff(p *pass, setting string) *estimator.Step {
 
 // overtakenBy returns the step that makes a TTL's recalculation a rewrite, unless the mutation has ended by then.
 func overtakenBy(p *pass) *estimator.Step {
-	if p.Effect.Waits || p.config.Waits {
+	if p.Effect.Waits || p.config.Waits || p.Replaces != nil {
 		return nil
 	}
 	for _, setting := range []string{recalculateOnly, onlyDropParts} {

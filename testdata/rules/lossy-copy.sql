@@ -31,3 +31,9 @@ INSERT INTO turned SELECT * FROM visits;
 INSERT INTO narrow (visit, n) SELECT visit, n FROM visits; -- want warning "n from UInt64 to UInt32"
 INSERT INTO narrow (visit, f) SELECT visit, f FROM visits; -- want warning "f from Nullable"
 INSERT INTO narrow SELECT visit, toUInt32(n) AS n, ifNull(f, 0) AS f FROM visits;
+-- file
+CREATE TABLE marked (id UInt64, at DateTime, gone UInt8) ENGINE = ReplacingMergeTree(at, gone) PARTITION BY toYYYYMM(at) ORDER BY id;
+-- file
+CREATE TABLE marked2 AS marked;
+INSERT INTO marked2 SELECT * FROM marked FINAL SETTINGS do_not_merge_across_partitions_select_final = 1; -- want warning "counts again"
+INSERT INTO marked2 SELECT * FROM marked FINAL;

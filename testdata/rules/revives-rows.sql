@@ -4,7 +4,10 @@ CREATE TABLE plain (id UInt64, gone UInt8) ENGINE = MergeTree ORDER BY id;
 -- file
 ALTER TABLE t DELETE WHERE gone = 1; -- want warning "differ in gone"
 DELETE FROM signed WHERE id = 1 AND sign = -1; -- want warning "differ in sign"
-ALTER TABLE t DELETE WHERE id = 1 AND dt < '2026-01-01';
+ALTER TABLE t DELETE WHERE id = 1;
+ALTER TABLE t DELETE WHERE id = 1 AND dt > '2026-01-01'; -- want warning "differ in dt"
 ALTER TABLE plain DELETE WHERE gone = 1;
 OPTIMIZE TABLE t FINAL;
-ALTER TABLE t DELETE WHERE gone = 1;
+ALTER TABLE t DELETE WHERE gone = 1; -- want warning "list the sorting keys"
+OPTIMIZE TABLE signed FINAL;
+DELETE FROM signed WHERE id = 1 AND sign = -1;
