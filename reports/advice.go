@@ -67,16 +67,20 @@ func groupFindings(findings []rules.Finding, verbose bool) (groups []findingGrou
 				if said[a] == nil {
 					said[a] = &rest[i]
 				}
-				if h.GoesFirst() {
-					group.help = slices.Insert(group.help, 0, h)
-				} else if h.earlier == nil || !slices.Contains(group.help, h) {
-					group.help = append(group.help, h)
-				}
+				group.add(h)
 			}
 		}
 		groups, rest = append(groups, group), rest[n:]
 	}
 	return groups
+}
+
+func (g *findingGroup) add(h help) {
+	if h.GoesFirst() {
+		g.help = slices.Insert(g.help, 0, h)
+	} else if h.earlier == nil || !slices.Contains(g.help, h) {
+		g.help = append(g.help, h)
+	}
 }
 
 // shownAdvice has a note keep quiet beside the statement's worst finding, whose advice changes the statement anyway.

@@ -18,7 +18,7 @@ drop a column that a view reads, but lets it be renamed, or left out of a recrea
 file is what counts. This is a warning where it is not certain that the view reads that column of that table,
 where a target is renamed away and a later file puts another in its place, and where a source is swapped by RENAME:
 on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
-of a view only, so that the target silently stores defaults, and where a column that a view computes with changes its kind of type.
+of a view only, so that the target silently stores defaults, where MODIFY QUERY gives a column that the target lacks, and where a column that a view computes with changes its kind of type.
 
 A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
 A dictionary with a CLICKHOUSE source keeps its old rows when it cannot load, and fails only after a restart. A Merge table gives
@@ -37,6 +37,9 @@ func checkBreaksView(p *pass) {
 	defer p.reportRehearsedViews()
 	st := p.Statement
 	for _, cmd := range st.Commands {
+		if cmd.Op == parser.OpModifyQuery {
+			unstoredOutputs(p, cmd)
+		}
 		if cmd.Op != parser.OpDropColumn && cmd.Op != parser.OpRenameColumn {
 			continue
 		}
@@ -69,6 +72,21 @@ func checkBreaksView(p *pass) {
 		if !slices.Contains(names[:i], name) {
 			replacedTable(p, p.Session.Resolve(name))
 		}
+	}
+}
+
+// unstoredOutputs finds a MODIFY QUERY with columns that the view's target still lacks when the run ends. The server accepts it.
+func unstoredOutputs(p *pass, cmd *parser.Command) {
+	target := p.endOf(p.steps).Table(p.Table.Target)
+	if cmd.Query == nil || target == nil || !known(target) || !known(p.Before.Table(p.Table.Target)) || !namesItsOutputs(cmd.Query.Select()) {
+		return
+	}
+	now := homelessOutputs(cmd.Query.Select(), p.Before.Table(p.Table.Target))
+	if names := slices.DeleteFunc(homelessOutputs(cmd.Query.Select(), target), func(name string) bool { return !slices.Contains(now, name) }); len(names) > 0 {
+		p.report(Finding{
+			Span: cmd.Span, Severity: Warning, Advice: []Advice{{Text: homelessText}},
+			Message: fmt.Sprintf("%s has no column for %s, so those values of the view are silently dropped", target.Name, listHosts(names)),
+		})
 	}
 }
 

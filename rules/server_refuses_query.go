@@ -42,9 +42,7 @@ func checkQuery(r *review) {
 	if st.Definition == nil || st.Definition.Columns == nil || r.config.Server.atLeast(badSelect.major, badSelect.minor) && r.value(badSelect.setting, nil) != "1" {
 		r.checkSource(query, outline)
 	}
-	if known(target) && !slices.ContainsFunc(outline.Outputs, func(out parser.Output) bool {
-		return out.Open || out.Expr.Is("untuple") || out.Expr.Kind == parser.Unknown
-	}) {
+	if known(target) && namesItsOutputs(outline) {
 		r.checkOutputs(query.Span, outline, target)
 	}
 }
@@ -140,18 +138,39 @@ func (r *review) checkOutputs(span parser.Span, outline *parser.Outline, target 
 		}
 		return
 	}
+	// MODIFY QUERY is not held against the target.
+	if r.Statement.Kind == parser.AlterTable {
+		return
+	}
+	for _, name := range homelessOutputs(outline, target) {
+		r.gated(badSelect, nil, objection{
+			span: span, code: codeNoColumnInTarget, why: fmt.Sprintf("the view gives the column %s, which its target %s does not have", name, target.Name),
+			advice: Advice{Text: homelessText},
+		})
+	}
+}
+
+const homelessText = "name it with AS like a column of the target, or add the column there"
+
+// homelessOutputs returns the columns of a view's query that its target lacks.
+func homelessOutputs(outline *parser.Outline, target *schema.Table) (names []string) {
 	for _, out := range outline.Outputs {
 		// The name of t.a is a or t.a, as the server sees fit.
 		if name := out.Name; !out.Star && !strings.Contains(name, ".") && !hasPlaceholder(name+out.Expr.Text) && (name == "" && !hasOddColumn(target) || name != "" && !hasColumn(target, name)) {
 			if name == "" {
 				name = shown(out.Expr)
 			}
-			r.gated(badSelect, nil, objection{
-				span: span, code: codeNoColumnInTarget, why: fmt.Sprintf("the view gives the column %s, which its target %s does not have", name, target.Name),
-				advice: Advice{Text: "name it with AS like a column of the target, or add the column there"},
-			})
+			names = append(names, name)
 		}
 	}
+	return names
+}
+
+// namesItsOutputs is false where a query's columns cannot be told from its text.
+func namesItsOutputs(outline *parser.Outline) bool {
+	return outline != nil && !outline.Has("WITH") && !slices.ContainsFunc(outline.Outputs, func(out parser.Output) bool {
+		return out.Open || out.Expr.Is("untuple") || out.Expr.Kind == parser.Unknown
+	})
 }
 
 func (r *review) checkOutputType(span parser.Span, outline *parser.Outline, out parser.Output, c *parser.Column) {

@@ -77,6 +77,16 @@ func TestRebuildKeepsWhatFinalShows(t *testing.T) {
 	}
 }
 
+func TestNewQueryWithAColumnThatTheTargetLacks(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE wide (a UInt8, b UInt8) ENGINE = Null; CREATE TABLE slim (a UInt8) ENGINE = Memory; CREATE MATERIALIZED VIEW v TO slim AS SELECT a FROM wide")
+	const change = "ALTER TABLE v MODIFY QUERY SELECT a, b FROM wide"
+	p.plan(change).exits(Approved).finds("breaks-view", rules.Warning, "no column for b")
+	if p.exec(change + "; INSERT INTO wide VALUES (1, 2)"); p.number("SELECT sum(a) FROM slim") != 1 {
+		t.Error("the view no longer works")
+	}
+}
+
 func TestAdviceUnderOtherTimeZones(t *testing.T) {
 	p := modernPlanner(t)
 	const fill = `CREATE OR REPLACE TABLE t (id UInt8, dt DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY id;

@@ -204,3 +204,11 @@ CREATE MATERIALIZED VIEW mv TO kept AS SELECT id, area FROM raw;
 -- file
 ALTER TABLE raw RENAME COLUMN area TO region; -- want error "reads area"
 ALTER TABLE kept RENAME COLUMN area TO region;
+-- file
+CREATE TABLE wide (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE TABLE slim (a UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW slim_mv TO slim AS SELECT a FROM wide;
+-- file
+ALTER TABLE slim_mv MODIFY QUERY SELECT a, b FROM wide; -- want warning "no column for b"
+ALTER TABLE slim_mv MODIFY QUERY SELECT a, c FROM wide;
+ALTER TABLE slim ADD COLUMN c UInt8;
