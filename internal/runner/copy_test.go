@@ -112,6 +112,8 @@ func TestCopyStoresEveryRow(t *testing.T) {
 	})
 	t.Run("that the table has held before", func(t *testing.T) {
 		db := counter(t, c, 10)
+		// Dropping an empty part has the server forget its block.
+		c.ExecEach(t, "ALTER TABLE "+db+".t MODIFY SETTING remove_empty_parts = 0")
 		p := newProject(t, c.Nodes[0], db)
 		for i, test := range []struct{ rows, want string }{
 			{"VALUES (50)", "1"}, {"VALUES (50)", "1"},
