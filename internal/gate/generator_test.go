@@ -79,7 +79,7 @@ func newWorld(seed uint64) *world {
 		pick(w, "", " TTL dt + INTERVAL 7 YEAR") + pick(w, "", "", " SETTINGS min_bytes_for_wide_part = 0")}
 	w.view = w.add(40, "CREATE TABLE totals (k UInt8, n UInt64) ENGINE = SummingMergeTree ORDER BY k", createView)
 	w.setup = append(w.setup, fmt.Sprintf("INSERT INTO t SELECT number, %s - number * %d * 86400, number %% 7, 100 + number, ['new', 'paid', 'gone'][number %% 3 + 1], %s, %s, 0 FROM numbers(%d)",
-		"toDateTime('"+day(1)+"') + (toHour(now()) + 12) % 24 * 3600", daysApart, strings.ReplaceAll(w.kind.values, "EDGE", pick(w, "2", "3", "3")), padding, w.rows))
+		"toDateTime('"+day(1)+"') + "+fmt.Sprint((today.Hour()+12)%24*3600), daysApart, strings.ReplaceAll(w.kind.values, "EDGE", pick(w, "2", "3", "3")), padding, w.rows))
 	w.add(20, "DELETE FROM t WHERE id % 5 = 1")
 	w.late = w.add(35, "ALTER TABLE t ADD COLUMN tier String"+pick(w, "", " DEFAULT 'free'")+", ADD COLUMN twice UInt64 DEFAULT b * 2")
 	w.plainView = w.add(25, "CREATE VIEW pv AS SELECT "+pick(w, "id, upper(s) AS state", "id, s, b", "*")+" FROM t")
