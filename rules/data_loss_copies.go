@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -90,9 +91,10 @@ func (p *pass) movedColumn(name string) bool {
 		return false
 	}
 	mutates := func(s *estimator.Step) bool { return s.Effect.Mutation && !aside(s) }
-	for _, i := range slices.Backward(p.candidates(p.Table, "mutates", mutates)) {
+	list := p.candidates(p.Table, "mutates", mutates)
+	for _, i := range slices.Backward(list[:sort.SearchInts(list, p.index)]) {
 		step := p.steps[i]
-		if i >= p.index || !mutates(step) {
+		if !mutates(step) {
 			continue
 		}
 		// Any later mutation may have changed either column.

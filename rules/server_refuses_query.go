@@ -204,7 +204,8 @@ func (r *review) outputCount(outline *parser.Outline, stars bool) int {
 		return len(outline.Outputs)
 	}
 	source := r.onlySource(outline)
-	if len(outline.Outputs) > 1 || source == nil || outline.Outputs[0].Except != nil || strings.Contains(r.File.Source, "asterisk_include") {
+	widened := strings.Contains(r.Statement.SQL, "asterisk_include") || r.Setting("asterisk_include_alias_columns")+r.Setting("asterisk_include_materialized_columns") != ""
+	if len(outline.Outputs) > 1 || source == nil || outline.Outputs[0].Except != nil || widened {
 		return 0
 	}
 	return r.ordinaryCount(source)
