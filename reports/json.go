@@ -71,15 +71,11 @@ func writeJSON(w io.Writer, r *Report, _ Options) error {
 	}
 	folded := foldedFindings(r)
 	for i := range r.Findings {
-		out.Findings[i] = findingJSON(&r.Findings[i])
-		out.Findings[i].Folded = folded[&r.Findings[i]]
+		f := &r.Findings[i]
+		line, column := f.File.Position(f.Span.Start)
+		out.Findings[i] = jsonFinding{f.Rule, f.Severity, f.File.Name, line, column, f.Message, f.Help(), f.Allowed, f.Fix != nil, folded[f]}
 	}
 	return encodeJSON(w, out)
-}
-
-func findingJSON(f *rules.Finding) jsonFinding {
-	line, column := f.File.Position(f.Span.Start)
-	return jsonFinding{f.Rule, f.Severity, f.File.Name, line, column, f.Message, f.Help(), f.Allowed, f.Fix != nil, false}
 }
 
 func foldedFindings(r *Report) map[*rules.Finding]bool {

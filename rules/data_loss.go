@@ -116,13 +116,7 @@ func lossByShorterKey(p *pass) {
 		if cmd.Op != parser.OpModifyOrderBy || sortingKeyFault(p, cmd.Key.Members()) != "" {
 			continue
 		}
-		var gone []string
-		for _, member := range p.Table.OrderBy.Members() {
-			if !slices.ContainsFunc(cmd.Key.Members(), member.Equal) {
-				gone = append(gone, member.Text)
-			}
-		}
-		if gone != nil && p.costly() {
+		if gone := lackedMembers(cmd.Key, p.Table.OrderBy); gone != nil && p.costly() {
 			p.reportLoss(cmd.Span, fmt.Sprintf("rows of %s: those that differ only in %s are merged into one from now on", p.Target, listHosts(gone)), freeze(p.target(), p.Table))
 		}
 	}

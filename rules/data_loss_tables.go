@@ -210,8 +210,16 @@ func computed(q *parser.Query, t *schema.Table) (converts, replaces []string) {
 }
 
 // refines reports whether a key tells apart all the rows that the old one did.
-func refines(key, old *parser.Expr) bool {
-	return !slices.ContainsFunc(old.Members(), func(member *parser.Expr) bool { return !slices.ContainsFunc(key.Members(), member.Equal) })
+func refines(key, old *parser.Expr) bool { return lackedMembers(key, old) == nil }
+
+// lackedMembers returns the members of the old key that a new one lacks.
+func lackedMembers(key, old *parser.Expr) (gone []string) {
+	for _, member := range old.Members() {
+		if !slices.ContainsFunc(key.Members(), member.Equal) {
+			gone = append(gone, member.Text)
+		}
+	}
+	return gone
 }
 
 // dropsOtherShards reports whether the statement reaches hosts that an earlier copy did not.

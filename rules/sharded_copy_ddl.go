@@ -74,13 +74,14 @@ func judgeCarriedRows(p *pass, source *schema.Table, reach schema.Reach) Finding
 	}
 	replaces := slices.ContainsFunc(st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpReplacePartition })
 	to, told := p.layoutOf(p.Result)
+	runs := p.runs()
 	// A table is the same after a second REPLACE.
-	targets := p.runs()
+	targets := runs
 	if replaces {
 		targets = to.Reached
 	}
 	f := Finding{Severity: Error, Advice: byInsert}
-	switch runs := p.runs(); {
+	switch {
 	case !told, reach == schema.Addressed, p.Route().Refused, st.Kind == parser.CreateTable && st.Query == nil && p.Route().Log == classify.ClusterQueue:
 	case reach != schema.OneHost:
 		f = judgeSpreadSource(p, source, from, reach, runs)
