@@ -28,6 +28,7 @@ linters:
       analyze-types: true
       forbid:
         - {pattern: '^parser\.(Mask|File\.Redact)$', msg: text is hidden by internal/secret alone}
+        - {pattern: '^schema\.Table\.(Columns|Indexes|Projections|Constraints)$', msg: 'a long list is not in its field: call AllColumns or the like'}
     gocognit:
       min-complexity: 30
     nolintlint:
@@ -86,7 +87,11 @@ linters:
     rules:
       # A journal's digests must never change, whatever else comes to be hidden.
       - linters: [forbidigo]
+        text: internal/secret alone
         path: '(^|/)(parser/|internal/secret/|internal/journal/digest\.go)'
+      - linters: [forbidigo]
+        text: a long list
+        path: '(^|/)schema/(lists\.go|\w+_test\.go)$'
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(.*\)$'
 

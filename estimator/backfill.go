@@ -15,7 +15,7 @@ import (
 
 // InsertedColumns returns those that an INSERT without a list takes, which are also those of SELECT *.
 func InsertedColumns(t *schema.Table) (names []string) {
-	for _, c := range t.Columns {
+	for _, c := range t.AllColumns() {
 		if c.DefaultKind == "" || c.DefaultKind == "DEFAULT" {
 			names = append(names, c.Name)
 		}
@@ -100,7 +100,7 @@ func (s *Step) CopyObstacle() string {
 	}
 	operands, _ := s.CopyOperands()
 	for _, e := range operands {
-		if node := classify.Unsteady(e, source.Columns); node != nil {
+		if node := classify.Unsteady(e, source); node != nil {
 			return fmt.Sprintf("%.60s may differ from one step to the next", cmp.Or(node.Text, node.Name))
 		}
 		for node := range e.Nodes() {
@@ -151,7 +151,7 @@ func (s *Step) CopyOperands() (operands []*parser.Expr, grouped bool) {
 	for _, out := range outline.Outputs {
 		operands = append(operands, out.Expr)
 	}
-	return classify.WithAliases(append(operands, outline.GroupBy...), s.CopiedTable().Columns), outline.Has("GROUP BY")
+	return classify.WithAliases(append(operands, outline.GroupBy...), s.CopiedTable()), outline.Has("GROUP BY")
 }
 
 // groupKeys puts its expression in the place of an output's name. A key that reads an alias in any other way is left out.

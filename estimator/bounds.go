@@ -38,7 +38,7 @@ func Analyze(where *parser.Expr, t *schema.Table) Bounds {
 		b.PrimaryKey = bounds(where, key[:1], false)
 	}
 	if len(t.PartitionBy.Members()) > 0 || !t.KeysKnown {
-		b.WholePartitions = classify.Unsteady(where, t.Columns) == nil && uniform(where, t)
+		b.WholePartitions = classify.Unsteady(where, t) == nil && uniform(where, t)
 	}
 	if b.WholePartitions {
 		b.Partitions = namedPartitions(where, t.PartitionBy)

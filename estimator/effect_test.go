@@ -79,7 +79,7 @@ DROP TABLE t;
 ALTER TABLE t ADD COLUMN b UInt8;`
 	s := schema.New()
 	steps := Replay(s, parser.Parse("1.sql", []byte(text), parser.Options{Rollbacks: true}), schema.NewSession("", nil)).Steps
-	if drop, last := steps[2], steps[3]; !drop.Table.Defined || len(last.Result.Columns) != 2 || last.Target.Database != "" {
+	if drop, last := steps[2], steps[3]; !drop.Table.Defined || len(last.Result.AllColumns()) != 2 || last.Target.Database != "" {
 		t.Errorf("the rollback met %+v, and the next statement left %+v", drop.Table, last.Result)
 	}
 }

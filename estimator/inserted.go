@@ -31,7 +31,7 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 	values := selectedValues(outline, source)
 	columns := st.Columns
 	if columns == nil {
-		columns = ordinaryColumns(target.Columns)
+		columns = ordinaryColumns(target.AllColumns())
 	}
 	if values == nil || len(columns) != len(values) {
 		return Probe{}, false
@@ -51,7 +51,7 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 		switch at := slices.Index(columns, e.Name); {
 		case c != nil && c.Type != nil && at >= 0:
 			return call("CAST", values[at], text(c.Type.String()))
-		case c != nil && c.Default != nil && depth < len(target.Columns):
+		case c != nil && c.Default != nil && depth < len(target.AllColumns()):
 			depth++
 			return written(valueOf(c))
 		}
@@ -67,7 +67,7 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 
 // keepsKey reports whether a copy that gives these values to these columns leaves each row in a partition of the same id.
 func keepsKey(source, target *schema.Table, columns []string, values []*parser.Expr) bool {
-	return target.PartitionBy.Equal(source.PartitionBy) && !slices.ContainsFunc(target.Columns, func(c *parser.Column) bool {
+	return target.PartitionBy.Equal(source.PartitionBy) && !slices.ContainsFunc(target.AllColumns(), func(c *parser.Column) bool {
 		at, old := slices.Index(columns, c.Name), source.Column(c.Name)
 		return target.PartitionBy.Reads(c.Name) &&
 			(at < 0 || !values[at].Equal(ident(c.Name)) || old == nil || old.Type == nil || c.Type == nil || old.Type.String() != c.Type.String())
@@ -102,7 +102,7 @@ func selectedValues(outline *parser.Outline, source *schema.Table) []*parser.Exp
 		case out.Open || out.Except != nil || out.Star && len(out.Expr.Args) > 0 || out.Name != out.Expr.Name && source.Column(out.Name) != nil && outline.Where.Reads(out.Name):
 			return nil
 		case out.Star:
-			for _, name := range ordinaryColumns(source.Columns) {
+			for _, name := range ordinaryColumns(source.AllColumns()) {
 				values = append(values, ident(name))
 			}
 		default:

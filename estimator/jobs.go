@@ -154,7 +154,7 @@ func (j *job) describe(s *Step) {
 		if strings.HasPrefix(s.Setting("lightweight_delete_mode"), "lightweight_update") && t.Enabled("enable_block_offset_column") {
 			j.fate = patched
 		} else if t.Setting("lightweight_mutation_projection_mode") == "rebuild" {
-			j.rebuild(t, nil, t.Projections)
+			j.rebuild(t, nil, t.AllProjections())
 		}
 	case PatchRows:
 		j.fate, j.columns, j.doubt = patched, j.Columns, "patch parts are sized from the old values"
@@ -193,7 +193,7 @@ func (j *job) rewrite(t *schema.Table, columns []string) {
 	reads := func(e *parser.Expr) bool { return slices.ContainsFunc(j.columns, e.Reads) }
 	for grew := true; grew; {
 		grew = false
-		for _, c := range t.Columns {
+		for _, c := range t.AllColumns() {
 			if !slices.Contains(j.columns, c.Name) && (c.DefaultKind == "MATERIALIZED" && reads(c.Default) || reads(c.TTL)) {
 				j.columns, grew = append(j.columns, c.Name), true
 			}
@@ -204,8 +204,8 @@ func (j *job) rewrite(t *schema.Table, columns []string) {
 }
 
 func (j *job) rebuildFor(t *schema.Table, columns []string) {
-	indexes := slices.DeleteFunc(slices.Clone(t.Indexes), func(i *parser.Index) bool { return !slices.ContainsFunc(columns, i.Expr.Reads) })
-	projections := slices.DeleteFunc(slices.Clone(t.Projections), func(p *parser.Projection) bool {
+	indexes := slices.DeleteFunc(slices.Clone(t.AllIndexes()), func(i *parser.Index) bool { return !slices.ContainsFunc(columns, i.Expr.Reads) })
+	projections := slices.DeleteFunc(slices.Clone(t.AllProjections()), func(p *parser.Projection) bool {
 		return p.Query != nil && !p.Query.SelectsAll() && !slices.ContainsFunc(columns, p.Query.Mentions)
 	})
 	j.rebuild(t, indexes, projections)
@@ -220,14 +220,14 @@ func (j *job) rebuild(t *schema.Table, indexes []*parser.Index, projections []*p
 		j.projections, read = append(j.projections, p.Name), append(read, projectedColumns(t, p.Name)...)
 	}
 	// A mutation that has to read every column also writes every column.
-	j.whole = j.whole || len(projections) > 0 && !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool {
+	j.whole = j.whole || len(projections) > 0 && !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool {
 		return c.Stored() && !slices.Contains(read, c.Name)
 	})
 }
 
 func projectionOf(t *schema.Table, name string) *parser.Query {
-	if at := slices.IndexFunc(t.Projections, func(p *parser.Projection) bool { return p.Name == name }); at >= 0 {
-		return t.Projections[at].Query
+	if at := slices.IndexFunc(t.AllProjections(), func(p *parser.Projection) bool { return p.Name == name }); at >= 0 {
+		return t.AllProjections()[at].Query
 	}
 	return nil
 }
@@ -235,7 +235,7 @@ func projectionOf(t *schema.Table, name string) *parser.Query {
 func projectedColumns(t *schema.Table, name string) (columns []string) {
 	query := projectionOf(t, name)
 	all := query == nil || query.SelectsAll()
-	for _, c := range t.Columns {
+	for _, c := range t.AllColumns() {
 		if c.Stored() && (all || query.Mentions(c.Name)) {
 			columns = append(columns, c.Name)
 		}
@@ -246,7 +246,7 @@ func projectedColumns(t *schema.Table, name string) (columns []string) {
 func (j *job) relink(s *Step) {
 	switch j.Command.Op {
 	case parser.OpDropColumn, parser.OpClearColumn:
-		for _, c := range s.Table.Columns {
+		for _, c := range s.Table.AllColumns() {
 			if c.Name == j.Command.Name || strings.HasPrefix(c.Name, j.Command.Name+".") {
 				j.clears = append(j.clears, c.Name)
 			}
@@ -268,7 +268,7 @@ func (j *job) build(t *schema.Table) {
 		return
 	}
 	columns := projectedColumns(t, name)
-	all := !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return c.Stored() && !slices.Contains(columns, c.Name) })
+	all := !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return c.Stored() && !slices.Contains(columns, c.Name) })
 	j.doubt = "the projection is sized as a copy of its columns"
 	j.builds = func(p *Part, h *holding) (bytes uint64) {
 		switch _, built := p.Projections[name]; {

@@ -183,7 +183,7 @@ func (l *Ledger) noteAdditions(s *Step) {
 		if cmd.Op != parser.OpAddColumn {
 			continue
 		}
-		for _, c := range s.Result.Columns {
+		for _, c := range s.Result.AllColumns() {
 			if (c.Name == cmd.Name || strings.HasPrefix(c.Name, cmd.Name+".")) && s.Table.Column(c.Name) == nil {
 				h := l.history(s.Table.ID)
 				h.stored[c.Name] = ""

@@ -83,7 +83,7 @@ func (z *sizing) countDespiteName(whole []*selection, where *parser.Expr) []*sel
 		return key.Reads(c.Name) && c.Type != nil && strings.Contains(c.Type.String(), "DateTime")
 	}
 	names := func(e *parser.Expr) bool { return namedPartitions(e, key) != nil }
-	if key == nil || !slices.ContainsFunc(conjuncts(where), names) || !slices.ContainsFunc(z.table.Columns, zoned) {
+	if key == nil || !slices.ContainsFunc(conjuncts(where), names) || !slices.ContainsFunc(z.table.AllColumns(), zoned) {
 		return nil
 	}
 	counted := z.each(func(i int, _ *holding) *selection {

@@ -107,13 +107,13 @@ func (z *sizing) doubtLag() {
 
 // withAddedColumns is the table before the statement, with the columns that the statement adds.
 func withAddedColumns(s *Step) *schema.Table {
-	t := *s.Table
+	t := s.Table
 	for _, cmd := range s.Statement.Commands {
 		if c := s.Result.Column(cmd.Name); cmd.Op == parser.OpAddColumn && c != nil && t.Column(c.Name) == nil {
-			t.Columns = append(slices.Clip(t.Columns), c)
+			t = t.After(&parser.Command{Op: parser.OpAddColumn, Name: c.Name, Column: c})
 		}
 	}
-	return &t
+	return t
 }
 
 // numberShards gives one number to the hosts that hold the same data. Keeper paths tell that,

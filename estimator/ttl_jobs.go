@@ -71,7 +71,7 @@ func ttlJobs(s *Step, change Change, oldRelease bool) []*job {
 		expressions[i] = rule.Expr
 	}
 	jobs := []*job{base}
-	for _, c := range t.Columns {
+	for _, c := range t.AllColumns() {
 		switch {
 		case c.TTL != nil && recalculates:
 			expressions = append(expressions, c.TTL)
@@ -81,7 +81,7 @@ func ttlJobs(s *Step, change Change, oldRelease bool) []*job {
 			jobs = append(jobs, j)
 		}
 	}
-	for _, c := range t.Columns {
+	for _, c := range t.AllColumns() {
 		if slices.ContainsFunc(expressions, func(e *parser.Expr) bool { return e.Reads(c.Name) }) {
 			base.columns = append(base.columns, c.Name)
 		}

@@ -149,7 +149,7 @@ func (p *pass) failsAlready(view, source *schema.Table, renamed string) bool {
 		reads, _ := view.Query.Reads(c.Name)
 		return reads
 	}
-	return lacks(&parser.Column{Name: renamed}) || slices.ContainsFunc(cmp.Or(p.script.Steps[0].Before.Table(source.Name), unknownTable).Columns, lacks)
+	return lacks(&parser.Column{Name: renamed}) || slices.ContainsFunc(cmp.Or(p.script.Steps[0].Before.Table(source.Name), unknownTable).AllColumns(), lacks)
 }
 
 // swappedSource finds a view that stays tied to a renamed table, while its query names the one that takes its place.
@@ -200,7 +200,7 @@ func replacedTable(p *pass, name parser.Name) {
 		lostTable(p, end, name)
 	case now != nil && final != nil && final.ID == now.ID && final.ColumnsKnown:
 		var columns []string
-		for _, c := range old.Columns {
+		for _, c := range old.AllColumns() {
 			columns = append(columns, c.Name)
 		}
 		lostColumns(p, p.Statement.TargetSpan, name, columns)

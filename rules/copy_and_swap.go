@@ -105,7 +105,7 @@ func rebuildAdvice(p *pass) Advice {
 	// No setting lets cluster() take a MATERIALIZED column, so one whose values must be copied is a DEFAULT column meanwhile.
 	columns, final, differs := estimator.InsertedColumns(p.Table), "", ""
 	var opened, closed []string
-	for _, c := range p.Table.Columns {
+	for _, c := range p.Table.AllColumns() {
 		if modify := "MODIFY COLUMN " + parser.QuoteName(c.Name); c.DefaultKind == "MATERIALIZED" && unrepeatable(p.Table, c, nil) {
 			columns, opened, closed = append(columns, c.Name), append(opened, modify+" DEFAULT "+c.Default.Text), append(closed, modify+" MATERIALIZED "+c.Default.Text)
 		}

@@ -102,7 +102,7 @@ func difference(stated, t *schema.Table, altered map[string]bool) string {
 	case !stated.ColumnsKnown || !t.ColumnsKnown:
 		return ""
 	}
-	for _, c := range slices.Concat(stated.Columns, t.Columns) {
+	for _, c := range slices.Concat(stated.AllColumns(), t.AllColumns()) {
 		nest, _, _ := strings.Cut(c.Name, ".")
 		switch want, have := stated.Column(c.Name), t.Column(c.Name); {
 		case altered[c.Name] || altered[nest]:
@@ -167,11 +167,11 @@ func alterInstead(p *pass, stated *schema.Table) Advice {
 		return Advice{Text: "change the view with ALTER TABLE ... MODIFY QUERY"}
 	}
 	var adds []string
-	for i, c := range stated.Columns {
+	for i, c := range stated.AllColumns() {
 		if p.Table.Column(c.Name) == nil && p.Table.ColumnsKnown && c.TTL == nil && !c.Tuned {
 			place := "FIRST"
 			if i > 0 {
-				place = "AFTER " + parser.QuoteName(stated.Columns[i-1].Name)
+				place = "AFTER " + parser.QuoteName(stated.AllColumns()[i-1].Name)
 			}
 			adds = append(adds, "ADD COLUMN IF NOT EXISTS "+columnSQL(c)+" "+place)
 		}

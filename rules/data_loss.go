@@ -87,11 +87,11 @@ func checkDataLoss(p *pass) {
 // derived reports whether a column can be computed again from those that stay.
 func derived(p *pass, column string) bool {
 	c := p.Table.Column(column)
-	if c == nil || c.DefaultKind != "MATERIALIZED" || classify.Unsteady(c.Default, p.Table.Columns) != nil {
+	if c == nil || c.DefaultKind != "MATERIALIZED" || classify.Unsteady(c.Default, p.Table) != nil {
 		return false
 	}
 	end := cmp.Or(p.endOf(p.script.Steps).Table(p.Target), &schema.Table{})
-	return !slices.ContainsFunc(p.Table.Columns, func(source *parser.Column) bool {
+	return !slices.ContainsFunc(p.Table.AllColumns(), func(source *parser.Column) bool {
 		return c.Default.Reads(source.Name) && (end.Column(source.Name) == nil || !source.Stored() || source.TTL != nil)
 	})
 }

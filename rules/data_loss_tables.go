@@ -182,8 +182,8 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 	case st.Query == nil:
 	case family != "MergeTree" && (!into.KeysKnown || !t.KeysKnown || family != engineFamily(t.Engine) || !refines(into.OrderBy, t.OrderBy) || !refines(into.PartitionBy, t.PartitionBy)):
 		return "its copy merges rows in another way"
-	case slices.ContainsFunc(t.Columns, narrows):
-		return "its copy has a narrower type for " + t.Columns[slices.IndexFunc(t.Columns, narrows)].Name
+	case slices.ContainsFunc(t.AllColumns(), narrows):
+		return "its copy has a narrower type for " + t.AllColumns()[slices.IndexFunc(t.AllColumns(), narrows)].Name
 	case replaces != nil:
 		return p.where(step) + " may give other values to " + replaces[0]
 	case converts != nil:

@@ -88,7 +88,7 @@ func updatedRole(p *pass, column string) string {
 	if role := keyRole(p, column); role != "" && role != deletedRole {
 		return role
 	}
-	for _, c := range p.Table.Columns {
+	for _, c := range p.Table.AllColumns() {
 		if c.DefaultKind == "MATERIALIZED" && c.Default.Reads(column) && p.Table.Key(c.Name) != "" {
 			return fmt.Sprintf("the source of %s in the %s", c.Name, p.Table.Key(c.Name))
 		}
@@ -172,7 +172,7 @@ func reinsertAdvice(p *pass, cmd *parser.Command) Advice {
 	if mergesRows(p.Table) {
 		text += "; rows that get the same key become one"
 	}
-	if slices.ContainsFunc(p.Table.Columns, func(c *parser.Column) bool { return c.DefaultKind == "MATERIALIZED" }) {
+	if slices.ContainsFunc(p.Table.AllColumns(), func(c *parser.Column) bool { return c.DefaultKind == "MATERIALIZED" }) {
 		text += "; MATERIALIZED columns are worked out anew"
 	}
 	shards, source, settings := p.everyRow(p.Table), name, ""

@@ -74,7 +74,7 @@ func lostKeyMembers(source, target *schema.Table) (gone []string) {
 	for _, member := range source.OrderBy.Members() {
 		// A column that the copy lacks may be there under another name.
 		merged := func(c *parser.Column) bool { return member.Reads(c.Name) && !isKeyMember(target, c.Name) }
-		if !slices.ContainsFunc(keys, member.Equal) && slices.ContainsFunc(target.Columns, merged) {
+		if !slices.ContainsFunc(keys, member.Equal) && slices.ContainsFunc(target.AllColumns(), merged) {
 			gone = append(gone, member.Text)
 		}
 	}
@@ -85,7 +85,7 @@ func lostKeyMembers(source, target *schema.Table) (gone []string) {
 func narrowedColumn(step *estimator.Step, source, target *schema.Table) (*parser.Column, string) {
 	converts, replaces := computed(step.Statement.Query, source)
 	given := step.OutputNames(step.Statement.Query)
-	for _, c := range source.Columns {
+	for _, c := range source.AllColumns() {
 		kept := target.Column(c.Name)
 		if kept == nil || kept.Type == nil || c.Type == nil || len(step.Reads()) > 1 || lossless(c.Type, kept.Type) ||
 			!slices.Contains(given, c.Name) || slices.Contains(converts, c.Name) || slices.Contains(replaces, c.Name) {
@@ -125,12 +125,12 @@ func unrepeatable(t *schema.Table, c *parser.Column, given []string) bool {
 	unfed := func(read *parser.Column) bool {
 		return read.DefaultKind == "EPHEMERAL" && !slices.Contains(given, read.Name) && c.Default.Reads(read.Name)
 	}
-	return c.DefaultKind == "MATERIALIZED" && classify.Unsteady(c.Default, t.Columns) != nil || slices.ContainsFunc(t.Columns, unfed)
+	return c.DefaultKind == "MATERIALIZED" && classify.Unsteady(c.Default, t) != nil || slices.ContainsFunc(t.AllColumns(), unfed)
 }
 
 // workedOutAnew returns the source's columns that an INSERT leaves to such an expression.
 func workedOutAnew(given []string, source, target *schema.Table) (names []string) {
-	for _, c := range target.Columns {
+	for _, c := range target.AllColumns() {
 		left := !slices.Contains(given, c.Name) && (c.DefaultKind == "MATERIALIZED" || c.DefaultKind == "DEFAULT" && given != nil)
 		if old := source.Column(c.Name); left && old != nil && old.Stored() && unrepeatable(target, c, given) {
 			names = append(names, c.Name)

@@ -93,7 +93,7 @@ func usesColumn(step *estimator.Step, column string) bool {
 				return true
 			}
 		case c.Work == estimator.BuildIndex:
-			if slices.ContainsFunc(step.Table.Indexes, func(i *parser.Index) bool { return i.Name == cmd.Name && i.Expr.Reads(column) }) {
+			if slices.ContainsFunc(step.Table.AllIndexes(), func(i *parser.Index) bool { return i.Name == cmd.Name && i.Expr.Reads(column) }) {
 				return true
 			}
 		}

@@ -25,7 +25,7 @@ DELETE FROM events WHERE user_id = 42;`,
 			}
 			f := Finding{
 				Span:    c.Command.Span,
-				Message: fmt.Sprintf("the server refuses DELETE FROM on %s, which has the projection %s", p.Target, p.Table.Projections[0].Name),
+				Message: fmt.Sprintf("the server refuses DELETE FROM on %s, which has the projection %s", p.Target, p.Table.AllProjections()[0].Name),
 				Advice: []Advice{{
 					Text: "let it rebuild the projections of the parts that change; 'drop' is cheaper, and leaves those parts without",
 					SQL:  p.target().alter("MODIFY SETTING " + projectionMode + " = 'rebuild'"),
@@ -44,5 +44,5 @@ DELETE FROM events WHERE user_id = 42;`,
 
 func refusesLightweightDelete(t *schema.Table) bool {
 	mode := t.Setting(projectionMode)
-	return len(t.Projections) > 0 && (mode == "" || mode == "throw")
+	return len(t.AllProjections()) > 0 && (mode == "" || mode == "throw")
 }

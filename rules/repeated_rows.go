@@ -35,7 +35,7 @@ func absorbsRepeats(t *schema.Table) bool {
 	case !t.ColumnsKnown:
 		return family == "AggregatingMergeTree" && t.Query != nil && givesIdempotentStates(t.Query.Select())
 	}
-	return !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool {
+	return !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool {
 		switch {
 		case !c.Stored() || isKeyMember(t, c.Name):
 			return false

@@ -66,7 +66,7 @@ func checkRepeatedAlter(p *pass) {
 	}
 	f := Finding{Span: p.mainSpan(), Message: fmt.Sprintf("each shard runs this, and all have %s under one Keeper path, so ", p.Target), Advice: []Advice{p.withoutCluster()}}
 	switch {
-	case !p.Empty() && slices.ContainsFunc(st.Commands, classify.IsMutation) && classify.SafeToRepeat(st, p.Table.Columns) == classify.Never:
+	case !p.Empty() && slices.ContainsFunc(st.Commands, classify.IsMutation) && classify.SafeToRepeat(st, p.Table) == classify.Never:
 		f.Message += "it changes the same rows more than once"
 	case slices.ContainsFunc(st.Commands, failsAgain):
 		f.Severity, f.Message = Warning, f.Message+"it may fail on those that come later"
@@ -86,7 +86,7 @@ func checkRepeatedChange(p *pass) {
 	// The cluster's queue takes DELETE FROM as an ALTER, unless it writes patch parts.
 	asAlter := st.Kind == parser.Delete && route.Log == classify.ClusterQueue && !strings.HasPrefix(p.Setting("lightweight_delete_mode"), "lightweight_update")
 	if route.Log == classify.NoLog || route.Log == classify.EachHost || route.Refused || asAlter || p.Empty() || !p.mayShareData(p.Table) ||
-		classify.SafeToRepeat(st, p.Table.Columns) != classify.Never {
+		classify.SafeToRepeat(st, p.Table) != classify.Never {
 		return
 	}
 	cmd, t := st.Commands[0], p.target()

@@ -30,7 +30,7 @@ before it helps only if the sorting key decides the partition, since no merge sp
 			varies := func(column *parser.Column) bool {
 				return c.Command.Where.Reads(column.Name) && !t.OrderBy.Reads(column.Name)
 			}
-			if at := slices.IndexFunc(t.Columns, varies); at >= 0 {
+			if at := slices.IndexFunc(t.AllColumns(), varies); at >= 0 {
 				advice := []Advice{{Text: "list the sorting keys of the rows with SELECT ... FINAL, and delete by those, so that every version goes"}}
 				if versionsMeet(t) {
 					advice = slices.Insert(advice, 0, Advice{
@@ -40,7 +40,7 @@ before it helps only if the sorting key decides the partition, since no merge sp
 				}
 				p.report(Finding{
 					Span: p.mainSpan(), Advice: advice,
-					Message: fmt.Sprintf("the versions of a row of %s may differ in %s; where this deletes only the newest, an older one counts again", p.Target, t.Columns[at].Name),
+					Message: fmt.Sprintf("the versions of a row of %s may differ in %s; where this deletes only the newest, an older one counts again", p.Target, t.AllColumns()[at].Name),
 				})
 				return
 			}

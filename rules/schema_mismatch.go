@@ -111,7 +111,7 @@ func neededColumns(cmd *parser.Command, earlier []*parser.Command) (columns []st
 }
 
 func lacksColumn(t *schema.Table, column string) bool {
-	return t != nil && t.Defined && t.ColumnsKnown && t.Column(column) == nil && !slices.ContainsFunc(t.Columns, func(c *parser.Column) bool {
+	return t != nil && t.Defined && t.ColumnsKnown && t.Column(column) == nil && !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool {
 		return strings.HasPrefix(c.Name, column) && (c.Name == column || c.Name[len(column)] == '.')
 	})
 }
@@ -124,7 +124,7 @@ func reportMissingColumn(p *pass, cmd *parser.Command, column string) {
 	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("%s has no column %s on %s", p.Target, column, where)}
 	if everywhere {
 		var names []string
-		for _, c := range p.Table.Columns {
+		for _, c := range p.Table.AllColumns() {
 			names = append(names, c.Name)
 		}
 		f.Message += nearest.Hint(column, names)

@@ -83,8 +83,8 @@ func (r *review) checkSettingValues(settings []parser.Setting) {
 func hasColumn(t *schema.Table, name string) bool { return !lacksColumn(t, name) }
 
 func (r *review) noColumn(span parser.Span, code int, t *schema.Table, name string) {
-	columns := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
+	columns := make([]string, len(t.AllColumns()))
+	for i, c := range t.AllColumns() {
 		if columns[i] = c.Name; hasPlaceholder(c.Name) {
 			return
 		}
@@ -176,17 +176,17 @@ func (r *review) checkDependents(cmd *parser.Command, end *schema.Table) {
 	refuse := func(code int, user, advice string) {
 		r.refuse(cmd.Span, code, fmt.Sprintf("%s reads %s", user, cmd.Name), advice+" first")
 	}
-	for _, c := range end.Columns {
+	for _, c := range end.AllColumns() {
 		if c.Default.Reads(cmd.Name) && !aliases(c.Default) {
 			refuse(codeIllegalColumn, "the column "+c.Name, "change or drop that column")
 		}
 	}
-	for _, index := range end.Indexes {
+	for _, index := range end.AllIndexes() {
 		if index.Expr.Reads(cmd.Name) {
 			refuse(codeUnknownIdentifier, "the index "+index.Name, "drop the index")
 		}
 	}
-	for _, projection := range end.Projections {
+	for _, projection := range end.AllProjections() {
 		if reads, certain := projection.Query.Reads(cmd.Name); reads && certain {
 			refuse(codeUnknownIdentifier, "the projection "+projection.Name, "drop the projection")
 		}
@@ -206,9 +206,9 @@ func (r *review) checkElementCommand(cmd *parser.Command, t *schema.Table, s sco
 		case parser.OpAddIndex, parser.OpDropIndex:
 			return t.HasIndex(cmd.Name)
 		case parser.OpAddProjection, parser.OpDropProjection:
-			return slices.ContainsFunc(t.Projections, func(p *parser.Projection) bool { return p.Name == cmd.Name })
+			return slices.ContainsFunc(t.AllProjections(), func(p *parser.Projection) bool { return p.Name == cmd.Name })
 		}
-		return slices.ContainsFunc(t.Constraints, func(c *parser.Constraint) bool { return c.Name == cmd.Name })
+		return slices.ContainsFunc(t.AllConstraints(), func(c *parser.Constraint) bool { return c.Name == cmd.Name })
 	}
 	_, element, _ := strings.Cut(string(cmd.Op), "_")
 	switch cmd.Op {

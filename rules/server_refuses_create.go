@@ -151,7 +151,7 @@ func (r *review) checkEngineColumns(d *parser.Definition, t *schema.Table) {
 	}
 	var loose []string
 	measures := false
-	for _, c := range t.Columns {
+	for _, c := range t.AllColumns() {
 		switch {
 		case c.Type != nil && strings.Contains(c.Type.String(), "AggregateFunction("):
 			measures = true

@@ -57,7 +57,7 @@ func isNumber(text string) bool {
 // structureDifference names what keeps two tables from exchanging parts, or is empty.
 func structureDifference(a, b *schema.Table) string {
 	lacks := func(in, from *schema.Table) bool {
-		return slices.ContainsFunc(from.Columns, func(c *parser.Column) bool {
+		return slices.ContainsFunc(from.AllColumns(), func(c *parser.Column) bool {
 			twin := in.Column(c.Name)
 			return c.Stored() && (twin == nil || c.Type != nil && twin.Type != nil && twin.Type.Name != c.Type.Name && classOf(c.Type) != anyClass && c.Type.Name != "Bool" && twin.Type.Name != "Bool")
 		})

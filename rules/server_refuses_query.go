@@ -183,12 +183,12 @@ func (r *review) checkOutputType(span parser.Span, outline *parser.Outline, out 
 
 // hasOddColumn reports whether a column is named like an expression, as that of a view without an alias is.
 func hasOddColumn(t *schema.Table) bool {
-	return slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return parser.QuoteName(c.Name) != c.Name })
+	return slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return parser.QuoteName(c.Name) != c.Name })
 }
 
 // ordinaryCount is the number of columns that a star stands for. It is 0 where a setting may have changed that.
 func (r *review) ordinaryCount(t *schema.Table) (n int) {
-	for _, c := range t.Columns {
+	for _, c := range t.AllColumns() {
 		if strings.Contains(c.Name, ".") && t.Created != nil && r.host == nil && r.Setting(names.FlattenNested) != "" || hasPlaceholder(c.Name) {
 			return 0
 		}

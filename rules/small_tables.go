@@ -74,7 +74,7 @@ func (p *pass) isLookup(t *schema.Table) bool {
 		return slices.ContainsFunc(list[:sort.SearchInts(list, p.index)], func(i int) bool { return test(p.steps[i]) })
 	}
 	isTime := func(c *parser.Column) bool { return c.Type == nil || strings.Contains(c.Type.String(), "Date") }
-	return earlier("fills", fills) && !earlier("copies", copies) && len(p.Before.Writers(t.Name)) == 0 && !slices.ContainsFunc(t.Columns, isTime)
+	return earlier("fills", fills) && !earlier("copies", copies) && len(p.Before.Writers(t.Name)) == 0 && !slices.ContainsFunc(t.AllColumns(), isTime)
 }
 
 // likeCost lets a warning on cost stand for those of other files too. A table without partitions cannot be done in pieces,

@@ -204,7 +204,7 @@ func (p *pass) lightweightDelete(t target, tail string) string {
 }
 
 // obstacle returns what makes the statement give other rows when it runs one partition at a time, or nil.
-func (p *pass) obstacle() *parser.Expr { return classify.Obstacle(p.Statement, p.Table.Columns) }
+func (p *pass) obstacle() *parser.Expr { return classify.Obstacle(p.Statement, p.Table) }
 
 func (p *pass) settleFirst() Advice {
 	return Advice{Text: fmt.Sprintf("write the value of %.60s into the statement, since it may differ for each partition; then run it with `ddlgate apply --by-partition`", p.obstacle().Text)}

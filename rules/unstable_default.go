@@ -41,8 +41,8 @@ ALTER TABLE events MATERIALIZE COLUMN token;`,
 
 // checkRecomputed finds a MATERIALIZED column that a copy computes anew, where its source has stored other values.
 func checkRecomputed(p *pass) {
-	for _, c := range p.Table.Columns {
-		if c.DefaultKind != "MATERIALIZED" || slices.Contains(p.Statement.Columns, c.Name) || classify.Unsteady(c.Default, p.Table.Columns) == nil {
+	for _, c := range p.Table.AllColumns() {
+		if c.DefaultKind != "MATERIALIZED" || slices.Contains(p.Statement.Columns, c.Name) || classify.Unsteady(c.Default, p.Table) == nil {
 			continue
 		}
 		for _, source := range p.Sources() {
@@ -62,7 +62,7 @@ func checkAddedDefault(p *pass, cmd *parser.Command) {
 	if cmd.Op != parser.OpAddColumn || !cmd.Column.Stored() || p.Table.Column(cmd.Name) != nil {
 		return
 	}
-	node := classify.Unsteady(cmd.Column.Default, p.Result.Columns)
+	node := classify.Unsteady(cmd.Column.Default, p.Result)
 	if node == nil || !p.Result.Unstored(cmd.Name) && p.Result.Column(cmd.Name) != nil {
 		return
 	}
@@ -89,7 +89,7 @@ func checkAddedDefault(p *pass, cmd *parser.Command) {
 }
 
 func (p *pass) storeColumn(column, text string) Advice {
-	if p.Table.Replicated() && classify.Unsteady(p.defaultOf(column), p.Result.Columns) != nil {
+	if p.Table.Replicated() && classify.Unsteady(p.defaultOf(column), p.Result) != nil {
 		text += "; each replica computes its own, so they may differ"
 	}
 	return Advice{text, p.target().alter("MATERIALIZE COLUMN " + parser.QuoteName(column))}
@@ -105,7 +105,7 @@ func (p *pass) defaultOf(column string) *parser.Expr {
 func checkShifts(p *pass) {
 	report := func(shift estimator.Shift, rows string) {
 		// Such a column holds nothing but its formula, so whoever changes that means the values to follow.
-		if c := shift.Command.Column; c != nil && c.Name == shift.Column && c.DefaultKind == "MATERIALIZED" && derived(p, c.Name) && classify.Unsteady(c.Default, p.Result.Columns) == nil {
+		if c := shift.Command.Column; c != nil && c.Name == shift.Column && c.DefaultKind == "MATERIALIZED" && derived(p, c.Name) && classify.Unsteady(c.Default, p.Result) == nil {
 			return
 		}
 		p.report(Finding{

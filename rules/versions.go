@@ -20,7 +20,7 @@ const (
 func versionsMeet(t *schema.Table) bool {
 	return t.KeysKnown && !slices.ContainsFunc(t.PartitionBy.Members(), func(member *parser.Expr) bool {
 		varies := func(c *parser.Column) bool { return member.Reads(c.Name) && !isKeyMember(t, c.Name) }
-		return !slices.ContainsFunc(t.OrderBy.Members(), member.Equal) && slices.ContainsFunc(t.Columns, varies)
+		return !slices.ContainsFunc(t.OrderBy.Members(), member.Equal) && slices.ContainsFunc(t.AllColumns(), varies)
 	})
 }
 
@@ -28,7 +28,7 @@ func versionsMeet(t *schema.Table) bool {
 // A FINAL within partitions then drops the mark, and keeps the row.
 func marksDeletesApart(t *schema.Table) bool {
 	isMark := func(c *parser.Column) bool { return engineRole(t.Engine, c.Name) == deletedRole }
-	return (strings.HasSuffix(t.Engine.Name, "CollapsingMergeTree") || slices.ContainsFunc(t.Columns, isMark)) && !versionsMeet(t)
+	return (strings.HasSuffix(t.Engine.Name, "CollapsingMergeTree") || slices.ContainsFunc(t.AllColumns(), isMark)) && !versionsMeet(t)
 }
 
 // finalSetting is the one under which FINAL reads the rows of a table that count.

@@ -84,6 +84,18 @@ type Table struct {
 	manyIndexes *longList[*parser.Index]
 }
 
+// AllColumns returns the columns in their order. The caller must not write to the list.
+func (t *Table) AllColumns() []*parser.Column { return t.Columns }
+
+// AllIndexes returns the data-skipping indexes, likewise.
+func (t *Table) AllIndexes() []*parser.Index { return t.Indexes }
+
+// AllProjections returns the projections, likewise.
+func (t *Table) AllProjections() []*parser.Projection { return t.Projections }
+
+// AllConstraints returns the constraints, likewise.
+func (t *Table) AllConstraints() []*parser.Constraint { return t.Constraints }
+
 // Column returns the column of that name, or nil.
 func (t *Table) Column(name string) *parser.Column {
 	return t.manyColumns.find(t.Columns, name, columnName)

@@ -15,7 +15,8 @@ func TestMain(m *testing.M) { chtest.Main(m) }
 func parse(sql string) *parser.Statement { return parser.ParseSQL(sql).Statements[0] }
 
 func TestSafeToRepeat(t *testing.T) {
-	columns := parse("CREATE TABLE t (c UInt8, twice UInt8 ALIAS c * 2, luck UInt8 ALIAS rand()) ENGINE = Log").Definition.Columns
+	table := &schema.Table{}
+	table = table.After(parse("ALTER TABLE t ADD COLUMN c UInt8, ADD COLUMN twice UInt8 ALIAS c * 2, ADD COLUMN luck UInt8 ALIAS rand()").Commands...)
 	for sql, want := range map[string]classify.Repeat{
 		"ALTER TABLE t ADD COLUMN a UInt8":                                                  classify.Always,
 		"CREATE TABLE IF NOT EXISTS u (a UInt8) ENGINE = Log":                               classify.Always,
@@ -35,7 +36,7 @@ func TestSafeToRepeat(t *testing.T) {
 		"INSERT INTO t VALUES (1)":                                                          classify.Never,
 		"NO SUCH STATEMENT":                                                                 classify.Never,
 	} {
-		if got := classify.SafeToRepeat(parse(sql), columns); got != want {
+		if got := classify.SafeToRepeat(parse(sql), table); got != want {
 			t.Errorf("%s: %d, want %d", sql, got, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // IsMutation reports whether a command is a mutation in itself, as opposed to a change of definition that may start one.
@@ -67,9 +68,9 @@ func TableWide(c *parser.Command) bool {
 
 // Obstacle returns the first part of a statement that may give another value for each partition's step, or nil.
 // It follows the ALIAS columns that the statement reads.
-func Obstacle(st *parser.Statement, columns []*parser.Column) *parser.Expr {
-	for _, e := range Operands(st, columns) {
-		if node := Unsteady(e, columns); node != nil {
+func Obstacle(st *parser.Statement, t *schema.Table) *parser.Expr {
+	for _, e := range Operands(st, t) {
+		if node := Unsteady(e, t); node != nil {
 			return node
 		}
 	}
@@ -77,7 +78,7 @@ func Obstacle(st *parser.Statement, columns []*parser.Column) *parser.Expr {
 }
 
 // Operands returns what a statement evaluates: its own expressions, and those of the ALIAS columns that they read.
-func Operands(st *parser.Statement, columns []*parser.Column) (exprs []*parser.Expr) {
+func Operands(st *parser.Statement, t *schema.Table) (exprs []*parser.Expr) {
 	for _, c := range st.Commands {
 		if c.Where != nil {
 			exprs = append(exprs, c.Where)
@@ -86,13 +87,13 @@ func Operands(st *parser.Statement, columns []*parser.Column) (exprs []*parser.E
 			exprs = append(exprs, a.Value)
 		}
 	}
-	return WithAliases(exprs, columns)
+	return WithAliases(exprs, t)
 }
 
 // WithAliases adds the expressions of the ALIAS columns that these read.
-func WithAliases(exprs []*parser.Expr, columns []*parser.Column) []*parser.Expr {
+func WithAliases(exprs []*parser.Expr, t *schema.Table) []*parser.Expr {
 	for i := 0; i < len(exprs); i++ {
-		for _, c := range columns {
+		for _, c := range t.AllColumns() {
 			if c.DefaultKind == "ALIAS" && exprs[i].Reads(c.Name) && !slices.Contains(exprs, c.Default) {
 				exprs = append(exprs, c.Default)
 			}

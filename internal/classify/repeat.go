@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // Repeat says when a second run of a statement is safe: it is refused, or leaves the data as one run would.
@@ -17,9 +18,9 @@ const (
 	Always
 )
 
-// SafeToRepeat says when a statement may run a second time. The columns are its table's, and may be unknown.
+// SafeToRepeat says when a statement may run a second time. The columns of its table may be unknown.
 // It lists what is safe, so that a new kind of statement or command is not.
-func SafeToRepeat(st *parser.Statement, columns []*parser.Column) Repeat {
+func SafeToRepeat(st *parser.Statement, t *schema.Table) Repeat {
 	switch st.Kind {
 	case parser.CreateTable, parser.CreateMaterializedView:
 		// Replacing a table again drops the rows that came since. A guard would hide a half-filled one.
@@ -38,7 +39,7 @@ func SafeToRepeat(st *parser.Statement, columns []*parser.Column) Repeat {
 		for _, c := range st.Commands {
 			repeat = min(repeat, commandRepeat(c))
 		}
-		if feedsOnItself(st, columns) {
+		if feedsOnItself(st, t) {
 			return Never
 		}
 		return repeat
@@ -75,7 +76,7 @@ func commandRepeat(c *parser.Command) Repeat {
 
 // feedsOnItself reports whether a second run of a DELETE or UPDATE may meet other values or rows than
 // the first: it reads what it writes, as c = c + 1 does, reads a table, or picks rows by chance.
-func feedsOnItself(st *parser.Statement, columns []*parser.Column) bool {
+func feedsOnItself(st *parser.Statement, t *schema.Table) bool {
 	var written []string
 	for _, c := range st.Commands {
 		for _, a := range c.Assignments {
@@ -85,7 +86,7 @@ func feedsOnItself(st *parser.Statement, columns []*parser.Column) bool {
 	readsWritten := func(e *parser.Expr) bool { return slices.ContainsFunc(written, e.Reads) }
 	// What is computed from a written column changes with it.
 	for i := 0; i < len(written); i++ {
-		for _, c := range columns {
+		for _, c := range t.AllColumns() {
 			if (c.DefaultKind == "ALIAS" || c.DefaultKind == "MATERIALIZED") && c.Default.Reads(written[i]) && !slices.Contains(written, c.Name) {
 				written = append(written, c.Name)
 			}
@@ -97,7 +98,7 @@ func feedsOnItself(st *parser.Statement, columns []*parser.Column) bool {
 			return true
 		}
 	}
-	for _, e := range Operands(st, columns) {
+	for _, e := range Operands(st, t) {
 		for node := range e.Nodes() {
 			if ReadsTable(node) || node.Kind == parser.Call && VariesByRow(node.Name) {
 				return true

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // The functions whose result is not given by their arguments, in lower case.
@@ -52,10 +53,9 @@ func fromOutside(call *parser.Expr) bool {
 
 // Unsteady returns the first node by which an expression may give a row another value at another time or place, or nil.
 // The table's columns, which may be unknown, tell a name such as current_date from the function.
-func Unsteady(e *parser.Expr, columns []*parser.Column) *parser.Expr {
+func Unsteady(e *parser.Expr, t *schema.Table) *parser.Expr {
 	for node := range e.Nodes() {
-		isClock := node.Kind == parser.Ident && slices.Contains(clockWords, strings.ToLower(node.Name)) &&
-			!slices.ContainsFunc(columns, func(c *parser.Column) bool { return c.Name == node.Name })
+		isClock := node.Kind == parser.Ident && slices.Contains(clockWords, strings.ToLower(node.Name)) && t.Column(node.Name) == nil
 		if isClock || ReadsTable(node) || node.Kind == parser.Call && (Volatile(node.Name) || fromOutside(node)) {
 			return node
 		}

@@ -55,7 +55,7 @@ func onlyMismatches(refusals []rules.Finding) bool {
 func hostsAgree(hosts []*estimator.Host) bool {
 	columns := func(h *estimator.Host) (names []string) {
 		if h.Table != nil {
-			for _, c := range h.Table.Columns {
+			for _, c := range h.Table.AllColumns() {
 				names = append(names, c.Name)
 			}
 		}

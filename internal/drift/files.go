@@ -106,7 +106,7 @@ func (o *outline) addElements(t *schema.Table) {
 		return
 	}
 	o.whole[column] = true
-	for _, c := range t.Columns {
+	for _, c := range t.AllColumns() {
 		words, key := []string{parser.QuoteName(c.Name)}, ""
 		if c.Type != nil {
 			words, key = append(words, c.Type.String()), loose(asStored(c.Type).String())
@@ -126,10 +126,10 @@ func (o *outline) addElements(t *schema.Table) {
 		return
 	}
 	o.whole[index], o.whole[projection] = true, true
-	for _, i := range t.Indexes {
+	for _, i := range t.AllIndexes() {
 		o.add(index, i.Name, "INDEX "+parser.QuoteName(i.Name)+" "+i.Expr.Text+" "+elided, looseExpr(i.Expr))
 	}
-	for _, p := range t.Projections {
+	for _, p := range t.AllProjections() {
 		body := elided
 		if p.Query != nil {
 			body = "(" + p.Query.Text + ")"

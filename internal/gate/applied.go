@@ -63,7 +63,7 @@ func refuseReplay(work *pending.Work, statements []*reports.Statement) error {
 		if made := madeAlready(s.Step, live, folder.Whole); made != "" && !putAside[s.Step.Target] {
 			signs[folder], what[folder] = written, made
 		}
-		if harms[folder] == nil && classify.SafeToRepeat(s.Step.Statement, s.Step.Table.Columns) != classify.Always && touchesExisting(s.Step, live) {
+		if harms[folder] == nil && classify.SafeToRepeat(s.Step.Statement, s.Step.Table) != classify.Always && touchesExisting(s.Step, live) {
 			harms[folder] = written
 		}
 	}

@@ -138,7 +138,7 @@ func (v *View) replicasOfSources(step *estimator.Step) (hosts []cluster.Host) {
 
 func (n *needs) add(name parser.Name, t *schema.Table) {
 	i := &n.inventory
-	i.Tables, i.Projections, i.Indexes = distinct.Append(i.Tables, name), i.Projections || len(t.Projections) > 0, i.Indexes || len(t.Indexes) > 0
+	i.Tables, i.Projections, i.Indexes = distinct.Append(i.Tables, name), i.Projections || len(t.AllProjections()) > 0, i.Indexes || len(t.AllIndexes()) > 0
 	if t.Replicated() {
 		n.replicated = distinct.Append(n.replicated, name)
 	}

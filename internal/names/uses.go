@@ -152,7 +152,7 @@ func (f *finder) command(st *parser.Statement, cmd *parser.Command, table *schem
 	if exists := table.Column(cmd.Name) != nil; cmd.Column != nil && (!cmd.Guard.Present || table.ColumnsKnown && exists == (cmd.Op == parser.OpModifyColumn)) {
 		f.column(cmd.Column)
 	}
-	if cmd.Index != nil && (!cmd.Guard.Present || !slices.ContainsFunc(table.Indexes, func(i *parser.Index) bool { return i.Name == cmd.Name })) {
+	if cmd.Index != nil && (!cmd.Guard.Present || !slices.ContainsFunc(table.AllIndexes(), func(i *parser.Index) bool { return i.Name == cmd.Name })) {
 		f.index(cmd.Index)
 	}
 	for _, a := range cmd.Assignments {

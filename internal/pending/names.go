@@ -137,7 +137,7 @@ func repeats(statements []*Statement, ran []journal.Attempt) bool {
 		if at >= len(statements) || !statements[at].matches(a) {
 			return false
 		}
-		harmful = harmful || classify.SafeToRepeat(statements[at].Step.Statement, statements[at].Step.Table.Columns) != classify.Always
+		harmful = harmful || classify.SafeToRepeat(statements[at].Step.Statement, statements[at].Step.Table) != classify.Always
 	}
 	return harmful
 }

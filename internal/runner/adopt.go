@@ -156,7 +156,7 @@ func adopt(ctx context.Context, all []*execution) error {
 			}
 			e.attempt.Followed = true
 			adopted, next = append(adopted, e), e
-		case classify.SafeToRepeat(e.st, e.Step.Table.Columns) != classify.Always:
+		case classify.SafeToRepeat(e.st, e.Step.Table) != classify.Always:
 			return fmt.Errorf("%s is already under way on the server, and nothing shows whether %s ran before it; "+
 				"wait for it with `ddlgate queue --watch`, then run only what is left (for files, with --baseline)", last.Place, e.Place)
 		}

@@ -96,17 +96,17 @@ func (w *expectation) add(c *parser.Command, before *schema.Table) bool {
 
 func hasColumn(t *schema.Table, name string) bool {
 	// A Nested column stands as its arrays.
-	return slices.ContainsFunc(t.Columns, func(c *parser.Column) bool {
+	return slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool {
 		return c.Name == name || strings.HasPrefix(c.Name, name+".") && c.Type != nil && c.Type.Name == "Array"
 	})
 }
 
 func hasIndex(t *schema.Table, name string) bool {
-	return slices.ContainsFunc(t.Indexes, func(i *parser.Index) bool { return i.Name == name })
+	return slices.ContainsFunc(t.AllIndexes(), func(i *parser.Index) bool { return i.Name == name })
 }
 
 func hasProjection(t *schema.Table, name string) bool {
-	return slices.ContainsFunc(t.Projections, func(p *parser.Projection) bool { return p.Name == name })
+	return slices.ContainsFunc(t.AllProjections(), func(p *parser.Projection) bool { return p.Name == name })
 }
 
 // lack says how a host's catalogue falls short, or is empty. oldUUID is that of the host's target before the statement, if known.

@@ -140,7 +140,7 @@ func (e *execution) findOutcome(ctx context.Context) error {
 
 // harmless reports whether a second run of the statement, straight after the first, is safe.
 func (e *execution) harmless() bool {
-	return classify.SafeToRepeat(e.st, e.Step.Table.Columns) >= classify.AtOnce
+	return classify.SafeToRepeat(e.st, e.Step.Table) >= classify.AtOnce
 }
 
 // record makes a state last. Whatever follows from it comes after.

@@ -75,10 +75,10 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 		ttl && slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool { return c.Work == estimator.ConvertColumn }) {
 		return errors.New("it also has a command that cannot go by partition; give that an ALTER of its own")
 	}
-	if _, err := builtIn(ctx, client, functionsOf(classify.Operands(st, step.Table.Columns))); err != nil {
+	if _, err := builtIn(ctx, client, functionsOf(classify.Operands(st, step.Table))); err != nil {
 		return err
 	}
-	switch node := classify.Obstacle(st, step.Table.Columns); {
+	switch node := classify.Obstacle(st, step.Table); {
 	case node == nil:
 		return nil
 	case classify.ReadsTable(node):
