@@ -28,6 +28,8 @@ type dispute struct {
 	filed part
 	// renaming is the RENAME COLUMN by which the newest queue entry on a column gave or took its name.
 	renaming *parser.Command
+	// uuid is that of a table whose name is in dispute.
+	uuid string
 }
 
 // files is what the applied files should have made. The zero value says nothing.

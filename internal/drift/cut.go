@@ -10,6 +10,7 @@ import (
 // The kinds of part. The clauses go by their keywords.
 const (
 	existence   = "existence"
+	tableName   = "name"
 	kind        = "kind"
 	column      = "column"
 	columnOrder = "column order"

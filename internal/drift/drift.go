@@ -131,6 +131,16 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 		return c.Ignored(name) || name.Table != "" && unlisted[name.Database]
 	})
 	c.report.Objects = len(stage)
+	all, misnamed := nameDisputes(hosts, c.files)
+	all = slices.DeleteFunc(all, func(d *dispute) bool { return c.Ignored(d.object) })
+	if len(all) > 0 {
+		// Under one name, the hosts have different tables. A fix by that name would change the wrong one.
+		c.report.Notices = append(c.report.Notices, "the tables whose names differ are compared no further; run drift again once they are mended")
+		maps.DeleteFunc(stage, func(name parser.Name, _ int) bool {
+			name.Table = strings.TrimPrefix(name.Table, innerPrefix)
+			return slices.Contains(misnamed, name)
+		})
+	}
 	for _, name := range slices.SortedFunc(maps.Keys(stage), func(a, b parser.Name) int {
 		return cmp.Or(stage[a]-stage[b], strings.Compare(a.Database, b.Database), strings.Compare(a.Table, b.Table))
 	}) {

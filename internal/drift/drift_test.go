@@ -116,7 +116,7 @@ func definitions(t *testing.T, n *chtest.Node) string {
 func TestDrift(t *testing.T) {
 	c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 	for name, test := range map[string]func(*testing.T, *chtest.Cluster){
-		"slips": testSlips, "replicas": testReplicas, "queue": testQueue, "files": testFiles,
+		"slips": testSlips, "replicas": testReplicas, "names": testNames, "queue": testQueue, "files": testFiles,
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.ExecEach(t, "CREATE DATABASE d")
@@ -211,6 +211,34 @@ func testReplicas(t *testing.T, c *chtest.Cluster) {
 	last.Exec(t, "CREATE TABLE d.spelt (id UInt8, late UInt8) ENGINE = ReplicatedMergeTree('/elsewhere', 'r') ORDER BY id")
 	if got := compare(t, nil, live).Drift.Differences; len(got) != 1 || got[0].Part != "Keeper path" || got[0].Fix != "" {
 		t.Errorf("a replica under another path: %+v", got)
+	}
+}
+
+// testNames has hosts miss each way of changing names. No fix may lose a row, or change the wrong table.
+func testNames(t *testing.T, c *chtest.Cluster) {
+	live := liveOn(c.Nodes[0])
+	const tables = "SELECT groupArray((name, uuid, total_rows)) FROM (SELECT * FROM system.tables WHERE database = 'd' AND name LIKE 'named%' ORDER BY name)"
+	for _, name := range []string{"d.named_a", "d.named_b"} {
+		c.Nodes[0].Exec(t, "CREATE TABLE "+name+" ON CLUSTER main (id UInt8) ENGINE = MergeTree ORDER BY id")
+		c.ExecEach(t, "INSERT INTO "+name+" VALUES (1)")
+	}
+	for _, sql := range []string{
+		"EXCHANGE TABLES d.named_a AND d.named_b",
+		"RENAME TABLE d.named_a TO d.named_c",
+		"RENAME TABLE d.named_c TO d.named_a, d.named_b TO d.named_c",
+		"RENAME TABLE d.named_a TO d.named_z, d.named_c TO d.named_a",
+	} {
+		for _, n := range c.Nodes[1:] {
+			n.Exec(t, sql)
+		}
+		got := compare(t, nil, live).Drift.Differences
+		if len(got) == 0 || slices.ContainsFunc(got, func(d reports.Difference) bool { return d.Part != "name" || d.Loses != "" }) {
+			t.Fatalf("%s: %+v", sql, got)
+		}
+		mend(t, c, slices.DeleteFunc(got, func(d reports.Difference) bool { return strings.Contains(d.Advice, "above") }))
+		if wantNone(t, compare(t, nil, live)); c.Nodes[0].Value(t, tables) != c.Nodes[1].Value(t, tables) {
+			t.Fatalf("%s: %s, not %s", sql, c.Nodes[0].Value(t, tables), c.Nodes[1].Value(t, tables))
+		}
 	}
 }
 

@@ -152,6 +152,9 @@ func (h *history) explain(ctx context.Context, d *dispute) (entry string, missed
 // changedBy reports whether a statement on the object could have changed this part of it.
 func (d *dispute) changedBy(sql string) bool {
 	statements := parser.ParseSQL(sql).Statements
+	if d.kind == tableName {
+		return len(statements) > 0 && statements[0].Renames != nil
+	}
 	if len(statements) == 0 || statements[0].Kind != parser.AlterTable && len(statements[0].Commands) == 0 {
 		return len(statements) > 0 && statements[0].Kind != parser.Truncate && statements[0].Kind != parser.System
 	}

@@ -15,6 +15,8 @@ type host struct {
 	macros map[string]string
 	// objects has the databases, with no Table in their names, and what they hold.
 	objects map[parser.Name]*object
+	// nameOf has the name of each table by its UUID, once the fixes so far have run.
+	nameOf map[string]parser.Name
 }
 
 // object is a database, table, view or dictionary on one host.
