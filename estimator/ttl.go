@@ -120,6 +120,13 @@ func outlasts(first, second []parser.TTLRule, t *schema.Table) Extension {
 	return worst
 }
 
+// DeletesNoLater reports whether one of the rules deletes all the rows of an old rule, by the time that it would act on them.
+func DeletesNoLater(rules []parser.TTLRule, old parser.TTLRule, t *schema.Table) bool {
+	return slices.ContainsFunc(rules, func(r parser.TTLRule) bool {
+		return r.Action == parser.TTLDelete && extension(old, r, t) == NotExtended
+	})
+}
+
 func extension(old, rule parser.TTLRule, t *schema.Table) Extension {
 	if rule.Action != old.Action && rule.Action != parser.TTLDelete {
 		return Extended

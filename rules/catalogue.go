@@ -25,6 +25,7 @@ var offlineRules = []*Rule{
 	ttlOverflow,
 	ttlZero,
 	ttlShortened,
+	ttlReplaced,
 	dataLoss,
 	copiesRemain,
 	revivesRows,

@@ -23,7 +23,7 @@ Between two tables that merge rows, a sorting key that lacks part of the old one
 selected as it is, into a narrower type, is converted as MODIFY COLUMN would, and a NULL becomes the default.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
-EPHEMERAL column, the clock or a dictionary then gets other values than it had. This is quiet where the source is empty, or the run has just made it.`,
+EPHEMERAL column, the clock or a dictionary then gets other values than it had. This is quiet where the run has just made or emptied the source.`,
 	Given: `CREATE TABLE users (id UInt64, city String) ENGINE = ReplacingMergeTree ORDER BY id;
 CREATE TABLE next AS users;`,
 	Bad:  "INSERT INTO next SELECT * FROM users;",

@@ -21,7 +21,8 @@ holds for each host of a table without replication. With ` + "`cluster()`" + ` o
 JOIN or a LIMIT then works within each shard, as it does in a materialized view.
 
 This is an error where the servers show that other shards have the source. Without their word, it is a warning where the source has a
-{shard} in its Keeper path, or a Distributed table over it. It is quiet where the source is empty, or the run has just made it.
+{shard} in its Keeper path, or a Distributed table over it. It is quiet where the run has just made or emptied the source. A table that an
+earlier run made counts as holding rows, since it may take inserts at any time.
 
 Two more forms are reported. Reading all shards into a local table that is itself sharded puts every row on one shard, which is a warning.
 ` + "`clusterAllReplicas()`" + ` over a replicated table gives each row once for each replica, which is an error where the servers show replicas.

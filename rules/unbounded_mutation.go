@@ -15,7 +15,8 @@ var unboundedMutation = &Rule{
 
 A predicate bounds a key when each OR branch limits it by ` + "`=`, `IN (list)`" + `, a range or a prefix LIKE, directly or through
 a function that keeps order: ` + "`dt >= '2026-01-01'` bounds `toYYYYMM(dt)`. `!=`, `IS NOT NULL`" + `, a subquery, and the second
-column of the primary key alone do not. IN PARTITION always does. This is a warning where the keys are unknown.`,
+column of the primary key alone do not. IN PARTITION always does. The server can skip nothing for an OR of one key and the other,
+so give each its own statement. This is a warning where the keys are unknown.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events UPDATE status = 'closed' WHERE status = 'open';",
 	Good:  "ALTER TABLE events UPDATE status = 'closed' WHERE status = 'open' AND dt >= '2026-01-01';",
@@ -45,7 +46,7 @@ func judgeUnbounded(p *pass, c *estimator.Change) Finding {
 		return f
 	}
 	if keys := keyNames(p.Table); keys != "" && c.Bounds.Known {
-		f.Advice = append(f.Advice, Advice{Text: "in every OR branch, limit " + keys})
+		f.Advice = append(f.Advice, Advice{Text: "in every OR branch, limit the same key: " + keys})
 	}
 	f.Advice = append(f.Advice, p.perPartition(c.Command))
 	return f

@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+var ttlReplaced = &Rule{
+	ID: "ttl-replaced", Group: Correctness, Severity: Warning,
+	Summary: "MODIFY TTL that leaves out one of the table's rules",
+	Problem: `MODIFY TTL replaces all of a table's rules, and adds to none. A rule that it does not restate is gone: rows that were to be
+deleted, moved, rolled up or recompressed then stay as they are. This is quiet where a rule of the same kind takes its place,
+and where a new rule deletes the same rows no later.`,
+	Given: "CREATE TABLE events (id UInt64, dt DateTime, debug Bool) ENGINE = MergeTree ORDER BY id\nTTL dt + INTERVAL 1 YEAR, dt + INTERVAL 1 DAY DELETE WHERE debug;",
+	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 6 MONTH SETTINGS materialize_ttl_after_modify = 0;",
+	Good: `-- ddlgate:ignore ttl-shortened the policy now allows half a year
+ALTER TABLE events MODIFY TTL dt + INTERVAL 6 MONTH, dt + INTERVAL 1 DAY DELETE WHERE debug SETTINGS materialize_ttl_after_modify = 0;`,
+	check: func(p *pass) {
+		for _, cmd := range p.Statement.Commands {
+			if cmd.Op != parser.OpModifyTTL || p.Statement.Rollback || !p.firstStep() {
+				continue
+			}
+			if gone := leftOut(p, cmd.TTL); gone != nil {
+				p.report(Finding{
+					Span:    cmd.Span,
+					Message: fmt.Sprintf("this replaces the whole TTL of %s, so %s", p.Target, describeLeftOut(gone)),
+					Advice:  []Advice{{Text: "restate that rule after a comma; if it is meant to go, say why above it: -- ddlgate:ignore ttl-replaced REASON"}},
+				})
+			}
+		}
+	},
+}
+
+// leftOut returns a rule of the table for which the new ones have none.
+func leftOut(p *pass, rules []parser.TTLRule) *parser.TTLRule {
+	old, unused := slices.Clone(p.Table.TTL), slices.Clone(rules)
+	// The closest pairs go first, so that the rule which is left is the one that is missing.
+	for _, same := range []func(a, b parser.TTLRule) bool{
+		func(a, b parser.TTLRule) bool { return a.Where.Equal(b.Where) && a.Detail == b.Detail },
+		func(a, b parser.TTLRule) bool { return (a.Where == nil) == (b.Where == nil) },
+	} {
+		old = slices.DeleteFunc(old, func(a parser.TTLRule) bool {
+			at := slices.IndexFunc(unused, func(b parser.TTLRule) bool { return a.Action == b.Action && same(a, b) })
+			if at >= 0 {
+				unused = slices.Delete(unused, at, at+1)
+			}
+			return at >= 0
+		})
+	}
+	for _, rule := range old {
+		if !estimator.DeletesNoLater(rules, rule, p.Result) {
+			return &rule
+		}
+	}
+	return nil
+}
+
+var ttlVerbs = map[parser.TTLAction]string{parser.TTLDelete: "deleted", parser.TTLMove: "moved", parser.TTLRecompress: "recompressed", parser.TTLGroupBy: "rolled up"}
+
+func describeLeftOut(rule *parser.TTLRule) string {
+	rows := "rows"
+	if rule.Where != nil {
+		rows = fmt.Sprintf("rows WHERE %.80s", rule.Where.Text)
+	}
+	return fmt.Sprintf("%s are no longer %s at %.80s", rows, ttlVerbs[rule.Action], rule.Expr.Text)
+}

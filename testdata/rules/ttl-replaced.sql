@@ -1,0 +1,17 @@
+CREATE TABLE t (dt DateTime, s String, n UInt64) ENGINE = MergeTree ORDER BY s
+TTL dt + INTERVAL 1 YEAR, dt + INTERVAL 1 DAY WHERE s = 'debug', dt + INTERVAL 1 WEEK WHERE s = 'info';
+CREATE TABLE a AS t; CREATE TABLE b AS t; CREATE TABLE c AS t; CREATE TABLE d AS t;
+CREATE TABLE tiered (dt DateTime) ENGINE = MergeTree ORDER BY dt TTL dt + INTERVAL 1 MONTH TO VOLUME 'cold', dt + INTERVAL 1 YEAR;
+CREATE TABLE tiered_too AS tiered;
+CREATE TABLE plain (dt DateTime, s String) ENGINE = MergeTree ORDER BY dt TTL dt + INTERVAL 1 YEAR;
+CREATE TABLE plain_too AS plain;
+-- file
+ALTER TABLE a MODIFY TTL dt + INTERVAL 6 MONTH; -- want warning "rows WHERE s = 'debug' are no longer deleted at dt . INTERVAL 1 DAY"
+ALTER TABLE b MODIFY TTL dt + INTERVAL 1 YEAR, dt + INTERVAL 2 DAY WHERE s = 'debug'; -- want warning "WHERE s = 'info'"
+ALTER TABLE c MODIFY TTL dt + INTERVAL 2 YEAR, dt + INTERVAL 1 WEEK WHERE s = 'info', dt + INTERVAL 1 DAY WHERE s IN ('debug', 'trace');
+ALTER TABLE d MODIFY TTL dt + INTERVAL 1 HOUR;
+ALTER TABLE tiered MODIFY TTL dt + INTERVAL 6 MONTH; -- want warning "no longer moved"
+ALTER TABLE tiered_too MODIFY TTL dt + INTERVAL 1 WEEK;
+ALTER TABLE plain MODIFY TTL dt + INTERVAL 1 DAY WHERE s = ''; -- want warning "so rows are no longer deleted at dt . INTERVAL 1 YEAR"
+ALTER TABLE plain_too MODIFY TTL dt + INTERVAL 2 YEAR, dt + INTERVAL 1 DAY RECOMPRESS CODEC(ZSTD);
+ALTER TABLE unknown MODIFY TTL dt + INTERVAL 1 DAY;
