@@ -91,7 +91,7 @@ linters:
         path: '(^|/)(parser/|internal/secret/|internal/journal/digest\.go)'
       - linters: [forbidigo]
         text: a long list
-        path: '(^|/)schema/(lists\.go|\w+_test\.go)$'
+        path: '(^|/)schema/(table_lists\.go|\w+_test\.go)$'
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(.*\)$'
 

@@ -1,7 +1,6 @@
 package estimator
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -47,7 +46,7 @@ func TestBoundsHoldOnTheServer(t *testing.T) {
 	node.Exec(t, `INSERT INTO t SELECT toDateTime('2025-12-01 00:00:00') + number * 3600, ['ap', 'eu', 'us'][number % 3 + 1], number, number % 5
 		FROM numbers(24 * 150)`, database)
 	table := tableOf(t, keyedTable)
-	seedRapid(t)
+	chtest.SeedRapid(t, 250)
 	rapid.Check(t, func(r *rapid.T) {
 		where := drawPredicate(r, 2)
 		b := Analyze(parser.ParseExpr(where), table)
@@ -76,15 +75,4 @@ func TestBoundsHoldOnTheServer(t *testing.T) {
 			}
 		}
 	})
-}
-
-// seedRapid makes a run repeatable, unless the command line asks for another.
-func seedRapid(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "250", "rapid.nofailfile": "true"} {
-		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
-			if err := flag.Set(name, value); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
 }

@@ -32,7 +32,7 @@ func (s *Step) Shifts() (shifts []Shift) {
 		if len(written) == 0 {
 			continue
 		}
-		for _, c := range s.Table.AllColumns() {
+		for _, c := range s.Table.ColumnsReading(written...) {
 			if c.DefaultKind == "DEFAULT" && !slices.Contains(written, c.Name) && slices.ContainsFunc(written, c.Default.Reads) {
 				shifts = append(shifts, Shift{cmd, c.Name})
 			}

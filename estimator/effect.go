@@ -230,7 +230,7 @@ func mayBeStored(s *Step, cmd *parser.Command) bool {
 	if c := s.Table.Column(cmd.Name); c != nil {
 		return c.Stored()
 	}
-	nested := slices.ContainsFunc(s.Table.AllColumns(), func(c *parser.Column) bool { return strings.HasPrefix(c.Name, cmd.Name+".") })
+	nested := s.Table.ColumnsWithin(cmd.Name) != nil
 	return nested || !s.Table.ColumnsKnown || !cmd.Guard.Present
 }
 

@@ -32,9 +32,9 @@ func (s *Step) MaterializesTTL() bool { return !isOff(s.Setting("materialize_ttl
 func ttlWork(s *Step, ofColumn bool) Work {
 	t := s.Result
 	// ttl_only_drop_parts spares the rewrite only where the table's one TTL deletes rows without a condition.
-	plain := !ofColumn && !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return c.TTL != nil }) &&
+	dropsParts := t.Enabled("ttl_only_drop_parts") && !ofColumn && !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return c.TTL != nil }) &&
 		!slices.ContainsFunc(t.TTL, func(r parser.TTLRule) bool { return r.Action != parser.TTLDelete || r.Where != nil })
-	if t.Enabled("materialize_ttl_recalculate_only") || plain && t.Enabled("ttl_only_drop_parts") {
+	if t.Enabled("materialize_ttl_recalculate_only") || dropsParts {
 		return RecalculateTTL
 	}
 	return ApplyTTL

@@ -118,17 +118,17 @@ func swapObstacle(p *pass, c *estimator.Change) string {
 		return "the TTL reads it"
 	case t.Key(name) != "" || slices.ContainsFunc(t.Engine.Args, reads):
 		return "a key or the engine names it"
-	case slices.ContainsFunc(t.AllIndexes(), func(i *parser.Index) bool { return reads(i.Expr) }):
+	case t.IndexesReading(name) != nil:
 		return "an index reads it"
 	case slices.ContainsFunc(t.AllProjections(), func(p *parser.Projection) bool {
 		return p.Query == nil || p.Query.SelectsAll() || p.Query.Mentions(name)
 	}):
 		return "a projection reads it"
-	case slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return reads(c.Default) || reads(c.TTL) || c.Name == name && c.TTL != nil }):
+	case t.ColumnsReading(name) != nil || t.Column(name) != nil && t.Column(name).TTL != nil:
 		return "another column reads it, or it has a TTL"
 	case c.Command.Column.TTL != nil || t.Column(name) != nil && t.Column(name).Tuned:
 		return "it has a TTL, statistics or settings"
-	case slices.ContainsFunc(t.AllConstraints(), func(c *parser.Constraint) bool { return reads(c.Expr) }):
+	case t.ConstraintsReading(name) != nil:
 		return "a constraint reads it"
 	case slices.ContainsFunc(p.Before.Readers(t.Name), func(view *schema.Table) bool { return view.Kind == schema.MaterializedView && view.Query.SelectsAll() }):
 		return "a materialized view selects all columns"

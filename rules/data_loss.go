@@ -91,8 +91,8 @@ func derived(p *pass, column string) bool {
 		return false
 	}
 	end := cmp.Or(p.endOf(p.script.Steps).Table(p.Target), &schema.Table{})
-	return !slices.ContainsFunc(p.Table.AllColumns(), func(source *parser.Column) bool {
-		return c.Default.Reads(source.Name) && (end.Column(source.Name) == nil || !source.Stored() || source.TTL != nil)
+	return !slices.ContainsFunc(p.Table.ColumnsReadBy(c.Default), func(source *parser.Column) bool {
+		return end.Column(source.Name) == nil || !source.Stored() || source.TTL != nil
 	})
 }
 

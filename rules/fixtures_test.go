@@ -57,7 +57,10 @@ func readFixture(t *testing.T, id string) (histories []fixtureHistory, lines []s
 }
 
 func lintFiles(config Config, files ...string) []Finding {
-	s := schema.New()
+	return lintIn(schema.New(), config, files...)
+}
+
+func lintIn(s *schema.Schema, config Config, files ...string) []Finding {
 	var scripts []*estimator.Script
 	for i, text := range files {
 		file := parser.Parse(fmt.Sprintf("%d.sql", i+1), []byte(text), parser.Options{})

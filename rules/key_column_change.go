@@ -88,7 +88,7 @@ func updatedRole(p *pass, column string) string {
 	if role := keyRole(p, column); role != "" && role != deletedRole {
 		return role
 	}
-	for _, c := range p.Table.AllColumns() {
+	for _, c := range p.Table.ColumnsReading(column) {
 		if c.DefaultKind == "MATERIALIZED" && c.Default.Reads(column) && p.Table.Key(c.Name) != "" {
 			return fmt.Sprintf("the source of %s in the %s", c.Name, p.Table.Key(c.Name))
 		}

@@ -111,9 +111,7 @@ func neededColumns(cmd *parser.Command, earlier []*parser.Command) (columns []st
 }
 
 func lacksColumn(t *schema.Table, column string) bool {
-	return t != nil && t.Defined && t.ColumnsKnown && t.Column(column) == nil && !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool {
-		return strings.HasPrefix(c.Name, column) && (c.Name == column || c.Name[len(column)] == '.')
-	})
+	return t != nil && t.Defined && t.ColumnsKnown && t.Column(column) == nil && t.ColumnsWithin(column) == nil
 }
 
 func reportMissingColumn(p *pass, cmd *parser.Command, column string) {

@@ -176,15 +176,13 @@ func (r *review) checkDependents(cmd *parser.Command, end *schema.Table) {
 	refuse := func(code int, user, advice string) {
 		r.refuse(cmd.Span, code, fmt.Sprintf("%s reads %s", user, cmd.Name), advice+" first")
 	}
-	for _, c := range end.AllColumns() {
+	for _, c := range end.ColumnsReading(cmd.Name) {
 		if c.Default.Reads(cmd.Name) && !aliases(c.Default) {
 			refuse(codeIllegalColumn, "the column "+c.Name, "change or drop that column")
 		}
 	}
-	for _, index := range end.AllIndexes() {
-		if index.Expr.Reads(cmd.Name) {
-			refuse(codeUnknownIdentifier, "the index "+index.Name, "drop the index")
-		}
+	for _, index := range end.IndexesReading(cmd.Name) {
+		refuse(codeUnknownIdentifier, "the index "+index.Name, "drop the index")
 	}
 	for _, projection := range end.AllProjections() {
 		if reads, certain := projection.Query.Reads(cmd.Name); reads && certain {
@@ -206,9 +204,9 @@ func (r *review) checkElementCommand(cmd *parser.Command, t *schema.Table, s sco
 		case parser.OpAddIndex, parser.OpDropIndex:
 			return t.HasIndex(cmd.Name)
 		case parser.OpAddProjection, parser.OpDropProjection:
-			return slices.ContainsFunc(t.AllProjections(), func(p *parser.Projection) bool { return p.Name == cmd.Name })
+			return t.HasProjection(cmd.Name)
 		}
-		return slices.ContainsFunc(t.AllConstraints(), func(c *parser.Constraint) bool { return c.Name == cmd.Name })
+		return t.HasConstraint(cmd.Name)
 	}
 	_, element, _ := strings.Cut(string(cmd.Op), "_")
 	switch cmd.Op {

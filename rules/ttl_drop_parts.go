@@ -59,7 +59,7 @@ func expiresByPartition(t *schema.Table, ttl []parser.TTLRule) bool {
 	if at < 0 || slices.ContainsFunc(ttl, func(r parser.TTLRule) bool { return r.Where != nil || r.Action == parser.TTLGroupBy }) {
 		return false
 	}
-	if len(slices.DeleteFunc(slices.Clone(t.AllColumns()), func(c *parser.Column) bool { return !ttl[at].Expr.Reads(c.Name) })) > 1 {
+	if len(t.ColumnsReadBy(ttl[at].Expr)) > 1 {
 		return false
 	}
 	for node := range t.PartitionBy.Nodes() {

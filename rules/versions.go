@@ -19,8 +19,8 @@ const (
 // versionsMeet reports whether all versions of a row lie in one partition, where a merge can settle them.
 func versionsMeet(t *schema.Table) bool {
 	return t.KeysKnown && !slices.ContainsFunc(t.PartitionBy.Members(), func(member *parser.Expr) bool {
-		varies := func(c *parser.Column) bool { return member.Reads(c.Name) && !isKeyMember(t, c.Name) }
-		return !slices.ContainsFunc(t.OrderBy.Members(), member.Equal) && slices.ContainsFunc(t.AllColumns(), varies)
+		varies := func(c *parser.Column) bool { return !isKeyMember(t, c.Name) }
+		return !slices.ContainsFunc(t.OrderBy.Members(), member.Equal) && slices.ContainsFunc(t.ColumnsReadBy(member), varies)
 	})
 }
 

@@ -2,10 +2,8 @@ package schema
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"ddlgate/parser"
 )
@@ -55,7 +53,6 @@ func (t *Table) changedBy(cmd *parser.Command) bool {
 // After returns the definition that the commands would give the table. It is in no schema.
 func (t *Table) After(commands ...*parser.Command) *Table {
 	next := *t
-	next.tried = true
 	for _, cmd := range commands {
 		next.changeColumns(cmd)
 		next.changeStorage(cmd)
@@ -92,9 +89,7 @@ func (t *Table) rememberTTL(cmd *parser.Command) {
 		removed = []parser.TTLRule{{Expr: t.Column(cmd.Name).TTL, Action: parser.TTLDelete}}
 	}
 	if removed != nil {
-		all := map[string][]parser.TTLRule{}
-		maps.Copy(all, t.removedTTL)
-		all[cmd.Name], t.removedTTL = removed, all
+		t.removedTTL = t.removedTTL.with(cmd.Name, removed)
 	}
 }
 
@@ -103,11 +98,11 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 	case parser.OpAddColumn:
 		// Where the columns are not all known, IF NOT EXISTS may have left one of another type.
 		if t.Column(cmd.Name) == nil && (t.ColumnsKnown || !cmd.Guard.Present) {
-			t.Columns, t.manyColumns = t.manyColumns.extend(t.Columns, columnName, !t.tried, flatten([]*parser.Column{cmd.Column})...)
+			t.setColumns(t.columns().add(flatten([]*parser.Column{cmd.Column})...))
 			t.place(cmd)
 		}
 	case parser.OpDropColumn:
-		t.setColumns(without(t.Columns, func(c *parser.Column) bool { return within(c, cmd.Name) }))
+		t.setColumns(t.columns().remove(t.ColumnsWithin(cmd.Name)))
 	case parser.OpRenameColumn:
 		t.editColumn(cmd, func(c *parser.Column) { c.Name = cmd.NewName })
 		t.renameInTTL(cmd.Name, cmd.NewName)
@@ -122,50 +117,28 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 	}
 }
 
-func (t *Table) setColumns(columns []*parser.Column) {
-	t.Columns, t.manyColumns = t.manyColumns.change(t.Columns, columns, columnName, !t.tried)
-}
-
-func (t *Table) setIndexes(indexes []*parser.Index) {
-	t.Indexes, t.manyIndexes = t.manyIndexes.change(t.Indexes, indexes, indexName, !t.tried)
-}
-
-// within reports whether the column has the name, or is an array of the Nested column that has it.
-func within(c *parser.Column, name string) bool {
-	return c.Name == name || len(c.Name) > len(name) && c.Name[len(name)] == '.' && strings.HasPrefix(c.Name, name)
-}
-
 // place follows FIRST and AFTER. A Nested column moves with all its arrays.
 func (t *Table) place(cmd *parser.Command) {
 	if !cmd.First && cmd.After == "" {
 		return
 	}
-	var moved []*parser.Column
-	rest, at := make([]*parser.Column, 0, len(t.Columns)), 0
-	for _, c := range t.Columns {
-		if within(c, cmd.Name) {
-			moved = append(moved, c)
-		} else if rest = append(rest, c); !cmd.First && within(c, cmd.After) {
-			at = len(rest)
-		}
-	}
-	if cmd.First || at > 0 {
-		t.Columns, t.manyColumns = t.manyColumns.reorder(t.Columns, slices.Insert(rest, at, moved...))
+	moved := t.ColumnsWithin(cmd.Name)
+	rest := t.columns().remove(moved)
+	if cmd.First {
+		t.setColumns(rest.insert(nil, moved))
+	} else if before := rest.within(cmd.After); before != nil {
+		t.setColumns(rest.insert(before[len(before)-1], moved))
 	}
 }
 
 func (t *Table) editColumn(cmd *parser.Command, edit func(*parser.Column)) {
-	column := parser.Column{Name: cmd.Name}
 	switch old := t.Column(cmd.Name); {
 	case old != nil:
-		column = *old
-		edit(&column)
-		columns := slices.Clone(t.Columns)
-		columns[slices.Index(columns, old)] = &column
-		t.setColumns(columns)
+		t.setColumns(t.columns().edit([]*parser.Column{old}, edit))
 	case !t.ColumnsKnown:
-		edit(&column)
-		t.Columns, t.manyColumns = t.manyColumns.extend(t.Columns, columnName, !t.tried, &column)
+		column := &parser.Column{Name: cmd.Name}
+		edit(column)
+		t.setColumns(t.columns().add(column))
 	}
 }
 
@@ -194,12 +167,12 @@ func withMembers(t *parser.Type, added []*parser.Type) *parser.Type {
 		return &parser.Type{Name: t.Name, Args: []*parser.Type{withMembers(t.Args[0], added)}}
 	}
 	members, highest := slices.Clone(t.Args), 0
-	for _, member := range slices.Concat(t.Args, added) {
+	for i, member := range slices.Concat(t.Args, added) {
 		n, err := strconv.Atoi(member.Label)
 		if err != nil {
 			n = highest + 1
 		}
-		if highest = max(highest, n); !slices.Contains(t.Args, member) {
+		if highest = max(highest, n); i >= len(t.Args) {
 			members = append(members, &parser.Type{Name: member.Name, Label: strconv.Itoa(n)})
 		}
 	}
@@ -223,26 +196,9 @@ func (t *Table) renameInExpressions(from, to string) {
 		next.Text = next.String()
 		return next
 	}
-	if slices.ContainsFunc(t.Columns, func(c *parser.Column) bool { return c.Default.Reads(from) }) {
-		columns := slices.Clone(t.Columns)
-		for i, c := range columns {
-			if c.Default.Reads(from) {
-				column := *c
-				column.Default, columns[i] = renamed(c.Default), &column
-			}
-		}
-		t.setColumns(columns)
-	}
-	if slices.ContainsFunc(t.Indexes, func(index *parser.Index) bool { return index.Expr.Reads(from) }) {
-		indexes := slices.Clone(t.Indexes)
-		for i, old := range indexes {
-			if old.Expr.Reads(from) {
-				index := *old
-				index.Expr, indexes[i] = renamed(old.Expr), &index
-			}
-		}
-		t.setIndexes(indexes)
-	}
+	readers := slices.DeleteFunc(t.ColumnsReading(from), func(c *parser.Column) bool { return !c.Default.Reads(from) })
+	t.setColumns(t.columns().edit(readers, func(c *parser.Column) { c.Default = renamed(c.Default) }))
+	t.setIndexes(t.indexes().edit(t.IndexesReading(from), func(i *parser.Index) { i.Expr = renamed(i.Expr) }))
 }
 
 // renameInTTL forgets a TTL on a renamed column: its text would no longer compare with a new one.
@@ -253,24 +209,23 @@ func (t *Table) renameInTTL(from, to string) {
 }
 
 func (t *Table) changeStorage(cmd *parser.Command) {
-	isIndex := func(i *parser.Index) bool { return i.Name == cmd.Name }
-	isProjection := func(p *parser.Projection) bool { return p.Name == cmd.Name }
 	switch cmd.Op {
 	case parser.OpAddIndex:
 		if !t.HasIndex(cmd.Name) {
-			t.Indexes, t.manyIndexes = t.manyIndexes.extend(t.Indexes, indexName, !t.tried, cmd.Index)
+			t.setIndexes(t.indexes().add(cmd.Index))
 		}
 	case parser.OpDropIndex:
-		t.setIndexes(without(t.Indexes, isIndex))
+		t.setIndexes(t.indexes().drop(cmd.Name))
 	case parser.OpAddProjection:
-		if !slices.ContainsFunc(t.Projections, isProjection) {
-			t.Projections = append(slices.Clip(t.Projections), cmd.Projection)
+		if !t.HasProjection(cmd.Name) {
+			t.setProjections(t.projections().add(cmd.Projection))
 		}
 	case parser.OpDropProjection:
-		t.Projections = without(t.Projections, isProjection)
+		t.setProjections(t.projections().drop(cmd.Name))
 	case parser.OpAddConstraint, parser.OpModifyConstraint, parser.OpDropConstraint:
-		if t.Constraints = without(t.Constraints, func(c *parser.Constraint) bool { return c.Name == cmd.Name }); cmd.Constraint != nil {
-			t.Constraints = append(t.Constraints, cmd.Constraint)
+		t.setConstraints(t.constraints().drop(cmd.Name))
+		if cmd.Constraint != nil {
+			t.setConstraints(t.constraints().add(cmd.Constraint))
 		}
 	case parser.OpModifyTTL, parser.OpRemoveTTL:
 		t.TTL, t.TTLKnown = cmd.TTL, true
@@ -278,16 +233,9 @@ func (t *Table) changeStorage(cmd *parser.Command) {
 		t.OrderBy = cmd.Key
 	case parser.OpModifySampleBy, parser.OpRemoveSampleBy:
 		t.SampleBy = cmd.Key
-	case parser.OpModifySetting, parser.OpResetSetting:
-		for _, changed := range cmd.Settings {
-			t.settings = without(t.settings, func(old parser.Setting) bool { return old.Name == changed.Name })
-			if cmd.Op == parser.OpModifySetting {
-				t.settings = append(t.settings, changed)
-			}
-		}
+	case parser.OpModifySetting:
+		t.settings = t.settings.with(cmd.Settings)
+	case parser.OpResetSetting:
+		t.settings = t.settings.without(cmd.Settings)
 	}
-}
-
-func without[T any](list []T, drop func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), drop)
 }

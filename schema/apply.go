@@ -84,7 +84,7 @@ func (s *Schema) Assume(name parser.Name) *Table {
 	t := s.Now().Table(name)
 	if t == nil {
 		s.lastID++
-		t = &Table{ID: s.lastID, Name: name}
+		t = &Table{ID: s.lastID, Name: name, longAt: s.longAt}
 		s.put(t)
 	}
 	return t

@@ -45,7 +45,7 @@ func (s *Schema) define(st *parser.Statement, session Session) *Table {
 	if d.As.Table != "" {
 		t = s.copyOf(session.Resolve(d.As), d)
 	}
-	t.ID, t.Name, t.Created = s.lastID, session.Resolve(st.Target), st
+	t.ID, t.Name, t.Created, t.longAt = s.lastID, session.Resolve(st.Target), st, s.longAt
 	switch st.Kind {
 	case parser.CreateView:
 		t.Kind = View
@@ -97,7 +97,8 @@ func (s *Schema) copyOf(name parser.Name, d *parser.Definition) *Table {
 		t.TTLKnown = !t.MayHaveParts() || d.TTL != nil || source.TTLKnown && source.TTL == nil
 	}
 	if !t.MayHaveParts() {
-		t.Indexes, t.Projections = nil, nil
+		t.setIndexes(list[parser.Index]{})
+		t.setProjections(list[parser.Projection]{})
 	}
 	return &t
 }
@@ -107,14 +108,14 @@ func (t *Table) declare(d *parser.Definition) {
 		t.setEngine(d.Engine)
 	}
 	if d.Columns != nil {
-		t.Columns, t.Indexes, t.Projections, t.Constraints = flatten(d.Columns), d.Indexes, d.Projections, d.Constraints
+		t.setLists(d)
 	}
 	t.PartitionBy, t.SampleBy = cmp.Or(d.PartitionBy, t.PartitionBy), cmp.Or(d.SampleBy, t.SampleBy)
 	t.OrderBy, t.PrimaryKey = cmp.Or(d.OrderBy, d.PrimaryKey, t.OrderBy), cmp.Or(d.PrimaryKey, d.OrderBy, t.PrimaryKey)
 	if d.TTL != nil {
 		t.TTL = d.TTL
 	}
-	t.settings = slices.Concat(t.settings, d.Settings)
+	t.settings = t.settings.with(d.Settings)
 	if t.MergeTree() && t.OrderBy == nil {
 		t.readOldSyntax()
 	}

@@ -41,7 +41,7 @@ func (t *Table) loadFrom(sql string) {
 		if len(words) < 2 || end(1) == 1 {
 			return
 		}
-		t.Columns = append(t.Columns, &parser.Column{Name: words[0].Value(), Type: parser.ParseType(text(words[1:end(1)]))})
+		t.setColumns(t.columns().add(&parser.Column{Name: words[0].Value(), Type: parser.ParseType(text(words[1:end(1)]))}))
 		value := words[:1]
 		if at := 2 + slices.IndexFunc(words[1:], func(word parser.Token) bool { return word.Is("EXPRESSION") }); at > 1 && end(at) > at {
 			value = words[at:end(at)]

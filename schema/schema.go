@@ -32,6 +32,8 @@ type Schema struct {
 	// engines has a slot for each database, whose table holds only its engine.
 	engines map[string]*slot
 	lastID  int
+	// longAt is the length from which a table's list is a longList, or 0 for never.
+	longAt uint16
 }
 
 // slot is one name, with all that it has stood for.
@@ -79,6 +81,14 @@ func New() *Schema {
 		slots: map[string][]*slot{}, users: map[use][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]*slot{},
 		named: map[parser.Name]*slot{}, contents: map[string]*contents{},
 	}
+}
+
+// NewLean is [New] for a history that may change very wide tables many times. A table's list that reaches the given length
+// is no longer copied into each version, so its field, such as [Table.Columns], is then nil: read [Table.AllColumns] and the like.
+func NewLean(length uint16) *Schema {
+	s := New()
+	s.longAt = length
+	return s
 }
 
 // Snapshot is a schema at one moment.

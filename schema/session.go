@@ -2,7 +2,6 @@ package schema
 
 import (
 	"cmp"
-	"slices"
 	"sync/atomic"
 
 	"ddlgate/parser"
@@ -15,30 +14,10 @@ type Session struct {
 	// EachHost names the cluster on whose hosts DDL runs directly, without the queue, or is empty.
 	EachHost string
 
-	// last is nil until a setting is given.
-	last *sessionSettings
+	settings *settingList
 	// temporaries marks the names of its temporary tables, which hide those of the current database.
 	temporaries *dictionary[bool]
 	id          sessionID
-}
-
-type sessionSettings struct {
-	byName *dictionary[sessionSetting]
-	// count is of the settings that have been given.
-	count int
-}
-
-func (s Session) settings() sessionSettings {
-	if s.last == nil {
-		return sessionSettings{}
-	}
-	return *s.last
-}
-
-// sessionSetting has its turn among those that a session was given.
-type sessionSetting struct {
-	*parser.Setting
-	turn int
 }
 
 // TemporaryDatabase is where ClickHouse keeps temporary tables.
@@ -63,29 +42,14 @@ func (s Session) Anew() Session {
 }
 
 // Setting returns the value of a query setting, or "" if it has not been set.
-func (s Session) Setting(name string) string {
-	if set := s.settings().byName.get(name); set.Setting != nil {
-		return lastValue([]parser.Setting{*set.Setting}, name)
-	}
-	return ""
-}
+func (s Session) Setting(name string) string { return s.settings.value(name) }
 
 // Settings returns those that have been set, each once, with its last value.
-func (s Session) Settings() (settings []parser.Setting) {
-	all := s.settings().byName.appendValues(nil)
-	slices.SortFunc(all, func(a, b sessionSetting) int { return a.turn - b.turn })
-	for _, set := range all {
-		settings = append(settings, *set.Setting)
-	}
-	return settings
-}
+func (s Session) Settings() []parser.Setting { return s.settings.all() }
 
 // With returns the session with further settings.
 func (s Session) With(settings []parser.Setting) Session {
-	for _, added := range settings {
-		old := s.settings()
-		s.last = &sessionSettings{old.byName.with(added.Name, sessionSetting{&added, old.count}), old.count + 1}
-	}
+	s.settings = s.settings.with(settings)
 	return s
 }
 

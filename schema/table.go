@@ -35,6 +35,7 @@ type Table struct {
 	KeeperPath, Replica string
 
 	// Columns has each Nested column as its arrays. It is whole only if ColumnsKnown.
+	// In a schema from [NewLean], each of these four is nil once it has grown long. [Table.AllColumns] and the like always give them.
 	Columns     []*parser.Column
 	Indexes     []*parser.Index
 	Projections []*parser.Projection
@@ -66,58 +67,34 @@ type Table struct {
 	Uncertain bool
 	// Detached holds from a DETACH until the next ATTACH.
 	Detached bool
-	// tried marks what After returns, which is in no schema.
-	tried bool
+	// longAt is its schema's.
+	longAt uint16
 	// emptyIn is the session that created the table, until something fills it.
 	emptyIn sessionID
 
-	settings []parser.Setting
+	settings *settingList
 	merged   *mergePattern
 	// removedTTL is keyed by column, and by "" for the table's own.
-	removedTTL map[string][]parser.TTLRule
+	removedTTL *dictionary[[]parser.TTLRule]
 	// originals are the tables whose rows were copied into it, by their bare names.
 	originals *dictionary[[]original]
 	// unstored marks the columns that were added to it after it had rows, and never written since.
 	unstored *dictionary[bool]
 
-	manyColumns *longList[*parser.Column]
-	manyIndexes *longList[*parser.Index]
+	longColumns     *longList[parser.Column]
+	longIndexes     *longList[parser.Index]
+	longProjections *longList[parser.Projection]
+	longConstraints *longList[parser.Constraint]
 }
-
-// AllColumns returns the columns in their order. The caller must not write to the list.
-func (t *Table) AllColumns() []*parser.Column { return t.Columns }
-
-// AllIndexes returns the data-skipping indexes, likewise.
-func (t *Table) AllIndexes() []*parser.Index { return t.Indexes }
-
-// AllProjections returns the projections, likewise.
-func (t *Table) AllProjections() []*parser.Projection { return t.Projections }
-
-// AllConstraints returns the constraints, likewise.
-func (t *Table) AllConstraints() []*parser.Constraint { return t.Constraints }
-
-// Column returns the column of that name, or nil.
-func (t *Table) Column(name string) *parser.Column {
-	return t.manyColumns.find(t.Columns, name, columnName)
-}
-
-// HasIndex reports whether the table is known to have a data-skipping index of that name.
-func (t *Table) HasIndex(name string) bool {
-	return t.manyIndexes.find(t.Indexes, name, indexName) != nil
-}
-
-func columnName(c *parser.Column) string { return c.Name }
-
-func indexName(i *parser.Index) string { return i.Name }
 
 // RemovedTTL returns the last TTL that was removed from a column, or for "" from the table. Old parts still hold its times.
-func (t *Table) RemovedTTL(column string) []parser.TTLRule { return t.removedTTL[column] }
+func (t *Table) RemovedTTL(column string) []parser.TTLRule { return t.removedTTL.get(column) }
 
 // Setting returns a table setting, or "" if none is known.
-func (t *Table) Setting(name string) string { return lastValue(t.settings, name) }
+func (t *Table) Setting(name string) string { return t.settings.value(name) }
 
-// Settings returns the table settings that are known. Of two with one name, the later holds.
-func (t *Table) Settings() []parser.Setting { return slices.Clone(t.settings) }
+// Settings returns the table settings that are known, each once, with its last value.
+func (t *Table) Settings() []parser.Setting { return t.settings.all() }
 
 // Enabled reports whether a table setting is known to be on.
 func (t *Table) Enabled(name string) bool { return isOn(t.Setting(name)) }
@@ -188,18 +165,6 @@ func (t *Table) Key(column string) string {
 		return "sorting key"
 	case t.SampleBy.Reads(column):
 		return "sampling key"
-	}
-	return ""
-}
-
-func lastValue(settings []parser.Setting, name string) string {
-	for _, s := range slices.Backward(settings) {
-		if s.Name == name {
-			if strings.EqualFold(s.Value, "DEFAULT") {
-				return ""
-			}
-			return s.Value
-		}
 	}
 	return ""
 }

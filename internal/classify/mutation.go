@@ -93,8 +93,8 @@ func Operands(st *parser.Statement, t *schema.Table) (exprs []*parser.Expr) {
 // WithAliases adds the expressions of the ALIAS columns that these read.
 func WithAliases(exprs []*parser.Expr, t *schema.Table) []*parser.Expr {
 	for i := 0; i < len(exprs); i++ {
-		for _, c := range t.AllColumns() {
-			if c.DefaultKind == "ALIAS" && exprs[i].Reads(c.Name) && !slices.Contains(exprs, c.Default) {
+		for _, c := range t.ColumnsReadBy(exprs[i]) {
+			if c.DefaultKind == "ALIAS" && !slices.Contains(exprs, c.Default) {
 				exprs = append(exprs, c.Default)
 			}
 		}

@@ -86,7 +86,7 @@ func feedsOnItself(st *parser.Statement, t *schema.Table) bool {
 	readsWritten := func(e *parser.Expr) bool { return slices.ContainsFunc(written, e.Reads) }
 	// What is computed from a written column changes with it.
 	for i := 0; i < len(written); i++ {
-		for _, c := range t.AllColumns() {
+		for _, c := range t.ColumnsReading(written[i]) {
 			if (c.DefaultKind == "ALIAS" || c.DefaultKind == "MATERIALIZED") && c.Default.Reads(written[i]) && !slices.Contains(written, c.Name) {
 				written = append(written, c.Name)
 			}

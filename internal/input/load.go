@@ -102,9 +102,12 @@ type File struct {
 // All returns the dumps, and then the files.
 func (folder *Folder) All() []*File { return slices.Concat(folder.Dumps, folder.Files) }
 
+// longList is the length at which copying a table's list for each change starts to cost more than sharing it.
+const longList = 128
+
 // Replay gives each file its Script. Each has a session of its own, which begins as start.
 func (folder *Folder) Replay(start schema.Session) {
-	known := schema.New()
+	known := schema.NewLean(longList)
 	for _, file := range folder.All() {
 		file.Script = estimator.Replay(known, file.Parsed, start.Anew())
 	}
@@ -217,7 +220,7 @@ func parseAll(ctx context.Context, o *Options, folders []*Folder, replay bool) (
 	}
 	jobs := make([]job, 0, count)
 	for _, folder := range folders {
-		known := schema.New()
+		known := schema.NewLean(longList)
 		for _, file := range folder.All() {
 			jobs = append(jobs, job{file, folder, known})
 		}

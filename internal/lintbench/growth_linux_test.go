@@ -24,9 +24,11 @@ const (
 	newTable    = "CREATE TABLE t%[1]d (id UInt64, c UInt8) ENGINE = MergeTree ORDER BY id;\n"
 )
 
-// shapes are the inputs that pile up on one table, one file or one line. The earlier file is first, and then
+// shape is an input that piles up on one table, one file or one line. The earlier file is first, and then
 // each of before for every number. The judged file repeats each, which takes its number and the next.
-var shapes = []struct{ name, first, before, each string }{
+type shape struct{ name, first, before, each string }
+
+var shapes = []shape{
 	{"drop-database", "", "", "CREATE DATABASE d%[1]d; CREATE TABLE d%[1]d.t%[1]d (id UInt8) ENGINE = Log; DROP DATABASE d%[1]d;\n"},
 	{"drop-old-database", "", "CREATE TABLE d%[1]d.t%[1]d (id UInt8) ENGINE = Log;\n", "DROP DATABASE d%[1]d;\n"},
 	{"drop-one-database", "", "", "CREATE DATABASE d; CREATE TABLE d.t%[1]d (id UInt8) ENGINE = Log; DROP DATABASE d;\n"},
@@ -69,7 +71,6 @@ var shapes = []struct{ name, first, before, each string }{
 	{"swaps-then-drops", oneTable, "CREATE TABLE n%[1]d AS t; INSERT INTO n%[1]d SELECT * FROM t; EXCHANGE TABLES t AND n%[1]d;\n", "DROP TABLE n%[1]d;\n"},
 	{"scratch-copies", oneTable, "", "CREATE TABLE n%[1]d AS t; INSERT INTO n%[1]d SELECT * FROM t; DROP TABLE n%[1]d;\n"},
 	{"exchanges", oneTable, newTable, "EXCHANGE TABLES t AND t%[1]d;\n"},
-	// The rest are quadratic: each statement copies or reads a list that grows with the input.
 	{"add-constraint", oneTable, "", "ALTER TABLE t ADD CONSTRAINT k%[1]d CHECK c0 < %[1]d;\n"},
 	{"widening-modify", oneTable, newColumn, "ALTER TABLE t MODIFY COLUMN c%[2]d UInt16;\n"},
 	{"widening-rename", oneTable, newColumn, "ALTER TABLE t RENAME COLUMN c%[2]d TO d%[2]d;\n"},
@@ -77,6 +78,28 @@ var shapes = []struct{ name, first, before, each string }{
 	{"widening-comment", oneTable, newColumn, "ALTER TABLE t COMMENT COLUMN c%[2]d 'a';\n"},
 	{"widening-update", oneTable, newColumn, "ALTER TABLE t UPDATE c%[2]d = 1 WHERE id = 1;\n"},
 	{"widening-add-after", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8 AFTER c%[1]d;\n"},
+	{"add-in-the-middle", oneTable + "ALTER TABLE t ADD COLUMN z UInt8;", "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8 AFTER c%[1]d;\n"},
+	{"add-after-one", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8 AFTER id;\n"},
+	{"widening-move", oneTable, newColumn, "ALTER TABLE t MODIFY COLUMN c%[2]d UInt8 FIRST;\n"},
+	{"widening-rename-read", oneTable, newColumn + "ALTER TABLE t ADD COLUMN e%[2]d UInt8 DEFAULT c%[2]d;\n", "ALTER TABLE t RENAME COLUMN c%[2]d TO d%[2]d;\n"},
+	{"widening-under-view", oneView, newColumn, "ALTER TABLE t DROP COLUMN c%[2]d;\n"},
+	{"widening-column-ttl", oneTable, "ALTER TABLE t ADD COLUMN c%[2]d UInt8 TTL dt + INTERVAL 1 DAY;\n", "ALTER TABLE t MODIFY COLUMN c%[2]d REMOVE TTL;\n"},
+	{"widening-ttl", oneTable, "", newColumn + "ALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY;\n"},
+	{"widening-delete", oneTable, "", newColumn + "ALTER TABLE t DELETE WHERE c%[2]d = 1;\n"},
+	{"widening-insert", oneTable, "", newColumn + "INSERT INTO t (id) VALUES (%[1]d);\n"},
+	{"widening-views", oneTable, "", newColumn + "CREATE VIEW v%[1]d AS SELECT c%[2]d FROM t;\n"},
+	{"drop-index", oneTable, "ALTER TABLE t ADD INDEX i%[1]d c0 TYPE minmax;\n", "ALTER TABLE t DROP INDEX i%[1]d;\n"},
+	{"drop-constraint", oneTable, "ALTER TABLE t ADD CONSTRAINT k%[1]d CHECK c0 < %[1]d;\n", "ALTER TABLE t DROP CONSTRAINT k%[1]d;\n"},
+	{"add-projection", oneTable, "", "ALTER TABLE t ADD PROJECTION p%[1]d (SELECT id ORDER BY c0);\n"},
+	{"drop-projection", oneTable, "ALTER TABLE t ADD PROJECTION p%[1]d (SELECT id ORDER BY c0);\n", "ALTER TABLE t DROP PROJECTION p%[1]d;\n"},
+	{"table-settings", oneTable, "", "ALTER TABLE t MODIFY SETTING s%[1]d = 1;\n"},
+}
+
+// In these, each statement reads a whole list that grows with the input.
+var quadraticShapes = []shape{
+	{"widening-copy", oneTable, "", newColumn + "INSERT INTO t (id) SELECT %[1]d FROM t;\n"},
+	{"enum-members", oneTable + "ALTER TABLE t ADD COLUMN e Enum16('a' = 1);", "", "ALTER TABLE t MODIFY COLUMN e ADD ENUM VALUES ('m%[1]d');\n"},
+	{"widening-misspelt", oneTable, newColumn, "ALTER TABLE t DROP COLUMN d%[1]d;\n"},
 }
 
 func repeated(format string, n int) string {
@@ -123,8 +146,11 @@ func cost(b *testing.B, earlier, judged string, times int) (seconds, bytes float
 }
 
 // BenchmarkGrowth reports how many times the CPU time and the memory ten times the input takes, by the best round of each.
-func BenchmarkGrowth(b *testing.B) {
-	const small = 1000
+func BenchmarkGrowth(b *testing.B) { measureGrowth(b, shapes, 1000) }
+
+func BenchmarkQuadratic(b *testing.B) { measureGrowth(b, quadraticShapes, 200) }
+
+func measureGrowth(b *testing.B, shapes []shape, small int) {
 	// As in the program, which does not collect while the heap is small.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(2 << 30))
