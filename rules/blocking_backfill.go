@@ -80,8 +80,8 @@ func judgeBackfill(p *pass, source string) Finding {
 	}
 	shards := backfillSpread(p)
 	f.Advice = []Advice{{Text: text + shards.shardsText("")}}
-	// A CREATE takes the query's columns by name, and an INSERT by position.
-	if given := p.OutputNames(st.Query); st.Definition.Columns != nil || st.Definition.To.Table != "" {
+	// A view takes the query's columns by name. CREATE TABLE and INSERT take them by position.
+	if given := p.OutputNames(st.Query); st.Kind == parser.CreateMaterializedView && (st.Definition.Columns != nil || st.Definition.To.Table != "") {
 		if given == nil || slices.Contains(given, "") {
 			return f
 		}

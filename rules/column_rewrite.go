@@ -101,7 +101,7 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 	if !p.Table.Defined {
 		last += ". Do so only if no TTL, index, constraint, view or other column reads " + name + ", and restate its default, codec and comment"
 	}
-	return []Advice{fill, {last, lines(swap...)}}
+	return []Advice{fill, {last + p.oneOfSeveral(), lines(swap...)}}
 }
 
 // swapObstacle says why a new column must not be swapped in, or "". What reads the old one would follow it through
@@ -112,6 +112,8 @@ func swapObstacle(p *pass, c *estimator.Change) string {
 	switch {
 	case !castable(c.Conversion.From, c.Conversion.To):
 		return "a value that does not convert would fail inserts"
+	case nullKeeps(t, c.Command.Column):
+		return nullKeepsText
 	case slices.ContainsFunc(t.TTL, func(r parser.TTLRule) bool {
 		return reads(r.Expr) || reads(r.Where) || strings.Contains(r.Detail, name)
 	}):

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -90,61 +91,14 @@ func swapsFirst(p *pass, t *schema.Table) bool {
 
 // lastWins is false only where the order of the inserts is known not to matter.
 func lastWins(t *schema.Table) bool {
-	return !slices.Contains([]string{"MergeTree", "SummingMergeTree", "AggregatingMergeTree"}, engineFamily(t.Engine))
+	return !slices.Contains([]string{"MergeTree", "SummingMergeTree", "AggregatingMergeTree"}, engineFamily(t.Engine)) ||
+		slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return c.Type != nil && orderedAggregate().MatchString(c.Type.String()) })
 }
+
+// orderedAggregate matches the type of a column whose merges go by the order of the rows.
+var orderedAggregate = lazy.Regexp(`AggregateFunction\((?:any|first_value|last_value|groupArray)`)
 
 // engineFamily is an engine's name, whether or not it has replicas.
 func engineFamily(engine parser.Engine) string {
 	return strings.TrimPrefix(strings.TrimPrefix(engine.Name, "Replicated"), "Shared")
-}
-
-// rebuildAdvice moves the target's rows to a table that the user defines.
-func rebuildAdvice(p *pass) Advice {
-	name, next := p.target().name, p.sibling("_new")
-	exchange := "EXCHANGE TABLES " + name + " AND " + next + p.target().cluster + ";"
-	// No setting lets cluster() take a MATERIALIZED column, so one whose values must be copied is a DEFAULT column meanwhile.
-	columns, final, differs := estimator.InsertedColumns(p.Table), "", ""
-	var opened, closed []string
-	for _, c := range p.Table.AllColumns() {
-		if modify := "MODIFY COLUMN " + parser.QuoteName(c.Name); c.DefaultKind == "MATERIALIZED" && unrepeatable(p.Table, c, nil) {
-			columns, opened, closed = append(columns, c.Name), append(opened, modify+" DEFAULT "+c.Default.Text), append(closed, modify+" MATERIALIZED "+c.Default.Text)
-		}
-	}
-	if replacesRows(p.Table) {
-		final, differs = " FINAL SETTINGS "+finalSetting(p.Table), "; the versions that FINAL does not show are left out"
-	}
-	if mergesRows(p.Table) {
-		differs += "; rows that differ now, and are equal in the new key, become one"
-	}
-	columns, written := afterChange(p.Statement, columns)
-	copyInto := func(to, from string) string {
-		sql := "INSERT INTO " + to + " SELECT * FROM " + from
-		if list := columnsSQL(columns); p.Table.ColumnsKnown && len(list) < maxAdviceBytes/8 || opened != nil {
-			sql = fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", to, columnsSQL(written), list, from)
-		}
-		return p.copyOnShards(sql+final+";", p.everyRow(p.Table))
-	}
-	lead, copying := "create "+next+" with this change, and the same TTL, indexes and settings; ", copyInto(next, name)
-	switch table := (target{name: next, cluster: p.target().cluster}); {
-	case copying == "":
-		return Advice{Text: lead + "pause the inserts, copy the rows, and swap the tables" + p.everyRow(p.Table).shardsText("")}
-	case opened != nil:
-		copying = lines(table.alter(strings.Join(opened, ", ")), copying, table.alter(strings.Join(closed, ", ")))
-	case swapsFirst(p, p.Table):
-		return Advice{lead + "swap the tables, and then copy the rows; " + untilCopied + differs, lines(exchange, copyInto(name, next))}
-	}
-	return Advice{lead + "pause the inserts, copy the rows, and swap the tables" + differs, lines(copying, pausedComment, exchange)}
-}
-
-// afterChange returns the columns whose values a statement keeps, by their names before it and after it.
-func afterChange(st *parser.Statement, columns []string) (before, after []string) {
-	for _, name := range columns {
-		at := slices.IndexFunc(st.Commands, func(cmd *parser.Command) bool { return cmd.Name == name && keyVerbs[cmd.Op] != "" })
-		if at < 0 || inPartition(st.Commands[at]) {
-			before, after = append(before, name), append(after, name)
-		} else if cmd := st.Commands[at]; cmd.Op == parser.OpRenameColumn {
-			before, after = append(before, name), append(after, cmd.NewName)
-		}
-	}
-	return before, after
 }

@@ -64,8 +64,13 @@ func hideInstead(p *pass, c *estimator.Change) (Advice, bool) {
 	if refusesLightweightDelete(p.Table) || !p.config.Server.atLeast(24, 4) || clause != "" && !p.config.Server.atLeast(24, 9) {
 		return Advice{}, false
 	}
-	return Advice{
+	hide := Advice{
 		Text: "to hide the rows, leaving their bytes on disk until a merge, use DELETE FROM (a flag column or a row policy also does)",
 		SQL:  p.lightweightDelete(p.target(), clause+" WHERE "+p.text(c.Command.Where.Span)),
-	}, true
+	}
+	if clause == " IN "+partitionParameter {
+		hide = Advice{hide.Text + ", with --param_id for each id that this lists", lines(p.listPartitions(p.target(), c.Command.Where), hide.SQL)}
+	}
+	hide.Text += p.oneOfSeveral()
+	return hide, true
 }

@@ -62,7 +62,7 @@ func onLocalTable(p *pass, cmd *parser.Command) Advice {
 	const text = "aim it at the local table"
 	switch {
 	case slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return local.Key(a.Column) != "" }):
-		return Advice{Text: "the local table refuses to update a key column too: insert the changed rows there, and then delete the old ones"}
+		return Advice{Text: "the local table refuses to update a key column too: aim the statement there, and key-column-change says what to run"}
 	case cmd.Op == parser.OpModifyTTL || cmd.Op == parser.OpModifyColumn:
 		before, after := ttlSteps(p, t)
 		return Advice{text, lines(before, t.alter(p.text(cmd.Span)+" SETTINGS "+afterModify+" = 0"), after)}

@@ -49,9 +49,13 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	} else if c.Nulled {
 		f.Severity, f.Message = Warning, f.Message+", and becomes NULL"
 	}
+	if c.Nulls && nullKeeps(p.Table, cmd.Column) {
+		f.Advice = []Advice{{Text: "keep it Nullable, and use ifNull in queries: " + nullKeepsText}}
+		return f
+	}
 	if c.Nulls && p.config.Server.atLeast(25, 9) && cmd.Column.TTL == nil {
 		f.Advice = []Advice{{
-			Text: "give the NULLs a value with a DEFAULT",
+			Text: "give the NULLs a value with a DEFAULT" + p.oneOfSeveral(),
 			SQL:  t.alter(fmt.Sprintf("MODIFY COLUMN %s %s DEFAULT defaultValueOfTypeName(%s)", column, to, parser.QuoteString(to))),
 		}}
 		return f

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -15,7 +14,10 @@ var keyColumnChange = &Rule{
 	Summary: "A change of a key column, or of the sorting key, that the server refuses",
 	Problem: `Parts are sorted and partitioned by their keys, so the server refuses to update, drop, rename or convert a key column. The
 same holds for an engine's sign, version and is_deleted columns, though a version may widen and is_deleted be updated. The sorting key can only gain
-columns that the same ALTER adds, without a default. Anything else takes a new table.`,
+columns that the same ALTER adds, without a default. Anything else takes a new table.
+
+The advice reads a table that merges with FINAL, and says what the copy then lacks. An UPDATE needs no new table if its values read
+nothing that it changes: the rows are inserted anew, and the old ones deleted. Where rows merge, it must then read and set only columns of the sorting key.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY ORDER BY (user_id, id, status);",
 	Good:  "ALTER TABLE events ADD COLUMN shard UInt8, MODIFY ORDER BY (user_id, id, shard);",
@@ -31,25 +33,25 @@ func checkKeyColumnChange(p *pass) {
 	}
 	for _, cmd := range p.Statement.Commands {
 		if verb := keyVerbs[cmd.Op]; verb != "" && keyRole(p, cmd.Name) != "" {
-			refuse(cmd, fmt.Sprintf("%s %s, which is %s of %s", verb, cmd.Name, keyRole(p, cmd.Name), p.Target), rebuildAdvice(p))
+			refuse(cmd, fmt.Sprintf("%s %s, which is %s of %s", verb, cmd.Name, keyRole(p, cmd.Name), p.Target), copyInstead(p, cmd))
 		}
 		if key := p.Table.Key(cmd.Name); cmd.Op == parser.OpModifyColumn && cmd.Column.TTL != nil && key != "" {
 			refuse(cmd, fmt.Sprintf("give a TTL to %s, which is in the %s of %s", cmd.Name, key, p.Target), Advice{Text: "expire whole rows instead, with a TTL on the table"})
 		}
 		for _, a := range cmd.Assignments {
 			if role := updatedRole(p, a.Column); role != "" {
-				refuse(cmd, fmt.Sprintf("update %s, which is %s of %s", a.Column, role, p.Target), reinsertAdvice(p, cmd))
+				refuse(cmd, fmt.Sprintf("update %s, which is %s of %s", a.Column, role, p.Target), copyInstead(p, cmd))
 			}
 		}
 		if cmd.Op == parser.OpModifyOrderBy {
 			if reason := sortingKeyFault(p, cmd.Key.Members()); reason != "" {
-				refuse(cmd, fmt.Sprintf("give %s this sorting key: %s", p.Target, reason), rebuildAdvice(p))
+				refuse(cmd, fmt.Sprintf("give %s this sorting key: %s", p.Target, reason), copyInstead(p, cmd))
 			}
 		}
 	}
 	for c := range p.changes(estimator.ConvertColumn) {
 		if role := conversionRole(p, c); role != "" {
-			refuse(c.Command, fmt.Sprintf("convert %s, which is %s of %s", c.Columns[0], role, p.Target), rebuildAdvice(p))
+			refuse(c.Command, fmt.Sprintf("convert %s, which is %s of %s", c.Columns[0], role, p.Target), copyInstead(p, c.Command))
 		}
 	}
 }
@@ -149,43 +151,4 @@ func sortingKeyFault(p *pass, key []*parser.Expr) string {
 		}
 	}
 	return ""
-}
-
-func reinsertAdvice(p *pass, cmd *parser.Command) Advice {
-	// A new row that has the key of its old one is merged with it, and the DELETE would then take what is left.
-	if mergesRows(p.Table) && !slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return isKeyMember(p.Table, a.Column) }) {
-		return Advice{Text: "with inserts paused, copy all rows into a new table, with the new values, and swap the tables; do not insert them here, where a merge may keep the old row"}
-	}
-	var replacements []string
-	for _, a := range cmd.Assignments {
-		replacements = append(replacements, p.text(a.Value.Span)+" AS "+parser.QuoteName(a.Column))
-	}
-	name := p.target().name
-	text := "insert the changed rows, and then delete the old ones, by a condition that the new ones do not meet"
-	var views []string
-	for _, view := range p.Before.Views(p.Target) {
-		views = append(views, view.Name.String())
-	}
-	if views != nil {
-		text += "; unlike an UPDATE, this feeds " + amount.Of(len(views), "view") + " again: " + listHosts(views)
-	}
-	if mergesRows(p.Table) {
-		text += "; rows that get the same key become one"
-	}
-	if slices.ContainsFunc(p.Table.AllColumns(), func(c *parser.Column) bool { return c.DefaultKind == "MATERIALIZED" }) {
-		text += "; MATERIALIZED columns are worked out anew"
-	}
-	shards, source, settings := p.everyRow(p.Table), name, ""
-	if replacesRows(p.Table) {
-		source, settings = source+" FINAL", " SETTINGS "+finalSetting(p.Table)
-	}
-	query := fmt.Sprintf(" SELECT * REPLACE (%s) FROM (SELECT * FROM %s WHERE %s%s);", strings.Join(replacements, ", "), source, p.text(cmd.Where.Span), settings)
-	for _, over := range twins(p) {
-		const shardingKey = 3
-		if args := over.Engine.Args; len(args) > shardingKey && slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return args[shardingKey].Reads(a.Column) }) {
-			return Advice{text + "; they go through " + over.Name.String() + ", whose sharding key may send them to another shard", p.copyFromShards("INSERT INTO "+nameSQL(over.Name)+query, shards)}
-		}
-	}
-	sql := p.copyOnShards("INSERT INTO "+name+query, shards)
-	return Advice{text + shards.shardsText(sql), sql}
 }

@@ -12,7 +12,8 @@ import (
 var positionalInsert = &Rule{
 	ID: "positional-insert", Group: Correctness, Severity: Error,
 	Summary: "INSERT ... SELECT whose columns have the target's names in another order",
-	Problem: `An INSERT takes the query's columns by position, whatever they are called. Where the types convert, the values end up in
+	Problem: `An INSERT takes the query's columns by position, whatever they are called. So does a CREATE TABLE ... AS SELECT that
+lists its columns. Where the types convert, the values end up in
 each other's columns with no error. This is a warning where only one of the two names is on both sides, which may be meant, and
 a note where the source is known to be empty.`,
 	Given: eventsTable + "\nCREATE TABLE by_user (user_id UInt64, id UInt64) ENGINE = MergeTree ORDER BY user_id;",
@@ -22,14 +23,15 @@ a note where the source is known to be empty.`,
 }
 
 func checkPositionalInsert(p *pass) {
-	if p.Statement.Kind != parser.Insert || p.Statement.Query == nil || !p.firstStep() {
+	filled := p.Statement.Kind == parser.CreateTable && creates(p.Step) && p.Statement.Definition.Columns != nil && !p.Statement.Definition.Empty
+	if p.Statement.Kind != parser.Insert && !filled || p.Statement.Query == nil || !p.firstStep() {
 		return
 	}
 	written := p.Written()
 	st := written.Statement
 	targets := st.Columns
-	if targets == nil && p.Table.ColumnsKnown {
-		targets = estimator.InsertedColumns(p.Table)
+	if targets == nil && p.Result.ColumnsKnown {
+		targets = estimator.InsertedColumns(p.Result)
 	}
 	given := written.OutputNames(st.Query)
 	if len(given) != len(targets) || slices.Contains(targets, "") {
@@ -60,7 +62,9 @@ func checkPositionalInsert(p *pass) {
 	if sources := p.Sources(); len(sources) > 0 && !slices.ContainsFunc(sources, p.mayHoldRows) {
 		f.Severity = Note
 	}
-	f.Advice = []Advice{listColumns(written, given, targets)}
+	if f.Advice = []Advice{listColumns(written, given, targets)}; filled {
+		f.Advice[0] = Advice{Text: "select the columns in the table's order; where this is meant, give each value the name of its column with AS"}
+	}
 	p.report(f)
 }
 

@@ -37,14 +37,14 @@ func dropInstead(p *pass, c *estimator.Change) (Advice, bool) {
 	switch {
 	case c.Work != estimator.DeleteRows && c.Work != estimator.MaskRows:
 	case c.Bounds.All && inPartition(cmd):
-		return Advice{"drop the partition instead", t.alter("DROP " + p.text(cmd.Partition.Span))}, true
+		return Advice{"drop the partition instead" + p.oneOfSeveral(), t.alter("DROP " + p.text(cmd.Partition.Span))}, true
 	case c.Bounds.All:
-		return Advice{"empty the table instead", "TRUNCATE TABLE " + t.name + t.cluster + ";"}, true
+		return Advice{"empty the table instead" + p.oneOfSeveral(), "TRUNCATE TABLE " + t.name + t.cluster + ";"}, true
 	case inPartition(cmd) || !c.Bounds.WholePartitions:
 	case p.Estimate != nil && p.Estimate.SplitsPartition: // its rows were placed under another time zone
 	case len(c.Bounds.Partitions) == 0 || len(c.Bounds.Partitions) > maxListed:
 		return Advice{
-			"drop the partitions instead, with --param_id for each id that this lists",
+			"drop the partitions instead, with --param_id for each id that this lists" + p.oneOfSeveral(),
 			lines(p.listPartitions(t, cmd.Where), t.alter("DROP "+partitionParameter)),
 		}, true
 	default:
@@ -52,7 +52,7 @@ func dropInstead(p *pass, c *estimator.Change) (Advice, bool) {
 		for _, partition := range c.Bounds.Partitions {
 			drops = append(drops, t.alter("DROP PARTITION "+partition))
 		}
-		return Advice{"drop the partitions instead", lines(drops...)}, true
+		return Advice{"drop the partitions instead" + p.oneOfSeveral(), lines(drops...)}, true
 	}
 	return Advice{}, false
 }

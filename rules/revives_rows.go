@@ -20,7 +20,7 @@ before it helps only if the sorting key decides the partition, since no merge sp
 	Good:  "DELETE FROM users WHERE id IN (7, 42);",
 	check: func(p *pass) {
 		written, t := p.Written(), p.Table
-		if !replacesRows(t) && engineFamily(t.Engine) != "VersionedCollapsingMergeTree" || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
+		if !picksVersion(t) || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return
 		}
 		for _, c := range written.Effect.Changes {

@@ -210,18 +210,32 @@ func (p *pass) settleFirst() Advice {
 	return Advice{Text: fmt.Sprintf("write the value of %.60s into the statement, since it may differ for each partition; then run it with `ddlgate apply --by-partition`", p.obstacle().Text)}
 }
 
+// oneOfSeveral ends the text of advice that takes the place of one command, where the ALTER has more.
+func (p *pass) oneOfSeveral() string {
+	if len(p.Statement.Commands) > 1 {
+		return "; this replaces only that command, so run the ALTER's others before and after it"
+	}
+	return ""
+}
+
 // perPartition is the advice to run a command one partition at a time.
 func (p *pass) perPartition(cmd *parser.Command) Advice {
 	t := p.target()
+	text := perPartitionText + p.oneOfSeveral()
 	switch {
+	case slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return updatedRole(p, a.Column) != "" }):
+		return Advice{Text: "the server refuses this UPDATE in any partition; key-column-change says what to run"}
 	case p.unpartitioned():
 		return Advice{Text: unsplittableText}
 	case p.obstacle() != nil:
 		return p.settleFirst()
+	case cmd.Op == parser.OpApplyDeletedMask:
+		// A partition whose rows are all hidden has the most to gain.
+		return Advice{text, lines(strings.TrimSuffix(p.listPartitions(t, nil), ";")+" SETTINGS apply_deleted_mask = 0;", p.scoped(t, cmd, " IN "+partitionParameter))}
 	case p.Statement.Kind == parser.Delete && (!p.config.Server.atLeast(24, 9) || refusesLightweightDelete(p.Table)):
-		return Advice{perPartitionText, lines(p.listPartitions(t, cmd.Where), t.alter("DELETE IN "+partitionParameter+" WHERE "+p.text(cmd.Where.Span)))}
+		return Advice{text, lines(p.listPartitions(t, cmd.Where), t.alter("DELETE IN "+partitionParameter+" WHERE "+p.text(cmd.Where.Span)))}
 	}
-	return Advice{perPartitionText, lines(p.listPartitions(t, cmd.Where), p.scoped(t, cmd, " IN "+partitionParameter))}
+	return Advice{text, lines(p.listPartitions(t, cmd.Where), p.scoped(t, cmd, " IN "+partitionParameter))}
 }
 
 // held names what stands still while the statement waits, or is empty. The log of a Replicated database moves on

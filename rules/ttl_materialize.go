@@ -7,6 +7,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -21,6 +22,10 @@ The safe sequence renews each part's expiry time in the background and rewrites 
 TTL first drop the partitions that have wholly expired: ` + "`plan`" + ` names them. It also says where the parts are compact,
 which any mutation writes whole, so that the sequence saves nothing. The table setting stays on until you reset it, which must wait
 until the mutation is done. With golang-migrate, three statements in one file need ` + "`x-multi-statement=true`" + `.
+
+Where rows merge, a merge joins the versions of a row before the TTL judges them. If the TTL reads a column outside the sorting key,
+the sequence can then give other rows than the statement. In a table that sums, aggregates or coalesces, it can take values that
+have not expired, so there is no fix for those.
 
 This is a warning where the table has ` + "`materialize_ttl_recalculate_only = 1` or `ttl_only_drop_parts = 1`" + `: nothing is
 rewritten, but the ALTER waits while every part is read.`,
@@ -58,7 +63,7 @@ func checkTTLMaterialize(p *pass) {
 // and where the sequence would write as much as the statement, that runs without waiting instead.
 func cheapenTTL(p *pass, f *Finding) {
 	// Where every row expires, the TTL is more likely wrong than slow.
-	if p.Estimate == nil || p.Estimate.ExpiringRows() != nil && p.Estimate.ExpiringRows().Rows == p.Estimate.ExpiringRows().Of {
+	if p.Estimate == nil || wrapsAround(p) || p.Estimate.ExpiringRows() != nil && p.Estimate.ExpiringRows().Rows == p.Estimate.ExpiringRows().Of {
 		return
 	}
 	expired := p.Estimate.ExpiredPartitions
@@ -94,6 +99,9 @@ func ttlSteps(p *pass, t target) (before, after string) {
 
 // safeTTL returns the safe sequence for this statement. prepared says that the table already rewrites nothing.
 func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
+	if wrapsAround(p) {
+		return []Advice{{Text: "first mend the TTL, as ttl-overflow says: however it is applied, it expires rows too early"}}, nil
+	}
 	t := p.target()
 	before, after := ttlSteps(p, t)
 	var guard []Edit
@@ -114,6 +122,10 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 	if prepared {
 		before, advice[0].SQL, advice = "", lines(change, after), advice[:1]
 	}
+	late := p.MaterializesTTL() && classify.TTLJudgesVersions(p.Statement, p.Result)
+	if late {
+		advice[0].Text += "; " + classify.LateTTLText
+	}
 	if strings.HasSuffix(strings.ToLower(p.File.Name), ".up.sql") {
 		advice[0].Text += "; golang-migrate runs several statements from one file only with x-multi-statement=true in its database URL"
 	}
@@ -122,7 +134,8 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 		return advice, nil
 	}
 	around, ok := p.surround(before, after)
-	if !ok {
+	// Where merges add rows up, that may take values which have not expired, and a fix has no words to say so.
+	if !ok || late && combinesRows(p.Table) {
 		return advice, nil
 	}
 	return advice, p.fix(append(guard, around...)...)

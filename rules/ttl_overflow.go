@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"ddlgate/estimator"
@@ -55,6 +56,17 @@ func checkTTLOverflow(p *pass) {
 	}
 }
 
+// wrapsAround reports whether an ALTER sets a TTL that is certain to overflow.
+func wrapsAround(p *pass) bool {
+	wraps := func(ttl *parser.Expr) bool {
+		end, certain := estimator.TTLOverflow(ttl, p.Result, time.Now())
+		return certain && !end.IsZero()
+	}
+	return slices.ContainsFunc(p.Statement.Commands, func(cmd *parser.Command) bool {
+		return cmd.Column != nil && cmd.Column.TTL != nil && wraps(cmd.Column.TTL) || slices.ContainsFunc(cmd.TTL, func(r parser.TTLRule) bool { return wraps(r.Expr) })
+	})
+}
+
 func judgeOverflow(p *pass, ttl *parser.Expr, harm, removal string) {
 	now := time.Now()
 	end, certain := estimator.TTLOverflow(ttl, p.Result, now)
@@ -70,7 +82,7 @@ func judgeOverflow(p *pass, ttl *parser.Expr, harm, removal string) {
 		f.Severity, f.Message = Warning, "if it is a DateTime, "+f.Message
 	}
 	if removal != "" {
-		f.Advice[0].SQL = p.target().alter(removal)
+		f.Advice[0] = Advice{f.Advice[0].Text + p.oneOfSeveral(), p.target().alter(removal)}
 	}
 	p.report(f)
 }

@@ -33,7 +33,7 @@ func TestGeneratedMigrations(t *testing.T) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(uint64(seed))
-			c := &trial{site: newSite(t, w), world: w, moves: w.migration(), live: w.chance(40), seen: &seen}
+			c := &trial{site: newSite(t, w.setup), world: w, moves: w.migration(), live: w.chance(40), seen: &seen}
 			c.check()
 		})
 	}
@@ -62,10 +62,10 @@ type site struct {
 	lastID  int
 }
 
-func newSite(t *testing.T, w *world) *site {
+func newSite(t *testing.T, setup []string) *site {
 	s := &site{planner: modernPlanner(t), lastID: 900_000}
 	t.Cleanup(func() { s.node.Exec(t, "DROP DATABASE "+s.database+" SYNC") })
-	for _, sql := range w.setup {
+	for _, sql := range setup {
 		if _, err := s.query(sql); err != nil {
 			t.Fatal(err)
 		}
@@ -382,13 +382,17 @@ func (c *trial) checkAdvice(m move, before, want snapshot) {
 		return
 	}
 	c.seen.add("advice of " + f.Rule)
-	twin := &trial{site: newSite(c.t.(*testing.T), c.world), world: c.world}
+	twin := &trial{site: newSite(c.t.(*testing.T), c.world.setup), world: c.world}
 	if f.Rule == "key-column-change" {
 		twin.exec("CREATE TABLE t_new AS t " + c.world.storage("(a, id)"))
 	}
 	totals := twin.totals()
 	for _, a := range advice {
-		if err := twin.follow(a.SQL, c.database, keeps && !strings.Contains(a.Text, "pause")); err != nil {
+		var meanwhile func()
+		if keeps && !strings.Contains(a.Text, "pause") {
+			meanwhile = func() { _ = twin.arrive() } // only those that are taken count
+		}
+		if err := twin.follow(a.SQL, c.database, meanwhile); err != nil {
 			c.failf("3. the advice of %s fails: %v", f.Rule, err)
 			return
 		}
@@ -406,30 +410,4 @@ func (c *trial) checkAdvice(m move, before, want snapshot) {
 	if found != nil || len(got) != len(want)+len(arrived) || c.world.view && !m.resets && twin.totals() != totals+len(arrived) || !slices.Equal(twin.column(definition), c.column(definition)) {
 		c.failf("3. the advice of %s gives %d rows for %d, %v, and the columns\n%v for\n%v", f.Rule, len(got), len(want)+len(arrived), found, twin.column(definition), c.column(definition))
 	}
-}
-
-// follow runs advice as a person would: a statement with a parameter once for each partition that the advice has listed.
-func (s *site) follow(sql, writtenFor string, live bool) error {
-	var ids []string
-	for _, st := range parser.ParseSQL(strings.ReplaceAll(sql, writtenFor+".", "")).Statements {
-		each := []string{""}
-		if st.Kind == parser.Select {
-			ids = s.column(st.SQL)
-			continue
-		} else if strings.Contains(st.SQL, "{id:String}") {
-			each = ids
-		}
-		for _, id := range each {
-			if live {
-				_ = s.arrive() // only those that are taken count
-			}
-			if _, err := s.query(st.SQL, chtest.With("param_id", id)); err != nil {
-				return err
-			}
-			chtest.Eventually(s.t, "the mutations", func() bool {
-				return s.count("SELECT count() FROM system.mutations WHERE database = currentDatabase() AND NOT is_done") == 0
-			})
-		}
-	}
-	return nil
 }

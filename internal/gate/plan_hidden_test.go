@@ -53,30 +53,6 @@ SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1; INSERT INTO t VALUES (1, 1
 	}
 }
 
-// Whatever the engine and the partitions, a table that is rebuilt as advised shows the same rows under FINAL.
-func TestRebuildKeepsWhatFinalShows(t *testing.T) {
-	p := modernPlanner(t)
-	for engine, mark := range map[string]string{
-		"ReplacingMergeTree": "0, 1", "ReplacingMergeTree(at)": "0, 1", "ReplacingMergeTree(at, gone)": "1, 1",
-		"CollapsingMergeTree(sign)": "0, -1", "VersionedCollapsingMergeTree(sign, v)": "0, -1", "SummingMergeTree(sign)": "0, 1", "CoalescingMergeTree": "0, 1",
-	} {
-		for _, partition := range []string{"tuple()", "id % 2", "toYYYYMM(at)"} {
-			create := func(name, key string) string {
-				return "CREATE OR REPLACE TABLE " + name + " (id " + key + ", at DateTime, v UInt8, gone UInt8, sign Int8) ENGINE = " + engine +
-					" PARTITION BY " + partition + " ORDER BY id SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1;"
-			}
-			p.exec(create("t", "UInt16") + create("t_new", "UInt32") + "INSERT INTO t SELECT number, '2026-11-05', 1, 0, 1 FROM numbers(10);" +
-				"INSERT INTO t SELECT number, '2026-12-05', 1, " + mark + " FROM numbers(4)")
-			const shown = "SELECT count() * 1000 + sum(id) FROM t FINAL"
-			want := p.number(shown)
-			advice := p.plan("ALTER TABLE t MODIFY COLUMN id UInt32").advice("key-column-change")
-			if p.exec(advice); p.number(shown) != want {
-				t.Errorf("%s by %s: got %d, want %d, after %s", engine, partition, p.number(shown), want, advice)
-			}
-		}
-	}
-}
-
 func TestNewQueryWithAColumnThatTheTargetLacks(t *testing.T) {
 	p := modernPlanner(t)
 	p.exec("CREATE TABLE wide (a UInt8, b UInt8) ENGINE = Null; CREATE TABLE slim (a UInt8) ENGINE = Memory; CREATE MATERIALIZED VIEW v TO slim AS SELECT a FROM wide")

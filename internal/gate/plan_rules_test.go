@@ -82,6 +82,7 @@ func TestMassRemoval(t *testing.T) {
 	divided.live.ByPartition = true
 	divided.plan(liveRule(t, "mass-removal").Bad).finds("mass-removal", rules.Error, "2,399,828 rows (>99%)")
 	divided.plan("DELETE FROM events WHERE id < 1100000").finds("mass-removal", rules.Off)
+	p.plan(p.plan("ALTER TABLE events UPDATE user_id = 7 WHERE user_id = 42").advice("key-column-change")).exits(Approved).finds("mass-removal", rules.Off)
 	const half = "ALTER TABLE events DELETE WHERE dt < '2024-03-01'"
 	p.plan(half).finds("mass-removal", rules.Off)
 	p.plan("ALTER TABLE events DELETE WHERE id IN (SELECT 1)").finds("mass-removal", rules.Error, "could not check", "subquery")

@@ -57,6 +57,7 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 
 	follow(p.plan("ALTER TABLE t ON CLUSTER main UPDATE c1 = 77 WHERE c1 = 1").advice("key-column-change"))
 	has("t", "c1 = 77", 100)
+	has("t", "1", 1000)
 
 	follow(p.plan(create("part", "") + " AS SELECT id, c1 FROM t WHERE c1 = 2").advice("blocking-backfill"))
 	has("part", "1", 100)
@@ -100,7 +101,7 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	stepped.live.ByPartition = true
 	stepped.applyExits(Approved).exits(Approved, "_partition_id = '202506'")
 	has("t", "dt > '2025-01-01'", 1)
-	has("t", "1", 2101)
+	has("t", "1", 2001)
 
 	// A new key keeps the rows that count, and the values that cannot be worked out again.
 	latest := func(name, key string) string {

@@ -48,6 +48,9 @@ func Plan(ctx context.Context, client *cluster.Client, view *inspect.View, work 
 			if err := checkDivisible(ctx, client, step); err != nil {
 				return nil, fmt.Errorf("%s cannot run --by-partition: %w", s.Place(), err)
 			}
+			if step.MaterializesNewTTL() && classify.TTLJudgesVersions(step.Statement, step.Result) {
+				view.Notice("after %s, expired rows may stay until a merge; %s", s.Place(), classify.LateTTLText)
+			}
 			names = stepNames(step, partitions)
 		}
 		if names != nil {

@@ -20,5 +20,5 @@ ALTER TABLE t MODIFY COLUMN a TTL dt + INTERVAL 1 DAY; -- want error "give a TTL
 -- file
 CREATE TABLE replays (id UInt64, ended DateTime, s String) ENGINE = ReplacingMergeTree(ended) ORDER BY id;
 -- file
-ALTER TABLE replays UPDATE ended = 0 WHERE id = 1; -- want error "do not insert them here"
+ALTER TABLE replays UPDATE ended = 0 WHERE id = 1; -- want error "(?s)INSERT INTO replays_new .* SELECT id, if\(id = 1, CAST\(0, 'DateTime'\), ended\), s FROM replays FINAL"
 ALTER TABLE replays RENAME COLUMN id TO replay; -- want error "(?s)equal in the new key.*\(replay, ended, s\) SELECT id, ended, s"

@@ -17,3 +17,10 @@ ALTER TABLE same MODIFY COLUMN seller UInt64 AFTER id;
 INSERT INTO same SELECT * FROM t; -- want error "buyer goes into seller"
 ALTER TABLE t ADD COLUMN note String FIRST;
 INSERT INTO next SELECT * EXCEPT note FROM t; -- want error "buyer goes into seller"
+
+-- history
+CREATE TABLE pairs (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY a;
+-- file
+CREATE TABLE turned (b UInt8, a UInt8) ENGINE = Memory AS SELECT a, b FROM pairs; -- want error "a goes into b"
+CREATE TABLE bare (b UInt8, a UInt8) ENGINE = Memory EMPTY AS SELECT a, b FROM pairs;
+CREATE MATERIALIZED VIEW fed (b UInt8, a UInt8) ENGINE = Memory AS SELECT a, b FROM pairs;
