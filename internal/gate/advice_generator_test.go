@@ -243,7 +243,7 @@ var requests = []struct {
 		return asks("ALTER TABLE t MODIFY TTL %s", pick(w, "at + INTERVAL 70 DAY", "at + INTERVAL 20 DAY", "day + INTERVAL 30 DAY", "at + INTERVAL 20 DAY WHERE s = 'new'",
 			w.rollup(20), "at + INTERVAL 70 DAY, at + INTERVAL 20 DAY WHERE g = 1", "at + INTERVAL 120 DAY, "+w.rollup(20)))
 	}},
-	{"ttl-column", func(w *stock) request { return asks("ALTER TABLE t MODIFY COLUMN note TTL at + INTERVAL 70 DAY") }},
+	{"ttl-column", func(*stock) request { return asks("ALTER TABLE t MODIFY COLUMN note TTL at + INTERVAL 70 DAY") }},
 	{"ttl-first", func(w *stock) request {
 		w.ttl, w.partition = "", pick(w, byMonth, "toYYYYMM(day)")
 		return asks("ALTER TABLE t MODIFY TTL at + INTERVAL 70 DAY")
@@ -410,7 +410,7 @@ func (w *stock) updateKey() request {
 	switch {
 	case w.chance(15):
 		return w.assign("UPDATE g = 7 IN PARTITION "+w.onePartition()+" WHERE "+where, w.inOnePartition()+" AND "+where, "g", "7")
-	case w.chance(15):
+	case w.chance(16):
 		r := w.assign("UPDATE g = 7 WHERE "+where+", DELETE WHERE id = 9", where, "g", "7")
 		r.intent.kept = "id != 9"
 		return r

@@ -48,9 +48,7 @@ func Plan(ctx context.Context, client *cluster.Client, view *inspect.View, work 
 			if err := checkDivisible(ctx, client, step); err != nil {
 				return nil, fmt.Errorf("%s cannot run --by-partition: %w", s.Place(), err)
 			}
-			if step.MaterializesNewTTL() && classify.TTLJudgesVersions(step.Statement, step.Result) {
-				view.Notice("after %s, expired rows may stay until a merge; %s", s.Place(), classify.LateTTLText)
-			}
+			noticeLateTTL(view, step, s.Place())
 			names = stepNames(step, partitions)
 		}
 		if names != nil {
@@ -59,6 +57,12 @@ func Plan(ctx context.Context, client *cluster.Client, view *inspect.View, work 
 		}
 	}
 	return replacements, nil
+}
+
+func noticeLateTTL(view *inspect.View, step *estimator.Step, place string) {
+	if step.MaterializesNewTTL() && classify.TTLJudgesVersions(step.Statement, step.Result) {
+		view.Notice("after %s, expired rows may stay until a merge; %s", place, classify.LateTTLText)
+	}
 }
 
 // checkDivisible says why the steps might leave other rows than the statement would.
