@@ -85,6 +85,9 @@ func judgeBackfill(p *pass, source string) Finding {
 		if given == nil || slices.Contains(given, "") {
 			return f
 		}
+		if kept := p.After.Table(p.After.Storage(p.Target)); kept == nil || !slices.Equal(given, estimator.InsertedColumns(kept)) {
+			text += "; the INSERT takes the columns by name, as the view will, where POPULATE takes them by position"
+		}
 		name += " (" + columnsSQL(given) + ")"
 	}
 	fill := p.copyOnShards("INSERT INTO "+name+" "+p.text(st.Query.Span)+";", shards)

@@ -13,7 +13,8 @@ var projectionDelete = &Rule{
 	ID: "projection-delete", Group: Correctness, Severity: Error,
 	Summary: "DELETE FROM on a table with projections, in mode throw",
 	Problem: `A projection would still count the hidden rows, so by default the server refuses with code 344. The table setting
-` + "`" + projectionMode + "`" + ` lets it rebuild or drop the projection in each changed part instead.`,
+` + "`" + projectionMode + "`" + ` lets it rebuild or drop the projection in each changed part instead. A part whose rows are all
+hidden loses its projection in either mode, and 26.7 then refuses to merge it with the parts that have one.`,
 	Given: eventsTable + "\nALTER TABLE events ADD PROJECTION by_status (SELECT status, count() GROUP BY status);",
 	Bad:   "DELETE FROM events WHERE user_id = 42;",
 	Good: `ALTER TABLE events MODIFY SETTING lightweight_mutation_projection_mode = 'rebuild';

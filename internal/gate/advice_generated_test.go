@@ -373,7 +373,7 @@ FROM system.parts WHERE database = currentDatabase() AND table = 't' AND active 
 func (c *hearing) outcome(advice course) readings {
 	sql := cmp.Or(c.means, c.sql)
 	// A TTL with GROUP BY joins the rows of one part, whenever it acts.
-	if advice.says("first joins the versions") || advice.says("may stay until a merge") && strings.Contains(sql, "GROUP BY") {
+	if advice.says("first joins the versions") || advice.says("may stay until a merge") && strings.Contains(sql, "DAY GROUP BY") {
 		sql = "SYSTEM STOP TTL MERGES t; OPTIMIZE TABLE t FINAL; SYSTEM START TTL MERGES t;" + sql
 	}
 	if c.outcomes[sql] == nil {
@@ -435,6 +435,7 @@ func (c *hearing) stated(advice course, reading string) bool {
 		"merge the versions first":            reading == asStored,
 		"as FINAL shows them":                 reading == asStored,
 		"in several partitions":               strings.HasPrefix(reading, byPartitions),
+		"POPULATE takes them by position":     reading == "u" && strings.Contains(c.sql, "total UInt64, inserts UInt64"),
 		"view again":                          reading == "the view's target",
 	} {
 		if differs && advice.says(phrase) {

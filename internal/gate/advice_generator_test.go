@@ -127,7 +127,8 @@ func newStock(seed uint64, e engine, partition string) *stock {
 		w.settings += ", min_bytes_for_wide_part = 0"
 	}
 	if w.view = w.chance(30); w.chance(25) {
-		w.hide(pick(w, "id = 5", "id = 4 AND v = 1", "v = 3"))
+		// A part whose rows are all hidden loses its projection, and then merges with no other.
+		w.hide(pick(w, "id = 5", "id = 4 AND v = 1", map[bool]string{true: "v = 2 AND id = 0", false: "v = 3"}[w.projection]))
 	}
 	if w.reformulated = w.has("tag") && w.chance(40); w.reformulated {
 		// The table is made with an earlier formula, in setup.
@@ -237,6 +238,7 @@ var requests = []struct {
 		return asks("ALTER TABLE t UPDATE %s WHERE %s", pick(w, "n = n + 1", "s = 'set', note = s", "note = NULL"), w.condition())
 	}},
 	{"several", func(w *stock) request {
+		w.reformulated = false // an UPDATE of s works tag out anew in each part that any of the commands touches
 		return asks("ALTER TABLE t UPDATE n = n + 1 WHERE %s, DELETE WHERE %s, UPDATE s = 'set' WHERE id = 4", w.versionCondition(), pick(w, w.versionCondition(), w.inOnePartition()))
 	}},
 	{"ttl-shorter", func(w *stock) request {
