@@ -58,6 +58,11 @@ func checkKeyColumnChange(p *pass) {
 
 var keyVerbs = map[parser.Op]string{parser.OpDropColumn: "drop", parser.OpClearColumn: "clear", parser.OpRenameColumn: "rename"}
 
+// touchesKey reports whether a command updates, drops, clears or renames a column that the server guards.
+func touchesKey(p *pass, cmd *parser.Command) bool {
+	return keyVerbs[cmd.Op] != "" && keyRole(p, cmd.Name) != "" || slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return updatedRole(p, a.Column) != "" })
+}
+
 func keyRole(p *pass, column string) string {
 	if key := p.Table.Key(column); key != "" {
 		return "in the " + key

@@ -223,8 +223,8 @@ func (p *pass) perPartition(cmd *parser.Command) Advice {
 	t := p.target()
 	text := perPartitionText + p.oneOfSeveral()
 	switch {
-	case slices.ContainsFunc(cmd.Assignments, func(a parser.Assignment) bool { return updatedRole(p, a.Column) != "" }):
-		return Advice{Text: "the server refuses this UPDATE in any partition; key-column-change says what to run"}
+	case touchesKey(p, cmd):
+		return Advice{Text: "the server refuses this in any partition; key-column-change says what to run"}
 	case p.unpartitioned():
 		return Advice{Text: unsplittableText}
 	case p.obstacle() != nil:
