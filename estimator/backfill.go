@@ -128,7 +128,7 @@ func (s *Step) targetObstacle(outline *parser.Outline, source *schema.Table) str
 	feeds := func(t *schema.Table) bool { return t.ID == s.Table.ID }
 	switch {
 	case outline.Has("GROUP BY") && !tellsPartition(groupKeys(outline), source):
-		return "a group may have rows in several partitions; group by " + source.PartitionBy.Text + " too"
+		return "a group may have rows in several partitions; only if the target adds up the pieces of a group, group by " + source.PartitionBy.Text + " too"
 	case slices.ContainsFunc(reached, func(t *schema.Table) bool { return t.ID == source.ID }):
 		return "it writes to the table that it reads, so a later step would copy an earlier one's rows"
 	case outline.Where == nil && slices.ContainsFunc(s.Before.Reached(source.Name), feeds):

@@ -42,9 +42,31 @@ func (z *sizing) count(changes []Change) {
 	for _, shift := range z.step.Shifts() {
 		e.Unstored = append(e.Unstored, z.countUnstored(shift))
 	}
+	z.countUpdated()
 	for _, change := range changes {
 		if change.Work == ConvertColumn {
 			z.countUnconvertible(change)
+		}
+	}
+}
+
+// countUpdated finds the values that an UPDATE changes otherwise than it says.
+func (z *sizing) countUpdated() {
+	add := func(counts *[]Count, cmd *parser.Command, column string, where *parser.Expr) {
+		count := z.countRows(cmd, where, nil)
+		count.Column = column
+		*counts = append(*counts, count)
+	}
+	for _, shift := range z.step.Recomputed() {
+		if cmd := shift.Command; cmd.Where != nil {
+			add(&z.estimate.Outdated, cmd, shift.Column, outdated(cmd, z.table.Column(shift.Column)))
+		}
+	}
+	for _, cmd := range z.step.Statement.Commands {
+		for _, a := range cmd.Assignments {
+			if where := wrapped(cmd, a, z.table.Column(a.Column)); where != nil {
+				add(&z.estimate.Wrapped, cmd, a.Column, where)
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package estimator
 
 import (
 	"slices"
+	"strings"
 
 	"ddlgate/parser"
 )
@@ -15,7 +16,6 @@ type Shift struct {
 // Shifts returns the columns whose default the statement changes or removes, or whose default reads a column that it rewrites.
 func (s *Step) Shifts() (shifts []Shift) {
 	for _, cmd := range s.Statement.Commands {
-		var written []string
 		switch old := s.Table.Column(cmd.Name); {
 		case removesDefault(cmd):
 			shifts = append(shifts, Shift{cmd, cmd.Name})
@@ -23,22 +23,68 @@ func (s *Step) Shifts() (shifts []Shift) {
 			if old.Default != nil || !isZero(cmd.Column.Default) {
 				shifts = append(shifts, Shift{cmd, cmd.Name})
 			}
-		case cmd.Op == parser.OpClearColumn:
-			written = []string{cmd.Name}
 		}
-		for _, a := range cmd.Assignments {
-			written = append(written, a.Column)
-		}
-		if len(written) == 0 {
-			continue
-		}
-		for _, c := range s.Table.ColumnsReading(written...) {
-			if c.DefaultKind == "DEFAULT" && !slices.Contains(written, c.Name) && slices.ContainsFunc(written, c.Default.Reads) {
-				shifts = append(shifts, Shift{cmd, c.Name})
-			}
+		// A TTL leaves the stored values of a MATERIALIZED column alone.
+		expires := cmd.Op == parser.OpModifyColumn && ChangesTTL(s, cmd)
+		shifts = append(shifts, s.dependents(cmd, expires, func(c *parser.Column) bool { return c.DefaultKind == "DEFAULT" || expires && c.DefaultKind == "MATERIALIZED" })...)
+	}
+	return shifts
+}
+
+// Recomputed returns the MATERIALIZED columns that a mutation works out anew in whole parts, since it rewrites a column that they read.
+// The server leaves one that reads an EPHEMERAL column, and one that reads the column only through another.
+func (s *Step) Recomputed() (shifts []Shift) {
+	if s.Statement.Kind != parser.AlterTable {
+		return nil
+	}
+	for _, cmd := range s.Statement.Commands {
+		shifts = append(shifts, s.dependents(cmd, false, func(c *parser.Column) bool {
+			return c.DefaultKind == "MATERIALIZED" &&
+				!slices.ContainsFunc(s.Table.ColumnsReadBy(c.Default), func(read *parser.Column) bool { return read.DefaultKind == "EPHEMERAL" })
+		})...)
+	}
+	return shifts
+}
+
+// dependents returns the columns that pass a test, and whose default reads what a command updates, clears or expires.
+func (s *Step) dependents(cmd *parser.Command, expires bool, test func(*parser.Column) bool) (shifts []Shift) {
+	var written []string
+	if cmd.Op == parser.OpClearColumn || expires {
+		written = []string{cmd.Name}
+	}
+	for _, a := range cmd.Assignments {
+		written = append(written, a.Column)
+	}
+	if written == nil {
+		return nil
+	}
+	for _, c := range s.Table.ColumnsReading(written...) {
+		if c.Default != nil && !slices.Contains(written, c.Name) && slices.ContainsFunc(written, c.Default.Reads) && test(c) {
+			shifts = append(shifts, Shift{cmd, c.Name})
 		}
 	}
 	return shifts
+}
+
+// outdated is true for a row that a command leaves out, and whose stored value its column's formula would change.
+func outdated(cmd *parser.Command, c *parser.Column) *parser.Expr {
+	// As text, a NULL and a NaN are equal to themselves.
+	spelt := func(e *parser.Expr) *parser.Expr { return call("toString", call("tuple", e)) }
+	return call("and", call("not", call("ifNull", cmd.Where, integer("0"))), call("notEquals", spelt(ident(c.Name)), spelt(valueOf(c))))
+}
+
+// wrapped is true for a row to which an UPDATE gives an integer that its column cannot hold. It is nil where there can be none.
+func wrapped(cmd *parser.Command, a parser.Assignment, c *parser.Column) *parser.Expr {
+	if c == nil || c.Type == nil {
+		return nil
+	}
+	plain, _ := c.Type.Plain()
+	const fitsAll = 127
+	if n, literal := number(a.Value); literal && 0 <= n && n <= fitsAll || a.Value.Kind == parser.Null || !strings.HasPrefix(strings.TrimPrefix(plain.Name, "U"), "Int") {
+		return nil
+	}
+	off := call("abs", call("minus", call("toFloat64", a.Value), call("toFloat64", cast(a.Value, c.Type))))
+	return call("and", cmd.Where, call("greaterOrEquals", off, integer("1")))
 }
 
 func removesDefault(cmd *parser.Command) bool {

@@ -76,6 +76,10 @@ type Estimate struct {
 	Unconvertible []Count
 	// Unstored counts, for each of [Step.Shifts], the rows that have their value from the default.
 	Unstored []Count
+	// Outdated counts, for each of an UPDATE's [Step.Recomputed], the rows outside its WHERE whose stored value differs from the formula.
+	Outdated []Count
+	// Wrapped counts, for each integer column that an UPDATE sets, the rows whose new value does not fit.
+	Wrapped []Count
 
 	tables []*Estimate
 }
@@ -105,7 +109,7 @@ func (h *HostEstimate) Least() *Figures { return cmp.Or(h.Figures, h.Known) }
 // Count is the number of rows that a command has trouble with, over the shards that answered.
 type Count struct {
 	Command *parser.Command
-	// Column is set for [Estimate.Unstored].
+	// Column is set for [Estimate.Unstored], [Estimate.Outdated] and [Estimate.Wrapped].
 	Column string
 	// Rows of Of match, and at least Counted. Reason explains a Precision other than Exact. At Unknown, there may be more than Rows.
 	Rows, Counted, Of uint64

@@ -78,6 +78,28 @@ func ShortensTTL(s *Step, cmd *parser.Command) (answer Extension, from, to strin
 	return answer, cmp.Or(from, retention(before, s.Table)), retention(after, s.Result)
 }
 
+// ExpiresSooner says whether a table's TTLs remove rows or values that another's would keep. The column is empty for rows.
+func ExpiresSooner(t, than *schema.Table) (answer Extension, column string) {
+	if t.TTLKnown && than.TTLKnown {
+		answer = outlasts(than.TTL, t.TTL, t)
+	}
+	for _, c := range t.AllColumns() {
+		if old := than.Column(c.Name); c.TTL != nil && old != nil {
+			if own := outlasts(columnTTL(old), columnTTL(c), t); own > answer {
+				answer, column = own, c.Name
+			}
+		}
+	}
+	return answer, column
+}
+
+func columnTTL(c *parser.Column) []parser.TTLRule {
+	if c == nil || c.TTL == nil {
+		return nil
+	}
+	return []parser.TTLRule{{Expr: c.TTL, Action: parser.TTLDelete}}
+}
+
 func retention(rules []parser.TTLRule, t *schema.Table) string {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(r parser.TTLRule) bool { return !removesRows(r) })
 	if len(rules) != 1 {
@@ -97,11 +119,8 @@ func ttlChange(s *Step, cmd *parser.Command) (before, after []parser.TTLRule, kn
 	if cmd.Op != parser.OpModifyColumn {
 		return s.Table.TTL, cmd.TTL, s.Table.TTLKnown
 	}
-	old, after := s.Table.Column(cmd.Name), []parser.TTLRule{{Expr: cmd.Column.TTL, Action: parser.TTLDelete}}
-	if old != nil && old.TTL != nil {
-		return []parser.TTLRule{{Expr: old.TTL, Action: parser.TTLDelete}}, after, true
-	}
-	return nil, after, old != nil && s.Table.ColumnsKnown
+	old := s.Table.Column(cmd.Name)
+	return columnTTL(old), columnTTL(cmd.Column), old != nil && (old.TTL != nil || s.Table.ColumnsKnown)
 }
 
 // outlasts says whether the first rules keep some row for longer than the second.

@@ -29,6 +29,8 @@ type Output struct {
 	// Star stands for all columns but those in Except. Open stands for columns that cannot be told.
 	Star, Open bool
 	Except     []string
+	// Replaced names the columns that a star's REPLACE gives other values. Those are the Args of Expr.
+	Replaced []string
 }
 
 // Has reports whether the SELECT has any of these clauses.
@@ -234,7 +236,8 @@ func (c *cursor) star(from, to int) Output {
 			case verb == "EXCEPT" && c.isName(item[0]):
 				out.Except = append(out.Except, c.exprOf(item[0], item[1]).Name)
 			case verb == "REPLACE" && first > i+1:
-				out.Expr.Args = append(out.Expr.Args, c.output(item[0], item[1]).Expr)
+				value := c.output(item[0], item[1])
+				out.Replaced, out.Expr.Args = append(out.Replaced, value.Name), append(out.Expr.Args, value.Expr)
 			default:
 				return Output{Open: true, Expr: &Expr{Kind: Unknown}}
 			}

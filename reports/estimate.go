@@ -92,9 +92,9 @@ func costClauses(e *estimator.Estimate) (clauses []string) {
 	} else if busiest := e.Busiest(); busiest != nil {
 		clauses = []string{fmt.Sprintf("the total is not known; %s writes %s%s", busiest.Host.Address, qualifiers[e.Precision], humanize.IBytes(busiest.Figures.WriteBytes))}
 	} else if least := e.BusiestKnown(); least != nil && least.Known.WriteBytes+least.Known.RowsCounted > 0 {
-		clauses = []string{fmt.Sprintf("known only in part: %s writes at least %s", least.Host.Address, humanize.IBytes(least.Known.WriteBytes))}
+		clauses = []string{fmt.Sprintf("known only in part: for the rows that are known, %s writes up to %s", least.Host.Address, humanize.IBytes(least.Known.WriteBytes))}
 		if rows := least.Known.RowsCounted; rows > 0 {
-			clauses[0] += fmt.Sprintf(" and removes at least %s rows", humanize.Comma(int64(min(rows, math.MaxInt64))))
+			clauses[0] += fmt.Sprintf(", and it removes at least %s rows", humanize.Comma(int64(min(rows, math.MaxInt64))))
 		}
 	} else {
 		clauses = []string{"not known"}

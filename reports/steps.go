@@ -2,6 +2,7 @@ package reports
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/fatih/color"
@@ -27,21 +28,51 @@ func (t *textWriter) steps(statements []*Statement, withOutcomes bool) {
 func (t *textWriter) stepsOfOne(steps []*Statement, withOutcomes bool) {
 	file, line := steps[0].Place()
 	fmt.Fprintf(t, "%s %s:%d runs as\n", t.paint("steps:", color.Bold), plain.Line(file), line)
-	for _, s := range steps {
-		t.put("   | ", plain.Shorten(s.SQL(), 400), ";")
-		if withOutcomes && s.Outcome != "" {
-			t.put(" -- ", string(s.Outcome), "\n")
-			continue
+	for at := 0; at < len(steps); at++ {
+		s := steps[at]
+		if t.put("   | ", plain.Shorten(s.SQL(), 400), ";"); withOutcomes && s.Outcome != "" {
+			t.put(" -- ", string(s.Outcome))
 		}
 		t.put("\n")
-		if s.Step.Estimate != nil && !t.options.Verbose && !s.Step.Empty() {
-			t.cost("  ", s.Step)
+		if alike := countAlike(steps[at:]); alike > 2 && !t.options.Verbose {
+			fmt.Fprintf(t, "   | -- and %d more like it, which --verbose prints\n", alike-1)
+			at += alike - 1
 		}
+	}
+	if largest := largestOf(steps); largest != nil && !t.options.Verbose && !withOutcomes {
+		t.aside("  ", "cost of the largest step", costLine(largest))
 	}
 	if total := totalOf(steps); total != nil {
 		t.aside("  ", "cost of all steps", costLine(&estimator.Step{File: steps[0].Step.File, Estimate: total}))
 	}
 	t.put("\n")
+}
+
+// countAlike counts the steps, from the first on, that differ only in their partition, and have ended alike.
+func countAlike(steps []*Statement) (n int) {
+	kind, _, split := strings.Cut(steps[0].Step.Name, ":")
+	for split && n < len(steps) && strings.HasPrefix(steps[n].Step.Name, kind+":") && steps[n].Outcome == steps[0].Outcome {
+		n++
+	}
+	return n
+}
+
+// largestOf returns the step that writes the most on one host, or one whose cost is not known.
+func largestOf(steps []*Statement) (largest *estimator.Step) {
+	var most uint64
+	for _, s := range steps {
+		if s.Step.Estimate == nil || s.Step.Empty() {
+			continue
+		}
+		busiest := s.Step.Estimate.Busiest()
+		if busiest == nil {
+			return s.Step
+		}
+		if largest == nil || busiest.Figures.WriteBytes > most {
+			largest, most = s.Step, busiest.Figures.WriteBytes
+		}
+	}
+	return largest
 }
 
 // totalOf adds up the steps' estimates. It is nil where one has no total, or there is nothing to add up.

@@ -42,7 +42,7 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	}
 	f.like.cause, f.like.subject = fmt.Sprint(c.Conversion.From == nil, dropsDigits(c.Conversion), p.andHolds()), name+" in "+p.Target.String()
 	if obstacle := swapObstacle(p, c); obstacle != "" {
-		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; size it with `ddlgate plan`, and run it at a quiet time"}}
+		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; run it at a quiet time, if the cost that `ddlgate plan` gives allows"}}
 		return f
 	}
 	if mostlyCompact(p.Estimate, nil) {

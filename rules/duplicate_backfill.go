@@ -19,7 +19,8 @@ var duplicateBackfill = &Rule{
 totals double. So does copying a table's old rows back in after a swap, since its views take them a second time. This is quiet
 where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
-The tables that further views fill from the target count too.`,
+The tables that further views fill from the target count too. With a server, a time bound is not enough where an earlier run has made the view, and
+the view has no bound of its own: nothing tells which rows it has seen.`,
 	Given: breaksView.Given,
 	Bad:   "INSERT INTO totals SELECT status, hits FROM events;",
 	Good:  "INSERT INTO totals SELECT status, hits FROM events WHERE dt < '2026-01-01';",
@@ -50,7 +51,11 @@ func checkDuplicateBackfill(p *pass) {
 		return
 	}
 	view, feeding := viewBetween(p, sources, target)
-	if view == nil || timeBound(st.Query, sources) || emptied(p, target) || periodEmptied(p, target) || !feeding && !p.mayHoldRows(target) {
+	if view == nil || emptied(p, target) || periodEmptied(p, target) || !feeding && !p.mayHoldRows(target) {
+		return
+	}
+	if timeBound(st.Query, sources) {
+		checkBoundedBackfill(p, view, target)
 		return
 	}
 	outcome := "count twice"
@@ -79,6 +84,30 @@ func checkDuplicateBackfill(p *pass) {
 			{Text: "or pause the inserts, and TRUNCATE " + target.Name.String() + " first, if the source still has all its rows"},
 		},
 	})
+}
+
+// checkBoundedBackfill doubts a time bound where an earlier run has made the view, and it takes rows of any time.
+func checkBoundedBackfill(p *pass, view, target *schema.Table) {
+	outline := view.Query.Select()
+	own := p.Written().Statement.Query.Select()
+	if !p.config.Live || p.madeInRun(view) || outline == nil || p.countsTwice(target) == nil || p.New(target) || slices.ContainsFunc(slices.Collect(own.Where.Nodes()), estimator.ReadsTable) {
+		return
+	}
+	for node := range outline.Where.Nodes() {
+		if node.Is("greater", "greaterOrEquals", "less", "lessOrEquals", "between") {
+			return
+		}
+	}
+	p.report(Finding{
+		Span:    p.Statement.Query.Span,
+		Message: fmt.Sprintf("the view %s has no time bound of its own, so any rows of this period that it has written to %s count twice", view.Name, target.Name),
+		Advice:  []Advice{{Text: "see that " + target.Name.String() + " has no rows of that period, and say so above it: -- ddlgate:ignore duplicate-backfill REASON"}},
+	})
+}
+
+// madeInRun reports whether one of the judged statements has created the table.
+func (p *pass) madeInRun(t *schema.Table) bool {
+	return orUnknown(p.steps[p.first].Before.Table(t.Name)).ID != t.ID
 }
 
 // viewBetween finds a view from one of the sources to the target: one that exists, or else one that was dropped.

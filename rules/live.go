@@ -111,7 +111,7 @@ func writes(e *estimator.Estimate, h *estimator.HostEstimate) string {
 	verb := "writes"
 	switch e.Precision {
 	case estimator.Unknown:
-		verb = "writes at least"
+		verb = "may write, for the known rows alone,"
 	case estimator.Bound:
 		verb = "may write up to"
 	case estimator.Rough:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -16,7 +17,8 @@ var lossyConversion = &Rule{
 it, and the column cannot be read. Nullable to plain, and a removed enum member, are the same kind of risk; from 25.9, a DEFAULT in the
 command replaces the NULLs. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
-to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change.
+to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE that do not fit their integer column, where it can evaluate them.
+A type for which a SummingMergeTree starts or stops adding up the column counts too.
 
 A new time zone changes no value, but counts where a key computes something from the column. A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
 	Given: eventsTable,
@@ -35,8 +37,41 @@ A new time zone changes no value, but counts where a key computes something from
 		}
 		for _, cmd := range p.Statement.Commands {
 			checkZone(p, cmd)
+			checkSummed(p, cmd)
 		}
+		checkWrapped(p)
 	},
+}
+
+// checkSummed finds a new type for which a SummingMergeTree starts or stops adding up a column.
+func checkSummed(p *pass, cmd *parser.Command) {
+	if cmd.Op != parser.OpModifyColumn || engineFamily(p.Table.Engine) != "SummingMergeTree" {
+		return
+	}
+	old, next := p.Table.Column(cmd.Name), p.Result.Column(cmd.Name)
+	if old == nil || next == nil || old.Type == nil || !next.Stored() || combined(p.Table, old) == combined(p.Result, next) {
+		return
+	}
+	f := Finding{Span: cmd.Span, Advice: []Advice{{Text: "keep its type, or add a column of the new one"}}}
+	if f.Message = fmt.Sprintf("as a %.60s, %s is no longer summed when %s merges rows", next.Type, cmd.Name, p.Target); combined(p.Result, next) {
+		f.Message, f.Advice[0].Text = fmt.Sprintf("as a %.60s, %s is summed when %s merges rows", next.Type, cmd.Name, p.Target), "keep its type, and convert it in queries"
+	}
+	p.report(f)
+}
+
+// checkWrapped reports the values of an UPDATE that were counted not to fit.
+func checkWrapped(p *pass) {
+	for _, e := range p.tables() {
+		for _, c := range e.Wrapped {
+			if c.Counted > 0 {
+				p.report(Finding{
+					Span:    c.Command.Span,
+					Message: fmt.Sprintf("in %s of %s, the new value of %s does not fit its %s, and wraps around", amount.Rows(c.Counted, c.Of), p.Target, c.Column, p.Table.Column(c.Column).Type),
+					Advice:  []Advice{{Text: "give the column a wider type first"}},
+				})
+			}
+		}
+	}
 }
 
 // checkZone finds a new time zone for a column from which a key computes days or months.

@@ -13,13 +13,17 @@ import (
 
 var lossyCopy = &Rule{
 	ID: "lossy-copy", Group: Correctness, Severity: Warning,
-	Summary: "INSERT ... SELECT that merges rows, narrows values, brings back old versions, or works out a column anew",
-	Problem: `A copy does not keep the order in which rows were inserted. In a ReplacingMergeTree without a version column, a
-CollapsingMergeTree and a CoalescingMergeTree, that order decides which row stays. Rows that were replaced, and not yet merged away,
-can then win in the copy. FINAL reads only the rows that would stay. Where the mark of a deleted row may lie in another partition than the
-row, FINAL must read across partitions. This is quiet where the target's key holds all its columns, so that no row wins over another.
+	Summary: "A copy whose target merges, expires or converts rows otherwise than its source",
+	Problem: `This looks at INSERT ... SELECT and CREATE ... AS SELECT without GROUP BY, and at the parts that ATTACH, REPLACE, MOVE and CLONE take
+to another table. It reports each way in which the target does not treat those rows as the source does.
 
-Between two tables that merge rows, a sorting key that lacks part of the old one makes one row of several. A column that is
+A table that merges rows holds versions that no longer count. They count again under another engine, other engine arguments or a longer
+sorting key. A copy also loses the order of the inserts, which decides what stays in a ReplacingMergeTree without a version column, a
+CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that would stay. Where the mark of a deleted row may lie in another
+partition than the row, FINAL must read across partitions.
+
+The target makes one row of several where its sorting key lacks part of the old one, and where it merges rows and the source does not.
+Its TTL may delete what the source keeps. Those last two are quiet where a view feeds it from that source. A column that is
 selected as it is, into a narrower type, is converted as MODIFY COLUMN would, and a NULL becomes the default.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
@@ -29,40 +33,133 @@ CREATE TABLE next AS users;`,
 	Bad:  "INSERT INTO next SELECT * FROM users;",
 	Good: "INSERT INTO next SELECT * FROM users FINAL SETTINGS " + withinPartitions + ";",
 	check: func(p *pass) {
-		written := p.Written()
-		if written.Statement.Kind != parser.Insert || !p.firstStep() || len(written.Reads()) == 0 {
-			return
-		}
-		source, target, outline := p.storage(written.Reads()[0].Name), p.storage(written.Writes().Name), written.Statement.Query.Select()
-		if source.ID == 0 || !p.mayHoldRows(source) || p.New(source) || outline == nil || outline.Has("GROUP BY") {
-			return
-		}
-		span := written.Statement.Query.Span
-		settled := outline.Has("FINAL", "ORDER BY") || written.Statement.Query.Mentions("final") || outline.Inner != nil || written.Setting("final") == "1"
-		if goesByOrder(source) && goesByOrder(target) && !settled && !keyHoldsAll(target) {
-			p.report(Finding{Span: span, Message: fmt.Sprintf("this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name),
-				Advice: []Advice{{Text: "put FINAL after the source, and " + finalSetting(source) + " in the SETTINGS"}},
-				like:   likeness{cause: "order", subject: source.Name.String(), copied: source.ID}})
-		}
-		if outline.Has("FINAL") && marksDeletesApart(source) && (written.Setting(withinPartitionsName) == "1" || strings.Contains(written.Statement.Query.Text, withinPartitions)) {
-			p.report(Finding{Span: span, Message: fmt.Sprintf("a deleted row of %s counts again in %s, where its mark lies in another partition", source.Name, target.Name),
-				Advice: []Advice{{Text: "read it with " + finalSetting(source)}}})
-		}
-		if gone := lostKeyMembers(source, target); gone != nil {
-			p.report(Finding{Span: span, Message: fmt.Sprintf("the rows of %s that differ only in %s become one in %s", source.Name, listHosts(gone), target.Name),
-				Advice: []Advice{{Text: "to keep them apart, add that to the end of the new sorting key"}},
-				like:   likeness{cause: "key", subject: source.Name.String(), copied: source.ID}})
-		}
-		if c, loss := narrowedColumn(written, source, target); c != nil {
-			p.report(Finding{Span: span, Message: fmt.Sprintf("in copying %s from %.60s to %.60s, %s", c.Name, c.Type, target.Column(c.Name).Type, loss),
-				Advice: []Advice{{Text: "keep its type; or see that its values fit, and convert it in the SELECT"}},
-				like:   likeness{cause: "type", subject: c.Name + " of " + source.Name.String(), copied: source.ID}})
-		}
-		if lost := workedOutAnew(written.Statement.Columns, source, target); lost != nil {
-			p.report(Finding{Span: span, Message: fmt.Sprintf("%s works out %s anew, and does not get the values that %s has", target.Name, listHosts(lost), source.Name),
-				Advice: []Advice{{Text: "name it in the INSERT's list of columns and in the SELECT; make it a DEFAULT column of the target for the copy, and MATERIALIZED again after"}}})
+		for _, f := range p.flows() {
+			if f.view || f.source.ID == 0 || f.target.ID == 0 || !p.mayHoldRows(f.source) || p.New(f.source) || f.groups() {
+				continue
+			}
+			for _, judge := range []func(*pass, flow) Finding{copyMerges, copyRevivesMarked, copyExpires, copyNarrows, copyRecomputes} {
+				if found := judge(p, f); found.Message != "" {
+					found.Span, found.like.copied = f.span, f.source.ID
+					p.report(found)
+				}
+			}
 		}
 	},
+}
+
+func copyFinding(f flow, cause, advice, format string, args ...any) Finding { // any, for fmt
+	return Finding{Message: fmt.Sprintf(format, args...), Advice: []Advice{{Text: advice}}, like: likeness{cause: cause, subject: f.source.Name.String()}}
+}
+
+// copyMerges is quiet only where the target is known to make the same of the rows as the source does.
+func copyMerges(p *pass, f flow) Finding {
+	source, target := f.source, f.target
+	if source.Engine.Name == "" || target.Engine.Name == "" || source.Engine.Unfilled || target.Engine.Unfilled || !target.MayStoreData() || source.ID == target.ID {
+		return Finding{}
+	}
+	useFinal := "put FINAL after the source, and " + finalSetting(source) + " in the SETTINGS"
+	if f.query == nil {
+		useFinal = "copy the rows with INSERT ... SELECT, and " + useFinal
+	}
+	unsettled := mergesRows(source) && !f.final
+	// A subquery or an ORDER BY may be there to settle the order.
+	ordered := f.query == nil || f.outline.Has("ORDER BY") || f.outline.Inner != nil
+	switch gone := lostKeyMembers(source, target); {
+	case gone != nil:
+		return copyFinding(f, "key", "to keep them apart, add that to the end of the new sorting key",
+			"the rows of %s that differ only in %s become one in %s", source.Name, listHosts(gone), target.Name)
+	case !mergesRows(source) && joinsUnlikeRows(f) && !p.feeds(source, target):
+		return copyFinding(f, "merges", "see that the key tells all rows apart: count() must equal uniqExact() of it",
+			"the rows of %s with equal %.80s become one in %s, which is a %s", source.Name, target.OrderBy.Text, target.Name, engineFamily(target.Engine))
+	case unsettled && !mergesAlike(source, target):
+		return copyFinding(f, "engine", useFinal, "%s does not merge rows as %s does, so those that are not yet merged give other values there", target.Name, source.Name)
+	case !mergesAlike(source, target) && dropsRows(target) != "" && mergesRows(source):
+		return copyFinding(f, "drops", "if that is meant, say so above it: -- ddlgate:ignore lossy-copy REASON", "%s drops the rows of %s %s", target.Name, source.Name, dropsRows(target))
+	case unsettled && replacesRows(source) && splitsKey(f):
+		return copyFinding(f, "longer key", useFinal, "the sorting key of %s keeps apart the versions of a row of %s, so those that were replaced count again", target.Name, source.Name)
+	case unsettled && !ordered && goesByOrder(source) && goesByOrder(target) && !keyHoldsAll(target):
+		return copyFinding(f, "order", useFinal, "this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name)
+	}
+	return Finding{}
+}
+
+// joinsUnlikeRows reports whether the target merges rows that differ in a column which is copied as it is.
+func joinsUnlikeRows(f flow) bool {
+	return mergesRows(f.target) && f.target.KeysKnown && f.target.OrderBy != nil && slices.ContainsFunc(f.target.AllColumns(), func(c *parser.Column) bool {
+		return f.copies(c.Name) && !isKeyMember(f.target, c.Name)
+	})
+}
+
+// feeds reports whether a view takes the rows of one table to the other, whose merges are then by design.
+func (p *pass) feeds(source, target *schema.Table) bool {
+	view, _ := viewBetween(p, []*schema.Table{source}, target)
+	return view != nil
+}
+
+// splitsKey reports whether two rows with one key in the source may have different ones in the target.
+func splitsKey(f flow) bool {
+	return f.source.KeysKnown && f.target.KeysKnown && slices.ContainsFunc(f.target.OrderBy.Members(), func(member *parser.Expr) bool {
+		return !fixedBy(f.source.OrderBy.Members(), member) && slices.ContainsFunc(f.target.AllColumns(), func(c *parser.Column) bool {
+			return member.Reads(c.Name) && f.copies(c.Name) && !isKeyMember(f.source, c.Name)
+		})
+	})
+}
+
+func copyRevivesMarked(p *pass, f flow) Finding {
+	if !f.final || !marksDeletesApart(f.source) || p.Setting(withinPartitionsName) != "1" && !strings.Contains(f.query.Text, withinPartitions) {
+		return Finding{}
+	}
+	return copyFinding(f, "marks", "read it with "+finalSetting(f.source), "a deleted row of %s counts again in %s, where its mark lies in another partition", f.source.Name, f.target.Name)
+}
+
+func copyExpires(p *pass, f flow) Finding {
+	answer, column := estimator.ExpiresSooner(f.target, f.source)
+	if answer == estimator.NotExtended || p.feeds(f.source, f.target) {
+		return Finding{}
+	}
+	what, verb := "rows", "deletes"
+	if column != "" {
+		what = "values of " + column
+	}
+	if answer == estimator.MaybeExtended {
+		verb = "may delete"
+	}
+	return copyFinding(f, "ttl", "if they are to stay, give it the same TTL; if not, say so above it: -- ddlgate:ignore lossy-copy REASON",
+		"the TTL of %s %s %s that %s keeps", f.target.Name, verb, what, f.source.Name)
+}
+
+// copyNarrows finds a column that is selected as it is, into a type that may not hold its values.
+func copyNarrows(p *pass, f flow) Finding {
+	if len(p.Written().Reads()) > 1 {
+		return Finding{}
+	}
+	for _, kept := range f.target.AllColumns() {
+		value := f.values[kept.Name]
+		if value == nil || value.Kind != parser.Ident {
+			continue
+		}
+		c := f.source.Column(value.Name)
+		if c == nil || kept.Type == nil || c.Type == nil || lossless(c.Type, kept.Type) {
+			continue
+		}
+		if conversion := estimator.Convert(c.Type, kept.Type); conversion.Loss != "" && !dropsDigits(conversion) {
+			found := copyFinding(f, "type", "keep its type; or see that its values fit, and convert it in the SELECT",
+				"in copying %s from %.60s to %.60s, %s", c.Name, c.Type, kept.Type, conversion.Loss)
+			found.like.subject = c.Name + " of " + found.like.subject
+			return found
+		}
+	}
+	return Finding{}
+}
+
+func copyRecomputes(p *pass, f flow) Finding {
+	st := p.Written().Statement
+	lost := workedOutAnew(st.Columns, f.source, f.target)
+	if st.Kind != parser.Insert || lost == nil {
+		return Finding{}
+	}
+	return copyFinding(f, "", "name it in the INSERT's list of columns and in the SELECT; make it a DEFAULT column of the target for the copy, and MATERIALIZED again after",
+		"%s works out %s anew, and does not get the values that %s has", f.target.Name, listHosts(lost), f.source.Name)
 }
 
 // lostKeyMembers returns what keeps rows apart in a table that merges them, and does not in its copy.
@@ -79,23 +176,6 @@ func lostKeyMembers(source, target *schema.Table) (gone []string) {
 		}
 	}
 	return gone
-}
-
-// narrowedColumn returns a column that a copy selects as it is, into a type that may not hold its values, and says how.
-func narrowedColumn(step *estimator.Step, source, target *schema.Table) (*parser.Column, string) {
-	converts, replaces := computed(step.Statement.Query, source)
-	given := step.OutputNames(step.Statement.Query)
-	for _, c := range source.AllColumns() {
-		kept := target.Column(c.Name)
-		if kept == nil || kept.Type == nil || c.Type == nil || len(step.Reads()) > 1 || lossless(c.Type, kept.Type) ||
-			!slices.Contains(given, c.Name) || slices.Contains(converts, c.Name) || slices.Contains(replaces, c.Name) {
-			continue
-		}
-		if conversion := estimator.Convert(c.Type, kept.Type); conversion.Loss != "" && !dropsDigits(conversion) {
-			return c, conversion.Loss
-		}
-	}
-	return nil, ""
 }
 
 // goesByOrder reports whether the order of the inserts decides which rows a table keeps.

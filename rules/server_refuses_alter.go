@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/names"
 	"ddlgate/internal/nearest"
 	"ddlgate/parser"
@@ -112,6 +113,8 @@ func (r *review) checkColumnCommand(cmd *parser.Command, t *schema.Table, s scop
 			r.noColumn(cmd.Span, codeNoColumnToChange, t, cmd.Name)
 		}
 		return
+	case (cmd.Op == parser.OpDropColumn || cmd.Op == parser.OpRenameColumn) && engineFamily(t.Engine) == "SummingMergeTree" && slices.Contains(engineColumns(t), cmd.Name):
+		r.refuse(cmd.Span, codeForbiddenAlter, "the engine names "+cmd.Name+" as a column to sum", "keep it, or copy the rows to a new table")
 	case cmd.Op == parser.OpDropColumn:
 		r.checkDependents(cmd, s[1])
 	case old != nil:
@@ -142,6 +145,20 @@ func (r *review) checkColumnChange(cmd *parser.Command, old *parser.Column, t *s
 			r.checkColumnExpressions(cmd.Span, next, s)
 			r.checkCodec(cmd.Span, &parser.Column{Name: next.Name, Type: next.Type, DefaultKind: next.DefaultKind, Codec: cmd.Column.Codec})
 			r.checkLossOfNull(cmd, old, next)
+			r.checkProjectionKey(cmd, old, s[1])
+		}
+	}
+}
+
+// checkProjectionKey finds a new type for a column by which a projection groups.
+func (r *review) checkProjectionKey(cmd *parser.Command, old *parser.Column, end *schema.Table) {
+	if old.Type == nil || cmd.Column.Type == nil || !estimator.Convert(old.Type, cmd.Column.Type).Rewrites {
+		return
+	}
+	for _, projection := range end.AllProjections() {
+		outline := projection.Query.Select()
+		if outline != nil && slices.ContainsFunc(outline.GroupBy, func(key *parser.Expr) bool { return key.Kind == parser.Ident && key.Name == cmd.Name }) {
+			r.refuse(cmd.Span, codeForbiddenAlter, "the projection "+projection.Name+" groups by "+cmd.Name, "drop the projection first, and add it again after")
 		}
 	}
 }

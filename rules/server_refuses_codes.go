@@ -38,6 +38,7 @@ const (
 	codeSuspiciousType      = 455
 	codeBadBool             = 467
 	codeReadOnlySetting     = 472
+	codeForbiddenAlter      = 524
 	codeNoProjection        = 582
 	codeIllegalProjection   = 583
 	codeHasDependents       = 630

@@ -37,6 +37,7 @@ func checkDefinition(r *review) {
 	for _, c := range d.Columns {
 		r.checkColumnExpressions(parser.Span{}, c, s)
 	}
+	r.checkShardingKey(t)
 	if !t.MergeTree() || d.Engine.Unfilled {
 		return
 	}
@@ -53,6 +54,29 @@ func checkDefinition(r *review) {
 	r.checkKeys(d, t)
 	if t.KeysKnown && d.OrderBy != nil {
 		r.checkEngineColumns(d, t)
+	}
+}
+
+// checkShardingKey judges a key that is a column, or a hash of columns.
+func (r *review) checkShardingKey(t *schema.Table) {
+	key := t.ShardingKey()
+	if key == nil {
+		return
+	}
+	columns, hashed := []*parser.Expr{key}, key.Kind == parser.Call && strings.Contains(key.Name, "Hash")
+	if hashed {
+		columns = key.Args
+	}
+	for _, column := range columns {
+		c := t.Column(column.Name)
+		if column.Kind != parser.Ident || c == nil || c.Type == nil {
+			continue
+		}
+		plain, nullable := c.Type.Plain()
+		if nullable || !hashed && slices.Contains([]string{"String", "FixedString", "UUID", "Float32", "Float64", "Decimal", "DateTime64", "Array", "Map", "Tuple"}, plain.Name) {
+			r.refuse(r.Statement.Definition.Engine.Span, codeTypeMismatch, fmt.Sprintf("a sharding key must be an integer that is never NULL, and %s is a %s", c.Name, c.Type),
+				"shard by cityHash64(toString(tuple("+c.Name+")))")
+		}
 	}
 }
 

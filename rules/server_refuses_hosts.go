@@ -76,9 +76,12 @@ func (p *pass) reviewHosts() {
 		where := ""
 		if on := refusing[o]; len(on) < len(hosts) {
 			where = fmt.Sprintf("; that is on %d of %d hosts (%s), so the hosts would drift apart", len(on), len(hosts), listHosts(on))
-			o.advice = Advice{"make the hosts alike first; compare this on each", "SHOW CREATE TABLE " + p.target().name + ";"}
-			if st.Target.Table == "" || st.Definition != nil && o.code != codeTableExists {
+			switch {
+			case o.byRows:
+			case st.Target.Table == "" || st.Definition != nil && o.code != codeTableExists:
 				o.advice = Advice{Text: "make the hosts alike first: their tables, release and config"}
+			default:
+				o.advice = Advice{"make the hosts alike first; compare this on each", "SHOW CREATE TABLE " + p.target().name + ";"}
 			}
 		}
 		p.reportObjection(o, where)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -29,7 +30,8 @@ Two more forms are reported. Reading all shards into a local table that is itsel
 So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.
 
 From 25.7, a copy between two Distributed tables or ` + "`cluster()`" + ` functions runs on each shard by default. A GROUP BY, DISTINCT or LIMIT there draws
-a warning, unless the statement sets ` + "`parallel_distributed_insert_select`" + ` itself, or the target's engine adds the pieces up.
+a warning, unless the statement sets ` + "`parallel_distributed_insert_select`" + ` itself, or the target's engine adds the pieces up. So does a target
+with another sharding key, since each row stays on its shard.
 
 A table without replication has other rows on each replica, and ` + "`cluster()`" + ` reads only one replica of each shard. That is an error
 where the servers show such replicas.
@@ -118,6 +120,9 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 	case reach != schema.OneHost && writes.Reach == reach && from.Sharded && p.runsOnEachShard() && acrossRows(p.Statement.Query, target) != "":
 		f.Message = fmt.Sprintf("the server lets each shard run this on its own rows, so its %s works within each, and not over all of %s", acrossRows(p.Statement.Query, target), source.Name)
 		f.Advice = []Advice{{"run the query over all shards; if it is meant for each, set this to 2", rewritten(p.Written(), parallelInsert(p.Written().Statement, "0"))}}
+	case reach != schema.OneHost && writes.Reach == reach && from.Sharded && p.runsOnEachShard() && p.reshards():
+		f.Message = fmt.Sprintf("the server lets each shard copy its own rows, so they are not placed by %.60s, the sharding key of %s", p.Table.ShardingKey().Text, p.Target)
+		f.Advice = []Advice{{"have the target place the rows", rewritten(p.Written(), parallelInsert(p.Written().Statement, "0"))}}
 	case (reach == schema.EachShard || reach == schema.EachReplica) && from.Sharded && writes.Reach == schema.OneHost && to.Sharded:
 		f.Message = fmt.Sprintf("this reads %s on every shard, and puts all those rows on the one connected shard of %s", source.Name, target.Name)
 		f.Advice = []Advice{{Text: "insert into a Distributed table over it; or into FUNCTION " + spread{eachShard, clusterSQL(cmp.Or(to.Cluster, "{cluster}"))}.of(nameSQL(target.Name)) +
@@ -134,6 +139,18 @@ func (p *pass) runsOnEachShard() bool {
 	}
 	value := p.Setting(parallelSetting)
 	return value != "0" && (value != "" || p.config.Server.atLeast(25, 7))
+}
+
+// reshards reports whether the target has a sharding key, and the rows are not known to lie by it already.
+func (p *pass) reshards() bool {
+	key, name := p.Table.ShardingKey(), p.Reads()[0].Name
+	if key == nil || classify.Unsteady(key, p.Table) != nil {
+		return false
+	}
+	for _, f := range p.flows() {
+		key = f.inSource(key)
+	}
+	return !slices.ContainsFunc(p.Before.Writers(name), func(over *schema.Table) bool { return key.Equal(over.ShardingKey()) })
 }
 
 var usualAggregate = lazy.Regexp(`(?i)^(count|sum|min|max|avg|any|argMin|argMax|uniq|groupArray|groupUniqArray|quantile|median)`)

@@ -150,7 +150,7 @@ const partitionParameter = "PARTITION ID {id:String}"
 
 const perPartitionText = "run it one partition at a time: `ddlgate apply --by-partition` does, or by hand with --param_id for each id that this lists"
 
-const unsplittableText = "the table has one partition, so the work cannot be split; size it with `ddlgate plan`, and run it at a quiet time"
+const unsplittableText = "the table has one partition, so the work cannot be split; run it at a quiet time, if the cost that `ddlgate plan` gives allows"
 
 // listPartitions is the query for the ids of the partitions in which a predicate, if there is one, matches.
 func (p *pass) listPartitions(t target, where *parser.Expr) string {

@@ -118,6 +118,15 @@ var shardMacro = lazy.Regexp(`(?i)\{\w*shard\w*\}`)
 // Distributed reports whether the table only forwards to others.
 func (t *Table) Distributed() bool { return t.Engine.Name == "Distributed" }
 
+// ShardingKey returns that of a Distributed table, or nil.
+func (t *Table) ShardingKey() *parser.Expr {
+	const at = 3
+	if !t.Distributed() || len(t.Engine.Args) <= at {
+		return nil
+	}
+	return t.Engine.Args[at]
+}
+
 // MayHaveParts is false only where the table is known to keep no parts.
 func (t *Table) MayHaveParts() bool { return t.MergeTree() || t.engineUnknown() }
 

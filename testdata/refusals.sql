@@ -10,8 +10,14 @@ CREATE TABLE narrow (id UInt64, x UInt32) ENGINE = MergeTree ORDER BY id;
 CREATE TABLE latest (id UInt64, x UInt32) ENGINE = ReplacingMergeTree ORDER BY id;
 CREATE TABLE notes (id UInt64) ENGINE = Log;
 CREATE TABLE cache (id UInt64) ENGINE = Memory;
+CREATE TABLE sums (id UInt64, x UInt32, y UInt32) ENGINE = SummingMergeTree(x) ORDER BY id;
 CREATE VIEW seen AS SELECT id FROM t;
 -- cases
+ALTER TABLE sums RENAME COLUMN x TO z; -- 524
+ALTER TABLE sums DROP COLUMN x; -- 524
+ALTER TABLE sums DROP COLUMN y;
+ALTER TABLE t MODIFY COLUMN z UInt64; -- 524
+ALTER TABLE t MODIFY COLUMN z UInt32 COMMENT 'the same type';
 ALTER TABLE t ADD COLUMN b Strng; -- 50
 ALTER TABLE t ADD COLUMN b Array(Tuple(a Strng)); -- 50
 ALTER TABLE t ADD COLUMN b varchar(20), ADD COLUMN c INT UNSIGNED, ADD COLUMN e JSON(max_dynamic_paths = 9, a.b UInt8, SKIP c), ADD COLUMN f AggregateFunction(quantilesIf(0.5), UInt8, UInt8);
@@ -183,6 +189,11 @@ CREATE TABLE shop.t (id UInt64, x UInt8) ENGINE = ReplicatedMergeTree ORDER BY i
 CREATE TABLE shop.twin AS shop.t;
 CREATE TABLE plain.local ON CLUSTER main (id UInt64) ENGINE = MergeTree ORDER BY id;
 -- cases
+CREATE TABLE plain.a (n Nullable(UInt8)) ENGINE = Distributed(main, plain, local, n); -- 53
+CREATE TABLE plain.a (n Nullable(UInt8)) ENGINE = Distributed(main, plain, local, cityHash64(n)); -- 53
+CREATE TABLE plain.a (n Nullable(UInt8)) ENGINE = Distributed(main, plain, local, cityHash64(toString(tuple(n))));
+CREATE TABLE plain.a (s String) ENGINE = Distributed(main, plain, local, s); -- 53
+CREATE TABLE plain.a (s String, d Date) ENGINE = Distributed(main, plain, local, d);
 ALTER TABLE plain.local ON CLUSTER main ATTACH PARTITION tuple(); -- 48
 ALTER TABLE shop.t ON CLUSTER main ADD COLUMN b UInt8; -- 80
 CREATE TABLE shop.a (id UInt64) ENGINE = ReplicatedMergeTree('/a/{shard}', '{replica}') ORDER BY id; -- 36

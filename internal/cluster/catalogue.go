@@ -28,7 +28,7 @@ type Wanted struct {
 	// Names holds tables, and databases that are wanted whole.
 	Names []parser.Name
 	// Mentions adds the views, dictionaries, Distributed and replicated tables whose definition holds one
-	// of these texts, in the databases of Names. It adds every Merge table there, since those name no table.
+	// of these texts, in any database. It adds every Merge table, since those name no table.
 	Mentions []string
 }
 
@@ -69,10 +69,6 @@ func (c *Client) Definitions(ctx context.Context, wanted Wanted) ([]Definition, 
 	from := "SELECT " + c.definitionColumns() + " FROM system.tables WHERE "
 	sql := from + nameFilter("name", wanted.Names)
 	if len(wanted.Mentions) > 0 {
-		databases := make([]string, len(wanted.Names))
-		for i, name := range wanted.Names {
-			databases[i] = name.Database
-		}
 		terms := make([]string, len(wanted.Mentions))
 		for i, text := range wanted.Mentions {
 			terms[i] = "position(create_table_query, " + parser.QuoteString(text) + ") > 0"
@@ -81,7 +77,7 @@ func (c *Client) Definitions(ctx context.Context, wanted Wanted) ([]Definition, 
 		if slices.ContainsFunc(wanted.Mentions, func(text string) bool { return strings.HasPrefix(text, "/") }) {
 			engines = "(" + engines + " OR engine LIKE 'Replicated%')"
 		}
-		sql += " UNION ALL " + from + among("database", databases) + " AND (engine = 'Merge' OR " + engines + " AND " + unlessLong("("+strings.Join(terms, " OR ")+")") + ")"
+		sql += " UNION ALL " + from + "database IN (SELECT name FROM system.databases WHERE " + usersOwn + " AND engine IN " + quoteList(listedEngines) + ") AND (engine = 'Merge' OR " + engines + " AND " + unlessLong("("+strings.Join(terms, " OR ")+")") + ")"
 	}
 	rows, err := c.Query(ctx, sql)
 	if err != nil {

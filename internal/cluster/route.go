@@ -185,7 +185,7 @@ func refusesLogin(err error) bool {
 
 func (c *Client) noAnswer(host Host) *Error {
 	return &Error{
-		Host: host.Address(), Message: "does not answer " + c.Options().Address(), down: true,
+		Host: host.Address(), Message: "does not answer when it is asked through " + c.Options().Address(), down: true,
 		Hint: "start it, or leave it out with --skip-host " + host.Address(),
 	}
 }

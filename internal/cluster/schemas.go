@@ -19,15 +19,20 @@ type Schema struct {
 	Unlisted []string
 }
 
+// usersOwn selects the rows of system.databases that are not the server's own.
+var usersOwn = "name NOT IN " + quoteList([]string{"system", "information_schema", "INFORMATION_SCHEMA", schema.TemporaryDatabase})
+
+// listedEngines are those of the databases whose tables can be listed without a call to another system.
+var listedEngines = []string{"Atomic", "Ordinary", "Replicated", "Shared", "Memory", "Lazy", "Overlay"}
+
 // Schemas reads each host in three queries.
 func (c *Client) Schemas(ctx context.Context, hosts []Host) []Schema {
-	own := "name NOT IN " + quoteList([]string{"system", "information_schema", "INFORMATION_SCHEMA", schema.TemporaryDatabase})
 	all := make([]Schema, len(hosts))
 	var databases []string
-	for i, found := range c.databasesWhere(ctx, c.Each, hosts, own) {
+	for i, found := range c.databasesWhere(ctx, c.Each, hosts, usersOwn) {
 		all[i] = Schema{Catalogue: found}
 		for name, engine := range found.Engines {
-			if slices.Contains([]string{"Atomic", "Ordinary", "Replicated", "Shared", "Memory", "Lazy", "Overlay"}, engine) {
+			if slices.Contains(listedEngines, engine) {
 				databases = append(databases, name)
 			} else {
 				all[i].Unlisted = append(all[i].Unlisted, name)

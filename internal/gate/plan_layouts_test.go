@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"fmt"
 	"testing"
 
 	"ddlgate/estimator"
@@ -49,4 +50,39 @@ func TestStatementsMeetEachRowOnce(t *testing.T) {
 	if e := p.plan("INSERT INTO own SELECT * FROM t").last(); e.Total.Rows != 3 {
 		t.Errorf("the copy has 3 rows, but the estimate has %+v", *e.Total)
 	}
+}
+
+func TestCopyToAnotherShardingKey(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := clusterPlanner(t, c)
+	for _, name := range []string{"t", "next"} {
+		p.exec("CREATE TABLE " + name + " ON CLUSTER main (id UInt64, site UInt64) ENGINE = ReplicatedMergeTree('/" + p.database + "/" + name + "/{shard}', '{replica}') ORDER BY id")
+	}
+	over := func(name, table, key string) {
+		p.exec("CREATE TABLE " + name + " AS t ENGINE = Distributed(main, " + p.database + ", " + table + ", " + key + ")")
+	}
+	over("t_all", "t", "id")
+	over("by_id", "next", "id")
+	over("by_site", "next", "site")
+	p.exec("INSERT INTO t_all SETTINGS distributed_foreground_insert = 1 SELECT number, 2 FROM numbers(10)")
+	p.plan("INSERT INTO by_id SELECT * FROM t_all").finds("sharded-copy", rules.Off)
+	r := p.plan("INSERT INTO by_site SETTINGS distributed_foreground_insert = 1 SELECT * FROM t_all").finds("sharded-copy", rules.Warning, "not placed by site")
+	p.exec("SYSTEM SYNC REPLICA ON CLUSTER main " + p.database + ".t; " + r.finding("sharded-copy").Advice[0].SQL + "SYSTEM SYNC REPLICA ON CLUSTER main " + p.database + ".next")
+	if here := p.number("SELECT count() FROM next"); here != 10 {
+		t.Errorf("the first shard has %d of its site's 10 rows", here)
+	}
+}
+
+func TestViewsInOtherDatabases(t *testing.T) {
+	p := modernPlanner(t)
+	other := plannerOn(t, p.node, p.node.NewDatabase(t))
+	p.exec("CREATE TABLE t (id UInt64, at Date, s String) ENGINE = MergeTree ORDER BY id; CREATE TABLE totals (at Date, n UInt64) ENGINE = SummingMergeTree ORDER BY at")
+	const totals = "SELECT at, count() AS n FROM %s.t %s GROUP BY at"
+	other.exec("CREATE VIEW v AS SELECT s FROM " + p.database + ".t; CREATE MATERIALIZED VIEW mv TO " + p.database + ".totals AS " + fmt.Sprintf(totals, p.database, ""))
+	p.exec("INSERT INTO t VALUES (1, '2020-01-01', '')")
+	p.plan("ALTER TABLE t DROP COLUMN s").finds("breaks-view", rules.Error, other.database+".v")
+	backfill := "INSERT INTO totals " + fmt.Sprintf(totals, p.database, "WHERE at < '2021-01-01'")
+	p.plan(backfill).finds("duplicate-backfill", rules.Warning, "no time bound of its own")
+	other.exec("ALTER TABLE mv MODIFY QUERY " + fmt.Sprintf(totals, p.database, "WHERE at >= '2021-01-01'"))
+	p.plan(backfill).finds("duplicate-backfill", rules.Off)
 }

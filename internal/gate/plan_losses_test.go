@@ -105,7 +105,7 @@ CREATE TABLE log ENGINE = TinyLog AS SELECT id FROM t; CREATE TABLE small ENGINE
 	}
 	budget := uint64(1000)
 	p.live.Limits.MaxRewrite = &budget
-	p.plan(unsized+"OPTIMIZE TABLE t FINAL").finds("rewrite-budget", rules.Error, "writes at least")
+	p.plan(unsized+"OPTIMIZE TABLE t FINAL").finds("rewrite-budget", rules.Error, "for the known rows alone")
 }
 
 func TestHiddenRowsAreNotCounted(t *testing.T) {

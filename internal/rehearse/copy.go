@@ -152,7 +152,9 @@ func (r *rehearsal) readConcerned(ctx context.Context, steps []*estimator.Step) 
 			if original == nil || found[d.Name] != nil || !asked[d.Name] && !asked[object{Database: d.Name.Database}] && !r.feeds(original, asked) {
 				continue
 			}
-			found[d.Name], asked[d.Name] = original, true
+			if found[d.Name], asked[d.Name] = original, true; d.Name.Database != "" {
+				databases = distinct.Append(databases, d.Name.Database)
+			}
 			for _, o := range slices.Concat(r.needs(original), d.Dependents) {
 				want(o)
 			}

@@ -30,3 +30,8 @@ CREATE TABLE zoned (dt DateTime, seen DateTime) ENGINE = MergeTree PARTITION BY 
 ALTER TABLE zoned MODIFY COLUMN dt DateTime('UTC');
 ALTER TABLE zoned MODIFY COLUMN seen DateTime('Asia/Tokyo');
 ALTER TABLE zoned MODIFY COLUMN dt DateTime('Asia/Tokyo'); -- want warning "keep their partitions"
+-- history
+CREATE TABLE sums (id UInt64, version String, n UInt32) ENGINE = SummingMergeTree ORDER BY id;
+-- file
+ALTER TABLE sums MODIFY COLUMN n UInt64;
+ALTER TABLE sums MODIFY COLUMN n String; -- want warning "no longer summed"

@@ -17,9 +17,10 @@ INSERT INTO hashed2 SELECT * FROM hashed; -- want warning "hashed2 works out h a
 INSERT INTO hashed2 (id, raw) SELECT id, 'x' FROM hashed;
 INSERT INTO hashed2 (id, h) SETTINGS insert_allow_materialized_columns = 1 SELECT id, h FROM hashed;
 INSERT INTO stamped2 SELECT * FROM stamped; -- want warning "works out at anew"
-INSERT INTO stamped2 SELECT id FROM versioned;
+INSERT INTO stamped2 SELECT id FROM versioned FINAL;
 CREATE TABLE every_version AS users ENGINE = ReplacingMergeTree ORDER BY (id, city);
-INSERT INTO every_version SELECT * FROM users;
+INSERT INTO every_version SELECT * FROM users; -- want warning "keeps apart the versions"
+INSERT INTO every_version SELECT * FROM users FINAL;
 -- file
 CREATE TABLE visits (site UInt8, visit UInt64, v UInt8, n UInt64, f Nullable(Float32)) ENGINE = ReplacingMergeTree(v) ORDER BY (site, visit);
 -- file
@@ -28,12 +29,28 @@ CREATE TABLE turned AS visits ENGINE = ReplacingMergeTree(v) ORDER BY (visit, si
 CREATE TABLE narrow (visit UInt64, n UInt32, f Float32) ENGINE = MergeTree ORDER BY visit;
 INSERT INTO by_site SELECT * FROM visits; -- want warning "differ only in visit become one"
 INSERT INTO turned SELECT * FROM visits;
-INSERT INTO narrow (visit, n) SELECT visit, n FROM visits; -- want warning "n from UInt64 to UInt32"
-INSERT INTO narrow (visit, f) SELECT visit, f FROM visits; -- want warning "f from Nullable"
-INSERT INTO narrow SELECT visit, toUInt32(n) AS n, ifNull(f, 0) AS f FROM visits;
+INSERT INTO narrow (visit, n) SELECT visit, n FROM visits FINAL; -- want warning "n from UInt64 to UInt32"
+INSERT INTO narrow (visit, f) SELECT visit, f FROM visits FINAL; -- want warning "f from Nullable"
+INSERT INTO narrow SELECT visit, toUInt32(n) AS n, ifNull(f, 0) AS f FROM visits FINAL;
 -- file
 CREATE TABLE marked (id UInt64, at DateTime, gone UInt8) ENGINE = ReplacingMergeTree(at, gone) PARTITION BY toYYYYMM(at) ORDER BY id;
 -- file
 CREATE TABLE marked2 AS marked;
 INSERT INTO marked2 SELECT * FROM marked FINAL SETTINGS do_not_merge_across_partitions_select_final = 1; -- want warning "counts again"
 INSERT INTO marked2 SELECT * FROM marked FINAL;
+-- history
+CREATE TABLE raw (site UInt8, day Date, n UInt64) ENGINE = MergeTree PARTITION BY day ORDER BY site;
+CREATE TABLE sums AS raw ENGINE = SummingMergeTree(n) PARTITION BY day ORDER BY site;
+CREATE TABLE latest AS raw ENGINE = ReplacingMergeTree PARTITION BY day ORDER BY site;
+CREATE TABLE recent AS raw ENGINE = MergeTree PARTITION BY day ORDER BY site TTL day + INTERVAL 1 MONTH;
+CREATE TABLE fed AS recent;
+CREATE MATERIALIZED VIEW feed TO fed AS SELECT * FROM raw;
+-- file
+INSERT INTO latest SELECT * FROM raw; -- want warning "with equal site become one"
+INSERT INTO latest SELECT * FROM sums; -- want warning "does not merge rows as sums does"
+INSERT INTO latest SELECT * FROM sums FINAL;
+INSERT INTO sums SELECT * FROM latest FINAL; -- want warning "drops the rows of latest whose summed columns are all 0"
+ALTER TABLE raw MOVE PARTITION '2026-01-01' TO TABLE recent; -- want warning "TTL of recent deletes rows that raw keeps"
+ALTER TABLE raw ATTACH PARTITION '2026-01-01' FROM recent;
+INSERT INTO fed SELECT * FROM raw;
+INSERT INTO recent SELECT site, day, sum(n) FROM raw GROUP BY site, day;

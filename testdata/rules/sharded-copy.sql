@@ -2,7 +2,8 @@ CREATE TABLE db.ev ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMerg
 CREATE TABLE db.next ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree('/t/{shard}/next', '{replica}') ORDER BY v;
 CREATE TABLE db.whole ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree('/t/{cluster}/whole', '{replica}') ORDER BY id;
 CREATE TABLE db.ev_all ON CLUSTER main AS db.ev ENGINE = Distributed(main, db, ev, id);
-CREATE TABLE db.next_all ON CLUSTER main AS db.next ENGINE = Distributed(main, db, next, v);
+CREATE TABLE db.next_all ON CLUSTER main AS db.next ENGINE = Distributed(main, db, next, id);
+CREATE TABLE db.next_by_v ON CLUSTER main AS db.next ENGINE = Distributed(main, db, next, v);
 CREATE VIEW db.recent ON CLUSTER main AS SELECT * FROM db.ev WHERE id > 9;
 CREATE VIEW db.everything ON CLUSTER main AS SELECT * FROM cluster(main, db.ev);
 -- The source is still empty.
@@ -13,6 +14,9 @@ INSERT INTO db.next_all SELECT min(id), v FROM db.ev_all GROUP BY v; -- want war
 INSERT INTO db.next_all SELECT count(), 1 FROM cluster(main, db.ev); -- want warning "its count\(\) works within each"
 INSERT INTO db.next_all SETTINGS parallel_distributed_insert_select = 2 SELECT * FROM db.ev_all LIMIT 3;
 INSERT INTO db.next_all SELECT id, minus(v, 1) FROM db.ev_all;
+INSERT INTO db.next_by_v SELECT * FROM db.ev_all; -- want warning "not placed by v"
+INSERT INTO db.next_by_v SELECT v, id FROM db.ev_all;
+INSERT INTO db.next_all SELECT id + 1, v FROM db.ev_all; -- want warning "not placed by id"
 INSERT INTO TABLE db.next (id, v) SETTINGS max_threads = 1 SELECT id, v FROM db.ev; -- want warning "INTO FUNCTION cluster\('main', db.next\) \(id, v\) SETTINGS max_threads = 1, parallel"
 INSERT INTO db.next_all SELECT * FROM db.ev; -- want warning "INTO db.next_all SETTINGS parallel_distributed_insert_select = 0 SELECT \* FROM cluster\('main', db.ev\)"
 INSERT INTO db.whole SELECT * FROM db.ev; -- want warning "INTO db.whole SETTINGS .* FROM cluster\('main', db.ev\)"

@@ -1,0 +1,186 @@
+package gate
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"ddlgate/rules"
+)
+
+var mergingCases = flag.Int("merging-cases", 15, "how many cases of each kind TestGeneratedMerging makes up")
+
+// upshot is a made-up statement, with a query for the rows that it plainly asks for and one for those that there are after it.
+type upshot struct {
+	setup, after   []string
+	sql, want, got string
+	// harmless says that no rule may object.
+	harmless bool
+}
+
+// TestGeneratedMerging holds the findings against what engines, TTLs and computed columns make of the rows afterwards.
+func TestGeneratedMerging(t *testing.T) {
+	var seen tally
+	t.Cleanup(func() { t.Logf("checked: %v", seen.counts) })
+	for kind, k := range map[string]struct {
+		make  func(*dice) upshot
+		rules []string
+	}{
+		"copy":     {madeUpCopy, []string{"lossy-copy"}},
+		"totals":   {madeUpTotals, []string{"merged-away"}},
+		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
+	} {
+		for seed := *firstSeed; seed < *firstSeed+*mergingCases; seed++ {
+			t.Run(kind+strconv.Itoa(seed), func(t *testing.T) {
+				t.Parallel()
+				d := newDice(uint64(seed))
+				seen.add(kind + " " + k.make(&d).check(t, k.rules))
+			})
+		}
+	}
+}
+
+func (u upshot) check(t *testing.T, ids []string) (outcome string) {
+	s := newSite(t, &world{setup: u.setup})
+	result := s.plan(u.sql)
+	warned := slices.ContainsFunc(result.Report.Findings, func(f rules.Finding) bool {
+		return slices.Contains(ids, f.Rule) && f.Severity.AtLeast(rules.Warning)
+	})
+	rows := func(sql string) []string {
+		all, err := s.query("SELECT toString(tuple(*)) FROM (" + sql + ") ORDER BY 1")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return slices.Concat(all...)
+	}
+	if _, err := s.query(u.sql); err != nil {
+		return "refused"
+	}
+	for _, sql := range u.after {
+		s.exec(sql)
+	}
+	want, got := rows(u.want), rows(u.got)
+	if differs := !slices.Equal(want, got); differs && !warned || warned && u.harmless {
+		t.Errorf("want %v\n got %v\nsetup:\n  %s\n%s", want, got, strings.Join(append(u.setup, u.sql), ";\n  "), result)
+	}
+	return fmt.Sprintf("differs=%v warned=%v", !slices.Equal(want, got), warned)
+}
+
+// shape is how a table of the copy's columns treats its rows.
+type shape struct{ engine, key, ttl, note, amount string }
+
+func (d *dice) shape() shape {
+	return shape{
+		engine: pick(d, "MergeTree", "ReplacingMergeTree", "ReplacingMergeTree(ver)", "ReplacingMergeTree(n)", "ReplacingMergeTree(ver, gone)", "CollapsingMergeTree(sign)",
+			"VersionedCollapsingMergeTree(sign, ver)", "SummingMergeTree", "SummingMergeTree(n)", "SummingMergeTree((n, ver))", "CoalescingMergeTree"),
+		key:    pick(d, "k", "k", "(k, j)", "(k, intDiv(j, 2))", "(j, k)"),
+		ttl:    pick(d, "", "", " TTL dt + INTERVAL 50 DAY", " TTL dt + INTERVAL 9 YEAR", " TTL dt + INTERVAL 9 YEAR, dt + INTERVAL 50 DAY WHERE k = 1"),
+		note:   pick(d, "String", "String", "UInt8", "String TTL dt + INTERVAL 50 DAY"),
+		amount: pick(d, "UInt32", "UInt32", "UInt64", "UInt8"),
+	}
+}
+
+func (s shape) create(name string) string {
+	return fmt.Sprintf("CREATE TABLE %s (k UInt32, j UInt32, dt Date, ver UInt32, sign Int8, gone UInt8, n %s, note %s) ENGINE = %s ORDER BY %s%s", name, s.amount, s.note, s.engine, s.key, s.ttl)
+}
+
+// read gives the rows that count, without the columns of which the engine keeps any one value.
+func (s shape) read(name string, like shape) string {
+	if s.engine != "MergeTree" {
+		name += " FINAL"
+	}
+	if strings.HasPrefix(like.engine, "Summing") {
+		return "SELECT " + like.key + " AS key, sum(n) FROM " + name + " GROUP BY key"
+	}
+	return "SELECT k, j, dt, ver, sign, gone, toUInt64(n), toString(note) FROM " + name
+}
+
+func madeUpCopy(d *dice) upshot {
+	from, other := d.shape(), d.shape()
+	to := from
+	for _, field := range [][2]*string{{&to.engine, &other.engine}, {&to.key, &other.key}, {&to.ttl, &other.ttl}, {&to.note, &other.note}, {&to.amount, &other.amount}} {
+		if d.chance(30) {
+			*field[0] = *field[1]
+		}
+	}
+	// Rows that have expired in the source may go from the copy too.
+	age := 100
+	if strings.Contains(from.ttl+from.note, "50 DAY") {
+		age = 10
+	}
+	u := upshot{setup: []string{from.create("t"), "SYSTEM STOP MERGES t"}, want: "SELECT * FROM asked", got: to.read("next", from), after: []string{"OPTIMIZE TABLE next FINAL"}}
+	for part := range 3 {
+		u.setup = append(u.setup, fmt.Sprintf("INSERT INTO t SELECT number %% 4, (number + %[1]d) %% 3, today() - number %% 4 * %[2]d, %[1]d * 10 + number, 1, %[1]d = 2 AND number = 1, 300 - %[1]d * 20 - number, toString(%[1]d + 1) FROM numbers(6)", part, age))
+	}
+	u.setup = append(u.setup, "CREATE TABLE asked ENGINE = Memory AS "+from.read("t", from))
+	final := ""
+	if from.engine != "MergeTree" && d.chance(40) {
+		final = " FINAL"
+	}
+	switch d.IntN(5) {
+	case 0:
+		u.sql = to.create("next") + " AS SELECT * FROM t" + final
+	case 1:
+		u.setup, final = append(u.setup, to.create("next")), ""
+		u.sql = pick(d, "ALTER TABLE next ATTACH PARTITION tuple() FROM t", "ALTER TABLE next REPLACE PARTITION tuple() FROM t", "ALTER TABLE t MOVE PARTITION tuple() TO TABLE next")
+	default:
+		u.setup, u.sql = append(u.setup, to.create("next")), "INSERT INTO next SELECT * FROM t"+final
+	}
+	u.harmless = from == to && (final != "" || from.engine == "MergeTree")
+	return u
+}
+
+func madeUpTotals(d *dice) upshot {
+	engine := pick(d, "SummingMergeTree", "SummingMergeTree", "SummingMergeTree(hits)", "SummingMergeTree(m)", "ReplacingMergeTree")
+	key, names := pick(d, "(k, j, s)", "(k, j, s)", "(k, j)", "(k, s)", "(j, s)"), "k, j, s"
+	measure, hits, kind := pick(d, "sum(n)", "sum(n)", "count()", "min(n)", "uniqExact(n)", "toUInt64(avg(n))"), pick(d, "count()", "count()", "0"), pick(d, "UInt64", "UInt64", "UInt64", "UInt8")
+	query := fmt.Sprintf("SELECT %s, %s AS hits, %s AS m FROM t GROUP BY %[1]s", names, hits, measure)
+	fill := func(part int) string {
+		return fmt.Sprintf("INSERT INTO t SELECT number %% 2, 1 + number %% 3, toString(number %% 5), 100 + number %% 60 + %d, %[1]d FROM numbers(120)", part)
+	}
+	u := upshot{want: query, got: "SELECT * FROM totals FINAL", setup: []string{
+		"CREATE TABLE t (k UInt8, j UInt8, s String, n UInt32, part UInt8) ENGINE = MergeTree ORDER BY k", fill(0), fill(1),
+		fmt.Sprintf("CREATE TABLE totals (k UInt8, j UInt8, s String, hits UInt64, m %s) ENGINE = %s ORDER BY %s", kind, engine, key),
+	}}
+	adds := measure == "sum(n)" || measure == "count()"
+	u.harmless = engine == "SummingMergeTree" && key == "(k, j, s)" && adds && kind == "UInt64"
+	if d.chance(50) {
+		if u.sql = "INSERT INTO totals " + query; adds {
+			u.sql += pick(d, "", ", part")
+		}
+		return u
+	}
+	u.sql, u.after = "CREATE MATERIALIZED VIEW mv TO totals AS "+query, []string{"TRUNCATE TABLE t", fill(0), fill(1)}
+	return u
+}
+
+func madeUpMutation(d *dice) upshot {
+	formula := pick(d, "a + 1", "a + 1", "a + rand() % 1000", "a + extra", "toUInt64(twice) + 1")
+	u := upshot{setup: []string{
+		"CREATE TABLE t (id UInt64, dt Date, a UInt8, b UInt8, extra UInt8 EPHEMERAL, twice UInt64 MATERIALIZED a * 2, m UInt64 " + pick(d, "MATERIALIZED ", "MATERIALIZED ", "DEFAULT ") + formula +
+			") ENGINE = MergeTree ORDER BY id SETTINGS enable_block_number_column = 1, enable_block_offset_column = 1" + pick(d, "", ", min_bytes_for_wide_part = 0"),
+		"INSERT INTO t (id, dt, a, b, extra) SELECT number, today() - 100, 1 + number, 1, 7 FROM numbers(40)",
+	}}
+	history := pick(d, "", "", "MODIFY COLUMN m UInt64 MATERIALIZED a + 2", "MODIFY COLUMN b UInt8 MATERIALIZED a", "ADD COLUMN late UInt64 DEFAULT a + 3")
+	columns := "id, b, twice, m"
+	if history != "" {
+		u.setup = append(u.setup, "ALTER TABLE t "+history)
+	}
+	if strings.Contains(history, "late") {
+		columns += ", late"
+	}
+	value, others := pick(d, "1", "a + 1", "a * 100"), " FROM t WHERE id >= 5"
+	u.sql = pick(d, "ALTER TABLE t UPDATE a = "+value+" WHERE id < 5", "ALTER TABLE t UPDATE a = "+value+" WHERE id < 5", "UPDATE t SET a = "+value+" WHERE id < 5",
+		"ALTER TABLE t CLEAR COLUMN a", "ALTER TABLE t MODIFY COLUMN a UInt8 TTL dt + INTERVAL 1 DAY")
+	u.setup = append(u.setup, "CREATE TABLE asked ENGINE = Memory AS SELECT "+columns+", (SELECT sum("+value+") FROM t WHERE id < 5)"+others)
+	u.want, u.got = "SELECT * FROM asked", "SELECT "+columns+", (SELECT sum(a) FROM t WHERE id < 5)"+others
+	if !strings.Contains(u.sql, "UPDATE") {
+		u.want, u.got = "SELECT "+columns+" FROM asked", "SELECT "+columns+others
+	}
+	u.harmless = strings.Contains(u.sql, "UPDATE") && value != "a * 100" && !strings.Contains(history, "late") &&
+		(strings.HasPrefix(u.sql, "UPDATE") || history == "" && !strings.Contains(formula, "rand"))
+	return u
+}

@@ -1,0 +1,163 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/internal/lazy"
+	"ddlgate/parser"
+)
+
+var mergedAway = &Rule{
+	ID: "merged-away", Group: Correctness, Severity: Warning,
+	Summary: "A backfill or a view whose totals its target does not keep",
+	Problem: `The rows of a query with GROUP BY look right until its target merges them. This compares the query with the target's engine,
+and reports where a merge changes the result:
+
+- The query keeps groups apart that have one sorting key in the target, so that one replaces the other, or takes its name.
+- A total goes into a column that a SummingMergeTree does not sum, or a view writes one into a ReplacingMergeTree. A view totals each
+  inserted block by itself, and only one of those totals stays.
+- A view writes an average, a minimum or a count of distinct values into a column that is summed.
+- Every summed column gets 0, and a SummingMergeTree drops such rows.
+- A total goes into an integer of 8 or 16 bits, where it wraps around.`,
+	Given: eventsTable + "\nCREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;",
+	Bad:   "CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, uniq(user_id) AS hits FROM events GROUP BY status;",
+	Good:  "CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, count() AS hits FROM events GROUP BY status;",
+	check: func(p *pass) {
+		for _, f := range p.flows() {
+			if f.values == nil || !f.outline.Has("GROUP BY") || !f.target.ColumnsKnown || !f.view && f.source.ID != 0 && p.New(f.source) {
+				continue
+			}
+			for _, judge := range []func(flow) (message, advice string){zeroTotals, lostTotals, lostGroups} {
+				if message, advice := judge(f); message != "" {
+					p.report(Finding{Span: f.span, Message: message, Advice: []Advice{{Text: advice}}})
+					break
+				}
+			}
+		}
+	},
+}
+
+var (
+	additive    = lazy.Regexp(`(?i)^(count|sum)(If|Array|OrNull|OrDefault)*$`)
+	notAdditive = lazy.Regexp(`(?i)^(avg|min|max|argMin|argMax|any|anyLast|uniq|uniqExact|uniqCombined|countDistinct|median|quantile)(If|Array|OrNull|OrDefault)*$`)
+	// takesOne matches those for which the result of the last insert will do, or nearly.
+	takesOne = lazy.Regexp(`(?i)^(any|max|argMax)`)
+)
+
+func isAggregate(e *parser.Expr) bool {
+	return e.Kind == parser.Call && (additive().MatchString(e.Name) || notAdditive().MatchString(e.Name))
+}
+
+// unwrapped returns the value inside any conversions.
+func unwrapped(e *parser.Expr) *parser.Expr {
+	for e.Kind == parser.Call && len(e.Args) > 0 && (isConversion(e) || e.Is("round", "ifNull", "coalesce")) {
+		e = e.Args[0]
+	}
+	return e
+}
+
+func isConversion(e *parser.Expr) bool {
+	return e.Kind == parser.Call && (strings.HasPrefix(e.Name, "to") && !strings.HasPrefix(e.Name, "topK") || strings.EqualFold(e.Name, "cast") || e.Is("assumeNotNull"))
+}
+
+func zeroTotals(f flow) (message, advice string) {
+	var zeros []string
+	for _, c := range f.target.AllColumns() {
+		value := f.values[c.Name]
+		switch {
+		case !combined(f.target, c):
+		case summed(f.target, c) && (value == nil && c.Default == nil || value != nil && unwrapped(value).Text == "0"):
+			zeros = append(zeros, c.Name)
+		default:
+			return "", ""
+		}
+	}
+	if zeros == nil {
+		return "", ""
+	}
+	return fmt.Sprintf("%s drops a row whose summed columns are all 0, and these rows have 0 in %s", f.target.Name, listHosts(zeros)),
+		"use a table whose engine sums the new values too: one that lists no columns in its brackets sums all numbers"
+}
+
+func lostTotals(f flow) (message, advice string) {
+	family := engineFamily(f.target.Engine)
+	for _, c := range f.target.AllColumns() {
+		if f.values[c.Name] == nil || c.Type == nil || f.target.Key(c.Name) != "" {
+			continue
+		}
+		value := unwrapped(f.values[c.Name])
+		plain, _ := c.Type.Plain()
+		adds := value.Kind == parser.Call && additive().MatchString(value.Name) && !strings.Contains(strings.ToUpper(value.Text), "DISTINCT")
+		aggregates := isAggregate(value)
+		switch {
+		case family == "SummingMergeTree" && !combined(f.target, c) && (adds || aggregates && f.view && !takesOne().MatchString(value.Name)):
+			return fmt.Sprintf("%s does not sum %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
+				"use a table whose engine combines it: a SummingMergeTree that lists no columns sums all numbers, and merges each AggregateFunction"
+		case family == "ReplacingMergeTree" && f.view && aggregates && !takesOne().MatchString(value.Name) && !f.outline.Has("JOIN"):
+			return fmt.Sprintf("the view works out %s for each insert by itself, and %s keeps only one of those results for each key", c.Name, f.target.Name),
+				"write to a SummingMergeTree or an AggregatingMergeTree"
+		case adds && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name):
+			return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", value.Text, c.Name, plain.Name), "give the column a type of 64 bits"
+		case f.view && summed(f.target, c) && aggregates && !adds:
+			return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s adds those up in %s", value.Text, f.target.Name, c.Name),
+				"make it an AggregateFunction column, and write it with the function's -State form"
+		}
+	}
+	return "", ""
+}
+
+// lostGroups finds a key of the GROUP BY that the target's own keys do not settle.
+func lostGroups(f flow) (message, advice string) {
+	t := f.target
+	// Without totals, a GROUP BY only leaves out duplicates, which is also what a ReplacingMergeTree is for.
+	totals := slices.ContainsFunc(f.outline.Outputs, func(out parser.Output) bool {
+		return isAggregate(unwrapped(out.Expr)) && !takesOne().MatchString(unwrapped(out.Expr).Name)
+	})
+	if !mergesRows(t) || !t.KeysKnown || !t.Defined || !totals && engineFamily(t.Engine) == "ReplacingMergeTree" {
+		return "", ""
+	}
+	// The target's keys and the query's groups, each by the names and by the expressions that the query has for them.
+	var kept []*parser.Expr
+	for _, c := range t.AllColumns() {
+		if value := f.values[c.Name]; t.Key(c.Name) != "" && value != nil {
+			kept = append(kept, f.spellings(value)...)
+		} else if t.Key(c.Name) != "" {
+			return "", ""
+		}
+	}
+	for _, key := range f.outline.GroupBy {
+		spellings := f.spellings(key)
+		if key.Kind == parser.Number || key.Kind == parser.Unknown || strings.EqualFold(key.Text, "ALL") || slices.ContainsFunc(spellings, func(e *parser.Expr) bool { return fixedBy(kept, e) }) ||
+			slices.ContainsFunc(kept, func(e *parser.Expr) bool { return key.Kind == parser.Ident && e.Reads(key.Name) && !isConversion(e) }) {
+			continue
+		}
+		at := slices.IndexFunc(t.AllColumns(), func(c *parser.Column) bool {
+			return f.values[c.Name] != nil && slices.ContainsFunc(spellings, f.values[c.Name].Equal)
+		})
+		const extend = "add it to the end of the sorting key, or leave it out of the GROUP BY"
+		switch family := engineFamily(t.Engine); {
+		case at >= 0 && engineRole(t.Engine, t.AllColumns()[at].Name) != "":
+		case family == "ReplacingMergeTree":
+			return fmt.Sprintf("groups that differ only in %.60s have one key in %s, so one replaces the other", key.Text, t.Name), extend
+		case at >= 0 && summed(t, t.AllColumns()[at]):
+			return fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", t.AllColumns()[at].Name, t.Name), extend
+		// server-refuses has the same fault in an AggregatingMergeTree.
+		case at >= 0 && family == "SummingMergeTree" && !combined(t, t.AllColumns()[at]):
+			return fmt.Sprintf("groups that differ only in %.60s have one key in %s, so a merge counts them all under one of its values", key.Text, t.Name), extend
+		}
+	}
+	return "", ""
+}
+
+// spellings returns an expression of the query along with its alias, or an alias along with its expression.
+func (f flow) spellings(e *parser.Expr) []*parser.Expr {
+	all := []*parser.Expr{e}
+	for _, out := range f.outline.Outputs {
+		if out.Name != "" && (out.Expr.Equal(e) || e.Kind == parser.Ident && e.Name == out.Name) {
+			all = append(all, out.Expr, &parser.Expr{Kind: parser.Ident, Name: out.Name, Text: out.Name})
+		}
+	}
+	return all
+}

@@ -1,0 +1,86 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/amount"
+	"ddlgate/parser"
+)
+
+var recomputedColumn = &Rule{
+	ID: "recomputed-column", Group: Correctness, Severity: Warning,
+	Summary: "A change of one column that also changes a MATERIALIZED column, in rows or in ways that it does not ask for",
+	Problem: `When a mutation writes a column, the server works out every MATERIALIZED column that reads it anew. An UPDATE does so for all rows
+of each part that it touches, whatever its WHERE. Stored values that the formula no longer gives are then lost: where it reads the clock
+or a dictionary, and where it is newer than the rows. CLEAR COLUMN can erase such a column along with its own. UPDATE ... SET changes only the rows that it matches.
+
+With a server, the rows whose stored value differs from the formula are counted. Without one, the migrations tell which formulas have changed.`,
+	Given: `CREATE TABLE visits (id UInt64, host String, seen DateTime MATERIALIZED if(host = '', toDateTime(0), now()))
+ENGINE = MergeTree ORDER BY id;`,
+	Bad:  "ALTER TABLE visits UPDATE host = 'shop' WHERE id = 1;",
+	Good: "ALTER TABLE visits MODIFY COLUMN seen DEFAULT if(host = '', toDateTime(0), now());\nALTER TABLE visits UPDATE host = 'shop' WHERE id = 1;",
+	check: func(p *pass) {
+		if len(p.Statement.Commands) == 0 || !p.costly() {
+			return
+		}
+		for _, shift := range p.Recomputed() {
+			if message := judgeRecomputed(p, shift); message != "" {
+				formula := p.Table.Column(shift.Column).Default.Text
+				modify := "MODIFY COLUMN " + parser.QuoteName(shift.Column)
+				p.report(Finding{Span: shift.Command.Span, Message: message, Advice: []Advice{{
+					"to keep its values in all rows, first make it a DEFAULT column, and give it back its MATERIALIZED once the mutation has ended; meanwhile SELECT * shows it, and an INSERT without a list of columns needs it",
+					p.target().alter(modify + " DEFAULT " + formula),
+				}}})
+			}
+		}
+	},
+}
+
+func judgeRecomputed(p *pass, shift estimator.Shift) string {
+	c := p.Table.Column(shift.Column)
+	if len(shift.Command.Assignments) == 0 {
+		return fmt.Sprintf("this can also erase %s in %s, which is computed from %s", c.Name, p.Target, shift.Command.Name)
+	}
+	lead := fmt.Sprintf("this computes %s anew in all rows of each part of %s that it touches", c.Name, p.Target)
+	if unrepeatable(p.Table, c, nil) {
+		return fmt.Sprintf("%s, and %.60s may not give the stored values again", lead, c.Default.Text)
+	}
+	for _, e := range p.tables() {
+		for _, count := range e.Outdated {
+			switch {
+			case count.Command != shift.Command || count.Column != c.Name:
+			case count.Counted > 0:
+				return fmt.Sprintf("%s, and %s outside its WHERE have another value than the formula gives", lead, amount.Rows(count.Counted, count.Of))
+			case count.Rows == 0 && count.Precision != estimator.Unknown:
+				return ""
+			}
+		}
+	}
+	if step := p.lastFormula(c); step != nil {
+		return fmt.Sprintf("%s, so rows that are older than the formula of %s lose their values", lead, p.where(step))
+	}
+	return ""
+}
+
+// lastFormula returns the step that changed how a column is computed, if none has stored it since.
+func (p *pass) lastFormula(c *parser.Column) *estimator.Step {
+	concerns := func(cmd *parser.Command) bool {
+		return cmd.Op == parser.OpMaterializeColumn && !inPartition(cmd) || cmd.Op == parser.OpModifyColumn && cmd.Column.Default != nil
+	}
+	computes := func(s *estimator.Step) bool { return !aside(s) && slices.ContainsFunc(s.Statement.Commands, concerns) }
+	for _, i := range slices.Backward(p.candidates(p.Table, "computes a column", computes)) {
+		step := p.steps[i]
+		for _, cmd := range step.Statement.Commands {
+			if old := step.Table.Column(c.Name); i >= p.index || aside(step) || cmd.Name != c.Name || !concerns(cmd) {
+				continue
+			} else if cmd.Op == parser.OpMaterializeColumn || step.Empty() {
+				return nil
+			} else if old == nil || old.DefaultKind != "MATERIALIZED" || !old.Default.Equal(cmd.Column.Default) {
+				return step
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,19 @@
+CREATE TABLE t (site UInt64, page String, at DateTime, depth UInt8) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY site;
+CREATE TABLE sums (day Date, site UInt64, n UInt64) ENGINE = SummingMergeTree ORDER BY (site, day);
+CREATE TABLE listed (day Date, site UInt64, n UInt64, depth UInt64) ENGINE = SummingMergeTree(n) ORDER BY (site, day);
+CREATE TABLE by_day AS sums ENGINE = SummingMergeTree ORDER BY day;
+CREATE TABLE latest AS sums ENGINE = ReplacingMergeTree ORDER BY (site, day);
+CREATE TABLE pages (site UInt64, page String, n UInt16) ENGINE = SummingMergeTree ORDER BY site;
+-- file
+INSERT INTO sums SELECT toDate(at) AS d, site, count() FROM t GROUP BY d, site, toYYYYMM(at);
+INSERT INTO latest SELECT toDate(at), site, uniq(page) FROM t GROUP BY toDate(at), site;
+INSERT INTO latest SELECT toMonday(at) d, site, count() FROM t GROUP BY d, site, toYYYYMM(at); -- want warning "differ only in toYYYYMM.at. have one key"
+INSERT INTO listed SELECT toDate(at) d, site, 0 AS n, sum(depth) FROM t GROUP BY d, site; -- want warning "have 0 in n"
+INSERT INTO listed SELECT toDate(at) d, site, count(), sum(depth) FROM t GROUP BY ALL; -- want warning "does not sum depth"
+INSERT INTO by_day SELECT toDate(at) d, site, count() FROM t GROUP BY d, site; -- want warning "site is a number outside the sorting key"
+INSERT INTO pages SELECT site, page, 1 FROM t GROUP BY site, page; -- want warning "under one of its values"
+INSERT INTO pages SELECT site, any(page), count() FROM t GROUP BY site; -- want warning "wraps around"
+CREATE MATERIALIZED VIEW v TO sums AS SELECT toDate(at) AS day, site, count() AS n FROM t GROUP BY day, site;
+ALTER TABLE v MODIFY QUERY SELECT toDate(at) AS day, site, count(DISTINCT page) AS n FROM t GROUP BY day, site; -- want warning "adds those up in n"
+CREATE MATERIALIZED VIEW w TO latest AS SELECT toDate(at) AS day, site, count() AS n FROM t GROUP BY day, site; -- want warning "keeps only one of those results"
+CREATE MATERIALIZED VIEW r REFRESH EVERY 1 HOUR TO latest AS SELECT toDate(at) AS day, site, count() AS n FROM t GROUP BY day, site;
