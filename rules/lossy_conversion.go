@@ -49,11 +49,11 @@ func checkSummed(p *pass, cmd *parser.Command) {
 		return
 	}
 	old, next := p.Table.Column(cmd.Name), p.Result.Column(cmd.Name)
-	if old == nil || next == nil || old.Type == nil || !next.Stored() || combined(p.Table, old) == combined(p.Result, next) {
+	if old == nil || next == nil || old.Type == nil || !next.Stored() || totalled(p.Table, old) == totalled(p.Result, next) {
 		return
 	}
 	f := Finding{Span: cmd.Span, Advice: []Advice{{Text: "keep its type, or add a column of the new one"}}}
-	if f.Message = fmt.Sprintf("as a %.60s, %s is no longer summed when %s merges rows", next.Type, cmd.Name, p.Target); combined(p.Result, next) {
+	if f.Message = fmt.Sprintf("as a %.60s, %s is no longer summed when %s merges rows", next.Type, cmd.Name, p.Target); totalled(p.Result, next) {
 		f.Message, f.Advice[0].Text = fmt.Sprintf("as a %.60s, %s is summed when %s merges rows", next.Type, cmd.Name, p.Target), "keep its type, and convert it in queries"
 	}
 	p.report(f)
@@ -111,7 +111,7 @@ func dropsDigits(c estimator.Conversion) bool {
 // defaultsNulls reports whether only NULLs would be lost, and the command says what takes their place.
 func defaultsNulls(p *pass, c *estimator.Change) bool {
 	from, nullable := c.Conversion.From.Plain()
-	return nullable && c.Command.Column.Default != nil && p.config.Server.atLeast(25, 9) && lossless(from, c.Conversion.To)
+	return nullable && !nullKeeps(p.Table, c.Command.Column) && c.Command.Column.Default != nil && p.config.Server.atLeast(25, 9) && lossless(from, c.Conversion.To)
 }
 
 // checkValues has the user find the values that would not survive. Without a predicate for them, a cast fails on the first.

@@ -212,7 +212,7 @@ func unrepeatable(t *schema.Table, c *parser.Column, given []string) bool {
 func workedOutAnew(given []string, source, target *schema.Table) (names []string) {
 	for _, c := range target.AllColumns() {
 		left := !slices.Contains(given, c.Name) && (c.DefaultKind == "MATERIALIZED" || c.DefaultKind == "DEFAULT" && given != nil)
-		if old := source.Column(c.Name); left && old != nil && old.Stored() && unrepeatable(target, c, given) {
+		if old := source.Column(c.Name); left && old != nil && old.Stored() && (unrepeatable(target, c, given) || c.DefaultKind == "MATERIALIZED" && combined(source, old)) {
 			names = append(names, c.Name)
 		}
 	}

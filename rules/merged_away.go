@@ -67,7 +67,7 @@ func zeroTotals(f flow) (message, advice string) {
 	for _, c := range f.target.AllColumns() {
 		value := f.values[c.Name]
 		switch {
-		case !combined(f.target, c):
+		case !totalled(f.target, c):
 		case summed(f.target, c) && (value == nil && c.Default == nil || value != nil && unwrapped(value).Text == "0"):
 			zeros = append(zeros, c.Name)
 		default:
@@ -92,7 +92,7 @@ func lostTotals(f flow) (message, advice string) {
 		adds := value.Kind == parser.Call && additive().MatchString(value.Name) && !strings.Contains(strings.ToUpper(value.Text), "DISTINCT")
 		aggregates := isAggregate(value)
 		switch {
-		case family == "SummingMergeTree" && !combined(f.target, c) && (adds || aggregates && f.view && !takesOne().MatchString(value.Name)):
+		case family == "SummingMergeTree" && !totalled(f.target, c) && (adds || aggregates && f.view && !takesOne().MatchString(value.Name)):
 			return fmt.Sprintf("%s does not sum %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
 				"use a table whose engine combines it: a SummingMergeTree that lists no columns sums all numbers, and merges each AggregateFunction"
 		case family == "ReplacingMergeTree" && f.view && aggregates && !takesOne().MatchString(value.Name) && !f.outline.Has("JOIN"):
@@ -144,7 +144,7 @@ func lostGroups(f flow) (message, advice string) {
 		case at >= 0 && summed(t, t.AllColumns()[at]):
 			return fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", t.AllColumns()[at].Name, t.Name), extend
 		// server-refuses has the same fault in an AggregatingMergeTree.
-		case at >= 0 && family == "SummingMergeTree" && !combined(t, t.AllColumns()[at]):
+		case at >= 0 && family == "SummingMergeTree" && !totalled(t, t.AllColumns()[at]):
 			return fmt.Sprintf("groups that differ only in %.60s have one key in %s, so a merge counts them all under one of its values", key.Text, t.Name), extend
 		}
 	}

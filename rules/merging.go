@@ -31,8 +31,8 @@ func summed(t *schema.Table, c *parser.Column) bool {
 	return classOf(c.Type) == numberClass && (listed == nil || slices.Contains(listed, c.Name))
 }
 
-// combined reports whether a merge works the column's value out of those of all rows with one key. Of any other, it keeps one.
-func combined(t *schema.Table, c *parser.Column) bool {
+// totalled reports whether a merge works the column's value out of those of all rows with one key. Of any other, it keeps one.
+func totalled(t *schema.Table, c *parser.Column) bool {
 	family, listed := engineFamily(t.Engine), engineColumns(t)
 	if family != "SummingMergeTree" && family != "AggregatingMergeTree" || c.Type == nil {
 		return false
@@ -55,7 +55,7 @@ func mergesAlike(a, b *schema.Table) bool {
 	}
 	return !slices.ContainsFunc(a.AllColumns(), func(c *parser.Column) bool {
 		twin := b.Column(c.Name)
-		return twin != nil && a.Key(c.Name) == "" && combined(a, c) != combined(b, twin)
+		return twin != nil && a.Key(c.Name) == "" && totalled(a, c) != totalled(b, twin)
 	})
 }
 

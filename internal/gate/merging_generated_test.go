@@ -44,7 +44,7 @@ func TestGeneratedMerging(t *testing.T) {
 }
 
 func (u upshot) check(t *testing.T, ids []string) (outcome string) {
-	s := newSite(t, &world{setup: u.setup})
+	s := newSite(t, u.setup)
 	result := s.plan(u.sql)
 	warned := slices.ContainsFunc(result.Report.Findings, func(f rules.Finding) bool {
 		return slices.Contains(ids, f.Rule) && f.Severity.AtLeast(rules.Warning)
@@ -69,11 +69,11 @@ func (u upshot) check(t *testing.T, ids []string) (outcome string) {
 	return fmt.Sprintf("differs=%v warned=%v", !slices.Equal(want, got), warned)
 }
 
-// shape is how a table of the copy's columns treats its rows.
-type shape struct{ engine, key, ttl, note, amount string }
+// treatment is how a table of the copy's columns treats its rows.
+type treatment struct{ engine, key, ttl, note, amount string }
 
-func (d *dice) shape() shape {
-	return shape{
+func (d *dice) treatment() treatment {
+	return treatment{
 		engine: pick(d, "MergeTree", "ReplacingMergeTree", "ReplacingMergeTree(ver)", "ReplacingMergeTree(n)", "ReplacingMergeTree(ver, gone)", "CollapsingMergeTree(sign)",
 			"VersionedCollapsingMergeTree(sign, ver)", "SummingMergeTree", "SummingMergeTree(n)", "SummingMergeTree((n, ver))", "CoalescingMergeTree"),
 		key:    pick(d, "k", "k", "(k, j)", "(k, intDiv(j, 2))", "(j, k)"),
@@ -83,12 +83,12 @@ func (d *dice) shape() shape {
 	}
 }
 
-func (s shape) create(name string) string {
+func (s treatment) create(name string) string {
 	return fmt.Sprintf("CREATE TABLE %s (k UInt32, j UInt32, dt Date, ver UInt32, sign Int8, gone UInt8, n %s, note %s) ENGINE = %s ORDER BY %s%s", name, s.amount, s.note, s.engine, s.key, s.ttl)
 }
 
 // read gives the rows that count, without the columns of which the engine keeps any one value.
-func (s shape) read(name string, like shape) string {
+func (s treatment) read(name string, like treatment) string {
 	if s.engine != "MergeTree" {
 		name += " FINAL"
 	}
@@ -99,7 +99,7 @@ func (s shape) read(name string, like shape) string {
 }
 
 func madeUpCopy(d *dice) upshot {
-	from, other := d.shape(), d.shape()
+	from, other := d.treatment(), d.treatment()
 	to := from
 	for _, field := range [][2]*string{{&to.engine, &other.engine}, {&to.key, &other.key}, {&to.ttl, &other.ttl}, {&to.note, &other.note}, {&to.amount, &other.amount}} {
 		if d.chance(30) {

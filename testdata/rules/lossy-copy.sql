@@ -54,3 +54,8 @@ ALTER TABLE raw MOVE PARTITION '2026-01-01' TO TABLE recent; -- want warning "TT
 ALTER TABLE raw ATTACH PARTITION '2026-01-01' FROM recent;
 INSERT INTO fed SELECT * FROM raw;
 INSERT INTO recent SELECT site, day, sum(n) FROM raw GROUP BY site, day;
+-- history
+CREATE TABLE counts (site UInt8, n UInt64 MATERIALIZED 1) ENGINE = SummingMergeTree ORDER BY site;
+CREATE TABLE next AS counts;
+-- file
+INSERT INTO next SELECT * FROM counts; -- want warning "works out n anew"
