@@ -26,7 +26,9 @@ func (s *Step) Shifts() (shifts []Shift) {
 		}
 		// A TTL leaves the stored values of a MATERIALIZED column alone.
 		expires := cmd.Op == parser.OpModifyColumn && ChangesTTL(s, cmd)
-		shifts = append(shifts, s.dependents(cmd, expires, func(c *parser.Column) bool { return c.DefaultKind == "DEFAULT" || expires && c.DefaultKind == "MATERIALIZED" })...)
+		shifts = append(shifts, s.dependents(cmd, expires, func(c *parser.Column) bool {
+			return c.DefaultKind == "DEFAULT" || expires && c.DefaultKind == "MATERIALIZED"
+		})...)
 	}
 	return shifts
 }

@@ -57,7 +57,7 @@ func copyMerges(p *pass, f flow) Finding {
 	if source.Engine.Name == "" || target.Engine.Name == "" || source.Engine.Unfilled || target.Engine.Unfilled || !target.MayStoreData() || source.ID == target.ID {
 		return Finding{}
 	}
-	useFinal := "put FINAL after the source, and " + finalSetting(source) + " in the SETTINGS"
+	useFinal := "put FINAL after the source, and " + readingOf(source, splitsKey(f) || !mergesAlike(source, target)).setting + " in the SETTINGS"
 	if f.query == nil {
 		useFinal = "copy the rows with INSERT ... SELECT, and " + useFinal
 	}
