@@ -132,22 +132,12 @@ func (r *rehearsal) readConcerned(ctx context.Context, steps []*estimator.Step) 
 		want(o)
 	}
 	for len(wanted.Names)+len(functions) > 0 {
-		definitions, err := r.live.Definitions(ctx, wanted)
+		definitions, err := r.definitions(ctx, wanted, functions)
 		if err != nil {
 			return nil, nil, err
-		}
-		listed, err := r.live.Functions(ctx, functions)
-		if err != nil {
-			return nil, nil, err
-		}
-		var bodies []cluster.Definition
-		for _, f := range listed {
-			if f.SQL != "" {
-				bodies = append(bodies, cluster.Definition{Name: parser.Name{Table: f.Name}, SQL: f.SQL})
-			}
 		}
 		wanted, functions = cluster.Wanted{}, nil
-		for _, d := range slices.Concat(bodies, definitions) {
+		for _, d := range definitions {
 			original := r.originalOf(d)
 			if original == nil || found[d.Name] != nil || !asked[d.Name] && !asked[object{Database: d.Name.Database}] && !r.feeds(original, asked) {
 				continue
@@ -164,6 +154,21 @@ func (r *rehearsal) readConcerned(ctx context.Context, steps []*estimator.Step) 
 	return slices.SortedFunc(maps.Values(found), func(a, b *estimator.Step) int {
 		return cmp.Or(slices.Index(order, a.Statement.Kind)-slices.Index(order, b.Statement.Kind), strings.Compare(a.Statement.SQL, b.Statement.SQL))
 	}), databases, nil
+}
+
+// definitions reads those of the functions that SQL defines, and then those of the wanted tables.
+func (r *rehearsal) definitions(ctx context.Context, wanted cluster.Wanted, functions []string) (all []cluster.Definition, _ error) {
+	tables, err := r.live.Definitions(ctx, wanted)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := r.live.Functions(ctx, functions)
+	for _, f := range listed {
+		if f.SQL != "" {
+			all = append(all, cluster.Definition{Name: parser.Name{Table: f.Name}, SQL: f.SQL})
+		}
+	}
+	return append(all, tables...), err
 }
 
 // namedBy returns the objects that the steps need or change, the tables that they change, and the databases that they work in.
