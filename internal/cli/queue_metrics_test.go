@@ -150,6 +150,17 @@ func TestQueueListsFailedEntries(t *testing.T) {
 	runQueue(t, "--format prometheus --host "+c.Nodes[0].Addr(), 0, `ddlgate_queue_failed_entries{host="`+c.Nodes[1].Addr()+`"} 1`)
 }
 
+// The replica that only waited for the other reports success.
+func TestQueueListsAShardsFailureOnAllItsReplicas(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{})
+	c.Nodes[0].Exec(t, "CREATE TABLE default.t ON CLUSTER main (n UInt8) ENGINE = ReplicatedMergeTree('/t', '{replica}') ORDER BY n")
+	c.Nodes[0].Exec(t, "ALTER TABLE default.t ON CLUSTER main RENAME COLUMN n TO m", chtest.With("distributed_ddl_output_mode", "never_throw"))
+	for _, way := range []string{"--host " + c.Nodes[0].Addr(), "--zookeeper " + c.ZooKeeper.Addr()} {
+		runQueue(t, way, 0, c.Nodes[0].Addr(), c.Nodes[1].Addr(), "(done on 0)")
+	}
+}
+
 func TestFailingMutationIsCuredWithoutAQueue(t *testing.T) {
 	t.Parallel()
 	n := chtest.NewModern(t, chtest.Options{}).Nodes[0]

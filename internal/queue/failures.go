@@ -37,6 +37,16 @@ func (l *clusterLog) outcomes(ctx context.Context, entries []*Entry) (map[*Entry
 		for _, n := range nodes {
 			all[entry] = append(all[entry], finishedAt(hostAddress(n.Name), n))
 		}
+		if !slices.ContainsFunc(all[entry], func(h HostStatus) bool { return h.Code != 0 }) {
+			continue
+		}
+		shards, _, err := l.readShards(ctx, entry)
+		if err != nil {
+			return nil, err
+		}
+		for _, shard := range shards {
+			Status{Hosts: all[entry]}.follow(shard)
+		}
 	}
 	l.ended = all
 	return all, nil
