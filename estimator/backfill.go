@@ -50,6 +50,50 @@ func (s *Step) OutputNames(q *parser.Query) (names []string) {
 	return names
 }
 
+// GivenValues returns what a query of the step gives for each column that it fills, or nil where that cannot be told.
+func (s *Step) GivenValues(q *parser.Query) map[string]*parser.Expr {
+	names := s.OutputNames(q)
+	if names == nil {
+		return nil
+	}
+	values := outputValues(q.Select().Outputs, names)
+	// Only an INSERT goes by position.
+	if st := s.Statement; st.Kind == parser.Insert {
+		if names = st.Columns; names == nil && s.Table.ColumnsKnown {
+			names = InsertedColumns(s.Table)
+		}
+	}
+	if values == nil || len(names) != len(values) {
+		return nil
+	}
+	given := make(map[string]*parser.Expr, len(names))
+	for i, name := range names {
+		given[name] = values[i]
+	}
+	return given
+}
+
+// outputValues returns the expression of each of a query's named columns, or nil where two stars share them.
+func outputValues(outputs []parser.Output, names []string) (values []*parser.Expr) {
+	if stars := slices.DeleteFunc(slices.Clone(outputs), func(out parser.Output) bool { return !out.Star }); len(stars) > 1 {
+		return nil
+	}
+	for _, out := range outputs {
+		if !out.Star {
+			values = append(values, out.Expr)
+			continue
+		}
+		for _, name := range names[len(values):][:len(names)-len(outputs)+1] {
+			value := &parser.Expr{Kind: parser.Ident, Name: name, Text: name}
+			if at := slices.Index(out.Replaced, name); at >= 0 {
+				value = out.Expr.Args[at]
+			}
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
 // CopiedFrom names the table that an INSERT ... SELECT reads first, and the cluster if it does so through cluster() or clusterAllReplicas().
 func (s *Step) CopiedFrom() (name parser.Name, cluster string) {
 	st := s.Statement

@@ -64,8 +64,8 @@ func (z *sizing) countUpdated() {
 	}
 	for _, cmd := range z.step.Statement.Commands {
 		for _, a := range cmd.Assignments {
-			if where := wrapped(cmd, a, z.table.Column(a.Column)); where != nil {
-				add(&z.estimate.Wrapped, cmd, a.Column, where)
+			if where := wrapped(a.Value, z.table.Column(a.Column)); where != nil {
+				add(&z.estimate.Wrapped, cmd, a.Column, call("and", cmd.Where, where))
 			}
 		}
 	}

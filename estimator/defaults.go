@@ -2,7 +2,6 @@ package estimator
 
 import (
 	"slices"
-	"strings"
 
 	"ddlgate/parser"
 )
@@ -73,20 +72,6 @@ func outdated(cmd *parser.Command, c *parser.Column) *parser.Expr {
 	// As text, a NULL and a NaN are equal to themselves.
 	spelt := func(e *parser.Expr) *parser.Expr { return call("toString", call("tuple", e)) }
 	return call("and", call("not", call("ifNull", cmd.Where, integer("0"))), call("notEquals", spelt(ident(c.Name)), spelt(valueOf(c))))
-}
-
-// wrapped is true for a row to which an UPDATE gives an integer that its column cannot hold. It is nil where there can be none.
-func wrapped(cmd *parser.Command, a parser.Assignment, c *parser.Column) *parser.Expr {
-	if c == nil || c.Type == nil {
-		return nil
-	}
-	plain, _ := c.Type.Plain()
-	const fitsAll = 127
-	if n, literal := number(a.Value); literal && 0 <= n && n <= fitsAll || a.Value.Kind == parser.Null || !strings.HasPrefix(strings.TrimPrefix(plain.Name, "U"), "Int") {
-		return nil
-	}
-	off := call("abs", call("minus", call("toFloat64", a.Value), call("toFloat64", cast(a.Value, c.Type))))
-	return call("and", cmd.Where, call("greaterOrEquals", off, integer("1")))
 }
 
 func removesDefault(cmd *parser.Command) bool {

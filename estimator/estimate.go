@@ -78,7 +78,7 @@ type Estimate struct {
 	Unstored []Count
 	// Outdated counts, for each of an UPDATE's [Step.Recomputed], the rows outside its WHERE whose stored value differs from the formula.
 	Outdated []Count
-	// Wrapped counts, for each integer column that an UPDATE sets, the rows whose new value does not fit.
+	// Wrapped counts, for each integer column that an UPDATE or a copy computes, the rows whose value does not fit.
 	Wrapped []Count
 
 	tables []*Estimate

@@ -31,7 +31,7 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 	values := selectedValues(outline, source)
 	columns := st.Columns
 	if columns == nil {
-		columns = ordinaryColumns(target.AllColumns())
+		columns = InsertedColumns(target)
 	}
 	if values == nil || len(columns) != len(values) {
 		return Probe{}, false
@@ -74,15 +74,6 @@ func keepsKey(source, target *schema.Table, columns []string, values []*parser.E
 	})
 }
 
-func ordinaryColumns(columns []*parser.Column) (names []string) {
-	for _, c := range columns {
-		if c.DefaultKind == "" || c.DefaultKind == "DEFAULT" {
-			names = append(names, c.Name)
-		}
-	}
-	return names
-}
-
 // numbersOf returns the N of a query that ends in FROM numbers(N), or "".
 func numbersOf(q *parser.Query) string {
 	tokens := slices.Collect(parser.Tokens(q.Text))
@@ -102,7 +93,7 @@ func selectedValues(outline *parser.Outline, source *schema.Table) []*parser.Exp
 		case out.Open || out.Except != nil || out.Star && len(out.Expr.Args) > 0 || out.Name != out.Expr.Name && source.Column(out.Name) != nil && outline.Where.Reads(out.Name):
 			return nil
 		case out.Star:
-			for _, name := range ordinaryColumns(source.AllColumns()) {
+			for _, name := range InsertedColumns(source) {
 				values = append(values, ident(name))
 			}
 		default:

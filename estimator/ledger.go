@@ -17,8 +17,8 @@ type Ledger struct {
 	samples map[sample]Answer
 	// matches holds the counts that the steps of a statement share, by partition and part. Nil is one that failed.
 	matches map[sample]map[string]map[string]uint64
-	// divided is the last statement that was sized as steps.
-	divided *Step
+	// divided is the last statement that was sized as steps, and counted the last whose copied values were counted.
+	divided, counted *Step
 	books
 	// forward is the state to return to after a rollback.
 	forward *books
@@ -114,6 +114,11 @@ func (l *Ledger) Size(s *Step) {
 		}
 	}
 	if estimates != nil {
+		// The steps of a statement share one count.
+		if written := s.Written(); written != l.counted {
+			l.counted = written
+			estimates[0].Wrapped = append(estimates[0].Wrapped, l.countWrappedCopy(written, s.Result)...)
+		}
 		s.Estimate = combine(estimates)
 	}
 	l.noteColumns(s)

@@ -1,9 +1,6 @@
 package rules
 
 import (
-	"slices"
-
-	"ddlgate/estimator"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -72,47 +69,12 @@ func (p *pass) queryFlow(q *parser.Query, f flow) []flow {
 		f.source = p.storage(reads[0].Name)
 	}
 	f.final = step.Setting("final") == "1" || q.Mentions("final") || readsFinal(f.outline)
-	names, values := step.OutputNames(q), outputValues(step, q)
-	// Only an INSERT goes by position.
-	if st := step.Statement; st.Kind == parser.Insert {
-		if names = st.Columns; names == nil && step.Table.ColumnsKnown {
-			names = estimator.InsertedColumns(step.Table)
-		}
-	}
-	if len(names) == len(values) && values != nil {
-		f.values = make(map[string]*parser.Expr, len(names))
-		for i, name := range names {
-			f.values[name] = values[i]
-		}
-	}
+	f.values = step.GivenValues(q)
 	return []flow{f}
 }
 
 func readsFinal(outline *parser.Outline) bool {
 	return outline != nil && (outline.Has("FINAL") || outline.Inner != nil && readsFinal(outline.Inner.Select()))
-}
-
-// outputValues returns the expression of each column that a query gives, or nil where its stars cannot be expanded.
-func outputValues(step *estimator.Step, q *parser.Query) (values []*parser.Expr) {
-	outputs, names := q.Select().Outputs, step.OutputNames(q)
-	stars := slices.DeleteFunc(slices.Clone(outputs), func(out parser.Output) bool { return !out.Star })
-	if names == nil || len(stars) > 1 {
-		return nil
-	}
-	for _, out := range outputs {
-		if !out.Star {
-			values = append(values, out.Expr)
-			continue
-		}
-		for _, name := range names[len(values):][:len(names)-len(outputs)+1] {
-			value := &parser.Expr{Kind: parser.Ident, Name: name, Text: name}
-			if at := slices.Index(out.Replaced, name); at >= 0 {
-				value = out.Expr.Args[at]
-			}
-			values = append(values, value)
-		}
-	}
-	return values
 }
 
 // groups reports whether the query, or the one that it reads, makes one row of several.

@@ -17,7 +17,7 @@ var lossyConversion = &Rule{
 it, and the column cannot be read. Nullable to plain, and a removed enum member, are the same kind of risk; from 25.9, a DEFAULT in the
 command replaces the NULLs. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
-to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE that do not fit their integer column, where it can evaluate them.
+to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE or a copy that do not fit their integer column, where it can evaluate them.
 A type for which a SummingMergeTree starts or stops adding up the column counts too.
 
 A new time zone changes no value, but counts where a key computes something from the column. A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
@@ -59,14 +59,14 @@ func checkSummed(p *pass, cmd *parser.Command) {
 	p.report(f)
 }
 
-// checkWrapped reports the values of an UPDATE that were counted not to fit.
+// checkWrapped reports the computed values that were counted not to fit.
 func checkWrapped(p *pass) {
 	for _, e := range p.tables() {
 		for _, c := range e.Wrapped {
 			if c.Counted > 0 {
 				p.report(Finding{
 					Span:    c.Command.Span,
-					Message: fmt.Sprintf("in %s of %s, the new value of %s does not fit its %s, and wraps around", amount.Rows(c.Counted, c.Of), p.Target, c.Column, p.Table.Column(c.Column).Type),
+					Message: fmt.Sprintf("in %s, the new value of %s does not fit its %s in %s, and wraps around", amount.Rows(c.Counted, c.Of), c.Column, p.Result.Column(c.Column).Type, p.Target),
 					Advice:  []Advice{{Text: "give the column a wider type first"}},
 				})
 			}

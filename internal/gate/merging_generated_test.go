@@ -30,6 +30,7 @@ func TestGeneratedMerging(t *testing.T) {
 		rules []string
 	}{
 		"copy":     {madeUpCopy, []string{"lossy-copy"}},
+		"formula":  {madeUpFormula, []string{"lossy-conversion"}},
 		"totals":   {madeUpTotals, []string{"merged-away"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
 	} {
@@ -130,6 +131,29 @@ func madeUpCopy(d *dice) upshot {
 		u.setup, u.sql = append(u.setup, to.create("next")), "INSERT INTO next SELECT * FROM t"+final
 	}
 	u.harmless = from == to && (final != "" || from.engine == "MergeTree")
+	return u
+}
+
+func madeUpFormula(d *dice) upshot {
+	kind, value := pick(d, "UInt8", "UInt16", "Int16", "UInt32", "Int64", "Nullable(UInt16)"), pick(d, "n + 1", "n * 100", "n * 10000000", "n - 200", "length(s) * n", "toUInt64(s) * 300")
+	where := pick(d, "", " WHERE id < 2", " WHERE id > 1")
+	u := upshot{want: "SELECT id, toInt64(" + value + ") FROM t" + where, got: "SELECT id, toInt64(m) FROM next", setup: []string{
+		"CREATE TABLE t (id UInt64, n UInt32, s String) ENGINE = MergeTree ORDER BY id PARTITION BY id % 2",
+		"INSERT INTO t SELECT number, number * 100, toString(number * 70) FROM numbers(6)",
+	}}
+	if !strings.HasPrefix(kind, "Nullable") && d.chance(30) {
+		value = "to" + kind + "(" + value + ")"
+	}
+	create := "CREATE TABLE next (id UInt64, m " + kind + ") ENGINE = MergeTree ORDER BY id"
+	u.harmless = kind == "Int64"
+	switch d.IntN(3) {
+	case 0:
+		u.sql = create + " AS SELECT id, " + value + " AS m FROM t" + where
+	case 1:
+		u.setup, u.sql = append(u.setup, create), "INSERT INTO next (m, id) SELECT "+value+", id FROM t"+where
+	default:
+		u.setup, u.sql = append(u.setup, create), "INSERT INTO next SELECT * EXCEPT s REPLACE ("+value+" AS n) FROM t"+where
+	}
 	return u
 }
 
