@@ -148,16 +148,30 @@ func rangeLoss(from, to *parser.Type) string {
 		return "values may fail to convert, or change their meaning"
 	case isTime(from) && (a.signed && !b.signed || a.whole > b.whole):
 		return "a time out of the new range is clamped, or wraps around"
-	case isFloat(from) && strings.Contains(to.Name, "Int"):
-		return "fractions are cut off, and values out of range do not fit"
-	case a.signed && !b.signed:
-		return "negative values do not fit"
-	case a.whole > b.whole || isFloat(from) && !isFloat(to):
-		return "large values do not fit"
-	case a.fraction > b.fraction || isFloat(to) && !isFloat(from) && a.whole+a.fraction > b.whole:
-		return lostPrecision
 	}
-	return ""
+	var misfits string
+	switch {
+	case a.signed && !b.signed:
+		misfits = "negative values do not fit"
+	case a.whole > b.whole || isFloat(from) && !isFloat(to):
+		misfits = "large values do not fit"
+	}
+	switch {
+	case !rounds(from, to):
+		return misfits
+	case misfits == "":
+		return lostPrecision
+	case b.fraction == 0:
+		return "fractions are cut off, and values out of range do not fit"
+	}
+	return misfits + ", and others lose precision"
+}
+
+// rounds reports whether some numbers or times that are in the new type's range lose their last digits.
+func rounds(from, to *parser.Type) bool {
+	a, okA := capacityOf(from)
+	b, okB := capacityOf(to)
+	return okA && okB && (a.fraction > b.fraction || isFloat(to) && !isFloat(from) && a.whole+a.fraction > b.whole)
 }
 
 // droppedElements returns the places in a tuple of the elements that the new type lacks. Named tuples are converted by name.

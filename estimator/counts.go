@@ -130,19 +130,20 @@ func (z *sizing) findExpiredPartitions(count Count, where *parser.Expr) {
 	z.estimate.ExpiredPartitions = slices.Sorted(maps.Keys(whole))
 }
 
-// countUnstored finds the rows that have a column only by its default expression, since their parts are older than it.
+// countUnstored finds the rows, of those that the command is about, that have a column only by its default expression, since their parts are older than it.
 func (z *sizing) countUnstored(shift Shift) Count {
 	count := Count{Command: shift.Command, Column: shift.Column}
-	for i, h := range z.holdings {
-		if h == nil || z.fullest(z.shards[i]) != i {
+	for i, s := range z.selectRows(shift.Command.Where, nil, shift.Command.Partition) {
+		if s == nil || z.fullest(z.shards[i]) != i {
 			continue
 		}
+		h := z.holdings[i]
 		count.Of += h.tableRows
 		written := h.history.written[shift.Column]
-		for _, p := range h.parts {
+		for at, p := range h.parts {
 			stored := h.stores(p, shift.Column) || p.foreseen() && !z.step.Table.Unstored(shift.Column)
 			if !stored && !written[p.PartitionID] {
-				count.Rows += p.Rows
+				count.Rows += s.rows[at]
 			}
 		}
 	}

@@ -41,8 +41,10 @@ func (c *Change) LostValues(table *schema.Table) string {
 	for _, check := range conversionChecks(*c) {
 		troubles = append(troubles, check.where)
 	}
-	if c.Conversion.Loss == lostPrecision && Elements(column, c.Conversion.From, c.Conversion.To) == nil {
-		troubles = append(troubles, call("notEquals", cast(cast(column, c.Conversion.To), c.Conversion.From), column))
+	from, _ := c.Conversion.From.Plain()
+	if to, _ := c.Conversion.To.Plain(); c.Conversion.Loss != "" && rounds(from, to) {
+		value := call("assumeNotNull", column)
+		troubles = append(troubles, call("and", call("isNotNull", column), call("notEquals", cast(cast(value, to), from), value)))
 	}
 	p := &printer{table: table, history: &tableHistory{checked: map[*parser.Column]bool{}}, nests: true}
 	if len(troubles) == 0 || slices.Contains(troubles, nil) || p.expr(joined("or", troubles)) != nil {

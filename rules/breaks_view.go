@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,7 +17,7 @@ drop a column that a view reads, but lets it be renamed, or left out of a recrea
 file is what counts. This is a warning where it is not certain that the view reads that column of that table,
 where a target is renamed away and a later file puts another in its place, and where a source is swapped by RENAME:
 on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
-of a view only, so that the target silently stores defaults, where MODIFY QUERY gives a column that the target lacks, and where a column that a view computes with changes its kind of type.
+of a view only, so that the target silently stores defaults, where a view's new query gives a column that the target lacks or leaves out one that it filled, and where a column that a view computes with changes its kind of type.
 
 A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
 A dictionary with a CLICKHOUSE source keeps its old rows when it cannot load, and fails only after a restart. A Merge table gives
@@ -50,6 +49,9 @@ func checkBreaksView(p *pass) {
 			unmatchedColumn(p, cmd)
 		}
 	}
+	for _, f := range p.flows() {
+		forgottenColumns(p, f)
+	}
 	for c := range p.changes(estimator.ConvertColumn) {
 		retypedColumn(p, c)
 	}
@@ -75,21 +77,6 @@ func checkBreaksView(p *pass) {
 	}
 }
 
-// unstoredOutputs finds a MODIFY QUERY with columns that the view's target still lacks when the run ends. The server accepts it.
-func unstoredOutputs(p *pass, cmd *parser.Command) {
-	target := p.endOf(p.steps).Table(p.Table.Target)
-	if cmd.Query == nil || target == nil || !known(target) || !known(p.Before.Table(p.Table.Target)) || !namesItsOutputs(cmd.Query.Select()) {
-		return
-	}
-	now := homelessOutputs(cmd.Query.Select(), p.Before.Table(p.Table.Target))
-	if names := slices.DeleteFunc(homelessOutputs(cmd.Query.Select(), target), func(name string) bool { return !slices.Contains(now, name) }); len(names) > 0 {
-		p.report(Finding{
-			Span: cmd.Span, Severity: Warning, Advice: []Advice{{Text: homelessText}},
-			Message: fmt.Sprintf("%s has no column for %s, so those values of the view are silently dropped", target.Name, listHosts(names)),
-		})
-	}
-}
-
 // droppedTooEarly finds a view that the file mends only after the DROP, which the server refuses until then.
 func droppedTooEarly(p *pass, cmd *parser.Command) {
 	for _, view := range p.Before.Readers(p.Table.Name) {
@@ -105,51 +92,6 @@ func droppedTooEarly(p *pass, cmd *parser.Command) {
 			return
 		}
 	}
-}
-
-// unmatchedColumn finds a rename on one side of a view. Columns are matched by name, so the target's gets its default, with no error.
-func unmatchedColumn(p *pass, cmd *parser.Command) {
-	end := p.endOf(p.script.Steps)
-	for _, view := range slices.Concat(end.Writers(p.Table.Name), end.Readers(p.Table.Name)) {
-		if view.Kind != schema.MaterializedView || view.Detached || view.Query == nil || len(view.Sources) == 0 {
-			continue
-		}
-		source, target := end.Table(view.Sources[0]), cmp.Or(end.Table(view.Target), view)
-		gives := func(column string) bool {
-			return view.Query.Mentions(column) || view.Query.SelectsAll() && source != nil && source.Column(column) != nil
-		}
-		starved := cmd.Name
-		if target.ID == p.Table.ID {
-			if starved = cmd.NewName; !gives(cmd.Name) || target.Column(cmd.Name) != nil {
-				continue
-			}
-		} else if source == nil || source.ID != p.Table.ID || !view.Query.SelectsAll() {
-			continue
-		}
-		if target.Column(starved) != nil && !gives(starved) && !p.failsAlready(view, source, cmd.Name) {
-			p.report(Finding{
-				Span: cmd.Span, Severity: Warning,
-				Message: fmt.Sprintf("the materialized view %s now gives no column %s, so %s will silently store its default", view.Name, starved, target.Name),
-				like:    likeness{cause: "no column", subject: starved + " from " + view.Name.String()},
-				Advice:  []Advice{{Text: "in the same file, change the view with MODIFY QUERY so that it selects that column AS " + parser.QuoteName(starved)}},
-			})
-		}
-	}
-}
-
-// failsAlready reports whether a view reads a column that its source has lost: the renamed one, or one that the file has taken.
-func (p *pass) failsAlready(view, source *schema.Table, renamed string) bool {
-	if source == nil || !source.ColumnsKnown || len(view.Sources) != 1 {
-		return false
-	}
-	lacks := func(c *parser.Column) bool {
-		if source.Column(c.Name) != nil {
-			return false
-		}
-		reads, _ := view.Query.Reads(c.Name)
-		return reads
-	}
-	return lacks(&parser.Column{Name: renamed}) || slices.ContainsFunc(cmp.Or(p.script.Steps[0].Before.Table(source.Name), unknownTable).AllColumns(), lacks)
 }
 
 // swappedSource finds a view that stays tied to a renamed table, while its query names the one that takes its place.

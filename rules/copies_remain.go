@@ -11,9 +11,10 @@ import (
 
 var copiesRemain = &Rule{
 	ID: "copies-remain", Group: Correctness, Severity: Note,
-	Summary: "A DELETE from a table whose rows also lie in a view's target, or in detached parts",
+	Summary: "A DELETE from a table whose rows also lie in a view's target, or in detached parts, or an UPDATE that a stored default does not follow",
 	Problem: `A materialized view sees only inserts, and a mutation only attached parts. Where rows must be erased, as on a customer's request,
-each copy needs a statement of its own. Backups and the copies of FREEZE are not looked for.`,
+each copy needs a statement of its own. Backups and the copies of FREEZE are not looked for.
+An UPDATE leaves the stored values of a column whose DEFAULT was computed from the one that it sets.`,
 	Given: breaksView.Given,
 	Bad:   "DELETE FROM events WHERE user_id = 42;",
 	Good:  "-- ddlgate:ignore copies-remain the totals name no user\nDELETE FROM events WHERE user_id = 42;",
@@ -23,6 +24,16 @@ each copy needs a statement of its own. Backups and the copies of FREEZE are not
 				checkCopies(p, c.Command)
 			}
 			return
+		}
+		for _, shift := range p.Shifts() {
+			if c := p.Table.Column(shift.Column); shift.Command.Assignments != nil && c.DefaultKind == "DEFAULT" && !p.Empty() && p.firstStep() {
+				p.report(Finding{
+					Span:    shift.Command.Span,
+					Message: fmt.Sprintf("the stored values of %s stay as its default, %.60s, computed them before this", c.Name, c.Default.Text),
+					Advice:  []Advice{{Text: "if they are to follow, or must be erased, set that column too"}},
+					like:    likeness{cause: "default", subject: c.Name + " in " + p.Target.String()},
+				})
+			}
 		}
 	},
 }

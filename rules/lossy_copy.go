@@ -13,7 +13,7 @@ import (
 
 var lossyCopy = &Rule{
 	ID: "lossy-copy", Group: Correctness, Severity: Warning,
-	Summary: "A copy whose target merges, expires or converts rows otherwise than its source",
+	Summary: "A copy whose target merges or expires rows otherwise than its source, or a copy or a view whose values do not fit",
 	Problem: `This looks at INSERT ... SELECT and CREATE ... AS SELECT without GROUP BY, and at the parts that ATTACH, REPLACE, MOVE and CLONE take
 to another table. It reports each way in which the target does not treat those rows as the source does.
 
@@ -23,8 +23,11 @@ CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that wo
 partition than the row, FINAL must read across partitions.
 
 The target makes one row of several where its sorting key lacks part of the old one, and where it merges rows and the source does not.
-Its TTL may delete what the source keeps. Those last two are quiet where a view feeds it from that source. A column that is
-selected as it is, into a narrower type, is converted as MODIFY COLUMN would, and a NULL becomes the default.
+Its TTL may delete what the source keeps. Those last two are quiet where a view feeds it from that source.
+
+A value that goes into a narrower type is converted as MODIFY COLUMN would. This is checked with GROUP BY and in materialized views too, for
+columns and for their sums, extremes, averages and arithmetic. In a copy a NULL becomes the default. In a view it fails the insert, after the source has
+stored the rows. Of a view's conversions, only those between numbers are reported.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
 EPHEMERAL column, the clock or a dictionary then gets other values than it had. This is quiet where the run has just made or emptied the source.`,
@@ -34,11 +37,15 @@ CREATE TABLE next AS users;`,
 	Good: "INSERT INTO next SELECT * FROM users FINAL SETTINGS " + withinPartitions + ";",
 	check: func(p *pass) {
 		for _, f := range p.flows() {
-			if f.view || f.source.ID == 0 || f.target.ID == 0 || !p.mayHoldRows(f.source) || p.New(f.source) || f.groups() {
+			if f.source.ID == 0 || f.target.ID == 0 || !f.view && (!p.mayHoldRows(f.source) || p.New(f.source)) {
 				continue
 			}
-			for _, judge := range []func(*pass, flow) Finding{copyMerges, copyRevivesMarked, copyExpires, copyNarrows, copyRecomputes} {
-				if found := judge(p, f); found.Message != "" {
+			all := narrowedColumns(f)
+			if !f.view && !f.groups() {
+				all = append([]Finding{copyMerges(p, f), copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all...)
+			}
+			for _, found := range all {
+				if found.Message != "" {
 					found.Span, found.like.copied = f.span, f.source.ID
 					p.report(found)
 				}
@@ -126,30 +133,6 @@ func copyExpires(p *pass, f flow) Finding {
 	}
 	return copyFinding(f, "ttl", "if they are to stay, give it the same TTL; if not, say so above it: -- ddlgate:ignore lossy-copy REASON",
 		"the TTL of %s %s %s that %s keeps", f.target.Name, verb, what, f.source.Name)
-}
-
-// copyNarrows finds a column that is selected as it is, into a type that may not hold its values.
-func copyNarrows(p *pass, f flow) Finding {
-	if len(p.Written().Reads()) > 1 {
-		return Finding{}
-	}
-	for _, kept := range f.target.AllColumns() {
-		value := f.values[kept.Name]
-		if value == nil || value.Kind != parser.Ident {
-			continue
-		}
-		c := f.source.Column(value.Name)
-		if c == nil || kept.Type == nil || c.Type == nil || lossless(c.Type, kept.Type) {
-			continue
-		}
-		if conversion := estimator.Convert(c.Type, kept.Type); conversion.Loss != "" && !dropsDigits(conversion) {
-			found := copyFinding(f, "type", "keep its type; or see that its values fit, and convert it in the SELECT",
-				"in copying %s from %.60s to %.60s, %s", c.Name, c.Type, kept.Type, conversion.Loss)
-			found.like.subject = c.Name + " of " + found.like.subject
-			return found
-		}
-	}
-	return Finding{}
 }
 
 func copyRecomputes(p *pass, f flow) Finding {

@@ -6,6 +6,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
+	"ddlgate/internal/names"
 	"ddlgate/parser"
 )
 
@@ -29,7 +30,7 @@ disagree, and the mutation fails for ever if the other table goes. A replicated 
 
 func firstUnrepeatable(p *pass, cmd *parser.Command) *parser.Expr {
 	// With this setting the server itself replaces a constant such as now() by its value.
-	folded := p.Setting("mutations_execute_nondeterministic_on_initiator") == "1"
+	folded := p.Setting(names.FoldFunctions) == "1"
 	for _, e := range evaluated(cmd) {
 		for node := range e.Nodes() {
 			if classify.ReadsTable(node) || node.Kind == parser.Call && classify.Volatile(node.Name) && (!folded || !isClock(node)) {

@@ -268,6 +268,8 @@ func (r *review) checkRowCommand(cmd *parser.Command, s scope) {
 	}
 	if r.Statement.Kind == parser.Update {
 		r.checkLightweightUpdate(cmd)
+	} else {
+		r.checkRepeatable(cmd)
 	}
 	r.checkExpr(cmd.Span, cmd.Where, s)
 	for _, a := range cmd.Assignments {
@@ -284,6 +286,24 @@ func (r *review) checkRowCommand(cmd *parser.Command, s scope) {
 			r.refuse(cmd.Span, codeNoSuchColumn, a.Column+" is an ALIAS, and is not stored", "update the columns that it is computed from")
 		case names.SeesValues(cmd):
 			r.checkCast(cmd.Span, a.Value, c, s)
+		}
+	}
+}
+
+// checkRepeatable needs the server's profile. Without one, mutation-subquery speaks of the same.
+func (r *review) checkRepeatable(cmd *parser.Command) {
+	if !r.asked() || !strings.HasPrefix(r.table.Engine.Name, "Replicated") || r.Statement.Kind != parser.AlterTable && r.Setting("lightweight_delete_mode") != "alter_update" {
+		return
+	}
+	for _, e := range evaluated(cmd) {
+		for node := range e.Nodes() {
+			if node.Kind == parser.Subquery && r.value(names.FoldSubqueries, nil) == "0" || node.Is("now", "now64", "today", "yesterday", "rand") && r.value(names.FoldFunctions, nil) == "0" {
+				r.gated(gate{setting: names.Unrepeatable}, nil, objection{
+					span: node.Span, code: codeBadArguments, why: "the replicas of " + r.table.Name.String() + " might each get another result",
+					advice: Advice{Text: "write the values into the statement as literals"},
+				})
+				return
+			}
 		}
 	}
 }

@@ -118,7 +118,7 @@ func checkShifts(p *pass) {
 		for _, c := range e.Unstored {
 			// data-loss has the default that is removed.
 			if c.Rows > 0 && c.Command.Remove == "" {
-				report(estimator.Shift{Command: c.Command, Column: c.Column}, amount.Rows(c.Rows, c.Of)+" of "+p.Target.String())
+				report(estimator.Shift{Command: c.Command, Column: c.Column}, "up to "+amount.Rows(c.Rows, c.Of)+" of "+p.Target.String())
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
 )
@@ -177,12 +178,25 @@ func mendColumn(alter string, o, model *object, found, want part) mend {
 		}
 	}
 	m.statements = append(m.statements, alter+"MODIFY COLUMN "+want.text)
-	if keyOf(oldHead) != keyOf(newHead) || wanted["TTL"] != "" && wanted["TTL"] != old["TTL"] || wanted["ALIAS"] != "" && old["ALIAS"] == "" {
+	if !holdsAll(oldHead, newHead) || wanted["TTL"] != "" && wanted["TTL"] != old["TTL"] || wanted["ALIAS"] != "" && old["ALIAS"] == "" {
 		m.loss = "the values that the expected column cannot hold, or does not keep"
 	} else if wanted["DEFAULT"] != old["DEFAULT"] || wanted["MATERIALIZED"] != old["MATERIALIZED"] {
 		m.loss = "the values of rows that are older than the column, unless MATERIALIZE COLUMN has stored them"
 	}
 	return m
+}
+
+// holdsAll reports whether a column's new name and type keep every value of the old.
+func holdsAll(oldHead, newHead []parser.Token) bool {
+	typeOf := func(head []parser.Token) *parser.Type {
+		var text []string
+		for _, token := range head[1:] {
+			text = append(text, token.Text)
+		}
+		return parser.ParseType(strings.Join(text, " "))
+	}
+	from, to := typeOf(oldHead), typeOf(newHead)
+	return keyOf(oldHead) == keyOf(newHead) || from != nil && to != nil && estimator.Convert(from, to).Loss == ""
 }
 
 // placeOf puts a new column behind the nearest one before it that the host has.

@@ -17,6 +17,8 @@ var mergingCases = flag.Int("merging-cases", 15, "how many cases of each kind Te
 type upshot struct {
 	setup, after   []string
 	sql, want, got string
+	// insert runs last, and a view may fail it.
+	insert string
 	// harmless says that no rule may object.
 	harmless bool
 }
@@ -30,6 +32,7 @@ func TestGeneratedMerging(t *testing.T) {
 		rules []string
 	}{
 		"copy":     {madeUpCopy, []string{"lossy-copy"}},
+		"types":    {madeUpTypes, []string{"lossy-copy"}},
 		"formula":  {madeUpFormula, []string{"lossy-conversion"}},
 		"totals":   {madeUpTotals, []string{"merged-away"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
@@ -62,6 +65,11 @@ func (u upshot) check(t *testing.T, ids []string) (outcome string) {
 	}
 	for _, sql := range u.after {
 		s.exec(sql)
+	}
+	if u.insert != "" {
+		if _, err := s.query(u.insert); err != nil {
+			t.Log(err)
+		}
 	}
 	want, got := rows(u.want), rows(u.got)
 	if differs := !slices.Equal(want, got); differs && !warned || warned && u.harmless {
@@ -153,6 +161,34 @@ func madeUpFormula(d *dice) upshot {
 		u.setup, u.sql = append(u.setup, create), "INSERT INTO next (m, id) SELECT "+value+", id FROM t"+where
 	default:
 		u.setup, u.sql = append(u.setup, create), "INSERT INTO next SELECT * EXCEPT s REPLACE ("+value+" AS n) FROM t"+where
+	}
+	return u
+}
+
+func madeUpTypes(d *dice) upshot {
+	types := []string{"Int64", "UInt16", "Decimal(18, 4)", "Decimal(18, 2)", "Nullable(Int64)", "Nullable(Decimal(18, 4))", "Float32"}
+	from, to := pick(d, types[:len(types)-1]...), pick(d, types...)
+	value := pick(d, "v", "v", "sum(v)", "max(v)", "argMax(v, id)", "sumIf(v, id < 9)", "ifNull(v, 0)", "sum(ifNull(v, 0))")
+	if strings.Contains(from, "Decimal") && d.chance(30) {
+		value = pick(d, "v * 2", "v + 1", "sum(v * 2)")
+	}
+	query := "SELECT id, " + value + " AS m FROM t"
+	if strings.Contains(value, "um") || strings.Contains(value, "ax") {
+		query += " GROUP BY id"
+	}
+	fill := "INSERT INTO t SELECT number, if(number = 0, NULL, CAST(toDecimal64('1234.8912', 4) * number AS " + from + ")) FROM numbers(40)"
+	if strings.Contains(from, "Int64") {
+		fill = strings.Replace(fill, "1234.", "12345678.", 1)
+	}
+	text := "SELECT id, toString(toDecimal128(toString(m), 4)) FROM "
+	u := upshot{want: text + "(" + query + ")", got: text + "next", harmless: from == to, setup: []string{
+		"CREATE TABLE t (id UInt64, v " + from + ") ENGINE = MergeTree ORDER BY id",
+		"CREATE TABLE next (id UInt64, m " + to + ") ENGINE = MergeTree ORDER BY id",
+	}}
+	if d.chance(50) {
+		u.setup, u.sql = append(u.setup, fill), "INSERT INTO next "+query
+	} else {
+		u.sql, u.insert = "CREATE MATERIALIZED VIEW mv TO next AS "+query, fill
 	}
 	return u
 }

@@ -10,7 +10,7 @@ CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
 CREATE MATERIALIZED VIEW mv TO dst AS SELECT max(a) AS a, 1 AS c FROM src;
 -- file
 ALTER TABLE src RENAME COLUMN a TO z;
-ALTER TABLE mv MODIFY QUERY SELECT z AS a FROM src;
+ALTER TABLE mv MODIFY QUERY SELECT z AS a, 1 AS c FROM src;
 -- history
 CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple();
 CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
@@ -212,3 +212,14 @@ CREATE MATERIALIZED VIEW slim_mv TO slim AS SELECT a FROM wide;
 ALTER TABLE slim_mv MODIFY QUERY SELECT a, b FROM wide; -- want warning "no column for b"
 ALTER TABLE slim_mv MODIFY QUERY SELECT a, c FROM wide;
 ALTER TABLE slim ADD COLUMN c UInt8;
+-- history
+CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE dst (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT * FROM src;
+-- file
+ALTER TABLE mv MODIFY QUERY SELECT s.a, s.b, s.c FROM src AS s;
+ALTER TABLE mv MODIFY QUERY SELECT a, b, c FROM src;
+ALTER TABLE mv MODIFY QUERY SELECT a, b FROM src;
+ALTER TABLE dst DROP COLUMN c;
+DROP VIEW mv;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT a FROM src; -- want warning "no longer gives b"

@@ -10,3 +10,8 @@ DELETE FROM t WHERE id = 1; -- want note "may remain in copy, second"
 ALTER TABLE t DELETE WHERE id = 1; -- want note "may remain in copy"
 DELETE FROM u WHERE id = 1;
 DELETE FROM copy_of_u WHERE id = 1;
+-- history
+CREATE TABLE people (id UInt64, fields Map(String, String), sorted Map(String, String) DEFAULT mapSort(fields)) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE people UPDATE fields = map() WHERE id = 1; -- want note "values of sorted stay"
+ALTER TABLE people UPDATE fields = map(), sorted = map() WHERE id = 1;

@@ -35,3 +35,8 @@ CREATE TABLE sums (id UInt64, version String, n UInt32) ENGINE = SummingMergeTre
 -- file
 ALTER TABLE sums MODIFY COLUMN n UInt64;
 ALTER TABLE sums MODIFY COLUMN n String; -- want warning "no longer summed"
+-- history
+CREATE TABLE bills (id UInt64, amount Decimal(38, 15), tax Decimal(38, 15)) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE bills MODIFY COLUMN amount Float32; -- want warning "and others lose precision"
+ALTER TABLE bills MODIFY COLUMN tax Int64; -- want warning "fractions are cut off"

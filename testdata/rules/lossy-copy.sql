@@ -29,8 +29,8 @@ CREATE TABLE turned AS visits ENGINE = ReplacingMergeTree(v) ORDER BY (visit, si
 CREATE TABLE narrow (visit UInt64, n UInt32, f Float32) ENGINE = MergeTree ORDER BY visit;
 INSERT INTO by_site SELECT * FROM visits; -- want warning "differ only in visit become one"
 INSERT INTO turned SELECT * FROM visits;
-INSERT INTO narrow (visit, n) SELECT visit, n FROM visits FINAL; -- want warning "n from UInt64 to UInt32"
-INSERT INTO narrow (visit, f) SELECT visit, f FROM visits FINAL; -- want warning "f from Nullable"
+INSERT INTO narrow (visit, n) SELECT visit, n FROM visits FINAL; -- want warning "n goes into a column of UInt32"
+INSERT INTO narrow (visit, f) SELECT visit, f FROM visits FINAL; -- want warning "a NULL becomes the default"
 INSERT INTO narrow SELECT visit, toUInt32(n) AS n, ifNull(f, 0) AS f FROM visits FINAL;
 -- file
 CREATE TABLE marked (id UInt64, at DateTime, gone UInt8) ENGINE = ReplacingMergeTree(at, gone) PARTITION BY toYYYYMM(at) ORDER BY id;
@@ -59,3 +59,13 @@ CREATE TABLE counts (site UInt8, n UInt64 MATERIALIZED 1) ENGINE = SummingMergeT
 CREATE TABLE next AS counts;
 -- file
 INSERT INTO next SELECT * FROM counts; -- want warning "works out n anew"
+-- history
+CREATE TABLE bills (org UInt32, cents Nullable(Decimal(18, 4)), at DateTime64(3), tags Map(String, Nullable(String))) ENGINE = MergeTree ORDER BY org;
+CREATE TABLE whole (org Int32, cents Int64, at Date) ENGINE = MergeTree ORDER BY org;
+CREATE TABLE same (org UInt32, cents Decimal(38, 4), tags Map(String, String)) ENGINE = MergeTree ORDER BY org;
+-- file
+CREATE MATERIALIZED VIEW a TO same AS SELECT org, sum(cents) AS cents FROM bills GROUP BY org; -- want warning "a NULL fails the insert"
+CREATE MATERIALIZED VIEW b TO same AS SELECT org, cents FROM bills WHERE cents IS NOT NULL;
+CREATE MATERIALIZED VIEW c TO whole AS SELECT org, at, ifNull(cents, 0) AS cents FROM bills; -- want warning "values lose precision"
+CREATE MATERIALIZED VIEW d TO whole AS SELECT org, at, toInt64(ifNull(cents, 0)) AS cents FROM bills;
+INSERT INTO same (org, tags) SELECT org, tags FROM bills; -- want warning "a NULL has no value"

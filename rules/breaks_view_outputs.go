@@ -1,0 +1,95 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file compares the columns that a materialized view gives with those of its target.
+
+// unstoredOutputs finds a MODIFY QUERY with columns that the view's target still lacks when the run ends. The server accepts it.
+func unstoredOutputs(p *pass, cmd *parser.Command) {
+	target := p.endOf(p.steps).Table(p.Table.Target)
+	if cmd.Query == nil || target == nil || !known(target) || !known(p.Before.Table(p.Table.Target)) || !namesItsOutputs(cmd.Query.Select()) {
+		return
+	}
+	now := homelessOutputs(cmd.Query.Select(), p.Before.Table(p.Table.Target))
+	if names := slices.DeleteFunc(homelessOutputs(cmd.Query.Select(), target), func(name string) bool { return !slices.Contains(now, name) }); len(names) > 0 {
+		p.report(Finding{
+			Span: cmd.Span, Severity: Warning, Advice: []Advice{{Text: homelessText}},
+			Message: fmt.Sprintf("%s has no column for %s, so those values of the view are silently dropped", target.Name, listHosts(names)),
+		})
+	}
+}
+
+// unmatchedColumn finds a rename on one side of a view. Columns are matched by name, so the target's gets its default, with no error.
+func unmatchedColumn(p *pass, cmd *parser.Command) {
+	end := p.endOf(p.script.Steps)
+	for _, view := range slices.Concat(end.Writers(p.Table.Name), end.Readers(p.Table.Name)) {
+		if view.Kind != schema.MaterializedView || view.Detached || view.Query == nil || len(view.Sources) == 0 {
+			continue
+		}
+		source, target := end.Table(view.Sources[0]), cmp.Or(end.Table(view.Target), view)
+		gives := func(column string) bool {
+			return view.Query.Mentions(column) || view.Query.SelectsAll() && source != nil && source.Column(column) != nil
+		}
+		starved := cmd.Name
+		if target.ID == p.Table.ID {
+			if starved = cmd.NewName; !gives(cmd.Name) || target.Column(cmd.Name) != nil {
+				continue
+			}
+		} else if source == nil || source.ID != p.Table.ID || !view.Query.SelectsAll() {
+			continue
+		}
+		if target.Column(starved) != nil && !gives(starved) && !p.failsAlready(view, source, cmd.Name) {
+			p.report(Finding{
+				Span: cmd.Span, Severity: Warning,
+				Message: fmt.Sprintf("the materialized view %s now gives no column %s, so %s will silently store its default", view.Name, starved, target.Name),
+				like:    likeness{cause: "no column", subject: starved + " from " + view.Name.String()},
+				Advice:  []Advice{{Text: "in the same file, change the view with MODIFY QUERY so that it selects that column AS " + parser.QuoteName(starved)}},
+			})
+		}
+	}
+}
+
+// failsAlready reports whether a view reads a column that its source has lost: the renamed one, or one that the file has taken.
+func (p *pass) failsAlready(view, source *schema.Table, renamed string) bool {
+	if source == nil || !source.ColumnsKnown || len(view.Sources) != 1 {
+		return false
+	}
+	lacks := func(c *parser.Column) bool {
+		if source.Column(c.Name) != nil {
+			return false
+		}
+		reads, _ := view.Query.Reads(c.Name)
+		return reads
+	}
+	return lacks(&parser.Column{Name: renamed}) || slices.ContainsFunc(cmp.Or(p.script.Steps[0].Before.Table(source.Name), unknownTable).AllColumns(), lacks)
+}
+
+// forgottenColumns finds those that a view filled before it was changed or made again, and that its target keeps to the end of the run.
+func forgottenColumns(p *pass, f flow) {
+	old := cmp.Or(p.Before.Table(p.Target), p.Before.Dropped(p.Target))
+	target := p.endOf(p.steps).Table(f.target.Name)
+	if !f.view || f.values == nil || !namesItsOutputs(f.outline) || old == nil || !old.Fed() || old.Query == nil || target == nil || target.ID != f.target.ID || !schema.SameName(old.Target, p.Result.Target) {
+		return
+	}
+	names := slices.DeleteFunc(p.OutputNames(old.Query), func(name string) bool {
+		c := target.Column(name)
+		// The server leaves the table's name off a column that has it in front.
+		qualified := func(out parser.Output) bool { return strings.HasSuffix(out.Expr.Text, "."+name) }
+		return c == nil || f.values[name] != nil || slices.ContainsFunc(f.outline.Outputs, qualified) || c.Default != nil && len(target.ColumnsReadBy(c.Default)) > 0
+	})
+	if len(names) > 0 {
+		p.report(Finding{
+			Span: f.span, Severity: Warning,
+			Message: fmt.Sprintf("the view no longer gives %s, so %s will silently store the default", listHosts(names), target.Name),
+			Advice:  []Advice{{Text: "select it again, or drop the column"}},
+		})
+	}
+}

@@ -1,0 +1,101 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/lazy"
+	"ddlgate/parser"
+)
+
+// This file holds what a query gives against the types of the columns that it fills.
+
+// narrowedColumns finds those whose type may not hold the values that they get.
+func narrowedColumns(f flow) (all []Finding) {
+	if f.values == nil || len(f.query.Sources) > 1 || f.outline.Inner != nil || f.outline.Has("WITH", "ARRAY JOIN") {
+		return nil
+	}
+	for _, kept := range f.target.AllColumns() {
+		if value := f.values[kept.Name]; value != nil && kept.Type != nil {
+			if harm, advice := f.misfit(value, kept.Type); harm != "" {
+				found := copyFinding(f, "type", advice, "where %.60s goes into a column of %.60s, %s", value.Text, kept.Type, harm)
+				found.like.subject = kept.Name + " of " + f.target.Name.String()
+				all = append(all, found)
+			}
+		}
+	}
+	return all
+}
+
+func (f flow) misfit(value *parser.Expr, kept *parser.Type) (harm, advice string) {
+	given, null := f.leastType(value)
+	if given == nil {
+		return "", ""
+	}
+	plain, nullable := kept.Plain()
+	null = null && !nullable && plain.Name != "Dynamic" && plain.Name != "Variant"
+	conversion := estimator.Convert(given, plain)
+	// Only a plain copy is expected to keep every value. Elsewhere it is usual to parse a text, to cut a time to its day, or to choose a sign.
+	bySign := given.Name == "U"+plain.Name || plain.Name == "U"+given.Name
+	expected := !f.view && value.Kind == parser.Ident || classOf(given) == numberClass && classOf(plain) == numberClass && plain.Name != "Float64" && !bySign
+	const forNulls = "make the column Nullable, or use ifNull in the SELECT"
+	switch {
+	case null && f.view:
+		return fmt.Sprintf("a NULL fails the insert, whose rows stay in %s and never reach %s", f.source.Name, f.target.Name), forNulls
+	case conversion.Loss != "" && !dropsDigits(conversion) && expected:
+		return strings.ReplaceAll(conversion.Loss, "the mutation", "the copy"), fmt.Sprintf("make the column a %.60s; or see that its values fit, and convert it in the SELECT", given)
+	case null:
+		return "a NULL becomes the default", forNulls
+	}
+	return "", ""
+}
+
+var (
+	// keepsType matches the aggregates whose result needs at least the type of their first argument.
+	keepsType = lazy.Regexp(`(?i)^(sum|min|max|any|anyLast|argMin|argMax)(If|SimpleState)*$`)
+	averages  = lazy.Regexp(`(?i)^(avg|median|quantile)(If)?$`)
+	float     = &parser.Type{Name: "Float64"}
+)
+
+// leastType returns a plain type that an expression's values need, or nil where that is not known, and whether one may be NULL.
+func (f flow) leastType(e *parser.Expr) (t *parser.Type, null bool) {
+	if e.Kind == parser.Ident {
+		c := f.source.Column(e.Name)
+		if c == nil || c.Type == nil {
+			return nil, false
+		}
+		t, null = c.Type.Plain()
+		// A condition on the column is taken to keep its NULLs out.
+		return t, null && !f.outline.Where.Reads(e.Name) && !f.outline.Having.Reads(e.Name)
+	}
+	if e.Kind != parser.Call || len(e.Args) == 0 {
+		return nil, false
+	}
+	t, null = f.leastType(e.Args[0])
+	switch {
+	case keepsType().MatchString(e.Name):
+		return t, null
+	case e.Is("ifNull", "coalesce", "assumeNotNull"):
+		return t, false
+	case averages().MatchString(e.Name) && classOf(t) == numberClass:
+		return float, null
+	case e.Is("plus", "minus", "multiply", "divide") && len(e.Args) == 2:
+		other, otherNull := f.leastType(e.Args[1])
+		if at := slices.IndexFunc([]*parser.Type{t, other}, hasFraction); at >= 0 {
+			return []*parser.Type{t, other}[at], null || otherNull
+		} else if e.Is("divide") && classOf(t) == numberClass {
+			return float, null || otherNull
+		}
+		// plan counts the integers that do not fit.
+		if null || otherNull {
+			return &parser.Type{Name: "Bool"}, true
+		}
+	}
+	return nil, false
+}
+
+func hasFraction(t *parser.Type) bool {
+	return t != nil && (strings.Contains(t.Name, "Float") || t.Name == "Decimal")
+}
