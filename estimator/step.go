@@ -185,3 +185,19 @@ func (s *Step) StrandsInserts() bool {
 		return c.Op == parser.OpRenameColumn || c.Op == parser.OpDropColumn
 	})
 }
+
+// Indirect reports whether the statement is aimed at a materialized view or an Alias, and not at the table that keeps the rows.
+func (s *Step) Indirect() bool {
+	return s.Table.Kind == schema.MaterializedView || s.Before.Behind(s.Session.Resolve(s.Statement.Target)) != s.Session.Resolve(s.Statement.Target)
+}
+
+// Holder describes the table that keeps the rows, for a step that is [Step.Indirect].
+func (s *Step) Holder() string {
+	switch {
+	case s.Table.Kind != schema.MaterializedView:
+		return s.Target.String()
+	case s.Table.Target.Table != "":
+		return s.Table.Target.String()
+	}
+	return "the view's inner table, which is named `.inner_id.` and the view's uuid in system.tables"
+}

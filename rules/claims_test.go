@@ -294,6 +294,16 @@ CREATE MATERIALIZED VIEW mv TO t AS SELECT * FROM src; INSERT INTO src VALUES (1
 
 const failing = "SELECT count() > 0 FROM system.mutations WHERE database = currentDatabase() AND latest_fail_reason != ''"
 
+func TestTTLBringsBackAnOlderVersion(t *testing.T) {
+	s := newSandbox(t)
+	s.run(`CREATE TABLE t (id UInt8, v UInt8, gone UInt8, d Date) ENGINE = ReplacingMergeTree(v, gone) ORDER BY id SETTINGS max_bytes_to_merge_at_max_space_in_pool = 0;
+INSERT INTO t VALUES (1, 1, 0, '2020-01-01'); INSERT INTO t VALUES (1, 2, 1, '2020-01-01');
+ALTER TABLE t MODIFY TTL d DELETE WHERE gone = 1`)
+	if got := s.value("SELECT count() FROM t FINAL"); got != "1" {
+		t.Errorf("%s rows count", got)
+	}
+}
+
 func TestLossyConversions(t *testing.T) {
 	s := newSandbox(t)
 	const given = "CREATE TABLE t (n UInt32, s String) ENGINE = MergeTree ORDER BY tuple();"

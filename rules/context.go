@@ -13,7 +13,7 @@ import (
 // This file answers what a rule asks about the statements around its own.
 
 // costly reports whether the target may hold parts that are worth worrying about.
-func (p *pass) costly() bool { return p.Table.MayHaveParts() && !p.Empty() }
+func (p *pass) costly() bool { return p.Table.MayHaveParts() && !p.Empty() && !p.refusedByView() }
 
 // mayHoldRows is false for a table that the run has made, unless it has filled it too.
 func (p *pass) mayHoldRows(t *schema.Table) bool { return !p.Session.Empty(p.storage(t.Name)) }

@@ -53,6 +53,8 @@ func judgeDelete(p *pass, c *estimator.Change) Finding {
 func hideInstead(p *pass, c *estimator.Change) (Advice, bool) {
 	clause := ""
 	switch {
+	case p.Indirect():
+		return Advice{}, false
 	case inPartition(c.Command):
 		clause = " IN " + p.text(c.Command.Partition.Span)
 	case c.Bounds.Partition || c.Bounds.PrimaryKey:

@@ -13,7 +13,10 @@ var distributedTarget = &Rule{
 	ID: "distributed-target", Group: Correctness, Severity: Error,
 	Summary: "A mutation, TTL, index or partition command aimed at a Distributed table",
 	Problem: `A Distributed table stores nothing, and the server refuses all but column and comment changes on it. Aim the statement at
-the local table, ON CLUSTER.`,
+the local table, ON CLUSTER.
+
+The server accepts a TRUNCATE of a Distributed table, and drops only the inserts that it has yet to send. A TRUNCATE of a materialized
+view with TO does nothing. This is quiet on both where the same file empties or drops the table that keeps the rows.`,
 	Given: distributedPair,
 	Bad:   "ALTER TABLE shop.events_all ON CLUSTER main UPDATE status = '' WHERE id = 7;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main UPDATE status = '' WHERE id = 7;",
@@ -26,6 +29,9 @@ var distributedOps = []parser.Op{
 }
 
 func checkDistributedTarget(p *pass) {
+	if p.Statement.Kind == parser.Truncate {
+		checkIdleTruncate(p)
+	}
 	if !p.Table.Distributed() {
 		return
 	}
@@ -48,13 +54,41 @@ func checkDistributedTarget(p *pass) {
 	p.report(f)
 }
 
-// onLocalTable words the command for the local table in a way that the cost rules accept.
-func onLocalTable(p *pass, cmd *parser.Command) Advice {
+func checkIdleTruncate(p *pass) {
+	behind := p.Table.Target
+	if !p.Table.Distributed() && (p.Table.Kind != schema.MaterializedView || behind.Table == "") || p.Empty() {
+		return
+	}
+	if t := p.Before.Table(behind); t != nil && (p.Session.Empty(t) || slices.ContainsFunc(p.byTable[t.ID], func(i int) bool {
+		kind := p.steps[i].Statement.Kind
+		return p.steps[i].File == p.File && sameTrack(p.Step, p.steps[i]) && (kind == parser.Truncate || kind == parser.DropTable)
+	})) {
+		return
+	}
+	f := Finding{
+		Span: p.mainSpan(), Message: fmt.Sprintf("this removes no stored row, since %s keeps none", p.Target),
+		Advice: []Advice{{Text: "aim it at the local table, ON CLUSTER"}},
+	}
+	if behind.Table != "" {
+		t := tableBehind(p)
+		f.Message += "; they are in " + behind.String()
+		f.Advice[0] = Advice{"to remove those, empty that table", "TRUNCATE TABLE " + t.name + t.cluster + ";"}
+	}
+	p.report(f)
+}
+
+func tableBehind(p *pass) target {
 	t := p.target()
 	t.name = nameSQL(p.Table.Target)
-	if cluster := p.Table.Engine.Args[0]; t.cluster == "" && cluster.Kind != parser.Call {
-		t.cluster = " ON CLUSTER " + cluster.Text
+	if p.Table.Distributed() && t.cluster == "" && p.Table.Engine.Args[0].Kind != parser.Call {
+		t.cluster = " ON CLUSTER " + p.Table.Engine.Args[0].Text
 	}
+	return t
+}
+
+// onLocalTable words the command for the local table in a way that the cost rules accept.
+func onLocalTable(p *pass, cmd *parser.Command) Advice {
+	t := tableBehind(p)
 	local := p.Before.Table(p.Table.Target)
 	if local == nil {
 		local = &schema.Table{}

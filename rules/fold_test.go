@@ -32,7 +32,7 @@ func TestFold(t *testing.T) {
 		{"races between files", []string{addColumn + "p UInt8", addColumn + "q UInt8", addColumn + "r UInt8"},
 			[]string{"4.sql:1 this fails with code 517 on a replica of shop.events that has not yet applied the ALTER of 3.sql:1; likewise in 1 more place: 3.sql:1"}},
 		{"a series of views", []string{"CREATE MATERIALIZED VIEW v TO b AS SELECT * FROM a; CREATE MATERIALIZED VIEW w TO c AS SELECT * FROM a",
-			"DROP VIEW v;\nCREATE MATERIALIZED VIEW v TO b AS SELECT id FROM a", "DROP VIEW w;\nCREATE MATERIALIZED VIEW w TO c AS SELECT id FROM a"},
+			"DROP VIEW v;\nCREATE MATERIALIZED VIEW v TO b AS SELECT * FROM a WHERE x", "DROP VIEW w;\nCREATE MATERIALIZED VIEW w TO c AS SELECT * FROM a WHERE x"},
 			[]string{"4.sql:1 the inserts into a between this and line 2 never reach the target of w; likewise in 1 more place: v (3.sql:1)"}},
 		{"a statement a file", []string{"ALTER TABLE a MATERIALIZE INDEX i", "ALTER TABLE b MATERIALIZE INDEX i", between, "ALTER TABLE c MATERIALIZE INDEX i"},
 			[]string{"3.sql:1 this builds the index in every part of b in one mutation; likewise in 1 more place: i in a (2.sql:1)", "5.sql:1 this builds the index in every part of c in one mutation"}},

@@ -15,8 +15,9 @@ var repeatsOnReplicas = &Rule{
 	ID: "repeats-on-replicas", Group: Correctness, Severity: Error,
 	Summary: "A statement that takes effect more than once on a replicated table",
 	Problem: `One replica of each shard runs an ALTER for all of them. But every replica runs UPDATE ... SET, POPULATE and AS SELECT
-ON CLUSTER, and the table then replicates what each has written: ` + "`c = c + 1`" + ` adds 2, and rows are copied twice. In a
-Replicated database of several shards, that holds for UPDATE and DELETE FROM without the clause. This is quiet where a second
+ON CLUSTER, and the table then replicates what each has written: ` + "`c = c + 1`" + ` adds 2, and rows are copied twice. Every replica also runs
+an ALTER ON CLUSTER of a materialized view that has a replicated engine of its own. In a
+Replicated database of several shards, they all run UPDATE and DELETE FROM without the clause. This is quiet where a second
 run changes nothing, and where the servers show one replica in each shard. It is a warning where the table or its shards are unknown.
 
 With a server, this fires on an ALTER ... UPDATE ON CLUSTER where several shards have the table under one Keeper path, since each runs it.
@@ -33,6 +34,7 @@ the worker runs it four times, and then holds the DDL queue in a retry loop that
 			checkRepeatedChange(p)
 		case st.Kind == parser.AlterTable && p.Route().Log == classify.ClusterQueue:
 			checkRepeatedAlter(p)
+			checkRepeatedInView(p)
 		case p.Cluster() != "" && st.Query != nil && classify.Fills(st):
 			checkRepeatedFill(p)
 		}
@@ -74,6 +76,24 @@ func checkRepeatedAlter(p *pass) {
 		return
 	}
 	p.report(f)
+}
+
+// checkRepeatedInView is for a view with a replicated engine of its own. The DDL worker does not see that engine, and picks no replica.
+func checkRepeatedInView(p *pass) {
+	if p.Table.Kind != schema.MaterializedView || !p.Table.Replicated() || !p.costly() || !p.mayShareData(p.Table) || p.shardsShare(p.Table) ||
+		classify.SafeToRepeat(p.Statement, p.Table) != classify.Never {
+		return
+	}
+	// A second run of any other finds nothing left to do.
+	adds := func(cmd *parser.Command) bool {
+		return cmd.Where != nil || cmd.Op == parser.OpAttachPartition && cmd.Table.Table != ""
+	}
+	if slices.ContainsFunc(p.Statement.Commands, adds) {
+		p.report(Finding{
+			Span: p.mainSpan(), Message: fmt.Sprintf("%s is a view, so every replica runs this, and each run changes the rows of them all", p.Target),
+			Advice: []Advice{{Text: "aim it at " + p.Holder()}},
+		})
+	}
 }
 
 // failsAgain reports whether the server refuses a command on a column once the same has been submitted.

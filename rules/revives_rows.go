@@ -10,15 +10,19 @@ import (
 
 var revivesRows = &Rule{
 	ID: "revives-rows", Group: Correctness, Severity: Warning,
-	Summary: "A DELETE that may take the newest version of a row, and leave an older one",
+	Summary: "A DELETE or TTL that may take the newest version of a row, and leave an older one",
 	Problem: `Until its parts are merged, a ReplacingMergeTree or a CollapsingMergeTree holds every version of a row. A DELETE judges each
 version by itself. If it matches only the newest, such as the one that marks the row as deleted, the older one counts again.
 This is quiet where the condition reads only columns of the sorting key, in which the versions agree. An OPTIMIZE ... FINAL
-before it helps only if the sorting key decides the partition, since no merge spans two.`,
+before it helps only if the sorting key decides the partition, since no merge spans two.
+
+A TTL judges the versions by themselves too, part by part. This reports one whose WHERE reads a column outside the sorting key, or whose time
+depends on the mark of a deleted row. It takes any other time to stay the same, or to grow, from one version to the next.`,
 	Given: "CREATE TABLE users (id UInt64, version UInt64, is_deleted UInt8) ENGINE = ReplacingMergeTree(version, is_deleted) ORDER BY id;",
 	Bad:   "DELETE FROM users WHERE id < 100 AND is_deleted = 1;",
 	Good:  "DELETE FROM users WHERE id IN (7, 42);",
 	check: func(p *pass) {
+		checkRevivingTTL(p)
 		written, t := p.Written(), p.Table
 		if !picksVersion(t) || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return
@@ -46,6 +50,35 @@ before it helps only if the sorting key decides the partition, since no merge sp
 			}
 		}
 	},
+}
+
+func checkRevivingTTL(p *pass) {
+	t := p.Result
+	if !picksVersion(t) || t.OrderBy == nil || !p.firstStep() || p.refusedByView() {
+		return
+	}
+	var given []parser.TTLRule
+	if creates(p.Step) {
+		given = p.Statement.Definition.TTL
+	}
+	for _, cmd := range p.Statement.Commands {
+		given = append(given, cmd.TTL...)
+	}
+	for _, rule := range given {
+		columns := slices.DeleteFunc(t.ColumnsReadBy(rule.Expr), func(c *parser.Column) bool {
+			return !slices.Contains([]string{deletedRole, signRole}, engineRole(t.Engine, c.Name))
+		})
+		columns = slices.DeleteFunc(append(columns, t.ColumnsReadBy(rule.Where)...), func(c *parser.Column) bool { return isKeyMember(t, c.Name) })
+		old := func(r parser.TTLRule) bool { return r.Expr.Equal(rule.Expr) && r.Where.Equal(rule.Where) }
+		if rule.Action == parser.TTLDelete && len(columns) > 0 && !slices.ContainsFunc(p.Table.TTL, old) {
+			p.report(Finding{
+				Span:    rule.Expr.Span,
+				Message: fmt.Sprintf("the versions of a row of %s may differ in %s; where this TTL takes only the newest, an older one counts again", p.Target, columns[0].Name),
+				Advice:  []Advice{{Text: "list the sorting keys of those rows with SELECT ... FINAL, and delete by them from time to time, so that every version goes"}},
+			})
+			return
+		}
+	}
 }
 
 // mergedBefore reports whether the statement before this one in its file is an OPTIMIZE ... FINAL of the whole table.

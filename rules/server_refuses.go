@@ -13,7 +13,7 @@ var serverRefuses = &Rule{
 	Problem: `The run would stop there, with its earlier statements already applied. The finding gives the server's error code.
 
 ` + "`lint`" + ` checks each statement against the schema that it knows: what exists and what is missing, what depends on it, the shape of
-types and keys, each engine's conditions, and what a Replicated database forbids. It is quiet on a table that is not fully known.
+types and keys, each engine's conditions, what a view or an Alias passes on, and what a Replicated database forbids. It is quiet on a table that is not fully known.
 An unknown name, and a refusal that a profile or an older release may not give, are warnings there. ` + "`plan`" + ` makes the same checks
 on every host, and asks each host's parser and lists. With ` + "`--rehearse`" + `, a scratch server decides the rest.
 
@@ -26,6 +26,7 @@ CREATE TABLE shop.events (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;`,
 	Bad:  "ALTER TABLE shop.events ON CLUSTER '{cluster}' ADD COLUMN city String;",
 	Good: "ALTER TABLE shop.events ADD COLUMN city String;",
 	check: func(p *pass) {
+		checkCrash(p)
 		if refuseOnClusterInDatabase(p); p.own() == len(p.findings) {
 			p.reviewHosts()
 		}
@@ -39,6 +40,7 @@ var reviews = []func(*review){
 	checkDictionaries,
 	checkReplicatedDatabase,
 	checkEngine,
+	checkIndirect,
 	checkDefinition,
 	checkCommands,
 	checkQuery,

@@ -15,7 +15,13 @@ import (
 func checkDefinition(r *review) {
 	st, t := r.Statement, r.Result
 	d := st.Definition
-	if st.Kind != parser.CreateTable || !r.makesAnew() || t.Created != st {
+	if st.Kind != parser.CreateTable && st.Kind != parser.CreateMaterializedView || !r.makesAnew() || t.Created != st {
+		return
+	}
+	if st.Kind == parser.CreateMaterializedView {
+		if t.MergeTree() && !d.Engine.Unfilled && t.KeysKnown && d.Columns != nil {
+			r.checkEngineColumns(d, t)
+		}
 		return
 	}
 	seen := r.seen

@@ -227,6 +227,8 @@ func (p *pass) perPartition(cmd *parser.Command) Advice {
 		return Advice{Text: "the server refuses this in any partition; key-column-change says what to run"}
 	case p.unpartitioned():
 		return Advice{Text: unsplittableText}
+	case p.Indirect():
+		return Advice{Text: "aim it at " + p.Holder() + ", and run that with `ddlgate apply --by-partition`"}
 	case p.obstacle() != nil:
 		return p.settleFirst()
 	case cmd.Op == parser.OpApplyDeletedMask:

@@ -183,6 +183,43 @@ CREATE TABLE a (id UInt64, s String, u AggregateFunction(uniq, UInt64)) ENGINE =
 CREATE TABLE a (id UInt64, s String, u AggregateFunction(uniq, UInt64)) ENGINE = AggregatingMergeTree ORDER BY (id, lower(s));
 CREATE TABLE a (id UInt64, s String) ENGINE = AggregatingMergeTree ORDER BY id;
 
+-- schema
+CREATE TABLE t (p UInt8, k UInt8, n UInt64, d Date) ENGINE = MergeTree PARTITION BY p ORDER BY k;
+CREATE TABLE kept AS t;
+CREATE MATERIALIZED VIEW own ENGINE = MergeTree PARTITION BY p ORDER BY k TTL d + INTERVAL 9 YEAR AS SELECT * FROM t;
+CREATE MATERIALIZED VIEW feeder TO kept AS SELECT * FROM t;
+CREATE TABLE other ENGINE = Alias(t) SETTINGS allow_experimental_alias_table_engine = 1;
+-- cases
+ALTER TABLE own UPDATE n = 1 WHERE 1;
+ALTER TABLE own UPDATE n = 1 IN PARTITION 1 WHERE 1; -- 48
+ALTER TABLE own DELETE IN PARTITION 1 WHERE 1; -- 48
+ALTER TABLE own DROP PARTITION 1;
+ALTER TABLE own FREEZE;
+ALTER TABLE own APPLY DELETED MASK;
+ALTER TABLE own COMMENT COLUMN n 'n';
+ALTER TABLE own MODIFY COMMENT 'own';
+OPTIMIZE TABLE own PARTITION 1 FINAL;
+DELETE FROM own WHERE k = 1; -- 36
+UPDATE own SET n = 1 WHERE 1; -- 48
+ALTER TABLE own MODIFY TTL d + INTERVAL 1 DAY; -- 36
+ALTER TABLE own REMOVE TTL; -- 36
+ALTER TABLE own MATERIALIZE TTL; -- 80
+ALTER TABLE own MODIFY SETTING ttl_only_drop_parts = 1; -- 48
+ALTER TABLE own ADD COLUMN z UInt8; -- 48
+ALTER TABLE own DROP COLUMN n; -- 48
+ALTER TABLE own CLEAR COLUMN n; -- 48
+ALTER TABLE own MODIFY COLUMN n UInt32; -- 48
+ALTER TABLE own RENAME COLUMN n TO m; -- 48
+ALTER TABLE own ADD INDEX i n TYPE minmax; -- 48
+ALTER TABLE own MODIFY ORDER BY k; -- 48
+ALTER TABLE feeder DELETE WHERE k IN (SELECT k FROM kept); -- 80
+ALTER TABLE feeder ATTACH PARTITION 1 FROM kept; -- 80
+ALTER TABLE other UPDATE n = 1 WHERE 1;
+ALTER TABLE other UPDATE n = 1 IN PARTITION 1 WHERE 1; -- 48
+ALTER TABLE other CLEAR COLUMN n IN PARTITION 1;
+DELETE FROM other IN PARTITION 1 WHERE 1; -- 48
+CREATE MATERIALIZED VIEW a (k UInt8, p UInt8, u AggregateFunction(uniq, UInt64)) ENGINE = AggregatingMergeTree ORDER BY k AS SELECT k, p, uniqState(n) AS u FROM t GROUP BY k, p; -- 36
+
 -- schema on a cluster
 CREATE DATABASE shop ON CLUSTER main ENGINE = Replicated('/shop', '{shard}', '{replica}');
 CREATE TABLE shop.t (id UInt64, x UInt8) ENGINE = ReplicatedMergeTree ORDER BY id;

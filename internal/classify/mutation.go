@@ -58,6 +58,9 @@ func ChangesSession(st *parser.Statement) bool {
 	return st.Kind == parser.Set || st.Kind == parser.Use
 }
 
+// IndirectText says why a statement on a materialized view or an Alias cannot go by partition.
+const IndirectText = "a view or an Alias passes on no mutation with IN PARTITION"
+
 // TableWide reports whether a command works on every partition, and could be given one.
 func TableWide(c *parser.Command) bool {
 	if c.Op == parser.OpOptimize {

@@ -84,6 +84,7 @@ var slips = []string{
 	"ALTER TABLE d.t DROP COLUMN `odd name`",
 	"ALTER TABLE d.t DROP COLUMN small, DROP COLUMN `TTL`",
 	"!ALTER TABLE d.sums MODIFY COLUMN total UInt128",
+	"ALTER TABLE d.sums MODIFY COLUMN total UInt32",
 	"!ALTER TABLE d.t MODIFY COLUMN n Int32 DEFAULT 7",
 	"!ALTER TABLE d.source MODIFY COLUMN name String DEFAULT 'x' COMMENT 'y' CODEC(LZ4HC)",
 	"ALTER TABLE d.t MODIFY COLUMN `tags.v` Array(String) FIRST",
@@ -197,6 +198,14 @@ func testReplicas(t *testing.T, c *chtest.Cluster) {
 			t.Errorf("%s has not fetched its shard's row", table)
 		}
 	}
+
+	const inner = "SELECT name FROM system.tables WHERE database = 'd' AND name LIKE '.inner%'"
+	c.Nodes[0].Exec(t, "CREATE MATERIALIZED VIEW d.own ON CLUSTER main ENGINE = ReplicatedMergeTree('/t/{shard}/own', '{replica}') ORDER BY id AS SELECT id FROM d.spelt")
+	last.Exec(t, "DROP VIEW d.own SYNC")
+	if mend(t, c, compare(t, nil, live).Drift.Differences); last.Value(t, inner) != c.Nodes[0].Value(t, inner) {
+		t.Errorf("the view's inner table is %s, unlike the others'", last.Value(t, inner))
+	}
+	c.ExecEach(t, "DROP VIEW d.own SYNC")
 
 	last.Exec(t, "SYSTEM STOP REPLICATION QUEUES d.spelt")
 	for _, shard := range c.Shards() {

@@ -123,7 +123,8 @@ func (o *object) createSQL(verb string) string {
 	if o.load(); o.Name.Table == "" {
 		return "CREATE DATABASE IF NOT EXISTS " + parser.QuoteName(o.Name.Database) + " ENGINE = " + o.Engine
 	}
-	sql, uuid := o.SQL, ""
+	// A view's inner table is named after its UUID.
+	sql, uuid, needsUUID := o.SQL, "", o.host.objects[parser.Name{Database: o.Name.Database, Table: innerPrefix + o.Name.Table}] != nil
 	for _, arg := range slices.Backward(o.replicaArguments()) {
 		segments := strings.Split(arg.Value(), "/")
 		for i, segment := range segments {
@@ -133,10 +134,11 @@ func (o *object) createSQL(verb string) string {
 				}
 			}
 		}
-		if strings.Contains(arg.Value(), "{uuid}") {
-			uuid = " UUID " + parser.QuoteString(o.UUID)
-		}
+		needsUUID = needsUUID || strings.Contains(arg.Value(), "{uuid}")
 		sql = sql[:arg.Span.Start] + parser.QuoteString(strings.Join(segments, "/")) + sql[arg.Span.End:]
+	}
+	if needsUUID && o.UUID != "" {
+		uuid = " UUID " + parser.QuoteString(o.UUID)
 	}
 	tokens := slices.Collect(parser.Tokens(sql))
 	nameEnd := len(strings.Fields(o.noun)) + 3

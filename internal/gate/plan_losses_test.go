@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"strings"
 	"testing"
 
 	"ddlgate/estimator"
@@ -32,6 +33,24 @@ ALTER TABLE t ADD COLUMN b UInt64 DEFAULT id`)
 	p.plan("ALTER TABLE t ADD COLUMN c UInt8 DEFAULT a; ALTER TABLE t MODIFY COLUMN c REMOVE DEFAULT").finds("data-loss", rules.Warning)
 	if p.exec(remove); p.number("SELECT sum(b) FROM t") != 0 {
 		t.Error("the server kept the values")
+	}
+}
+
+func TestShiftedDefaultsAreCountedWhereTheUpdateMatches(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t (id UInt64, a UInt8) ENGINE = MergeTree ORDER BY id; INSERT INTO t SELECT number, 1 FROM numbers(100);
+ALTER TABLE t ADD COLUMN b UInt8 DEFAULT a`)
+	p.plan("ALTER TABLE t UPDATE a = 2 WHERE id < 10").finds("unstable-default", rules.Warning, "up to 10 rows")
+}
+
+func TestCountOfLostValuesSeesRounding(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (v Nullable(Decimal(38, 15))) ENGINE = MergeTree ORDER BY (); INSERT INTO t VALUES (1234.567891234), (0), (NULL)")
+	for _, to := range []string{"Nullable(Float32)", "Nullable(Int64)"} {
+		count := p.plan("ALTER TABLE t MODIFY COLUMN v " + to).finding("lossy-conversion").Advice[0].SQL
+		if got := p.number(strings.TrimSuffix(count, ";")); got != 1 {
+			t.Errorf("%s gives %d", count, got)
+		}
 	}
 }
 

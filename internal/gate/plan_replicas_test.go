@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -74,6 +75,44 @@ func TestWhatEveryReplicaRuns(t *testing.T) {
 		p.exec(create(name + "_twice"))
 		p.await("SELECT count() FROM "+name+"_twice", 4)
 		p.await("SELECT count() FROM "+name, 2)
+	}
+}
+
+func TestMutationOfAViewWithItsOwnEngine(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := clusterPlanner(t, c).withCounters(c, "t")
+	p.exec("CREATE MATERIALIZED VIEW v ON CLUSTER main ENGINE = " + chtest.ReplicatedEngine(p.database+".v") + " PARTITION BY id ORDER BY id AS SELECT * FROM " + p.database + ".t")
+	p.exec("INSERT INTO t VALUES (1, 1), (2, 0)")
+	const update = "ALTER TABLE %s ON CLUSTER main UPDATE c = c * 10 WHERE id = 1"
+	p.plan(fmt.Sprintf(update, "v")).exits(Refused).finds("repeats-on-replicas", rules.Error, "inner table")
+	inner := "`.inner_id." + p.node.Value(t, "SELECT uuid FROM system.tables WHERE name = 'v' AND database = '"+p.database+"'") + "`"
+	p.apply(fmt.Sprintf(update, inner))
+	p.await("SELECT sum(c) FROM v", 10)
+	p.exec(fmt.Sprintf(update, "v"))
+	p.await("SELECT sum(c) FROM v", 1000)
+
+	const erase = "ALTER TABLE %s ON CLUSTER main DELETE WHERE c > 0"
+	p.live.ByPartition, p.options.Texts = true, []Text{{Name: "<query>", SQL: fmt.Appendf(nil, erase, "v")}}
+	if _, err := Plan(t.Context(), &p.options, &p.live); err == nil || !strings.Contains(err.Error(), "inner table") {
+		t.Errorf("by partition: %v", err)
+	}
+	p.options.Allow = []string{"delete-mutation", "mass-removal"}
+	p.apply(fmt.Sprintf(erase, inner))
+	p.await("SELECT count() FROM v", 1)
+}
+
+func TestMutationThatReplicasMayEachRunOtherwise(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := clusterPlanner(t, c).withCounters(c, "t")
+	for _, tail := range []string{
+		"id IN (SELECT 9)", "id = toUInt32(now())", "id = 9", "id IN (SELECT 9) SETTINGS allow_nondeterministic_mutations = 1",
+		"id = toUInt32(now()) SETTINGS mutations_execute_nondeterministic_on_initiator = 1",
+	} {
+		sql, want := "ALTER TABLE t UPDATE c = 1 WHERE "+tail, rules.Off
+		if _, err := p.node.Query(t.Context(), sql, chtest.With("database", p.database)); err != nil {
+			want = rules.Error
+		}
+		p.plan(sql).finds("server-refuses", want)
 	}
 }
 

@@ -74,6 +74,9 @@ func checkDivisible(ctx context.Context, client *cluster.Client, step *estimator
 	if v, err := rules.ParseVersion(client.Server.Version); err == nil && st.Kind == parser.Delete && cmp.Or(v.Major-24, v.Minor-9) < 0 {
 		return fmt.Errorf("ClickHouse %s has no IN PARTITION for DELETE FROM; use ALTER TABLE ... DELETE", client.Server.Version)
 	}
+	if step.Indirect() && st.Kind != parser.Optimize {
+		return fmt.Errorf("%s; aim it at %s", classify.IndirectText, step.Holder())
+	}
 	if secret.Of(step.File).Hide(st.SQL) != secret.Hide(st.SQL) {
 		return errSecret
 	}

@@ -12,3 +12,17 @@ CREATE INDEX j ON r_all (s) TYPE minmax; -- want error "CREATE INDEX j ON r "
 OPTIMIZE TABLE r_all FINAL; -- want error "each shard"
 ALTER TABLE r_all ADD COLUMN b UInt8, DROP COLUMN a, COMMENT COLUMN s 'x';
 ALTER TABLE r_all UPDATE id = 1 WHERE id = 2; -- want error "refuses to update a key column too"
+-- history
+CREATE TABLE r ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;
+CREATE TABLE r_all ON CLUSTER main AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+CREATE TABLE s AS r ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW mv TO s AS SELECT id FROM r;
+-- file
+TRUNCATE TABLE r_all; -- want error "removes no stored row(.|\n)*TRUNCATE TABLE r ON CLUSTER main;"
+TRUNCATE TABLE mv; -- want error "TRUNCATE TABLE s;"
+-- history
+CREATE TABLE r ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;
+CREATE TABLE r_all ON CLUSTER main AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+-- file
+TRUNCATE TABLE r_all ON CLUSTER main;
+TRUNCATE TABLE r ON CLUSTER main;

@@ -11,3 +11,9 @@ OPTIMIZE TABLE t FINAL;
 ALTER TABLE t DELETE WHERE gone = 1; -- want warning "list the sorting keys"
 OPTIMIZE TABLE signed FINAL;
 DELETE FROM signed WHERE id = 1 AND sign = -1;
+ALTER TABLE t MODIFY TTL dt + INTERVAL 1 DAY DELETE WHERE gone = 1; -- want warning "this TTL takes only the newest"
+ALTER TABLE t MODIFY TTL dt + INTERVAL 1 DAY DELETE WHERE gone = 1, dt + INTERVAL 1 YEAR;
+ALTER TABLE t MODIFY TTL dt + INTERVAL 1 DAY DELETE WHERE id < 9;
+ALTER TABLE t MODIFY TTL dt + toIntervalDay(if(gone, 1, 900)); -- want warning "differ in gone"
+ALTER TABLE plain MODIFY TTL toDate(id) DELETE WHERE gone = 1;
+CREATE TABLE next AS t ENGINE = ReplacingMergeTree(v) ORDER BY id TTL dt WHERE gone; -- want warning "differ in gone"

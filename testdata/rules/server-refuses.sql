@@ -44,3 +44,9 @@ DROP TABLE d, t;
 CREATE DATABASE auto ENGINE = Replicated('/auto', '{shard}', '{replica}');
 CREATE TABLE auto.a (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;
 CREATE TABLE auto.b CLONE AS auto.a; -- want error "code 344.*CLONE AS"
+-- history
+CREATE TABLE t (id UInt64, d Date) ENGINE = MergeTree ORDER BY id TTL d + INTERVAL 1 YEAR;
+CREATE TABLE other ENGINE = Alias(t);
+-- file
+ALTER TABLE other MATERIALIZE TTL; -- want error "crashes"
+ALTER TABLE t MATERIALIZE TTL;
