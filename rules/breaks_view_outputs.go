@@ -85,7 +85,11 @@ func forgottenColumns(p *pass, f flow) {
 		qualified := func(out parser.Output) bool { return strings.HasSuffix(out.Expr.Text, "."+name) }
 		return c == nil || f.values[name] != nil || slices.ContainsFunc(f.outline.Outputs, qualified) || c.Default != nil && len(target.ColumnsReadBy(c.Default)) > 0
 	})
-	if len(names) > 0 {
+	switch said := p.reported(p.rule); {
+	case len(names) == 0:
+	case said != nil && slices.Contains(said.Advice, Advice{Text: homelessText}):
+		said.Message += fmt.Sprintf("; it no longer gives %s, so the default is stored there", listHosts(names))
+	default:
 		p.report(Finding{
 			Span: f.span, Severity: Warning,
 			Message: fmt.Sprintf("the view no longer gives %s, so %s will silently store the default", listHosts(names), target.Name),

@@ -223,3 +223,4 @@ ALTER TABLE mv MODIFY QUERY SELECT a, b FROM src;
 ALTER TABLE dst DROP COLUMN c;
 DROP VIEW mv;
 CREATE MATERIALIZED VIEW mv TO dst AS SELECT a FROM src; -- want warning "no longer gives b"
+ALTER TABLE mv MODIFY QUERY SELECT b, a AS z FROM src; -- want warning "no column for z.*no longer gives a"
