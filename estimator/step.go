@@ -77,7 +77,7 @@ func (s *Step) Tables() []parser.Name {
 		names, queries = append(names, cmd.Table), append(queries, cmd.Query)
 	}
 	for _, query := range queries {
-		if query != nil && st.Kind != parser.Select {
+		if query != nil && (st.Kind != parser.Select || s.Checks()) {
 			names = append(names, query.Tables...)
 		}
 	}
@@ -86,6 +86,11 @@ func (s *Step) Tables() []parser.Name {
 		names[i] = s.Session.Resolve(name)
 	}
 	return names
+}
+
+// Checks reports whether the statement is a SELECT that is there to stop the run.
+func (s *Step) Checks() bool {
+	return s.Statement.Kind == parser.Select && s.Statement.Query != nil && s.Statement.Query.Mentions("throwIf")
 }
 
 // Replay applies a file to the schema, statement by statement.

@@ -45,7 +45,8 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; run it at a quiet time, if the cost that `ddlgate plan` gives allows"}}
 		return f
 	}
-	if mostlyCompact(p.Estimate, nil) {
+	fails := func(count estimator.Count) bool { return count.Command == c.Command && count.Rows > 0 && !count.Nulled }
+	if mostlyCompact(p.Estimate, nil) && !slices.ContainsFunc(p.Estimate.Unconvertible, fails) {
 		f.Advice = []Advice{{Text: "run it as it is, with --allow column-rewrite: the parts are compact, so each step of swapping in a new column would write as much again"}}
 		return f
 	}
@@ -83,6 +84,11 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 	}
 	swap = append(swap, check(column, former, "rows were written during the swap: compare "+name+" with "+name+"_old"),
 		"-- ddlgate:ignore data-loss "+column+" has its values", t.alter("DROP COLUMN "+former))
+	for _, twin := range twins(p) {
+		if twin.Column(name) != nil {
+			swap = append(swap, target{nameSQL(twin.Name), t.cluster}.alter(mirrored(p, c.Command)))
+		}
+	}
 	add := t.alter("ADD COLUMN " + columnSQL(&parser.Column{
 		Name: name + "_new", Type: c.Conversion.To, Codec: cmp.Or(declared.Codec, old.Codec), Comment: cmp.Or(declared.Comment, old.Comment),
 		DefaultKind: "DEFAULT", Default: &parser.Expr{Text: converted},

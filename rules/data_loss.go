@@ -3,6 +3,8 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
+	"path/filepath"
 	"slices"
 	"sort"
 	"strings"
@@ -75,7 +77,7 @@ func checkDataLoss(p *pass) {
 		if len(columns) > 1 {
 			what = "the columns " + listHosts(names)
 		}
-		p.reportLoss(columns[0].Span, fmt.Sprintf("the values of %s in %s", what, p.Target), freeze(p.target(), p.Table))
+		p.reportLoss(columns[0].Span, fmt.Sprintf("the values of %s in %s", what, p.Target), p.freeze(p.target(), p.Table))
 	}
 	for _, cmd := range p.Statement.Commands {
 		if cmd.Op == parser.OpDropDetachedPartition {
@@ -117,7 +119,7 @@ func lossByShorterKey(p *pass) {
 			continue
 		}
 		if gone := lackedMembers(cmd.Key, p.Table.OrderBy); gone != nil && p.costly() {
-			p.reportLoss(cmd.Span, fmt.Sprintf("rows of %s: those that differ only in %s are merged into one from now on", p.Target, listHosts(gone)), freeze(p.target(), p.Table))
+			p.reportLoss(cmd.Span, fmt.Sprintf("rows of %s: those that differ only in %s are merged into one from now on", p.Target, listHosts(gone)), p.freeze(p.target(), p.Table))
 		}
 	}
 }
@@ -236,11 +238,13 @@ const keepFirstText = "before all else, keep a copy; its hard links cost no time
 // GoesFirst reports whether the advice must be followed before any other on its statement.
 func (a Advice) GoesFirst() bool { return a.Text == keepFirstText }
 
-func freeze(t target, table *schema.Table) Advice {
+// freeze names the copy after the statement and its file, since the server refuses a name that the table has had.
+func (p *pass) freeze(t target, table *schema.Table) Advice {
 	if table == nil || !table.MayHaveParts() || table.Kind != schema.Ordinary {
 		return Advice{Text: "back it up first"}
 	}
-	return Advice{keepFirstText, t.alter("FREEZE WITH NAME 'before_drop'")}
+	id := crc32.ChecksumIEEE([]byte(filepath.Base(p.File.Name) + p.Written().Statement.SQL))
+	return Advice{keepFirstText, t.alter(fmt.Sprintf("FREEZE WITH NAME 'before_%08x'", id))}
 }
 
 func lossOfPartition(p *pass, cmd *parser.Command) {
@@ -251,7 +255,7 @@ func lossOfPartition(p *pass, cmd *parser.Command) {
 	if inPartition(cmd) {
 		what = p.text(cmd.Partition.Span)
 	}
-	keep := freeze(p.target(), p.Table)
+	keep := p.freeze(p.target(), p.Table)
 	if cmd.Op == parser.OpDropPartition && cmd.Partition != nil {
 		keep = Advice{"detaching keeps the files, and ATTACH brings them back", p.target().alter("DETACH " + p.text(cmd.Partition.Span))}
 	}

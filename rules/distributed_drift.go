@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,10 @@ inserts through it fail; while it lacks one, that column cannot be reached. So a
 the Distributed table first. The other half may come in a later file of the same run. Without ON CLUSTER, a column that the very next
 statement adds to the local table is missing only for a moment, and ` + "`lint`" + ` leaves that to ` + "`plan`" + `.
 
+A column must also have one type and one default in both. An insert through the Distributed table converts each value to its type there, and
+fills a missing one by its default there. Where the run creates one of the two tables, or swaps another in, this compares all their columns, and reports
+those whose values would change.
+
 A Distributed table knows its local table by name. This also fires where that table is renamed, dropped or detached, unless the
 run gives the name to another table, or drops or replaces the Distributed one.`,
 	Given: distributedPair,
@@ -29,6 +34,7 @@ ALTER TABLE shop.events_all ON CLUSTER main ADD COLUMN city String;`,
 func checkDistributedDrift(p *pass) {
 	if p.Statement.Kind != parser.AlterTable {
 		checkLocalTableGone(p)
+		checkNewPairs(p)
 		return
 	}
 	for _, twin := range twins(p) {
@@ -94,42 +100,43 @@ func checkLocalTableGone(p *pass) {
 }
 
 // twins returns the local table of a Distributed one, or the Distributed tables of a local one.
-func twins(p *pass) []*schema.Table {
-	if p.Table.Distributed() {
-		if local := p.Before.Table(p.Table.Target); local != nil && local.Kind == schema.Ordinary {
+func twins(p *pass) []*schema.Table { return twinsIn(p.Before, p.Table) }
+
+func twinsIn(now schema.Snapshot, t *schema.Table) []*schema.Table {
+	if t.Distributed() {
+		if local := now.Table(t.Target); local != nil && local.Kind == schema.Ordinary {
 			return []*schema.Table{local}
 		}
 		return nil
 	}
-	var tables []*schema.Table
-	for _, t := range p.Before.Writers(p.Table.Name) {
-		if t.Distributed() {
-			tables = append(tables, t)
-		}
-	}
-	return tables
+	return slices.DeleteFunc(now.Writers(t.Name), func(writer *schema.Table) bool { return !writer.Distributed() })
 }
 
 // drift compares a column in the twin as it is now, and in both tables as the run leaves them.
 // A change that the twin lacks comes without advice.
 func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Finding, bool) {
 	f := Finding{Span: cmd.Span}
-	mine, theirs := own.Column(cmd.Name), other.Column(cmd.Name)
+	mine, theirs := columnOrGroup(own, cmd.Name), columnOrGroup(other, cmd.Name)
+	arrives := cmp.Or(cmd.NewName, cmd.Name)
 	adds, drops := cmd.Op == parser.OpAddColumn, cmd.Op == parser.OpDropColumn
 	switch {
 	case adds && mine != nil && theirs == nil,
-		(drops || cmd.Op == parser.OpRenameColumn) && mine == nil && theirs != nil && p.Table.Column(cmd.Name) != nil,
-		cmd.Op == parser.OpModifyColumn && cmd.Column.Type != nil && differ(mine, theirs):
+		(drops || cmd.Op == parser.OpRenameColumn) && mine == nil && theirs != nil && columnOrGroup(p.Table, cmd.Name) != nil,
+		cmd.Op == parser.OpModifyColumn && cmd.Column.Type != nil && differ(mine, theirs),
+		cmd.Op == parser.OpModifyColumn && (cmd.Column.Default != nil || cmd.Remove != "") && defaultsDiffer(mine, theirs) && defaultsDiffer(mine, p.Table.Column(cmd.Name)):
 		f.Message = fmt.Sprintf("the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
 		f.like.cause = "one of two"
+	case (adds || cmd.Op == parser.OpRenameColumn) && twin.Column(arrives) != nil && unlikeColumn(p, own, other, arrives).Message != "":
+		f = unlikeColumn(p, own, other, arrives)
+		f.Span = cmd.Span
 	case other.ID != twin.ID:
 		return f, false
-	case adds && p.Table.Distributed() && theirs != nil && twin.Column(cmd.Name) == nil:
+	case adds && p.Table.Distributed() && theirs != nil && columnOrGroup(twin, cmd.Name) == nil:
 		f.Message = fmt.Sprintf("%s gets the column %s before %s has it, and inserts fail in between", p.Target, cmd.Name, twin.Name)
 		f.like.cause = "added early"
 		f.slight = p.Statement.Cluster == "" && p.nextAdds(twin)
 		f.Advice = []Advice{{Text: "add it to the local table first"}}
-	case drops && twin.Distributed() && theirs == nil && twin.Column(cmd.Name) != nil:
+	case drops && twin.Distributed() && theirs == nil && columnOrGroup(twin, cmd.Name) != nil:
 		f.Message = fmt.Sprintf("%s loses the column %s while %s still has it, so inserts and SELECT * fail in between", p.Target, cmd.Name, twin.Name)
 		f.like.cause = "dropped early"
 		f.Advice = []Advice{{Text: "drop it from the Distributed table first"}}
@@ -149,6 +156,17 @@ func (p *pass) nextAdds(local *schema.Table) bool {
 		!slices.ContainsFunc(p.Statement.Commands, func(cmd *parser.Command) bool {
 			return cmd.Op != parser.OpAddColumn || next.Result.Column(cmd.Name) == nil
 		})
+}
+
+// columnOrGroup returns the column of that name, or the first array of such a Nested group.
+func columnOrGroup(t *schema.Table, name string) *parser.Column {
+	if c := t.Column(name); c != nil {
+		return c
+	}
+	if group := t.ColumnsWithin(name); len(group) > 0 {
+		return group[0]
+	}
+	return nil
 }
 
 func differ(a, b *parser.Column) bool {

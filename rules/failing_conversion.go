@@ -60,6 +60,10 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 		}}
 		return f
 	}
+	if old := p.Table.Column(cmd.Name); old != nil && old.Type != nil && old.Type.IsEnum() && cmd.Column.Type.IsEnum() {
+		f.Advice = []Advice{{Text: "keep each member that is in use with its name and number, and give a new member an unused number"}}
+		return f
+	}
 	f.Advice = []Advice{{
 		Text: "look at the values, and UPDATE or delete them in an earlier migration; or keep the column, and add one of the new type",
 		SQL:  fmt.Sprintf("SELECT %s, count() FROM %s WHERE %s GROUP BY %[1]s LIMIT 20;", column, p.everyRow(p.Table).of(t.name), where),

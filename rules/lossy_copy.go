@@ -7,6 +7,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -22,7 +23,7 @@ sorting key. A copy also loses the order of the inserts, which decides what stay
 CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that would stay. Where the mark of a deleted row may lie in another
 partition than the row, FINAL must read across partitions.
 
-The target makes one row of several where its sorting key lacks part of the old one, and where it merges rows and the source does not.
+The target makes one row of several where its sorting key lacks part of the old one or is filled with other values, and where it merges rows and the source does not.
 Its TTL may delete what the source keeps. Those last two are quiet where a view feeds it from that source.
 
 A value that goes into a narrower type is converted as MODIFY COLUMN would. This is checked with GROUP BY and in materialized views too, for
@@ -71,10 +72,13 @@ func copyMerges(p *pass, f flow) Finding {
 	unsettled := mergesRows(source) && !f.final
 	// A subquery or an ORDER BY may be there to settle the order.
 	ordered := f.query == nil || f.outline.Has("ORDER BY") || f.outline.Inner != nil
-	switch gone := lostKeyMembers(source, target); {
+	switch gone, refilled := lostKeyMembers(source, target), refilledKeyMembers(f); {
 	case gone != nil:
 		return copyFinding(f, "key", "to keep them apart, add that to the end of the new sorting key",
 			"the rows of %s that differ only in %s become one in %s", source.Name, listHosts(gone), target.Name)
+	case refilled != nil:
+		return copyFinding(f, "refilled", "see that the new values tell all rows apart: count() must equal uniqExact() of the new key",
+			"the key column %s gets other values than it has in %s, so rows that were apart may become one in %s", listHosts(refilled), source.Name, target.Name)
 	case !mergesRows(source) && joinsUnlikeRows(f) && !p.feeds(source, target):
 		return copyFinding(f, "merges", "see that the key tells all rows apart: count() must equal uniqExact() of it",
 			"the rows of %s with equal %.80s become one in %s, which is a %s", source.Name, target.OrderBy.Text, target.Name, engineFamily(target.Engine))
@@ -156,6 +160,29 @@ func lostKeyMembers(source, target *schema.Table) (gone []string) {
 		merged := func(c *parser.Column) bool { return member.Reads(c.Name) && !isKeyMember(target, c.Name) }
 		if !slices.ContainsFunc(keys, member.Equal) && slices.ContainsFunc(target.AllColumns(), merged) {
 			gone = append(gone, member.Text)
+		}
+	}
+	return gone
+}
+
+// keepsApart matches the functions that are taken to give unlike values for unlike ones.
+var keepsApart = lazy.Regexp(`(?i)^(_?CAST|accurateCast|to(U?Int|Decimal|Float)\d+|to(Fixed)?String|toUUID|toDateTime64|toLowCardinality|toNullable|assumeNotNull|ifNull|coalesce)$`)
+
+// refilledKeyMembers returns the columns that both sorting keys have, where the copy fills the target's with something else.
+func refilledKeyMembers(f flow) (gone []string) {
+	if !mergesRows(f.source) || !mergesRows(f.target) {
+		return nil
+	}
+	gives := func(value *parser.Expr, column string) bool {
+		for value.Kind == parser.Call && len(value.Args) > 0 && keepsApart().MatchString(value.Name) {
+			value = value.Args[0]
+		}
+		return value.Kind == parser.Unknown || value.Kind == parser.Ident && (value.Name == column || strings.HasSuffix(value.Name, "."+column))
+	}
+	for _, c := range f.source.ColumnsReadBy(f.source.OrderBy) {
+		kept := func(key *parser.Column) bool { return f.values[key.Name] != nil && gives(f.values[key.Name], c.Name) }
+		if f.values[c.Name] != nil && isKeyMember(f.source, c.Name) && isKeyMember(f.target, c.Name) && !slices.ContainsFunc(f.target.ColumnsReadBy(f.target.OrderBy), kept) {
+			gone = append(gone, c.Name)
 		}
 	}
 	return gone

@@ -112,5 +112,5 @@ func (p *pass) keepCopy(name parser.Name) Advice {
 	if name != p.Target {
 		t.name = nameSQL(name)
 	}
-	return freeze(t, p.Before.Table(name))
+	return p.freeze(t, p.Before.Table(name))
 }

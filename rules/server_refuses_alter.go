@@ -287,6 +287,24 @@ func (r *review) checkRowCommand(cmd *parser.Command, s scope) {
 		case names.SeesValues(cmd):
 			r.checkCast(cmd.Span, a.Value, c, s)
 		}
+		r.checkNestedLengths(cmd, a)
+	}
+}
+
+// checkNestedLengths finds an UPDATE that may give one array of a Nested group another length than the rest.
+func (r *review) checkNestedLengths(cmd *parser.Command, a parser.Assignment) {
+	group, _, nested := strings.Cut(a.Column, ".")
+	if !nested || !a.Value.Is("array", "arrayFilter", "arrayPushBack", "arrayPushFront", "arrayPopBack", "arrayPopFront", "arrayConcat", "arraySlice", "arrayDistinct") {
+		return
+	}
+	for _, c := range r.table.ColumnsWithin(group) {
+		if c.Stored() && c.Type != nil && c.Type.Name == "Array" && !slices.ContainsFunc(cmd.Assignments, func(b parser.Assignment) bool { return b.Column == c.Name }) {
+			r.object(objection{
+				span: cmd.Span, code: codeArraySizes, why: fmt.Sprintf("%s and %s must be equally long, and the mutation would never end", a.Column, c.Name),
+				unless: "every array keeps its length", byRows: true, advice: Advice{Text: "update all arrays of " + group + " in the same command"},
+			})
+			return
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ const (
 	codeIncompatibleColumns = 122
 	codeBadFieldType        = 169
 	codeCyclicAlias         = 174
+	codeArraySizes          = 190
 	codeNotAggregate        = 215
 	codeBadPartition        = 248
 	codeTooManyParts        = 252

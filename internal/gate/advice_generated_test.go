@@ -187,7 +187,7 @@ func (c *hearing) check() {
 	courses = slices.DeleteFunc(courses, func(next course) bool {
 		harmless := onlyReads(next.sql) || strings.Contains(next.sql, " FREEZE ")
 		if harmless {
-			if err := first.follow(strings.Replace(next.sql, "before_drop", first.database, 1), c.database, nil); err != nil {
+			if err := first.follow(strings.Replace(next.sql, "before_", first.database, 1), c.database, nil); err != nil {
 				c.failf(next, "it fails: %v", err)
 			}
 		}

@@ -109,6 +109,13 @@ func TestCopyStoresEveryRow(t *testing.T) {
 		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+db+".t")
 		r.exits(0)
 		each(t, c.Nodes[:1], "SELECT count() FROM "+db+".again", "12")
+
+		c.Nodes[0].Exec(t, "SYSTEM STOP FETCHES "+db+".t")
+		c.Nodes[1].Exec(t, "INSERT INTO "+db+".t (id) VALUES (12)")
+		r = newProject(t, c.Nodes[0], db).start("apply", "--query", "SELECT throwIf(count() > 0, 'not empty') FROM everywhere WHERE id = 12")
+		r.untilSaid("to catch up on " + db + ".t")
+		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+db+".t")
+		r.exits(4)
 	})
 	t.Run("that the table has held before", func(t *testing.T) {
 		db := counter(t, c, 10)

@@ -74,7 +74,7 @@ func (e *execution) awaitSources(ctx context.Context) error {
 	return nil
 }
 
-// replicatedSources returns the tables whose rows a step copies, moves or sets aside, unless they are known to have no replicas.
+// replicatedSources returns the tables whose rows a step copies, checks, moves or sets aside, unless they are known to have no replicas.
 func replicatedSources(step *estimator.Step) (names []parser.Name) {
 	sources := step.Sources()
 	// One replica does these with the parts that it has, and the others then drop theirs.
@@ -83,8 +83,17 @@ func replicatedSources(step *estimator.Step) (names []parser.Name) {
 	}) {
 		sources = append(sources, step.Table)
 	}
+	var read []parser.Name
 	for _, source := range sources {
-		name := step.Before.Storage(source.Name)
+		read = append(read, source.Name)
+	}
+	if step.Checks() {
+		for _, access := range step.Before.Reads(step.Statement.Query, step.Session) {
+			read = append(read, access.Name)
+		}
+	}
+	for _, source := range read {
+		name := step.Before.Storage(source)
 		if t := step.Before.Table(name); name.Table != "" && (t == nil || !t.Defined || t.Replicated()) {
 			names = append(names, name)
 		}

@@ -50,3 +50,28 @@ DROP TABLE e;
 -- file
 CREATE OR REPLACE TABLE d_all AS d2 ENGINE = Distributed(main, currentDatabase(), d2);
 DROP TABLE e_all;
+-- history
+CREATE TABLE r (id UInt64, n UInt32, s String DEFAULT '{}', meta Nested(k String, v String)) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE r_all AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+-- file
+ALTER TABLE r ADD COLUMN y UInt32, ADD COLUMN w UInt8 DEFAULT 1, ADD COLUMN z UInt8 DEFAULT 0;
+ALTER TABLE r_all ADD COLUMN y UInt8; -- want warning "cannot pass on every value(.|\n)*r_all MODIFY COLUMN y UInt32;"
+ALTER TABLE r_all ADD COLUMN w UInt8; -- want warning "the default 1 in r"
+ALTER TABLE r_all ADD COLUMN z UInt16;
+ALTER TABLE r MODIFY COLUMN s String DEFAULT '[]'; -- want warning "r_all MODIFY COLUMN s String DEFAULT"
+ALTER TABLE r DROP COLUMN meta; -- want warning "r_all DROP COLUMN meta"
+-- history
+CREATE TABLE r (id UInt64, n UInt32, s String DEFAULT '{}', meta Nested(k String, v String)) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE r_all AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+-- file
+ALTER TABLE r MODIFY COLUMN s REMOVE DEFAULT; -- want warning "not in r_all"
+ALTER TABLE r ADD COLUMN n_new UInt64 DEFAULT n;
+ALTER TABLE r RENAME COLUMN n TO n_old;
+ALTER TABLE r RENAME COLUMN n_new TO n; -- want warning "r_all MODIFY COLUMN n UInt64"
+-- history
+CREATE TABLE r (id UInt64, n UInt32, s String DEFAULT '{}', meta Nested(k String, v String)) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE r_all AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+-- file
+CREATE TABLE next (id UInt64, n UInt64, s String DEFAULT '{}') ENGINE = MergeTree ORDER BY id;
+EXCHANGE TABLES r AND next; -- want warning "n is a UInt64 in r, but a UInt32 in r_all"
+CREATE TABLE some (id UInt64, s String) ENGINE = Distributed(main, currentDatabase(), r); -- want warning "an insert through some does not get"

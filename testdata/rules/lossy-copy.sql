@@ -69,3 +69,10 @@ CREATE MATERIALIZED VIEW b TO same AS SELECT org, cents FROM bills WHERE cents I
 CREATE MATERIALIZED VIEW c TO whole AS SELECT org, at, ifNull(cents, 0) AS cents FROM bills; -- want warning "values lose precision"
 CREATE MATERIALIZED VIEW d TO whole AS SELECT org, at, toInt64(ifNull(cents, 0)) AS cents FROM bills;
 INSERT INTO same (org, tags) SELECT org, tags FROM bills; -- want warning "a NULL has no value"
+-- history
+CREATE TABLE a (sid UInt64, psid UInt64, v UInt8) ENGINE = ReplacingMergeTree(v) ORDER BY sid;
+CREATE TABLE b AS a;
+-- file
+INSERT INTO b SELECT psid AS sid, psid, v FROM a FINAL; -- want warning "key column sid gets other values"
+INSERT INTO b (sid, psid) SELECT sid % 10, psid FROM a FINAL; -- want warning "key column sid"
+INSERT INTO b (sid, psid) SELECT toUInt64(x.sid), psid FROM a AS x FINAL;

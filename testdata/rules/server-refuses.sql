@@ -50,3 +50,9 @@ CREATE TABLE other ENGINE = Alias(t);
 -- file
 ALTER TABLE other MATERIALIZE TTL; -- want error "crashes"
 ALTER TABLE t MATERIALIZE TTL;
+-- history
+CREATE TABLE t (id UInt64, meta Nested(k String, v String)) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t UPDATE `meta.k` = arrayFilter(k -> k != 'a', `meta.k`) WHERE 1; -- want warning "code 190"
+ALTER TABLE t UPDATE `meta.k` = [], `meta.v` = [] WHERE 1;
+ALTER TABLE t UPDATE `meta.k` = arrayMap(k -> lower(k), `meta.k`) WHERE 1;
