@@ -90,7 +90,7 @@ func (s *Step) Tables() []parser.Name {
 
 // Checks reports whether the statement is a SELECT that is there to stop the run.
 func (s *Step) Checks() bool {
-	return s.Statement.Kind == parser.Select && s.Statement.Query != nil && s.Statement.Query.Mentions("throwIf")
+	return s.Statement.Kind == parser.Select && s.Statement.Query != nil && strings.Contains(s.Statement.Query.Text, "throwIf")
 }
 
 // Replay applies a file to the schema, statement by statement.

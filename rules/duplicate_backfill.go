@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -14,13 +13,14 @@ import (
 
 var duplicateBackfill = &Rule{
 	ID: "duplicate-backfill", Group: Correctness, Severity: Warning,
-	Summary: "INSERT ... SELECT of rows that a materialized view has already written, or is writing",
+	Summary: "INSERT ... SELECT or a second view of rows that a materialized view has already written, or is writing",
 	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
-totals double. So does copying a table's old rows back in after a swap, since its views take them a second time. This is quiet
+totals double. So does a second view with the same source, condition and keys. So does putting a table's rows back after a swap or a removal, since its
+views take them a second time. This is quiet
 where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
 The tables that further views fill from the target count too. With a server, a time bound is not enough where an earlier run has made the view, and
-the view has no bound of its own: nothing tells which rows it has seen.`,
+the view has no bound of its own: nothing tells which rows it has seen. Nor is a bound enough that reaches into the view's own period.`,
 	Given: breaksView.Given,
 	Bad:   "INSERT INTO totals SELECT status, hits FROM events;",
 	Good:  "INSERT INTO totals SELECT status, hits FROM events WHERE dt < '2026-01-01';",
@@ -29,6 +29,9 @@ the view has no bound of its own: nothing tells which rows it has seen.`,
 
 func checkDuplicateBackfill(p *pass) {
 	st := p.Written().Statement
+	if st.Kind == parser.CreateMaterializedView {
+		checkSecondView(p)
+	}
 	if st.Kind != parser.Insert || st.Query == nil || !p.firstStep() {
 		return
 	}
@@ -42,12 +45,7 @@ func checkDuplicateBackfill(p *pass) {
 	if slices.Contains(sources, target) || target.ID == 0 {
 		return
 	}
-	if view := viewsTakeAgain(p, target, sources); view != nil && !timeBound(st.Query, sources) {
-		p.report(Finding{
-			Span:    p.Statement.Query.Span,
-			Message: fmt.Sprintf("these rows were in %s before, so the view %s takes them a second time", target.Name, view.Name),
-			Advice:  []Advice{{Text: "pause the inserts, and copy the rows before the swap, while the new table has no view"}},
-		})
+	if checkReturningRows(p, target, sources) {
 		return
 	}
 	view, feeding := viewBetween(p, sources, target)
@@ -86,25 +84,6 @@ func checkDuplicateBackfill(p *pass) {
 	})
 }
 
-// checkBoundedBackfill doubts a time bound where an earlier run has made the view, and it takes rows of any time.
-func checkBoundedBackfill(p *pass, view, target *schema.Table) {
-	outline := view.Query.Select()
-	own := p.Written().Statement.Query.Select()
-	if !p.config.Live || p.madeInRun(view) || outline == nil || p.countsTwice(target) == nil || p.New(target) || slices.ContainsFunc(slices.Collect(own.Where.Nodes()), estimator.ReadsTable) {
-		return
-	}
-	for node := range outline.Where.Nodes() {
-		if node.Is("greater", "greaterOrEquals", "less", "lessOrEquals", "between") {
-			return
-		}
-	}
-	p.report(Finding{
-		Span:    p.Statement.Query.Span,
-		Message: fmt.Sprintf("the view %s has no time bound of its own, so any rows of this period that it has written to %s count twice", view.Name, target.Name),
-		Advice:  []Advice{{Text: "see that " + target.Name.String() + " has no rows of that period, and say so above it: -- ddlgate:ignore duplicate-backfill REASON"}},
-	})
-}
-
 // madeInRun reports whether one of the judged statements has created the table.
 func (p *pass) madeInRun(t *schema.Table) bool {
 	return orUnknown(p.steps[p.first].Before.Table(t.Name)).ID != t.ID
@@ -127,50 +106,6 @@ func viewBetween(p *pass, sources []*schema.Table, target *schema.Table) (view *
 	return nil, false
 }
 
-// viewsTakeAgain finds a view on a table that is being filled from the one that had its name.
-func viewsTakeAgain(p *pass, target *schema.Table, sources []*schema.Table) *schema.Table {
-	if !slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.Former.Table != "" && schema.SameName(t.Former, target.Name) }) {
-		return nil
-	}
-	for _, view := range p.Before.Views(target.Name) {
-		if kept := p.storage(view.Name); p.mayHoldRows(kept) && p.countsTwice(kept) != nil && !emptied(p, kept) {
-			return view
-		}
-	}
-	return nil
-}
-
-// timeBound reports whether every row of a query must lie before some moment, or in some period.
-func timeBound(q *parser.Query, sources []*schema.Table) bool {
-	outline := q.Select()
-	if outline == nil {
-		return false
-	}
-	isTime := func(node *parser.Expr) bool {
-		name := node.Name[strings.LastIndexByte(node.Name, '.')+1:]
-		return node.Kind == parser.Ident && !slices.ContainsFunc(sources, func(t *schema.Table) bool {
-			c := t.Column(name)
-			return c != nil && c.Type != nil && !strings.Contains(c.Type.String(), "Date") && !t.PartitionBy.Reads(name) && !strings.Contains(c.Type.Name, "Int64")
-		})
-	}
-	var bounded func(*parser.Expr) bool
-	bounded = func(e *parser.Expr) bool {
-		switch {
-		case e.Is("and"):
-			return slices.ContainsFunc(e.Args, bounded)
-		case e.Is("or"):
-			return !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !bounded(arg) })
-		case e.Is("less", "lessOrEquals", "between"), e.Is("equals", "in") && e.Args[0].Kind == parser.Call:
-			return slices.ContainsFunc(slices.Collect(e.Args[0].Nodes()), isTime)
-		case e.Is("greater", "greaterOrEquals"):
-			return slices.ContainsFunc(slices.Collect(e.Args[1].Nodes()), isTime)
-		}
-		// A subquery may leave out what the target has.
-		return e != nil && (e.Kind == parser.Unknown || e.Is("notIn", "globalNotIn") && estimator.ReadsTable(e.Args[1]))
-	}
-	return bounded(outline.Where) || outline.Inner != nil && timeBound(outline.Inner, sources)
-}
-
 // emptied reports whether the run has removed all rows of the table, and not filled it since.
 func emptied(p *pass, t *schema.Table) bool {
 	for step := range p.earlier(t) {
@@ -186,36 +121,62 @@ func emptied(p *pass, t *schema.Table) bool {
 	return false
 }
 
-// periodEmptied reports whether the run has deleted all of the table's rows from some date on, and the query starts no earlier.
-func periodEmptied(p *pass, t *schema.Table) bool {
-	outline := p.Written().Statement.Query.Select()
-	for step := range p.earlier(t) {
-		for _, c := range step.Effect.Changes {
-			if outline != nil && (c.Work == estimator.DeleteRows || c.Work == estimator.MaskRows) && !inPartition(c.Command) && c.Command.Where.Is("greaterOrEquals") {
-				if from := since(c.Command.Where); from != "" && since(outline.Where) >= from {
-					return true
-				}
-			}
+// checkReturningRows finds rows that go back into a table, and so through its views again.
+func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) (found bool) {
+	swapped := slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.Former.Table != "" && schema.SameName(t.Former, target.Name) })
+	were, advice := "were", "pause the inserts, and copy the rows before the swap, while the new table has no view"
+	switch {
+	case swapped && !timeBound(p.Written().Statement.Query, sources):
+	case !swapped && (lostRows(p, target) || slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.CopiedFrom(target) })):
+		were, advice = "may have been", "first remove the same rows from the target of each view, since a removal does not reach those"
+	default:
+		return false
+	}
+	for _, view := range p.Before.Views(target.Name) {
+		if kept := p.storage(view.Name); p.mayHoldRows(kept) && p.countsTwice(kept) != nil && !emptied(p, kept) && (swapped || !lostRows(p, kept)) {
+			p.report(Finding{
+				Span: p.Statement.Query.Span, Advice: []Advice{{Text: advice}},
+				Message: fmt.Sprintf("these rows %s in %s before, so the view %s takes them a second time", were, target.Name, view.Name),
+			})
+			return true
 		}
 	}
 	return false
 }
 
-// since returns the date from which a predicate takes rows, as it is written, or "".
-func since(e *parser.Expr) (date string) {
-	switch {
-	case e.Is("and"):
-		for _, arg := range e.Args {
-			date = max(date, since(arg))
-		}
-	case e.Is("greater", "greaterOrEquals"):
-		value := e.Args[1]
-		if value.Is("toDate", "toDateTime", "toDateTime64") && len(value.Args) > 0 {
-			value = value.Args[0]
-		}
-		if _, err := time.Parse(time.DateOnly, fmt.Sprintf("%.10s", value.Name)); err == nil && value.Kind == parser.String {
-			return value.Name
+// lostRows reports whether the run has removed any of a table's rows.
+func lostRows(p *pass, t *schema.Table) bool {
+	for step := range p.earlier(t) {
+		if step.Table.ID == t.ID && !step.Empty() && slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool { return c.Work == estimator.DropParts || removesRows(c) }) {
+			return true
 		}
 	}
-	return date
+	return false
+}
+
+// checkSecondView finds one that stays beside another which writes the same.
+func checkSecondView(p *pass) {
+	view, end := p.Result, p.endOf(p.script.Steps)
+	if !creates(p.Step) || !view.Fed() || view.Target.Table == "" || view.Query.Select() == nil {
+		return
+	}
+	target, own := p.storage(view.Target), view.Query.Select()
+	for _, other := range p.Before.Writers(view.Target) {
+		if last := end.Table(other.Name); !other.Fed() || last == nil || !last.Fed() || last.Query != other.Query || !slices.Equal(other.Sources, view.Sources) {
+			continue
+		}
+		theirs := other.Query.Select()
+		if theirs == nil || theirs.Inner != nil || theirs.Has("ARRAY JOIN", "WITH") || !own.Where.Equal(theirs.Where) || !own.Having.Equal(theirs.Having) || p.countsTwice(target) == nil {
+			continue
+		}
+		mine, given := p.GivenValues(view.Query), p.GivenValues(other.Query)
+		differs := func(c *parser.Column) bool { return given[c.Name] != nil && !given[c.Name].Equal(mine[c.Name]) }
+		if given != nil && target.ColumnsKnown && !slices.ContainsFunc(target.AllColumns(), differs) {
+			p.report(Finding{
+				Span: p.Statement.Query.Span, Message: fmt.Sprintf("the view %s writes the same rows to %s, so each new one counts twice", other.Name, target.Name),
+				Advice: []Advice{{Text: "change that view with MODIFY QUERY instead"}},
+			})
+			return
+		}
+	}
 }

@@ -11,7 +11,7 @@ import (
 
 var mergedAway = &Rule{
 	ID: "merged-away", Group: Correctness, Severity: Warning,
-	Summary: "A backfill or a view whose totals its target does not keep",
+	Summary: "A backfill, a view or an ALTER whose totals a merge does not keep",
 	Problem: `The rows of a query with GROUP BY look right until its target merges them. This compares the query with the target's engine,
 and reports where a merge changes the result:
 
@@ -20,11 +20,18 @@ and reports where a merge changes the result:
   inserted block by itself, and only one of those totals stays.
 - A view writes an average, a minimum or a count of distinct values into a column that is summed.
 - Every summed column gets 0, and a SummingMergeTree drops such rows.
-- A total goes into an integer of 8 or 16 bits, where it wraps around.`,
+- A total goes into an integer of 8 or 16 bits, where it wraps around.
+
+It also reports these changes of a table that sums or aggregates:
+
+- A new number that is computed from the key, such as a year, is summed like any other.
+- Until they are merged, several rows make up one total. An UPDATE sets or shifts each of them, and a WHERE on the total judges each.
+- A TTL with GROUP BY keeps any one value of a total that its SET leaves out.`,
 	Given: eventsTable + "\nCREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;",
 	Bad:   "CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, uniq(user_id) AS hits FROM events GROUP BY status;",
 	Good:  "CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, count() AS hits FROM events GROUP BY status;",
 	check: func(p *pass) {
+		checkChangedTotals(p)
 		for _, f := range p.flows() {
 			if f.values == nil || !f.outline.Has("GROUP BY") || !f.target.ColumnsKnown || !f.view && f.source.ID != 0 && p.New(f.source) {
 				continue

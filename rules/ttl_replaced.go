@@ -6,24 +6,26 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var ttlReplaced = &Rule{
 	ID: "ttl-replaced", Group: Correctness, Severity: Warning,
-	Summary: "MODIFY TTL that leaves out one of the table's rules",
+	Summary: "MODIFY TTL, or a swap, that leaves out one of the table's rules",
 	Problem: `MODIFY TTL replaces all of a table's rules, and adds to none. A rule that it does not restate is gone: rows that were to be
 deleted, moved, rolled up or recompressed then stay as they are. This is quiet where a rule of the same kind takes its place,
-and where a new rule deletes the same rows no later.`,
+and where a new rule deletes the same rows no later. A copy that takes a table's name is held to the same, as the run leaves it.`,
 	Given: "CREATE TABLE events (id UInt64, dt DateTime, debug Bool) ENGINE = MergeTree ORDER BY id\nTTL dt + INTERVAL 1 YEAR, dt + INTERVAL 1 DAY DELETE WHERE debug;",
 	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 6 MONTH SETTINGS materialize_ttl_after_modify = 0;",
 	Good: `-- ddlgate:ignore ttl-shortened the policy now allows half a year
 ALTER TABLE events MODIFY TTL dt + INTERVAL 6 MONTH, dt + INTERVAL 1 DAY DELETE WHERE debug SETTINGS materialize_ttl_after_modify = 0;`,
 	check: func(p *pass) {
+		checkSwappedTTL(p)
 		for _, cmd := range p.Statement.Commands {
 			if cmd.Op != parser.OpModifyTTL || p.Statement.Rollback || !p.firstStep() {
 				continue
 			}
-			if gone := leftOut(p, cmd.TTL); gone != nil {
+			if gone := leftOut(p.Table.TTL, cmd.TTL, p.Result); gone != nil {
 				p.report(Finding{
 					Span:    cmd.Span,
 					Message: fmt.Sprintf("this replaces the whole TTL of %s, so %s", p.Target, describeLeftOut(gone)),
@@ -34,9 +36,32 @@ ALTER TABLE events MODIFY TTL dt + INTERVAL 6 MONTH, dt + INTERVAL 1 DAY DELETE 
 	},
 }
 
-// leftOut returns a rule of the table for which the new ones have none.
-func leftOut(p *pass, rules []parser.TTLRule) *parser.TTLRule {
-	old, unused := slices.Clone(p.Table.TTL), slices.Clone(rules)
+func checkSwappedTTL(p *pass) {
+	if p.Statement.Rollback || len(p.Statement.Commands) > 0 {
+		return
+	}
+	for _, swap := range p.Swaps() {
+		last := p.endOf(p.steps).Table(swap.Copy.Name)
+		if last == nil || last.ID != swap.Copy.ID {
+			continue
+		}
+		if gone := leftOut(swap.Original.TTL, last.TTL, last); gone != nil {
+			lacks := "lacks"
+			if !last.TTLKnown {
+				lacks = "may lack"
+			}
+			p.report(Finding{
+				Span:    p.mainSpan(),
+				Message: fmt.Sprintf("the new %s %s a rule of the old one's TTL, so %s", last.Name, lacks, describeLeftOut(gone)),
+				Advice:  []Advice{{Text: "give the new table that rule; if it is meant to go, say why above it: -- ddlgate:ignore ttl-replaced REASON"}},
+			})
+		}
+	}
+}
+
+// leftOut returns one of the former rules for which those of the table t have none.
+func leftOut(former, rules []parser.TTLRule, t *schema.Table) *parser.TTLRule {
+	old, unused := slices.Clone(former), slices.Clone(rules)
 	// The closest pairs go first, so that the rule which is left is the one that is missing.
 	for _, same := range []func(a, b parser.TTLRule) bool{
 		func(a, b parser.TTLRule) bool { return a.Where.Equal(b.Where) && a.Detail == b.Detail },
@@ -51,7 +76,7 @@ func leftOut(p *pass, rules []parser.TTLRule) *parser.TTLRule {
 		})
 	}
 	for _, rule := range old {
-		if !estimator.DeletesNoLater(rules, rule, p.Result) {
+		if !estimator.DeletesNoLater(rules, rule, t) {
 			return &rule
 		}
 	}

@@ -44,6 +44,9 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 		}
 		o.Files, notes.Unchecked = rest.Past, work.Unchecked
 		for _, s := range work.Statements {
+			if s.Attempt("").State.Troubled() && !s.Submitted() {
+				notes.Notices = append(notes.Notices, s.Place()+" has failed, and may have taken effect all the same; settle it with apply before you run a fix that undoes it")
+			}
 			if s.Submitted() && s.Attempt("").State != journal.Done {
 				for _, name := range classify.Changed(s.Step.Statement) {
 					o.UnderWay = append(o.UnderWay, s.Step.Session.Resolve(name))

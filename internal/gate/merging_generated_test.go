@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"ddlgate/parser"
 	"ddlgate/rules"
 )
 
@@ -34,6 +35,8 @@ func TestGeneratedMerging(t *testing.T) {
 		"copy":     {madeUpCopy, []string{"lossy-copy"}},
 		"types":    {madeUpTypes, []string{"lossy-copy"}},
 		"formula":  {madeUpFormula, []string{"lossy-conversion"}},
+		"sums":     {madeUpSums, []string{"merged-away"}},
+		"views":    {madeUpViews, []string{"duplicate-backfill"}},
 		"totals":   {madeUpTotals, []string{"merged-away"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
 	} {
@@ -60,8 +63,10 @@ func (u upshot) check(t *testing.T, ids []string) (outcome string) {
 		}
 		return slices.Concat(all...)
 	}
-	if _, err := s.query(u.sql); err != nil {
-		return "refused"
+	for _, st := range parser.ParseSQL(u.sql).Statements {
+		if _, err := s.query(st.SQL); err != nil {
+			return "refused"
+		}
 	}
 	for _, sql := range u.after {
 		s.exec(sql)
@@ -214,6 +219,58 @@ func madeUpTotals(d *dice) upshot {
 		return u
 	}
 	u.sql, u.after = "CREATE MATERIALIZED VIEW mv TO totals AS "+query, []string{"TRUNCATE TABLE t", fill(0), fill(1)}
+	return u
+}
+
+// madeUpSums changes a table whose totals are in several rows, and its twin in which they are merged.
+func madeUpSums(d *dice) upshot {
+	const create = "CREATE TABLE %s (k UInt8, day Date, n Int64, m Int64) ENGINE = SummingMergeTree ORDER BY (k, day) SETTINGS max_bytes_to_merge_at_max_space_in_pool = 0"
+	const fill = "INSERT INTO %s (k, day, n, m) SELECT number %% 3, toDate('2020-01-01') + number, %d + number, 1 FROM numbers(9)"
+	u := upshot{want: "SELECT * FROM merged FINAL", got: "SELECT * FROM t FINAL", setup: []string{
+		fmt.Sprintf(create, "t"), fmt.Sprintf(create, "merged"), fmt.Sprintf(fill, "t", 1), fmt.Sprintf(fill, "t", 2000), "INSERT INTO merged SELECT * FROM t FINAL",
+	}}
+	switch where, value := pick(d, "k = 1", "k = 1", "k = 1 AND n < 10", "m = 1"), pick(d, "0", "n * 2", "n + m", "n - 100", "5", "greatest(n, 9)"); d.IntN(4) {
+	case 0:
+		formula := pick(d, "DEFAULT toYear(day)", "MATERIALIZED k + 1", "ALIAS toYear(day)")
+		u.sql, u.after = "ALTER TABLE t ADD COLUMN label UInt16 "+formula, []string{fmt.Sprintf(fill, "t", 7), "OPTIMIZE TABLE t FINAL"}
+		u.want, u.got, u.harmless = "SELECT "+formula[strings.Index(formula, " "):]+" FROM t", "SELECT label FROM t", strings.HasPrefix(formula, "ALIAS")
+	case 1:
+		set := pick(d, "", " SET n = sum(n)", " SET n = sum(n), m = sum(m)")
+		u.sql, u.after = "ALTER TABLE t MODIFY TTL day + INTERVAL 1 DAY GROUP BY k"+set, []string{"OPTIMIZE TABLE t FINAL"}
+		u.want, u.got, u.harmless = "SELECT sum(n), sum(m) FROM merged", "SELECT sum(n), sum(m) FROM t", strings.Contains(set, "sum(m)")
+	default:
+		command := pick(d, "DELETE", "UPDATE n = "+value) + " WHERE " + where + " SETTINGS mutations_sync = 1"
+		u.setup, u.sql = append(u.setup, "ALTER TABLE merged "+command), "ALTER TABLE t "+command
+		u.harmless = where == "k = 1" && (value == "0" || value == "n * 2" || value == "n + m")
+	}
+	return u
+}
+
+// madeUpViews adds rows to the totals that a view keeps, which must then equal those of its source.
+func madeUpViews(d *dice) upshot {
+	const query = " SELECT day, count() AS n FROM t WHERE %s GROUP BY day"
+	const fill = "INSERT INTO t SELECT toDate('2026-01-01') + number % 9 FROM numbers(90)"
+	from := "day " + pick(d, ">=", ">") + " '2026-01-05'"
+	u := upshot{want: fmt.Sprintf(query, "day IN (SELECT day FROM totals)"), got: "SELECT * FROM totals FINAL", setup: []string{
+		"CREATE TABLE t (day Date) ENGINE = MergeTree PARTITION BY day ORDER BY day", "CREATE TABLE totals (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day",
+		"CREATE MATERIALIZED VIEW mv TO totals AS" + fmt.Sprintf(query, from), fill, "CREATE TABLE staged ENGINE = MergeTree ORDER BY day AS SELECT * FROM t",
+	}}
+	switch d.IntN(3) {
+	case 0:
+		until := pick(d, "day < '2026-01-05'", "day <= '2026-01-05'", "day < '2026-01-06'", "day <= '2026-01-06'", "day BETWEEN '2026-01-02' AND toDate('2026-01-08')")
+		u.sql, u.harmless = "INSERT INTO totals"+fmt.Sprintf(query, until), until == "day < '2026-01-05'"
+	case 1:
+		where := pick(d, from, "NOT ("+from+")")
+		u.sql, u.harmless = "CREATE MATERIALIZED VIEW second TO totals AS"+fmt.Sprintf(query, where), where != from
+		u.after = []string{"TRUNCATE TABLE t", "TRUNCATE TABLE totals", fill}
+	default:
+		const day = " WHERE day = '2026-01-07'"
+		u.harmless = d.chance(40)
+		u.sql = pick(d, "DELETE FROM t"+day, "ALTER TABLE t DROP PARTITION '2026-01-07'") + "; INSERT INTO t SELECT * FROM staged" + day
+		if u.harmless {
+			u.sql = "DELETE FROM totals" + day + "; " + u.sql
+		}
+	}
 	return u
 }
 

@@ -147,7 +147,9 @@ func (j *judgement) cureFailingMutations() {
 	for _, host := range slices.Sorted(maps.Keys(j.hosts)) {
 		facts := j.hosts[host]
 		for _, m := range facts.failingMutations() {
-			if slices.ContainsFunc(j.queue.Blockers, func(b reports.Blocker) bool { return b.Mutation != nil && b.Table == m.Table.String() }) {
+			// One that only lacks a part or a connection goes on by itself.
+			if cluster.Interrupted(cluster.CodeIn(m.FailReason)) ||
+				slices.ContainsFunc(j.queue.Blockers, func(b reports.Blocker) bool { return b.Mutation != nil && b.Table == m.Table.String() }) {
 				continue
 			}
 			// A kill on each host is right whatever the shards are.

@@ -73,3 +73,22 @@ INSERT INTO latest SELECT k, u FROM t; -- want warning "may count twice in sums"
 INSERT INTO e SELECT k, uniqState(u) FROM t GROUP BY k;
 INSERT INTO f SELECT k, countState(u) FROM t GROUP BY k; -- want warning "so they count twice"
 INSERT INTO some SELECT k, u FROM t WHERE k = 'b'; -- want warning "may have written"
+-- history
+CREATE TABLE raw (date Date, project String) ENGINE = MergeTree ORDER BY date;
+CREATE TABLE staged AS raw;
+CREATE TABLE tot (date Date, n Int64) ENGINE = SummingMergeTree ORDER BY date;
+CREATE MATERIALIZED VIEW mv TO tot AS SELECT date, count() AS n FROM raw WHERE date >= '2026-12-29' GROUP BY date;
+-- file
+INSERT INTO tot SELECT date, count() AS n FROM raw WHERE date <= '2026-12-29' GROUP BY date; -- want warning "also writes the rows with date >= '2026-12-29'"
+INSERT INTO tot SELECT date, count() AS n FROM raw WHERE date BETWEEN '2026-12-01' AND toDate('2026-12-30') GROUP BY date; -- want warning "also writes"
+INSERT INTO tot SELECT date, count() AS n FROM raw WHERE date < '2026-12-29' GROUP BY date;
+-- file
+DELETE FROM raw WHERE date = '2026-12-29';
+INSERT INTO raw SELECT * FROM staged WHERE date = '2026-12-29'; -- want warning "takes them a second time"
+-- file
+DELETE FROM raw WHERE date = '2026-12-29';
+DELETE FROM tot WHERE date = '2026-12-29';
+INSERT INTO raw SELECT * FROM staged WHERE date = '2026-12-29';
+-- file
+CREATE MATERIALIZED VIEW other TO tot AS SELECT date, count() AS n FROM raw WHERE date < '2026-12-29' GROUP BY date;
+CREATE MATERIALIZED VIEW mv2 TO tot AS SELECT date, count() AS n FROM raw WHERE date >= '2026-12-29' GROUP BY date; -- want warning "mv writes the same rows"

@@ -17,3 +17,16 @@ CREATE MATERIALIZED VIEW v TO sums AS SELECT toDate(at) AS day, site, count() AS
 ALTER TABLE v MODIFY QUERY SELECT toDate(at) AS day, site, count(DISTINCT page) AS n FROM t GROUP BY day, site; -- want warning "adds those up in n"
 CREATE MATERIALIZED VIEW w TO latest AS SELECT toDate(at) AS day, site, count() AS n FROM t GROUP BY day, site; -- want warning "keeps only one of those results"
 CREATE MATERIALIZED VIEW r REFRESH EVERY 1 HOUR TO latest AS SELECT toDate(at) AS day, site, count() AS n FROM t GROUP BY day, site;
+-- history
+CREATE TABLE d (month Date, project String, hits Int64, bytes UInt64) ENGINE = SummingMergeTree ORDER BY (project, month);
+-- file
+ALTER TABLE d UPDATE hits = hits - 100 WHERE project = 'b'; -- want warning "changes each of them"
+ALTER TABLE d UPDATE hits = 5 WHERE project = 'b'; -- want warning "changes each of them"
+ALTER TABLE d UPDATE hits = 0, bytes = intDiv(bytes * 8, 1000) WHERE project = 'b';
+DELETE FROM d WHERE project = 'b' AND hits < 10; -- want warning "judges each by itself"
+OPTIMIZE TABLE d FINAL;
+DELETE FROM d WHERE project = 'b' AND hits < 10;
+ALTER TABLE d MODIFY TTL month + INTERVAL 1 YEAR GROUP BY project SET hits = sum(hits); -- want warning "any one value of bytes"
+ALTER TABLE d MODIFY TTL month + INTERVAL 1 YEAR GROUP BY project SET hits = sum(hits), bytes = sum(bytes);
+ALTER TABLE d ADD COLUMN year UInt16 DEFAULT toYear(month); -- want warning "merges add it up"
+ALTER TABLE d ADD COLUMN quarter UInt16 ALIAS toQuarter(month), ADD COLUMN n UInt64 DEFAULT 1;

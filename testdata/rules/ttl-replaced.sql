@@ -15,3 +15,14 @@ ALTER TABLE tiered_too MODIFY TTL dt + INTERVAL 1 WEEK;
 ALTER TABLE plain MODIFY TTL dt + INTERVAL 1 DAY WHERE s = ''; -- want warning "so rows are no longer deleted at dt . INTERVAL 1 YEAR"
 ALTER TABLE plain_too MODIFY TTL dt + INTERVAL 2 YEAR, dt + INTERVAL 1 DAY RECOMPRESS CODEC(ZSTD);
 ALTER TABLE unknown MODIFY TTL dt + INTERVAL 1 DAY;
+-- history
+CREATE TABLE a (id UInt64, dt Date) ENGINE = MergeTree ORDER BY id TTL dt + INTERVAL 1 YEAR;
+CREATE TABLE b AS a;
+-- file
+CREATE TABLE a2 (id UInt64, dt Date) ENGINE = MergeTree ORDER BY (dt, id);
+INSERT INTO a2 SELECT * FROM a;
+EXCHANGE TABLES a AND a2; -- want warning "the new a lacks a rule"
+CREATE TABLE b2 (id UInt64, dt Date) ENGINE = MergeTree ORDER BY (dt, id);
+INSERT INTO b2 SELECT * FROM b;
+EXCHANGE TABLES b AND b2;
+ALTER TABLE b MODIFY TTL dt + INTERVAL 1 YEAR;

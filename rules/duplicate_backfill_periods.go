@@ -1,0 +1,143 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file compares the period that a backfill copies with those that a view writes, or that the run has emptied.
+
+// checkBoundedBackfill doubts a time bound that reaches into the view's period, and any where an earlier run has made a view that takes rows of any time.
+func checkBoundedBackfill(p *pass, view, target *schema.Table) {
+	outline, own := view.Query.Select(), p.Written().Statement.Query.Select()
+	if outline == nil || p.countsTwice(target) == nil || slices.ContainsFunc(slices.Collect(own.Where.Nodes()), estimator.ReadsTable) {
+		return
+	}
+	from, until := since(outline.Where), upTo(own.Where)
+	overlap := from.of != nil && from.of.Equal(until.of) && (until.at.After(from.at) || until.at.Equal(from.at) && from.included && until.included)
+	// A view that begins long before may only be leaving out old rows.
+	if overlap && until.at.Sub(from.at) <= 24*time.Hour {
+		p.report(Finding{
+			Span:    p.Statement.Query.Span,
+			Message: fmt.Sprintf("the view %s also writes the rows with %.80s, so those that both take count twice in %s", view.Name, from.text, target.Name),
+			Advice:  []Advice{{Text: "end the query where the view begins: WHERE NOT (" + from.text + ")"}},
+		})
+		return
+	}
+	source := p.storage(view.Sources[0])
+	bounds := func(e *parser.Expr) bool {
+		return e.Is("greater", "greaterOrEquals", "less", "lessOrEquals", "between") && readsTime(e, []*schema.Table{source})
+	}
+	if !p.config.Live || p.madeInRun(view) || p.New(target) || !overlap && slices.ContainsFunc(slices.Collect(outline.Where.Nodes()), bounds) {
+		return
+	}
+	p.report(Finding{
+		Span:    p.Statement.Query.Span,
+		Message: fmt.Sprintf("the view %s has no time bound that keeps it out of this period, so any rows of it that it has written to %s count twice", view.Name, target.Name),
+		Advice:  []Advice{{Text: "see that " + target.Name.String() + " has no rows of that period, and say so above it: -- ddlgate:ignore duplicate-backfill REASON"}},
+	})
+}
+
+// readsTime reports whether an expression reads a column that may hold a time.
+func readsTime(e *parser.Expr, sources []*schema.Table) bool {
+	return slices.ContainsFunc(slices.Collect(e.Nodes()), func(node *parser.Expr) bool {
+		name := node.Name[strings.LastIndexByte(node.Name, '.')+1:]
+		return node.Kind == parser.Ident && !slices.ContainsFunc(sources, func(t *schema.Table) bool {
+			c := t.Column(name)
+			return c != nil && c.Type != nil && !strings.Contains(c.Type.String(), "Date") && !t.PartitionBy.Reads(name) && !strings.Contains(c.Type.Name, "Int64")
+		})
+	})
+}
+
+// timeBound reports whether every row of a query must lie before some moment, or in some period.
+func timeBound(q *parser.Query, sources []*schema.Table) bool {
+	outline := q.Select()
+	if outline == nil {
+		return false
+	}
+	var bounded func(*parser.Expr) bool
+	bounded = func(e *parser.Expr) bool {
+		switch {
+		case e.Is("and"):
+			return slices.ContainsFunc(e.Args, bounded)
+		case e.Is("or"):
+			return !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !bounded(arg) })
+		case e.Is("less", "lessOrEquals", "between"), e.Is("equals", "in") && e.Args[0].Kind == parser.Call:
+			return readsTime(e.Args[0], sources)
+		case e.Is("greater", "greaterOrEquals"):
+			return readsTime(e.Args[1], sources)
+		}
+		// A subquery may leave out what the target has.
+		return e != nil && (e.Kind == parser.Unknown || e.Is("notIn", "globalNotIn") && estimator.ReadsTable(e.Args[1]))
+	}
+	return bounded(outline.Where) || outline.Inner != nil && timeBound(outline.Inner, sources)
+}
+
+// periodEmptied reports whether the run has deleted all of the table's rows from some date on, and the query starts no earlier.
+func periodEmptied(p *pass, t *schema.Table) bool {
+	outline := p.Written().Statement.Query.Select()
+	for step := range p.earlier(t) {
+		for _, c := range step.Effect.Changes {
+			if outline != nil && (c.Work == estimator.DeleteRows || c.Work == estimator.MaskRows) && !inPartition(c.Command) && c.Command.Where.Is("greaterOrEquals") {
+				if from := since(c.Command.Where); from.of != nil && !since(outline.Where).at.Before(from.at) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// moment is one end of the period whose rows a predicate takes. It is zero where no date is written out.
+type moment struct {
+	// of is what the date is compared with, and text the whole comparison.
+	of       *parser.Expr
+	text     string
+	at       time.Time
+	included bool
+}
+
+func since(e *parser.Expr) (m moment) {
+	switch {
+	case e.Is("and"):
+		for _, arg := range e.Args {
+			if next := since(arg); next.at.After(m.at) {
+				m = next
+			}
+		}
+	case e.Is("greater", "greaterOrEquals", "between"):
+		m = momentOf(e, e.Args[1], !e.Is("greater"))
+	}
+	return m
+}
+
+func upTo(e *parser.Expr) (m moment) {
+	switch {
+	case e.Is("and"):
+		for _, arg := range e.Args {
+			if next := upTo(arg); next.of != nil && (m.of == nil || next.at.Before(m.at)) {
+				m = next
+			}
+		}
+	case e.Is("less", "lessOrEquals", "between"):
+		m = momentOf(e, e.Args[len(e.Args)-1], !e.Is("less"))
+	}
+	return m
+}
+
+func momentOf(comparison, value *parser.Expr, included bool) moment {
+	if value.Is("toDate", "toDateTime", "toDateTime64") && len(value.Args) > 0 {
+		value = value.Args[0]
+	}
+	at, err := time.Parse(time.DateTime, fmt.Sprintf("%.19s", strings.Replace(value.Name, "T", " ", 1)+" 00:00:00"))
+	if err != nil || value.Kind != parser.String {
+		return moment{}
+	}
+	return moment{comparison.Args[0], comparison.Text, at, included}
+}

@@ -1,0 +1,140 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file judges the definition of a table that keeps totals, and commands on its rows.
+
+func checkChangedTotals(p *pass) {
+	t := p.Result
+	if !combinesRows(t) || t.OrderBy == nil || !p.firstStep() || p.refusedByView() {
+		return
+	}
+	st := p.Written().Statement
+	if creates(p.Step) {
+		for _, c := range st.Definition.Columns {
+			checkSummedLabel(p, p.wordSpan(c.Name), c.Name)
+		}
+		checkRollups(p, st.Definition.TTL)
+	}
+	for _, cmd := range st.Commands {
+		switch {
+		case cmd.Op == parser.OpAddColumn:
+			checkSummedLabel(p, cmd.Span, cmd.Name)
+		case cmd.Op == parser.OpModifyTTL:
+			checkRollups(p, cmd.TTL)
+		case cmd.Where != nil && p.costly() && (!versionsMeet(t) || !p.mergedBefore()):
+			checkPartialTotals(p, cmd)
+		}
+	}
+}
+
+// checkSummedLabel finds a number that says which key a row has, and so is no amount.
+func checkSummedLabel(p *pass, span parser.Span, name string) {
+	t := p.Result
+	c := t.Column(name)
+	if !summed(t, c) || c.Default == nil {
+		return
+	}
+	if read := t.ColumnsReadBy(c.Default); len(read) > 0 && !slices.ContainsFunc(read, func(c *parser.Column) bool { return t.Key(c.Name) == "" }) {
+		p.report(Finding{
+			Span: span, Message: fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", name, p.Target),
+			Advice: []Advice{{Text: "make it an ALIAS column, which is worked out when it is read"}},
+		})
+	}
+}
+
+func checkPartialTotals(p *pass, cmd *parser.Command) {
+	t := p.Table
+	report := func(column, effect, advice string) {
+		p.report(Finding{
+			Span: p.mainSpan(), Message: fmt.Sprintf("until they are merged, several rows of %s make up one %s, and this %s", p.Target, column, effect),
+			Advice: []Advice{{Text: advice}},
+		})
+	}
+	for _, c := range t.ColumnsReadBy(cmd.Where) {
+		if totalled(t, c) {
+			report(c.Name, "judges each by itself", "list the sorting keys of the rows with GROUP BY and HAVING, and name the rows by those")
+			return
+		}
+	}
+	for _, a := range cmd.Assignments {
+		if addsUp(t, t.Column(a.Column)) && !scales(a) {
+			report(a.Column, "changes each of them", "insert one row with the difference instead; or delete the rows by their sorting key, and insert the right total")
+			return
+		}
+	}
+}
+
+func addsUp(t *schema.Table, c *parser.Column) bool {
+	return c != nil && (summed(t, c) || totalled(t, c) && strings.Contains(c.Type.String(), "SimpleAggregateFunction(sum"))
+}
+
+// scales reports whether an assignment gives the same for a total as for its parts, rounding aside.
+func scales(a parser.Assignment) bool {
+	var linear func(*parser.Expr) bool
+	linear = func(e *parser.Expr) bool {
+		switch e = unwrapped(e); {
+		case e.Is("multiply"):
+			return slices.ContainsFunc(e.Args, linear)
+		case e.Is("divide", "intDiv", "negate") && len(e.Args) > 0:
+			return linear(e.Args[0])
+		case e.Is("plus", "minus"):
+			return !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !linear(arg) })
+		}
+		return e.Kind == parser.Ident || e.Text == "0"
+	}
+	return linear(a.Value)
+}
+
+func checkRollups(p *pass, rules []parser.TTLRule) {
+	t := p.Result
+	for _, rule := range rules {
+		if rule.Action != parser.TTLGroupBy {
+			continue
+		}
+		keys, set := readRollup(rule.Detail)
+		var lost []string
+		for _, c := range t.AllColumns() {
+			if totalled(t, c) && !slices.Contains(set, c.Name) {
+				lost = append(lost, c.Name)
+			}
+		}
+		// With the whole key, the merge has already made one row of each group.
+		if lost != nil && keys < len(t.OrderBy.Members()) {
+			p.report(Finding{
+				Span: rule.Expr.Span, Message: fmt.Sprintf("this rollup keeps any one value of %s for each group, so the totals of %s shrink", listHosts(lost), p.Target),
+				Advice: []Advice{{Text: "name each total after SET, as in SET hits = sum(hits)"}},
+			})
+		}
+	}
+}
+
+// readRollup counts the keys of a TTL's GROUP BY, and lists the columns of its SET.
+func readRollup(detail string) (keys int, set []string) {
+	keys = 1
+	depth, inSet, last := 0, false, parser.Token{}
+	for token := range parser.Tokens(detail) {
+		switch {
+		case token.Text == "(" || token.Text == "[":
+			depth++
+		case token.Text == ")" || token.Text == "]":
+			depth--
+		case depth > 0:
+		case token.Is("SET"):
+			inSet = true
+		case token.Text == "," && !inSet:
+			keys++
+		case token.Text == "=" && inSet:
+			set = append(set, last.Value())
+		}
+		last = token
+	}
+	return keys, set
+}
