@@ -233,7 +233,7 @@ func madeUpSums(d *dice) upshot {
 	case 0:
 		formula := pick(d, "DEFAULT toYear(day)", "MATERIALIZED k + 1", "ALIAS toYear(day)")
 		u.sql, u.after = "ALTER TABLE t ADD COLUMN label UInt16 "+formula, []string{fmt.Sprintf(fill, "t", 7), "OPTIMIZE TABLE t FINAL"}
-		u.want, u.got, u.harmless = "SELECT "+formula[strings.Index(formula, " "):]+" FROM t", "SELECT label FROM t", strings.HasPrefix(formula, "ALIAS")
+		u.want, u.got, u.harmless = "SELECT "+strings.SplitN(formula, " ", 2)[1]+" FROM t", "SELECT label FROM t", strings.HasPrefix(formula, "ALIAS")
 	case 1:
 		set := pick(d, "", " SET n = sum(n)", " SET n = sum(n), m = sum(m)")
 		u.sql, u.after = "ALTER TABLE t MODIFY TTL day + INTERVAL 1 DAY GROUP BY k"+set, []string{"OPTIMIZE TABLE t FINAL"}
