@@ -72,6 +72,8 @@ var outOfReach = []string{
 	"holds-queue", "stalls-queue", "consecutive-alters", "distributed-target", "distributed-drift", "unreplicated-engine", "shared-keeper-path", "unsent-inserts",
 	// These need a large table or a server in trouble, and have tests of their own.
 	"mass-removal", "disk-space", "drop-size-limit", "mutation-backlog",
+	// This is a step before the statement, and has a test of its own.
+	"recomputed-column",
 	// These print SQL that reads and writes no rows.
 	"server-refuses", "schema-mismatch", "breaks-view", "not-idempotent",
 }

@@ -82,7 +82,7 @@ func TestViewsInOtherDatabases(t *testing.T) {
 	p.exec("INSERT INTO t VALUES (1, '2020-01-01', '')")
 	p.plan("ALTER TABLE t DROP COLUMN s").finds("breaks-view", rules.Error, other.database+".v")
 	backfill := "INSERT INTO totals " + fmt.Sprintf(totals, p.database, "WHERE at < '2021-01-01'")
-	p.plan(backfill).finds("duplicate-backfill", rules.Warning, "no time bound of its own")
+	p.plan(backfill).finds("duplicate-backfill", rules.Warning, "has no time bound")
 	other.exec("ALTER TABLE mv MODIFY QUERY " + fmt.Sprintf(totals, p.database, "WHERE at >= '2021-01-01'"))
 	p.plan(backfill).finds("duplicate-backfill", rules.Off)
 }

@@ -43,6 +43,18 @@ ALTER TABLE t ADD COLUMN b UInt8 DEFAULT a`)
 	p.plan("ALTER TABLE t UPDATE a = 2 WHERE id < 10").finds("unstable-default", rules.Warning, "up to 10 rows")
 }
 
+func TestAdviceKeepsAColumnThatWouldBeRecomputed(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t (id UInt64, a UInt8, m UInt8 MATERIALIZED a) ENGINE = MergeTree ORDER BY id; INSERT INTO t SELECT number, 1 FROM numbers(10);
+ALTER TABLE t MODIFY COLUMN m MATERIALIZED a + 1`)
+	const update = "ALTER TABLE t UPDATE a = 5 WHERE id = 0 SETTINGS mutations_sync = 1"
+	p.exec(p.plan(update).finds("recomputed-column", rules.Warning, "9 rows").finding("recomputed-column").Advice[0].SQL)
+	p.plan(update).finds("recomputed-column", rules.Off)
+	if p.exec(update + "; ALTER TABLE t MODIFY COLUMN m MATERIALIZED a + 1"); p.number("SELECT sum(m) FROM t") != 10 {
+		t.Error("the stored values have changed")
+	}
+}
+
 func TestCountOfLostValuesSeesRounding(t *testing.T) {
 	p := modernPlanner(t)
 	p.exec("CREATE TABLE t (v Nullable(Decimal(38, 15))) ENGINE = MergeTree ORDER BY (); INSERT INTO t VALUES (1234.567891234), (0), (NULL)")

@@ -26,7 +26,7 @@ func TestCopyByPartitionGivesTheRowsOfThePlainStatement(t *testing.T) {
 		"SELECT x.id, x.dt FROM t AS x PREWHERE id > 3 WHERE id BETWEEN 10 AND 40 OR arrayExists(tag -> tag = id, tags) SETTINGS max_threads = 1",
 		"(SELECT sum(id), toDate(dt) AS day FROM t GROUP BY day HAVING count(*) > 0)",
 	} {
-		newProject(t, n, db).apply(0, byPartition, "--query", "INSERT INTO copy "+query).says("_partition_id = '202603'")
+		newProject(t, n, db).apply(0, byPartition, "--query", "INSERT INTO copy "+query).says("_partition_id = '202601'", "step 3/3")
 		got := n.Value(t, digest+db+".copy")
 		n.Exec(t, "TRUNCATE TABLE "+db+".copy")
 		n.Exec(t, "INSERT INTO copy "+query, chtest.With("database", db))
