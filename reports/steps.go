@@ -39,7 +39,7 @@ func (t *textWriter) stepsOfOne(steps []*Statement, withOutcomes bool) {
 			at += alike - 1
 		}
 	}
-	if largest := largestOf(steps); largest != nil && !t.options.Verbose && !withOutcomes {
+	if largest := largestOf(steps); largest != nil && !t.options.Verbose {
 		t.aside("  ", "cost of the largest step", costLine(largest))
 	}
 	if total := totalOf(steps); total != nil {

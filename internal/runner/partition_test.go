@@ -59,7 +59,7 @@ func TestPlanByPartitionPrintsAndJudgesTheSteps(t *testing.T) {
 	p.write("1.sql", "ALTER TABLE t DELETE WHERE id % 9 < 3")
 	p.start("plan", "m").exits(1)
 	p.start("plan", "m", byPartition).exits(0).says("m/1.sql:1 runs as",
-		"DELETE IN PARTITION ID '202601' WHERE id % 9 < 3;", "more like it", "cost of all steps")
+		"DELETE IN PARTITION ID '202601' WHERE id % 9 < 3;", "more like it", "cost of the largest step")
 	p.start("plan", "m", byPartition, "--verbose").exits(0).says("DELETE IN PARTITION ID '202603' WHERE id % 9 < 3;")
 
 	half := n.Value(t, "SELECT intDiv(sum(bytes_on_disk), 2) FROM system.parts WHERE active AND database = '"+db+"'")
