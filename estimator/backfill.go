@@ -171,13 +171,13 @@ func (s *Step) targetObstacle(outline *parser.Outline, source *schema.Table) str
 	}
 	feeds := func(t *schema.Table) bool { return t.ID == s.Table.ID }
 	switch {
-	case outline.Has("GROUP BY") && !tellsPartition(groupKeys(outline), source):
+	case outline.Has("GROUP BY") && !TellsPartition(groupKeys(outline), source):
 		return "a group may have rows in several partitions; only if the target adds up the pieces of a group, group by " + source.PartitionBy.Text + " too"
 	case slices.ContainsFunc(reached, func(t *schema.Table) bool { return t.ID == source.ID }):
 		return "it writes to the table that it reads, so a later step would copy an earlier one's rows"
 	case outline.Where == nil && slices.ContainsFunc(s.Before.Reached(source.Name), feeds):
 		return "a view feeds its target, so the rows that arrive between the steps would count twice; limit it to the time before that view"
-	case slices.ContainsFunc(reached, deduplicates) && !tellsPartition(given, source) && !isOff(s.Setting("insert_deduplicate")):
+	case slices.ContainsFunc(reached, deduplicates) && !TellsPartition(given, source) && !isOff(s.Setting("insert_deduplicate")):
 		return "two partitions may give the same block, which the target would take only once; put SETTINGS insert_deduplicate = 0 before SELECT"
 	}
 	return ""
@@ -214,8 +214,8 @@ func groupKeys(outline *parser.Outline) (keys []*parser.Expr) {
 	return keys
 }
 
-// tellsPartition reports whether two rows with equal values of these expressions lie in one partition.
-func tellsPartition(given []*parser.Expr, t *schema.Table) bool {
+// TellsPartition reports whether two rows with equal values of these expressions lie in one partition.
+func TellsPartition(given []*parser.Expr, t *schema.Table) bool {
 	return !slices.ContainsFunc(t.PartitionBy.Members(), func(member *parser.Expr) bool {
 		span, column := periodOf(member, t)
 		return !determines(given, member) && !slices.ContainsFunc(given, func(e *parser.Expr) bool {

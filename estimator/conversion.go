@@ -213,7 +213,11 @@ func pathLoss(from, to *parser.Type) string {
 		case strings.EqualFold(hint.Label, "SKIP") || strings.HasPrefix(strings.ToUpper(hint.Name), "SKIP "):
 			return "the skipped paths are dropped"
 		case hint.Label != "":
-			return "a value that does not fit the type of " + hint.Label + " makes the mutation fail"
+			misfit := "a value that does not fit the type of " + hint.Label + " is changed or makes the mutation fail"
+			if !holdsNull(hint) {
+				misfit += ", and a row without that path gets the type's default"
+			}
+			return misfit
 		}
 	}
 	return ""

@@ -23,13 +23,17 @@ func (s *Step) Shifts() (shifts []Shift) {
 				shifts = append(shifts, Shift{cmd, cmd.Name})
 			}
 		}
-		// A TTL leaves the stored values of a MATERIALIZED column alone.
-		expires := cmd.Op == parser.OpModifyColumn && ChangesTTL(s, cmd)
-		shifts = append(shifts, s.dependents(cmd, expires, func(c *parser.Column) bool {
-			return c.DefaultKind == "DEFAULT" || expires && c.DefaultKind == "MATERIALIZED"
+		// A TTL or a new type leaves the stored values of a MATERIALIZED column alone.
+		alters := cmd.Op == parser.OpModifyColumn && (ChangesTTL(s, cmd) || s.changesValues(cmd))
+		shifts = append(shifts, s.dependents(cmd, alters, func(c *parser.Column) bool {
+			return c.DefaultKind == "DEFAULT" || alters && c.DefaultKind == "MATERIALIZED"
 		})...)
 	}
 	return shifts
+}
+
+func (s *Step) changesValues(cmd *parser.Command) bool {
+	return slices.ContainsFunc(s.Effect.Changes, func(c Change) bool { return c.Command == cmd && c.Conversion.Loss != "" })
 }
 
 // Recomputed returns the MATERIALIZED columns that a mutation works out anew in whole parts, since it rewrites a column that they read.
@@ -47,10 +51,10 @@ func (s *Step) Recomputed() (shifts []Shift) {
 	return shifts
 }
 
-// dependents returns the columns that pass a test, and whose default reads what a command updates, clears or expires.
-func (s *Step) dependents(cmd *parser.Command, expires bool, test func(*parser.Column) bool) (shifts []Shift) {
+// dependents returns the columns that pass a test, and whose default reads what a command updates or clears, or else alters.
+func (s *Step) dependents(cmd *parser.Command, alters bool, test func(*parser.Column) bool) (shifts []Shift) {
 	var written []string
-	if cmd.Op == parser.OpClearColumn || expires {
+	if cmd.Op == parser.OpClearColumn || alters {
 		written = []string{cmd.Name}
 	}
 	for _, a := range cmd.Assignments {

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -57,9 +58,9 @@ func countAlike(steps []*Statement) (n int) {
 	return n
 }
 
-// largestOf returns the step that writes the most on one host, or one whose cost is not known.
+// largestOf returns the step that writes the most on one host, or else removes the most, or one whose cost is not known.
 func largestOf(steps []*Statement) (largest *estimator.Step) {
-	var most uint64
+	var most *estimator.Figures
 	for _, s := range steps {
 		if s.Step.Estimate == nil || s.Step.Empty() {
 			continue
@@ -68,8 +69,8 @@ func largestOf(steps []*Statement) (largest *estimator.Step) {
 		if busiest == nil {
 			return s.Step
 		}
-		if largest == nil || busiest.Figures.WriteBytes > most {
-			largest, most = s.Step, busiest.Figures.WriteBytes
+		if f := busiest.Figures; largest == nil || cmp.Or(cmp.Compare(f.WriteBytes, most.WriteBytes), cmp.Compare(f.RowsRemoved, most.RowsRemoved)) > 0 {
+			largest, most = s.Step, f
 		}
 	}
 	return largest

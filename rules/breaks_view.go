@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"ddlgate/estimator"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -52,8 +51,8 @@ func checkBreaksView(p *pass) {
 	for _, f := range p.flows() {
 		forgottenColumns(p, f)
 	}
-	for c := range p.changes(estimator.ConvertColumn) {
-		retypedColumn(p, c)
+	for _, cmd := range st.Commands {
+		retypedColumn(p, cmd)
 	}
 	var names []parser.Name
 	switch st.Kind {

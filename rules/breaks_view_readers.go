@@ -123,18 +123,19 @@ func orphanedReaders(p *pass, end schema.Snapshot, name parser.Name) {
 }
 
 // retypedColumn finds a view that depends on a column's type: it computes with it, or casts it to the type that it had.
-func retypedColumn(p *pass, c *estimator.Change) {
-	column, from, to := c.Columns[0], c.Conversion.From, c.Conversion.To
-	if from == nil {
+func retypedColumn(p *pass, cmd *parser.Command) {
+	old := p.Table.Column(cmd.Name)
+	if cmd.Op != parser.OpModifyColumn || old == nil || old.Type == nil || cmd.Column.Type == nil || !estimator.Convert(old.Type, cmd.Column.Type).Rewrites {
 		return
 	}
+	column, from, to := cmd.Name, old.Type, cmd.Column.Type
 	narrower := func(kept *parser.Column) bool {
 		return kept != nil && kept.Type != nil && !lossless(to, kept.Type) && !lossless(to, from)
 	}
 	for _, merge := range p.mergers(p.Table.Name) {
 		if kept := p.mergedColumn(merge, column); narrower(kept) {
 			p.report(Finding{
-				Span: c.Command.Span, Severity: Warning,
+				Span: cmd.Span, Severity: Warning,
 				Message: fmt.Sprintf("this changes the type of %s, but the Merge table %s still gives it as %.60s, which cannot hold every %.60s", column, merge.Name, kept.Type, to),
 				Advice:  []Advice{{"change the Merge table too", target{nameSQL(merge.Name), p.target().cluster}.alter("MODIFY COLUMN " + parser.QuoteName(column) + " " + to.String())}},
 			})
@@ -166,7 +167,7 @@ func retypedColumn(p *pass, c *estimator.Change) {
 			advice = "in the same file, change the view's target first, or the view so that it takes the new type"
 		}
 		p.report(Finding{
-			Span: c.Command.Span, Severity: Warning,
+			Span: cmd.Span, Severity: Warning,
 			Message: fmt.Sprintf("this changes the type of %s, but %s %s", column, name, harm), Advice: []Advice{{Text: advice}},
 		})
 	}
@@ -187,7 +188,7 @@ func typeKind(t *parser.Type) string {
 	}
 }
 
-// computesWith reports whether an aggregate's state, which is tied to its type, takes the column. With anyFunction, any other use counts too.
+// computesWith reports whether an aggregate's state, which is tied to its type, takes the column. With anyFunction, any other use counts too, as does a subcolumn.
 func computesWith(q *parser.Query, column string, anyFunction bool) bool {
 	outline := q.Select()
 	if outline == nil {
@@ -199,6 +200,9 @@ func computesWith(q *parser.Query, column string, anyFunction bool) bool {
 	}
 	for _, e := range exprs {
 		for node := range e.Nodes() {
+			if anyFunction && node.Kind == parser.Ident && strings.HasPrefix(node.Name, column+".") {
+				return true
+			}
 			takes := slices.ContainsFunc(node.Args, func(arg *parser.Expr) bool { return arg.Kind == parser.Ident && arg.Name == column })
 			if takes && !node.Is("toString") && (anyFunction || strings.Contains(node.Name, "State")) {
 				return true

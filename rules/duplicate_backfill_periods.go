@@ -34,13 +34,14 @@ func checkBoundedBackfill(p *pass, view, target *schema.Table) {
 	bounds := func(e *parser.Expr) bool {
 		return e.Is("greater", "greaterOrEquals", "less", "lessOrEquals", "between") && readsTime(e, []*schema.Table{source})
 	}
-	if !p.config.Live || p.madeInRun(view) || p.New(target) || !overlap && slices.ContainsFunc(slices.Collect(outline.Where.Nodes()), bounds) {
+	if p.config.Live && (p.madeInRun(view) || p.New(target)) || !overlap && slices.ContainsFunc(slices.Collect(outline.Where.Nodes()), bounds) {
 		return
 	}
 	p.report(Finding{
 		Span:    p.Statement.Query.Span,
 		Message: fmt.Sprintf("the view %s has no time bound that keeps it out of this period, so any rows of it that it has written to %s count twice", view.Name, target.Name),
 		Advice:  []Advice{{Text: "see that " + target.Name.String() + " has no rows of that period, and say so above it: -- ddlgate:ignore duplicate-backfill REASON"}},
+		slight:  true,
 	})
 }
 

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
@@ -47,7 +48,7 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	if c.Nulls {
 		f.Message += ": it is NULL"
 	} else if c.Nulled {
-		f.Severity, f.Message = Warning, f.Message+", and becomes NULL"
+		f.Severity, f.Message = Warning, f.Message+map[bool]string{true: ", and becomes NULL", false: ", and is lost"}[strings.Contains(to, "Nullable")]
 	}
 	if c.Nulls && nullKeeps(p.Table, cmd.Column) {
 		f.Advice = []Advice{{Text: "keep it Nullable, and use ifNull in queries: " + nullKeepsText}}

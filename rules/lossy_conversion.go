@@ -43,18 +43,25 @@ A new time zone changes no value, but counts where a key computes something from
 	},
 }
 
-// checkSummed finds a new type for which a SummingMergeTree starts or stops adding up a column.
+// checkSummed finds a new type under which merges work out a column in another way.
 func checkSummed(p *pass, cmd *parser.Command) {
-	if cmd.Op != parser.OpModifyColumn || engineFamily(p.Table.Engine) != "SummingMergeTree" {
-		return
-	}
 	old, next := p.Table.Column(cmd.Name), p.Result.Column(cmd.Name)
-	if old == nil || next == nil || old.Type == nil || !next.Stored() || totalled(p.Table, old) == totalled(p.Result, next) {
+	if cmd.Op != parser.OpModifyColumn || old == nil || next == nil || old.Type == nil || !next.Stored() {
 		return
 	}
+	was, is := totalledBy(p.Table, old), totalledBy(p.Result, next)
 	f := Finding{Span: cmd.Span, Advice: []Advice{{Text: "keep its type, or add a column of the new one"}}}
-	if f.Message = fmt.Sprintf("as a %.60s, %s is no longer summed when %s merges rows", next.Type, cmd.Name, p.Target); totalled(p.Result, next) {
+	switch {
+	case was == is:
+		return
+	case is == "" && was == "sum":
+		f.Message = fmt.Sprintf("as a %.60s, %s is no longer summed when %s merges rows", next.Type, cmd.Name, p.Target)
+	case was == "" && is == "sum":
 		f.Message, f.Advice[0].Text = fmt.Sprintf("as a %.60s, %s is summed when %s merges rows", next.Type, cmd.Name, p.Target), "keep its type, and convert it in queries"
+	case was == "" || was == "any":
+		return // any one value was kept, so none is lost
+	default:
+		f.Message = fmt.Sprintf("as a %.60s, %s is no longer worked out with %s when %s merges rows", next.Type, cmd.Name, was, p.Target)
 	}
 	p.report(f)
 }

@@ -23,7 +23,8 @@ sorting key. A copy also loses the order of the inserts, which decides what stay
 CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that would stay. Where the mark of a deleted row may lie in another
 partition than the row, FINAL must read across partitions.
 
-The target makes one row of several where its sorting key lacks part of the old one or is filled with other values, and where it merges rows and the source does not.
+The target makes one row of several where its sorting key lacks part of the old one or is filled with other values, where it joins partitions that
+kept such rows apart, and where it merges rows and the source does not.
 Its TTL may delete what the source keeps. Those last two are quiet where a view feeds it from that source.
 
 A value that goes into a narrower type is converted as MODIFY COLUMN would. This is checked with GROUP BY and in materialized views too, for
@@ -65,7 +66,12 @@ func copyMerges(p *pass, f flow) Finding {
 	if source.Engine.Name == "" || target.Engine.Name == "" || source.Engine.Unfilled || target.Engine.Unfilled || !target.MayStoreData() || source.ID == target.ID {
 		return Finding{}
 	}
-	useFinal := "put FINAL after the source, and " + readingOf(source, splitsKey(f) || !mergesAlike(source, target)).setting + " in the SETTINGS"
+	// Where the partitions stay, so do the rows that only they keep apart.
+	reading := readingOf(source, (splitsKey(f) || !mergesAlike(source, target)) && !source.PartitionBy.Equal(target.PartitionBy))
+	useFinal := "put FINAL after the source, and " + reading.setting + " in the SETTINGS"
+	if reading.setting != withinPartitions {
+		useFinal += reading.differs
+	}
 	if f.query == nil {
 		useFinal = "copy the rows with INSERT ... SELECT, and " + useFinal
 	}
@@ -79,6 +85,9 @@ func copyMerges(p *pass, f flow) Finding {
 	case refilled != nil:
 		return copyFinding(f, "refilled", "see that the new values tell all rows apart: count() must equal uniqExact() of the new key",
 			"the key column %s gets other values than it has in %s, so rows that were apart may become one in %s", listHosts(refilled), source.Name, target.Name)
+	case joinsPartitions(p, f):
+		return copyFinding(f, "partitions", "to keep them apart, add what the old partition key reads to the end of the new sorting key",
+			"only its partitions by %.60s keep apart the rows of %s with one sorting key, and they become one in %s", source.PartitionBy.Text, source.Name, target.Name)
 	case !mergesRows(source) && joinsUnlikeRows(f) && !p.feeds(source, target):
 		return copyFinding(f, "merges", "see that the key tells all rows apart: count() must equal uniqExact() of it",
 			"the rows of %s with equal %.80s become one in %s, which is a %s", source.Name, target.OrderBy.Text, target.Name, engineFamily(target.Engine))
@@ -92,6 +101,20 @@ func copyMerges(p *pass, f flow) Finding {
 		return copyFinding(f, "order", useFinal, "this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name)
 	}
 	return Finding{}
+}
+
+// joinsPartitions reports whether rows that no merge of the source joins meet in the target. A FINAL across partitions asks for that.
+func joinsPartitions(p *pass, f flow) bool {
+	source, target := f.source, f.target
+	if !mergesRows(source) || !mergesRows(target) || !source.KeysKnown || !target.KeysKnown || versionsMeet(source) || f.final && !p.finalWithinPartitions(f) {
+		return false
+	}
+	return !estimator.TellsPartition(slices.Concat(target.OrderBy.Members(), target.PartitionBy.Members()), source) &&
+		slices.ContainsFunc(source.ColumnsReadBy(source.PartitionBy), func(c *parser.Column) bool { return target.Column(c.Name) != nil })
+}
+
+func (p *pass) finalWithinPartitions(f flow) bool {
+	return f.final && (p.Setting(withinPartitionsName) == "1" || strings.Contains(f.query.Text, withinPartitions))
 }
 
 // joinsUnlikeRows reports whether the target merges rows that differ in a column which is copied as it is.
@@ -117,7 +140,7 @@ func splitsKey(f flow) bool {
 }
 
 func copyRevivesMarked(p *pass, f flow) Finding {
-	if !f.final || !marksDeletesApart(f.source) || p.Setting(withinPartitionsName) != "1" && !strings.Contains(f.query.Text, withinPartitions) {
+	if !p.finalWithinPartitions(f) || !marksDeletesApart(f.source) {
 		return Finding{}
 	}
 	return copyFinding(f, "marks", "read it with "+finalSetting(f.source), "a deleted row of %s counts again in %s, where its mark lies in another partition", f.source.Name, f.target.Name)

@@ -16,7 +16,7 @@ var mergedAway = &Rule{
 and reports where a merge changes the result:
 
 - The query keeps groups apart that have one sorting key in the target, so that one replaces the other, or takes its name.
-- A total goes into a column that a SummingMergeTree does not sum, or a view writes one into a ReplacingMergeTree. A view totals each
+- A total goes into a column that a SummingMergeTree or an AggregatingMergeTree does not sum, or a view writes one into a ReplacingMergeTree. A view totals each
   inserted block by itself, and only one of those totals stays.
 - A view writes an average, a minimum or a count of distinct values into a column that is summed.
 - Every summed column gets 0, and a SummingMergeTree drops such rows.
@@ -97,17 +97,20 @@ func lostTotals(f flow) (message, advice string) {
 		value := unwrapped(f.values[c.Name])
 		plain, _ := c.Type.Plain()
 		adds := value.Kind == parser.Call && additive().MatchString(value.Name) && !strings.Contains(strings.ToUpper(value.Text), "DISTINCT")
-		aggregates := isAggregate(value)
+		aggregates, by := isAggregate(value), totalledBy(f.target, c)
 		switch {
 		case family == "SummingMergeTree" && !totalled(f.target, c) && (adds || aggregates && f.view && !takesOne().MatchString(value.Name)):
 			return fmt.Sprintf("%s does not sum %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
 				"use a table whose engine combines it: a SummingMergeTree that lists no columns sums all numbers, and merges each AggregateFunction"
+		case family == "AggregatingMergeTree" && (adds && by != "sum" || by == "" && aggregates && f.view && !takesOne().MatchString(value.Name)):
+			return fmt.Sprintf("%s does not add up %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
+				"make it a SimpleAggregateFunction(sum, ...), or an AggregateFunction that the function's -State form fills"
 		case family == "ReplacingMergeTree" && f.view && aggregates && !takesOne().MatchString(value.Name) && !f.outline.Has("JOIN"):
 			return fmt.Sprintf("the view works out %s for each insert by itself, and %s keeps only one of those results for each key", c.Name, f.target.Name),
 				"write to a SummingMergeTree or an AggregatingMergeTree"
 		case adds && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name):
 			return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", value.Text, c.Name, plain.Name), "give the column a type of 64 bits"
-		case f.view && summed(f.target, c) && aggregates && !adds:
+		case f.view && by == "sum" && aggregates && !adds:
 			return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s adds those up in %s", value.Text, f.target.Name, c.Name),
 				"make it an AggregateFunction column, and write it with the function's -State form"
 		}

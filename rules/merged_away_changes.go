@@ -3,10 +3,8 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"ddlgate/parser"
-	"ddlgate/schema"
 )
 
 // This file judges the definition of a table that keeps totals, and commands on its rows.
@@ -65,15 +63,11 @@ func checkPartialTotals(p *pass, cmd *parser.Command) {
 		}
 	}
 	for _, a := range cmd.Assignments {
-		if addsUp(t, t.Column(a.Column)) && !scales(a) {
+		if c := t.Column(a.Column); c != nil && totalledBy(t, c) == "sum" && !scales(a) {
 			report(a.Column, "changes each of them", "insert one row with the difference instead; or delete the rows by their sorting key, and insert the right total")
 			return
 		}
 	}
-}
-
-func addsUp(t *schema.Table, c *parser.Column) bool {
-	return c != nil && (summed(t, c) || totalled(t, c) && strings.Contains(c.Type.String(), "SimpleAggregateFunction(sum"))
 }
 
 // scales reports whether an assignment gives the same for a total as for its parts, rounding aside.

@@ -43,6 +43,17 @@ func totalled(t *schema.Table, c *parser.Column) bool {
 		strings.Contains(c.Type.String(), "AggregateFunction(") && (listed == nil || slices.Contains(listed, c.Name))
 }
 
+// totalledBy names the function with which merges work out a column, or is empty.
+func totalledBy(t *schema.Table, c *parser.Column) string {
+	switch {
+	case !totalled(t, c):
+		return ""
+	case strings.HasSuffix(c.Type.Name, "AggregateFunction") && len(c.Type.Args) > 0:
+		return strings.TrimSuffix(c.Type.Args[0].Name, "WithOverflow")
+	}
+	return "sum"
+}
+
 // mergesAlike reports whether two tables do the same with rows of one key. The keys themselves are not compared.
 func mergesAlike(a, b *schema.Table) bool {
 	switch family := engineFamily(a.Engine); {

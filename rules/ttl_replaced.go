@@ -75,7 +75,9 @@ func leftOut(former, rules []parser.TTLRule, t *schema.Table) *parser.TTLRule {
 			return at >= 0
 		})
 	}
-	for _, rule := range old {
+	// A rule on all rows is the one to name.
+	whole := slices.DeleteFunc(slices.Clone(old), func(r parser.TTLRule) bool { return r.Where != nil })
+	for _, rule := range append(whole, old...) {
 		if !estimator.DeletesNoLater(rules, rule, t) {
 			return &rule
 		}

@@ -50,6 +50,17 @@ func (c *Client) Schemas(ctx context.Context, hosts []Host) []Schema {
 	return all
 }
 
+// Detached lists each host's detached tables, as far as it can tell.
+func (c *Client) Detached(ctx context.Context, hosts []Host) [][]parser.Name {
+	all := make([][]parser.Name, len(hosts))
+	for i, result := range c.Each(ctx, hosts, Read{Columns: "database, table", From: "system.detached_tables"}) {
+		for _, row := range result.Rows { // a release before 24.8 has no such list
+			all[i] = append(all[i], parser.Name{Database: row.String("database"), Table: row.String("table")})
+		}
+	}
+	return all
+}
+
 // Formatted returns each query as the server prints it. It leaves out those that the server cannot read, and all on a release that cannot do this.
 func (c *Client) Formatted(ctx context.Context, queries []string) (map[string]string, error) {
 	const batchBytes = 200_000 // below the default max_query_size

@@ -38,6 +38,8 @@ type files struct {
 	tables       map[parser.Name]*schema.Table
 	formatted    map[string]string
 	querySetting func(name string) bool
+	// aliases has the names that a server gives to functions, by those that it replaces. All are in lower case.
+	aliases map[string]string
 	// unchecked is told of each comparison with the hosts that cannot be made.
 	unchecked func(why string)
 }

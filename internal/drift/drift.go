@@ -91,6 +91,14 @@ func (c *check) readFiles(ctx context.Context) (err error) {
 			queries = append(queries, t.Query.Text)
 		}
 	}
+	aliases, err := c.client.FunctionAliases(ctx)
+	if err != nil {
+		return err
+	}
+	c.files.aliases = map[string]string{}
+	for alias, name := range aliases {
+		c.files.aliases[strings.ToLower(alias)] = strings.ToLower(name)
+	}
 	c.files.formatted, err = c.client.Formatted(ctx, queries)
 	return err
 }
@@ -146,7 +154,20 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 	}) {
 		all = append(all, disputes(name, hosts, c.files)...)
 	}
+	if slices.ContainsFunc(all, func(d *dispute) bool { return d.kind == existence }) {
+		c.readDetached(ctx, hosts)
+	}
 	return all, nil
+}
+
+func (c *check) readDetached(ctx context.Context, hosts []*host) {
+	var asked []cluster.Host
+	for _, h := range hosts {
+		asked = append(asked, h.Host)
+	}
+	for i, names := range c.client.Detached(ctx, asked) {
+		hosts[i].detached = names
+	}
 }
 
 // stageOf puts an object after those that it may need.

@@ -69,6 +69,7 @@ var objects = []string{
 	"CREATE TABLE d.types (j JSON(max_dynamic_paths = 1024), k JSON(z.y String, max_dynamic_types=8, a UInt8, SKIP b), v Variant(UInt8, String), " +
 		"e Enum8('b' = 2, 'a' = 1), y Dynamic(max_types=32), q AggregateFunction(quantile(.5), Float64), m AggregateFunction(sumMap, Map(String, UInt64)), " +
 		"s AggregateFunction(sumMap, Array(UInt8), Array(UInt8))) ENGINE = MergeTree ORDER BY ()",
+	"CREATE TABLE d.aliases (n UInt32, s String DEFAULT lcase(substr(toString(POWER(n, 2)), 1, 2))) ENGINE = MergeTree PARTITION BY toDate(FROM_UNIXTIME(n)) ORDER BY n",
 	"CREATE TABLE d.source (id UInt64, name String) ENGINE = MergeTree ORDER BY id",
 	"CREATE TABLE d.sums (id UInt64, total UInt64) ENGINE = SummingMergeTree ORDER BY tuple(id)",
 	"CREATE TABLE d.everywhere AS d.source ENGINE = Distributed('{cluster}', d, source, rand())",
@@ -101,6 +102,7 @@ var slips = []string{
 	"CREATE OR REPLACE DICTIONARY d.names (id UInt64, name String) PRIMARY KEY id SOURCE(NULL()) LAYOUT(HASHED()) LIFETIME(60)",
 	"!CREATE OR REPLACE TABLE d.everywhere (id UInt64, name String) ENGINE = Distributed('{cluster}', d, source, id)",
 	"!CREATE TABLE d.stray (id UInt8) ENGINE = Memory",
+	"DETACH TABLE d.summing SYNC",
 	"DROP VIEW d.keeping SYNC",
 	"DROP VIEW d.summing SYNC",
 	"DROP TABLE d.t SYNC",
@@ -151,7 +153,7 @@ func testSlips(t *testing.T, c *chtest.Cluster) {
 		order, odd, lossy := random.Perm(len(c.Nodes)), map[string]string{}, false
 		chosen := []string{slips[seed%len(slips)]}
 		// Two of four hosts without an object are a tie, and a third slip could make it three.
-		if other := slips[random.IntN(len(slips)-4)]; other != chosen[0] && !strings.Contains(chosen[0], " SYNC") {
+		if other := slips[random.IntN(len(slips)-5)]; other != chosen[0] && !strings.Contains(chosen[0], " SYNC") {
 			chosen = append(chosen, other)
 		}
 		for i, slip := range chosen {

@@ -1,10 +1,12 @@
 package drift
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -14,14 +16,15 @@ type outline struct {
 	parts []part
 	byID  map[partID]part
 	// whole has the kinds of which it holds every part. A server adds settings of its own.
-	whole map[string]bool
+	whole   map[string]bool
+	aliases map[string]string
 }
 
 var nouns = map[schema.Kind]string{schema.Ordinary: "TABLE", schema.View: "VIEW", schema.MaterializedView: "MATERIALIZED VIEW", schema.Dictionary: "DICTIONARY"}
 
 // outlineOf takes formatted to give a query as the server would print it, or "" if that is not known.
 func (f files) outlineOf(t *schema.Table, formatted func(string) string) *outline {
-	o := &outline{byID: map[partID]part{}, whole: map[string]bool{}}
+	o := &outline{byID: map[partID]part{}, whole: map[string]bool{}, aliases: f.aliases}
 	if t.Defined {
 		o.add(kind, "", nouns[t.Kind], nouns[t.Kind])
 	}
@@ -41,7 +44,10 @@ func (f files) outlineOf(t *schema.Table, formatted func(string) string) *outlin
 	return o
 }
 
+var keyWord = lazy.Regexp(`[a-z_][a-z0-9_]*`)
+
 func (o *outline) add(kind, name, text, key string) {
+	key = keyWord().ReplaceAllStringFunc(key, func(word string) string { return cmp.Or(o.aliases[word], word) })
 	p := part{partID: partID{kind, name}, text: text, key: key}
 	o.parts, o.byID[p.partID] = append(o.parts, p), p
 }

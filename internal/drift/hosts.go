@@ -17,6 +17,8 @@ type host struct {
 	objects map[parser.Name]*object
 	// nameOf has the name of each table by its UUID, once the fixes so far have run.
 	nameOf map[string]parser.Name
+	// detached is read only where a host lacks an object.
+	detached []parser.Name
 }
 
 // object is a database, table, view or dictionary on one host.

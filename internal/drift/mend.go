@@ -33,6 +33,8 @@ func (d *dispute) mendOf(h *host, found, want *variant) mend {
 	o, model := h.objects[d.object], want.modelFor(h, d.object)
 	var m mend
 	switch {
+	case d.kind == existence && o == nil && slices.Contains(h.detached, d.object):
+		m = run("ATTACH TABLE " + d.object.SQL())
 	case strings.Contains(want.text, elided) || model == nil && want.key != "" && (d.kind == existence || d.kind == options):
 		m.advice = "No host has it as the files do. Run its statements from the files again."
 	case d.kind == existence:

@@ -199,16 +199,20 @@ func madeUpTypes(d *dice) upshot {
 }
 
 func madeUpTotals(d *dice) upshot {
-	engine := pick(d, "SummingMergeTree", "SummingMergeTree", "SummingMergeTree(hits)", "SummingMergeTree(m)", "ReplacingMergeTree")
+	engine := pick(d, "SummingMergeTree", "SummingMergeTree", "SummingMergeTree(hits)", "SummingMergeTree(m)", "ReplacingMergeTree", "AggregatingMergeTree")
 	key, names := pick(d, "(k, j, s)", "(k, j, s)", "(k, j)", "(k, s)", "(j, s)"), "k, j, s"
 	measure, hits, kind := pick(d, "sum(n)", "sum(n)", "count()", "min(n)", "uniqExact(n)", "toUInt64(avg(n))"), pick(d, "count()", "count()", "0"), pick(d, "UInt64", "UInt64", "UInt64", "UInt8")
+	counter := "UInt64"
+	if engine == "AggregatingMergeTree" && d.chance(70) {
+		key, counter, kind = "(k, j, s)", "SimpleAggregateFunction(sum, UInt64)", pick(d, "SimpleAggregateFunction(sum, UInt64)", "SimpleAggregateFunction(max, UInt64)")
+	}
 	query := fmt.Sprintf("SELECT %s, %s AS hits, %s AS m FROM t GROUP BY %[1]s", names, hits, measure)
 	fill := func(part int) string {
 		return fmt.Sprintf("INSERT INTO t SELECT number %% 2, 1 + number %% 3, toString(number %% 5), 100 + number %% 60 + %d, %[1]d FROM numbers(120)", part)
 	}
 	u := upshot{want: query, got: "SELECT * FROM totals FINAL", setup: []string{
 		"CREATE TABLE t (k UInt8, j UInt8, s String, n UInt32, part UInt8) ENGINE = MergeTree ORDER BY k", fill(0), fill(1),
-		fmt.Sprintf("CREATE TABLE totals (k UInt8, j UInt8, s String, hits UInt64, m %s) ENGINE = %s ORDER BY %s", kind, engine, key),
+		fmt.Sprintf("CREATE TABLE totals (k UInt8, j UInt8, s String, hits %s, m %s) ENGINE = %s ORDER BY %s", counter, kind, engine, key),
 	}}
 	adds := measure == "sum(n)" || measure == "count()"
 	u.harmless = engine == "SummingMergeTree" && key == "(k, j, s)" && adds && kind == "UInt64"

@@ -41,6 +41,12 @@ func TestShiftedDefaultsAreCountedWhereTheUpdateMatches(t *testing.T) {
 	p.exec(`CREATE TABLE t (id UInt64, a UInt8) ENGINE = MergeTree ORDER BY id; INSERT INTO t SELECT number, 1 FROM numbers(100);
 ALTER TABLE t ADD COLUMN b UInt8 DEFAULT a`)
 	p.plan("ALTER TABLE t UPDATE a = 2 WHERE id < 10").finds("unstable-default", rules.Warning, "up to 10 rows")
+	const narrow = "ALTER TABLE t MODIFY COLUMN f Decimal(5, 1)"
+	p.exec("CREATE OR REPLACE TABLE t (f Float64) ENGINE = MergeTree ORDER BY (); INSERT INTO t VALUES (1.25); ALTER TABLE t ADD COLUMN hundreds UInt8 DEFAULT f * 100")
+	p.plan(narrow).finds("unstable-default", rules.Warning, "changes hundreds in up to 1 row")
+	if p.exec(narrow); p.number("SELECT hundreds FROM t") == 125 {
+		t.Error("the server kept the value")
+	}
 }
 
 func TestAdviceKeepsAColumnThatWouldBeRecomputed(t *testing.T) {

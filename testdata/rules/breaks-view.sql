@@ -224,3 +224,16 @@ ALTER TABLE dst DROP COLUMN c;
 DROP VIEW mv;
 CREATE MATERIALIZED VIEW mv TO dst AS SELECT a FROM src; -- want warning "no longer gives b"
 ALTER TABLE mv MODIFY QUERY SELECT b, a AS z FROM src; -- want warning "no column for z.*no longer gives a"
+-- history
+CREATE TABLE input (pairs Array(Tuple(name String, sum Int64)), n UInt8) ENGINE = Null;
+CREATE TABLE kept AS input ENGINE = MergeTree ORDER BY n;
+CREATE MATERIALIZED VIEW mv TO kept AS SELECT pairs, n FROM input;
+-- file
+ALTER TABLE input MODIFY COLUMN pairs Array(Tuple(name String, total Int64)); -- want warning "still gives it as"
+ALTER TABLE input MODIFY COLUMN n UInt64; -- want warning "still gives it as UInt8"
+-- history
+CREATE TABLE e (id UInt32, props JSON) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE plans (plan String) ENGINE = MergeTree ORDER BY plan;
+CREATE MATERIALIZED VIEW mv TO plans AS SELECT props.plan::String AS plan FROM e;
+-- file
+ALTER TABLE e MODIFY COLUMN props String; -- want warning "may fail on String"

@@ -40,3 +40,13 @@ CREATE TABLE bills (id UInt64, amount Decimal(38, 15), tax Decimal(38, 15)) ENGI
 -- file
 ALTER TABLE bills MODIFY COLUMN amount Float32; -- want warning "and others lose precision"
 ALTER TABLE bills MODIFY COLUMN tax Int64; -- want warning "fractions are cut off"
+-- history
+CREATE TABLE m (k UInt8, a SimpleAggregateFunction(sum, Float64), b SimpleAggregateFunction(max, UInt8), c SimpleAggregateFunction(max, UInt8)) ENGINE = AggregatingMergeTree ORDER BY k;
+-- file
+ALTER TABLE m MODIFY COLUMN a Float64; -- want warning "no longer summed"
+ALTER TABLE m MODIFY COLUMN b SimpleAggregateFunction(min, UInt8); -- want warning "no longer worked out with max"
+ALTER TABLE m MODIFY COLUMN c SimpleAggregateFunction(max, UInt16);
+-- history
+CREATE TABLE e (id UInt32, props JSON) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE e MODIFY COLUMN props JSON(amount UInt32); -- want warning "is changed or.*without that path"

@@ -76,3 +76,15 @@ CREATE TABLE b AS a;
 INSERT INTO b SELECT psid AS sid, psid, v FROM a FINAL; -- want warning "key column sid gets other values"
 INSERT INTO b (sid, psid) SELECT sid % 10, psid FROM a FINAL; -- want warning "key column sid"
 INSERT INTO b (sid, psid) SELECT toUInt64(x.sid), psid FROM a AS x FINAL;
+-- history
+CREATE TABLE series (date Date, id UInt64, labels String) ENGINE = ReplacingMergeTree(date) PARTITION BY toMonday(date) ORDER BY id;
+CREATE TABLE unversioned (date Date, id UInt64, labels String) ENGINE = ReplacingMergeTree PARTITION BY toMonday(date) ORDER BY id;
+CREATE TABLE yearly (date Date, id UInt64, labels String) ENGINE = ReplacingMergeTree(date) PARTITION BY toYear(date) ORDER BY id;
+CREATE TABLE daily (date Date, id UInt64, labels String) ENGINE = ReplacingMergeTree(date) PARTITION BY date ORDER BY id;
+CREATE TABLE plain (date Date, id UInt64, labels String) ENGINE = MergeTree ORDER BY id;
+-- file
+INSERT INTO unversioned SELECT * FROM series; -- want warning "select_final = 1"
+INSERT INTO plain SELECT * FROM series; -- want warning "select_final = 0(.|\n)*only one stays"
+INSERT INTO yearly SELECT * FROM series; -- want warning "only its partitions by toMonday"
+INSERT INTO yearly SELECT * FROM series FINAL;
+INSERT INTO daily SELECT * FROM series;

@@ -24,3 +24,10 @@ CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
 ALTER TABLE t ADD COLUMN size UInt64 MATERIALIZED id * 2;
 ALTER TABLE t MODIFY COLUMN size UInt64 MATERIALIZED id * 3;
 ALTER TABLE t MODIFY COLUMN size UInt64 MATERIALIZED rand(); -- want warning "this changes size"
+-- history
+CREATE TABLE e (id UInt32, props JSON, n UInt8) ENGINE = MergeTree ORDER BY id;
+INSERT INTO e (id) VALUES (1);
+-- file
+ALTER TABLE e ADD COLUMN revenue Float64 DEFAULT toFloat64OrZero(toString(props.amount)), ADD COLUMN twice UInt64 DEFAULT n * 2;
+ALTER TABLE e MODIFY COLUMN props JSON(SKIP amount); -- want warning "changes revenue"
+ALTER TABLE e MODIFY COLUMN n UInt16;
