@@ -89,6 +89,7 @@ func zeroTotals(f flow) (message, advice string) {
 }
 
 func lostTotals(f flow) (message, advice string) {
+	const useState = "make it an AggregateFunction column, and write it with the function's -State form"
 	family := engineFamily(f.target.Engine)
 	for _, c := range f.target.AllColumns() {
 		if f.values[c.Name] == nil || c.Type == nil || f.target.Key(c.Name) != "" {
@@ -112,7 +113,9 @@ func lostTotals(f flow) (message, advice string) {
 			return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", value.Text, c.Name, plain.Name), "give the column a type of 64 bits"
 		case f.view && by == "sum" && aggregates && !adds:
 			return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s adds those up in %s", value.Text, f.target.Name, c.Name),
-				"make it an AggregateFunction column, and write it with the function's -State form"
+				useState
+		case f.view && (by == "min" || by == "max") && aggregates && !takesOne().MatchString(value.Name) && !strings.HasPrefix(strings.ToLower(value.Name), by):
+			return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s keeps the %s of those in %s", value.Text, f.target.Name, by, c.Name), useState
 		}
 	}
 	return "", ""

@@ -154,18 +154,25 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 	}) {
 		all = append(all, disputes(name, hosts, c.files)...)
 	}
-	if slices.ContainsFunc(all, func(d *dispute) bool { return d.kind == existence }) {
-		c.readDetached(ctx, hosts)
-	}
+	c.readDetached(ctx, hosts, all)
 	return all, nil
 }
 
-func (c *check) readDetached(ctx context.Context, hosts []*host) {
+func (c *check) readDetached(ctx context.Context, hosts []*host, disputes []*dispute) {
+	var databases []string
+	for _, d := range disputes {
+		if d.kind == existence {
+			databases = distinct.Append(databases, d.object.Database)
+		}
+	}
+	if databases == nil {
+		return
+	}
 	var asked []cluster.Host
 	for _, h := range hosts {
 		asked = append(asked, h.Host)
 	}
-	for i, names := range c.client.Detached(ctx, asked) {
+	for i, names := range c.client.Detached(ctx, asked, databases) {
 		hosts[i].detached = names
 	}
 }
