@@ -146,8 +146,11 @@ func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) 
 
 // lostRows reports whether the run has removed any of a table's rows.
 func lostRows(p *pass, t *schema.Table) bool {
-	for step := range p.earlier(t) {
-		if step.Table.ID == t.ID && !step.Empty() && slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool { return c.Work == estimator.DropParts || removesRows(c) }) {
+	removes := func(step *estimator.Step) bool {
+		return step.Table.ID == t.ID && !step.Empty() && slices.ContainsFunc(step.Effect.Changes, removesRows)
+	}
+	for step := range p.backward(p.candidates(t, "removes rows", removes)) {
+		if removes(step) {
 			return true
 		}
 	}
@@ -161,8 +164,8 @@ func checkSecondView(p *pass) {
 		return
 	}
 	target, own := p.storage(view.Target), view.Query.Select()
-	for _, other := range p.Before.Writers(view.Target) {
-		if last := end.Table(other.Name); !other.Fed() || last == nil || !last.Fed() || last.Query != other.Query || !slices.Equal(other.Sources, view.Sources) {
+	for _, other := range p.Before.ViewsBetween(view.Sources[0], view.Target) {
+		if last := end.Table(other.Name); last == nil || !last.Fed() || last.Query != other.Query || !slices.Equal(other.Sources, view.Sources) {
 			continue
 		}
 		theirs := other.Query.Select()

@@ -35,6 +35,18 @@ func (v Snapshot) Views(name parser.Name) []*Table {
 	return slices.DeleteFunc(v.Readers(name), func(view *Table) bool { return !view.Fed() || !SameName(view.Sources[0], name) })
 }
 
+// ViewsBetween returns those of [Snapshot.Views] that write to the target.
+func (v Snapshot) ViewsBetween(source, target parser.Name) []*Table {
+	// Either table may have many views.
+	candidates := v.schema.users[use{source.Table, reads}]
+	if writers := v.schema.users[use{target.Table, writes}]; len(writers) < len(candidates) {
+		candidates = writers
+	}
+	return slices.DeleteFunc(v.living(nil, candidates), func(view *Table) bool {
+		return !view.Fed() || !SameName(view.Sources[0], source) || !SameName(view.Target, target)
+	})
+}
+
 // Refreshers returns those of [Snapshot.Writers] that run on a schedule.
 func (v Snapshot) Refreshers(name parser.Name) []*Table {
 	return slices.DeleteFunc(v.living(nil, v.schema.users[use{name.Table, refreshes}]), func(t *Table) bool { return !t.Refresh || !SameName(t.Target, name) })

@@ -65,6 +65,7 @@ var shapes = []shape{
 	{"copies-into-one", oneTable, newTable, "INSERT INTO t (id) SELECT id FROM t%[1]d;\n"},
 	{"views-on-one", oneTable, "", "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT id FROM t;\n"},
 	{"views-into-one", oneTable, newTable, "CREATE MATERIALIZED VIEW v%[1]d TO t AS SELECT id FROM t%[1]d;\n"},
+	{"views-out-of-one", oneTable, newTable, "CREATE MATERIALIZED VIEW v%[1]d TO t%[1]d AS SELECT id FROM t;\n"},
 	{"mutate-and-drop", "", newTable, "ALTER TABLE t%[1]d UPDATE c = 1 WHERE id = 1; DROP TABLE t%[1]d;\n"},
 	{"replicated-tables", "", "", "CREATE TABLE t%[1]d (id UInt8) ENGINE = ReplicatedMergeTree ORDER BY id;\n"},
 	{"copy-and-swap", oneTable, "", "CREATE TABLE n%[1]d AS t; INSERT INTO n%[1]d SELECT * FROM t; RENAME TABLE t TO o%[1]d, n%[1]d TO t; DROP TABLE o%[1]d;\n"},
