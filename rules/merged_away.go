@@ -7,6 +7,7 @@ import (
 
 	"ddlgate/internal/lazy"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var mergedAway = &Rule{
@@ -156,12 +157,17 @@ func lostGroups(f flow) (message, advice string) {
 			return fmt.Sprintf("groups that differ only in %.60s have one key in %s, so one replaces the other", key.Text, t.Name), extend
 		case at >= 0 && summed(t, t.AllColumns()[at]):
 			return fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", t.AllColumns()[at].Name, t.Name), extend
-		// server-refuses has the same fault in an AggregatingMergeTree.
-		case at >= 0 && family == "SummingMergeTree" && !totalled(t, t.AllColumns()[at]):
+		case at >= 0 && !totalled(t, t.AllColumns()[at]) && keepsAnyValue(t):
 			return fmt.Sprintf("groups that differ only in %.60s have one key in %s, so a merge counts them all under one of its values", key.Text, t.Name), extend
 		}
 	}
 	return "", ""
+}
+
+// keepsAnyValue leaves to server-refuses an AggregatingMergeTree that has aggregates beside a loose column.
+func keepsAnyValue(t *schema.Table) bool {
+	family := engineFamily(t.Engine)
+	return family == "SummingMergeTree" || family == "AggregatingMergeTree" && !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return totalled(t, c) })
 }
 
 // spellings returns an expression of the query along with its alias, or an alias along with its expression.

@@ -19,7 +19,8 @@ type Partition struct {
 	Expires time.Time
 }
 
-// PartitionsVia lists those that any of the hosts has, the soonest to expire first.
+// PartitionsVia lists those in which any of the hosts has rows, the soonest to expire first.
+// A mutation of an empty part may wait for ever, if the server removes that part meanwhile.
 func (c *Client) PartitionsVia(ctx context.Context, each Route, hosts []Host, table parser.Name) ([]Partition, error) {
 	found := map[string]Partition{}
 	for _, answer := range c.readParts(ctx, each, hosts, "active AND "+tableFilter([]parser.Name{table})) {
@@ -28,7 +29,7 @@ func (c *Client) PartitionsVia(ctx context.Context, each Route, hosts []Host, ta
 		}
 		for _, part := range answer.Items {
 			p := Partition{part.PartitionID, part.expires}
-			if known, seen := found[p.ID]; (!seen || sooner(p, known) < 0) && !part.isPatch() {
+			if known, seen := found[p.ID]; (!seen || sooner(p, known) < 0) && !part.isPatch() && part.Rows > 0 {
 				found[p.ID] = p
 			}
 		}

@@ -51,6 +51,15 @@ func TestByPartitionLeavesTheRowsOfThePlainStatement(t *testing.T) {
 	}
 }
 
+func TestByPartitionPassesOverAnEmptiedPartition(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := modernTable(t, n)
+	n.Exec(t, "ALTER TABLE "+db+".t MODIFY SETTING remove_empty_parts = 0")
+	n.Exec(t, "ALTER TABLE "+db+".t DELETE IN PARTITION ID '202601' WHERE 1", chtest.With("mutations_sync", "1"))
+	newProject(t, n, db).apply(0, byPartition, "--query", "ALTER TABLE t DELETE WHERE id % 9 < 3").says("step 2/2")
+}
+
 func TestPlanByPartitionPrintsAndJudgesTheSteps(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
