@@ -186,7 +186,9 @@ func (s *Step) withParameters(e *parser.Expr) *parser.Expr {
 // StrandsInserts reports whether an insert that was written for the table before the statement may fail after it.
 func (s *Step) StrandsInserts() bool {
 	st := s.Statement
-	return st.Kind == parser.RenameTable || st.Kind == parser.DropTable || slices.ContainsFunc(st.Commands, func(c *parser.Command) bool {
+	// A Distributed table's unsent inserts go with it.
+	discards := s.Table.Distributed() && (st.Replace || st.Kind == parser.Truncate)
+	return discards || st.Kind == parser.RenameTable || st.Kind == parser.DropTable || slices.ContainsFunc(st.Commands, func(c *parser.Command) bool {
 		return c.Op == parser.OpRenameColumn || c.Op == parser.OpDropColumn
 	})
 }

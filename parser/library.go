@@ -51,6 +51,13 @@ func (u *nameUses) visit(node library.Expr) bool {
 		u.selects++
 	case *library.SelectItem:
 		u.alias(n.Alias, n.Expr)
+		for _, modifier := range n.Modifiers {
+			if strings.EqualFold(modifier.Name.Name, "EXCEPT") {
+				for _, name := range u.named(modifier) {
+					u.skip[name] = true // it need not exist
+				}
+			}
+		}
 	case *library.ColumnExpr:
 		u.alias(n.Alias, n.Expr)
 	case *library.CTEStmt:

@@ -148,7 +148,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 		}
 		kept := view.Column(column)
 		if target := end.Table(view.Target); target != nil {
-			kept = target.Column(column)
+			kept = target.Column(givenAs(view, column))
 		} else if !view.ColumnsKnown && slices.Contains(p.OutputNames(view.Query), column) {
 			kept = p.Table.Column(column)
 		}
@@ -171,6 +171,22 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 			Message: fmt.Sprintf("this changes the type of %s, but %s %s", column, name, harm), Advice: []Advice{{Text: advice}},
 		})
 	}
+}
+
+// givenAs returns the name under which a view passes on a column, or a total or an extreme of it.
+func givenAs(view *schema.Table, column string) string {
+	if outline := view.Query.Select(); outline != nil {
+		for _, out := range outline.Outputs {
+			value := out.Expr
+			for value != nil && value.Kind == parser.Call && len(value.Args) > 0 && keepsType().MatchString(value.Name) {
+				value = value.Args[0]
+			}
+			if out.Name != "" && value != nil && value.Kind == parser.Ident && value.Name == column {
+				return out.Name
+			}
+		}
+	}
+	return column
 }
 
 // typeKind is equal for types that the same functions take.

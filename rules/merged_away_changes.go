@@ -25,6 +25,7 @@ func checkChangedTotals(p *pass) {
 		switch {
 		case cmd.Op == parser.OpAddColumn:
 			checkSummedLabel(p, cmd.Span, cmd.Name)
+			checkLooseColumn(p, cmd)
 		case cmd.Op == parser.OpModifyTTL:
 			checkRollups(p, cmd.TTL)
 		case cmd.Where != nil && p.costly() && (!versionsMeet(t) || !p.mergedBefore()):
@@ -46,6 +47,21 @@ func checkSummedLabel(p *pass, span parser.Span, name string) {
 			Advice: []Advice{{Text: "make it an ALIAS column, which is worked out when it is read"}},
 		})
 	}
+}
+
+// checkLooseColumn is a note, since such a column is often one that the key settles.
+func checkLooseColumn(p *pass, cmd *parser.Command) {
+	t := p.Result
+	c := t.Column(cmd.Name)
+	if c == nil || c.Default != nil || p.Table.Column(c.Name) != nil || picksVersion(t) || t.Key(c.Name) != "" || totalled(t, c) {
+		return
+	}
+	p.report(Finding{
+		Span: cmd.Span, Severity: Note, slight: true,
+		Message: fmt.Sprintf("%s is neither in the sorting key of %s nor a total, so a merge keeps any one of its values", c.Name, p.Target),
+		like:    likeness{cause: "loose", subject: c.Name + " in " + p.Target.String()},
+		Advice:  []Advice{{Text: "if it tells rows apart, add it to the key with MODIFY ORDER BY in the same ALTER"}},
+	})
 }
 
 func checkPartialTotals(p *pass, cmd *parser.Command) {

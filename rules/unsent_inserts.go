@@ -11,7 +11,7 @@ var unsentInserts = &Rule{
 	ID: "unsent-inserts", Group: Live, Severity: Error,
 	Summary: "A change of a table for which a Distributed table still holds inserts",
 	Problem: `A Distributed table keeps inserts in files until it has sent them to their shards. Once a column or the table is renamed or
-dropped, those inserts fail for ever. A DELETE, an UPDATE or a copy misses their rows, which is a warning.
+dropped, those inserts fail for ever. Replacing or truncating the Distributed table discards them. A DELETE, an UPDATE or a copy misses their rows, which is a warning.
 
 This fires only where the sends are stopped or failing, or over 100 files wait. The examples suppose that.`,
 	Given: distributedPair,
@@ -29,7 +29,7 @@ This fires only where the sends are stopped or failing, or over 100 files wait. 
 		}
 		f := Finding{
 			Span:    p.mainSpan(),
-			Message: fmt.Sprintf("%s has yet to send %s of inserts, which would fail after this", listHosts(tables), amount.Of(int(files), "file")),
+			Message: fmt.Sprintf("%s has yet to send %s of inserts, which would fail or be gone after this", listHosts(tables), amount.Of(int(files), "file")),
 			Advice:  []Advice{{"send them first, from " + listHosts(hosts) + "; system.distribution_queue says why they wait", lines(flush...)}},
 		}
 		if !p.StrandsInserts() {

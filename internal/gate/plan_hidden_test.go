@@ -96,6 +96,7 @@ func rowsOutOfSight(t *testing.T, c *chtest.Cluster) {
 	const rename = "ALTER TABLE t ON CLUSTER main RENAME COLUMN s TO text"
 	p.plan("ALTER TABLE t ON CLUSTER main DELETE WHERE org = 7").finds("unsent-inserts", rules.Warning, "would miss")
 	p.plan("ALTER TABLE t ON CLUSTER main ADD COLUMN n UInt8").finds("unsent-inserts", rules.Off)
+	p.plan("CREATE OR REPLACE TABLE everywhere ON CLUSTER main AS t ENGINE = Distributed(main, "+p.database+", t, org)").finds("unsent-inserts", rules.Error)
 	p.exec(far.plan(rename).finds("unsent-inserts", rules.Error, "1 file", p.node.Addr()).advice("unsent-inserts"))
 	p.plan(rename).finds("unsent-inserts", rules.Off)
 	c.ExecEach(t, "SYSTEM SYNC REPLICA "+p.database+".t")

@@ -61,6 +61,17 @@ ALTER TABLE t MODIFY COLUMN m MATERIALIZED a + 1`)
 	}
 }
 
+func TestNewColumnThatMergesDoNotKeep(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (k UInt8, bytes UInt64) ENGINE = SummingMergeTree(bytes) ORDER BY k")
+	const add = "ALTER TABLE t ADD COLUMN vlan UInt16"
+	p.plan(add).finds("merged-away", rules.Note, "any one of its values")
+	p.plan(add+", MODIFY ORDER BY (k, vlan)").finds("merged-away", rules.Off)
+	if p.exec(add + "; INSERT INTO t VALUES (1, 10, 100), (1, 990, 200)"); p.number("SELECT count() FROM t FINAL") != 1 {
+		t.Error("the server kept the rows apart")
+	}
+}
+
 func TestCountOfLostValuesSeesRounding(t *testing.T) {
 	p := modernPlanner(t)
 	p.exec("CREATE TABLE t (v Nullable(Decimal(38, 15))) ENGINE = MergeTree ORDER BY (); INSERT INTO t VALUES (1234.567891234), (0), (NULL)")

@@ -237,3 +237,12 @@ CREATE TABLE plans (plan String) ENGINE = MergeTree ORDER BY plan;
 CREATE MATERIALIZED VIEW mv TO plans AS SELECT props.plan::String AS plan FROM e;
 -- file
 ALTER TABLE e MODIFY COLUMN props String; -- want warning "may fail on String"
+-- history
+CREATE TABLE a (k UInt8, s UInt32, mask UInt8) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE c (k UInt8, speed UInt32) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE few (k UInt8) ENGINE = MergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v TO c AS SELECT k, s AS speed FROM a;
+CREATE MATERIALIZED VIEW w TO few AS SELECT * EXCEPT (mask, s) FROM a;
+-- file
+ALTER TABLE a MODIFY COLUMN s UInt64; -- want warning "v still gives it as UInt32"
+ALTER TABLE a DROP COLUMN mask;
