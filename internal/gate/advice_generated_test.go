@@ -72,7 +72,7 @@ var outOfReach = []string{
 	"holds-queue", "stalls-queue", "consecutive-alters", "distributed-target", "distributed-drift", "unreplicated-engine", "shared-keeper-path", "unsent-inserts",
 	// These need a large table or a server in trouble, and have tests of their own.
 	"mass-removal", "disk-space", "drop-size-limit", "mutation-backlog",
-	// This is a step before the statement, and has a test of its own.
+	// This one keeps what the statement would change, and has a test of its own.
 	"recomputed-column",
 	// These print SQL that reads and writes no rows.
 	"server-refuses", "schema-mismatch", "breaks-view", "not-idempotent",
@@ -176,6 +176,9 @@ func (c *hearing) check() {
 	var courses []course
 	divides := strings.Contains(c.sql, " TTL ")
 	for _, f := range c.findings {
+		if f.Rule == "recomputed-column" {
+			continue // its advice is meant to give other values than the statement
+		}
 		for _, next := range coursesOf(f) {
 			if divides = divides || next.says("--by-partition"); strings.TrimSpace(next.sql) == "" || c.intent != nil && next.before+next.after != "" {
 				continue
