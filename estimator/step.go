@@ -195,7 +195,8 @@ func (s *Step) StrandsInserts() bool {
 
 // Indirect reports whether the statement is aimed at a materialized view or an Alias, and not at the table that keeps the rows.
 func (s *Step) Indirect() bool {
-	return s.Table.Kind == schema.MaterializedView || s.Before.Behind(s.Session.Resolve(s.Statement.Target)) != s.Session.Resolve(s.Statement.Target)
+	named := s.Session.Resolve(s.Statement.Target)
+	return s.Table.Kind == schema.MaterializedView || s.Before.Behind(named) != named
 }
 
 // Holder describes the table that keeps the rows, for a step that is [Step.Indirect].

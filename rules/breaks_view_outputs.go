@@ -69,7 +69,7 @@ func (p *pass) failsAlready(view, source *schema.Table, renamed string) bool {
 		reads, _ := view.Query.Reads(c.Name)
 		return reads
 	}
-	return lacks(&parser.Column{Name: renamed}) || slices.ContainsFunc(cmp.Or(p.script.Steps[0].Before.Table(source.Name), unknownTable).AllColumns(), lacks)
+	return lacks(&parser.Column{Name: renamed}) || slices.ContainsFunc(orUnknown(p.script.Steps[0].Before.Table(source.Name)).AllColumns(), lacks)
 }
 
 // forgottenColumns finds those that a view filled before it was changed or made again, and that its target keeps to the end of the run.

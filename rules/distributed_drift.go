@@ -117,8 +117,11 @@ func twinsIn(now schema.Snapshot, t *schema.Table) []*schema.Table {
 func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Finding, bool) {
 	f := Finding{Span: cmd.Span}
 	mine, theirs := columnOrGroup(own, cmd.Name), columnOrGroup(other, cmd.Name)
-	arrives := cmp.Or(cmd.NewName, cmd.Name)
 	adds, drops := cmd.Op == parser.OpAddColumn, cmd.Op == parser.OpDropColumn
+	var unlike Finding
+	if arrives := cmp.Or(cmd.NewName, cmd.Name); (adds || cmd.Op == parser.OpRenameColumn) && twin.Column(arrives) != nil {
+		unlike = unlikeColumn(p, own, other, arrives)
+	}
 	switch {
 	case adds && mine != nil && theirs == nil,
 		(drops || cmd.Op == parser.OpRenameColumn) && mine == nil && theirs != nil && columnOrGroup(p.Table, cmd.Name) != nil,
@@ -126,8 +129,8 @@ func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Findin
 		cmd.Op == parser.OpModifyColumn && (cmd.Column.Default != nil || cmd.Remove != "") && defaultsDiffer(mine, theirs) && defaultsDiffer(mine, p.Table.Column(cmd.Name)):
 		f.Message = fmt.Sprintf("the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
 		f.like.cause = "one of two"
-	case (adds || cmd.Op == parser.OpRenameColumn) && twin.Column(arrives) != nil && unlikeColumn(p, own, other, arrives).Message != "":
-		f = unlikeColumn(p, own, other, arrives)
+	case unlike.Message != "":
+		f = unlike
 		f.Span = cmd.Span
 	case other.ID != twin.ID:
 		return f, false

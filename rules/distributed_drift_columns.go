@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 
 	"ddlgate/estimator"
@@ -64,7 +63,7 @@ func checkNewPairs(p *pass) {
 		}
 	}
 	for _, name := range named {
-		t := cmp.Or(p.After.Table(name), unknownTable)
+		t := orUnknown(p.After.Table(name))
 		for _, twin := range twinsIn(p.After, t) {
 			end := p.endOf(p.steps)
 			own, other := end.Table(name), end.Table(twin.Name)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // This file judges the definition of a table that keeps totals, and commands on its rows.
@@ -17,14 +18,18 @@ func checkChangedTotals(p *pass) {
 	st := p.Written().Statement
 	if creates(p.Step) {
 		for _, c := range st.Definition.Columns {
-			checkSummedLabel(p, p.wordSpan(c.Name), c.Name)
+			if isSummedLabel(t, c.Name) {
+				reportSummedLabel(p, p.wordSpan(c.Name), c.Name)
+			}
 		}
 		checkRollups(p, st.Definition.TTL)
 	}
 	for _, cmd := range st.Commands {
 		switch {
 		case cmd.Op == parser.OpAddColumn:
-			checkSummedLabel(p, cmd.Span, cmd.Name)
+			if isSummedLabel(t, cmd.Name) {
+				reportSummedLabel(p, cmd.Span, cmd.Name)
+			}
 			checkLooseColumn(p, cmd)
 		case cmd.Op == parser.OpModifyTTL:
 			checkRollups(p, cmd.TTL)
@@ -34,19 +39,21 @@ func checkChangedTotals(p *pass) {
 	}
 }
 
-// checkSummedLabel finds a number that says which key a row has, and so is no amount.
-func checkSummedLabel(p *pass, span parser.Span, name string) {
-	t := p.Result
+// isSummedLabel reports whether a summed number says which key a row has, and so is no amount.
+func isSummedLabel(t *schema.Table, name string) bool {
 	c := t.Column(name)
 	if !summed(t, c) || c.Default == nil {
-		return
+		return false
 	}
-	if read := t.ColumnsReadBy(c.Default); len(read) > 0 && !slices.ContainsFunc(read, func(c *parser.Column) bool { return t.Key(c.Name) == "" }) {
-		p.report(Finding{
-			Span: span, Message: fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", name, p.Target),
-			Advice: []Advice{{Text: "make it an ALIAS column, which is worked out when it is read"}},
-		})
-	}
+	read := t.ColumnsReadBy(c.Default)
+	return len(read) > 0 && !slices.ContainsFunc(read, func(c *parser.Column) bool { return t.Key(c.Name) == "" })
+}
+
+func reportSummedLabel(p *pass, span parser.Span, name string) {
+	p.report(Finding{
+		Span: span, Message: fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", name, p.Target),
+		Advice: []Advice{{Text: "make it an ALIAS column, which is worked out when it is read"}},
+	})
 }
 
 // checkLooseColumn is a note, since such a column is often one that the key settles.
@@ -79,28 +86,24 @@ func checkPartialTotals(p *pass, cmd *parser.Command) {
 		}
 	}
 	for _, a := range cmd.Assignments {
-		if c := t.Column(a.Column); c != nil && totalledBy(t, c) == "sum" && !scales(a) {
+		if c := t.Column(a.Column); c != nil && totalledBy(t, c) == "sum" && !scales(a.Value) {
 			report(a.Column, "changes each of them", "insert one row with the difference instead; or delete the rows by their sorting key, and insert the right total")
 			return
 		}
 	}
 }
 
-// scales reports whether an assignment gives the same for a total as for its parts, rounding aside.
-func scales(a parser.Assignment) bool {
-	var linear func(*parser.Expr) bool
-	linear = func(e *parser.Expr) bool {
-		switch e = unwrapped(e); {
-		case e.Is("multiply"):
-			return slices.ContainsFunc(e.Args, linear)
-		case e.Is("divide", "intDiv", "negate") && len(e.Args) > 0:
-			return linear(e.Args[0])
-		case e.Is("plus", "minus"):
-			return !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !linear(arg) })
-		}
-		return e.Kind == parser.Ident || e.Text == "0"
+// scales reports whether an expression gives the same for a total as for its parts, rounding aside.
+func scales(e *parser.Expr) bool {
+	switch e = unwrapped(e); {
+	case e.Is("multiply"):
+		return slices.ContainsFunc(e.Args, scales)
+	case e.Is("divide", "intDiv", "negate") && len(e.Args) > 0:
+		return scales(e.Args[0])
+	case e.Is("plus", "minus"):
+		return !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !scales(arg) })
 	}
-	return linear(a.Value)
+	return e.Kind == parser.Ident || e.Text == "0"
 }
 
 func checkRollups(p *pass, rules []parser.TTLRule) {

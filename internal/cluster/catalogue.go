@@ -190,7 +190,7 @@ func (c *Client) readColumns(ctx context.Context, hosts []Host, tables []parser.
 
 // FunctionAliases has the names that a server replaces as it stores SQL, such as FROM_UNIXTIME, and what it writes for each.
 func (c *Client) FunctionAliases(ctx context.Context) (map[string]string, error) {
-	if len(c.Server.Present("functions", "alias_to")) == 0 {
+	if !c.Server.Has("functions", "alias_to") {
 		return map[string]string{}, nil
 	}
 	return c.readPairs(ctx, Read{Columns: "name, alias_to AS value", From: "system.functions", Where: "alias_to != '' AND case_insensitive"})
