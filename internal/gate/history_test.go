@@ -101,6 +101,18 @@ func TestStatus(t *testing.T) {
 	if time.Since(files[0].AppliedAt) > time.Hour || !files[3].AppliedAt.IsZero() {
 		t.Errorf("%v", files)
 	}
+
+	p.write("2_a.sql", insertStep(2))
+	p.remove("4_c.sql")
+	if files = p.states("1_create.sql applied", "2_a.sql applied", "5_d.sql pending", "3_b.sql missing", "4_c.sql missing"); !files[4].AppliedAt.IsZero() {
+		t.Errorf("%v", files)
+	}
+	p.plan("").exits(Approved, "4_c.sql is gone, but only part of it has run: it stopped at line 2")
+	// A file that only failed has left nothing behind.
+	p.write("6_e.sql", failingStep)
+	p.applyExits(Failed)
+	p.remove("6_e.sql")
+	p.states("1_create.sql applied", "2_a.sql applied", "5_d.sql applied", "3_b.sql missing", "4_c.sql missing")
 }
 
 func TestSquash(t *testing.T) {

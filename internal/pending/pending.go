@@ -141,6 +141,9 @@ func Find(ctx context.Context, folders []*input.Folder, history *History, j *jou
 		if err := w.addFolder(ctx, folder); err != nil {
 			return nil, err
 		}
+		if folder.Whole {
+			w.noticeUnfinished(folder)
+		}
 	}
 	return w, nil
 }

@@ -1,12 +1,7 @@
 package pending
 
 import (
-	"maps"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"ddlgate/internal/input"
@@ -36,7 +31,7 @@ func (w *Work) Status() []reports.FileStatus {
 			files, ranBefore = append(files, status), status.State != reports.FilePending
 		}
 		if folder.Whole {
-			files = append(files, w.missing(folder, own)...)
+			files = append(files, w.missing(folder)...)
 		}
 	}
 	return files
@@ -70,41 +65,4 @@ func (w *Work) statusOf(m *Migration, ranBefore bool) reports.FileStatus {
 		status.State = reports.FilePartial
 	}
 	return status
-}
-
-// missing returns what the journal or a tool's table has of a folder, and the folder lacks.
-func (w *Work) missing(folder *input.Folder, migrations []*Migration) (files []reports.FileStatus) {
-	taken, versions := map[string]bool{}, map[string]bool{}
-	for _, m := range migrations {
-		taken[m.Name] = true
-	}
-	for _, file := range slices.Concat(folder.Files, folder.Unread) {
-		versions[fileVersion(file)] = true
-	}
-	dir := path.Dir(w.names.inProject(filepath.Join(folder.Dir, "file")).name)
-	for _, name := range w.Journal.Files() {
-		inside, err := filepath.Rel(dir, name)
-		first, _, nested := strings.Cut(filepath.ToSlash(inside), "/")
-		if taken[name] || err != nil || strings.HasPrefix(name, textPrefix) || nested && source.Version(first) == "" {
-			continue
-		}
-		status := reports.FileStatus{File: filepath.Join(folder.Dir, inside), State: reports.FileMissing}
-		attempts := w.Journal.Attempts(name)
-		ran := slices.ContainsFunc(attempts, func(a journal.Attempt) bool { return a.State != journal.NotRun })
-		if _, err := os.Lstat(status.File); err == nil || !ran && !w.Journal.Baselined(name) {
-			continue
-		}
-		if ran {
-			status.AppliedAt = attempts[len(attempts)-1].At
-		}
-		files = append(files, status)
-	}
-	table := w.history.tables[folder]
-	for _, version := range slices.SortedFunc(maps.Keys(table.at), compareVersions) {
-		// A tool records no names, so the version stands for one.
-		if !versions[version] && (table.applied[version] || version == table.upTo) {
-			files = append(files, reports.FileStatus{File: filepath.Join(folder.Dir, version), State: reports.FileMissing, AppliedAt: table.at[version]})
-		}
-	}
-	return files
 }

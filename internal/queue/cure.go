@@ -177,7 +177,11 @@ func killCures(targets []cure.Target) (cures []reports.Cure) {
 }
 
 func cureStop(b *reports.Blocker, group []finding) {
-	f, hosts := group[0], hostsWhere(group, func(f finding) string { return f.stopHost })
+	var hosts []string
+	for _, f := range group {
+		hosts = distinct.Of(append(hosts, f.stopHosts...))
+	}
+	f := group[0]
 	b.Chain = append(b.Chain, fmt.Sprintf("%s waits for work on %s that %s does not begin, as after SYSTEM STOP %s",
 		label(f.current), f.table, eachHost(hosts), f.stop))
 	b.Advice = "Find out who stopped it and why, then start it. No kill is needed." + notOnCluster

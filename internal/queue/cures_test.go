@@ -296,6 +296,12 @@ func TestCureWhatWasStopped(t *testing.T) {
 			if strings.Contains(dump(v), "KILL") {
 				t.Errorf("a kill is advised:\n%s", dump(v))
 			}
+			if test.stop == "MERGES" {
+				chtest.Eventually(t, "the cure to name every stopped replica", func() bool {
+					v = in.blockedBy(test.cause)
+					return len(v.Queue.Blockers[0].Cure[0].Hosts) == len(in.c.Nodes)
+				})
+			}
 			runCure(t, in.c, v, "SYSTEM START "+test.stop)
 			in.cured("count()", "100")
 			in.drop()

@@ -35,10 +35,11 @@ type finding struct {
 	mutation     *cluster.Mutation
 	mutationHost string
 	pace         pace
-	// stop is what follows SYSTEM STOP in the statement that was run on stopHost.
-	stop, stopHost string
-	missing        *missingReplicas
-	merge          *cluster.Merge
+	// stop is what follows SYSTEM STOP in the statement that was run on stopHosts.
+	stop      string
+	stopHosts []string
+	missing   *missingReplicas
+	merge     *cluster.Merge
 }
 
 // A worker in a retry loop takes the lock for a moment every few seconds.
@@ -70,7 +71,7 @@ func (j *judgement) diagnose(h hold, facts *hostFacts, live bool) finding {
 		f.mutation, f.mutationHost = j.rootMutation(f)
 	}
 	if waitsForReplicas(statement) {
-		f.stop, f.stopHost = j.findStop(f, f.mutation != nil || statement.Kind == parser.Optimize)
+		f.stop, f.stopHosts = j.findStop(f, f.mutation != nil || statement.Kind == parser.Optimize)
 		f.missing = j.missingOf(f.table, h.member) // a skipped host's replica holds the statement like any other
 	}
 	switch {

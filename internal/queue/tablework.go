@@ -116,16 +116,19 @@ const (
 )
 
 // findStop looks for a SYSTEM STOP on the executor or, once that has done its own part, on the replicas that it may be waiting for.
-func (j *judgement) findStop(f finding, needsMerges bool) (stop, host string) {
+// It returns every replica of the shard that has that stop, since the statement would next wait for those.
+func (j *judgement) findStop(f finding, needsMerges bool) (stop string, hosts []string) {
 	for _, host := range j.shardHosts(f) {
 		if stop := j.stopOn(f, host); stop != "" && (needsMerges || stop != stopMerges) {
-			return stop, host
+			return stop, slices.DeleteFunc(j.shardHosts(f), func(other string) bool {
+				return other != host && (j.replicaOf(f.table, host) == nil || j.stopOn(f, other) != stop)
+			})
 		}
 		if host == f.executor && (j.replicaOf(f.table, host) == nil || len(j.tasksOf(host, f.table)) > 0) {
 			break
 		}
 	}
-	return "", ""
+	return "", nil
 }
 
 // stopOn goes by what a host has left undone, since no system table shows what is stopped.

@@ -53,6 +53,24 @@ func TestUpdateThatFailedOnOneShardIsNotRepeated(t *testing.T) {
 	}
 }
 
+func TestHostThatStillMutatesIsNotDone(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	db, stopped := counter(t, c, 10), c.Nodes[3]
+	p := newProject(t, c.Nodes[0], db)
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+increment)
+	stopped.Exec(t, "SYSTEM STOP MERGES "+db+".t")
+	r := p.start("apply", "m", asJSON)
+	r.untilSaid("mutating " + db + ".t on " + stopped.Addr() + ":")
+	hosts := r.interrupt().exits(5).report().Statements[0].Run.Hosts
+	if len(hosts) != len(c.Nodes) || slices.ContainsFunc(hosts, func(h reports.HostRun) bool { return (h.Host == stopped.Addr()) != (h.State == reports.HostRunning) }) {
+		t.Errorf("only %s is running: %v", stopped.Addr(), hosts)
+	}
+	stopped.Exec(t, "SYSTEM START MERGES "+db+".t")
+	p.apply(0, "m")
+	each(t, c.Nodes, "SELECT sum(c) FROM "+db+".t", "10")
+}
+
 func TestFailingMutationOnTheCluster(t *testing.T) {
 	t.Parallel()
 	c := chtest.SharedCluster(t)

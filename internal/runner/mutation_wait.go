@@ -27,6 +27,8 @@ type mutationWatch struct {
 	replicas []replica
 	// most is the largest number of parts that were left, and left the last.
 	most, left int64
+	// busy are the hosts that were last seen at work on it.
+	busy []cluster.Host
 	// unseen, moved and failed are when a mutation was first missed, last made progress, and was first seen failing since.
 	unseen, moved, failed time.Time
 }
@@ -34,6 +36,12 @@ type mutationWatch struct {
 func (e *execution) awaitMutations(ctx context.Context, replicas []replica) error {
 	w := &mutationWatch{execution: e, replicas: replicas, moved: time.Now()}
 	if err := e.watch(ctx, func() (bool, error) { return w.step(ctx) }); err != nil {
+		// A host that has finished the entry is not done while it mutates.
+		for i, h := range e.run.Hosts {
+			if h.State == reports.HostDone && slices.Contains(addresses(w.busy), h.Host) {
+				e.run.Hosts[i].State = reports.HostRunning
+			}
+		}
 		return err
 	}
 	for shard, ids := range e.attempt.Mutations {
@@ -56,7 +64,7 @@ func (w *mutationWatch) step(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	busy, missing, left := v.progress(w.attempt.Mutations, w.attempt.Mutates || w.isMutation())
-	if missing != nil {
+	if w.busy = busy; missing != nil {
 		if needless, err := w.needsNoMutation(ctx, missing); !needless || err != nil {
 			return false, w.missing(ctx, missing, err)
 		}
