@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ddlgate/internal/classify"
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -14,84 +15,23 @@ import (
 // This file reads what an INSERT ... SELECT copies, and what a swap then does with the copy.
 
 // InsertedColumns returns those that an INSERT without a list takes, which are also those of SELECT *.
-func InsertedColumns(t *schema.Table) (names []string) {
-	for _, c := range t.AllColumns() {
-		if c.DefaultKind == "" || c.DefaultKind == "DEFAULT" {
-			names = append(names, c.Name)
-		}
-	}
-	return names
-}
+func InsertedColumns(t *schema.Table) []string { return flat.StarColumns(t) }
 
 // OutputNames returns the name of each column that a query gives, or "" for an expression without one.
 // It returns nil where a star cannot be expanded.
-func (s *Step) OutputNames(q *parser.Query) (names []string) {
-	outline := q.Select()
-	if outline == nil {
-		return nil
+func (s *Step) OutputNames(q *parser.Query) []string {
+	if all := flat.Selects(q, s.Before, s.Session); all != nil {
+		return all[0].Names()
 	}
-	for _, out := range outline.Outputs {
-		var all []string
-		switch t := s.Before.Table(s.Before.Behind(s.Session.Resolve(cmp.Or(outline.From, schema.Named(outline.Function))))); {
-		case !out.Star && !out.Open:
-			names = append(names, out.Name)
-			continue
-		case out.Open || outline.Has("JOIN"):
-		case outline.Inner != nil:
-			all = s.OutputNames(outline.Inner)
-		case t != nil && t.ColumnsKnown && len(q.Tables) == 1 || t != nil && t.ColumnsKnown && !outline.Has("WITH"):
-			all = InsertedColumns(t)
-		}
-		if all == nil {
-			return nil
-		}
-		names = append(names, slices.DeleteFunc(all, func(name string) bool { return slices.Contains(out.Except, name) })...)
-	}
-	return names
+	return nil
 }
 
-// GivenValues returns what a query of the step gives for each column that it fills, or nil where that cannot be told.
+// GivenValues returns what a query of the step, or the first branch of a UNION, gives for each column that it fills, or nil where that cannot be told.
 func (s *Step) GivenValues(q *parser.Query) map[string]*parser.Expr {
-	names := s.OutputNames(q)
-	if names == nil {
-		return nil
+	if all := flat.Selects(q, s.Before, s.Session); all != nil {
+		return all[0].Values(s.Statement, s.Table)
 	}
-	values := outputValues(q.Select().Outputs, names)
-	// Only an INSERT goes by position.
-	if st := s.Statement; st.Kind == parser.Insert {
-		if names = st.Columns; names == nil && s.Table.ColumnsKnown {
-			names = InsertedColumns(s.Table)
-		}
-	}
-	if values == nil || len(names) != len(values) {
-		return nil
-	}
-	given := make(map[string]*parser.Expr, len(names))
-	for i, name := range names {
-		given[name] = values[i]
-	}
-	return given
-}
-
-// outputValues returns the expression of each of a query's named columns, or nil where two stars share them.
-func outputValues(outputs []parser.Output, names []string) (values []*parser.Expr) {
-	if stars := slices.DeleteFunc(slices.Clone(outputs), func(out parser.Output) bool { return !out.Star }); len(stars) > 1 {
-		return nil
-	}
-	for _, out := range outputs {
-		if !out.Star {
-			values = append(values, out.Expr)
-			continue
-		}
-		for _, name := range names[len(values):][:len(names)-len(outputs)+1] {
-			value := &parser.Expr{Kind: parser.Ident, Name: name, Text: name}
-			if at := slices.Index(out.Replaced, name); at >= 0 {
-				value = out.Expr.Args[at]
-			}
-			values = append(values, value)
-		}
-	}
-	return values
+	return nil
 }
 
 // CopiedFrom names the table that an INSERT ... SELECT reads first, and the cluster if it does so through cluster() or clusterAllReplicas().

@@ -39,7 +39,7 @@ var harmless = func() map[string]bool {
 		toStartOfFiveMinutes toStartOfTenMinutes toStartOfFifteenMinutes toStartOfInterval timeSlot dateDiff dateTrunc
 		toUnixTimestamp toUnixTimestamp64Milli toUnixTimestamp64Micro toUnixTimestamp64Nano
 		fromUnixTimestamp fromUnixTimestamp64Milli fromUnixTimestamp64Micro fromUnixTimestamp64Nano
-		formatDateTime parseDateTimeBestEffort parseDateTimeBestEffortOrNull parseDateTime64BestEffort makeDate makeDateTime
+		formatDateTime makeDate makeDateTime
 		toIntervalMillisecond toIntervalMicrosecond toIntervalNanosecond age timestamp addDate subDate toStartOfISOYear
 		isZeroOrNull mapContainsKey mapContainsValue arrayIntersect hasSubstr toTypeName ifNotFinite`)
 	for _, unit := range timeUnits {
@@ -48,6 +48,9 @@ var harmless = func() map[string]bool {
 	for name := range strings.FieldsSeq(`UInt8 UInt16 UInt32 UInt64 UInt128 UInt256 Int8 Int16 Int32 Int64 Int128 Int256
 		Float32 Float64 Decimal32 Decimal64 Decimal128 Date Date32 DateTime DateTime64`) {
 		names = append(names, "to"+name, "to"+name+"OrNull", "to"+name+"OrZero")
+	}
+	for name := range strings.FieldsSeq("DateTime DateTime32 DateTime64") {
+		names = append(names, "parse"+name+"BestEffort", "parse"+name+"BestEffortOrNull", "parse"+name+"BestEffortOrZero")
 	}
 	set := map[string]bool{}
 	for _, name := range names {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -28,25 +29,33 @@ func wrapped(value *parser.Expr, c *parser.Column) *parser.Expr {
 	return call("greaterOrEquals", off, integer("1"))
 }
 
-// countWrappedCopy counts, in the source, the rows for which a copy computes a value that does not fit.
+// countWrappedCopy counts, in the sources, the rows for which a copy computes a value that does not fit.
 func (l *Ledger) countWrappedCopy(s *Step, target *schema.Table) (counts []Count) {
-	q, sources := s.Statement.Query, s.Sources()
-	if q == nil || !s.backfills() || len(sources) != 1 || !sources[0].MayHaveParts() {
+	q := s.Statement.Query
+	if q == nil || !s.backfills() {
 		return nil
 	}
-	outline, given := q.Select(), s.GivenValues(q)
-	if given == nil || outline.Inner != nil || outline.Has("WITH", "JOIN", "GROUP BY") {
-		return nil
+	for _, branch := range flat.Selects(q, s.Before, s.Session) {
+		given := branch.Values(s.Statement, s.Table)
+		for _, source := range branch.Sources() {
+			if given != nil && source.MayHaveParts() && source.Kind != schema.View {
+				counts = append(counts, l.countWrapped(s, source, target, given, cmp.Or(branch.Where, integer("1")))...)
+			}
+		}
 	}
-	z := l.newSizing(s, sources[0])
+	return counts
+}
+
+func (l *Ledger) countWrapped(s *Step, source, target *schema.Table, given map[string]*parser.Expr, taken *parser.Expr) (counts []Count) {
+	z := l.newSizing(s, source)
 	z.cover("")
 	for _, c := range target.AllColumns() {
 		value := given[c.Name]
-		if value == nil || value.Kind == parser.Ident {
+		if value == nil || value.Kind == parser.Ident || flat.Aggregate(value) != nil {
 			continue
 		}
 		if where := wrapped(value, c); where != nil {
-			count := z.countRows(&parser.Command{Span: q.Span}, call("and", cmp.Or(outline.Where, integer("1")), where), nil)
+			count := z.countRows(&parser.Command{Span: s.Statement.Query.Span}, call("and", taken, where), nil)
 			count.Column = c.Name
 			counts = append(counts, count)
 		}

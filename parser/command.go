@@ -101,6 +101,8 @@ type Command struct {
 
 	// Final and Deduplicate belong to OPTIMIZE. DeduplicateBy says that only some columns are compared.
 	Final, Deduplicate, DeduplicateBy bool
+	// DeduplicateColumns are those, where all are named.
+	DeduplicateColumns []string
 }
 
 // Assignment is one column = value of an UPDATE.

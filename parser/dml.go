@@ -66,9 +66,13 @@ func (g *grammar) optimize() {
 	g.accept("CLEANUP")
 	g.accept("MANIFEST")
 	if cmd.Deduplicate && g.accept("BY") {
+		from := g.at
 		cmd.DeduplicateBy = true
 		for !g.done() && (g.expectsOperand(g.at-1) || !g.sees("SETTINGS", "FORMAT") && !g.ends(g.at)) {
 			g.skip()
+		}
+		if names := g.namesIn(from, g.at); !slices.Contains(names, "") {
+			cmd.DeduplicateColumns = names
 		}
 	}
 	g.only(cmd)

@@ -12,6 +12,11 @@ type Outline struct {
 	From     Name
 	Inner    *Query
 	Function *Expr
+	// Alias is the name that the query gives to that.
+	Alias string
+	// With has the values that its WITH names, and Subqueries the queries.
+	With       []Output
+	Subqueries map[string]*Query
 	// Clauses lists the keywords of the clauses that it has, such as "GROUP BY". A comma between tables is "JOIN".
 	Clauses []string
 	// Where joins PREWHERE and WHERE. What cannot be read there, or in GroupBy, is an Unknown node.
@@ -29,6 +34,8 @@ type Output struct {
 	// Star stands for all columns but those in Except. Open stands for columns that cannot be told.
 	Star, Open bool
 	Except     []string
+	// Of is the name before a star, as in events.*.
+	Of string
 	// Replaced names the columns that a star's REPLACE gives other values. Those are the Args of Expr.
 	Replaced []string
 }
@@ -55,15 +62,13 @@ func outlineOf(query string) *Outline {
 	room := borrowScratch()
 	defer room.release()
 	c := room.lex(query)
-	from, to := 0, len(c.tokens)
-	for c.matches(from, "(") && c.closing(from) == to-1 {
-		from, to = from+1, to-1
-	}
+	from, to := c.unbracketed()
 	s := &Outline{}
-	if c.matches(from, "WITH") {
+	if start := from + 1; c.matches(from, "WITH") {
 		for s.Clauses = []string{"WITH"}; from < to && !c.matches(from, "SELECT"); {
 			from = c.closing(from) + 1
 		}
+		s.with(&c, start, min(from, to))
 	}
 	if from >= to || !c.matches(from, "SELECT") {
 		return nil
@@ -89,6 +94,63 @@ func outlineOf(query string) *Outline {
 		i = start - 1
 	}
 	return s
+}
+
+// Branches returns the queries that its outermost UNIONs join, or else the query itself. Only their Text is set.
+func (q *Query) Branches() (branches []*Query) {
+	if outline := q.Select(); outline != nil && !outline.Has("UNION", "INTERSECT", "EXCEPT") {
+		return []*Query{q}
+	}
+	room := borrowScratch()
+	defer room.release()
+	c := room.lex(q.Text)
+	from, to := c.unbracketed()
+	for i := from; i <= to; i = c.closing(i) + 1 {
+		if i > from && (i == to || c.clauseAt(i, "") == "UNION") {
+			branches = append(branches, c.queryOf(from, i))
+			if from = i + 1; c.matchesAny(from, "ALL", "DISTINCT") {
+				from++
+			}
+		}
+	}
+	if len(branches) < 2 {
+		return []*Query{q}
+	}
+	return branches
+}
+
+// unbracketed returns the tokens inside any brackets around them all.
+func (c *cursor) unbracketed() (from, to int) {
+	for to = len(c.tokens); c.matches(from, "(") && c.closing(from) == to-1; {
+		from, to = from+1, to-1
+	}
+	return from, to
+}
+
+func (c *cursor) queryOf(from, to int) *Query {
+	start, end := c.bounds(from, to)
+	return &Query{Text: c.text[start:end]}
+}
+
+func (s *Outline) with(c *cursor, from, to int) {
+	for _, item := range c.items(from, to) {
+		at := item[0]
+		if c.matches(at, "RECURSIVE") {
+			at++
+		}
+		if !c.isName(at) || !c.matchesAny(at+1, "AS (", "AS MATERIALIZED (") {
+			s.With = append(s.With, c.output(item[0], item[1]))
+			continue
+		}
+		open := at + 2
+		if !c.matches(open, "(") {
+			open++
+		}
+		if s.Subqueries == nil {
+			s.Subqueries = map[string]*Query{}
+		}
+		s.Subqueries[c.nameAt(at)] = c.queryOf(open, c.closing(open)+1)
+	}
 }
 
 // closing returns the last token of the bracket that opens at i, or i itself.
@@ -129,7 +191,8 @@ func (c *cursor) items(from, to int) (items [][2]int) {
 func (c *cursor) exprOf(from, to int) *Expr {
 	start, end := c.bounds(from, to)
 	if e := ParseExpr(c.text[start:end]); e != nil {
-		e.Text = c.text[start:end]
+		// Its nodes have their places from the bracket that ParseExpr puts first.
+		e.Text, e.Span = c.text[start:end], Span{1, 1 + end - start}
 		return e
 	}
 	return &Expr{Kind: Unknown, Name: c.text[start:end], Text: c.text[start:end]}
@@ -184,12 +247,17 @@ func (s *Outline) source(c *cursor, from, to int) {
 	}
 	g := grammar{cursor: *c, st: &Statement{}}
 	if g.at = from; g.seesQuery(from) {
-		start, end := c.bounds(from, c.closing(from)+1)
-		s.Inner = &Query{Text: c.text[start:end]}
+		s.Inner = c.queryOf(from, c.closing(from)+1)
 	} else if name := g.tableName(); g.fault == "" && !g.sees("(") {
 		s.From = name
 	} else if g.fault == "" {
 		s.Function = c.tableFunction(g.at - 1)
+	}
+	if g.sees("(") {
+		g.at = c.closing(g.at) + 1
+	}
+	if named := g.accept("AS"); g.at < to && c.isName(g.at) && (named || !g.seesWordOf(joiningWords)) {
+		s.Alias = c.nameAt(g.at)
 	}
 }
 
@@ -209,7 +277,11 @@ func (c *cursor) output(from, to int) Output {
 	}
 	switch last := to - 1; {
 	case c.matches(path, "*"):
-		return c.star(path+1, to)
+		out := c.star(path+1, to)
+		if path > from {
+			out.Of = c.nameAt(path - 2)
+		}
+		return out
 	case c.matches(path, "COLUMNS ("), c.kindOf(from) == tokenHole && from == last:
 		return Output{Open: true, Expr: &Expr{Kind: Unknown}}
 	case last > from+1 && c.matches(last-1, "AS"):
@@ -247,10 +319,14 @@ func (c *cursor) star(from, to int) Output {
 }
 
 // columnList reads that of an INSERT. An item that is no name, such as * EXCEPT (a), is "".
-func (g *grammar) columnList() (names []string) {
+func (g *grammar) columnList() []string {
 	from := g.at
 	g.group()
-	for _, item := range g.items(from+1, max(g.at-1, from+1)) {
+	return g.namesIn(from+1, max(g.at-1, from+1))
+}
+
+func (g *grammar) namesIn(from, to int) (names []string) {
+	for _, item := range g.items(from, to) {
 		name := g.nameAt(item[0])
 		for i := item[0]; i < item[1] && name != ""; i += 2 {
 			if !g.isName(i) || i+1 < item[1] && !g.matches(i+1, ".") {

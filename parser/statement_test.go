@@ -78,7 +78,7 @@ func TestStatements(t *testing.T) {
 		"DELETE FROM t ON CLUSTER k WHERE a":          "Kind:delete Target:t Cluster:k Commands:{Op:delete Where:a}",
 		"UPDATE t SET a = 1 WHERE b":                  "Kind:update Target:t Commands:{Op:update Where:b Assignments:{Column:a Value:1}}",
 		"OPTIMIZE TABLE t PARTITION 1 FINAL DEDUPLICATE BY a SETTINGS b = 1": "Kind:optimize Target:t " +
-			"Commands:{Op:optimize Partition:{Value:1} Final Deduplicate DeduplicateBy} Settings:b=1",
+			"Commands:{Op:optimize Partition:{Value:1} Final Deduplicate DeduplicateBy DeduplicateColumns:a} Settings:b=1",
 		"CREATE INDEX i ON t (a, b) TYPE minmax": "Kind:create_index Target:t Commands:{Op:add_index Name:i Index:{Name:i Expr:tuple(a, b) Type:minmax}}",
 		"DROP INDEX IF EXISTS i ON t":            "Kind:drop_index Target:t Commands:{Op:drop_index Guard:yes Name:i}",
 		"ATTACH TABLE t":                         "Kind:attach Target:t",

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,7 +17,8 @@ drop a column that a view reads, but lets it be renamed, or left out of a recrea
 file is what counts. This is a warning where it is not certain that the view reads that column of that table,
 where a target is renamed away and a later file puts another in its place, and where a source is swapped by RENAME:
 on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
-of a view only, so that the target silently stores defaults, where a view's new query gives a column that the target lacks or leaves out one that it filled, and where a column that a view computes with changes its kind of type.
+of a view only, so that the target silently stores defaults, where a view's new query gives a column that the target lacks or leaves out one that it filled, where a column that a view computes with changes its kind of type,
+and where a column that a view fills gets a type that may not hold what the view gives.
 
 A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
 A dictionary with a CLICKHOUSE source keeps its old rows when it cannot load, and fails only after a restart. A Merge table gives
@@ -53,6 +55,9 @@ func checkBreaksView(p *pass) {
 	}
 	for _, cmd := range st.Commands {
 		retypedColumn(p, cmd)
+		if c := p.Result.Column(cmp.Or(cmd.NewName, cmd.Name)); c != nil && (p.Table.Column(c.Name) == nil || differ(c, p.Table.Column(c.Name))) {
+			narrowedTarget(p, cmd.Span, p.Result, []*parser.Column{c})
+		}
 	}
 	var names []parser.Name
 	switch st.Kind {
@@ -145,6 +150,7 @@ func replacedTable(p *pass, name parser.Name) {
 			columns = append(columns, c.Name)
 		}
 		lostColumns(p, p.Statement.TargetSpan, name, columns)
+		narrowedTarget(p, p.Statement.TargetSpan, now, now.AllColumns())
 	}
 }
 

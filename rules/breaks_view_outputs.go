@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -15,11 +16,15 @@ import (
 // unstoredOutputs finds a MODIFY QUERY with columns that the view's target still lacks when the run ends. The server accepts it.
 func unstoredOutputs(p *pass, cmd *parser.Command) {
 	target := p.endOf(p.steps).Table(p.Table.Target)
-	if cmd.Query == nil || target == nil || !known(target) || !known(p.Before.Table(p.Table.Target)) || !namesItsOutputs(cmd.Query.Select()) {
+	if cmd.Query == nil || target == nil || !known(target) || !known(p.Before.Table(p.Table.Target)) {
 		return
 	}
-	now := homelessOutputs(cmd.Query.Select(), p.Before.Table(p.Table.Target))
-	if names := slices.DeleteFunc(homelessOutputs(cmd.Query.Select(), target), func(name string) bool { return !slices.Contains(now, name) }); len(names) > 0 {
+	outline := &p.selectOf(p.Result).Outline
+	if outline.Inner != nil || !namesItsOutputs(outline) {
+		return
+	}
+	now := homelessOutputs(outline, p.Before.Table(p.Table.Target))
+	if names := slices.DeleteFunc(homelessOutputs(outline, target), func(name string) bool { return !slices.Contains(now, name) }); len(names) > 0 {
 		p.report(Finding{
 			Span: cmd.Span, Severity: Warning, Advice: []Advice{{Text: homelessText}},
 			Message: fmt.Sprintf("%s has no column for %s, so those values of the view are silently dropped", target.Name, listHosts(names)),
@@ -57,6 +62,50 @@ func unmatchedColumn(p *pass, cmd *parser.Command) {
 	}
 }
 
+// narrowedTarget finds a column that the statement puts in a view's target, whose type does not hold what the view gives, as the former one did.
+func narrowedTarget(p *pass, span parser.Span, table *schema.Table, columns []*parser.Column) {
+	start, end := orUnknown(p.script.Steps[0].Before.Table(table.Name)), p.endOf(p.steps)
+	last := orUnknown(end.Table(table.Name))
+	for _, c := range columns {
+		old, kept := start.Column(c.Name), last.Column(c.Name)
+		if old == nil || old.Type == nil || c.Type == nil || lossless(old.Type, c.Type) || kept == nil || differ(c, kept) {
+			continue
+		}
+		for _, view := range p.viewsInto(table) {
+			f := flow{outline: p.selectOf(view), source: orUnknown(end.Table(view.Sources[0])), target: table, view: true}
+			value := f.outline.Values(&parser.Statement{}, table)[c.Name]
+			if value == nil || !p.staysAsItIs(view) {
+				continue
+			}
+			// What a function gives is taken to need the type that the column had.
+			given, null := f.leastType(value)
+			if given == nil && value.Kind == parser.Call && !isConversion(value) {
+				given, _ = old.Type.Plain()
+			}
+			plain, nullable := c.Type.Plain()
+			if null && !nullable || given != nil && !lossless(given, plain) && !dropsDigits(estimator.Convert(given, plain)) {
+				p.report(Finding{
+					Span: span, Severity: Warning, like: likeness{cause: "narrowed", subject: c.Name + " from " + view.Name.String()},
+					Message: fmt.Sprintf("the materialized view %s still gives %.60s for %s; a value that %.60s cannot hold wraps, or fails the insert after its source has stored the rows",
+						view.Name, value.Text, c.Name, c.Type),
+					Advice: []Advice{{Text: "first have the view convert the value itself, with MODIFY QUERY"}},
+				})
+				return
+			}
+		}
+	}
+}
+
+// viewsInto returns the materialized views that write to a table, also through a Distributed one.
+func (p *pass) viewsInto(table *schema.Table) (views []*schema.Table) {
+	for _, writer := range p.After.Writers(table.Name) {
+		if views = append(views, writer); writer.Distributed() {
+			views = append(views, p.After.Writers(writer.Name)...)
+		}
+	}
+	return slices.DeleteFunc(views, func(view *schema.Table) bool { return !view.Fed() || view.Query == nil })
+}
+
 // failsAlready reports whether a view reads a column that its source has lost: the renamed one, or one that the file has taken.
 func (p *pass) failsAlready(view, source *schema.Table, renamed string) bool {
 	if source == nil || !source.ColumnsKnown || len(view.Sources) != 1 {
@@ -76,7 +125,7 @@ func (p *pass) failsAlready(view, source *schema.Table, renamed string) bool {
 func forgottenColumns(p *pass, f flow) {
 	old := cmp.Or(p.Before.Table(p.Target), p.Before.Dropped(p.Target))
 	target := p.endOf(p.steps).Table(f.target.Name)
-	if !f.view || f.values == nil || !namesItsOutputs(f.outline) || old == nil || !old.Fed() || old.Query == nil || target == nil || target.ID != f.target.ID || !schema.SameName(old.Target, p.Result.Target) {
+	if !f.view || f.values == nil || old == nil || !old.Fed() || old.Query == nil || target == nil || target.ID != f.target.ID || !schema.SameName(old.Target, p.Result.Target) {
 		return
 	}
 	names := slices.DeleteFunc(p.OutputNames(old.Query), func(name string) bool {
@@ -90,7 +139,7 @@ func forgottenColumns(p *pass, f flow) {
 	case said != nil && slices.Contains(said.Advice, Advice{Text: homelessText}):
 		said.Message += fmt.Sprintf("; it no longer gives %s, so the default is stored there", listHosts(names))
 	default:
-		p.report(Finding{
+		p.reportOnce(Finding{
 			Span: f.span, Severity: Warning,
 			Message: fmt.Sprintf("the view no longer gives %s, so %s will silently store the default", listHosts(names), target.Name),
 			Advice:  []Advice{{Text: "select it again, or drop the column"}},

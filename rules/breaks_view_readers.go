@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -148,7 +149,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 		}
 		kept := view.Column(column)
 		if target := end.Table(view.Target); target != nil {
-			kept = target.Column(givenAs(view, column))
+			kept = target.Column(givenAs(p.selectOf(view), column))
 		} else if !view.ColumnsKnown && slices.Contains(p.OutputNames(view.Query), column) {
 			kept = p.Table.Column(column)
 		}
@@ -156,7 +157,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 		switch {
 		case narrower(kept):
 			harm = fmt.Sprintf("still gives it as %.60s, which cannot hold every %.60s", kept.Type, to)
-		case computesWith(view.Query, column, typeKind(from) != typeKind(to)):
+		case computesWith(p.selectOf(view), column, typeKind(from) != typeKind(to)):
 			harm = fmt.Sprintf("computes with it as %.60s, and may fail on %.60s", from, to)
 		default:
 			continue
@@ -174,16 +175,14 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 }
 
 // givenAs returns the name under which a view passes on a column, or a total or an extreme of it.
-func givenAs(view *schema.Table, column string) string {
-	if outline := view.Query.Select(); outline != nil {
-		for _, out := range outline.Outputs {
-			value := out.Expr
-			for value != nil && value.Kind == parser.Call && len(value.Args) > 0 && keepsType().MatchString(value.Name) {
-				value = value.Args[0]
-			}
-			if out.Name != "" && value != nil && value.Kind == parser.Ident && value.Name == column {
-				return out.Name
-			}
+func givenAs(outline *flat.Select, column string) string {
+	for _, out := range outline.Outputs {
+		value := out.Expr
+		for value.Kind == parser.Call && len(value.Args) > 0 && keepsType().MatchString(value.Name) {
+			value = value.Args[0]
+		}
+		if out.Name != "" && value.Kind == parser.Ident && value.Name == column {
+			return out.Name
 		}
 	}
 	return column
@@ -205,9 +204,8 @@ func typeKind(t *parser.Type) string {
 }
 
 // computesWith reports whether an aggregate's state, which is tied to its type, takes the column. With anyFunction, any other use counts too, as does a subcolumn.
-func computesWith(q *parser.Query, column string, anyFunction bool) bool {
-	outline := q.Select()
-	if outline == nil {
+func computesWith(outline *flat.Select, column string, anyFunction bool) bool {
+	if outline.Inner != nil {
 		return anyFunction
 	}
 	exprs := []*parser.Expr{outline.Where}

@@ -101,7 +101,11 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		fill = Advice{"add a column of the new type, and fill it in the background", lines(add, t.alter("MATERIALIZE COLUMN "+next))}
 	}
 	if c.Conversion.Loss != "" {
-		fill.Text += "; a value at which the ALTER would fail becomes a default instead"
+		instead := cmp.Or(fallback, "a default")
+		if to, _ := c.Conversion.To.Plain(); to.IsEnum() && len(to.Args) > 0 {
+			instead = to.Args[0].Name
+		}
+		fill.Text += "; a value at which the ALTER would fail becomes " + instead + " instead"
 	}
 	last := "in a later migration, with inserts and updates paused, swap the two; until then, an INSERT without a column list must give the new column too"
 	if !p.Table.Defined {

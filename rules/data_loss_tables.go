@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -165,7 +166,7 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 			return p.where(step) + " selects no column " + lost[0]
 		}
 	}
-	converts, replaces := computed(st.Query, t)
+	converts, replaces := computed(step, t)
 	narrows := func(c *parser.Column) bool {
 		kept := into.Column(c.Name)
 		return kept != nil && !slices.Contains(converts, c.Name) && c.Type != nil && kept.Type != nil && !lossless(c.Type, kept.Type)
@@ -193,13 +194,17 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 }
 
 // computed returns the columns of the table that a query works out from their own values, and those for which it selects something else.
-func computed(q *parser.Query, t *schema.Table) (converts, replaces []string) {
-	if q == nil || q.Select() == nil {
+func computed(step *estimator.Step, t *schema.Table) (converts, replaces []string) {
+	if step.Statement.Query == nil {
 		return nil, nil
 	}
-	for _, out := range q.Select().Outputs {
+	var outputs []parser.Output
+	for _, branch := range flat.Selects(step.Statement.Query, step.Before, step.Session) {
+		outputs = append(outputs, branch.Outputs...)
+	}
+	for _, out := range outputs {
 		switch {
-		case t.Column(out.Name) == nil || out.Expr == nil || out.Expr.Kind == parser.Ident && out.Expr.Name == out.Name:
+		case t.Column(out.Name) == nil || out.Expr.Kind == parser.Ident && out.Expr.Name == out.Name:
 		case out.Expr.Reads(out.Name):
 			converts = append(converts, out.Name)
 		default:

@@ -20,7 +20,10 @@ views take them a second time. This is quiet
 where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
 The tables that further views fill from the target count too. With a server, a time bound is not enough where an earlier run has made the view, and
-the view has no bound of its own: nothing tells which rows it has seen. Nor is a bound enough that reaches into the view's own period.`,
+the view has no bound of its own: nothing tells which rows it has seen. Nor is a bound enough that reaches into the view's own period.
+
+Where the target keeps the row that is inserted last, a backfill replaces the view's newer rows with older ones, whatever its bound. That holds for a
+ReplacingMergeTree without a version or with the clock as its version, for a CoalescingMergeTree, and for anyLast. It is quiet where the sorting key has a time.`,
 	Given: breaksView.Given,
 	Bad:   "INSERT INTO totals SELECT status, hits FROM events;",
 	Good:  "INSERT INTO totals SELECT status, hits FROM events WHERE dt < '2026-01-01';",
@@ -49,13 +52,19 @@ func checkDuplicateBackfill(p *pass) {
 		return
 	}
 	view, feeding := viewBetween(p, sources, target)
-	if view == nil || emptied(p, target) || periodEmptied(p, target) || !feeding && !p.mayHoldRows(target) {
-		return
-	}
-	if timeBound(st.Query, sources) {
+	switch {
+	case view == nil, emptied(p, target), periodEmptied(p, target), !feeding && !p.mayHoldRows(target):
+	case p.timeBound(sources):
 		checkBoundedBackfill(p, view, target)
-		return
+	default:
+		checkWholeBackfill(p, view, target, sources)
 	}
+	if feeding && p.reported(p.rule) == nil {
+		checkOverwrites(p, view, target)
+	}
+}
+
+func checkWholeBackfill(p *pass, view, target *schema.Table, sources []*schema.Table) {
 	outcome := "count twice"
 	switch twice := p.countsTwice(target); {
 	case twice == nil:
@@ -66,7 +75,10 @@ func checkDuplicateBackfill(p *pass) {
 		outcome = "may count twice"
 	}
 	written := "has written"
-	if own, views := st.Query.Select(), view.Query.Select(); own != nil && views != nil && own.Where != nil && views.Where != nil && !own.Where.Equal(views.Where) {
+	views := p.selectOf(view)
+	if slices.ContainsFunc(p.flows(), func(f flow) bool {
+		return f.outline.Where != nil && views.Where != nil && !f.outline.Where.Equal(views.Where)
+	}) {
 		written, outcome = "may have written", "may "+strings.TrimPrefix(outcome, "may ")
 	}
 	like := likeness{cause: outcome}
@@ -126,22 +138,30 @@ func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) 
 	swapped := slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.Former.Table != "" && schema.SameName(t.Former, target.Name) })
 	were, advice := "were", "pause the inserts, and copy the rows before the swap, while the new table has no view"
 	switch {
-	case swapped && !timeBound(p.Written().Statement.Query, sources):
+	case swapped && !p.timeBound(sources):
 	case !swapped && (lostRows(p, target) || slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.CopiedFrom(target) })):
 		were, advice = "may have been", "first remove the same rows from the target of each view, since a removal does not reach those"
 	default:
 		return false
 	}
+	var views []string
 	for _, view := range p.Before.Views(target.Name) {
 		if kept := p.storage(view.Name); p.mayHoldRows(kept) && p.countsTwice(kept) != nil && !emptied(p, kept) && (swapped || !lostRows(p, kept)) {
-			p.report(Finding{
-				Span: p.Statement.Query.Span, Advice: []Advice{{Text: advice}},
-				Message: fmt.Sprintf("these rows %s in %s before, so the view %s takes them a second time", were, target.Name, view.Name),
-			})
-			return true
+			views = append(views, view.Name.String())
 		}
 	}
-	return false
+	if views == nil {
+		return false
+	}
+	takers := "the view " + views[0] + " takes"
+	if len(views) > 1 {
+		takers = "the views " + listHosts(views) + " take"
+	}
+	p.report(Finding{
+		Span: p.Statement.Query.Span, Advice: []Advice{{Text: advice}},
+		Message: fmt.Sprintf("these rows %s in %s before, so %s them a second time", were, target.Name, takers),
+	})
+	return true
 }
 
 // lostRows reports whether the run has removed any of a table's rows.
@@ -160,20 +180,20 @@ func lostRows(p *pass, t *schema.Table) bool {
 // checkSecondView finds one that stays beside another which writes the same.
 func checkSecondView(p *pass) {
 	view, end := p.Result, p.endOf(p.script.Steps)
-	if !creates(p.Step) || !view.Fed() || view.Target.Table == "" || view.Query.Select() == nil {
+	if !creates(p.Step) || !view.Fed() || view.Target.Table == "" || len(p.flows()) == 0 {
 		return
 	}
-	target, own := p.storage(view.Target), view.Query.Select()
+	target, own := p.storage(view.Target), p.flows()[0]
 	for _, other := range p.Before.ViewsBetween(view.Sources[0], view.Target) {
 		if last := end.Table(other.Name); last == nil || !last.Fed() || last.Query != other.Query || !slices.Equal(other.Sources, view.Sources) {
 			continue
 		}
-		theirs := other.Query.Select()
-		if theirs == nil || theirs.Inner != nil || theirs.Has("ARRAY JOIN", "WITH") || !own.Where.Equal(theirs.Where) || !own.Having.Equal(theirs.Having) || p.countsTwice(target) == nil {
+		theirs := p.selectOf(other)
+		if theirs.Inner != nil || theirs.Has("ARRAY JOIN") || !own.outline.Where.Equal(theirs.Where) || !own.outline.Having.Equal(theirs.Having) || p.countsTwice(target) == nil {
 			continue
 		}
-		mine, given := p.GivenValues(view.Query), p.GivenValues(other.Query)
-		differs := func(c *parser.Column) bool { return given[c.Name] != nil && !given[c.Name].Equal(mine[c.Name]) }
+		given := theirs.Values(p.Statement, target)
+		differs := func(c *parser.Column) bool { return given[c.Name] != nil && !given[c.Name].Equal(own.values[c.Name]) }
 		if given != nil && target.ColumnsKnown && !slices.ContainsFunc(target.AllColumns(), differs) {
 			p.report(Finding{
 				Span: p.Statement.Query.Span, Message: fmt.Sprintf("the view %s writes the same rows to %s, so each new one counts twice", other.Name, target.Name),

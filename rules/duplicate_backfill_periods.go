@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -15,15 +16,23 @@ import (
 
 // checkBoundedBackfill doubts a time bound that reaches into the view's period, and any where an earlier run has made a view that takes rows of any time.
 func checkBoundedBackfill(p *pass, view, target *schema.Table) {
-	outline, own := view.Query.Select(), p.Written().Statement.Query.Select()
-	if outline == nil || p.countsTwice(target) == nil || slices.ContainsFunc(slices.Collect(own.Where.Nodes()), estimator.ReadsTable) {
+	if p.countsTwice(target) == nil {
 		return
 	}
+	for _, f := range p.flows() {
+		if !slices.ContainsFunc(slices.Collect(f.outline.Where.Nodes()), estimator.ReadsTable) {
+			checkPeriod(p, f.outline, view, target)
+		}
+	}
+}
+
+func checkPeriod(p *pass, own *flat.Select, view, target *schema.Table) {
+	outline := p.selectOf(view)
 	from, until := since(outline.Where), upTo(own.Where)
 	overlap := from.of != nil && from.of.Equal(until.of) && (until.at.After(from.at) || until.at.Equal(from.at) && from.included && until.included)
 	// A view that begins long before may only be leaving out old rows.
 	if overlap && until.at.Sub(from.at) <= 24*time.Hour {
-		p.report(Finding{
+		p.reportOnce(Finding{
 			Span:    p.Statement.Query.Span,
 			Message: fmt.Sprintf("the view %s also writes the rows with %.80s, so those that both take count twice in %s", view.Name, from.text, target.Name),
 			Advice:  []Advice{{Text: "end the query where the view begins: WHERE NOT (" + from.text + ")"}},
@@ -37,7 +46,7 @@ func checkBoundedBackfill(p *pass, view, target *schema.Table) {
 	if p.config.Live && (p.madeInRun(view) || p.New(target)) || !overlap && slices.ContainsFunc(slices.Collect(outline.Where.Nodes()), bounds) {
 		return
 	}
-	p.report(Finding{
+	p.reportOnce(Finding{
 		Span:    p.Statement.Query.Span,
 		Message: fmt.Sprintf("the view %s has no time bound that keeps it out of this period, so any rows of it that it has written to %s count twice", view.Name, target.Name),
 		Advice:  []Advice{{Text: "see that " + target.Name.String() + " has no rows of that period, and say so above it: -- ddlgate:ignore duplicate-backfill REASON"}},
@@ -56,12 +65,8 @@ func readsTime(e *parser.Expr, sources []*schema.Table) bool {
 	})
 }
 
-// timeBound reports whether every row of a query must lie before some moment, or in some period.
-func timeBound(q *parser.Query, sources []*schema.Table) bool {
-	outline := q.Select()
-	if outline == nil {
-		return false
-	}
+// timeBound reports whether every row of the statement's query must lie before some moment, or in some period.
+func (p *pass) timeBound(sources []*schema.Table) bool {
 	var bounded func(*parser.Expr) bool
 	bounded = func(e *parser.Expr) bool {
 		switch {
@@ -77,16 +82,16 @@ func timeBound(q *parser.Query, sources []*schema.Table) bool {
 		// A subquery may leave out what the target has.
 		return e != nil && (e.Kind == parser.Unknown || e.Is("notIn", "globalNotIn") && estimator.ReadsTable(e.Args[1]))
 	}
-	return bounded(outline.Where) || outline.Inner != nil && timeBound(outline.Inner, sources)
+	return !slices.ContainsFunc(p.flows(), func(f flow) bool { return !bounded(f.outline.Where) })
 }
 
 // periodEmptied reports whether the run has deleted all of the table's rows from some date on, and the query starts no earlier.
 func periodEmptied(p *pass, t *schema.Table) bool {
-	outline := p.Written().Statement.Query.Select()
 	for step := range p.earlier(t) {
 		for _, c := range step.Effect.Changes {
-			if outline != nil && (c.Work == estimator.DeleteRows || c.Work == estimator.MaskRows) && !inPartition(c.Command) && c.Command.Where.Is("greaterOrEquals") {
-				if from := since(c.Command.Where); from.of != nil && !since(outline.Where).at.Before(from.at) {
+			if (c.Work == estimator.DeleteRows || c.Work == estimator.MaskRows) && !inPartition(c.Command) && c.Command.Where.Is("greaterOrEquals") {
+				from := since(c.Command.Where)
+				if from.of != nil && !slices.ContainsFunc(p.flows(), func(f flow) bool { return since(f.outline.Where).at.Before(from.at) }) {
 					return true
 				}
 			}

@@ -102,7 +102,7 @@ type run struct {
 	lastDrop map[dropping]int
 	// newestAtRename holds, by the id of a table, the highest id that had been given when it was last renamed.
 	newestAtRename map[int]int
-	// deletesFrom has the ids of the tables from which some step removes rows.
+	// deletesFrom has the ids of the tables from which some step removes rows, other than by a TTL.
 	deletesFrom map[int]bool
 	// history is findHistory, run once.
 	history func() (first, stranger int)
@@ -136,7 +136,7 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 		if step.Result.Fed() && !step.Table.Fed() && step.Statement.Renames == nil {
 			r.viewsOn[step.Result.Sources[0].Table] = append(r.viewsOn[step.Result.Sources[0].Table], i)
 		}
-		if slices.ContainsFunc(step.Effect.Changes, removesRows) && !aside(step) {
+		if slices.ContainsFunc(step.Effect.Changes, func(c estimator.Change) bool { return removesRows(c) && c.Work != estimator.ApplyTTL }) && !aside(step) {
 			r.deletesFrom[step.Table.ID] = true
 		}
 		if st := step.Statement; st.Kind == parser.CreateDatabase && !st.Guard.Present {
@@ -253,6 +253,9 @@ type pass struct {
 	// One statement after another fills these.
 	uses   []names.Use
 	review review
+	// flowing has the flows of the step flowsOf.
+	flowsOf *estimator.Step
+	flowing []flow
 }
 
 // report adds a finding. A severity that is left out is the rule's own.
@@ -281,4 +284,16 @@ func (p *pass) report(f Finding) {
 		f.Advice[i] = Advice{known.Hide(a.Text), known.Hide(p.withOwnSettings(a.SQL))}
 	}
 	p.findings = append(p.findings, f)
+}
+
+// reportOnce is for a finding that each branch of a query may give.
+func (p *pass) reportOnce(f Finding) {
+	for _, other := range slices.Backward(p.findings) {
+		if other.Step != p.Step || other.Rule != p.rule.ID {
+			break
+		} else if other.Message == f.Message {
+			return
+		}
+	}
+	p.report(f)
 }

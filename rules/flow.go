@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -9,9 +10,9 @@ import (
 type flow struct {
 	source, target *schema.Table
 	span           parser.Span
-	// query is nil where whole parts go over.
+	// query is nil where whole parts go over. outline is the branch of it that reads the source, in the source's terms.
 	query   *parser.Query
-	outline *parser.Outline
+	outline *flat.Select
 	// values has what the query gives for each column of the target. It is nil where that cannot be told.
 	values map[string]*parser.Expr
 	// view says that the query runs on each inserted block by itself.
@@ -22,6 +23,13 @@ type flow struct {
 
 // flows returns those of the statement as it was written.
 func (p *pass) flows() []flow {
+	if p.flowsOf != p.Step {
+		p.flowsOf, p.flowing = p.Step, p.findFlows()
+	}
+	return p.flowing
+}
+
+func (p *pass) findFlows() []flow {
 	step := p.Written()
 	st := step.Statement
 	if !p.firstStep() || st.Query == nil && len(st.Commands) == 0 && (st.Definition == nil || !st.Definition.Clone) {
@@ -60,35 +68,46 @@ func orUnknown(t *schema.Table) *schema.Table {
 	return t
 }
 
-func (p *pass) queryFlow(q *parser.Query, f flow) []flow {
+// queryFlow returns one for each table that a branch of the query reads first.
+func (p *pass) queryFlow(q *parser.Query, f flow) (all []flow) {
 	step := p.Written()
-	if f.query, f.outline, f.span, f.source = q, q.Select(), q.Span, unknownTable; f.outline == nil {
-		return nil
+	f.query, f.span = q, q.Span
+	branches := p.branches(q)
+	if branches == nil {
+		branches = []*flat.Select{{Outline: parser.Outline{Inner: q}}}
 	}
-	if reads := step.Before.Reads(q, step.Session); len(reads) > 0 {
-		f.source = p.storage(reads[0].Name)
-	}
-	f.final = step.Setting("final") == "1" || q.Mentions("final") || readsFinal(f.outline)
-	f.values = step.GivenValues(q)
-	return []flow{f}
-}
-
-func readsFinal(outline *parser.Outline) bool {
-	return outline != nil && (outline.Has("FINAL") || outline.Inner != nil && readsFinal(outline.Inner.Select()))
-}
-
-// groups reports whether the query, or the one that it reads, makes one row of several.
-func (f flow) groups() bool {
-	for outline := f.outline; outline != nil; outline = outline.Inner.Select() {
-		if outline.Has("GROUP BY") {
-			return true
+	for _, f.outline = range branches {
+		f.final = step.Setting("final") == "1" || q.Mentions("final") || f.outline.Has("FINAL")
+		f.values = f.outline.Values(step.Statement, step.Table)
+		sources := f.outline.Sources()
+		// Only the statement's own reading knows a name that has a placeholder.
+		if reads := step.Before.Reads(q, step.Session); sources == nil && len(branches) == 1 && len(reads) > 0 {
+			sources = []*schema.Table{p.storage(reads[0].Name)}
+		} else if sources == nil {
+			sources = []*schema.Table{unknownTable}
 		}
-		if outline.Inner == nil {
-			break
+		for _, f.source = range sources {
+			all = append(all, f)
 		}
 	}
-	return false
+	return all
 }
+
+// branches takes apart a query of the statement.
+func (p *pass) branches(q *parser.Query) []*flat.Select {
+	return flat.Selects(q, p.Written().Before, p.Written().Session)
+}
+
+// selectOf takes apart the query of a view. Of a UNION it gives the first branch, and of what is not understood an empty one.
+func (p *pass) selectOf(view *schema.Table) *flat.Select {
+	if branches := flat.Selects(view.Query, p.Written().Before, schema.Session{Database: view.Name.Database}); branches != nil {
+		return branches[0]
+	}
+	return &flat.Select{Outline: parser.Outline{Inner: view.Query}}
+}
+
+// groups reports whether the query, or one that it reads, makes one row of several.
+func (f flow) groups() bool { return f.outline != nil && f.outline.Has("GROUP BY") }
 
 // copies reports whether a column of the target gets the source's column of that name, as it is.
 func (f flow) copies(column string) bool {

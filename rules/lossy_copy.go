@@ -29,7 +29,8 @@ Its TTL may delete what the source keeps. Those last two are quiet where a view 
 
 A value that goes into a narrower type is converted as MODIFY COLUMN would. This is checked with GROUP BY and in materialized views too, for
 columns and for their sums, extremes, averages and arithmetic. In a copy a NULL becomes the default. In a view it fails the insert, after the source has
-stored the rows. Of a view's conversions, only those between numbers are reported.
+stored the rows. Of a view's conversions, only those between numbers are reported. A subquery, a WITH, a plain view, an alias or a UNION makes no difference. Of a JOIN,
+only the columns of the first table are checked. Where ddlgate cannot tell which columns a query gives, ` + "`plan`" + ` says so in a note.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
 EPHEMERAL column, the clock or a dictionary then gets other values than it had. This is quiet where the run has just made or emptied the source.`,
@@ -42,14 +43,14 @@ CREATE TABLE next AS users;`,
 			if f.source.ID == 0 || f.target.ID == 0 || !f.view && (!p.mayHoldRows(f.source) || p.New(f.source)) {
 				continue
 			}
-			all := narrowedColumns(f)
+			all := append(narrowedColumns(f), untoldColumns(f))
 			if !f.view && !f.groups() {
 				all = append([]Finding{copyMerges(p, f), copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all...)
 			}
 			for _, found := range all {
 				if found.Message != "" {
 					found.Span, found.like.copied = f.span, f.source.ID
-					p.report(found)
+					p.reportOnce(found)
 				}
 			}
 		}
@@ -76,8 +77,8 @@ func copyMerges(p *pass, f flow) Finding {
 		useFinal = "copy the rows with INSERT ... SELECT, and " + useFinal
 	}
 	unsettled := mergesRows(source) && !f.final
-	// A subquery or an ORDER BY may be there to settle the order.
-	ordered := f.query == nil || f.outline.Has("ORDER BY") || f.outline.Inner != nil
+	// An ORDER BY or a window may be there to settle the order.
+	ordered := f.query == nil || f.outline.Has("ORDER BY", "WINDOW", "QUALIFY")
 	switch gone, refilled := lostKeyMembers(source, target), refilledKeyMembers(f); {
 	case gone != nil:
 		return copyFinding(f, "key", "to keep them apart, add that to the end of the new sorting key",

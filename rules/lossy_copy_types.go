@@ -14,7 +14,7 @@ import (
 
 // narrowedColumns finds those whose type may not hold the values that they get.
 func narrowedColumns(f flow) (all []Finding) {
-	if f.values == nil || len(f.query.Sources) > 1 || f.outline.Inner != nil || f.outline.Has("WITH", "ARRAY JOIN") {
+	if f.values == nil {
 		return nil
 	}
 	for _, kept := range f.target.AllColumns() {
@@ -27,6 +27,17 @@ func narrowedColumns(f flow) (all []Finding) {
 		}
 	}
 	return all
+}
+
+// untoldColumns says what could not be checked.
+func untoldColumns(f flow) Finding {
+	if f.query == nil || f.outline.Names() != nil || !f.source.ColumnsKnown || !f.target.ColumnsKnown {
+		return Finding{}
+	}
+	found := copyFinding(f, "untold", "name each column in the SELECT; or compare the rows of the two tables afterwards",
+		"ddlgate cannot tell which columns this query gives, so it has not checked that %s keeps their values", f.target.Name)
+	found.Severity, found.slight = Note, true
+	return found
 }
 
 func (f flow) misfit(value *parser.Expr, kept *parser.Type) (harm, advice string) {

@@ -40,7 +40,7 @@ It also reports these changes of a table that sums or aggregates:
 			}
 			for _, judge := range []func(flow) (message, advice string){zeroTotals, lostTotals, lostGroups} {
 				if message, advice := judge(f); message != "" {
-					p.report(Finding{Span: f.span, Message: message, Advice: []Advice{{Text: advice}}})
+					p.reportOnce(Finding{Span: f.span, Message: message, Advice: []Advice{{Text: advice}}})
 					break
 				}
 			}
@@ -133,24 +133,21 @@ func lostGroups(f flow) (message, advice string) {
 	if !mergesRows(t) || !t.KeysKnown || !t.Defined || !totals && engineFamily(t.Engine) == "ReplacingMergeTree" {
 		return "", ""
 	}
-	// The target's keys and the query's groups, each by the names and by the expressions that the query has for them.
+	// What the query gives for the target's keys.
 	var kept []*parser.Expr
 	for _, c := range t.AllColumns() {
 		if value := f.values[c.Name]; t.Key(c.Name) != "" && value != nil {
-			kept = append(kept, f.spellings(value)...)
+			kept = append(kept, value)
 		} else if t.Key(c.Name) != "" {
 			return "", ""
 		}
 	}
 	for _, key := range f.outline.GroupBy {
-		spellings := f.spellings(key)
-		if key.Kind == parser.Number || key.Kind == parser.Unknown || strings.EqualFold(key.Text, "ALL") || slices.ContainsFunc(spellings, func(e *parser.Expr) bool { return fixedBy(kept, e) }) ||
+		if key.Kind == parser.Unknown || fixedBy(kept, key) ||
 			slices.ContainsFunc(kept, func(e *parser.Expr) bool { return key.Kind == parser.Ident && e.Reads(key.Name) && !isConversion(e) }) {
 			continue
 		}
-		at := slices.IndexFunc(t.AllColumns(), func(c *parser.Column) bool {
-			return f.values[c.Name] != nil && slices.ContainsFunc(spellings, f.values[c.Name].Equal)
-		})
+		at := slices.IndexFunc(t.AllColumns(), func(c *parser.Column) bool { return key.Equal(f.values[c.Name]) })
 		const extend = "add it to the end of the sorting key, or leave it out of the GROUP BY"
 		switch family := engineFamily(t.Engine); {
 		case at >= 0 && engineRole(t.Engine, t.AllColumns()[at].Name) != "":
@@ -169,15 +166,4 @@ func lostGroups(f flow) (message, advice string) {
 func keepsAnyValue(t *schema.Table) bool {
 	family := engineFamily(t.Engine)
 	return family == "SummingMergeTree" || family == "AggregatingMergeTree" && !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return totalled(t, c) })
-}
-
-// spellings returns an expression of the query along with its alias, or an alias along with its expression.
-func (f flow) spellings(e *parser.Expr) []*parser.Expr {
-	all := []*parser.Expr{e}
-	for _, out := range f.outline.Outputs {
-		if out.Name != "" && (out.Expr.Equal(e) || e.Kind == parser.Ident && e.Name == out.Name) {
-			all = append(all, out.Expr, &parser.Expr{Kind: parser.Ident, Name: out.Name, Text: out.Name})
-		}
-	}
-	return all
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/flat"
 	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -13,11 +14,11 @@ import (
 
 // countsTwice returns the first table that an insert into this one reaches, and in which a repeated row changes the result, or nil.
 func (p *pass) countsTwice(t *schema.Table) *schema.Table {
-	if !absorbsRepeats(t) {
+	if !p.absorbsRepeats(t) {
 		return t
 	}
 	for _, next := range p.Before.Reached(t.Name) {
-		if next.Target.Table != "" && p.Before.Table(next.Target) == nil || next.MayStoreData() && !absorbsRepeats(next) {
+		if next.Target.Table != "" && p.Before.Table(next.Target) == nil || next.MayStoreData() && !p.absorbsRepeats(next) {
 			return next
 		}
 	}
@@ -25,7 +26,7 @@ func (p *pass) countsTwice(t *schema.Table) *schema.Table {
 }
 
 // absorbsRepeats reports whether a table's merges give the same rows, however often each was inserted.
-func absorbsRepeats(t *schema.Table) bool {
+func (p *pass) absorbsRepeats(t *schema.Table) bool {
 	family := engineFamily(t.Engine)
 	switch {
 	case family == "ReplacingMergeTree":
@@ -33,7 +34,7 @@ func absorbsRepeats(t *schema.Table) bool {
 	case family != "AggregatingMergeTree" && family != "SummingMergeTree":
 		return false
 	case !t.ColumnsKnown:
-		return family == "AggregatingMergeTree" && t.Query != nil && givesIdempotentStates(t.Query.Select())
+		return family == "AggregatingMergeTree" && t.Query != nil && givesIdempotentStates(p.selectOf(t))
 	}
 	return !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool {
 		switch {
@@ -50,16 +51,10 @@ func absorbsRepeats(t *schema.Table) bool {
 }
 
 // givesIdempotentStates judges a view whose columns are those of its query.
-func givesIdempotentStates(outline *parser.Outline) bool {
-	return outline != nil && outline.Inner == nil && !slices.ContainsFunc(outline.Outputs, func(out parser.Output) bool {
-		grouped := func(key *parser.Expr) bool {
-			return key.Equal(out.Expr) || key.Kind == parser.Ident && key.Name == out.Name
-		}
-		if out.Expr == nil {
-			return true
-		}
+func givesIdempotentStates(outline *flat.Select) bool {
+	return outline.Inner == nil && !slices.ContainsFunc(outline.Outputs, func(out parser.Output) bool {
 		state := out.Expr.Kind == parser.Call && strings.Contains(out.Expr.Name, "State")
-		return state && !idempotent().MatchString(out.Expr.Name) || !state && !slices.ContainsFunc(outline.GroupBy, grouped)
+		return state && !idempotent().MatchString(out.Expr.Name) || !state && !slices.ContainsFunc(outline.GroupBy, out.Expr.Equal)
 	})
 }
 

@@ -5,24 +5,29 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var revivesRows = &Rule{
 	ID: "revives-rows", Group: Correctness, Severity: Warning,
-	Summary: "A DELETE or TTL that may take the newest version of a row, and leave an older one",
+	Summary: "A DELETE, a TTL or a new sharding key after which an older version of a row may count again",
 	Problem: `Until its parts are merged, a ReplacingMergeTree or a CollapsingMergeTree holds every version of a row. A DELETE judges each
 version by itself. If it matches only the newest, such as the one that marks the row as deleted, the older one counts again.
 This is quiet where the condition reads only columns of the sorting key, in which the versions agree. An OPTIMIZE ... FINAL
 before it helps only if the sorting key decides the partition, since no merge spans two.
 
 A TTL judges the versions by themselves too, part by part. This reports one whose WHERE reads a column outside the sorting key, or whose time
-depends on the mark of a deleted row. It takes any other time to stay the same, or to grow, from one version to the next.`,
+depends on the mark of a deleted row. It takes any other time to stay the same, or to grow, from one version to the next.
+
+No merge spans two shards either. This reports a Distributed table over such a table whose sharding key is not that of the one before it.`,
 	Given: "CREATE TABLE users (id UInt64, version UInt64, is_deleted UInt8) ENGINE = ReplacingMergeTree(version, is_deleted) ORDER BY id;",
 	Bad:   "DELETE FROM users WHERE id < 100 AND is_deleted = 1;",
 	Good:  "DELETE FROM users WHERE id IN (7, 42);",
 	check: func(p *pass) {
 		checkRevivingTTL(p)
+		checkNewShardingKey(p)
 		written, t := p.Written(), p.Table
 		if !picksVersion(t) || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return
@@ -78,6 +83,35 @@ func checkRevivingTTL(p *pass) {
 			})
 			return
 		}
+	}
+}
+
+// checkNewShardingKey compares a new Distributed table with the one whose name it takes, and with the others over its local table.
+func checkNewShardingKey(p *pass) {
+	if !creates(p.Step) || !p.Result.Distributed() || p.Result.ShardingKey() == nil || p.Statement.Rollback {
+		return
+	}
+	key, local := p.Result.ShardingKey(), p.storage(p.Result.Target)
+	if !picksVersion(local) || !p.mayHoldRows(local) || p.New(local) || onePath(local) {
+		return
+	}
+	var former *parser.Expr
+	for _, other := range append(p.Before.Writers(local.Name), orUnknown(p.Before.Dropped(p.Target))) {
+		switch old := other.ShardingKey(); {
+		case old == nil || !schema.SameName(other.Target, local.Name) || classify.Unsteady(old, local) != nil:
+		case old.Equal(key):
+			return
+		default:
+			former = old
+		}
+	}
+	if former != nil {
+		p.report(Finding{
+			Span: p.Statement.Definition.Engine.Span,
+			Message: fmt.Sprintf("the rows of %s lie on the shards by %.60s, and this sends their next versions by %.60s, so an old one stays and counts on another shard",
+				local.Name, former.Text, key.Text),
+			Advice: []Advice{{Text: "keep the sharding key; or, with inserts paused, copy the rows into a new local table through a Distributed table with the new key"}},
+		})
 	}
 }
 

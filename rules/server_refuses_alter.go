@@ -39,6 +39,7 @@ func checkCommands(r *review) {
 			r.checkElementCommand(cmd, t, scope)
 			r.checkRowCommand(cmd, scope)
 			r.checkPartitionCommand(cmd)
+			r.checkDeduplication(cmd)
 		}
 		if i+1 < len(st.Commands) {
 			t = t.After(cmd)
@@ -117,6 +118,7 @@ func (r *review) checkColumnCommand(cmd *parser.Command, t *schema.Table, s scop
 		r.refuse(cmd.Span, codeForbiddenAlter, "the engine names "+cmd.Name+" as a column to sum", "keep it, or copy the rows to a new table")
 	case cmd.Op == parser.OpDropColumn:
 		r.checkDependents(cmd, s[1])
+		r.checkStarViews(cmd)
 	case old != nil:
 		r.checkColumnChange(cmd, old, t, s)
 	}
@@ -131,9 +133,12 @@ func (r *review) checkColumnChange(cmd *parser.Command, old *parser.Column, t *s
 		if t.Column(cmd.NewName) != nil {
 			r.refuse(cmd.Span, codeDuplicateColumn, fmt.Sprintf("%s already has the column %s", t.Name, cmd.NewName), "choose another name, or drop that column first")
 		}
+		r.checkSubcolumnReaders(cmd, t)
 	case parser.OpMaterializeColumn:
 		if old.Default == nil && s[1].Column(cmd.Name) == old && t.MergeTree() {
 			r.refuse(cmd.Span, codeBadArguments, cmd.Name+" has no default to materialize", "give it a DEFAULT or MATERIALIZED expression first")
+		} else if t.OrderBy.Reads(cmd.Name) {
+			r.refuse(cmd.Span, codeCannotUpdate, cmd.Name+" is in the sorting key, so its stored values cannot change", "leave the command out")
 		}
 	case parser.OpModifyColumn:
 		has := map[string]bool{"DEFAULT": false, "MATERIALIZED": false, "ALIAS": false, "CODEC": old.Codec != "", "TTL": old.TTL != nil}
@@ -146,6 +151,34 @@ func (r *review) checkColumnChange(cmd *parser.Command, old *parser.Column, t *s
 			r.checkCodec(cmd.Span, &parser.Column{Name: next.Name, Type: next.Type, DefaultKind: next.DefaultKind, Codec: cmd.Column.Codec})
 			r.checkLossOfNull(cmd, old, next)
 			r.checkProjectionKey(cmd, old, s[1])
+			if plain := cmd.Column.Type; plain != nil && len(plain.Args) == 0 && classOf(plain) != anyClass {
+				r.checkSubcolumnReaders(cmd, s[1])
+			}
+		}
+	}
+}
+
+// checkSubcolumnReaders finds a default that reads a part of the column, such as a path of a JSON. The server does not rename that.
+func (r *review) checkSubcolumnReaders(cmd *parser.Command, t *schema.Table) {
+	for _, c := range t.ColumnsReading(cmd.Name) {
+		for node := range c.Default.Nodes() {
+			if node.Kind == parser.Ident && strings.HasPrefix(node.Name, cmd.Name+".") && node.Name != cmd.Name+".size" && t.Column(node.Name) == nil && len(r.Statement.Commands) == 1 {
+				r.refuse(cmd.Span, codeUnknownIdentifier, fmt.Sprintf("the column %s reads %s, which this takes away", c.Name, node.Name), "change or drop that column first")
+				return
+			}
+		}
+	}
+}
+
+// checkStarViews finds a view that reads a dropped column through a star. One that names it is for breaks-view.
+func (r *review) checkStarViews(cmd *parser.Command) {
+	for _, view := range r.Before.Views(r.Target) {
+		if !view.Query.SelectsAll() || view.Query.Mentions(cmd.Name) || view.Query.Select() == nil || view.Query.Select().From.Table != r.Target.Table {
+			continue
+		}
+		if slices.Contains(r.selectOf(view).Names(), cmd.Name) {
+			r.refuse(cmd.Span, codeForbiddenAlter, fmt.Sprintf("the materialized view %s reads %s through its star", view.Name, cmd.Name),
+				"first give the view a list of columns that leaves it out, with MODIFY QUERY")
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,19 +103,26 @@ func (r *review) checkKeys(d *parser.Definition, t *schema.Table) {
 			r.checkKeyMember(member, t, key == d.PartitionBy)
 		}
 	}
-	if primary, sorting := d.PrimaryKey.Members(), d.OrderBy.Members(); d.OrderBy != nil && d.PrimaryKey != nil && !hasPlaceholder(d.OrderBy.Text+d.PrimaryKey.Text) {
+	primaryKey, sampleBy, inherited := d.PrimaryKey, d.SampleBy, ""
+	if d.As.Table != "" && d.OrderBy != nil && r.config.Server.atLeast(24, 10) {
+		if primaryKey, sampleBy = t.PrimaryKey, t.SampleBy; d.PrimaryKey == nil {
+			inherited = ", which it takes from " + d.As.String()
+		}
+	}
+	if primary, sorting := primaryKey.Members(), d.OrderBy.Members(); d.OrderBy != nil && primaryKey != nil && !hasPlaceholder(d.OrderBy.Text+primaryKey.Text) {
 		differs := func(i int) bool {
 			return !primary[i].Equal(sorting[i]) && (primary[i].Kind == parser.Ident || sorting[i].Kind == parser.Ident)
 		}
 		for i := range primary {
 			if i >= len(sorting) || differs(i) {
-				r.refuse(d.OrderBy.Span, codeBadArguments, "the sorting key must start with the primary key, "+d.PrimaryKey.Text, "put the primary key's columns first in ORDER BY")
+				r.refuse(d.OrderBy.Span, codeBadArguments, "the sorting key must start with the primary key, "+primaryKey.Text+inherited,
+					"put the primary key's columns first in ORDER BY, or state another PRIMARY KEY")
 				break
 			}
 		}
 	}
-	if d.SampleBy != nil {
-		r.checkSampling(d.SampleBy.Span, d.SampleBy, t)
+	if sampleBy != nil {
+		r.checkSampling(cmp.Or(d.SampleBy, d.OrderBy).Span, sampleBy, t)
 	}
 }
 

@@ -95,8 +95,39 @@ func (r *review) lacksPartition(cmd *parser.Command) bool {
 		if p.ID {
 			return part.PartitionID == p.Value.Name
 		}
-		return !isNumber(p.Value.Name) || !isNumber(part.Partition) || part.Partition == p.Value.Name
+		return mayName(p.Value, part.Partition, r.table)
 	})
+}
+
+// mayName is false where a partition's value is sure to be another than the one that system.parts shows.
+func mayName(value *parser.Expr, shown string, t *schema.Table) bool {
+	given, key := value.Members(), t.PartitionBy.Members()
+	stored := []*parser.Expr{{Name: shown}}
+	if len(key) > 1 {
+		stored = parser.ParseExpr(shown).Members()
+	}
+	for i := range min(len(given), len(key), len(stored)) {
+		c := t.Column(key[i].Name)
+		// A date has many spellings.
+		text := given[i].Kind == parser.String && key[i].Kind == parser.Ident && c != nil && classOf(c.Type) == textClass
+		if (text || isNumber(given[i].Name) && isNumber(stored[i].Name)) && given[i].Name != stored[i].Name {
+			return false
+		}
+	}
+	return true
+}
+
+// checkDeduplication finds a DEDUPLICATE BY that leaves out a column of a key.
+func (r *review) checkDeduplication(cmd *parser.Command) {
+	if cmd.DeduplicateColumns == nil {
+		return
+	}
+	for _, c := range slices.Concat(r.table.ColumnsReadBy(r.table.OrderBy), r.table.ColumnsReadBy(r.table.PartitionBy)) {
+		if !slices.Contains(cmd.DeduplicateColumns, c.Name) {
+			r.refuse(cmd.Span, codeNoColumnInTarget, fmt.Sprintf("DEDUPLICATE BY leaves out %s, which is in the %s", c.Name, r.table.Key(c.Name)), "list every column of both keys")
+			return
+		}
+	}
 }
 
 // filledEarlier reports whether an earlier statement of the run may have given rows to the table of that name.

@@ -35,7 +35,14 @@ func checkQuery(r *review) {
 		return
 	}
 	outline := query.Select()
-	if outline == nil || outline.Has("WITH") {
+	if outline == nil {
+		return
+	}
+	if outline.Has("WITH") || outline.Inner != nil {
+		// Only the outputs of such a query are checked.
+		if branches := r.branches(query); known(target) && branches != nil && branches[0].Names() != nil && namesItsOutputs(&branches[0].Outline) {
+			r.checkOutputs(query.Span, &parser.Outline{Outputs: branches[0].Outputs}, target)
+		}
 		return
 	}
 	// With columns of its own, a materialized view is analysed only by the releases that check it against its target.
@@ -168,7 +175,7 @@ func homelessOutputs(outline *parser.Outline, target *schema.Table) (names []str
 
 // namesItsOutputs is false where a query's columns cannot be told from its text.
 func namesItsOutputs(outline *parser.Outline) bool {
-	return outline != nil && !outline.Has("WITH") && !slices.ContainsFunc(outline.Outputs, func(out parser.Output) bool {
+	return !slices.ContainsFunc(outline.Outputs, func(out parser.Output) bool {
 		return out.Open || out.Expr.Is("untuple") || out.Expr.Kind == parser.Unknown
 	})
 }

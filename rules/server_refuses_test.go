@@ -83,7 +83,7 @@ func serverCode(t *testing.T, c refusalCase) string {
 	last := len(statements) - 1
 	// Only the objects that the case names are made, which keeps hundreds of cases quick.
 	for i, st := range statements[:last] {
-		if name := st.Target.Table; name == "" || i >= last-strings.Count(c.sql, ";")+1 || name == "t" || regexp.MustCompile(`\b`+name+`\b`).MatchString(c.sql) {
+		if name := st.Target.Table; name == "" || i >= last-strings.Count(c.sql, ";")+1 || name == "t" || regexp.MustCompile(`\b`+strings.Split(name, "_of_")[0]+`\b`).MatchString(c.sql) {
 			s.node.Exec(t, st.SQL, s.params...)
 		}
 	}

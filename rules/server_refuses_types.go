@@ -34,7 +34,7 @@ func (r *review) checkType(span parser.Span, c *parser.Column, t *parser.Type) {
 	}
 	if len(t.Args) == 1 && c.Stored() {
 		switch inner, _ := t.Args[0].Plain(); {
-		case t.Name == "LowCardinality" && (classOf(inner) == numberClass || classOf(inner) == timeClass):
+		case t.Name == "LowCardinality" && (classOf(inner) == numberClass || classOf(inner) == timeClass || strings.HasPrefix(inner.Name, "IPv")):
 			r.gated(gate{names.LowCardinality, 19, 0, true}, nil, objection{
 				span: r.at(span, c), code: codeSuspiciousType, why: t.String() + " would be slower than the plain type", advice: Advice{Text: "leave LowCardinality out"},
 			})

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"ddlgate/parser"
 )
@@ -16,15 +17,15 @@ where the query sets ` + "`prefer_column_name_to_alias`" + `.`,
 	Bad:   "INSERT INTO events SELECT * REPLACE (77 AS user_id) FROM events WHERE user_id = 42;",
 	Good:  "INSERT INTO events SELECT * REPLACE (77 AS user_id) FROM (SELECT * FROM events WHERE user_id = 42);",
 	check: func(p *pass) {
-		const prefer = "prefer_column_name_to_alias"
 		for _, f := range p.flows() {
-			if f.outline == nil || f.outline.Where == nil || f.outline.Inner != nil || f.query.Mentions(prefer) || p.Setting(prefer) == "1" {
+			if f.outline == nil {
 				continue
 			}
-			if name, value := shadowed(f); value != nil {
-				p.report(Finding{
+			if at := slices.IndexFunc(f.outline.Shadowing, f.changesValue); at >= 0 {
+				alias := f.outline.Shadowing[at]
+				p.reportOnce(Finding{
 					Span:    f.span,
-					Message: fmt.Sprintf("in the WHERE, %s is the new value %.60s, and not the column of %s", name, value.Text, f.source.Name),
+					Message: fmt.Sprintf("in the WHERE, %s is the new value %.60s, and not the column of %s", alias.Name, alias.Expr.Text, f.source.Name),
 					Advice:  []Advice{{Text: "to test the column, filter in a subquery: SELECT ... FROM (SELECT * FROM ... WHERE ...)"}},
 				})
 			}
@@ -32,21 +33,8 @@ where the query sets ` + "`prefer_column_name_to_alias`" + `.`,
 	},
 }
 
-// shadowed returns an alias that the WHERE reads in place of the source's column.
-func shadowed(f flow) (string, *parser.Expr) {
-	hides := func(name string, value *parser.Expr) bool {
-		inner := unwrapped(value)
-		return f.source.Column(name) != nil && f.outline.Where.Reads(name) && value.Kind != parser.Unknown && (inner.Kind != parser.Ident || !inner.Reads(name) && f.source.Column(inner.Name) != nil)
-	}
-	for _, out := range f.outline.Outputs {
-		if out.Name != "" && hides(out.Name, out.Expr) {
-			return out.Name, out.Expr
-		}
-		for i, name := range out.Replaced {
-			if hides(name, out.Expr.Args[i]) {
-				return name, out.Expr.Args[i]
-			}
-		}
-	}
-	return "", nil
+// changesValue is false for an alias that only converts the column of its name.
+func (f flow) changesValue(alias parser.Output) bool {
+	inner := unwrapped(alias.Expr)
+	return f.source.Column(alias.Name) != nil && alias.Expr.Kind != parser.Unknown && (inner.Kind != parser.Ident || !inner.Reads(alias.Name) && f.source.Column(inner.Name) != nil)
 }

@@ -8,7 +8,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
-	"ddlgate/internal/lazy"
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -29,9 +29,9 @@ Two more forms are reported. Reading all shards into a local table that is itsel
 ` + "`clusterAllReplicas()`" + ` over a replicated table gives each row once for each replica, which is an error where the servers show replicas.
 So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.
 
-From 25.7, a copy between two Distributed tables or ` + "`cluster()`" + ` functions runs on each shard by default. A GROUP BY, DISTINCT or LIMIT there draws
+From 25.7, a copy between two Distributed tables or ` + "`cluster()`" + ` functions runs on each shard by default. A GROUP BY, DISTINCT, LIMIT or window there draws
 a warning, unless the statement sets ` + "`parallel_distributed_insert_select`" + ` itself, or the target's engine adds the pieces up. So does a target
-with another sharding key, since each row stays on its shard.
+with another sharding key, since each row stays on its shard. A UNION, or a query that reads a subquery or a view, does not run on each shard.
 
 A table without replication has other rows on each replica, and ` + "`cluster()`" + ` reads only one replica of each shard. That is an error
 where the servers show such replicas.
@@ -117,8 +117,8 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 	// A table that each host has for itself may be meant to get the same rows on each.
 	case read.Message != "" && (writes.Reach != schema.EachReplica || !unreplicated(target)):
 		return read
-	case reach != schema.OneHost && writes.Reach == reach && from.Sharded && p.runsOnEachShard() && acrossRows(p.Statement.Query, target) != "":
-		f.Message = fmt.Sprintf("the server lets each shard run this on its own rows, so its %s works within each, and not over all of %s", acrossRows(p.Statement.Query, target), source.Name)
+	case reach != schema.OneHost && writes.Reach == reach && from.Sharded && p.runsOnEachShard() && p.acrossRows(target) != "":
+		f.Message = fmt.Sprintf("the server lets each shard run this on its own rows, so its %s works within each, and not over all of %s", p.acrossRows(target), source.Name)
 		f.Advice = []Advice{{"run the query over all shards; if it is meant for each, set this to 2", rewritten(p.Written(), parallelInsert(p.Written().Statement, "0"))}}
 	case reach != schema.OneHost && writes.Reach == reach && from.Sharded && p.runsOnEachShard() && p.reshards():
 		f.Message = fmt.Sprintf("the server lets each shard copy its own rows, so they are not placed by %.60s, the sharding key of %s", p.Table.ShardingKey().Text, p.Target)
@@ -137,6 +137,12 @@ func (p *pass) runsOnEachShard() bool {
 	if st.Query.Mentions(parallelSetting) || slices.ContainsFunc(st.Settings, func(s parser.Setting) bool { return s.Name == parallelSetting }) {
 		return false
 	}
+	// The server does so only for a single SELECT that names the table itself.
+	outline := st.Query.Select()
+	if outline == nil || outline.Has("UNION") || outline.Inner != nil || outline.Subqueries[outline.From.Table] != nil ||
+		orUnknown(p.Before.Table(p.Session.Resolve(outline.From))).Kind == schema.View {
+		return false
+	}
 	value := p.Setting(parallelSetting)
 	return value != "0" && (value != "" || p.config.Server.atLeast(25, 7))
 }
@@ -147,21 +153,14 @@ func (p *pass) reshards() bool {
 	if key == nil || classify.Unsteady(key, p.Table) != nil {
 		return false
 	}
-	for _, f := range p.flows() {
-		key = f.inSource(key)
-	}
+	key = p.flows()[0].inSource(key)
 	return !slices.ContainsFunc(p.Before.Writers(name), func(over *schema.Table) bool { return key.Equal(over.ShardingKey()) })
 }
 
-var usualAggregate = lazy.Regexp(`(?i)^(count|sum|min|max|avg|any|argMin|argMax|uniq|groupArray|groupUniqArray|quantile|median)`)
-
 // acrossRows names what makes a query give other rows in pieces than whole, unless the target adds the pieces up.
-func acrossRows(q *parser.Query, target *schema.Table) string {
-	outline := q.Select()
-	if outline == nil {
-		return ""
-	}
-	clauses := []string{"LIMIT", "HAVING"}
+func (p *pass) acrossRows(target *schema.Table) string {
+	outline := p.flows()[0].outline
+	clauses := []string{"LIMIT", "HAVING", "WINDOW", "QUALIFY"}
 	adds := strings.Contains(target.Engine.Name, "Summing") || strings.Contains(target.Engine.Name, "Aggregating")
 	if !adds {
 		clauses = append(clauses, "GROUP BY")
@@ -173,10 +172,8 @@ func acrossRows(q *parser.Query, target *schema.Table) string {
 		return clauses[at]
 	}
 	for _, out := range outline.Outputs {
-		for node := range out.Expr.Nodes() {
-			if !adds && node.Kind == parser.Call && slices.Contains([]string{"", "If", "Exact"}, usualAggregate().ReplaceAllString(node.Name, "")) {
-				return node.Name + "()"
-			}
+		if node := flat.Aggregate(out.Expr); node != nil && !adds {
+			return node.Name + "()"
 		}
 	}
 	return ""

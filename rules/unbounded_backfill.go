@@ -3,11 +3,13 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -31,13 +33,12 @@ func checkUnboundedBackfill(p *pass) {
 	if st.Kind != parser.Insert || st.Query == nil || len(st.Query.Tables) == 0 && len(p.Reads()) == 0 {
 		return
 	}
-	source, outline := storedSource(p), st.Query.Select()
-	for outline != nil && outline.Where == nil && !outline.Has("LIMIT") && outline.Inner != nil {
-		outline = outline.Inner.Select()
-	}
-	if source == "" || outline == nil || outline.Where != nil || outline.Has("LIMIT") || outline.Has("WITH") && st.Query.Mentions("WHERE") {
+	source, branches := storedSource(p), p.branches(st.Query)
+	at := slices.IndexFunc(branches, func(s *flat.Select) bool { return s.Where == nil && !s.Has("LIMIT") && s.Inner == nil && s.Has("FROM") })
+	if source == "" || at < 0 {
 		return
 	}
+	outline := branches[at]
 	f := Finding{Span: st.Query.Span, Message: fmt.Sprintf("this copies all of %s in one statement, which cannot be resumed if it fails", source), Advice: []Advice{p.copyInPieces()}}
 	if outline.Has("GROUP BY") {
 		f.Message = strings.Replace(f.Message, "copies", "aggregates", 1)

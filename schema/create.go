@@ -89,14 +89,11 @@ func (s *Schema) copyOf(name parser.Name, d *parser.Definition) *Table {
 	if d.Engine.Name == "" {
 		return &t
 	}
-	t.Target, t.settings, t.merged = parser.Name{}, nil, nil
-	if t.Engine = d.Engine; d.OrderBy != nil || d.PrimaryKey != nil || !t.MayHaveParts() {
-		t.PartitionBy, t.OrderBy, t.PrimaryKey, t.SampleBy, t.TTL = nil, nil, nil, nil, nil
-		// Newer releases copy the clauses that are not restated, and older ones do not.
-		t.KeysKnown = !t.MayHaveParts() || d.PartitionBy != nil || source.KeysKnown && source.PartitionBy == nil
-		t.TTLKnown = !t.MayHaveParts() || d.TTL != nil || source.TTLKnown && source.TTL == nil
-	}
+	// With an engine of its own it takes the keys that it does not restate, as from 24.10, but neither the TTL nor the settings.
+	t.Engine, t.Target, t.settings, t.merged, t.TTL, t.TTLKnown = d.Engine, parser.Name{}, nil, nil, nil, true
+	t.KeysKnown = t.KeysKnown || !t.MayHaveParts() || d.PartitionBy != nil && d.OrderBy != nil
 	if !t.MayHaveParts() {
+		t.PartitionBy, t.OrderBy, t.PrimaryKey, t.SampleBy = nil, nil, nil, nil
 		t.setIndexes(list[parser.Index]{})
 		t.setProjections(list[parser.Projection]{})
 	}
@@ -111,7 +108,13 @@ func (t *Table) declare(d *parser.Definition) {
 		t.setLists(d)
 	}
 	t.PartitionBy, t.SampleBy = cmp.Or(d.PartitionBy, t.PartitionBy), cmp.Or(d.SampleBy, t.SampleBy)
-	t.OrderBy, t.PrimaryKey = cmp.Or(d.OrderBy, d.PrimaryKey, t.OrderBy), cmp.Or(d.PrimaryKey, d.OrderBy, t.PrimaryKey)
+	if t.PrimaryKey == t.OrderBy {
+		t.PrimaryKey = nil // one that was never stated follows the sorting key
+	}
+	t.OrderBy = cmp.Or(d.OrderBy, t.OrderBy, d.PrimaryKey)
+	if t.PrimaryKey = cmp.Or(d.PrimaryKey, t.PrimaryKey, t.OrderBy); d.PrimaryKey != nil && t.PrimaryKey == t.OrderBy {
+		t.PrimaryKey = new(*d.PrimaryKey)
+	}
 	if d.TTL != nil {
 		t.TTL = d.TTL
 	}

@@ -62,7 +62,7 @@ func TestReplay(t *testing.T) {
 		base + "CREATE TABLE t AS a; DROP TABLE a, t":                                          "none",
 		base + "CREATE TABLE t AS a; DROP TABLE t; UNDROP TABLE t":                             "t" + same,
 		base + "USE shop; CREATE TABLE t AS a ENGINE = Distributed(c, currentDatabase(), 'a')": "shop.t Distributed (id Int32, d Date) -> shop.a",
-		base + "CREATE TABLE t AS a ENGINE = MergeTree ORDER BY d":                             "t MergeTree (id Int32, d Date) partition=? key=d ttl=?",
+		base + "CREATE TABLE t AS a ENGINE = MergeTree ORDER BY d":                             "t MergeTree (id Int32, d Date) partition=d key=d",
 		base + `CREATE TABLE t AS a; ALTER TABLE t ADD COLUMN n Nested(x UInt8, y String), ADD COLUMN IF NOT EXISTS id String,
 			ADD COLUMN e Enum('a'), REMOVE TTL; ALTER TABLE t DROP COLUMN n.y, RENAME COLUMN e TO f;
 			ALTER TABLE t MODIFY COLUMN f ADD ENUM VALUES ('b'), MODIFY COLUMN id Int64, MODIFY COLUMN d CODEC(ZSTD)`: "t MergeTree (id Int64, d Date, n.x Array(UInt8), f Enum8('a' = 1, 'b' = 2)) partition=d key=id",

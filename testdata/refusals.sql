@@ -12,7 +12,32 @@ CREATE TABLE notes (id UInt64) ENGINE = Log;
 CREATE TABLE cache (id UInt64) ENGINE = Memory;
 CREATE TABLE sums (id UInt64, x UInt32, y UInt32) ENGINE = SummingMergeTree(x) ORDER BY id;
 CREATE VIEW seen AS SELECT id FROM t;
+CREATE TABLE keyed (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree PRIMARY KEY a ORDER BY (a, b);
+CREATE TABLE sampled (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY (a, b) SAMPLE BY b;
+CREATE TABLE parted (id UInt8, j JSON, pair Tuple(x UInt8), k String DEFAULT j.k::String, x UInt8 DEFAULT pair.x) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE derived (id UInt8, ts DateTime, day Date DEFAULT ts, month UInt8 DEFAULT toMonth(ts)) ENGINE = MergeTree PARTITION BY month ORDER BY (id, day);
+CREATE TABLE inbox (id UInt64, x UInt32) ENGINE = Null;
+CREATE TABLE inbox_of_copies AS inbox;
+CREATE MATERIALIZED VIEW inbox_of_views TO inbox_of_copies AS SELECT * FROM inbox;
 -- cases
+CREATE TABLE a AS keyed ENGINE = MergeTree ORDER BY (c, b); -- 36
+CREATE TABLE a AS keyed ORDER BY (a, c);
+CREATE TABLE a AS keyed ENGINE = MergeTree PRIMARY KEY c ORDER BY (c, b);
+CREATE TABLE a AS sampled ENGINE = MergeTree ORDER BY a; -- 36
+CREATE TABLE a AS sampled ENGINE = MergeTree ORDER BY (b, a);
+ALTER TABLE t ADD COLUMN ip LowCardinality(IPv6); -- 455
+ALTER TABLE parted RENAME COLUMN j TO doc; -- 47
+ALTER TABLE parted RENAME COLUMN pair TO two; -- 47
+ALTER TABLE parted MODIFY COLUMN j String; -- 47
+ALTER TABLE parted MODIFY COLUMN pair Tuple(x UInt16);
+ALTER TABLE inbox DROP COLUMN x; -- 524
+ALTER TABLE inbox ADD COLUMN y UInt8;
+ALTER TABLE derived MATERIALIZE COLUMN day; -- 420
+ALTER TABLE derived MATERIALIZE COLUMN month;
+OPTIMIZE TABLE derived FINAL DEDUPLICATE BY id, month; -- 8
+OPTIMIZE TABLE derived FINAL DEDUPLICATE BY id, day; -- 8
+OPTIMIZE TABLE derived FINAL DEDUPLICATE BY id, day, month;
+OPTIMIZE TABLE derived FINAL DEDUPLICATE BY * EXCEPT ts;
 ALTER TABLE sums RENAME COLUMN x TO z; -- 524
 ALTER TABLE sums DROP COLUMN x; -- 524
 ALTER TABLE sums DROP COLUMN y;

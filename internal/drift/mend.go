@@ -164,8 +164,10 @@ func propertiesOf(p part) (head []parser.Token, properties map[string]string) {
 }
 
 func mendColumn(alter string, o, model *object, found, want part) mend {
-	if want.key == "" {
-		return run(alter + "DROP COLUMN IF EXISTS " + parser.QuoteName(found.name)).losing("the column's values; if it has another name on the other hosts, use RENAME COLUMN in place of this and the ADD")
+	if drop := run(alter + "DROP COLUMN IF EXISTS " + parser.QuoteName(found.name)); want.key == "" && o.Engine == "Distributed" {
+		return drop
+	} else if want.key == "" {
+		return drop.losing("the column's values; if it has another name on the other hosts, use RENAME COLUMN in place of this and the ADD")
 	}
 	if found.key == "" {
 		return run(alter + "ADD COLUMN IF NOT EXISTS " + want.text + placeOf(want.name, o, model))
@@ -180,6 +182,9 @@ func mendColumn(alter string, o, model *object, found, want part) mend {
 		}
 	}
 	m.statements = append(m.statements, alter+"MODIFY COLUMN "+want.text)
+	if o.Engine == "Distributed" {
+		return m // it stores no values
+	}
 	if !holdsAll(oldHead, newHead) || wanted["TTL"] != "" && wanted["TTL"] != old["TTL"] || wanted["ALIAS"] != "" && old["ALIAS"] == "" {
 		m.loss = "the values that the expected column cannot hold, or does not keep"
 	} else if wanted["DEFAULT"] != old["DEFAULT"] || wanted["MATERIALIZED"] != old["MATERIALIZED"] {

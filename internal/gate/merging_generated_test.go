@@ -38,13 +38,20 @@ func TestGeneratedMerging(t *testing.T) {
 		"sums":     {madeUpSums, []string{"merged-away"}},
 		"views":    {madeUpViews, []string{"duplicate-backfill"}},
 		"totals":   {madeUpTotals, []string{"merged-away"}},
+		"viewed":   {madeUpViewed, []string{"breaks-view", "server-refuses"}},
+		"twin":     {madeUpTwin, []string{"lossy-copy", "shadowed-column", "positional-insert"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
 	} {
 		for seed := *firstSeed; seed < *firstSeed+*mergingCases; seed++ {
 			t.Run(kind+strconv.Itoa(seed), func(t *testing.T) {
 				t.Parallel()
 				d := newDice(uint64(seed))
-				seen.add(kind + " " + k.make(&d).check(t, k.rules))
+				u, how := k.make(&d), "plain"
+				if d.chance(75) {
+					u, how = u.respelt(&d)
+				}
+				t.Log("spelling:", how)
+				seen.add(kind + " " + u.check(t, k.rules))
 			})
 		}
 	}
@@ -275,6 +282,48 @@ func madeUpViews(d *dice) upshot {
 			u.sql = "DELETE FROM totals" + day + "; " + u.sql
 		}
 	}
+	return u
+}
+
+// madeUpViewed changes a view or its source, after which the view must still pass on what is inserted.
+func madeUpViewed(d *dice) upshot {
+	const view = " SELECT id, %s AS m, s FROM t"
+	value, kept := pick(d, "n", "n", "max(n)"), pick(d, "UInt16", "UInt64")
+	query := fmt.Sprintf(view, value)
+	if value != "n" {
+		query += " GROUP BY id, s"
+	}
+	u := upshot{want: "SELECT id, toUInt64(n), s FROM t", got: "SELECT id, toUInt64(m), s FROM next", insert: "INSERT INTO t SELECT number, number * 30000, 'x' FROM numbers(5)", setup: []string{
+		"CREATE TABLE t (id UInt64, n UInt16, s String) ENGINE = MergeTree ORDER BY id",
+		"CREATE TABLE next (id UInt64, m " + kept + ", s String) ENGINE = MergeTree ORDER BY id", "CREATE MATERIALIZED VIEW mv TO next AS" + query,
+	}}
+	switch d.IntN(4) {
+	case 0:
+		u.sql, u.harmless = "ALTER TABLE t MODIFY COLUMN n UInt32", kept == "UInt64"
+	case 1:
+		next := pick(d, query, strings.Replace(query, " AS m,", " AS total,", 1), strings.Replace(query, ", s FROM", " FROM", 1))
+		u.sql, u.harmless = "ALTER TABLE mv MODIFY QUERY"+next, next == query
+	case 2:
+		u.sql, u.got = "ALTER TABLE next RENAME COLUMN m TO total", "SELECT id, toUInt64(total), s FROM next"
+	default:
+		u.sql, u.want = "ALTER TABLE t RENAME COLUMN n TO total", "SELECT id, toUInt64(total), s FROM t"
+	}
+	return u
+}
+
+// madeUpTwin copies a table into one that is made AS it.
+func madeUpTwin(d *dice) upshot {
+	engine, key := pick(d, "", " ENGINE = ReplacingMergeTree(v)", " ENGINE = ReplacingMergeTree(v)", " ENGINE = MergeTree"), pick(d, "", " ORDER BY (k, j)", " ORDER BY k", " ORDER BY (j, k)")
+	list, where := pick(d, "*", "*", "k, j, v, day", "j, k, v, day", "7 AS k, j, v, day"), ""
+	u := upshot{want: "SELECT * FROM t FINAL", got: "SELECT * FROM next", after: []string{"OPTIMIZE TABLE next FINAL"}, setup: []string{
+		"CREATE TABLE t (k UInt8, j UInt8, v UInt8, day Date) ENGINE = ReplacingMergeTree(v) ORDER BY (k, j)" + pick(d, "", " PARTITION BY k"),
+		"INSERT INTO t SELECT number % 2, number % 5, number, today() FROM numbers(30)",
+	}}
+	if strings.HasPrefix(list, "7") {
+		where, u.want = " WHERE k = 1", "SELECT 7, j, v, day FROM t FINAL WHERE k = 1"
+	}
+	u.sql = "CREATE TABLE next AS t" + engine + key + "; INSERT INTO next SELECT " + list + " FROM t FINAL" + where
+	u.harmless = key != " ORDER BY k" && (list == "*" || list[0] == 'k')
 	return u
 }
 

@@ -58,56 +58,71 @@ func (v *View) readSchema(ctx context.Context, wanted cluster.Wanted) error {
 	return nil
 }
 
-// readDefinitions reads what is wanted, and then the tables that those feed or stand for.
+// readDefinitions reads what is wanted, and then every table that rows reach from those, or come from.
 func (v *View) readDefinitions(ctx context.Context, wanted cluster.Wanted) error {
-	named := map[parser.Name]bool{}
-	for _, name := range wanted.Names {
-		named[name] = true
-	}
-	for range 3 {
+	// linked has the names that are on the way of such rows, and followed those of them whose definition has been looked at.
+	linked, followed := map[parser.Name]bool{}, map[parser.Name]bool{}
+	behind := map[parser.Name][]parser.Name{}
+	for len(wanted.Names) > 0 {
+		for _, name := range wanted.Names {
+			linked[name] = true
+		}
 		found, err := v.client.Definitions(ctx, wanted)
 		if err != nil {
 			return err
 		}
 		for _, d := range found {
-			v.definitions[d.Name] = d
-		}
-		wanted = cluster.Wanted{}
-		for _, d := range found {
-			if !named[d.Name] {
-				continue
-			}
-			if d.Engine == "Alias" {
-				named[targetOf(d)] = true
-			}
-			for _, name := range slices.Concat(d.Dependents, []parser.Name{targetOf(d)}, sourcesOf(d)) {
-				if _, known := v.definitions[name]; !known && name.Table != "" {
-					wanted.Names = distinct.Append(wanted.Names, name)
-				}
+			if _, known := v.definitions[d.Name]; !known {
+				v.definitions[d.Name], behind[d.Name] = d, behindOf(d)
 			}
 		}
+		wanted = v.follow(linked, followed, behind)
 	}
 	return nil
 }
 
-// targetOf returns the table that a Distributed, Buffer or Alias table or a materialized view stands for.
-func targetOf(d cluster.Definition) parser.Name {
-	if !slices.Contains([]string{"Distributed", "Buffer", "Alias", "MaterializedView"}, d.Engine) {
-		return parser.Name{}
+// follow extends linked through the definitions that are read, and returns what has yet to be read.
+func (v *View) follow(linked, followed map[parser.Name]bool, behind map[parser.Name][]parser.Name) (wanted cluster.Wanted) {
+	isLinked := func(name parser.Name) bool { return linked[name] }
+	for count := -1; count < len(followed); {
+		count = len(followed)
+		for name, d := range v.definitions {
+			writes := (d.Engine == "MaterializedView" || d.Engine == "Distributed") && slices.ContainsFunc(behind[name], isLinked)
+			if followed[name] || !linked[name] && !writes {
+				continue
+			}
+			if !linked[name] && d.Engine == "Distributed" {
+				// A view may write through it.
+				wanted.Names, wanted.Mentions = append(wanted.Names, name), append(wanted.Mentions, name.Table)
+			}
+			linked[name], followed[name] = true, true
+			for _, next := range slices.Concat(d.Dependents, behind[name]) {
+				if _, known := v.definitions[next]; !known && !linked[next] {
+					wanted.Names = append(wanted.Names, next)
+				}
+				linked[next] = true
+			}
+		}
 	}
-	alone := schema.New()
-	loadTable(alone, d, nil)
-	return alone.Now().Table(d.Name).Target
+	return wanted
 }
 
-// sourcesOf returns the tables that a plain view reads.
-func sourcesOf(d cluster.Definition) (names []parser.Name) {
-	if d.Engine != "View" {
+// behindOf returns the tables that a view reads or writes to, or that a table stands for. For a Merge table that is its database.
+func behindOf(d cluster.Definition) (names []parser.Name) {
+	if !slices.Contains([]string{"Distributed", "Buffer", "Alias", "MaterializedView", "View", "Merge"}, d.Engine) {
 		return nil
 	}
 	alone := schema.New()
 	loadTable(alone, d, nil)
-	return alone.Now().Table(d.Name).Sources
+	if t := alone.Now().Table(d.Name); t.Fed() && len(t.Sources) > 0 {
+		names = append(names, t.Sources[0])
+	}
+	for _, read := range alone.Now().Reads(&parser.Query{Sources: []parser.Source{{Table: d.Name}}}, schema.Session{}) {
+		if read.Name != d.Name && read.Name != (parser.Name{}) {
+			names = append(names, read.Name)
+		}
+	}
+	return names
 }
 
 // adoptDefinitions takes from other hosts the tables that the connected server lacks: it need not be in the cluster.

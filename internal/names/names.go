@@ -2,6 +2,7 @@
 package names
 
 import (
+	"cmp"
 	_ "embed" // for names.txt
 	"slices"
 	"strings"
@@ -35,6 +36,8 @@ const (
 
 	// inert are the functions known to use only their arguments, the clock, chance and the server's own tables.
 	inert Kind = "inert function"
+	// aggregate are the aggregate functions, without their combinators.
+	aggregate Kind = "aggregate function"
 	// switches are the table settings that are on or off.
 	switches Kind = "table switch"
 )
@@ -49,9 +52,10 @@ func (k Kind) Code() int {
 
 // List is a server's names of one kind. One that it takes in any case starts with [AnyCase].
 type List struct {
-	all     []string
-	exact   map[string]bool
-	anyCase map[string]bool
+	all   []string
+	exact map[string]bool
+	// anyCase has the spelling of each by its lower case.
+	anyCase map[string]string
 }
 
 // AnyCase marks a name of a [List].
@@ -59,18 +63,26 @@ const AnyCase = "~"
 
 // NewList indexes the names.
 func NewList(marked []string) List {
-	l := List{exact: make(map[string]bool, len(marked)), anyCase: map[string]bool{}}
+	l := List{exact: make(map[string]bool, len(marked)), anyCase: map[string]string{}}
 	for _, name := range marked {
 		name, loose := strings.CutPrefix(name, AnyCase)
 		if l.all, l.exact[name] = append(l.all, name), true; loose {
-			l.anyCase[strings.ToLower(name)] = true
+			l.anyCase[strings.ToLower(name)] = name
 		}
 	}
 	return l
 }
 
 // Has reports whether the server takes this spelling.
-func (l List) Has(name string) bool { return l.exact[name] || l.anyCase[strings.ToLower(name)] }
+func (l List) Has(name string) bool { return l.exact[name] || l.anyCase[strings.ToLower(name)] != "" }
+
+// Spelling returns the server's own for a name that it takes in any case, and any other name as it is.
+func (l List) Spelling(name string) string {
+	if l.exact[name] {
+		return name
+	}
+	return cmp.Or(l.anyCase[strings.ToLower(name)], name)
+}
 
 // Empty reports whether the list has no names, as when it could not be read.
 func (l List) Empty() bool { return len(l.all) == 0 }
@@ -113,6 +125,14 @@ func Shipped(kind Kind) List { return shipped()[kind] }
 
 // Inert reports whether a built-in function is known to reach no network, file or program.
 func Inert(function string) bool { return Shipped(inert).Has(function) }
+
+// Aggregates reports whether a function makes one value of many rows.
+func Aggregates(function string) bool {
+	if Shipped(Function).Has(function) {
+		return Shipped(aggregate).Has(function)
+	}
+	return slices.ContainsFunc(Use{Kind: Function, Name: function}.Spellings(), Shipped(aggregate).Has)
+}
 
 // Switch reports whether a table setting is on or off.
 func Switch(setting string) bool { return Shipped(switches).Has(setting) }

@@ -44,6 +44,7 @@ func TestShippedNamesAreTheServers(t *testing.T) {
 		{IndexType, "concat('~', name) FROM system.data_skipping_index_types"},
 		{inert, marked + " FROM system.functions WHERE origin = 'System' AND " + isInert},
 		{Function, marked + " FROM system.functions WHERE origin = 'System' AND NOT " + isInert},
+		{aggregate, marked + " FROM system.functions WHERE origin = 'System' AND is_aggregate"},
 		{Setting, "name FROM system.settings"},
 		{switches, "name FROM system.merge_tree_settings WHERE type = 'Bool'"},
 		{TableSetting, "name FROM system.merge_tree_settings WHERE type != 'Bool'"},

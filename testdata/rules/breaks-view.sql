@@ -246,3 +246,18 @@ CREATE MATERIALIZED VIEW w TO few AS SELECT * EXCEPT (mask, s) FROM a;
 -- file
 ALTER TABLE a MODIFY COLUMN s UInt64; -- want warning "v still gives it as UInt32"
 ALTER TABLE a DROP COLUMN mask;
+-- history
+CREATE TABLE src (id UInt64, channel String, n UInt8, raw String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE dst (id UInt64, channel String, n UInt64, kind String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE dst_all AS dst ENGINE = Distributed(main, currentDatabase(), dst, id);
+CREATE MATERIALIZED VIEW mv TO dst_all AS SELECT id, channel, n, JSONExtractString(raw, 'kind') AS kind FROM src;
+-- file
+ALTER TABLE dst MODIFY COLUMN n UInt16;
+ALTER TABLE dst MODIFY COLUMN kind Enum('a' = 1); -- want warning "still gives JSONExtractString"
+ALTER TABLE dst ADD COLUMN channel_new Enum('email' = 1);
+-- file
+ALTER TABLE dst RENAME COLUMN channel TO channel_old;
+ALTER TABLE dst RENAME COLUMN channel_new TO channel; -- want warning "mv still gives channel for channel"
+-- file
+CREATE TABLE next (id UInt32, channel Enum('email' = 1), n UInt16, kind Enum('a' = 1)) ENGINE = MergeTree ORDER BY id;
+EXCHANGE TABLES dst AND next; -- want warning "still gives id for id"

@@ -15,3 +15,10 @@ CREATE TABLE people (id UInt64, fields Map(String, String), sorted Map(String, S
 -- file
 ALTER TABLE people UPDATE fields = map() WHERE id = 1; -- want note "values of sorted stay"
 ALTER TABLE people UPDATE fields = map(), sorted = map() WHERE id = 1;
+-- history
+CREATE TABLE src (id UInt64, dt Date) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE dst AS src;
+CREATE MATERIALIZED VIEW mv TO dst AS SELECT * FROM src;
+-- file
+ALTER TABLE dst MODIFY TTL dt + INTERVAL 9 YEAR;
+DELETE FROM src WHERE id = 1; -- want note "may remain in dst"

@@ -22,10 +22,10 @@ CREATE MATERIALIZED VIEW inner_mv ENGINE = SummingMergeTree ORDER BY k AS SELECT
 INSERT INTO inner_mv SELECT k, n FROM t; -- want warning "the view inner_mv"
 CREATE TABLE latest (k String, n UInt64) ENGINE = ReplacingMergeTree ORDER BY k;
 CREATE MATERIALIZED VIEW latest_mv TO latest AS SELECT k, n FROM t;
-INSERT INTO latest SELECT k, n FROM t;
+INSERT INTO latest SELECT k, n FROM t; -- want warning "replace the newer ones"
 CREATE TABLE next AS t;
 EXCHANGE TABLES t AND next;
-INSERT INTO t SELECT * FROM next; -- want warning "takes them a second time"
+INSERT INTO t SELECT * FROM next; -- want warning "the views mv, inner_mv take them a second time"
 
 -- history
 CREATE TABLE db.ev (id UInt64) ENGINE = MergeTree ORDER BY id;
@@ -92,3 +92,17 @@ INSERT INTO raw SELECT * FROM staged WHERE date = '2026-12-29';
 -- file
 CREATE MATERIALIZED VIEW other TO tot AS SELECT date, count() AS n FROM raw WHERE date < '2026-12-29' GROUP BY date;
 CREATE MATERIALIZED VIEW mv2 TO tot AS SELECT date, count() AS n FROM raw WHERE date >= '2026-12-29' GROUP BY date; -- want warning "mv writes the same rows"
+-- history
+CREATE TABLE ev (t DateTime, u String, assigned Bool) ENGINE = MergeTree ORDER BY t;
+CREATE TABLE latest (u String, assigned Bool) ENGINE = ReplacingMergeTree ORDER BY u;
+CREATE TABLE stamped (u String, assigned Bool, at DateTime DEFAULT now()) ENGINE = ReplacingMergeTree(at) ORDER BY u;
+CREATE TABLE each AS ev ENGINE = ReplacingMergeTree ORDER BY (u, t);
+CREATE MATERIALIZED VIEW latest_mv TO latest AS SELECT u, assigned FROM ev WHERE t >= '2026-12-01';
+CREATE MATERIALIZED VIEW stamped_mv TO stamped AS SELECT u, assigned FROM ev WHERE t >= '2026-12-01';
+CREATE MATERIALIZED VIEW each_mv TO each AS SELECT * FROM ev WHERE t >= '2026-12-01';
+-- file
+INSERT INTO latest SELECT u, assigned FROM ev WHERE t < '2026-12-01'; -- want warning "latest has no version column, and keeps what is inserted last"
+INSERT INTO latest SELECT u, argMax(assigned, t) FROM ev WHERE u NOT IN (SELECT u FROM latest) GROUP BY u;
+INSERT INTO stamped (u, assigned) SELECT u, assigned FROM ev WHERE t < '2026-12-01'; -- want warning "the version at of stamped is now\(\)"
+INSERT INTO stamped SELECT u, assigned, t FROM ev WHERE t < '2026-12-01';
+INSERT INTO each SELECT * FROM ev WHERE t < '2026-12-01';

@@ -17,3 +17,15 @@ ALTER TABLE t MODIFY TTL dt + INTERVAL 1 DAY DELETE WHERE id < 9;
 ALTER TABLE t MODIFY TTL dt + toIntervalDay(if(gone, 1, 900)); -- want warning "differ in gone"
 ALTER TABLE plain MODIFY TTL toDate(id) DELETE WHERE gone = 1;
 CREATE TABLE next AS t ENGINE = ReplacingMergeTree(v) ORDER BY id TTL dt WHERE gone; -- want warning "differ in gone"
+-- history
+CREATE TABLE l (w String, u UInt64, v UInt8) ENGINE = ReplacingMergeTree ORDER BY (w, u);
+CREATE TABLE d AS l ENGINE = Distributed(main, currentDatabase(), l, cityHash64(u));
+CREATE TABLE log (u UInt64) ENGINE = MergeTree ORDER BY u;
+CREATE TABLE log_all AS log ENGINE = Distributed(main, currentDatabase(), log, u);
+-- file
+CREATE TABLE d2 AS l ENGINE = Distributed(main, currentDatabase(), l, cityHash64(u));
+DROP TABLE d2;
+CREATE OR REPLACE TABLE d AS l ENGINE = Distributed(main, currentDatabase(), l, cityHash64(w, u)); -- want warning "lie on the shards by cityHash64\(u\)"
+DROP TABLE d;
+CREATE TABLE d AS l ENGINE = Distributed(main, currentDatabase(), l, rand()); -- want warning "next versions by rand"
+CREATE OR REPLACE TABLE log_all AS log ENGINE = Distributed(main, currentDatabase(), log, rand());

@@ -11,6 +11,9 @@ INSERT INTO db.next SELECT * FROM db.ev;
 -- file
 INSERT INTO db.next SELECT * FROM db.ev; -- want warning "(?s)only the rows that db.ev has.*INTO FUNCTION cluster\('main', db.next\) SETTINGS parallel_distributed_insert_select = 2 SELECT \* FROM cluster\('main', db.ev\);"
 INSERT INTO db.next_all SELECT min(id), v FROM db.ev_all GROUP BY v; -- want warning "(?s)its GROUP BY works within each.*parallel_distributed_insert_select = 0"
+INSERT INTO db.next_all SELECT min(id), v FROM (SELECT * FROM db.ev_all) GROUP BY v;
+INSERT INTO db.next_all WITH uniqCombined(v) AS n SELECT n, 1 FROM db.ev_all; -- want warning "its uniqCombined\(\) works within each"
+INSERT INTO db.next_all SELECT id, row_number() OVER () FROM db.ev_all; -- want warning "its WINDOW works within each"
 INSERT INTO db.next_all SELECT count(), 1 FROM cluster(main, db.ev); -- want warning "its count\(\) works within each"
 INSERT INTO db.next_all SETTINGS parallel_distributed_insert_select = 2 SELECT * FROM db.ev_all LIMIT 3;
 INSERT INTO db.next_all SELECT id, minus(v, 1) FROM db.ev_all;
