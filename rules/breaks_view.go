@@ -18,7 +18,8 @@ file is what counts. This is a warning where it is not certain that the view rea
 where a target is renamed away and a later file puts another in its place, and where a source is swapped by RENAME:
 on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
 of a view only, so that the target silently stores defaults, where a view's new query gives a column that the target lacks or leaves out one that it filled, where a column that a view computes with changes its kind of type,
-and where a column that a view fills gets a type that may not hold what the view gives.
+where a column that a view fills gets a type that may not hold what the view gives, and where the run adds a column to a view's source and target but not to its query.
+A new view whose source is a plain view, a dictionary, a Merge table or the target of a refresh never runs, which is a warning too.
 
 A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
 A dictionary with a CLICKHOUSE source keeps its old rows when it cannot load, and fails only after a restart. A Merge table gives
@@ -55,10 +56,12 @@ func checkBreaksView(p *pass) {
 	}
 	for _, cmd := range st.Commands {
 		retypedColumn(p, cmd)
+		unfilledColumn(p, cmd)
 		if c := p.Result.Column(cmp.Or(cmd.NewName, cmd.Name)); c != nil && (p.Table.Column(c.Name) == nil || differ(c, p.Table.Column(c.Name))) {
 			narrowedTarget(p, cmd.Span, p.Result, []*parser.Column{c})
 		}
 	}
+	idleView(p)
 	var names []parser.Name
 	switch st.Kind {
 	case parser.CreateTable, parser.DropTable:

@@ -71,7 +71,7 @@ func narrowedTarget(p *pass, span parser.Span, table *schema.Table, columns []*p
 		if old == nil || old.Type == nil || c.Type == nil || lossless(old.Type, c.Type) || kept == nil || differ(c, kept) {
 			continue
 		}
-		for _, view := range p.viewsInto(table) {
+		for _, view := range viewsInto(p.After, table) {
 			f := flow{outline: p.selectOf(view), source: orUnknown(end.Table(view.Sources[0])), target: table, view: true}
 			value := f.outline.Values(&parser.Statement{}, table)[c.Name]
 			if value == nil || !p.staysAsItIs(view) {
@@ -97,13 +97,54 @@ func narrowedTarget(p *pass, span parser.Span, table *schema.Table, columns []*p
 }
 
 // viewsInto returns the materialized views that write to a table, also through a Distributed one.
-func (p *pass) viewsInto(table *schema.Table) (views []*schema.Table) {
-	for _, writer := range p.After.Writers(table.Name) {
+func viewsInto(now schema.Snapshot, table *schema.Table) (views []*schema.Table) {
+	for _, writer := range now.Writers(table.Name) {
 		if views = append(views, writer); writer.Distributed() {
-			views = append(views, p.After.Writers(writer.Name)...)
+			views = append(views, now.Writers(writer.Name)...)
 		}
 	}
 	return slices.DeleteFunc(views, func(view *schema.Table) bool { return !view.Fed() || view.Query == nil })
+}
+
+// unfilledColumn finds a column that the run adds to both ends of a view, and not to its query.
+func unfilledColumn(p *pass, cmd *parser.Command) {
+	if cmd.Op != parser.OpAddColumn || p.Table.Column(cmd.Name) != nil || p.Table.Distributed() || p.Statement.Rollback || len(p.After.Writers(p.Table.Name)) == 0 {
+		return
+	}
+	end := p.endOf(p.steps)
+	c := orUnknown(end.Table(p.Table.Name)).Column(cmd.Name)
+	if c == nil || p.Result.ColumnsReadBy(c.Default) != nil {
+		return
+	}
+	for _, view := range viewsInto(end, p.Table) {
+		had, has := p.steps[p.first].Before.Table(view.Sources[0]), end.Table(view.Sources[0])
+		if had == nil || has == nil || had.Column(c.Name) != nil || has.Column(c.Name) == nil || view.Query.SelectsAll() || view.Query.Mentions(c.Name) {
+			continue
+		}
+		p.report(Finding{
+			Span: cmd.Span, Severity: Warning, like: likeness{cause: "unfilled", subject: c.Name + " from " + view.Name.String()},
+			Message: fmt.Sprintf("%s gets %s too, but the materialized view %s does not pass it on, so %s will silently store the default", has.Name, c.Name, view.Name, p.Target),
+			Advice:  []Advice{{Text: "in the same run, change the view with MODIFY QUERY so that it selects that column"}},
+		})
+		return
+	}
+}
+
+// idleView finds a materialized view over a source into which nothing is ever inserted.
+func idleView(p *pass) {
+	if !creates(p.Step) || !p.Result.Fed() || len(p.Result.Sources) == 0 {
+		return
+	}
+	source, why := orUnknown(p.Before.Table(p.Result.Sources[0])), "takes no inserts"
+	if source.Refresh && !source.Append || slices.ContainsFunc(p.Before.Refreshers(source.Name), func(t *schema.Table) bool { return !t.Append }) {
+		why = "is swapped for another table at each refresh"
+	} else if source.Kind != schema.View && source.Kind != schema.Dictionary && source.Engine.Name != "Merge" {
+		return
+	}
+	p.report(Finding{
+		Span: p.Statement.Query.Span, Severity: Warning, Message: fmt.Sprintf("%s %s, so this view never runs", source.Name, why),
+		Advice: []Advice{{Text: "read the table into which the rows are inserted, or make this a refreshable view"}},
+	})
 }
 
 // failsAlready reports whether a view reads a column that its source has lost: the renamed one, or one that the file has taken.

@@ -2,18 +2,23 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var copiesRemain = &Rule{
 	ID: "copies-remain", Group: Correctness, Severity: Note,
-	Summary: "A DELETE from a table whose rows also lie in a view's target, or in detached parts, or an UPDATE that a stored default does not follow",
+	Summary: "A change of rows that a view's target, a detached part or a stored default does not follow",
 	Problem: `A materialized view sees only inserts, and a mutation only attached parts. Where rows must be erased, as on a customer's request,
 each copy needs a statement of its own. Backups and the copies of FREEZE are not looked for.
+Nor does a view see an UPDATE, or a partition that is dropped, attached, replaced or moved; ` + "`plan`" + ` notes those.
+In a table without replication, a part that is detached during a RENAME COLUMN loses that column when it is attached again, which is a warning.
 An UPDATE leaves the stored values of a column whose DEFAULT was computed from the one that it sets.`,
 	Given: breaksView.Given,
 	Bad:   "DELETE FROM events WHERE user_id = 42;",
@@ -25,6 +30,7 @@ An UPDATE leaves the stored values of a column whose DEFAULT was computed from t
 			}
 			return
 		}
+		checkUnseenChange(p)
 		for _, shift := range p.Shifts() {
 			if c := p.Table.Column(shift.Column); shift.Command.Assignments != nil && c.DefaultKind == "DEFAULT" && !p.Empty() && p.firstStep() {
 				p.report(Finding{
@@ -36,6 +42,52 @@ An UPDATE leaves the stored values of a column whose DEFAULT was computed from t
 			}
 		}
 	},
+}
+
+// checkUnseenChange finds the other changes of a table's rows that its views and its detached parts miss.
+func checkUnseenChange(p *pass) {
+	if !p.config.Live || !p.firstStep() {
+		return
+	}
+	for _, cmd := range p.Written().Statement.Commands {
+		changed, what := p.Table, "this change"
+		switch cmd.Op {
+		case parser.OpRenameColumn:
+			if p.Facts != nil && p.Facts.Detached > 0 && !p.Table.Replicated() {
+				p.report(Finding{
+					Span: cmd.Span, Severity: Warning, Advice: []Advice{{Text: "attach those parts first, and detach them again after"}},
+					Message: fmt.Sprintf("%s has %s, in which %s keeps its old name; attached again, they give only its default", p.Target, amount.Of(p.Facts.Detached, "detached part"), cmd.Name),
+				})
+			}
+			continue
+		case parser.OpAttachPartition, parser.OpReplacePartition:
+			what = "rows that come as whole parts"
+		case parser.OpMovePartition:
+			changed, what = p.storage(p.Session.Resolve(cmd.Table)), "rows that come as whole parts"
+		case parser.OpUpdate, parser.OpDropPartition:
+		default:
+			continue
+		}
+		if stale := p.staleTargets(changed, cmd); stale != nil {
+			p.report(Finding{
+				Span: cmd.Span, Message: fmt.Sprintf("the views of %s do not see %s, so nothing changes in %s", changed.Name, what, listHosts(stale)),
+				Advice: []Advice{{Text: "if they are to follow, change their rows too"}},
+			})
+			return
+		}
+	}
+}
+
+// staleTargets names the tables that a table's views fill from what the command changes, and that the run leaves alone.
+func (p *pass) staleTargets(changed *schema.Table, cmd *parser.Command) (names []string) {
+	for _, view := range p.Before.Views(changed.Name) {
+		reads := func(a parser.Assignment) bool { return view.Query.SelectsAll() || view.Query.Mentions(a.Column) }
+		target := p.storage(view.Name)
+		if (cmd.Assignments == nil || slices.ContainsFunc(cmd.Assignments, reads)) && target.ID != 0 && len(p.byTable[target.ID]) == 0 {
+			names = distinct.Append(names, target.Name.String())
+		}
+	}
+	return names
 }
 
 func checkCopies(p *pass, cmd *parser.Command) {

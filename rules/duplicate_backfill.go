@@ -15,7 +15,8 @@ var duplicateBackfill = &Rule{
 	ID: "duplicate-backfill", Group: Correctness, Severity: Warning,
 	Summary: "INSERT ... SELECT or a second view of rows that a materialized view has already written, or is writing",
 	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
-totals double. So does a second view with the same source, condition and keys. So does putting a table's rows back after a swap or a removal, since its
+totals double. So does a second view with the same source, condition and keys, a view that passes by a chain which leads to the same table, and a copy whose rows
+an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, since its
 views take them a second time. This is quiet
 where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
@@ -51,15 +52,40 @@ func checkDuplicateBackfill(p *pass) {
 	if checkReturningRows(p, target, sources) {
 		return
 	}
+	// The rows go on through the target's own views, and may meet those of the source's there.
+	for _, t := range p.storesReached(p.Target) {
+		if p.reported(p.rule) == nil && !slices.Contains(sources, t) {
+			checkBackfill(p, sources, t, t != target)
+		}
+	}
+	if p.reported(p.rule) == nil {
+		checkEarlierCopies(p, sources)
+	}
+}
+
+// storesReached returns the known tables that keep what is inserted into a name, its own first.
+func (p *pass) storesReached(name parser.Name) []*schema.Table {
+	tables := []*schema.Table{p.storage(name)}
+	for _, t := range p.Before.Reached(name) {
+		if t.MayStoreData() && !slices.Contains(tables, t) {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
+func checkBackfill(p *pass, sources []*schema.Table, target *schema.Table, passedOn bool) {
 	view, feeding := viewBetween(p, sources, target)
 	switch {
-	case view == nil, emptied(p, target), periodEmptied(p, target), !feeding && !p.mayHoldRows(target):
+	case view == nil, passedOn && (!feeding || slices.Contains(p.Before.Reached(p.Target), view)):
+		return
+	case emptied(p, target), periodEmptied(p, target), !feeding && !p.mayHoldRows(target):
 	case p.timeBound(sources):
 		checkBoundedBackfill(p, view, target)
 	default:
 		checkWholeBackfill(p, view, target, sources)
 	}
-	if feeding && p.reported(p.rule) == nil {
+	if feeding && !passedOn && p.reported(p.rule) == nil {
 		checkOverwrites(p, view, target)
 	}
 }
@@ -175,31 +201,4 @@ func lostRows(p *pass, t *schema.Table) bool {
 		}
 	}
 	return false
-}
-
-// checkSecondView finds one that stays beside another which writes the same.
-func checkSecondView(p *pass) {
-	view, end := p.Result, p.endOf(p.script.Steps)
-	if !creates(p.Step) || !view.Fed() || view.Target.Table == "" || len(p.flows()) == 0 {
-		return
-	}
-	target, own := p.storage(view.Target), p.flows()[0]
-	for _, other := range p.Before.ViewsBetween(view.Sources[0], view.Target) {
-		if last := end.Table(other.Name); last == nil || !last.Fed() || last.Query != other.Query || !slices.Equal(other.Sources, view.Sources) {
-			continue
-		}
-		theirs := p.selectOf(other)
-		if theirs.Inner != nil || theirs.Has("ARRAY JOIN") || !own.outline.Where.Equal(theirs.Where) || !own.outline.Having.Equal(theirs.Having) || p.countsTwice(target) == nil {
-			continue
-		}
-		given := theirs.Values(p.Statement, target)
-		differs := func(c *parser.Column) bool { return given[c.Name] != nil && !given[c.Name].Equal(own.values[c.Name]) }
-		if given != nil && target.ColumnsKnown && !slices.ContainsFunc(target.AllColumns(), differs) {
-			p.report(Finding{
-				Span: p.Statement.Query.Span, Message: fmt.Sprintf("the view %s writes the same rows to %s, so each new one counts twice", other.Name, target.Name),
-				Advice: []Advice{{Text: "change that view with MODIFY QUERY instead"}},
-			})
-			return
-		}
-	}
 }

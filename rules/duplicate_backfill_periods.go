@@ -29,7 +29,7 @@ func checkBoundedBackfill(p *pass, view, target *schema.Table) {
 func checkPeriod(p *pass, own *flat.Select, view, target *schema.Table) {
 	outline := p.selectOf(view)
 	from, until := since(outline.Where), upTo(own.Where)
-	overlap := from.of != nil && from.of.Equal(until.of) && (until.at.After(from.at) || until.at.Equal(from.at) && from.included && until.included)
+	overlap := from.of != nil && from.of.Equal(until.of) && overlaps(from, until)
 	// A view that begins long before may only be leaving out old rows.
 	if overlap && until.at.Sub(from.at) <= 24*time.Hour {
 		p.reportOnce(Finding{
@@ -107,6 +107,10 @@ type moment struct {
 	text     string
 	at       time.Time
 	included bool
+}
+
+func overlaps(from, until moment) bool {
+	return until.at.After(from.at) || until.at.Equal(from.at) && from.included && until.included
 }
 
 func since(e *parser.Expr) (m moment) {

@@ -7,7 +7,6 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -20,10 +19,12 @@ to another table. It reports each way in which the target does not treat those r
 
 A table that merges rows holds versions that no longer count. They count again under another engine, other engine arguments or a longer
 sorting key. A copy also loses the order of the inserts, which decides what stays in a ReplacingMergeTree without a version column, a
-CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that would stay. Where the mark of a deleted row may lie in another
+CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that would stay. It is needed too where a WHERE on a column outside the key
+would keep an old version and not the newest, where a total counts every version, where the copy leaves out or cuts the version or the mark, and where a table's
+rows are inserted into it again. In a view, FINAL sees only the inserted block. Where the mark of a deleted row may lie in another
 partition than the row, FINAL must read across partitions.
 
-The target makes one row of several where its sorting key lacks part of the old one or is filled with other values, where it joins partitions that
+The target makes one row of several where its sorting key lacks part of the old one or is filled with other values or fewer digits, where it lacks the element of an ARRAY JOIN, where it joins partitions that
 kept such rows apart, and where it merges rows and the source does not.
 Its TTL may delete what the source keeps. Those last two are quiet where a view feeds it from that source.
 
@@ -44,6 +45,7 @@ CREATE TABLE next AS users;`,
 				continue
 			}
 			all := append(narrowedColumns(f), untoldColumns(f))
+			all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f))
 			if !f.view && !f.groups() {
 				all = append([]Finding{copyMerges(p, f), copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all...)
 			}
@@ -77,15 +79,11 @@ func copyMerges(p *pass, f flow) Finding {
 		useFinal = "copy the rows with INSERT ... SELECT, and " + useFinal
 	}
 	unsettled := mergesRows(source) && !f.final
-	// An ORDER BY or a window may be there to settle the order.
-	ordered := f.query == nil || f.outline.Has("ORDER BY", "WINDOW", "QUALIFY")
-	switch gone, refilled := lostKeyMembers(source, target), refilledKeyMembers(f); {
-	case gone != nil:
-		return copyFinding(f, "key", "to keep them apart, add that to the end of the new sorting key",
-			"the rows of %s that differ only in %s become one in %s", source.Name, listHosts(gone), target.Name)
-	case refilled != nil:
-		return copyFinding(f, "refilled", "see that the new values tell all rows apart: count() must equal uniqExact() of the new key",
-			"the key column %s gets other values than it has in %s, so rows that were apart may become one in %s", listHosts(refilled), source.Name, target.Name)
+	ordered := f.query == nil || f.picksByItself()
+	if found := copyJoinsKeys(p, f); found.Message != "" {
+		return found
+	}
+	switch {
 	case joinsPartitions(p, f):
 		return copyFinding(f, "partitions", "to keep them apart, add what the old partition key reads to the end of the new sorting key",
 			"only its partitions by %.60s keep apart the rows of %s with one sorting key, and they become one in %s", source.PartitionBy.Text, source.Name, target.Name)
@@ -100,6 +98,8 @@ func copyMerges(p *pass, f flow) Finding {
 		return copyFinding(f, "longer key", useFinal, "the sorting key of %s keeps apart the versions of a row of %s, so those that were replaced count again", target.Name, source.Name)
 	case unsettled && !ordered && goesByOrder(source) && goesByOrder(target) && !keyHoldsAll(target):
 		return copyFinding(f, "order", useFinal, "this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name)
+	case unsettled && !ordered && lostRole(f) != "":
+		return copyFinding(f, "role", useFinal, "%s does not get %s as %s has it, so versions that no longer count can win there", target.Name, lostRole(f), source.Name)
 	}
 	return Finding{}
 }
@@ -171,45 +171,6 @@ func copyRecomputes(p *pass, f flow) Finding {
 	}
 	return copyFinding(f, "", "name it in the INSERT's list of columns and in the SELECT; make it a DEFAULT column of the target for the copy, and MATERIALIZED again after",
 		"%s works out %s anew, and does not get the values that %s has", f.target.Name, listHosts(lost), f.source.Name)
-}
-
-// lostKeyMembers returns what keeps rows apart in a table that merges them, and does not in its copy.
-func lostKeyMembers(source, target *schema.Table) (gone []string) {
-	if !mergesRows(source) || !mergesRows(target) || !source.KeysKnown || !target.KeysKnown || source.ID == target.ID {
-		return nil
-	}
-	keys := slices.Concat(target.OrderBy.Members(), target.PartitionBy.Members())
-	for _, member := range source.OrderBy.Members() {
-		// A column that the copy lacks may be there under another name.
-		merged := func(c *parser.Column) bool { return member.Reads(c.Name) && !isKeyMember(target, c.Name) }
-		if !slices.ContainsFunc(keys, member.Equal) && slices.ContainsFunc(target.AllColumns(), merged) {
-			gone = append(gone, member.Text)
-		}
-	}
-	return gone
-}
-
-// keepsApart matches the functions that are taken to give unlike values for unlike ones.
-var keepsApart = lazy.Regexp(`(?i)^(_?CAST|accurateCast|to(U?Int|Decimal|Float)\d+|to(Fixed)?String|toUUID|toDateTime64|toLowCardinality|toNullable|assumeNotNull|ifNull|coalesce)$`)
-
-// refilledKeyMembers returns the columns that both sorting keys have, where the copy fills the target's with something else.
-func refilledKeyMembers(f flow) (gone []string) {
-	if !mergesRows(f.source) || !mergesRows(f.target) {
-		return nil
-	}
-	gives := func(value *parser.Expr, column string) bool {
-		for value.Kind == parser.Call && len(value.Args) > 0 && keepsApart().MatchString(value.Name) {
-			value = value.Args[0]
-		}
-		return value.Kind == parser.Unknown || value.Kind == parser.Ident && (value.Name == column || strings.HasSuffix(value.Name, "."+column))
-	}
-	for _, c := range f.source.ColumnsReadBy(f.source.OrderBy) {
-		kept := func(key *parser.Column) bool { return f.values[key.Name] != nil && gives(f.values[key.Name], c.Name) }
-		if f.values[c.Name] != nil && isKeyMember(f.source, c.Name) && isKeyMember(f.target, c.Name) && !slices.ContainsFunc(f.target.ColumnsReadBy(f.target.OrderBy), kept) {
-			gone = append(gone, c.Name)
-		}
-	}
-	return gone
 }
 
 // goesByOrder reports whether the order of the inserts decides which rows a table keeps.

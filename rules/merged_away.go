@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/flat"
 	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -22,6 +23,7 @@ and reports where a merge changes the result:
 - A view writes an average, a minimum or a count of distinct values into a column that is summed.
 - Every summed column gets 0, and a SummingMergeTree drops such rows.
 - A total goes into an integer of 8 or 16 bits, where it wraps around.
+- A view has a HAVING on a total, a window or a LIMIT. Each sees only the rows of one insert.
 
 It also reports these changes of a table that sums or aggregates:
 
@@ -35,6 +37,12 @@ It also reports these changes of a table that sums or aggregates:
 	check: func(p *pass) {
 		checkChangedTotals(p)
 		for _, f := range p.flows() {
+			if clause := acrossInserts(f); clause != "" {
+				p.reportOnce(Finding{
+					Span: f.span, Message: fmt.Sprintf("a view runs on each insert by itself, so its %s does not see the other rows of %s", clause, f.source.Name),
+					Advice: []Advice{{Text: "apply that where the target is read, or use a refreshable view"}},
+				})
+			}
 			if f.values == nil || !f.outline.Has("GROUP BY") || !f.target.ColumnsKnown || !f.view && f.source.ID != 0 && p.New(f.source) {
 				continue
 			}
@@ -69,6 +77,31 @@ func unwrapped(e *parser.Expr) *parser.Expr {
 
 func isConversion(e *parser.Expr) bool {
 	return e.Kind == parser.Call && (strings.HasPrefix(e.Name, "to") && !strings.HasPrefix(e.Name, "topK") || strings.EqualFold(e.Name, "cast") || e.Is("assumeNotNull"))
+}
+
+// acrossInserts names a clause of a view that needs all rows, and that no merge makes up for.
+func acrossInserts(f flow) string {
+	if !f.view || f.source.ID == 0 || f.outline.Has("JOIN") {
+		return ""
+	}
+	if total := flat.Aggregate(f.outline.Having); total != nil && !keptByAnyPiece(f.outline.Having) {
+		return "HAVING"
+	}
+	for _, clause := range []string{"WINDOW", "QUALIFY", "LIMIT"} {
+		// To take the newest row of each insert suits a table that keeps the newest.
+		if f.outline.Has(clause) && !replacesRows(f.target) {
+			return clause
+		}
+	}
+	return ""
+}
+
+// keptByAnyPiece reports whether a condition only leaves out empty or zero totals, which add nothing.
+func keptByAnyPiece(e *parser.Expr) bool {
+	if e.Is("and", "or") {
+		return !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !keptByAnyPiece(arg) })
+	}
+	return !e.Is("greater", "greaterOrEquals", "less", "lessOrEquals", "equals", "between") || flat.Aggregate(e) == nil || e.Is("greater") && e.Args[1].Text == "0"
 }
 
 func zeroTotals(f flow) (message, advice string) {

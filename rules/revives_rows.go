@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
@@ -21,13 +22,15 @@ before it helps only if the sorting key decides the partition, since no merge sp
 A TTL judges the versions by themselves too, part by part. This reports one whose WHERE reads a column outside the sorting key, or whose time
 depends on the mark of a deleted row. It takes any other time to stay the same, or to grow, from one version to the next.
 
-No merge spans two shards either. This reports a Distributed table over such a table whose sharding key is not that of the one before it.`,
+No merge spans two shards either. This reports a Distributed table over such a table whose sharding key is not that of the one before it,
+and an UPDATE or a change of type after which the sharding key gives another shard.`,
 	Given: "CREATE TABLE users (id UInt64, version UInt64, is_deleted UInt8) ENGINE = ReplacingMergeTree(version, is_deleted) ORDER BY id;",
 	Bad:   "DELETE FROM users WHERE id < 100 AND is_deleted = 1;",
 	Good:  "DELETE FROM users WHERE id IN (7, 42);",
 	check: func(p *pass) {
 		checkRevivingTTL(p)
 		checkNewShardingKey(p)
+		checkMovedShards(p)
 		written, t := p.Written(), p.Table
 		if !picksVersion(t) || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return
@@ -113,6 +116,38 @@ func checkNewShardingKey(p *pass) {
 			Advice: []Advice{{Text: "keep the sharding key; or, with inserts paused, copy the rows into a new local table through a Distributed table with the new key"}},
 		})
 	}
+}
+
+// checkMovedShards finds a command after which the sharding key gives another shard for a stored row.
+func checkMovedShards(p *pass) {
+	for _, cmd := range p.Statement.Commands {
+		if cmd.Op != parser.OpUpdate && cmd.Op != parser.OpModifyColumn || !picksVersion(p.Table) || !p.costly() || touchesKey(p, cmd) || !p.firstStep() {
+			continue
+		}
+		over := shardedBy(p, cmd)
+		if over == nil || cmd.Op == parser.OpModifyColumn && hashesAlike(over.ShardingKey(), p.Table.Column(cmd.Name), p.Result.Column(cmd.Name)) {
+			continue
+		}
+		p.report(Finding{
+			Span: cmd.Span,
+			Message: fmt.Sprintf("this changes what %.60s, the sharding key of %s, gives for rows that stay on their shard; their next versions go to another, and both count",
+				over.ShardingKey().Text, over.Name),
+			Advice: []Advice{{Text: "with inserts paused, copy the rows with their new values into a new local table, through a Distributed table"}},
+		})
+	}
+}
+
+// hashesAlike reports whether a sharding key gives the same for a column's values in its new type. Most hashes read the bytes.
+func hashesAlike(key *parser.Expr, old, next *parser.Column) bool {
+	if old == nil || next == nil || old.Type == nil || next.Type == nil {
+		return true
+	}
+	from, _ := old.Type.Plain()
+	to, _ := next.Type.Plain()
+	byBytes := slices.ContainsFunc(slices.Collect(key.Nodes()), func(e *parser.Expr) bool {
+		return e.Kind == parser.Call && !e.Is("cityHash64", "intHash32", "intHash64", "modulo", "intDiv")
+	})
+	return !estimator.Convert(from, to).Rewrites || !byBytes && strings.HasPrefix(from.Name, "UInt") && widens(from, to)
 }
 
 // mergedBefore reports whether the statement before this one in its file is an OPTIMIZE ... FINAL of the whole table.

@@ -15,6 +15,7 @@ const (
 	codeUnknownIdentifier   = 47
 	codeNotImplemented      = 48
 	codeTypeMismatch        = 53
+	codeNeedsParameter      = 55
 	codeTableExists         = 57
 	codeIllegalFilter       = 59
 	codeNoTable             = 60

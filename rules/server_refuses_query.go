@@ -17,6 +17,7 @@ func checkQuery(r *review) {
 	switch {
 	case st.Kind == parser.Insert:
 		r.checkColumnList()
+		r.checkShardChoice()
 	case st.Kind == parser.AlterTable && len(st.Commands) == 1 && r.table.Kind == schema.MaterializedView:
 		query, target = st.Commands[0].Query, r.lookUp(r.table.Target)
 	case st.Kind == parser.CreateMaterializedView && r.makesAnew():
@@ -116,6 +117,22 @@ func (r *review) checkOutline(span parser.Span, outline *parser.Outline, s scope
 		}) {
 			r.refuse(span, codeNotAggregate, c.Name+" is neither in GROUP BY nor in an aggregate function", "add it to GROUP BY, or wrap it in any()")
 		}
+	}
+}
+
+// checkShardChoice finds an INSERT through a table over several shards that has no sharding key, and that the shards do not run themselves.
+func (r *review) checkShardChoice() {
+	st, writes := r.Statement, r.Writes()
+	keyless := r.Table.Distributed() && r.Table.ShardingKey() == nil || st.Function.Is(eachShard) && len(st.Function.Args) == 2
+	if layout, seen := r.layoutOf(r.storage(writes.Name)); !keyless || !seen || !layout.Sharded || strings.Contains(st.SQL, "shard") ||
+		r.Setting("insert_shard_id")+r.Setting("insert_distributed_one_random_shard") != "" {
+		return
+	}
+	if reads := r.Reads(); len(reads) == 0 || reads[0].Reach == schema.OneHost || !r.namesItsSource() {
+		r.object(objection{
+			span: st.TargetSpan, code: codeNeedsParameter, why: "the target has several shards, and no sharding key to choose one by", unless: "its cluster has one shard",
+			advice: Advice{Text: "insert through a Distributed table that has a sharding key; or, to keep each row on its shard, use one SELECT that names a table over the same cluster"},
+		})
 	}
 }
 

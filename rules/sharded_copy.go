@@ -137,14 +137,15 @@ func (p *pass) runsOnEachShard() bool {
 	if st.Query.Mentions(parallelSetting) || slices.ContainsFunc(st.Settings, func(s parser.Setting) bool { return s.Name == parallelSetting }) {
 		return false
 	}
-	// The server does so only for a single SELECT that names the table itself.
-	outline := st.Query.Select()
-	if outline == nil || outline.Has("UNION") || outline.Inner != nil || outline.Subqueries[outline.From.Table] != nil ||
-		orUnknown(p.Before.Table(p.Session.Resolve(outline.From))).Kind == schema.View {
-		return false
-	}
 	value := p.Setting(parallelSetting)
-	return value != "0" && (value != "" || p.config.Server.atLeast(25, 7))
+	return p.namesItsSource() && value != "0" && (value != "" || p.config.Server.atLeast(25, 7))
+}
+
+// namesItsSource reports whether the query is a single SELECT that names its table itself. The server lets the shards run no other.
+func (p *pass) namesItsSource() bool {
+	outline := p.Statement.Query.Select()
+	return outline != nil && !outline.Has("UNION") && outline.Inner == nil && outline.Subqueries[outline.From.Table] == nil &&
+		orUnknown(p.Before.Table(p.Session.Resolve(outline.From))).Kind != schema.View
 }
 
 // reshards reports whether the target has a sharding key, and the rows are not known to lie by it already.

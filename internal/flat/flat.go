@@ -20,6 +20,8 @@ import (
 // A star stays only where its columns cannot be told, and Inner only where that query cannot be taken apart.
 type Select struct {
 	parser.Outline
+	// Regroups says that it groups rows that a query within has grouped.
+	Regroups bool
 	// Shadowing has, as written, the aliases that a WHERE reads in place of a column of that name.
 	Shadowing []parser.Output
 
@@ -207,7 +209,7 @@ func (r *reader) join(o *parser.Outline, input *Select, within scope) *Select {
 	}
 	s.Having = both(s.Having, n.rewrite(o.Having, nil))
 	if o.GroupBy != nil {
-		s.GroupBy = nil
+		s.GroupBy, s.Regroups = nil, input.Has("GROUP BY")
 	}
 	for _, key := range o.GroupBy {
 		s.GroupBy = append(s.GroupBy, s.groupKeys(key, n)...)

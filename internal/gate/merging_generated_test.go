@@ -40,6 +40,9 @@ func TestGeneratedMerging(t *testing.T) {
 		"totals":   {madeUpTotals, []string{"merged-away"}},
 		"viewed":   {madeUpViewed, []string{"breaks-view", "server-refuses"}},
 		"twin":     {madeUpTwin, []string{"lossy-copy", "shadowed-column", "positional-insert"}},
+		"versions": {madeUpVersions, []string{"lossy-copy"}},
+		"inserts":  {madeUpInserts, []string{"merged-away"}},
+		"routes":   {madeUpRoutes, []string{"duplicate-backfill"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
 	} {
 		for seed := *firstSeed; seed < *firstSeed+*mergingCases; seed++ {
@@ -297,7 +300,17 @@ func madeUpViewed(d *dice) upshot {
 		"CREATE TABLE t (id UInt64, n UInt16, s String) ENGINE = MergeTree ORDER BY id",
 		"CREATE TABLE next (id UInt64, m " + kept + ", s String) ENGINE = MergeTree ORDER BY id", "CREATE MATERIALIZED VIEW mv TO next AS" + query,
 	}}
-	switch d.IntN(4) {
+	switch d.IntN(6) {
+	case 4:
+		u.sql, u.harmless = "ALTER TABLE next ADD COLUMN j UInt8; ALTER TABLE t ADD COLUMN j UInt8", d.chance(40)
+		if u.harmless {
+			u.sql += "; ALTER TABLE mv MODIFY QUERY SELECT id, n AS m, s, j FROM t"
+		}
+		u.want, u.got, u.insert = "SELECT id, j FROM t", "SELECT id, j FROM next", strings.Replace(u.insert, "'x'", "'x', 7", 1)
+	case 5:
+		source := pick(d, "t", "shown", "merged")
+		u.setup = append(u.setup[:2], "CREATE VIEW shown AS SELECT * FROM t", "CREATE TABLE merged AS t ENGINE = Merge(currentDatabase(), '^t$')")
+		u.sql, u.harmless = "CREATE MATERIALIZED VIEW mv TO next AS SELECT id, n AS m, s FROM "+source, source == "t"
 	case 0:
 		u.sql, u.harmless = "ALTER TABLE t MODIFY COLUMN n UInt32", kept == "UInt64"
 	case 1:

@@ -218,7 +218,7 @@ func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server
 	}
 }
 
-// readActivity finds out whether a table that the step swaps takes inserts, and whether one that it deletes from has detached parts.
+// readActivity finds out whether a table that the step swaps takes inserts, and whether one from which it deletes, or whose column it renames, has detached parts.
 func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins map[int]parser.Name) {
 	hosts := slices.DeleteFunc(slices.Clone(v.reach[step]), func(host cluster.Host) bool { return v.servers[hostKey(host)].Err != nil })
 	for _, swap := range step.Swaps() {
@@ -226,8 +226,8 @@ func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins m
 			step.Facts.Busy = true
 		}
 	}
-	deletes := slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpDelete })
-	if name, live := origins[step.Table.ID]; live && deletes {
+	missesParts := slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpDelete || cmd.Op == parser.OpRenameColumn })
+	if name, live := origins[step.Table.ID]; live && missesParts {
 		if _, read := v.detached[name]; !read {
 			v.detached[name] = v.client.DetachedParts(ctx, hosts, name)
 		}

@@ -81,6 +81,8 @@ CREATE MATERIALIZED VIEW mv TO tot AS SELECT date, count() AS n FROM raw WHERE d
 -- file
 INSERT INTO tot SELECT date, count() AS n FROM raw WHERE date <= '2026-12-29' GROUP BY date; -- want warning "also writes the rows with date >= '2026-12-29'"
 INSERT INTO tot SELECT date, count() AS n FROM raw WHERE date BETWEEN '2026-12-01' AND toDate('2026-12-30') GROUP BY date; -- want warning "also writes"
+INSERT INTO tot SELECT date, count() AS n FROM raw WHERE date < '2026-12-29' GROUP BY date; -- want warning "line 83 has taken some of these rows to tot"
+-- file
 INSERT INTO tot SELECT date, count() AS n FROM raw WHERE date < '2026-12-29' GROUP BY date;
 -- file
 DELETE FROM raw WHERE date = '2026-12-29';

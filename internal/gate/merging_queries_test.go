@@ -1,0 +1,112 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// madeUpVersions reads a table whose versions are not merged. It asks for what the query gives on the rows that count.
+func madeUpVersions(d *dice) upshot {
+	engine := pick(d, "ReplacingMergeTree(v)", "ReplacingMergeTree(v)", "ReplacingMergeTree(v, gone)", "ReplacingMergeTree")
+	table := func(name, k, v, key string) string {
+		return fmt.Sprintf("CREATE TABLE %s (k %s, j UInt8, v %s, gone UInt8, s String, n UInt32, list Array(UInt8)) ENGINE = %s ORDER BY %s", name, k, v, engine, key)
+	}
+	const fine, rough = "DateTime64(3)", "DateTime"
+	u := upshot{got: "SELECT * FROM next FINAL", after: []string{"OPTIMIZE TABLE next FINAL"}, setup: []string{table("t", fine, fine, "(k, j)"), "SYSTEM STOP MERGES t"}}
+	for _, part := range []int{1, 0, 2} {
+		u.setup = append(u.setup, fmt.Sprintf("INSERT INTO t SELECT toDateTime64(number %% 3 / 10, 3), number %% 2, toDateTime64((%[1]d + number) %% 3 / 10, 3), %[1]d = 2 AND number = 0, toString((%[1]d + number) %% 2), %[1]d + 1, [1, 2] FROM numbers(6)", part))
+	}
+	final := pick(d, "", " FINAL")
+	target, columns, query, compared := table("next", fine, fine, "(k, j)"), "", "SELECT * FROM t%s", "k, j, s, n"
+	switch d.IntN(7) {
+	case 0:
+		target, compared = table("next", pick(d, fine, rough), pick(d, fine, rough), "(k, j)"), "j, s, n"
+		u.harmless = final != "" && !strings.Contains(target, rough+",")
+	case 1:
+		left := pick(d, "k", "j", "v", "gone", "list")
+		kept := strings.Join(slices.DeleteFunc(strings.Fields("k j v gone s n list"), func(name string) bool { return name == left }), ", ")
+		columns, query, compared, u.harmless = " ("+kept+")", "SELECT "+kept+" FROM t%s", "s, n", final != "" && left == "list"
+	case 2:
+		where := pick(d, "j = 1", "s = '1'", "n > 1", "gone = 0 AND j = 0")
+		query, u.harmless = query+" WHERE "+where, final != ""
+	case 3:
+		key := pick(d, "(k, j)", "(k, j, n)")
+		target, query, u.harmless = table("next", fine, fine, key), "SELECT k, j, v, gone, s, arrayJoin(list) AS element, [] AS none FROM t%s", final != "" && key != "(k, j)"
+		compared = "k, j, s"
+	case 4:
+		target, compared = "CREATE TABLE next (j UInt8, m UInt64) ENGINE = MergeTree ORDER BY j", "*"
+		query, u.got = "SELECT j, "+pick(d, "sum(n)", "count()", "uniqExact(k)")+" AS m FROM t%s GROUP BY j", "SELECT * FROM next"
+		u.harmless = final != ""
+	case 5:
+		target, query = strings.Replace(table("next", fine, fine, "k"), "j UInt8, ", "", 1), "SELECT k, v, gone, s, n, list FROM t%s"
+		if compared = "k, s, n"; d.chance(50) {
+			query, u.harmless = query+" WHERE j = 1", final != ""
+		}
+	default:
+		u.setup = append(u.setup, "CREATE TABLE asked ENGINE = Memory AS SELECT k, j, n + 10 FROM t FINAL")
+		u.sql = "INSERT INTO t SELECT k, j, v + INTERVAL 1 HOUR AS newer, gone, s, n + 10 AS more, list FROM t" + final + pick(d, "", " WHERE j < 9")
+		u.want, u.got, u.after, u.harmless = "SELECT * FROM asked", "SELECT k, j, n FROM t FINAL", nil, final != ""
+		return u
+	}
+	u.setup, u.sql = append(u.setup, target), "INSERT INTO next"+columns+" "+fmt.Sprintf(query, final)
+	u.want, u.got = "SELECT "+compared+" FROM ("+fmt.Sprintf(query, " FINAL")+")", "SELECT "+compared+" FROM ("+u.got+")"
+	return u
+}
+
+// madeUpInserts adds a view, which must then give for two inserts what its query gives for all rows.
+func madeUpInserts(d *dice) upshot {
+	const fill = "INSERT INTO t SELECT number % 4, number FROM numbers(10)"
+	clause := pick(d, "", " HAVING m > 0", " HAVING k != 2", " HAVING m > 10", " HAVING count() >= 3", " HAVING max(n) = min(n) + 4 AND m < 20", " ORDER BY k LIMIT 2")
+	query := "SELECT k, sum(n) AS m FROM t GROUP BY k" + clause
+	if d.chance(20) {
+		query, clause = "SELECT k, row_number() OVER (ORDER BY n) AS m FROM t", "window"
+	}
+	return upshot{
+		sql: "CREATE MATERIALIZED VIEW mv TO totals AS " + query, after: []string{fill, strings.Replace(fill, "4", "4 * 3", 1)},
+		want: "SELECT k, sum(m) FROM (" + query + ") GROUP BY k", got: "SELECT * FROM totals FINAL",
+		harmless: clause == "" || clause == " HAVING m > 0" || clause == " HAVING k != 2",
+		setup: []string{
+			"CREATE TABLE t (k UInt8, n UInt32) ENGINE = MergeTree ORDER BY k", "CREATE TABLE totals (k UInt8, m UInt64) ENGINE = SummingMergeTree ORDER BY k",
+		},
+	}
+}
+
+// madeUpRoutes adds views and copies to a chain of totals, at whose end each row must count once.
+func madeUpRoutes(d *dice) upshot {
+	const fill = "INSERT INTO t SELECT toDate('2026-01-01') + number % 9, 1 FROM numbers(90)"
+	totals := func(source, where string) string {
+		return " SELECT day, sum(n) AS n FROM " + source + where + " GROUP BY day"
+	}
+	view := func(name, source, target string) string {
+		return "CREATE MATERIALIZED VIEW " + name + " TO " + target + " AS" + totals(source, "")
+	}
+	u := upshot{want: totals("t", ""), got: "SELECT * FROM last FINAL", setup: []string{"CREATE TABLE t (day Date, n UInt64) ENGINE = MergeTree ORDER BY day"}}
+	for _, name := range []string{"middle", "last", "other"} {
+		u.setup = append(u.setup, "CREATE TABLE "+name+" (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day")
+	}
+	first, second := view("first", "t", "middle"), view("second", "middle", "last")
+	switch d.IntN(4) {
+	case 0:
+		target := pick(d, "last", "last", "other")
+		u.setup, u.sql, u.after, u.harmless = append(u.setup, first, second), view("third", "t", target), []string{fill}, target == "other"
+	case 1:
+		u.setup, u.sql, u.harmless = append(u.setup, fill, second), "INSERT INTO middle"+totals("t", ""), d.chance(40)
+		if !u.harmless {
+			u.sql += "; INSERT INTO last" + totals(pick(d, "t", "middle"), "")
+		}
+	case 2:
+		until, from := pick(d, "day < '2026-01-05'", "day <= '2026-01-05'", "day BETWEEN '2026-01-01' AND '2026-01-06'"), pick(d, "day >= '2026-01-05'", "day BETWEEN '2026-01-05' AND '2026-01-31'")
+		u.setup, u.harmless = append(u.setup, fill), until == "day < '2026-01-05'"
+		u.sql = "INSERT INTO last" + totals("t", " WHERE "+until) + "; INSERT INTO last" + totals("t", " WHERE "+from)
+	default:
+		// The next version of t gets its view before or after its rows.
+		u.setup, u.harmless = append(u.setup, view("first", "t", "last"), fill, "CREATE TABLE next AS t"), d.chance(40)
+		steps := []string{view("second", "next", "last"), "INSERT INTO next SELECT * FROM t"}
+		if u.harmless {
+			slices.Reverse(steps)
+		}
+		u.sql = strings.Join(steps, "; ")
+	}
+	return u
+}

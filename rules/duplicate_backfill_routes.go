@@ -1,0 +1,146 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/flat"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file finds a second view, or a second copy, that takes the same rows to a table.
+
+// checkSecondView finds one that stays beside another which writes the same, directly or at the end of a chain of views.
+func checkSecondView(p *pass) {
+	view := p.Result
+	if !creates(p.Step) || !view.Fed() || view.Target.Table == "" || len(p.flows()) == 0 {
+		return
+	}
+	target, own, end := p.storage(view.Target), p.flows()[0], p.endOf(p.script.Steps)
+	stays := func(other *schema.Table) bool {
+		last := end.Table(other.Name)
+		return last != nil && last.Fed() && last.Query == other.Query
+	}
+	for _, other := range p.rivalsOf(view, target) {
+		if !stays(other) || len(other.Sources) != len(view.Sources) || !slices.Equal(other.Sources[1:], view.Sources[1:]) || p.countsTwice(target) == nil {
+			continue
+		}
+		theirs := p.selectOf(other)
+		direct := p.storage(other.Sources[0]) == p.storage(view.Sources[0])
+		if direct && !sameRows(own.outline, theirs) || !direct && (own.outline.Where != nil || !p.passesAll(view.Sources[0], other, stays)) {
+			continue
+		}
+		given := theirs.Values(p.Statement, target)
+		// Behind a chain the columns may have other names, but a label that tells the two apart is a literal.
+		differs := func(c *parser.Column) bool {
+			return given[c.Name] != nil && !given[c.Name].Equal(own.values[c.Name]) && (direct || fixedBy(nil, given[c.Name]) || own.values[c.Name] == nil)
+		}
+		if given != nil && target.ColumnsKnown && !slices.ContainsFunc(target.AllColumns(), differs) {
+			p.report(Finding{
+				Span: p.Statement.Query.Span, Message: fmt.Sprintf("the view %s writes the same rows to %s, so each new one counts twice", other.Name, target.Name),
+				Advice: []Advice{{Text: "change that view with MODIFY QUERY instead"}},
+			})
+			return
+		}
+	}
+}
+
+// rivalsOf returns the views by which an insert into a new view's source reaches its target already.
+func (p *pass) rivalsOf(view, target *schema.Table) []*schema.Table {
+	const mostWriters = 64 // each is asked about all that its source reaches
+	source, writers := view.Sources[0], p.Before.Writers(target.Name)
+	if len(writers) == 0 || len(writers) > mostWriters {
+		return p.Before.ViewsBetween(source, view.Target)
+	}
+	starts := []parser.Name{source}
+	for _, over := range p.Before.Writers(source) {
+		if over.Distributed() {
+			starts = append(starts, over.Name)
+		}
+	}
+	return slices.DeleteFunc(viewsInto(p.Before, target), func(other *schema.Table) bool {
+		return !slices.ContainsFunc(starts, func(start parser.Name) bool { return slices.Contains(p.Before.Reached(start), other) })
+	})
+}
+
+// passesAll reports whether every row of a source reaches a view, through views that stay and have no WHERE.
+func (p *pass) passesAll(source parser.Name, view *schema.Table, stays func(*schema.Table) bool) bool {
+	const longestChain = 4
+	for range longestChain {
+		if outline := p.selectOf(view); !stays(view) || outline.Where != nil || outline.Inner != nil || outline.Has("ARRAY JOIN") {
+			return false
+		} else if p.storage(view.Sources[0]) == p.storage(source) {
+			return true
+		}
+		feeders := viewsInto(p.Before, p.storage(view.Sources[0]))
+		at := slices.IndexFunc(feeders, func(t *schema.Table) bool { return slices.Contains(p.Before.Reached(source), t) })
+		if at < 0 {
+			return false
+		}
+		view = feeders[at]
+	}
+	return false
+}
+
+func sameRows(a, b *flat.Select) bool {
+	return b.Inner == nil && !b.Has("ARRAY JOIN") && a.Where.Equal(b.Where) && a.Having.Equal(b.Having)
+}
+
+// checkEarlierCopies finds an INSERT of the same file that has taken some of these rows to the same table.
+func checkEarlierCopies(p *pass, sources []*schema.Table) {
+	const mostCopies = 8 // pieces stand in their order, so only the last few are compared
+	if len(sources) != 1 || len(p.flows()) != 1 {
+		return
+	}
+	own, count := p.flows()[0], 0
+	for step := range p.backward(p.copiesOf[sources[0].ID]) {
+		if count++; count > mostCopies || step.Written().File != p.Written().File {
+			return
+		}
+		branches := flat.Selects(step.Written().Statement.Query, step.Written().Before, step.Session)
+		if len(branches) != 1 || branches[0].Has("ARRAY JOIN", "LIMIT") || !takesAgain(own.outline.Where, branches[0].Where) {
+			continue
+		}
+		if t := p.filledByBoth(step, own, branches[0]); t != nil {
+			p.report(Finding{
+				Span: own.span, Message: fmt.Sprintf("%s has taken some of these rows to %s already, so they count twice", p.where(step), t.Name),
+				Advice: []Advice{{Text: "let each row go there once: give ranges one open end, and fill only the first table of a chain of views"}},
+			})
+			return
+		}
+	}
+}
+
+// filledByBoth returns a table in which the rows of an earlier copy and of this one add up.
+func (p *pass) filledByBoth(earlier *estimator.Step, own flow, theirs *flat.Select) *schema.Table {
+	first := orUnknown(earlier.Before.Table(earlier.Writes().Name))
+	if given := theirs.Values(earlier.Written().Statement, earlier.Table); first.ID == own.target.ID && (given == nil || !maps.EqualFunc(given, own.values, (*parser.Expr).Equal)) {
+		return nil
+	}
+	for _, t := range p.storesReached(p.Target) {
+		same := func(other *schema.Table) bool { return other.ID == t.ID }
+		// Two tables may each have a view of their own into a third.
+		if (first.ID == t.ID || own.target.ID == t.ID) && slices.ContainsFunc(earlier.Before.Reached(earlier.Target), same) && p.countsTwice(t) == t && !lostRows(p, t) {
+			return t
+		}
+	}
+	return nil
+}
+
+// takesAgain reports whether two conditions are the same, or differ only in periods that overlap.
+func takesAgain(a, b *parser.Expr) bool {
+	if a.Equal(b) {
+		return !slices.ContainsFunc(slices.Collect(a.Nodes()), estimator.ReadsTable)
+	}
+	others := func(e *parser.Expr) []*parser.Expr {
+		return slices.DeleteFunc(conjuncts(e), func(c *parser.Expr) bool { return since(c).of != nil || upTo(c).of != nil })
+	}
+	endsBefore := func(first, second *parser.Expr) bool {
+		until, from := upTo(first), since(second)
+		return until.of != nil && from.of != nil && (!until.of.Equal(from.of) || !overlaps(from, until))
+	}
+	return slices.EqualFunc(others(a), others(b), (*parser.Expr).Equal) && !endsBefore(a, b) && !endsBefore(b, a)
+}

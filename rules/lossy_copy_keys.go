@@ -1,0 +1,161 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/lazy"
+	"ddlgate/parser"
+)
+
+// This file asks whether the keys of a copy's target tell apart all rows that the source does.
+
+// keepsApart matches the functions that are taken to give unlike values for unlike ones.
+var keepsApart = lazy.Regexp(`(?i)^(_?CAST|accurateCast|to(U?Int|Decimal|Float)\d+|to(Fixed)?String|toUUID|toDateTime64|toLowCardinality|toNullable|assumeNotNull|ifNull|coalesce)$`)
+
+var constant = &parser.Expr{Kind: parser.Null}
+
+// stored rewrites an expression on the target's columns as one on the source's, without the conversions that keep values apart.
+// A column whose type cuts its values becomes a call.
+func (f flow) stored(e *parser.Expr, depth int) *parser.Expr {
+	const deepestDefault = 8
+	c := f.target.Column(e.Name)
+	if e.Kind != parser.Ident || c == nil {
+		return withoutConversions(e, func(arg *parser.Expr) *parser.Expr { return f.stored(arg, depth) })
+	}
+	value := f.values[c.Name]
+	switch {
+	case f.values == nil:
+		value = e // the column is taken to get the one of its name
+	case value == nil && c.Default != nil && depth < deepestDefault:
+		return f.stored(c.Default, depth+1)
+	case value == nil:
+		return constant
+	}
+	value = plainly(value)
+	if old := f.source.Column(value.Name); value.Kind == parser.Ident && old != nil && old.Type != nil && c.Type != nil && estimator.Convert(old.Type, c.Type).Rounds() {
+		return &parser.Expr{Kind: parser.Call, Name: "round", Args: []*parser.Expr{value}}
+	}
+	return value
+}
+
+func plainly(e *parser.Expr) *parser.Expr { return withoutConversions(e, plainly) }
+
+func withoutConversions(e *parser.Expr, rewrite func(*parser.Expr) *parser.Expr) *parser.Expr {
+	if e.Kind == parser.Call && len(e.Args) > 0 && keepsApart().MatchString(e.Name) {
+		return rewrite(e.Args[0])
+	}
+	next := &parser.Expr{Kind: e.Kind, Name: e.Name, Text: e.Text}
+	for _, arg := range e.Args {
+		next.Args = append(next.Args, rewrite(arg))
+	}
+	return next
+}
+
+// storedKey returns what two rows agree in if the target merges them: its keys, and what the query fixes to one value.
+func (f flow) storedKey() (key []*parser.Expr) {
+	for _, member := range slices.Concat(f.target.OrderBy.Members(), f.target.PartitionBy.Members()) {
+		key = append(key, f.stored(member, 0).Members()...)
+	}
+	if f.outline != nil {
+		for _, e := range conjuncts(f.outline.Where) {
+			if e.Is("equals") && len(e.Args) == 2 && fixedBy(nil, e.Args[1]) {
+				key = append(key, plainly(e.Args[0]))
+			}
+		}
+	}
+	return key
+}
+
+// conjuncts returns the conditions that AND joins.
+func conjuncts(e *parser.Expr) (all []*parser.Expr) {
+	if e == nil {
+		return nil
+	} else if !e.Is("and") {
+		return []*parser.Expr{e}
+	}
+	for _, arg := range e.Args {
+		all = append(all, conjuncts(arg)...)
+	}
+	return all
+}
+
+// readsBeyond reports whether an expression has a value that is none of the source's columns, such as that of a joined table.
+func (f flow) readsBeyond(e *parser.Expr) bool {
+	for node := range e.Nodes() {
+		if node.Kind == parser.Unknown || node.Is("arrayJoin") || node.Kind == parser.Ident && f.source.ColumnsReadBy(node) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// copyJoinsKeys finds what keeps rows apart in a table that merges them, and does not in its copy.
+func copyJoinsKeys(p *pass, f flow) Finding {
+	source, target := f.source, f.target
+	if !mergesRows(source) || !mergesRows(target) || !source.KeysKnown || !target.KeysKnown {
+		return Finding{}
+	}
+	key := f.storedKey()
+	var lacked, refilled []string
+	for _, member := range source.OrderBy.Members() {
+		if fixedBy(key, plainly(member)) {
+			continue
+		}
+		twins := target.ColumnsReadBy(member)
+		switch {
+		case slices.ContainsFunc(target.OrderBy.Members(), member.Equal):
+			if !slices.ContainsFunc(key, func(e *parser.Expr) bool { return e.Kind == parser.Unknown }) {
+				refilled = append(refilled, member.Text)
+			}
+		// Totals, and a list of distinct values, lose nothing by a column that they do not have. Nor does what a view fills that way.
+		case twins != nil, f.values != nil && replacesRows(target) && !combinesRows(target) && !keyHoldsAll(target) && !p.feeds(source, target) && !slices.ContainsFunc(key, f.readsBeyond):
+			lacked = append(lacked, member.Text)
+		}
+	}
+	switch {
+	case lacked != nil:
+		return copyFinding(f, "key", "to keep them apart, add that to the end of the new sorting key",
+			"the rows of %s that differ only in %s become one in %s", source.Name, listHosts(lacked), target.Name)
+	case refilled != nil:
+		return copyFinding(f, "refilled", "see that the new values tell all rows apart: count() must equal uniqExact() of the new key",
+			"the key column %s gets other values than it has in %s, so rows that were apart may become one in %s", listHosts(refilled), source.Name, target.Name)
+	}
+	return Finding{}
+}
+
+// splitsIntoOneKey finds rows that a copy or a view is sure to give one key: the elements of an array, or all values of a key column that it leaves out.
+func splitsIntoOneKey(f flow) Finding {
+	t := f.target
+	if f.values == nil || !replacesRows(t) || !t.KeysKnown || !f.source.ColumnsKnown || f.groups() {
+		return Finding{}
+	}
+	splits := f.outline.Has("ARRAY JOIN") || slices.ContainsFunc(f.outline.Outputs, func(out parser.Output) bool {
+		return slices.ContainsFunc(slices.Collect(out.Expr.Nodes()), func(node *parser.Expr) bool { return node.Is("arrayJoin") })
+	})
+	if splits && f.outline.Where == nil && !slices.ContainsFunc(f.storedKey(), f.readsBeyond) {
+		return copyFinding(f, "elements", "add the element, or its place in the array, to the end of the sorting key",
+			"the rows that this makes of one array have one key in %s, so only one of them stays", t.Name)
+	}
+	for _, c := range t.ColumnsReadBy(t.OrderBy) {
+		if f.values[c.Name] == nil && c.Default == nil && f.source.Column(c.Name) != nil && (f.view || !mergesRows(f.source)) {
+			return copyFinding(f, "unfilled", "select that column too",
+				"this gives no %s, which is in the sorting key of %s, so rows that differ only in it become one", c.Name, t.Name)
+		}
+	}
+	return Finding{}
+}
+
+// lostRole names the version, the sign or the mark of a deleted row, if the target does not get it as it is.
+func lostRole(f flow) string {
+	if !picksVersion(f.source) || f.values == nil {
+		return ""
+	}
+	for _, name := range engineColumns(f.target) {
+		if value := f.stored(&parser.Expr{Kind: parser.Ident, Name: name}, 0); (value.Kind != parser.Ident || value.Name != name) && !f.readsBeyond(value) {
+			return cmp.Or(engineRole(f.target.Engine, name), "the column") + " " + name
+		}
+	}
+	return ""
+}

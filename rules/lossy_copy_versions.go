@@ -1,0 +1,92 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"ddlgate/internal/flat"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file finds the queries that take a table's versions of a row for so many rows.
+
+// picksByItself reports whether a query has the means to choose among versions without FINAL.
+func (f flow) picksByItself() bool {
+	return f.outline.Has("ORDER BY", "WINDOW", "QUALIFY", "DISTINCT") || f.outline.Regroups
+}
+
+func readsVersions(p *pass, f flow) Finding {
+	t := f.source
+	if f.query == nil || !picksVersion(t) || !t.KeysKnown || f.final && !f.view || f.picksByItself() {
+		return Finding{}
+	}
+	useFinal := "put FINAL after the source, and " + finalSetting(t) + " in the SETTINGS"
+	total := f.totalOfVersions()
+	switch {
+	case f.view && total != nil:
+		found := copyFinding(f, "versions", "work the total out from the table itself, with FINAL, as in a refreshable view",
+			"the view sees each version of a row of %s as it is inserted, so %.60s counts them all", t.Name, total.Text)
+		// Where rows are only replaced to undo a repeated insert, that is the usual price.
+		if engineFamily(t.Engine) == "ReplacingMergeTree" && !f.final {
+			found.Severity, found.slight = Note, true
+		}
+		return found
+	case f.view:
+	case total != nil:
+		found := copyFinding(f, "versions", useFinal, "%.60s counts every version of a row of %s that is not yet merged", total.Text, t.Name)
+		found.slight = p.feeds(t, f.target) // the view has counted the same way
+		return found
+	case f.groups():
+	case f.filteredColumn() != "":
+		return copyFinding(f, "filter", useFinal, "the versions of a row of %s may differ in %s; where this leaves out only the newest, an older one counts in %s",
+			t.Name, f.filteredColumn(), f.target.Name)
+	case t.ID == f.target.ID && !f.marksDeleted():
+		return copyFinding(f, "again", useFinal, "this inserts every version of a row of %s again, so one that no longer counts can win", t.Name)
+	}
+	return Finding{}
+}
+
+// totalOfVersions returns an aggregate whose result a second version of a row changes, unless the sign undoes that.
+func (f flow) totalOfVersions() *parser.Expr {
+	columns := engineColumns(f.source)
+	signed := strings.HasSuffix(f.source.Engine.Name, "CollapsingMergeTree") && len(columns) > 0
+	for _, out := range f.outline.Outputs {
+		total := flat.Aggregate(out.Expr)
+		if total != nil && !idempotent().MatchString(total.Name) && !strings.Contains(strings.ToUpper(total.Text), "DISTINCT") && (!signed || !total.Reads(columns[0])) {
+			return total
+		}
+	}
+	return nil
+}
+
+// filteredColumn returns one that the WHERE reads, and in which the versions of a row may differ. A copy in pieces, by time or by partition, takes them all in the end.
+func (f flow) filteredColumn() string {
+	t := f.source
+	for _, c := range t.ColumnsReadBy(f.outline.Where) {
+		if !t.OrderBy.Reads(c.Name) && !t.PartitionBy.Reads(c.Name) && engineRole(t.Engine, c.Name) != versionRole && (classOf(c.Type) != timeClass || strings.Contains(c.Type.String(), "Nullable")) {
+			return c.Name
+		}
+	}
+	return ""
+}
+
+// marksDeleted reports whether every row that the query gives is the mark of a deleted one.
+func (f flow) marksDeleted() bool {
+	return slices.ContainsFunc(engineColumns(f.target), func(name string) bool {
+		return engineRole(f.target.Engine, name) == deletedRole && f.values[name] != nil && plainly(f.values[name]).Name == "1"
+	})
+}
+
+// copiesIntoItself finds a Distributed table that was put aside with its local table, and still reads whichever table has the old name.
+func copiesIntoItself(p *pass, f flow) Finding {
+	if f.query == nil || f.view || f.source.ID != f.target.ID {
+		return Finding{}
+	}
+	over := orUnknown(p.Written().Before.Table(f.outline.From))
+	if !over.Distributed() || over.Former.Table == "" && f.source.Former.Table == "" || schema.SameName(over.Name, p.Session.Resolve(p.Written().Statement.Target)) {
+		return Finding{}
+	}
+	return copyFinding(f, "itself", "read the old local table by its new name, through cluster()",
+		"%s still points at the name %s, so this copies that table into itself", over.Name, over.Target)
+}
