@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -118,7 +119,10 @@ func unfilledColumn(p *pass, cmd *parser.Command) {
 	}
 	for _, view := range viewsInto(end, p.Table) {
 		had, has := p.steps[p.first].Before.Table(view.Sources[0]), end.Table(view.Sources[0])
-		if had == nil || has == nil || had.Column(c.Name) != nil || has.Column(c.Name) == nil || view.Query.SelectsAll() || view.Query.Mentions(c.Name) {
+		if had == nil || has == nil || had.Column(c.Name) != nil || has.Column(c.Name) == nil || view.Query.Mentions(c.Name) {
+			continue
+		}
+		if given := flat.Selects(view.Query, end, schema.Session{Database: view.Name.Database}); given == nil || given[0].Names() == nil || slices.Contains(given[0].Names(), c.Name) {
 			continue
 		}
 		p.report(Finding{

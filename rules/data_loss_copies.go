@@ -32,7 +32,8 @@ func (p *pass) lackedByCopy(name parser.Name, t *schema.Table) string {
 		}
 		return what
 	}
-	if i, copied := p.lastCopy[copying{p.File, t.ID}]; copied && i < p.index {
+	if list := p.copiesIn[copying{p.File, t.ID}]; list != nil && list[len(list)-1] < p.index {
+		i := list[len(list)-1]
 		step := p.steps[i]
 		if into := p.Before.Table(step.Before.Storage(step.Target)); into != nil && into.ID != t.ID && into.ID == cmp.Or(step.After.Table(into.Name), unknownTable).ID && !p.lostRowsSince(into, i) {
 			return fmt.Sprintf("all rows of %s, except for what %s has selected into %s", name, p.where(step), into.Name)

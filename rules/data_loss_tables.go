@@ -64,7 +64,7 @@ func lossAfterSwap(p *pass, name parser.Name, old *schema.Table, doubt string) {
 		p.reportLoss(span, fmt.Sprintf("%s on every shard, but %s", name, doubt), Advice{Text: "unless the cluster has only one shard, first copy on every shard, as `ddlgate rules sharded-copy` shows"})
 	case doubt != "" || p.config.Live:
 		// This is where a bad copy becomes a loss, so one that looks whole draws a note where there are rows to compare.
-		_, copiedHere := p.lastCopy[copying{p.File, old.ID}]
+		_, copiedHere := p.copiesIn[copying{p.File, old.ID}]
 		p.report(Finding{
 			slight: strings.HasPrefix(doubt, converted) && !copiedHere,
 			Span:   span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, cmp.Or(doubt, "its copy looks whole, but no rows were compared")),

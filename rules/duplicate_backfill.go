@@ -59,7 +59,7 @@ func checkDuplicateBackfill(p *pass) {
 		}
 	}
 	if p.reported(p.rule) == nil {
-		checkEarlierCopies(p, sources)
+		checkEarlierCopies(p)
 	}
 }
 

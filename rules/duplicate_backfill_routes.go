@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/flat"
@@ -25,10 +26,10 @@ func checkSecondView(p *pass) {
 		return last != nil && last.Fed() && last.Query == other.Query
 	}
 	for _, other := range p.rivalsOf(view, target) {
-		if !stays(other) || len(other.Sources) != len(view.Sources) || !slices.Equal(other.Sources[1:], view.Sources[1:]) || p.countsTwice(target) == nil {
+		theirs := p.selectOf(other)
+		if !stays(other) || joinsApart(own, theirs, other.Query) || p.countsTwice(target) == nil {
 			continue
 		}
-		theirs := p.selectOf(other)
 		direct := p.storage(other.Sources[0]) == p.storage(view.Sources[0])
 		if direct && !sameRows(own.outline, theirs) || !direct && (own.outline.Where != nil || !p.passesAll(view.Sources[0], other, stays)) {
 			continue
@@ -90,28 +91,44 @@ func sameRows(a, b *flat.Select) bool {
 }
 
 // checkEarlierCopies finds an INSERT of the same file that has taken some of these rows to the same table.
-func checkEarlierCopies(p *pass, sources []*schema.Table) {
+func checkEarlierCopies(p *pass) {
 	const mostCopies = 8 // pieces stand in their order, so only the last few are compared
-	if len(sources) != 1 || len(p.flows()) != 1 {
-		return
-	}
-	own, count := p.flows()[0], 0
-	for step := range p.backward(p.copiesOf[sources[0].ID]) {
-		if count++; count > mostCopies || step.Written().File != p.Written().File {
-			return
-		}
-		branches := flat.Selects(step.Written().Statement.Query, step.Written().Before, step.Session)
-		if len(branches) != 1 || branches[0].Has("ARRAY JOIN", "LIMIT") || !takesAgain(own.outline.Where, branches[0].Where) {
-			continue
-		}
-		if t := p.filledByBoth(step, own, branches[0]); t != nil {
-			p.report(Finding{
-				Span: own.span, Message: fmt.Sprintf("%s has taken some of these rows to %s already, so they count twice", p.where(step), t.Name),
-				Advice: []Advice{{Text: "let each row go there once: give ranges one open end, and fill only the first table of a chain of views"}},
-			})
-			return
+	for _, own := range p.flows()[:min(len(p.flows()), mostCopies)] {
+		count := 0
+		for step := range p.backward(p.copiesIn[copying{p.Written().File, own.source.ID}]) {
+			if count++; count > mostCopies || !p.mayHoldRows(own.source) || own.outline.Has("ARRAY JOIN", "LIMIT") {
+				break
+			}
+			if t := p.takenBefore(step, own); t != nil {
+				p.report(Finding{
+					Span: own.span, Message: fmt.Sprintf("%s has taken some of these rows to %s already, so they count twice", p.where(step), t.Name),
+					Advice: []Advice{{Text: "let each row go there once: give ranges one open end, and fill only the first table of a chain of views"}},
+				})
+				return
+			}
 		}
 	}
+}
+
+// takenBefore returns a table to which a branch of an earlier copy has taken some rows of this one.
+func (p *pass) takenBefore(earlier *estimator.Step, own flow) *schema.Table {
+	query := earlier.Written().Statement.Query
+	for _, theirs := range flat.Selects(query, earlier.Written().Before, earlier.Session) {
+		sameSource := slices.ContainsFunc(theirs.Sources(), func(t *schema.Table) bool { return t.ID == own.source.ID })
+		if sameSource && !theirs.Has("ARRAY JOIN", "LIMIT") && !joinsApart(own, theirs, query) && takesAgain(own.outline.Where, theirs.Where) {
+			if t := p.filledByBoth(earlier, own, theirs); t != nil {
+				return t
+			}
+		}
+	}
+	return nil
+}
+
+// joinsApart reports whether their joins may give two queries different rows of one table.
+func joinsApart(own flow, theirs *flat.Select, query *parser.Query) bool {
+	joined := func(q *parser.Query) []parser.Name { return q.Tables[min(1, len(q.Tables)):] }
+	leavesOut := func(q *parser.Query) bool { return strings.Contains(strings.ToUpper(q.Text), "ANTI ") }
+	return own.outline.Has("JOIN") && theirs.Has("JOIN") && !slices.Equal(joined(own.query), joined(query)) || leavesOut(own.query) || leavesOut(query)
 }
 
 // filledByBoth returns a table in which the rows of an earlier copy and of this one add up.

@@ -10,6 +10,7 @@ import (
 	"ddlgate/internal/parallel"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // Check judges the scripts, which were replayed in this order on one schema.
@@ -96,8 +97,8 @@ type run struct {
 	viewsOn map[string][]int
 	// copiesOf lists the indexes of the forward steps that insert from one table alone, by the id of the table that stores those rows.
 	copiesOf map[int][]int
-	// lastCopy holds the index of the last forward step of each file that inserts from a table, whatever else it reads.
-	lastCopy map[copying]int
+	// copiesIn lists the indexes of the forward steps of each file that insert from a table, whatever else they read.
+	copiesIn map[copying][]int
 	// lastDrop holds the index of the last forward DROP IF EXISTS of each name in each file.
 	lastDrop map[dropping]int
 	// newestAtRename holds, by the id of a table, the highest id that had been given when it was last renamed.
@@ -109,7 +110,7 @@ type run struct {
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, namings: map[question][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, lastCopy: map[copying]int{}, deletesFrom: map[int]bool{}}
+	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, namings: map[question][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, copiesIn: map[copying][]int{}, deletesFrom: map[int]bool{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}
@@ -174,10 +175,15 @@ func (r *run) fileBySource(i int, step *estimator.Step) {
 	if step.Statement.Kind != parser.Insert || step.Statement.Query == nil || aside(step) {
 		return
 	}
-	if reads := step.Reads(); len(reads) > 0 {
+	storesNothing := func(read schema.Access) bool {
+		t := orUnknown(step.Before.Table(read.Name))
+		return t.Kind == schema.View || t.Engine.Name == "Merge"
+	}
+	if reads := slices.DeleteFunc(step.Reads(), storesNothing); len(reads) > 0 {
 		// Only after the step is a table known that no earlier one named.
 		if source := step.After.Table(step.After.Storage(reads[0].Name)); source != nil {
-			r.lastCopy[copying{step.File, source.ID}] = i
+			key := copying{step.File, source.ID}
+			r.copiesIn[key] = append(r.copiesIn[key], i)
 			if len(reads) == 1 {
 				r.copiesOf[source.ID] = append(r.copiesOf[source.ID], i)
 			}

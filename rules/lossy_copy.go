@@ -71,12 +71,9 @@ func copyMerges(p *pass, f flow) Finding {
 	}
 	// Where the partitions stay, so do the rows that only they keep apart.
 	reading := readingOf(source, (splitsKey(f) || !mergesAlike(source, target)) && !source.PartitionBy.Equal(target.PartitionBy))
-	useFinal := "put FINAL after the source, and " + reading.setting + " in the SETTINGS"
+	useFinal := f.useFinal(reading.setting)
 	if reading.setting != withinPartitions {
 		useFinal += reading.differs
-	}
-	if f.query == nil {
-		useFinal = "copy the rows with INSERT ... SELECT, and " + useFinal
 	}
 	unsettled := mergesRows(source) && !f.final
 	ordered := f.query == nil || f.picksByItself()

@@ -16,12 +16,24 @@ func (f flow) picksByItself() bool {
 	return f.outline.Has("ORDER BY", "WINDOW", "QUALIFY", "DISTINCT") || f.outline.Regroups
 }
 
+// useFinal is the advice to read only the rows that count.
+func (f flow) useFinal(setting string) string {
+	text := "put FINAL after the source, and " + setting + " in the SETTINGS"
+	switch {
+	case f.query == nil:
+		return "copy the rows with INSERT ... SELECT, and " + text
+	case f.query.Mentions("FINAL") && !f.final:
+		return "the server ignores a FINAL after a view, so read " + f.source.Name.String() + " itself: " + text
+	}
+	return text
+}
+
 func readsVersions(p *pass, f flow) Finding {
 	t := f.source
 	if f.query == nil || !picksVersion(t) || !t.KeysKnown || f.final && !f.view || f.picksByItself() {
 		return Finding{}
 	}
-	useFinal := "put FINAL after the source, and " + finalSetting(t) + " in the SETTINGS"
+	useFinal := f.useFinal(finalSetting(t))
 	total := f.totalOfVersions()
 	switch {
 	case f.view && total != nil:
@@ -37,6 +49,8 @@ func readsVersions(p *pass, f flow) Finding {
 		found := copyFinding(f, "versions", useFinal, "%.60s counts every version of a row of %s that is not yet merged", total.Text, t.Name)
 		found.slight = p.feeds(t, f.target) // the view has counted the same way
 		return found
+	case f.groups() && f.unreadMark() != "":
+		return copyFinding(f, "marks", useFinal, "this does not look at %s, so it counts the deleted rows of %s too", f.unreadMark(), t.Name)
 	case f.groups():
 	case f.filteredColumn() != "":
 		return copyFinding(f, "filter", useFinal, "the versions of a row of %s may differ in %s; where this leaves out only the newest, an older one counts in %s",
@@ -66,6 +80,16 @@ func (f flow) filteredColumn() string {
 	for _, c := range t.ColumnsReadBy(f.outline.Where) {
 		if !t.OrderBy.Reads(c.Name) && !t.PartitionBy.Reads(c.Name) && engineRole(t.Engine, c.Name) != versionRole && (classOf(c.Type) != timeClass || strings.Contains(c.Type.String(), "Nullable")) {
 			return c.Name
+		}
+	}
+	return ""
+}
+
+// unreadMark returns the column that marks the source's deleted rows, if the query does not read it.
+func (f flow) unreadMark() string {
+	for _, name := range engineColumns(f.source) {
+		if engineRole(f.source.Engine, name) == deletedRole && !f.query.Mentions(name) {
+			return name
 		}
 	}
 	return ""

@@ -81,7 +81,7 @@ func isConversion(e *parser.Expr) bool {
 
 // acrossInserts names a clause of a view that needs all rows, and that no merge makes up for.
 func acrossInserts(f flow) string {
-	if !f.view || f.source.ID == 0 || f.outline.Has("JOIN") {
+	if !f.view || f.source.ID == 0 {
 		return ""
 	}
 	if total := flat.Aggregate(f.outline.Having); total != nil && !keptByAnyPiece(f.outline.Having) {

@@ -230,16 +230,3 @@ func moveAdvice(p *pass, cmd *parser.Command, c rowCopy) Advice {
 	}
 	return Advice{text, lines(copying, "-- ddlgate:ignore "+ignored+" the INSERT has copied these rows", removal)}
 }
-
-// shardedBy returns a Distributed table over the target whose sharding key reads a column that the command changes, or nil.
-func shardedBy(p *pass, cmd *parser.Command) *schema.Table {
-	const shardingKey = 3
-	for name := range changedColumns(p.Table, []*parser.Command{cmd}) {
-		for _, over := range twins(p) {
-			if args := over.Engine.Args; len(args) > shardingKey && args[shardingKey].Reads(name) {
-				return over
-			}
-		}
-	}
-	return nil
-}

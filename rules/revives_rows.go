@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
@@ -23,7 +22,7 @@ A TTL judges the versions by themselves too, part by part. This reports one whos
 depends on the mark of a deleted row. It takes any other time to stay the same, or to grow, from one version to the next.
 
 No merge spans two shards either. This reports a Distributed table over such a table whose sharding key is not that of the one before it,
-and an UPDATE or a change of type after which the sharding key gives another shard.`,
+and an UPDATE, a change of type or a copy into another type after which the sharding key gives another shard.`,
 	Given: "CREATE TABLE users (id UInt64, version UInt64, is_deleted UInt8) ENGINE = ReplacingMergeTree(version, is_deleted) ORDER BY id;",
 	Bad:   "DELETE FROM users WHERE id < 100 AND is_deleted = 1;",
 	Good:  "DELETE FROM users WHERE id IN (7, 42);",
@@ -31,6 +30,7 @@ and an UPDATE or a change of type after which the sharding key gives another sha
 		checkRevivingTTL(p)
 		checkNewShardingKey(p)
 		checkMovedShards(p)
+		checkRetypedCopy(p)
 		written, t := p.Written(), p.Table
 		if !picksVersion(t) || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return
@@ -125,7 +125,7 @@ func checkMovedShards(p *pass) {
 			continue
 		}
 		over := shardedBy(p, cmd)
-		if over == nil || cmd.Op == parser.OpModifyColumn && hashesAlike(over.ShardingKey(), p.Table.Column(cmd.Name), p.Result.Column(cmd.Name)) {
+		if over == nil {
 			continue
 		}
 		p.report(Finding{
@@ -137,17 +137,22 @@ func checkMovedShards(p *pass) {
 	}
 }
 
-// hashesAlike reports whether a sharding key gives the same for a column's values in its new type. Most hashes read the bytes.
-func hashesAlike(key *parser.Expr, old, next *parser.Column) bool {
-	if old == nil || next == nil || old.Type == nil || next.Type == nil {
-		return true
+// checkRetypedCopy finds a copy that keeps the rows on their shards, in a table where the sharding key of the old one gives others.
+func checkRetypedCopy(p *pass) {
+	for _, f := range p.flows() {
+		if f.view || p.Table.Distributed() || !picksVersion(f.target) || !p.mayHoldRows(f.source) {
+			continue
+		}
+		for _, over := range slices.Concat(twinsIn(p.Before, f.source), p.Before.Writers(f.source.Former)) {
+			if column := rehashed(over.ShardingKey(), f.source, f.target); column != "" {
+				p.reportOnce(Finding{
+					Span: f.span, Advice: []Advice{{Text: "copy the rows through a Distributed table over " + f.target.Name.String() + ", with " + parallelSetting + " = 0"}},
+					Message: fmt.Sprintf("these rows stay on their shard, but %.60s gives another for the type that %s has in %s; their next versions go there, and both count",
+						over.ShardingKey().Text, column, f.target.Name),
+				})
+			}
+		}
 	}
-	from, _ := old.Type.Plain()
-	to, _ := next.Type.Plain()
-	byBytes := slices.ContainsFunc(slices.Collect(key.Nodes()), func(e *parser.Expr) bool {
-		return e.Kind == parser.Call && !e.Is("cityHash64", "intHash32", "intHash64", "modulo", "intDiv")
-	})
-	return !estimator.Convert(from, to).Rewrites || !byBytes && strings.HasPrefix(from.Name, "UInt") && widens(from, to)
 }
 
 // mergedBefore reports whether the statement before this one in its file is an OPTIMIZE ... FINAL of the whole table.

@@ -154,7 +154,11 @@ func (p *pass) reshards() bool {
 	if key == nil || classify.Unsteady(key, p.Table) != nil {
 		return false
 	}
-	key = p.flows()[0].inSource(key)
+	f := p.flows()[0]
+	if rehashed(key, f.source, p.Table) != "" {
+		return true
+	}
+	key = f.inSource(key)
 	return !slices.ContainsFunc(p.Before.Writers(name), func(over *schema.Table) bool { return key.Equal(over.ShardingKey()) })
 }
 

@@ -89,6 +89,7 @@ var slips = []string{
 	"!ALTER TABLE d.t MODIFY COLUMN n Int32 DEFAULT 7",
 	"!ALTER TABLE d.source MODIFY COLUMN name String DEFAULT 'x' COMMENT 'y' CODEC(LZ4HC)",
 	"ALTER TABLE d.t MODIFY COLUMN `tags.v` Array(String) FIRST",
+	"ALTER TABLE d.everywhere ADD COLUMN extra UInt8, MODIFY COLUMN id UInt128",
 	"ALTER TABLE d.t DROP INDEX by_n",
 	"ALTER TABLE d.source ADD INDEX by_name name TYPE bloom_filter",
 	"ALTER TABLE d.t DROP PROJECTION p",

@@ -198,6 +198,10 @@ func (r *reader) join(o *parser.Outline, input *Select, within scope) *Select {
 	n := newNamer(o, input, within.values, r.prefersColumns)
 	s := new(*input)
 	s.Clauses, s.Outputs = distinct.Of(slices.Concat(input.Clauses, o.Clauses)), nil
+	// The server ignores a FINAL after a view.
+	if input.Has("FROM") && !input.Has("FINAL") {
+		s.Clauses = slices.DeleteFunc(s.Clauses, func(clause string) bool { return clause == "FINAL" })
+	}
 	for _, out := range o.Outputs {
 		s.Outputs = append(s.Outputs, n.outputs(out)...)
 	}

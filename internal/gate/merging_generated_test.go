@@ -54,6 +54,8 @@ func TestGeneratedMerging(t *testing.T) {
 					u, how = u.respelt(&d)
 				}
 				t.Log("spelling:", how)
+				// The server ignores a FINAL after a view.
+				u.harmless = u.harmless && (how != "view" || !strings.Contains(u.sql, "all_rows FINAL"))
 				seen.add(kind + " " + u.check(t, k.rules))
 			})
 		}

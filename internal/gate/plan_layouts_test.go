@@ -73,6 +73,27 @@ func TestCopyToAnotherShardingKey(t *testing.T) {
 	}
 }
 
+func TestShardingKeys(t *testing.T) {
+	p := clusterPlanner(t, chtest.SharedCluster(t))
+	p.exec("CREATE TABLE t ON CLUSTER main (id UInt64, org UInt32) ENGINE = ReplicatedReplacingMergeTree('/" + p.database + "/t/{shard}', '{replica}') ORDER BY id")
+	p.exec("CREATE TABLE keyless AS t ENGINE = Distributed(main, " + p.database + ", t)")
+	const fill = "INSERT INTO keyless SELECT id + 1, org FROM t"
+	p.exec("INSERT INTO t VALUES (1, 1)")
+	p.plan(fill).finds("server-refuses", rules.Warning, "code 55")
+	if got := p.node.Refusal(t, fill, chtest.With("database", p.database)); got.Code != 55 {
+		t.Errorf("the server says %s", got.Message)
+	}
+	for _, hash := range []string{"cityHash64", "sipHash64", "xxHash64"} {
+		p.exec("CREATE OR REPLACE TABLE d AS t ENGINE = Distributed(main, " + p.database + ", t, " + hash + "(org))")
+		for _, next := range []string{"UInt64", "Int64", "UInt128"} {
+			moves := p.number(fmt.Sprintf("SELECT countIf(%[1]s(toUInt32(number)) != %[1]s(to%s(number))) FROM numbers(9)", hash, next)) > 0
+			if found := p.plan("ALTER TABLE t ON CLUSTER main MODIFY COLUMN org "+next).finding("revives-rows") != nil; found != moves {
+				t.Errorf("%s of %s: a finding is %t, and another shard %t", hash, next, found, moves)
+			}
+		}
+	}
+}
+
 func TestViewsInOtherDatabases(t *testing.T) {
 	p := modernPlanner(t)
 	other := plannerOn(t, p.node, p.node.NewDatabase(t))

@@ -175,11 +175,32 @@ func TestSwapOfATableThatTakesInserts(t *testing.T) {
 	p.plan(swap).finds("copy-and-swap", rules.Error, "took inserts in the last hour")
 }
 
+func TestCopyOfColumnsThatCannotBeTold(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (id UInt64, s String) ENGINE = MergeTree ORDER BY id; CREATE TABLE next AS t; INSERT INTO t VALUES (1, 'a')")
+	p.plan("INSERT INTO next SELECT untuple(tuple(id, s)) FROM t").finds("lossy-copy", rules.Note, "cannot tell which columns")
+}
+
 func TestErasureNamesTheCopies(t *testing.T) {
 	p := modernPlanner(t)
 	p.exec(`CREATE TABLE t (id UInt64) ENGINE = MergeTree PARTITION BY id ORDER BY id; CREATE TABLE copy AS t;
 CREATE MATERIALIZED VIEW mv TO copy AS SELECT id FROM t; INSERT INTO t VALUES (1), (2); ALTER TABLE t DETACH PARTITION 1`)
 	p.plan("DELETE FROM t WHERE id = 1").finds("copies-remain", rules.Note, ".copy, which views have filled", "1 detached part")
+}
+
+func TestChangesThatViewsAndDetachedPartsMiss(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t (id UInt64, n UInt8, m UInt8) ENGINE = MergeTree PARTITION BY id ORDER BY id; CREATE TABLE copy AS t;
+CREATE MATERIALIZED VIEW mv TO copy AS SELECT id, n FROM t; INSERT INTO t VALUES (1, 7, 7), (2, 7, 7); ALTER TABLE t DETACH PARTITION 1`)
+	const update, rename = "ALTER TABLE t UPDATE n = 8 WHERE id = 2", "ALTER TABLE t RENAME COLUMN m TO k"
+	p.plan(update).finds("copies-remain", rules.Note, "nothing changes in", ".copy")
+	p.plan("ALTER TABLE t DROP PARTITION 2").finds("copies-remain", rules.Note, ".copy")
+	p.plan(update+"; ALTER TABLE copy UPDATE n = 8 WHERE id = 2").finds("copies-remain", rules.Off)
+	p.plan("ALTER TABLE t UPDATE m = 8 WHERE id = 2").finds("copies-remain", rules.Off)
+	p.plan(rename).finds("copies-remain", rules.Warning, "1 detached part")
+	if p.exec(rename + "; ALTER TABLE t ATTACH PARTITION 1"); p.number("SELECT sum(k) FROM t") != 7 {
+		t.Error("the detached part has kept its column")
+	}
 }
 
 func TestShorterTTLNamesTheExpiredPartitions(t *testing.T) {

@@ -17,6 +17,8 @@ func TestPlanAsksTheServer(t *testing.T) {
 		CREATE TABLE daily (id UInt64, d Date) ENGINE = MergeTree PARTITION BY d ORDER BY id;
 		INSERT INTO t SELECT number, toDate('2026-01-01') + number FROM numbers(150);
 		CREATE TABLE names (id UInt64) ENGINE = Memory;
+		CREATE TABLE pairs (s String, n UInt8) ENGINE = MergeTree PARTITION BY (s, n) ORDER BY n; CREATE TABLE pairs_next AS pairs;
+		INSERT INTO pairs VALUES ('b', 1); INSERT INTO pairs_next VALUES ('a', 1);
 		CREATE DICTIONARY dict (id UInt64, s String) PRIMARY KEY id SOURCE(NULL()) LAYOUT(FLAT()) LIFETIME(0);
 		CREATE TABLE user (id UInt64, s String DEFAULT dictGet(` + p.database + `.dict, 's', id)) ENGINE = Memory`)
 	for _, c := range []struct{ sql, says string }{
@@ -32,11 +34,13 @@ func TestPlanAsksTheServer(t *testing.T) {
 		{"ALTER TABLE t ATTACH PARTITION 202601 FROM nosuch", "code 60"},
 		{"ALTER TABLE t REPLACE PARTITION 202601 FROM twin", "code 36"},
 		{"ALTER TABLE twin REPLACE PARTITION 202501 FROM t", "code 36"},
+		{"ALTER TABLE pairs REPLACE PARTITION ('b', 1) FROM pairs_next", "code 36"},
 		{"INSERT INTO daily SELECT * FROM t", "code 252: one block of its rows falls into 150 partitions"},
 		{"INSERT INTO daily (d) SELECT toDate(number) FROM numbers(200)", "code 252"},
 		{"DROP DICTIONARY dict", "code 630"},
 
 		{"ALTER TABLE twin REPLACE PARTITION 202601 FROM t", ""},
+		{"ALTER TABLE pairs REPLACE PARTITION ('a', 1) FROM pairs_next", ""},
 		{"INSERT INTO daily SELECT * FROM t WHERE id < 20", ""},
 		{"INSERT INTO daily SELECT * FROM t SETTINGS max_partitions_per_insert_block = 0", ""},
 		{"CREATE FUNCTION " + p.database + "_f AS x -> x; ALTER TABLE names ADD COLUMN b UInt8 DEFAULT " + p.database + "_f(id)", ""},

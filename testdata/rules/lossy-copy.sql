@@ -88,3 +88,19 @@ INSERT INTO plain SELECT * FROM series; -- want warning "select_final = 0(.|\n)*
 INSERT INTO yearly SELECT * FROM series; -- want warning "only its partitions by toMonday"
 INSERT INTO yearly SELECT * FROM series FINAL;
 INSERT INTO daily SELECT * FROM series;
+
+-- history
+CREATE TABLE l (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE d AS l ENGINE = Distributed(main, currentDatabase(), l, id);
+-- file
+RENAME TABLE l TO l_old, d TO d_old;
+CREATE TABLE l AS l_old;
+CREATE TABLE d AS l ENGINE = Distributed(main, currentDatabase(), l, id);
+INSERT INTO d SELECT * FROM d_old; -- want warning "copies that table into itself"
+INSERT INTO d SELECT * FROM cluster(main, currentDatabase(), l_old);
+-- history
+CREATE TABLE l (id UInt64, n UInt8) ENGINE = ReplacingMergeTree ORDER BY id;
+CREATE TABLE plain (id UInt64, n UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE VIEW shown AS SELECT * FROM l;
+-- file
+INSERT INTO plain SELECT * FROM shown FINAL; -- want warning "ignores a FINAL after a view"

@@ -29,3 +29,20 @@ CREATE OR REPLACE TABLE d AS l ENGINE = Distributed(main, currentDatabase(), l, 
 DROP TABLE d;
 CREATE TABLE d AS l ENGINE = Distributed(main, currentDatabase(), l, rand()); -- want warning "next versions by rand"
 CREATE OR REPLACE TABLE log_all AS log ENGINE = Distributed(main, currentDatabase(), log, rand());
+
+-- history
+CREATE TABLE l (id UInt64, org UInt32, site UInt32, v UInt8) ENGINE = ReplacingMergeTree(v) ORDER BY id;
+CREATE TABLE d AS l ENGINE = Distributed(main, currentDatabase(), l, cityHash64(org));
+CREATE TABLE m AS l;
+CREATE TABLE e AS m ENGINE = Distributed(main, currentDatabase(), m, sipHash64(org));
+-- file
+ALTER TABLE l UPDATE org = 1 WHERE org = 2; -- want warning "the sharding key of .*d, gives"
+ALTER TABLE l UPDATE site = 1 WHERE site = 2;
+ALTER TABLE l MODIFY COLUMN org UInt64;
+ALTER TABLE m MODIFY COLUMN org UInt64; -- want warning "sipHash64"
+ALTER TABLE l MODIFY COLUMN org String; -- want warning "cityHash64"
+CREATE TABLE wider (id UInt64, org UInt64) ENGINE = ReplacingMergeTree ORDER BY id;
+CREATE TABLE named (id UInt64, org String) ENGINE = ReplacingMergeTree ORDER BY id;
+INSERT INTO named SELECT id, org FROM l FINAL;
+INSERT INTO wider SELECT id, org FROM m FINAL;
+INSERT INTO named SELECT id, org FROM m FINAL; -- want warning "the type that org has in"
