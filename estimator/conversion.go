@@ -112,6 +112,8 @@ func loss(fromType, toType *parser.Type) string {
 		return "a string that is no valid " + to.Name + " makes the mutation fail, and a time out of its range is clamped"
 	case from.IsText() && (isFloat(to) || to.Name == "Decimal"):
 		return "a string that is no valid " + to.Name + " makes the mutation fail, and 2.10 becomes equal to 2.1"
+	case from.IsText() && to.Name == "FixedString":
+		return "a longer string makes the mutation fail, and a shorter one is padded with zero bytes"
 	case from.IsText():
 		return "a string that is no valid " + to.Name + " makes the mutation fail"
 	case to.IsEnum():

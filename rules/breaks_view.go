@@ -19,6 +19,7 @@ where a target is renamed away and a later file puts another in its place, and w
 on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
 of a view only, so that the target silently stores defaults, where a view's new query gives a column that the target lacks or leaves out one that it filled, where a column that a view computes with changes its kind of type,
 where a column that a view fills gets a type that may not hold what the view gives, and where the run adds a column to a view's source and target but not to its query.
+So it is where a new type moves the elements of a tuple that a view or a formula takes by number.
 A new view whose source is a plain view, a dictionary, a Merge table or the target of a refresh never runs, which is a warning too.
 
 A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
@@ -56,6 +57,7 @@ func checkBreaksView(p *pass) {
 	}
 	for _, cmd := range st.Commands {
 		retypedColumn(p, cmd)
+		shiftedTuple(p, cmd)
 		unfilledColumn(p, cmd)
 		if c := p.Result.Column(cmp.Or(cmd.NewName, cmd.Name)); c != nil && (p.Table.Column(c.Name) == nil || differ(c, p.Table.Column(c.Name))) {
 			narrowedTarget(p, cmd.Span, p.Result, []*parser.Column{c})

@@ -91,7 +91,7 @@ func narrowedTarget(p *pass, span parser.Span, table *schema.Table, columns []*p
 						view.Name, value.Text, c.Name, c.Type),
 					Advice: []Advice{{Text: "first have the view convert the value itself, with MODIFY QUERY"}},
 				})
-				return
+				break
 			}
 		}
 	}

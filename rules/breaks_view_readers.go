@@ -144,7 +144,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 	}
 	end := p.endOf(p.script.Steps)
 	for _, view := range end.Readers(p.Table.Name) {
-		if reads, _ := view.Query.Reads(column); !reads && !view.Query.SelectsAll() || p.Before.Table(view.Name) != view || !p.staysAsItIs(view) {
+		if reads, _ := view.Query.Reads(column); !reads && !view.Query.SelectsAll() || !p.unchanged(view) {
 			continue
 		}
 		kept := view.Column(column)
@@ -208,11 +208,7 @@ func computesWith(outline *flat.Select, column string, anyFunction bool) bool {
 	if outline.Inner != nil {
 		return anyFunction
 	}
-	exprs := []*parser.Expr{outline.Where}
-	for _, out := range outline.Outputs {
-		exprs = append(exprs, out.Expr)
-	}
-	for _, e := range exprs {
+	for _, e := range valuesOf(outline) {
 		for node := range e.Nodes() {
 			if anyFunction && node.Kind == parser.Ident && strings.HasPrefix(node.Name, column+".") {
 				return true

@@ -234,6 +234,19 @@ func advised(t *testing.T, id, given, change string) (sql string) {
 	return sql
 }
 
+// runGivingUp runs the swap of a column as someone does who means to lose the values that do not fit, and says whether it stopped at them.
+func (s sandbox) runGivingUp(script string) (stopped bool) {
+	s.t.Helper()
+	for _, st := range parser.ParseSQL(script).Statements {
+		if !strings.Contains(st.SQL, "does not keep every") {
+			s.run(st.SQL)
+		} else if stopped = true; s.node.Refusal(s.t, st.SQL, s.params...).Code != 395 {
+			s.t.Errorf("this does not stop the swap: %s", st.SQL)
+		}
+	}
+	return stopped
+}
+
 func TestAdviceLosesNothing(t *testing.T) {
 	const given = `CREATE TABLE t (id UInt8, s String DEFAULT '7', n Nullable(UInt32), e Nullable(String)) ENGINE = MergeTree ORDER BY id;`
 	for _, c := range []struct{ rule, change, query, want string }{
@@ -244,7 +257,7 @@ func TestAdviceLosesNothing(t *testing.T) {
 	} {
 		s := newSandbox(t)
 		s.params = append(s.params[:1], chtest.With("param_id", "all"), chtest.With("mutations_sync", "1"))
-		s.run(given + "INSERT INTO t VALUES (1, '1', 5, 'a'), (2, 'x', NULL, NULL);" + advised(t, c.rule, given, c.change) + "INSERT INTO t (id) VALUES (3)")
+		s.runGivingUp(given + "INSERT INTO t VALUES (1, '1', 5, 'a'), (2, 'x', NULL, NULL);" + advised(t, c.rule, given, c.change) + "INSERT INTO t (id) VALUES (3)")
 		if got := s.value("SELECT groupArray(" + c.query + ") FROM (SELECT * FROM t ORDER BY id)"); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.change, got, c.want)
 		}
@@ -260,6 +273,7 @@ func TestAdviceConvertsWhatCanBe(t *testing.T) {
 		{"Enum8('a' = 1, 'b' = 2, 'c' = 3)", "Enum8('a' = 1, 'z' = 2)", "('b'), ('c')", "1", "['z','a']"},
 		{"Enum8('a' = 1, 'b' = 2)", "Enum8('a' = 1, 'z' = 2, 'b' = 3)", "('a'), ('b')", "1", "['a','b']"},
 		{"Nullable(String)", "Nullable(Enum8('a' = 1, 'b' = 2))", "('b'), ('x'), (NULL)", "1", "['b','a']"},
+		{"Nullable(UInt64)", "Nullable(UInt8)", "(2), (257)", "1", "[2,1]"},
 		{"UInt8", "Enum8('a' = 1, 'b' = 2)", "(2), (7)", "1", "['b','a']"},
 	} {
 		s, given := newSandbox(t), "CREATE TABLE t (c "+c.from+") ENGINE = MergeTree ORDER BY tuple();"
@@ -269,7 +283,7 @@ func TestAdviceConvertsWhatCanBe(t *testing.T) {
 		if got := s.value(advised(t, "lossy-conversion", given, change)); got != c.lost {
 			t.Errorf("%s to %s: the count is %s, want %s", c.from, c.to, got, c.lost)
 		}
-		if s.run(advised(t, "column-rewrite", given, change)); s.value("SELECT groupArray(c) FROM t") != c.want {
+		if !s.runGivingUp(advised(t, "column-rewrite", given, change)) || s.value("SELECT groupArray(c) FROM t") != c.want {
 			t.Errorf("%s to %s: got %s, want %s", c.from, c.to, s.value("SELECT groupArray(c) FROM t"), c.want)
 		}
 	}

@@ -47,7 +47,7 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	}
 	fails := func(count estimator.Count) bool { return count.Command == c.Command && count.Rows > 0 && !count.Nulled }
 	if mostlyCompact(p.Estimate, nil) && !slices.ContainsFunc(p.Estimate.Unconvertible, fails) {
-		f.Advice = []Advice{{Text: "run it as it is, with --allow column-rewrite: the parts are compact, so each step of swapping in a new column would write as much again"}}
+		f.Advice = []Advice{{Text: "run it as it is: the parts are compact, so each step of swapping in a new column would write as much again"}}
 		return f
 	}
 	f.Advice, f.Steps = swapColumn(p, c, t), 2
@@ -69,12 +69,13 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		return fmt.Sprintf("SELECT throwIf(count() > 0, %s) FROM %s WHERE toString(tuple(%s)) != toString(tuple(CAST(%s, %s)));",
 			parser.QuoteString(message), p.everyHost(t).of(t.name), copied, safelyConverted(original, c.Conversion.From, c.Conversion.To, fallback), parser.QuoteString(c.Conversion.To.String()))
 	}
-	swap := []string{
+	swap, kept := guardValues(p, c, t)
+	swap = append(swap,
 		check(next, column, name+" has changed: UPDATE "+name+"_new to match it"),
-		t.alter("MODIFY COLUMN " + next + " REMOVE DEFAULT"),
-		t.alter("RENAME COLUMN " + column + " TO " + former),
-		t.alter("RENAME COLUMN " + next + " TO " + column),
-	}
+		t.alter("MODIFY COLUMN "+next+" REMOVE DEFAULT"),
+		t.alter("RENAME COLUMN "+column+" TO "+former),
+		t.alter("RENAME COLUMN "+next+" TO "+column),
+	)
 	if old.Default != nil && declared.Default == nil {
 		swap = append(swap, t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, old.DefaultKind, old.Default.Text)))
 	}
@@ -82,8 +83,11 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 	if declared.Default != nil || declared.Tuned || c.Command.First || c.Command.After != "" {
 		swap = append(swap, t.alter(p.text(c.Command.Span)))
 	}
-	swap = append(swap, check(column, former, "rows were written during the swap: compare "+name+" with "+name+"_old"),
-		"-- ddlgate:ignore data-loss "+column+" has its values", t.alter("DROP COLUMN "+former))
+	swap = append(swap, check(column, former, "rows were written during the swap: compare "+name+" with "+name+"_old"))
+	if kept {
+		swap = append(swap, "-- ddlgate:ignore data-loss "+column+" has its values")
+	}
+	swap = append(swap, t.alter("DROP COLUMN "+former))
 	for _, twin := range twins(p) {
 		if twin.Column(name) != nil {
 			swap = append(swap, target{nameSQL(twin.Name), t.cluster}.alter(mirrored(p, c.Command)))
@@ -105,13 +109,27 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		if to, _ := c.Conversion.To.Plain(); to.IsEnum() && len(to.Args) > 0 {
 			instead = to.Args[0].Name
 		}
-		fill.Text += "; a value at which the ALTER would fail becomes " + instead + " instead"
+		fill.Text += "; a value at which the ALTER would fail becomes " + instead + ", and any other changes as in the ALTER"
 	}
 	last := "in a later migration, with inserts and updates paused, swap the two; until then, an INSERT without a column list must give the new column too"
 	if !p.Table.Defined {
 		last += ". Do so only if no TTL, index, constraint, view or other column reads " + name + ", and restate its default, codec and comment"
 	}
 	return []Advice{fill, {last + p.oneOfSeveral(), lines(swap...)}}
+}
+
+// guardValues stops the swap at a value that the new type does not keep, since the old column holds its last copy.
+// kept is false where no query can tell.
+func guardValues(p *pass, c *estimator.Change, t target) (guard []string, kept bool) {
+	if c.Conversion.Loss == "" || defaultsNulls(p, c) || dropsDigits(c.Conversion) {
+		return nil, true
+	}
+	where := c.LostValues(p.Table)
+	if where == "" {
+		return nil, false
+	}
+	message := "the new type does not keep every " + c.Columns[0] + ": UPDATE those rows, or leave out this check to give their values up"
+	return []string{fmt.Sprintf("SELECT throwIf(count() > 0, %s) FROM %s WHERE %s;", parser.QuoteString(message), p.everyHost(t).of(t.name), where)}, true
 }
 
 // swapObstacle says why a new column must not be swapped in, or "". What reads the old one would follow it through

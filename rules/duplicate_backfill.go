@@ -16,7 +16,7 @@ var duplicateBackfill = &Rule{
 	Summary: "INSERT ... SELECT or a second view of rows that a materialized view has already written, or is writing",
 	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
 totals double. So does a second view with the same source, condition and keys, a view that passes by a chain which leads to the same table, and a copy whose rows
-an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, since its
+an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, or as new versions, since its
 views take them a second time. This is quiet
 where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
@@ -46,15 +46,12 @@ func checkDuplicateBackfill(p *pass) {
 		}
 	}
 	target := p.storage(p.Target)
-	if slices.Contains(sources, target) || target.ID == 0 {
-		return
-	}
-	if checkReturningRows(p, target, sources) {
+	if target.ID == 0 || checkReturningRows(p, target, sources) || slices.Contains(sources, target) {
 		return
 	}
 	// The rows go on through the target's own views, and may meet those of the source's there.
 	for _, t := range p.storesReached(p.Target) {
-		if p.reported(p.rule) == nil && !slices.Contains(sources, t) {
+		if !slices.Contains(sources, t) {
 			checkBackfill(p, sources, t, t != target)
 		}
 	}
@@ -163,7 +160,12 @@ func emptied(p *pass, t *schema.Table) bool {
 func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) (found bool) {
 	swapped := slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.Former.Table != "" && schema.SameName(t.Former, target.Name) })
 	were, advice := "were", "pause the inserts, and copy the rows before the swap, while the new table has no view"
+	again := slices.Contains(sources, target)
 	switch {
+	case again && !slices.ContainsFunc(p.flows(), newVersions):
+		return false
+	case again:
+		advice = "change the rows with an UPDATE, which no view sees; or correct the target of each view afterwards"
 	case swapped && !p.timeBound(sources):
 	case !swapped && (lostRows(p, target) || slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.CopiedFrom(target) })):
 		were, advice = "may have been", "first remove the same rows from the target of each view, since a removal does not reach those"
@@ -172,7 +174,8 @@ func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) 
 	}
 	var views []string
 	for _, view := range p.Before.Views(target.Name) {
-		if kept := p.storage(view.Name); p.mayHoldRows(kept) && p.countsTwice(kept) != nil && !emptied(p, kept) && (swapped || !lostRows(p, kept)) {
+		if kept := p.storage(view.Name); p.mayHoldRows(kept) && p.countsTwice(kept) != nil && !emptied(p, kept) && (swapped || !lostRows(p, kept)) &&
+			(!again || !readsSign(view, target)) {
 			views = append(views, view.Name.String())
 		}
 	}
@@ -188,6 +191,17 @@ func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) 
 		Message: fmt.Sprintf("these rows %s in %s before, so %s them a second time", were, target.Name, takers),
 	})
 	return true
+}
+
+// newVersions reports whether a table's rows go into it again, each with its own sorting key.
+func newVersions(f flow) bool {
+	return f.source.ID == f.target.ID && picksVersion(f.target) && f.target.KeysKnown && !f.groups() &&
+		!slices.ContainsFunc(f.target.OrderBy.Members(), func(member *parser.Expr) bool { return !f.stored(member, 0).Equal(plainly(member)) })
+}
+
+// readsSign reports whether a view has the means to take a row out of its totals again.
+func readsSign(view, t *schema.Table) bool {
+	return slices.ContainsFunc(engineColumns(t), func(name string) bool { return engineRole(t.Engine, name) == signRole && view.Query.Mentions(name) })
 }
 
 // lostRows reports whether the run has removed any of a table's rows.

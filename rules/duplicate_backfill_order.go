@@ -15,7 +15,7 @@ import (
 func checkOverwrites(p *pass, view, target *schema.Table) {
 	for _, f := range p.flows() {
 		why := whyLastWins(f)
-		if why == "" || f.values == nil || keepsRowsApart(f) || slices.ContainsFunc(slices.Collect(f.outline.Where.Nodes()), classify.ReadsTable) {
+		if why == "" || f.values == nil || keepsRowsApart(f) || hasNode(f.outline.Where, classify.ReadsTable) {
 			continue
 		}
 		key := target.OrderBy.Text

@@ -20,7 +20,7 @@ func checkBoundedBackfill(p *pass, view, target *schema.Table) {
 		return
 	}
 	for _, f := range p.flows() {
-		if !slices.ContainsFunc(slices.Collect(f.outline.Where.Nodes()), estimator.ReadsTable) {
+		if !hasNode(f.outline.Where, estimator.ReadsTable) {
 			checkPeriod(p, f.outline, view, target)
 		}
 	}
@@ -43,7 +43,7 @@ func checkPeriod(p *pass, own *flat.Select, view, target *schema.Table) {
 	bounds := func(e *parser.Expr) bool {
 		return e.Is("greater", "greaterOrEquals", "less", "lessOrEquals", "between") && readsTime(e, []*schema.Table{source})
 	}
-	if p.config.Live && (p.madeInRun(view) || p.New(target)) || !overlap && slices.ContainsFunc(slices.Collect(outline.Where.Nodes()), bounds) {
+	if p.config.Live && (p.madeInRun(view) || p.New(target)) || !overlap && hasNode(outline.Where, bounds) {
 		return
 	}
 	p.reportOnce(Finding{
@@ -56,7 +56,7 @@ func checkPeriod(p *pass, own *flat.Select, view, target *schema.Table) {
 
 // readsTime reports whether an expression reads a column that may hold a time.
 func readsTime(e *parser.Expr, sources []*schema.Table) bool {
-	return slices.ContainsFunc(slices.Collect(e.Nodes()), func(node *parser.Expr) bool {
+	return hasNode(e, func(node *parser.Expr) bool {
 		name := node.Name[strings.LastIndexByte(node.Name, '.')+1:]
 		return node.Kind == parser.Ident && !slices.ContainsFunc(sources, func(t *schema.Table) bool {
 			c := t.Column(name)

@@ -150,7 +150,7 @@ func (p *pass) filledByBoth(earlier *estimator.Step, own flow, theirs *flat.Sele
 // takesAgain reports whether two conditions are the same, or differ only in periods that overlap.
 func takesAgain(a, b *parser.Expr) bool {
 	if a.Equal(b) {
-		return !slices.ContainsFunc(slices.Collect(a.Nodes()), estimator.ReadsTable)
+		return !hasNode(a, estimator.ReadsTable)
 	}
 	others := func(e *parser.Expr) []*parser.Expr {
 		return slices.DeleteFunc(conjuncts(e), func(c *parser.Expr) bool { return since(c).of != nil || upTo(c).of != nil })

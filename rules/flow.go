@@ -127,3 +127,13 @@ func (f flow) inSource(e *parser.Expr) *parser.Expr {
 	}
 	return &next
 }
+
+// hasNode reports whether any part of an expression passes the test.
+func hasNode(e *parser.Expr, test func(*parser.Expr) bool) bool {
+	for node := range e.Nodes() {
+		if test(node) {
+			return true
+		}
+	}
+	return false
+}

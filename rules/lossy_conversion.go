@@ -18,7 +18,7 @@ it, and the column cannot be read. Nullable to plain, and a removed enum member,
 command replaces the NULLs. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE or a copy that do not fit their integer column, where it can evaluate them.
-A type for which a SummingMergeTree starts or stops adding up the column counts too.
+A type for which a SummingMergeTree starts or stops adding up the column counts too, and so does a new column whose default is a wider number.
 
 A new time zone changes no value, but counts where a key computes something from the column. A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
 	Given: eventsTable,
@@ -37,10 +37,31 @@ A new time zone changes no value, but counts where a key computes something from
 		}
 		for _, cmd := range p.Statement.Commands {
 			checkZone(p, cmd)
+			checkNarrowDefault(p, cmd)
 			checkSummed(p, cmd)
 		}
 		checkWrapped(p)
 	},
+}
+
+// checkNarrowDefault finds a new column that takes another's values as they are, in a type that does not hold them.
+func checkNarrowDefault(p *pass, cmd *parser.Command) {
+	c := cmd.Column
+	if cmd.Op != parser.OpAddColumn || c.Type == nil || c.Default == nil || c.Default.Kind != parser.Ident || p.Table.Distributed() || !p.firstStep() {
+		return
+	}
+	old := p.Table.Column(c.Default.Name)
+	if old == nil || old.Type == nil || classOf(old.Type) != classOf(c.Type) {
+		return
+	}
+	// To cut a time to its day is what such a column is for.
+	from, _ := old.Type.Plain()
+	if conversion := estimator.Convert(from, c.Type); conversion.Loss != "" && classOf(from) == numberClass {
+		p.report(Finding{
+			Span: cmd.Span, Message: fmt.Sprintf("%s gets each %s as a %.60s, and %s", c.Name, old.Name, c.Type, conversion.Loss),
+			Advice: []Advice{{Text: "keep " + old.Name + " until a query has shown that the two are equal in every row"}},
+		})
+	}
 }
 
 // checkSummed finds a new type under which merges work out a column in another way.

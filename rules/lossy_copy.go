@@ -47,7 +47,7 @@ CREATE TABLE next AS users;`,
 			all := append(narrowedColumns(f), untoldColumns(f))
 			all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f))
 			if !f.view && !f.groups() {
-				all = append([]Finding{copyMerges(p, f), copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all...)
+				all = slices.Concat(copyMerges(p, f), []Finding{copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all)
 			}
 			for _, found := range all {
 				if found.Message != "" {
@@ -64,9 +64,31 @@ func copyFinding(f flow, cause, advice, format string, args ...any) Finding { //
 }
 
 // copyMerges is quiet only where the target is known to make the same of the rows as the source does.
-func copyMerges(p *pass, f flow) Finding {
+// Each remedy has its own finding, so that one which is meant hides no other.
+func copyMerges(p *pass, f flow) []Finding {
 	source, target := f.source, f.target
 	if source.Engine.Name == "" || target.Engine.Name == "" || source.Engine.Unfilled || target.Engine.Unfilled || !target.MayStoreData() || source.ID == target.ID {
+		return nil
+	}
+	all := copyJoinsKeys(p, f)
+	if joinsPartitions(p, f) {
+		all = append(all, copyFinding(f, "partitions", "unless they are versions of one row, add "+source.PartitionBy.Text+" to the end of the new sorting key",
+			"only its partitions by %.60s keep apart the rows of %s with one sorting key, and they become one in %s", source.PartitionBy.Text, source.Name, target.Name))
+	}
+	if !mergesRows(source) && joinsUnlikeRows(f) && !p.feeds(source, target) {
+		all = append(all, copyFinding(f, "merges", "see that the key tells all rows apart: count() must equal uniqExact() of it",
+			"the rows of %s with equal %.80s become one in %s, which is a %s", source.Name, target.OrderBy.Text, target.Name, engineFamily(target.Engine)))
+	}
+	if !mergesAlike(source, target) && dropsRows(target) != "" && mergesRows(source) {
+		all = append(all, copyFinding(f, "drops", "if that is meant, say so above it: -- ddlgate:ignore lossy-copy REASON", "%s drops the rows of %s %s", target.Name, source.Name, dropsRows(target)))
+	}
+	return append(all, copyUnmerged(f))
+}
+
+// copyUnmerged finds rows that the source has yet to merge, and of which the target makes something else.
+func copyUnmerged(f flow) Finding {
+	source, target := f.source, f.target
+	if !mergesRows(source) || f.final {
 		return Finding{}
 	}
 	// Where the partitions stay, so do the rows that only they keep apart.
@@ -75,28 +97,16 @@ func copyMerges(p *pass, f flow) Finding {
 	if reading.setting != withinPartitions {
 		useFinal += reading.differs
 	}
-	unsettled := mergesRows(source) && !f.final
-	ordered := f.query == nil || f.picksByItself()
-	if found := copyJoinsKeys(p, f); found.Message != "" {
-		return found
-	}
-	switch {
-	case joinsPartitions(p, f):
-		return copyFinding(f, "partitions", "to keep them apart, add what the old partition key reads to the end of the new sorting key",
-			"only its partitions by %.60s keep apart the rows of %s with one sorting key, and they become one in %s", source.PartitionBy.Text, source.Name, target.Name)
-	case !mergesRows(source) && joinsUnlikeRows(f) && !p.feeds(source, target):
-		return copyFinding(f, "merges", "see that the key tells all rows apart: count() must equal uniqExact() of it",
-			"the rows of %s with equal %.80s become one in %s, which is a %s", source.Name, target.OrderBy.Text, target.Name, engineFamily(target.Engine))
-	case unsettled && !mergesAlike(source, target):
+	switch ordered := f.query == nil || f.picksByItself(); {
+	case !mergesAlike(source, target):
 		return copyFinding(f, "engine", useFinal, "%s does not merge rows as %s does, so those that are not yet merged give other values there", target.Name, source.Name)
-	case !mergesAlike(source, target) && dropsRows(target) != "" && mergesRows(source):
-		return copyFinding(f, "drops", "if that is meant, say so above it: -- ddlgate:ignore lossy-copy REASON", "%s drops the rows of %s %s", target.Name, source.Name, dropsRows(target))
-	case unsettled && replacesRows(source) && splitsKey(f):
+	case replacesRows(source) && splitsKey(f):
 		return copyFinding(f, "longer key", useFinal, "the sorting key of %s keeps apart the versions of a row of %s, so those that were replaced count again", target.Name, source.Name)
-	case unsettled && !ordered && goesByOrder(source) && goesByOrder(target) && !keyHoldsAll(target):
+	case ordered:
+	case goesByOrder(source) && goesByOrder(target) && !keyHoldsAll(target):
 		return copyFinding(f, "order", useFinal, "this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name)
-	case unsettled && !ordered && lostRole(f) != "":
-		return copyFinding(f, "role", useFinal, "%s does not get %s as %s has it, so versions that no longer count can win there", target.Name, lostRole(f), source.Name)
+	case lostRoles(f) != nil:
+		return copyFinding(f, "role", useFinal, "%s does not get %s as in %s, so versions that no longer count can win there", target.Name, strings.Join(lostRoles(f), " and "), source.Name)
 	}
 	return Finding{}
 }

@@ -92,10 +92,10 @@ func (f flow) readsBeyond(e *parser.Expr) bool {
 }
 
 // copyJoinsKeys finds what keeps rows apart in a table that merges them, and does not in its copy.
-func copyJoinsKeys(p *pass, f flow) Finding {
+func copyJoinsKeys(p *pass, f flow) (all []Finding) {
 	source, target := f.source, f.target
 	if !mergesRows(source) || !mergesRows(target) || !source.KeysKnown || !target.KeysKnown {
-		return Finding{}
+		return nil
 	}
 	key := f.storedKey()
 	var lacked, refilled []string
@@ -114,15 +114,15 @@ func copyJoinsKeys(p *pass, f flow) Finding {
 			lacked = append(lacked, member.Text)
 		}
 	}
-	switch {
-	case lacked != nil:
-		return copyFinding(f, "key", "to keep them apart, add that to the end of the new sorting key",
-			"the rows of %s that differ only in %s become one in %s", source.Name, listHosts(lacked), target.Name)
-	case refilled != nil:
-		return copyFinding(f, "refilled", "see that the new values tell all rows apart: count() must equal uniqExact() of the new key",
-			"the key column %s gets other values than it has in %s, so rows that were apart may become one in %s", listHosts(refilled), source.Name, target.Name)
+	if lacked != nil {
+		all = append(all, copyFinding(f, "key", "to keep them apart, add that to the end of the new sorting key",
+			"the rows of %s that differ only in %s become one in %s", source.Name, listHosts(lacked), target.Name))
 	}
-	return Finding{}
+	if refilled != nil {
+		all = append(all, copyFinding(f, "refilled", "see that the new values tell all rows apart: count() must equal uniqExact() of the new key",
+			"the key column %s gets other values than it has in %s, so rows that were apart may become one in %s", listHosts(refilled), source.Name, target.Name))
+	}
+	return all
 }
 
 // splitsIntoOneKey finds rows that a copy or a view is sure to give one key: the elements of an array, or all values of a key column that it leaves out.
@@ -132,30 +132,33 @@ func splitsIntoOneKey(f flow) Finding {
 		return Finding{}
 	}
 	splits := f.outline.Has("ARRAY JOIN") || slices.ContainsFunc(f.outline.Outputs, func(out parser.Output) bool {
-		return slices.ContainsFunc(slices.Collect(out.Expr.Nodes()), func(node *parser.Expr) bool { return node.Is("arrayJoin") })
+		return hasNode(out.Expr, func(node *parser.Expr) bool { return node.Is("arrayJoin") })
 	})
 	if splits && f.outline.Where == nil && !slices.ContainsFunc(f.storedKey(), f.readsBeyond) {
 		return copyFinding(f, "elements", "add the element, or its place in the array, to the end of the sorting key",
 			"the rows that this makes of one array have one key in %s, so only one of them stays", t.Name)
 	}
+	var unfilled []string
 	for _, c := range t.ColumnsReadBy(t.OrderBy) {
 		if f.values[c.Name] == nil && c.Default == nil && f.source.Column(c.Name) != nil && (f.view || !mergesRows(f.source)) {
-			return copyFinding(f, "unfilled", "select that column too",
-				"this gives no %s, which is in the sorting key of %s, so rows that differ only in it become one", c.Name, t.Name)
+			unfilled = append(unfilled, c.Name)
 		}
 	}
-	return Finding{}
+	if unfilled == nil {
+		return Finding{}
+	}
+	return copyFinding(f, "unfilled", "select that too", "this gives no %s for the sorting key of %s, so rows that differ only in that become one", listHosts(unfilled), t.Name)
 }
 
-// lostRole names the version, the sign or the mark of a deleted row, if the target does not get it as it is.
-func lostRole(f flow) string {
+// lostRoles names the version, the sign and the mark of a deleted row, where the target does not get them as they are.
+func lostRoles(f flow) (lost []string) {
 	if !picksVersion(f.source) || f.values == nil {
-		return ""
+		return nil
 	}
 	for _, name := range engineColumns(f.target) {
 		if value := f.stored(&parser.Expr{Kind: parser.Ident, Name: name}, 0); (value.Kind != parser.Ident || value.Name != name) && !f.readsBeyond(value) {
-			return cmp.Or(engineRole(f.target.Engine, name), "the column") + " " + name
+			lost = append(lost, cmp.Or(engineRole(f.target.Engine, name), "the column")+" "+name)
 		}
 	}
-	return ""
+	return lost
 }

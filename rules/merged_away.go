@@ -46,11 +46,17 @@ It also reports these changes of a table that sums or aggregates:
 			if f.values == nil || !f.outline.Has("GROUP BY") || !f.target.ColumnsKnown || !f.view && f.source.ID != 0 && p.New(f.source) {
 				continue
 			}
-			for _, judge := range []func(flow) (message, advice string){zeroTotals, lostTotals, lostGroups} {
-				if message, advice := judge(f); message != "" {
+			report := func(message, advice string) {
+				if message != "" {
 					p.reportOnce(Finding{Span: f.span, Message: message, Advice: []Advice{{Text: advice}}})
-					break
 				}
+			}
+			report(zeroTotals(f))
+			for _, c := range f.target.AllColumns() {
+				report(lostTotal(f, c))
+			}
+			for _, message := range lostGroups(f) {
+				report(message, "add that to the end of the sorting key, or leave it out of the GROUP BY")
 			}
 		}
 	},
@@ -123,76 +129,88 @@ func zeroTotals(f flow) (message, advice string) {
 		"use a table whose engine sums the new values too: one that lists no columns in its brackets sums all numbers"
 }
 
-func lostTotals(f flow) (message, advice string) {
+func lostTotal(f flow, c *parser.Column) (message, advice string) {
 	const useState = "make it an AggregateFunction column, and write it with the function's -State form"
 	family := engineFamily(f.target.Engine)
-	for _, c := range f.target.AllColumns() {
-		if f.values[c.Name] == nil || c.Type == nil || f.target.Key(c.Name) != "" {
-			continue
-		}
-		value := unwrapped(f.values[c.Name])
-		plain, _ := c.Type.Plain()
-		adds := value.Kind == parser.Call && additive().MatchString(value.Name) && !strings.Contains(strings.ToUpper(value.Text), "DISTINCT")
-		aggregates, by := isAggregate(value), totalledBy(f.target, c)
-		switch {
-		case family == "SummingMergeTree" && !totalled(f.target, c) && (adds || aggregates && f.view && !takesOne().MatchString(value.Name)):
-			return fmt.Sprintf("%s does not sum %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
-				"use a table whose engine combines it: a SummingMergeTree that lists no columns sums all numbers, and merges each AggregateFunction"
-		case family == "AggregatingMergeTree" && (adds && by != "sum" || by == "" && aggregates && f.view && !takesOne().MatchString(value.Name)):
-			return fmt.Sprintf("%s does not add up %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
-				"make it a SimpleAggregateFunction(sum, ...), or an AggregateFunction that the function's -State form fills"
-		case family == "ReplacingMergeTree" && f.view && aggregates && !takesOne().MatchString(value.Name) && !f.outline.Has("JOIN"):
-			return fmt.Sprintf("the view works out %s for each insert by itself, and %s keeps only one of those results for each key", c.Name, f.target.Name),
-				"write to a SummingMergeTree or an AggregatingMergeTree"
-		case adds && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name):
-			return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", value.Text, c.Name, plain.Name), "give the column a type of 64 bits"
-		case f.view && by == "sum" && aggregates && !adds:
-			return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s adds those up in %s", value.Text, f.target.Name, c.Name),
-				useState
-		case f.view && (by == "min" || by == "max") && aggregates && !takesOne().MatchString(value.Name) && !strings.HasPrefix(strings.ToLower(value.Name), by):
-			return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s keeps the %s of those in %s", value.Text, f.target.Name, by, c.Name), useState
-		}
+	if f.values[c.Name] == nil || c.Type == nil || f.target.Key(c.Name) != "" {
+		return "", ""
+	}
+	value := unwrapped(f.values[c.Name])
+	plain, _ := c.Type.Plain()
+	adds := value.Kind == parser.Call && additive().MatchString(value.Name) && !strings.Contains(strings.ToUpper(value.Text), "DISTINCT")
+	aggregates, by := isAggregate(value), totalledBy(f.target, c)
+	// Where a column is not combined, a merge keeps the value of the first insert, so a maximum never grows.
+	outdated := aggregates && f.view && (value.Is("max") || !takesOne().MatchString(value.Name))
+	switch {
+	case family == "SummingMergeTree" && !totalled(f.target, c) && (adds || outdated):
+		return fmt.Sprintf("%s does not sum %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
+			"use a table whose engine combines it: a SummingMergeTree that lists no columns sums all numbers, and merges each AggregateFunction"
+	case family == "AggregatingMergeTree" && (adds && by != "sum" || by == "" && outdated):
+		return fmt.Sprintf("%s does not add up %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
+			"make it a SimpleAggregateFunction(sum, ...), or an AggregateFunction that the function's -State form fills"
+	case family == "ReplacingMergeTree" && f.view && aggregates && !takesOne().MatchString(value.Name) && !f.outline.Has("JOIN"):
+		return fmt.Sprintf("the view works out %s for each insert by itself, and %s keeps only one of those results for each key", c.Name, f.target.Name),
+			"write to a SummingMergeTree or an AggregatingMergeTree"
+	case adds && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name):
+		return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", value.Text, c.Name, plain.Name), "give the column a type of 64 bits"
+	case f.view && by == "sum" && aggregates && !adds:
+		return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s adds those up in %s", value.Text, f.target.Name, c.Name),
+			useState
+	case f.view && (by == "min" || by == "max") && aggregates && !takesOne().MatchString(value.Name) && !strings.HasPrefix(strings.ToLower(value.Name), by):
+		return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s keeps the %s of those in %s", value.Text, f.target.Name, by, c.Name), useState
 	}
 	return "", ""
 }
 
-// lostGroups finds a key of the GROUP BY that the target's own keys do not settle.
-func lostGroups(f flow) (message, advice string) {
+// keptGroups returns what the query gives for the target's keys, if the target merges its groups by those.
+func keptGroups(f flow) (kept []*parser.Expr, merges bool) {
 	t := f.target
 	// Without totals, a GROUP BY only leaves out duplicates, which is also what a ReplacingMergeTree is for.
 	totals := slices.ContainsFunc(f.outline.Outputs, func(out parser.Output) bool {
 		return isAggregate(unwrapped(out.Expr)) && !takesOne().MatchString(unwrapped(out.Expr).Name)
 	})
 	if !mergesRows(t) || !t.KeysKnown || !t.Defined || !totals && engineFamily(t.Engine) == "ReplacingMergeTree" {
-		return "", ""
+		return nil, false
 	}
-	// What the query gives for the target's keys.
-	var kept []*parser.Expr
 	for _, c := range t.AllColumns() {
 		if value := f.values[c.Name]; t.Key(c.Name) != "" && value != nil {
 			kept = append(kept, value)
 		} else if t.Key(c.Name) != "" {
-			return "", ""
+			return nil, false
 		}
 	}
+	return kept, true
+}
+
+// lostGroups finds the keys of the GROUP BY that the target's own keys do not settle.
+func lostGroups(f flow) (messages []string) {
+	t := f.target
+	kept, merges := keptGroups(f)
+	if !merges {
+		return nil
+	}
+	var joined []string
+	outcome := "a merge counts them all under one of its values"
 	for _, key := range f.outline.GroupBy {
 		if key.Kind == parser.Unknown || fixedBy(kept, key) ||
 			slices.ContainsFunc(kept, func(e *parser.Expr) bool { return key.Kind == parser.Ident && e.Reads(key.Name) && !isConversion(e) }) {
 			continue
 		}
 		at := slices.IndexFunc(t.AllColumns(), func(c *parser.Column) bool { return key.Equal(f.values[c.Name]) })
-		const extend = "add it to the end of the sorting key, or leave it out of the GROUP BY"
-		switch family := engineFamily(t.Engine); {
+		switch {
 		case at >= 0 && engineRole(t.Engine, t.AllColumns()[at].Name) != "":
-		case family == "ReplacingMergeTree":
-			return fmt.Sprintf("groups that differ only in %.60s have one key in %s, so one replaces the other", key.Text, t.Name), extend
+		case engineFamily(t.Engine) == "ReplacingMergeTree":
+			joined, outcome = append(joined, fmt.Sprintf("%.60s", key.Text)), "one replaces the other"
 		case at >= 0 && summed(t, t.AllColumns()[at]):
-			return fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", t.AllColumns()[at].Name, t.Name), extend
+			messages = append(messages, fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", t.AllColumns()[at].Name, t.Name))
 		case at >= 0 && !totalled(t, t.AllColumns()[at]) && keepsAnyValue(t):
-			return fmt.Sprintf("groups that differ only in %.60s have one key in %s, so a merge counts them all under one of its values", key.Text, t.Name), extend
+			joined = append(joined, fmt.Sprintf("%.60s", key.Text))
 		}
 	}
-	return "", ""
+	if joined != nil {
+		messages = append(messages, fmt.Sprintf("groups that differ only in %s have one key in %s, so %s", listHosts(joined), t.Name, outcome))
+	}
+	return messages
 }
 
 // keepsAnyValue leaves to server-refuses an AggregatingMergeTree that has aggregates beside a loose column.

@@ -30,7 +30,7 @@ func shardedBy(p *pass, cmd *parser.Command) *schema.Table {
 // rehashed names a column for whose values the key gives other numbers in the type that it has in the next table.
 func rehashed(key *parser.Expr, old, next *schema.Table) string {
 	// Any other function is taken to read the bytes, as most hashes do.
-	byValue := !slices.ContainsFunc(slices.Collect(key.Nodes()), func(e *parser.Expr) bool {
+	byValue := !hasNode(key, func(e *parser.Expr) bool {
 		return e.Kind == parser.Call && !e.Is("cityHash64", "intHash32", "intHash64", "modulo", "intDiv")
 	})
 	for _, c := range old.ColumnsReadBy(key) {

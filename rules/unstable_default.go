@@ -52,7 +52,7 @@ func checkRecomputed(p *pass) {
 					Message: fmt.Sprintf("this does not copy %s from %s, but computes it anew as %.60s", c.Name, source.Name, c.Default.Text),
 					Advice:  []Advice{{Text: "to keep its values, name it in both column lists, with SETTINGS insert_allow_materialized_columns = 1"}},
 				})
-				return
+				break
 			}
 		}
 	}

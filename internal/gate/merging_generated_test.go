@@ -20,6 +20,8 @@ type upshot struct {
 	sql, want, got string
 	// insert runs last, and a view may fail it.
 	insert string
+	// columns are compared one by one too, and a warning must name each that differs.
+	columns []string
 	// harmless says that no rule may object.
 	harmless bool
 }
@@ -43,6 +45,8 @@ func TestGeneratedMerging(t *testing.T) {
 		"versions": {madeUpVersions, []string{"lossy-copy"}},
 		"inserts":  {madeUpInserts, []string{"merged-away"}},
 		"routes":   {madeUpRoutes, []string{"duplicate-backfill"}},
+		"tuples":   {madeUpTuples, []string{"breaks-view"}},
+		"columns":  {madeUpColumns, []string{"merged-away", "lossy-copy"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
 	} {
 		for seed := *firstSeed; seed < *firstSeed+*mergingCases; seed++ {
@@ -65,9 +69,12 @@ func TestGeneratedMerging(t *testing.T) {
 func (u upshot) check(t *testing.T, ids []string) (outcome string) {
 	s := newSite(t, u.setup)
 	result := s.plan(u.sql)
-	warned := slices.ContainsFunc(result.Report.Findings, func(f rules.Finding) bool {
-		return slices.Contains(ids, f.Rule) && f.Severity.AtLeast(rules.Warning)
-	})
+	warnsOf := func(word string) bool {
+		return slices.ContainsFunc(result.Report.Findings, func(f rules.Finding) bool {
+			return slices.Contains(ids, f.Rule) && f.Severity.AtLeast(rules.Warning) && strings.Contains(f.Message, word)
+		})
+	}
+	warned := warnsOf("")
 	rows := func(sql string) []string {
 		all, err := s.query("SELECT toString(tuple(*)) FROM (" + sql + ") ORDER BY 1")
 		if err != nil {
@@ -91,6 +98,12 @@ func (u upshot) check(t *testing.T, ids []string) (outcome string) {
 	want, got := rows(u.want), rows(u.got)
 	if differs := !slices.Equal(want, got); differs && !warned || warned && u.harmless {
 		t.Errorf("want %v\n got %v\nsetup:\n  %s\n%s", want, got, strings.Join(append(u.setup, u.sql), ";\n  "), result)
+	}
+	for _, column := range u.columns {
+		of := func(sql string) []string { return rows("SELECT " + column + " FROM (" + sql + ")") }
+		if !slices.Equal(of(u.want), of(u.got)) && !warnsOf(column) {
+			t.Errorf("no warning names %s\nsetup:\n  %s\n%s", column, strings.Join(append(u.setup, u.sql), ";\n  "), result)
+		}
 	}
 	return fmt.Sprintf("differs=%v warned=%v", !slices.Equal(want, got), warned)
 }

@@ -86,7 +86,13 @@ func madeUpRoutes(d *dice) upshot {
 		u.setup = append(u.setup, "CREATE TABLE "+name+" (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day")
 	}
 	first, second := view("first", "t", "middle"), view("second", "middle", "last")
-	switch d.IntN(4) {
+	switch d.IntN(5) {
+	case 4:
+		// New versions of a table's rows pass its view too.
+		rekeyed := d.chance(40)
+		u.setup[0] = "CREATE TABLE t (day Date, n UInt64, v UInt8 DEFAULT 0) ENGINE = ReplacingMergeTree(v) ORDER BY day"
+		u.setup, u.harmless = append(u.setup, view("first", "t", "last"), "INSERT INTO t (day, n) SELECT toDate(number), 1 FROM numbers(9)"), rekeyed
+		u.sql, u.want = "INSERT INTO t SELECT "+map[bool]string{true: "day + 9 AS later", false: "day"}[rekeyed]+", n, v + 1 AS newer FROM t FINAL", totals("t FINAL", "")
 	case 0:
 		target := pick(d, "last", "last", "other")
 		u.setup, u.sql, u.after, u.harmless = append(u.setup, first, second), view("third", "t", target), []string{fill}, target == "other"
@@ -107,6 +113,43 @@ func madeUpRoutes(d *dice) upshot {
 			slices.Reverse(steps)
 		}
 		u.sql = strings.Join(steps, "; ")
+	}
+	return u
+}
+
+// madeUpTuples gives a tuple other elements, under a view that takes some of them.
+func madeUpTuples(d *dice) upshot {
+	names := pick(d, "a b c x", "x a b c", "a x b c", "a b x c", "b a c", "a c b", "b c", "a b")
+	kind := func(names string) string { return "Tuple(" + strings.ReplaceAll(names, " ", " String, ") + " String)" }
+	value := "('" + strings.ReplaceAll(names, " ", "', '") + "')"
+	from, to, source, element := kind("a b c"), kind(names), "t", "pair"
+	if d.chance(50) {
+		from, to, value, source, element = "Array("+from+")", "Array("+to+")", "["+value+"]", "t ARRAY JOIN pair AS one_pair", "one_pair"
+	}
+	taken := pick(d, "%s.2", "tupleElement(%s, 2)", "tupleElement(%s, 'b')")
+	return upshot{
+		sql: "ALTER TABLE t MODIFY COLUMN pair " + to, insert: "INSERT INTO t VALUES (1, " + value + ")", want: "SELECT 'b'", got: "SELECT taken FROM next",
+		harmless: strings.HasPrefix(names, "a b") || strings.Contains(taken, "'"),
+		setup: []string{
+			"CREATE TABLE t (id UInt8, pair " + from + ") ENGINE = " + pick(d, "Null", "MergeTree ORDER BY id"), "CREATE TABLE next (id UInt8, taken String) ENGINE = MergeTree ORDER BY id",
+			"CREATE MATERIALIZED VIEW mv TO next AS SELECT id, " + fmt.Sprintf(taken, element) + " AS taken FROM " + source,
+		},
+	}
+}
+
+// madeUpColumns has a view fill three columns, each of which may be lost in a way of its own.
+func madeUpColumns(d *dice) upshot {
+	const fill = "INSERT INTO t SELECT 1, number + 100 FROM numbers(3)"
+	u := upshot{columns: []string{"first", "second", "third"}, after: []string{fill, strings.Replace(fill, "100", "102", 1)}, got: "SELECT * FROM totals FINAL"}
+	var columns, values []string
+	for _, name := range u.columns {
+		columns = append(columns, name+" "+pick(d, "UInt64", "UInt64", "UInt8"))
+		values = append(values, pick(d, "sum(n)", "count()", "max(n)", "min(n)", "uniqExact(n)")+" AS "+name)
+	}
+	u.want = "SELECT k, " + strings.Join(values, ", ") + " FROM t GROUP BY k"
+	u.sql, u.setup = "CREATE MATERIALIZED VIEW mv TO totals AS "+u.want, []string{
+		"CREATE TABLE t (k UInt8, n UInt8) ENGINE = MergeTree ORDER BY k",
+		"CREATE TABLE totals (k UInt8, " + strings.Join(columns, ", ") + ") ENGINE = " + pick(d, "SummingMergeTree", "SummingMergeTree", "SummingMergeTree(first)") + " ORDER BY k",
 	}
 	return u
 }

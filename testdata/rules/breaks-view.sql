@@ -261,3 +261,12 @@ ALTER TABLE dst RENAME COLUMN channel_new TO channel; -- want warning "mv still 
 -- file
 CREATE TABLE next (id UInt32, channel Enum('email' = 1), n UInt16, kind Enum('a' = 1)) ENGINE = MergeTree ORDER BY id;
 EXCHANGE TABLES dst AND next; -- want warning "still gives id for id"
+
+-- history
+CREATE TABLE t (id UInt8, pair Tuple(a String, b String), second String MATERIALIZED pair.2) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE pairs (id UInt8, pair Tuple(a UInt8, b UInt8)) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW mv TO pairs AS SELECT id, (1, id) AS pair FROM t;
+-- file
+ALTER TABLE t MODIFY COLUMN pair Tuple(a String, b String, c String);
+ALTER TABLE t MODIFY COLUMN pair Tuple(a String, x String, b String, c String); -- want warning "from number 2 on, but the formula of second"
+ALTER TABLE pairs MODIFY COLUMN pair Tuple(b UInt8, a UInt8); -- want warning "gives them by place"

@@ -50,3 +50,10 @@ ALTER TABLE m MODIFY COLUMN c SimpleAggregateFunction(max, UInt16);
 CREATE TABLE e (id UInt32, props JSON) ENGINE = MergeTree ORDER BY id;
 -- file
 ALTER TABLE e MODIFY COLUMN props JSON(amount UInt32); -- want warning "is changed or.*without that path"
+
+-- history
+CREATE TABLE t (id UInt64, fee Nullable(UInt64), hash String, at DateTime) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE t ADD COLUMN fee_new Nullable(UInt32) DEFAULT fee; -- want warning "large values do not fit"
+ALTER TABLE t ADD COLUMN fee_wide Nullable(UInt128) DEFAULT fee, ADD COLUMN day Date DEFAULT at;
+ALTER TABLE t MODIFY COLUMN hash FixedString(66); -- want warning "padded with zero bytes"

@@ -8,7 +8,7 @@ CREATE TABLE pages (site UInt64, page String, n UInt16) ENGINE = SummingMergeTre
 INSERT INTO sums SELECT toDate(at) AS d, site, count() FROM t GROUP BY d, site, toYYYYMM(at);
 INSERT INTO latest SELECT toDate(at), site, uniq(page) FROM t GROUP BY toDate(at), site;
 INSERT INTO latest SELECT toMonday(at) d, site, count() FROM t GROUP BY d, site, toYYYYMM(at); -- want warning "differ only in toYYYYMM.at. have one key"
-INSERT INTO listed SELECT toDate(at) d, site, 0 AS n, sum(depth) FROM t GROUP BY d, site; -- want warning "have 0 in n"
+INSERT INTO listed SELECT toDate(at) d, site, 0 AS n, any(depth) FROM t GROUP BY d, site; -- want warning "have 0 in n"
 INSERT INTO listed SELECT toDate(at) d, site, count(), sum(depth) FROM t GROUP BY ALL; -- want warning "does not sum depth"
 INSERT INTO by_day SELECT toDate(at) d, site, count() FROM t GROUP BY d, site; -- want warning "site is a number outside the sorting key"
 INSERT INTO pages SELECT site, page, 1 FROM t GROUP BY site, page; -- want warning "under one of its values"
