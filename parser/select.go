@@ -19,11 +19,22 @@ type Outline struct {
 	Subqueries map[string]*Query
 	// Clauses lists the keywords of the clauses that it has, such as "GROUP BY". A comma between tables is "JOIN".
 	Clauses []string
+	// Joins has the tables that follow a JOIN by name. Their FINAL is not among the Clauses.
+	Joins []Join
 	// Where joins PREWHERE and WHERE. What cannot be read there, or in GroupBy, is an Unknown node.
 	Where, Having *Expr
 	GroupBy       []*Expr
 	// Condition is the place in [Query.Text] of WHERE's condition. Without one it is empty, and marks where the clause would go.
 	Condition Span
+}
+
+// Join is a table that a SELECT joins.
+type Join struct {
+	Table Name
+	Alias string
+	Final bool
+	// Filters says that it is a SEMI or an ANTI join, which only asks whether there is a row.
+	Filters bool
 }
 
 // Output is one item of a SELECT's list.
@@ -87,7 +98,10 @@ func outlineOf(query string) *Outline {
 		if i == to {
 			break
 		}
-		if s.Clauses = append(s.Clauses, next); next == "UNION" || next == "INTERSECT" || next == "EXCEPT" {
+		if next != "FINAL" || clause != "JOIN" {
+			s.Clauses = append(s.Clauses, next)
+		}
+		if next == "UNION" || next == "INTERSECT" || next == "EXCEPT" {
 			break
 		}
 		clause, start = next, min(i+c.length(i, next), to)
@@ -207,6 +221,12 @@ func (s *Outline) take(c *cursor, clause string, from, to int) {
 		}
 	case "FROM":
 		s.source(c, from, to)
+	case "JOIN":
+		var joined Outline
+		if joined.source(c, from, to); joined.From.Table != "" {
+			filters := c.matchesAny(from-2, "SEMI", "ANTI") || c.matchesAny(from-3, "SEMI", "ANTI")
+			s.Joins = append(s.Joins, Join{joined.From, joined.Alias, c.matches(to, "FINAL"), filters})
+		}
 	case "PREWHERE", "WHERE":
 		if e := c.exprOf(from, to); s.Where == nil {
 			s.Where = e

@@ -21,7 +21,7 @@ A table that merges rows holds versions that no longer count. They count again u
 sorting key. A copy also loses the order of the inserts, which decides what stays in a ReplacingMergeTree without a version column, a
 CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that would stay. It is needed too where a WHERE on a column outside the key
 would keep an old version and not the newest, where a total counts every version, where the copy leaves out or cuts the version or the mark, and where a table's
-rows are inserted into it again. In a view, FINAL sees only the inserted block. Where the mark of a deleted row may lie in another
+rows are inserted into it again, and a joined table needs its own. In a view, FINAL sees only the inserted block. Where the mark of a deleted row may lie in another
 partition than the row, FINAL must read across partitions.
 
 The target makes one row of several where its sorting key lacks part of the old one or is filled with other values or fewer digits, where it lacks the element of an ARRAY JOIN, where it joins partitions that
@@ -45,7 +45,7 @@ CREATE TABLE next AS users;`,
 				continue
 			}
 			all := append(narrowedColumns(f), untoldColumns(f))
-			all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f))
+			all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f))
 			if !f.view && !f.groups() {
 				all = slices.Concat(copyMerges(p, f), []Finding{copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all)
 			}

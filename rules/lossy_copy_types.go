@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,7 +74,7 @@ var (
 // leastType returns a plain type that an expression's values need, or nil where that is not known, and whether one may be NULL.
 func (f flow) leastType(e *parser.Expr) (t *parser.Type, null bool) {
 	if e.Kind == parser.Ident {
-		c := f.source.Column(e.Name)
+		c := cmp.Or(f.source.Column(e.Name), f.outline.JoinedColumn(e.Name))
 		if c == nil || c.Type == nil {
 			return nil, false
 		}

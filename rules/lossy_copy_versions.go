@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/distinct"
 	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -59,6 +60,26 @@ func readsVersions(p *pass, f flow) Finding {
 		return copyFinding(f, "again", useFinal, "this inserts every version of a row of %s again, so one that no longer counts can win", t.Name)
 	}
 	return Finding{}
+}
+
+// joinsVersions finds the joined tables of which rows that no longer count take part.
+func joinsVersions(f flow) Finding {
+	if f.query == nil || f.picksByItself() || f.query.Mentions("final") || strings.Contains(f.query.Text, "argMax") {
+		return Finding{}
+	}
+	var names []string
+	for _, j := range f.outline.Joins {
+		if t := orUnknown(f.outline.Joined(j)); picksVersion(t) && !j.Final && !j.Filters {
+			names = distinct.Append(names, t.Name.String())
+		}
+	}
+	if names == nil {
+		return Finding{}
+	}
+	found := copyFinding(f, "joined", "put FINAL after each such table too",
+		"this joins %s without FINAL, so versions that no longer count give rows of their own, or old values", listHosts(names))
+	found.like.subject = listHosts(names)
+	return found
 }
 
 // totalOfVersions returns an aggregate whose result a second version of a row changes, unless the sign undoes that.

@@ -84,6 +84,23 @@ func (s *Select) Sources() (tables []*schema.Table) {
 	return tables
 }
 
+// Joined returns the table that keeps the rows of a join, or nil.
+func (s *Select) Joined(j parser.Join) *schema.Table {
+	return s.snapshot.Table(s.snapshot.Storage(j.Table))
+}
+
+// JoinedColumn returns the column of a joined table that a name stands for, or nil.
+func (s *Select) JoinedColumn(name string) *parser.Column {
+	for _, j := range s.Joins {
+		if t := s.Joined(j); t != nil {
+			if c := t.Column(strings.TrimPrefix(name, cmp.Or(j.Alias, j.Table.Table)+".")); c != nil {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
 // StarColumns returns those of SELECT *.
 func StarColumns(t *schema.Table) (columns []string) {
 	for _, c := range t.AllColumns() {
@@ -204,6 +221,13 @@ func (r *reader) join(o *parser.Outline, input *Select, within scope) *Select {
 	}
 	for _, out := range o.Outputs {
 		s.Outputs = append(s.Outputs, n.outputs(out)...)
+	}
+	s.Joins = slices.Clone(input.Joins)
+	for _, j := range o.Joins {
+		if j.Table.Database != "" || within.queries[j.Table.Table] == nil {
+			j.Table = within.session.Resolve(j.Table)
+			s.Joins = append(s.Joins, j)
+		}
 	}
 	s.Shadowing = slices.Concat(input.Shadowing, n.shadowing(o.Where))
 	if where := n.rewrite(o.Where, nil); aggregates(where) {

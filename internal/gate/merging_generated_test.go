@@ -45,6 +45,7 @@ func TestGeneratedMerging(t *testing.T) {
 		"versions": {madeUpVersions, []string{"lossy-copy"}},
 		"inserts":  {madeUpInserts, []string{"merged-away"}},
 		"routes":   {madeUpRoutes, []string{"duplicate-backfill"}},
+		"joins":    {madeUpJoins, []string{"lossy-copy"}},
 		"tuples":   {madeUpTuples, []string{"breaks-view"}},
 		"columns":  {madeUpColumns, []string{"merged-away", "lossy-copy"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},

@@ -153,3 +153,19 @@ func madeUpColumns(d *dice) upshot {
 	}
 	return u
 }
+
+// madeUpJoins copies from two tables, each of which may hold versions that are not merged.
+func madeUpJoins(d *dice) upshot {
+	left, right, kept := pick(d, "", " FINAL"), pick(d, "", " FINAL"), pick(d, "UInt32", "UInt32", "UInt8")
+	query := "SELECT l.id, l.a, " + pick(d, "r.b", "b") + " FROM events AS l%s " + pick(d, "", "LEFT ", "ANY LEFT ") + "JOIN users " + pick(d, "r", "AS r") + "%s " + pick(d, "USING id", "ON l.id = r.id")
+	u := upshot{
+		sql: "INSERT INTO next " + fmt.Sprintf(query, left, right), want: fmt.Sprintf(query, " FINAL", " FINAL"), got: "SELECT * FROM next",
+		harmless: left != "" && right != "" && kept == "UInt32",
+		setup:    []string{"CREATE TABLE next (id UInt8, a UInt32, b " + kept + ") ENGINE = MergeTree ORDER BY id"},
+	}
+	for _, table := range [][2]string{{"events", "a"}, {"users", "b"}} {
+		u.setup = append(u.setup, "CREATE TABLE "+table[0]+" (id UInt8, "+table[1]+" UInt32) ENGINE = ReplacingMergeTree ORDER BY id",
+			"SYSTEM STOP MERGES "+table[0], "INSERT INTO "+table[0]+" VALUES (1, 1)", "INSERT INTO "+table[0]+" VALUES (1, 300)")
+	}
+	return u
+}
