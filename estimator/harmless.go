@@ -41,7 +41,14 @@ var harmless = func() map[string]bool {
 		fromUnixTimestamp fromUnixTimestamp64Milli fromUnixTimestamp64Micro fromUnixTimestamp64Nano
 		formatDateTime makeDate makeDateTime
 		toIntervalMillisecond toIntervalMicrosecond toIntervalNanosecond age timestamp addDate subDate toStartOfISOYear
-		isZeroOrNull mapContainsKey mapContainsValue arrayIntersect hasSubstr toTypeName ifNotFinite`)
+		isZeroOrNull mapContainsKey mapContainsValue arrayIntersect hasSubstr toTypeName ifNotFinite
+		UUIDv7ToDateTime UUIDToNum UUIDNumToString UUIDStringToNum snowflakeIDToDateTime snowflakeIDToDateTime64 ULIDStringToDateTime
+		YYYYMMDDToDate YYYYMMDDToDate32 YYYYMMDDhhmmssToDateTime makeDate32 makeDateTime64 toLastDayOfWeek toMillisecond
+		toStartOfMillisecond addMilliseconds subtractMilliseconds toUTCTimestamp fromUTCTimestamp timeDiff
+		queryString pathFull fragment netloc port cutQueryString cutFragment cutQueryStringAndFragment cutWWW decodeURLComponent
+		firstSignificantSubdomain cutToFirstSignificantSubdomain toIPv4OrZero toIPv6OrZero IPv4ToIPv6
+		JSONExtractKeys JSONExtractArrayRaw JSONArrayLength simpleJSONExtractRaw simpleJSONExtractBool simpleJSONExtractFloat
+		countSubstrings roundBankers mapFilter mapExists mapAll`)
 	for _, unit := range timeUnits {
 		names = append(names, "toInterval"+unit, "add"+unit+"s", "subtract"+unit+"s", "toStartOf"+unit, "toRelative"+unit+"Num")
 	}

@@ -33,9 +33,11 @@ type Difference struct {
 	// ExpectedBy is "files" or "hosts".
 	ExpectedBy string `json:"expected_by"`
 	Found      string `json:"found"`
-	// Fix is SQL to run on each of the hosts. Where no SQL mends the part, it is empty and Advice says what to do.
-	Fix    string `json:"fix"`
-	Advice string `json:"advice,omitempty"`
+	// Fix is SQL to run on each host of RunOn. Where no SQL mends the part, it is empty and Advice says what to do.
+	Fix string `json:"fix"`
+	// RunOn is Hosts without those to which another replica passes the fix on.
+	RunOn  []string `json:"run_on,omitempty"`
+	Advice string   `json:"advice,omitempty"`
 	// Loses says what data Fix destroys, if any.
 	Loses string `json:"loses,omitempty"`
 	// Entry is the queue entry that explains the difference, and EntryOutcome what became of it on these hosts.
@@ -95,6 +97,9 @@ func writeDifference(t *textWriter, d Difference) {
 	}
 	if d.Loses != "" {
 		t.aside(queueMargin, "LOSES DATA", d.Loses)
+	}
+	if d.Fix != "" && len(d.RunOn) < len(d.Hosts) {
+		t.aside(queueMargin, "run only on", strings.Join(d.RunOn, ", ")+"; replication carries it to the others")
 	}
 	for line := range strings.Lines(d.Fix) {
 		fmt.Fprintf(t, "     %s\n", t.paint(plain.Line(strings.TrimSuffix(line, "\n")), color.FgGreen))

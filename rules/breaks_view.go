@@ -15,12 +15,13 @@ var breaksView = &Rule{
 	Problem: `A materialized view runs inside every INSERT into its source table, so a broken view fails them all. The server refuses to
 drop a column that a view reads, but lets it be renamed, or left out of a recreated table. The state at the end of the
 file is what counts. This is a warning where it is not certain that the view reads that column of that table,
-where a target is renamed away and a later file puts another in its place, and where a source is swapped by RENAME:
+where a target is renamed away and a later file puts another in its place, and where a source is renamed, or swapped by RENAME:
 on 26.7 the view then gets no inserts until it is attached again. It is a warning too where a column is renamed on one side
 of a view only, so that the target silently stores defaults, where a view's new query gives a column that the target lacks or leaves out one that it filled, where a column that a view computes with changes its kind of type,
 where a column that a view fills gets a type that may not hold what the view gives, and where the run adds a column to a view's source and target but not to its query.
 So it is where a new type moves the elements of a tuple that a view or a formula takes by number.
 A new view whose source is a plain view, a dictionary, a Merge table or the target of a refresh never runs, which is a warning too.
+Nor does any SELECT of a UNION but the first. A new query that gives another state than its column holds fails every insert, and is an error.
 
 A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
 A dictionary with a CLICKHOUSE source keeps its old rows when it cannot load, and fails only after a restart. A Merge table gives
@@ -54,6 +55,7 @@ func checkBreaksView(p *pass) {
 	}
 	for _, f := range p.flows() {
 		forgottenColumns(p, f)
+		unfitStates(p, f)
 	}
 	for _, cmd := range st.Commands {
 		retypedColumn(p, cmd)
@@ -64,6 +66,7 @@ func checkBreaksView(p *pass) {
 		}
 	}
 	idleView(p)
+	unitedView(p)
 	var names []parser.Name
 	switch st.Kind {
 	case parser.CreateTable, parser.DropTable:
@@ -103,15 +106,24 @@ func droppedTooEarly(p *pass, cmd *parser.Command) {
 	}
 }
 
-// swappedSource finds a view that stays tied to a renamed table, while its query names the one that takes its place.
+// swappedSource finds a view that stays tied to a renamed table, while its query names none, or the one that takes its place.
 func swappedSource(p *pass, name parser.Name) {
 	end := p.endOf(p.steps)
-	if old, next := p.Before.Table(name), end.Table(name); old == nil || next == nil || next.ID == old.ID {
+	old, next := p.Before.Table(name), end.Table(name)
+	if old == nil || next != nil && next.ID == old.ID {
 		return
 	}
 	for _, view := range p.Before.Readers(name) {
 		kept := end.Table(view.Name)
 		if !view.Fed() || !schema.SameName(view.Sources[0], name) || kept == nil || kept.Query != view.Query || attachedLater(p, view) {
+			continue
+		}
+		if next == nil {
+			p.report(Finding{
+				Span: p.Statement.TargetSpan, Severity: Warning,
+				Message: fmt.Sprintf("the materialized view %s still reads the name %s, so it silently misses all inserts into the renamed table", view.Name, name),
+				Advice:  []Advice{{Text: "with inserts paused, drop the view, and create it again on the new name; or drop it for good, if nothing writes to the table"}},
+			})
 			continue
 		}
 		on := nameSQL(view.Name) + p.target().cluster + ";"

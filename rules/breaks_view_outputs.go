@@ -191,3 +191,21 @@ func forgottenColumns(p *pass, f flow) {
 		})
 	}
 }
+
+// unitedView finds a UNION in a view that inserts run.
+func unitedView(p *pass) {
+	flows := p.flows()
+	if len(flows) < 2 || !flows[0].view || flows[0].outline == flows[len(flows)-1].outline {
+		return
+	}
+	first := flows[0]
+	f := Finding{Span: first.span, Severity: Warning, Advice: []Advice{{Text: "create one view for each SELECT, all with the same target"}}}
+	if at := slices.IndexFunc(flows, func(f flow) bool { return f.source.ID != first.source.ID && f.source.ID != 0 }); len(first.query.Branches()) > 1 {
+		f.Message = "the server runs only the first SELECT of this UNION, so the rows of the others are lost"
+	} else if at >= 0 {
+		f.Message = fmt.Sprintf("only inserts into %s run this view, and each of them adds all rows of %s again", first.source.Name, flows[at].source.Name)
+	} else {
+		return
+	}
+	p.report(f)
+}

@@ -126,10 +126,14 @@ func orphanedReaders(p *pass, end schema.Snapshot, name parser.Name) {
 // retypedColumn finds a view that depends on a column's type: it computes with it, or casts it to the type that it had.
 func retypedColumn(p *pass, cmd *parser.Command) {
 	old := p.Table.Column(cmd.Name)
-	if cmd.Op != parser.OpModifyColumn || old == nil || old.Type == nil || cmd.Column.Type == nil || !estimator.Convert(old.Type, cmd.Column.Type).Rewrites {
+	if cmd.Op != parser.OpModifyColumn || old == nil || old.Type == nil || cmd.Column.Type == nil {
 		return
 	}
 	column, from, to := cmd.Name, old.Type, cmd.Column.Type
+	// More members of an enum rewrite nothing, but are new values all the same.
+	if plain, _ := to.Plain(); !estimator.Convert(from, to).Rewrites && (!plain.IsEnum() || lossless(to, from)) {
+		return
+	}
 	narrower := func(kept *parser.Column) bool {
 		return kept != nil && kept.Type != nil && !lossless(to, kept.Type) && !lossless(to, from)
 	}
@@ -154,7 +158,10 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 			kept = p.Table.Column(column)
 		}
 		var harm string
-		switch {
+		severity := Warning
+		switch unfit := p.unfitStateOf(view, column); {
+		case unfit != "":
+			harm, severity = "then gives a state that "+unfit+" cannot hold, so every insert into "+p.Target.String()+" fails after it has stored the rows", Error
 		case narrower(kept):
 			harm = fmt.Sprintf("still gives it as %.60s, which cannot hold every %.60s", kept.Type, to)
 		case computesWith(p.selectOf(view), column, typeKind(from) != typeKind(to)):
@@ -168,7 +175,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 			advice = "in the same file, change the view's target first, or the view so that it takes the new type"
 		}
 		p.report(Finding{
-			Span: cmd.Span, Severity: Warning,
+			Span: cmd.Span, Severity: severity,
 			Message: fmt.Sprintf("this changes the type of %s, but %s %s", column, name, harm), Advice: []Advice{{Text: advice}},
 		})
 	}

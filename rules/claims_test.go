@@ -240,8 +240,8 @@ func (s sandbox) runGivingUp(script string) (stopped bool) {
 	for _, st := range parser.ParseSQL(script).Statements {
 		if !strings.Contains(st.SQL, "does not keep every") {
 			s.run(st.SQL)
-		} else if stopped = true; s.node.Refusal(s.t, st.SQL, s.params...).Code != 395 {
-			s.t.Errorf("this does not stop the swap: %s", st.SQL)
+		} else if _, where, _ := strings.Cut(st.SQL, " FROM "); s.value("SELECT count() FROM "+where) != "0" {
+			stopped = s.node.Refusal(s.t, st.SQL, s.params...).Code == 395
 		}
 	}
 	return stopped
@@ -283,7 +283,7 @@ func TestAdviceConvertsWhatCanBe(t *testing.T) {
 		if got := s.value(advised(t, "lossy-conversion", given, change)); got != c.lost {
 			t.Errorf("%s to %s: the count is %s, want %s", c.from, c.to, got, c.lost)
 		}
-		if !s.runGivingUp(advised(t, "column-rewrite", given, change)) || s.value("SELECT groupArray(c) FROM t") != c.want {
+		if s.runGivingUp(advised(t, "column-rewrite", given, change)) == (c.want == "['a','b']") || s.value("SELECT groupArray(c) FROM t") != c.want {
 			t.Errorf("%s to %s: got %s, want %s", c.from, c.to, s.value("SELECT groupArray(c) FROM t"), c.want)
 		}
 	}

@@ -125,6 +125,12 @@ func guardValues(p *pass, c *estimator.Change, t target) (guard []string, kept b
 		return nil, true
 	}
 	where := c.LostValues(p.Table)
+	// The new column takes a member by its name, where the ALTER would take its number.
+	from, _ := c.Conversion.From.Plain()
+	if to, _ := c.Conversion.To.Plain(); from.IsEnum() && to.IsEnum() {
+		olds, _ := survivors(from, to)
+		where = fmt.Sprintf("ifNull(NOT has([%s], toString(%s)), %t)", strings.Join(olds, ", "), parser.QuoteName(c.Columns[0]), c.Conversion.To == to)
+	}
 	if where == "" {
 		return nil, false
 	}

@@ -125,10 +125,12 @@ func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Findin
 	switch {
 	case adds && mine != nil && theirs == nil,
 		(drops || cmd.Op == parser.OpRenameColumn) && mine == nil && theirs != nil && columnOrGroup(p.Table, cmd.Name) != nil,
-		cmd.Op == parser.OpModifyColumn && cmd.Column.Type != nil && differ(mine, theirs),
-		cmd.Op == parser.OpModifyColumn && (cmd.Column.Default != nil || cmd.Remove != "") && defaultsDiffer(mine, theirs) && defaultsDiffer(mine, p.Table.Column(cmd.Name)):
+		cmd.Op == parser.OpModifyColumn && cmd.Column.Type != nil && differ(mine, theirs):
 		f.Message = fmt.Sprintf("the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
 		f.like.cause = "one of two"
+	case cmd.Op == parser.OpModifyColumn && (cmd.Column.Default != nil || cmd.Remove != "") && defaultsDiffer(mine, theirs) && defaultsDiffer(mine, p.Table.Column(cmd.Name)):
+		f.Message = fmt.Sprintf("the default of the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
+		f.like.cause = "one default"
 	case unlike.Message != "":
 		f = unlike
 		f.Span = cmd.Span

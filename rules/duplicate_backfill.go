@@ -17,7 +17,7 @@ var duplicateBackfill = &Rule{
 	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
 totals double. So does a second view with the same source, condition and keys, a view that passes by a chain which leads to the same table, and a copy whose rows
 an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, or as new versions, since its
-views take them a second time. This is quiet
+views take them a second time, and a refreshable view with APPEND that reads all rows each time. This is quiet
 where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
 The tables that further views fill from the target count too. With a server, a time bound is not enough where an earlier run has made the view, and
@@ -35,6 +35,7 @@ func checkDuplicateBackfill(p *pass) {
 	st := p.Written().Statement
 	if st.Kind == parser.CreateMaterializedView {
 		checkSecondView(p)
+		checkAppendingRefresh(p)
 	}
 	if st.Kind != parser.Insert || st.Query == nil || !p.firstStep() {
 		return
@@ -76,7 +77,7 @@ func checkBackfill(p *pass, sources []*schema.Table, target *schema.Table, passe
 	switch {
 	case view == nil, passedOn && (!feeding || slices.Contains(p.Before.Reached(p.Target), view)):
 		return
-	case emptied(p, target), periodEmptied(p, target), !feeding && !p.mayHoldRows(target):
+	case !passedOn && p.addsOtherValues(view, target), emptied(p, target), periodEmptied(p, target), !feeding && !p.mayHoldRows(target):
 	case p.timeBound(sources):
 		checkBoundedBackfill(p, view, target)
 	default:
@@ -117,6 +118,40 @@ func checkWholeBackfill(p *pass, view, target *schema.Table, sources []*schema.T
 			{Text: "or pause the inserts, and TRUNCATE " + target.Name.String() + " first, if the source still has all its rows"},
 		},
 	})
+}
+
+// addsOtherValues reports whether a backfill gives a constant in the key that the view does not, or only totals that the view does not.
+func (p *pass) addsOtherValues(view, target *schema.Table) bool {
+	theirs := p.selectOf(view).Values(&parser.Statement{}, target)
+	literal := func(e *parser.Expr) bool { return e != nil && e.Kind == parser.String }
+	return len(p.flows()) > 0 && !slices.ContainsFunc(p.flows(), func(f flow) bool {
+		labelled := len(viewsInto(p.Before, target)) == 1 && slices.ContainsFunc(target.ColumnsReadBy(target.OrderBy), func(c *parser.Column) bool {
+			return literal(f.values[c.Name]) && literal(theirs[c.Name]) && !f.values[c.Name].Equal(theirs[c.Name])
+		})
+		onlyNew := combinesRows(target) && f.values != nil && !slices.ContainsFunc(target.AllColumns(), func(c *parser.Column) bool {
+			return totalled(target, c) && f.values[c.Name] != nil && theirs[c.Name] != nil
+		})
+		return !labelled && (theirs == nil || !onlyNew)
+	})
+}
+
+// checkAppendingRefresh finds a refreshable view that adds all rows of its source to their totals each time.
+func checkAppendingRefresh(p *pass) {
+	if !creates(p.Step) || !p.Result.Append {
+		return
+	}
+	moves := func(e *parser.Expr) bool {
+		return e.Kind == parser.Call && estimator.Volatile(e.Name) || estimator.ReadsTable(e)
+	}
+	for _, f := range p.flows() {
+		stamped := slices.ContainsFunc(valuesOf(f.outline), func(e *parser.Expr) bool { return hasNode(e, moves) })
+		if f.source.MayStoreData() && f.outline.Inner == nil && !stamped && combinesRows(f.target) && p.countsTwice(f.target) != nil {
+			p.reportOnce(Finding{
+				Span: f.span, Message: fmt.Sprintf("each refresh adds the same rows of %s to the totals of %s again", f.source.Name, f.target.Name),
+				Advice: []Advice{{Text: "leave out APPEND, so that each refresh replaces the rows; or select only those since the last refresh"}},
+			})
+		}
+	}
 }
 
 // madeInRun reports whether one of the judged statements has created the table.

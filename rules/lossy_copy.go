@@ -33,6 +33,9 @@ columns and for their sums, extremes, averages and arithmetic. In a copy a NULL 
 stored the rows. Of a view's conversions, only those between numbers are reported. A subquery, a WITH, a plain view, an alias or a UNION makes no difference. Of a JOIN,
 only the columns of the first table are checked. Where ddlgate cannot tell which columns a query gives, ` + "`plan`" + ` says so in a note.
 
+A new version of a row replaces all its columns, also those that the INSERT leaves out. A column that a TTL reads is 1970 if nothing fills it.
+A copy in pieces misses rows where it has an OFFSET and no ORDER BY, or where a piece of a DateTime ends with a bare date, which is that day's first second.
+
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
 EPHEMERAL column, the clock or a dictionary then gets other values than it had. This is quiet where the run has just made or emptied the source.`,
 	Given: `CREATE TABLE users (id UInt64, city String) ENGINE = ReplacingMergeTree ORDER BY id;
@@ -45,7 +48,8 @@ CREATE TABLE next AS users;`,
 				continue
 			}
 			all := append(narrowedColumns(f), untoldColumns(f))
-			all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f))
+			all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f))
+			all = append(all, leakyPieces(f)...)
 			if !f.view && !f.groups() {
 				all = slices.Concat(copyMerges(p, f), []Finding{copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all)
 			}

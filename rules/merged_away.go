@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"ddlgate/internal/flat"
-	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -20,10 +19,11 @@ and reports where a merge changes the result:
 - The query keeps groups apart that have one sorting key in the target, so that one replaces the other, or takes its name.
 - A total goes into a column that a SummingMergeTree or an AggregatingMergeTree does not sum, or a view writes one into a ReplacingMergeTree. A view totals each
   inserted block by itself, and only one of those totals stays.
-- A view writes an average, a minimum or a count of distinct values into a column that is summed.
+- A view writes an average, a minimum or a count of distinct values, or a formula of several totals,
+  into a column that is summed, or that no merge combines.
 - Every summed column gets 0, and a SummingMergeTree drops such rows.
 - A total goes into an integer of 8 or 16 bits, where it wraps around.
-- A view has a HAVING on a total, a window or a LIMIT. Each sees only the rows of one insert.
+- A view has a HAVING on a total, a window, a LIMIT, or a DISTINCT before a sum. Each sees only the rows of one insert.
 
 It also reports these changes of a table that sums or aggregates:
 
@@ -62,17 +62,6 @@ It also reports these changes of a table that sums or aggregates:
 	},
 }
 
-var (
-	additive    = lazy.Regexp(`(?i)^(count|sum)(If|Array|OrNull|OrDefault)*$`)
-	notAdditive = lazy.Regexp(`(?i)^(avg|min|max|argMin|argMax|any|anyLast|uniq|uniqExact|uniqCombined|countDistinct|median|quantile)(If|Array|OrNull|OrDefault)*$`)
-	// takesOne matches those for which the result of the last insert will do, or nearly.
-	takesOne = lazy.Regexp(`(?i)^(any|max|argMax)`)
-)
-
-func isAggregate(e *parser.Expr) bool {
-	return e.Kind == parser.Call && (additive().MatchString(e.Name) || notAdditive().MatchString(e.Name))
-}
-
 // unwrapped returns the value inside any conversions.
 func unwrapped(e *parser.Expr) *parser.Expr {
 	for e.Kind == parser.Call && len(e.Args) > 0 && (isConversion(e) || e.Is("round", "ifNull", "coalesce")) {
@@ -92,6 +81,9 @@ func acrossInserts(f flow) string {
 	}
 	if total := flat.Aggregate(f.outline.Having); total != nil && !keptByAnyPiece(f.outline.Having) {
 		return "HAVING"
+	}
+	if f.outline.Has("DISTINCT") && engineFamily(f.target.Engine) == "SummingMergeTree" {
+		return "DISTINCT"
 	}
 	for _, clause := range []string{"WINDOW", "QUALIFY", "LIMIT"} {
 		// To take the newest row of each insert suits a table that keeps the newest.
@@ -129,45 +121,12 @@ func zeroTotals(f flow) (message, advice string) {
 		"use a table whose engine sums the new values too: one that lists no columns in its brackets sums all numbers"
 }
 
-func lostTotal(f flow, c *parser.Column) (message, advice string) {
-	const useState = "make it an AggregateFunction column, and write it with the function's -State form"
-	family := engineFamily(f.target.Engine)
-	if f.values[c.Name] == nil || c.Type == nil || f.target.Key(c.Name) != "" {
-		return "", ""
-	}
-	value := unwrapped(f.values[c.Name])
-	plain, _ := c.Type.Plain()
-	adds := value.Kind == parser.Call && additive().MatchString(value.Name) && !strings.Contains(strings.ToUpper(value.Text), "DISTINCT")
-	aggregates, by := isAggregate(value), totalledBy(f.target, c)
-	// Where a column is not combined, a merge keeps the value of the first insert, so a maximum never grows.
-	outdated := aggregates && f.view && (value.Is("max") || !takesOne().MatchString(value.Name))
-	switch {
-	case family == "SummingMergeTree" && !totalled(f.target, c) && (adds || outdated):
-		return fmt.Sprintf("%s does not sum %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
-			"use a table whose engine combines it: a SummingMergeTree that lists no columns sums all numbers, and merges each AggregateFunction"
-	case family == "AggregatingMergeTree" && (adds && by != "sum" || by == "" && outdated):
-		return fmt.Sprintf("%s does not add up %s, so a merge keeps only one of its totals for each key", f.target.Name, c.Name),
-			"make it a SimpleAggregateFunction(sum, ...), or an AggregateFunction that the function's -State form fills"
-	case family == "ReplacingMergeTree" && f.view && aggregates && !takesOne().MatchString(value.Name) && !f.outline.Has("JOIN"):
-		return fmt.Sprintf("the view works out %s for each insert by itself, and %s keeps only one of those results for each key", c.Name, f.target.Name),
-			"write to a SummingMergeTree or an AggregatingMergeTree"
-	case adds && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name):
-		return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", value.Text, c.Name, plain.Name), "give the column a type of 64 bits"
-	case f.view && by == "sum" && aggregates && !adds:
-		return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s adds those up in %s", value.Text, f.target.Name, c.Name),
-			useState
-	case f.view && (by == "min" || by == "max") && aggregates && !takesOne().MatchString(value.Name) && !strings.HasPrefix(strings.ToLower(value.Name), by):
-		return fmt.Sprintf("the view works out %.60s for each insert by itself, and %s keeps the %s of those in %s", value.Text, f.target.Name, by, c.Name), useState
-	}
-	return "", ""
-}
-
 // keptGroups returns what the query gives for the target's keys, if the target merges its groups by those.
 func keptGroups(f flow) (kept []*parser.Expr, merges bool) {
 	t := f.target
 	// Without totals, a GROUP BY only leaves out duplicates, which is also what a ReplacingMergeTree is for.
 	totals := slices.ContainsFunc(f.outline.Outputs, func(out parser.Output) bool {
-		return isAggregate(unwrapped(out.Expr)) && !takesOne().MatchString(unwrapped(out.Expr).Name)
+		return !slices.Contains([]string{"", anyPiece, "max"}, piecesBy(out.Expr))
 	})
 	if !mergesRows(t) || !t.KeysKnown || !t.Defined || !totals && engineFamily(t.Engine) == "ReplacingMergeTree" {
 		return nil, false

@@ -46,8 +46,9 @@ and an UPDATE, a change of type or a copy into another type after which the shar
 				advice := []Advice{{Text: "list the sorting keys of the rows with SELECT ... FINAL, and delete by those, so that every version goes"}}
 				if versionsMeet(t) {
 					advice = slices.Insert(advice, 0, Advice{
-						"with inserts paused, merge the versions first",
-						"OPTIMIZE TABLE " + p.target().name + p.target().cluster + " FINAL SETTINGS alter_sync = 2, optimize_throw_if_noop = 1;",
+						"with inserts paused, merge the versions first, which rewrites the whole table",
+						lines("-- ddlgate:ignore optimize-final no older version may stay",
+							"OPTIMIZE TABLE "+p.target().name+p.target().cluster+" FINAL SETTINGS alter_sync = 2, optimize_throw_if_noop = 1;"),
 					})
 				}
 				p.report(Finding{

@@ -68,10 +68,11 @@ func cheapenTTL(p *pass, f *Finding) {
 	}
 	expired := p.Estimate.ExpiredPartitions
 	if plain := rewritten(p.Step, setting(p.Statement, "alter_sync", "0")); plain != "" && p.config.Server.atLeast(21, 10) && mostlyCompact(p.Estimate, expired) {
-		f.Fix, f.Advice = nil, slices.Insert(f.Advice, 0, Advice{
-			"submit it without waiting: the parts are compact, so any other way writes as much",
-			lines("-- ddlgate:ignore ttl-materialize the parts are compact", plain),
-		})
+		text := "submit it without waiting: the parts are compact, so any other way writes as much"
+		if p.Table.Enabled(recalculateOnly) {
+			text += "; with " + recalculateOnly + ", what has expired may stay until a merge"
+		}
+		f.Fix, f.Advice = nil, slices.Insert(f.Advice, 0, Advice{text, lines("-- ddlgate:ignore ttl-materialize the parts are compact", plain)})
 	}
 	if len(expired) == 0 {
 		return

@@ -15,7 +15,7 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 		return
 	}
 	t := *old
-	var filled []parser.Name
+	var filled, moved []parser.Name
 	var originals []Access
 	for _, cmd := range st.Commands {
 		t.rememberTTL(cmd)
@@ -28,16 +28,19 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 			t.ColumnsKnown = false
 			filled = append(filled, t.Target)
 		case parser.OpAttachPartition, parser.OpReplacePartition, parser.OpFetchPartition:
-			if t.emptyIn = 0; cmd.Op == parser.OpAttachPartition && cmd.Table.Table != "" {
+			if t.emptyIn = 0; cmd.Op != parser.OpFetchPartition && cmd.Table.Table != "" {
 				originals = append(originals, Access{Name: session.Resolve(cmd.Table)})
 			}
 		case parser.OpMovePartition:
-			filled = append(filled, session.Resolve(cmd.Table))
+			filled, moved = append(filled, session.Resolve(cmd.Table)), append(moved, session.Resolve(cmd.Table))
 		}
 	}
 	s.put(&t)
 	for _, name := range filled {
 		s.fill(name)
+	}
+	for _, name := range moved {
+		s.noteCopy(name, []Access{{Name: t.Name}})
 	}
 	if originals != nil {
 		s.noteCopy(t.Name, originals)

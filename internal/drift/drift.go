@@ -228,7 +228,7 @@ func (d *dispute) differences(entry string, missed map[string]string) (all []rep
 		if v == want {
 			continue
 		}
-		from := len(all)
+		from, mended := len(all), map[string]bool{}
 		for _, h := range v.hosts {
 			m := d.mendOf(h, v, want)
 			found := reports.Difference{
@@ -249,6 +249,9 @@ func (d *dispute) differences(entry string, missed map[string]string) (all []rep
 				i, all = len(all)-from, append(all, found)
 			}
 			all[from+i].Hosts = append(all[from+i].Hosts, h.Address())
+			if path := d.carriedBy(h); found.Fix != "" && !mended[path] {
+				all[from+i].RunOn, mended[path] = append(all[from+i].RunOn, h.Address()), path != ""
+			}
 		}
 	}
 	return all

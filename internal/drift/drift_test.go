@@ -52,7 +52,7 @@ func mend(t *testing.T, c *chtest.Cluster, differences []reports.Difference) {
 		}
 		for _, n := range c.Nodes {
 			for sql := range strings.Lines(d.Fix) {
-				if slices.Contains(d.Hosts, n.Addr()) {
+				if slices.Contains(d.RunOn, n.Addr()) {
 					n.Exec(t, strings.TrimSuffix(strings.TrimSpace(sql), ";"), chtest.With("alter_sync", "2"))
 				}
 			}
@@ -191,6 +191,15 @@ func testReplicas(t *testing.T, c *chtest.Cluster) {
 			n.Value(t, "SELECT getMacro('shard')"), n.Value(t, "SELECT getMacro('replica')")))
 	}
 	wantNone(t, compare(t, nil, live))
+
+	// Replication carries a fix to the second replica, which might refuse it.
+	last.Exec(t, "ALTER TABLE d.spelt MODIFY TTL toDate(id) + INTERVAL 99 YEAR SETTINGS alter_sync = 2")
+	c.Nodes[0].Exec(t, "ALTER TABLE d.spelt MODIFY TTL toDate(id) + INTERVAL 98 YEAR SETTINGS alter_sync = 2")
+	differences := compare(t, nil, live).Drift.Differences
+	if len(differences) != 1 || len(differences[0].Hosts) != 2 || len(differences[0].RunOn) != 1 {
+		t.Fatalf("want one fix for one of two replicas, got %+v", differences)
+	}
+	c.Nodes[0].Exec(t, "ALTER TABLE d.spelt ON CLUSTER main REMOVE TTL SETTINGS alter_sync = 2")
 
 	// A table that is made anew joins its own shard.
 	for _, table := range []string{"d.by_uuid", "d.spelt"} {

@@ -103,6 +103,15 @@ func orEmptyString(literal string) string {
 	return literal
 }
 
+// carriedBy returns the Keeper path through which a fix on this host reaches the other replicas, or "".
+func (d *dispute) carriedBy(h *host) string {
+	o := h.objects[d.object]
+	if o == nil || !slices.Contains([]string{column, columnOrder, index, projection, constraint, ttl, sampleBy}, d.kind) {
+		return ""
+	}
+	return o.path()
+}
+
 func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 	alter, name := "ALTER TABLE "+o.Name.SQL()+" ", parser.QuoteName(d.name)
 	switch d.kind {

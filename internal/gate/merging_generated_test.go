@@ -46,6 +46,8 @@ func TestGeneratedMerging(t *testing.T) {
 		"inserts":  {madeUpInserts, []string{"merged-away"}},
 		"routes":   {madeUpRoutes, []string{"duplicate-backfill"}},
 		"joins":    {madeUpJoins, []string{"lossy-copy"}},
+		"feeds":    {madeUpFeeds, []string{"breaks-view"}},
+		"gaps":     {madeUpGaps, []string{"lossy-copy"}},
 		"tuples":   {madeUpTuples, []string{"breaks-view"}},
 		"columns":  {madeUpColumns, []string{"merged-away", "lossy-copy"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},

@@ -86,7 +86,12 @@ func madeUpRoutes(d *dice) upshot {
 		u.setup = append(u.setup, "CREATE TABLE "+name+" (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day")
 	}
 	first, second := view("first", "t", "middle"), view("second", "middle", "last")
-	switch d.IntN(5) {
+	switch d.IntN(6) {
+	case 5:
+		// Rows that were put aside come back.
+		u.setup, u.harmless = append(u.setup, view("first", "t", "last"), fill, "CREATE TABLE archive AS t"), d.chance(40)
+		u.sql = pick(d, "ALTER TABLE t MOVE PARTITION tuple() TO TABLE archive", "ALTER TABLE archive REPLACE PARTITION tuple() FROM t; TRUNCATE TABLE t") +
+			u.either("; ALTER TABLE t ATTACH PARTITION tuple() FROM archive", "; INSERT INTO t SELECT * FROM archive")
 	case 4:
 		// New versions of a table's rows pass its view too.
 		rekeyed := d.chance(40)
@@ -141,15 +146,20 @@ func madeUpTuples(d *dice) upshot {
 func madeUpColumns(d *dice) upshot {
 	const fill = "INSERT INTO t SELECT 1, number + 100 FROM numbers(3)"
 	u := upshot{columns: []string{"first", "second", "third"}, after: []string{fill, strings.Replace(fill, "100", "102", 1)}, got: "SELECT * FROM totals FINAL"}
+	engine := pick(d, "SummingMergeTree", "SummingMergeTree", "SummingMergeTree(first)", "AggregatingMergeTree", "AggregatingMergeTree", "ReplacingMergeTree")
 	var columns, values []string
 	for _, name := range u.columns {
-		columns = append(columns, name+" "+pick(d, "UInt64", "UInt64", "UInt8"))
-		values = append(values, pick(d, "sum(n)", "count()", "max(n)", "min(n)", "uniqExact(n)")+" AS "+name)
+		kind := pick(d, "UInt64", "UInt64", "UInt8")
+		if engine == "AggregatingMergeTree" {
+			kind = "SimpleAggregateFunction(" + pick(d, "sum", "min", "max", "any", "anyLast") + ", UInt64)"
+		}
+		columns = append(columns, name+" "+kind)
+		values = append(values, pick(d, "sum(n)", "count()", "max(n)", "min(n)", "uniqExact(n)", "sum(n) + count()", "sum(n) * 2", "sum(n) + 1", "max(n) - min(n)",
+			"intDiv(sum(n), count())", "length(groupUniqArray(n))", "quantileExact(0.9)(n)", "groupBitOr(n)", "max(n) + 1")+" AS "+name)
 	}
 	u.want = "SELECT k, " + strings.Join(values, ", ") + " FROM t GROUP BY k"
 	u.sql, u.setup = "CREATE MATERIALIZED VIEW mv TO totals AS "+u.want, []string{
-		"CREATE TABLE t (k UInt8, n UInt8) ENGINE = MergeTree ORDER BY k",
-		"CREATE TABLE totals (k UInt8, " + strings.Join(columns, ", ") + ") ENGINE = " + pick(d, "SummingMergeTree", "SummingMergeTree", "SummingMergeTree(first)") + " ORDER BY k",
+		"CREATE TABLE t (k UInt8, n UInt8) ENGINE = MergeTree ORDER BY k", "CREATE TABLE totals (k UInt8, " + strings.Join(columns, ", ") + ") ENGINE = " + engine + " ORDER BY k",
 	}
 	return u
 }

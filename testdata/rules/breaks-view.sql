@@ -143,7 +143,7 @@ ALTER TABLE t RENAME COLUMN b TO bb;
 ALTER TABLE t RENAME COLUMN a TO aa; -- want error "the view plain reads a"
 ALTER TABLE t MODIFY COLUMN c LowCardinality(String);
 ALTER TABLE t MODIFY COLUMN c UInt8; -- want warning "the view plain computes with it"
-ALTER TABLE t MODIFY COLUMN n UInt64; -- want warning "the view mv"
+ALTER TABLE t MODIFY COLUMN n UInt64; -- want error "the view mv"
 ALTER TABLE t MODIFY COLUMN m UInt64; -- want warning "still gives it as UInt32"
 -- file
 DROP TABLE t; -- want warning "the view plain still reads t"

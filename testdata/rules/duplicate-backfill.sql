@@ -108,3 +108,14 @@ INSERT INTO latest SELECT u, argMax(assigned, t) FROM ev WHERE u NOT IN (SELECT 
 INSERT INTO stamped (u, assigned) SELECT u, assigned FROM ev WHERE t < '2026-12-01'; -- want warning "the version at of stamped is now\(\)"
 INSERT INTO stamped SELECT u, assigned, t FROM ev WHERE t < '2026-12-01';
 INSERT INTO each SELECT * FROM ev WHERE t < '2026-12-01';
+
+-- history
+CREATE TABLE raw (day Date, n UInt64, m UInt64) ENGINE = MergeTree ORDER BY day;
+CREATE TABLE tot (kind String, n UInt64, m UInt64) ENGINE = SummingMergeTree ORDER BY kind;
+CREATE MATERIALIZED VIEW mv TO tot AS SELECT 'in' AS kind, sum(n) AS n FROM raw;
+-- file
+INSERT INTO tot (kind, n) SELECT 'out', sum(m) FROM raw;
+INSERT INTO tot (kind, m) SELECT 'in', sum(m) FROM raw;
+INSERT INTO tot (kind, n) SELECT 'in', sum(n) FROM raw; -- want warning "count twice"
+CREATE MATERIALIZED VIEW hourly REFRESH EVERY 1 HOUR APPEND TO tot AS SELECT 'all' AS kind, sum(n) AS n FROM raw; -- want warning "each refresh adds"
+CREATE MATERIALIZED VIEW daily REFRESH EVERY 1 DAY APPEND TO tot AS SELECT 'day' AS kind, sum(n) AS n FROM raw WHERE day = yesterday();

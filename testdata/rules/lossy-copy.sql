@@ -104,3 +104,6 @@ CREATE TABLE plain (id UInt64, n UInt8) ENGINE = MergeTree ORDER BY id;
 CREATE VIEW shown AS SELECT * FROM l;
 -- file
 INSERT INTO plain SELECT * FROM shown FINAL; -- want warning "ignores a FINAL after a view"
+CREATE TABLE plain_next AS plain;
+INSERT INTO plain_next SELECT * FROM plain LIMIT 9 OFFSET 9; -- want warning "cut by OFFSET"
+INSERT INTO plain_next SELECT * FROM plain ORDER BY id LIMIT 9 OFFSET 9;

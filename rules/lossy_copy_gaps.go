@@ -1,0 +1,62 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/parser"
+)
+
+// This file finds the rows and the columns that a copy is meant to take, and passes over.
+
+// leakyPieces finds a piece of a copy whose edge is not where its author takes it to be.
+func leakyPieces(f flow) (all []Finding) {
+	if f.query == nil || f.view {
+		return nil
+	}
+	if f.outline.Has("OFFSET") && !f.outline.Has("ORDER BY") {
+		all = append(all, copyFinding(f, "offset", "cut the pieces by partition or by key, with a WHERE",
+			"without an ORDER BY, each query reads %s in another order, so pieces cut by OFFSET miss some rows and repeat others", f.source.Name))
+	}
+	until := upTo(f.outline.Where)
+	if until.of == nil || until.of.Kind != parser.Ident || !until.included || until.at.Format("15:04:05") != "00:00:00" || strings.Contains(until.text, "00:00:00") {
+		return all
+	}
+	if c := f.source.Column(until.of.Name); c != nil && c.Type != nil && strings.Contains(c.Type.String(), "DateTime") {
+		all = append(all, copyFinding(f, "last day", "end it before the next day, with <",
+			"%.80s ends at the first second of that day, so it leaves out the rest of it", until.text))
+	}
+	return all
+}
+
+// partialVersions finds new versions of a table's own rows that lack some of their columns.
+func partialVersions(f flow) Finding {
+	if f.query == nil || f.values == nil || !newVersions(f) || engineFamily(f.target.Engine) != "ReplacingMergeTree" || f.marksDeleted() {
+		return Finding{}
+	}
+	left := slices.DeleteFunc(estimator.InsertedColumns(f.target), func(name string) bool {
+		c := f.target.Column(name)
+		renewed := c.Default != nil && (engineRole(f.target.Engine, name) != "" || f.target.ColumnsReadBy(c.Default) != nil)
+		return f.values[name] != nil || renewed
+	})
+	if len(left) == 0 {
+		return Finding{}
+	}
+	return copyFinding(f, "partial", "give every column, as with SELECT * REPLACE (...)",
+		"a new version replaces the whole row of %s, and these have only the default in %s", f.target.Name, listHosts(left))
+}
+
+// expiresAtOnce finds a time that the target's TTL counts from, and that nothing fills.
+func expiresAtOnce(f flow) Finding {
+	for _, rule := range f.target.TTL {
+		read := f.target.ColumnsReadBy(rule.Expr)
+		if f.values == nil || rule.Action != parser.TTLDelete || rule.Where != nil || len(read) != 1 || !rule.Expr.Is("plus") {
+			continue
+		}
+		if c := read[0]; f.values[c.Name] == nil && c.Default == nil && c.Type != nil && strings.HasPrefix(c.Type.Name, "Date") {
+			return copyFinding(f, "no time", "select that column too", "this gives no %s, so it is 1970, and the TTL of %s deletes these rows at once", c.Name, f.target.Name)
+		}
+	}
+	return Finding{}
+}

@@ -1,0 +1,122 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ddlgate/internal/flat"
+	"ddlgate/internal/lazy"
+	"ddlgate/parser"
+)
+
+// This file compares how the totals of two inserts must be combined with how the target's merges do it.
+
+// The ways to combine two results, beside "sum", "min" and "max".
+const (
+	// anyPiece stands for a value of which either will do, or nearly.
+	anyPiece = "any"
+	// statePieces are merged by their own function, and listPieces by a SimpleAggregateFunction such as sumMap.
+	statePieces, listPieces = "state", "list"
+	// noPieces cannot be combined, as two averages cannot.
+	noPieces = "none"
+)
+
+var (
+	simpleTotal = lazy.Regexp(`(?i)^(count|sum|min|max)(?:WithOverflow|Kahan)?(?:If|Array|OrNull|OrDefault|Merge|SimpleState)*$`)
+	oneValue    = lazy.Regexp(`(?i)^(?:any|argMin|argMax|first_?value|last_?value)`)
+	listTotal   = lazy.Regexp(`^(?:(?:sum|min|max)Map|group(?:Uniq)?Array|groupBit(?:Or|And|Xor))`)
+)
+
+// piecesBy says how the results of an expression for two sets of rows give that for both. It is empty without an aggregate.
+func piecesBy(e *parser.Expr) string {
+	e = unwrapped(e)
+	total := flat.Aggregate(e)
+	switch {
+	case total == nil:
+		return ""
+	case total == e:
+		return aggregatePieces(e)
+	}
+	var kinds []string
+	for _, arg := range e.Args {
+		kinds = append(kinds, piecesBy(arg))
+	}
+	totals := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "" })
+	all := func(kind string) bool {
+		return !slices.ContainsFunc(totals, func(other string) bool { return other != kind })
+	}
+	switch {
+	case all("sum") && (e.Is("plus", "minus", "negate") && len(totals) == len(kinds) || len(totals) == 1 && (e.Is("multiply") || e.Is("divide") && kinds[0] != "")):
+		return "sum"
+	case all(anyPiece), len(totals) == 1 && totals[0] != "sum" && !e.Is("length"), e.Is("greatest") && all("max"), e.Is("least") && all("min"):
+		return totals[0]
+	}
+	return noPieces
+}
+
+func aggregatePieces(e *parser.Expr) string {
+	match := simpleTotal().FindStringSubmatch(e.Name)
+	switch {
+	case oneValue().MatchString(e.Name):
+		return anyPiece
+	case strings.Contains(strings.ReplaceAll(e.Name, "SimpleState", ""), "State"):
+		return statePieces
+	case listTotal().MatchString(e.Name):
+		return listPieces
+	case match == nil:
+		return noPieces
+	}
+	if kind := strings.ToLower(match[1]); kind != "count" && kind != "sum" {
+		return kind
+	} else if strings.Contains(strings.ToUpper(e.Text), "DISTINCT") {
+		return noPieces
+	}
+	return "sum"
+}
+
+// lostTotal judges what a query that groups gives for one column.
+func lostTotal(f flow, c *parser.Column) (message, advice string) {
+	const useState = "make it an AggregateFunction column, and write it with the function's -State form"
+	t, value := f.target, f.values[c.Name]
+	if value == nil || c.Type == nil || t.Key(c.Name) != "" {
+		return "", ""
+	}
+	family, given, by := engineFamily(t.Engine), piecesBy(value), totalledBy(t, c)
+	plain, _ := c.Type.Plain()
+	// Only a view gives several rows for one key. A backfill's sums may be the first of several.
+	inPieces := given == "sum" || f.view && given != "" && given != anyPiece
+	each := fmt.Sprintf("the view works out %.60s for each insert by itself", unwrapped(value).Text)
+	switch {
+	case !inPieces && (by != "sum" || !f.view || given == ""):
+	case family == "SummingMergeTree" && by == "":
+		return fmt.Sprintf("%s does not sum %s, so a merge keeps only one of its totals for each key", t.Name, c.Name),
+			"use a table whose engine combines it: a SummingMergeTree that lists no columns sums all numbers, and merges each AggregateFunction"
+	case family == "AggregatingMergeTree" && (by == "" || given == "sum" && by != "sum"):
+		return fmt.Sprintf("%s does not add up %s, so a merge keeps only one of its totals for each key", t.Name, c.Name),
+			"make it a SimpleAggregateFunction, or an AggregateFunction that the function's -State form fills"
+	// The last insert is taken to hold the maximum.
+	case family == "ReplacingMergeTree" && f.view && given != "max" && !f.looksBack():
+		return fmt.Sprintf("the view works out %s for each insert by itself, and %s keeps only one of those results for each key", c.Name, t.Name),
+			"write to a SummingMergeTree or an AggregatingMergeTree"
+	case given == "sum" && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name):
+		return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", unwrapped(value).Text, c.Name, plain.Name), "give the column a type of 64 bits"
+	case !f.view || given == by || given == statePieces || given == listPieces && classOf(plain) != numberClass && !strings.HasPrefix(by, "any") || c.Type.Name == "AggregateFunction":
+	case by == "sum":
+		return fmt.Sprintf("%s, and %s adds those up in %s", each, t.Name, c.Name), useState
+	case by == "min", by == "max", strings.HasPrefix(by, "any") && (given != "max" || by == "any"):
+		return fmt.Sprintf("%s, and %s combines those in %s with %s", each, t.Name, c.Name, by), useState
+	case family == "MergeTree" && given == noPieces:
+		return fmt.Sprintf("%s, and no query of %s can make the whole %s of those rows", each, t.Name, c.Name), useState
+	}
+	return "", ""
+}
+
+// looksBack reports whether a view may work its totals out of earlier rows too, as it joins a query, its source or its target.
+func (f flow) looksBack() bool {
+	joins := f.outline.Joins
+	return f.outline.Has("JOIN") && (len(f.query.Sources) != len(joins)+1 || slices.ContainsFunc(joins, func(j parser.Join) bool {
+		id := orUnknown(f.outline.Joined(j)).ID
+		return id == f.source.ID || id == f.target.ID
+	}))
+}
