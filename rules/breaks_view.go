@@ -21,7 +21,8 @@ of a view only, so that the target silently stores defaults, where a view's new 
 where a column that a view fills gets a type that may not hold what the view gives, and where the run adds a column to a view's source and target but not to its query.
 So it is where a new type moves the elements of a tuple that a view or a formula takes by number.
 A new view whose source is a plain view, a dictionary, a Merge table or the target of a refresh never runs, which is a warning too.
-Nor does any SELECT of a UNION but the first. A new query that gives another state than its column holds fails every insert, and is an error.
+Nor does any SELECT of a UNION but the first, nor a view whose database is renamed. Wherever a view reads its source a second time, it sees only the inserted rows.
+A member of an enum that is renamed no longer matches its old name in a view, a formula or a TTL. A new query that gives another state than its column holds fails every insert, and is an error.
 
 A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
 A dictionary with a CLICKHOUSE source keeps its old rows when it cannot load, and fails only after a restart. A Merge table gives
@@ -60,6 +61,7 @@ func checkBreaksView(p *pass) {
 	for _, cmd := range st.Commands {
 		retypedColumn(p, cmd)
 		shiftedTuple(p, cmd)
+		renamedMembers(p, cmd)
 		unfilledColumn(p, cmd)
 		if c := p.Result.Column(cmp.Or(cmd.NewName, cmd.Name)); c != nil && (p.Table.Column(c.Name) == nil || differ(c, p.Table.Column(c.Name))) {
 			narrowedTarget(p, cmd.Span, p.Result, []*parser.Column{c})
@@ -67,10 +69,13 @@ func checkBreaksView(p *pass) {
 	}
 	idleView(p)
 	unitedView(p)
+	rereadSource(p)
 	var names []parser.Name
 	switch st.Kind {
 	case parser.CreateTable, parser.DropTable:
 		names = append([]parser.Name{st.Target}, st.Others...)
+	case parser.RenameDatabase:
+		renamedDatabase(p)
 	case parser.Detach:
 		if end := p.endOf(p.script.Steps); st.Target.Table != "" && end.Table(p.Target) != nil && end.Table(p.Target).Detached {
 			lostTable(p, end, p.Target)

@@ -134,23 +134,6 @@ func unfilledColumn(p *pass, cmd *parser.Command) {
 	}
 }
 
-// idleView finds a materialized view over a source into which nothing is ever inserted.
-func idleView(p *pass) {
-	if !creates(p.Step) || !p.Result.Fed() || len(p.Result.Sources) == 0 {
-		return
-	}
-	source, why := orUnknown(p.Before.Table(p.Result.Sources[0])), "takes no inserts"
-	if source.Refresh && !source.Append || slices.ContainsFunc(p.Before.Refreshers(source.Name), func(t *schema.Table) bool { return !t.Append }) {
-		why = "is swapped for another table at each refresh"
-	} else if source.Kind != schema.View && source.Kind != schema.Dictionary && source.Engine.Name != "Merge" {
-		return
-	}
-	p.report(Finding{
-		Span: p.Statement.Query.Span, Severity: Warning, Message: fmt.Sprintf("%s %s, so this view never runs", source.Name, why),
-		Advice: []Advice{{Text: "read the table into which the rows are inserted, or make this a refreshable view"}},
-	})
-}
-
 // failsAlready reports whether a view reads a column that its source has lost: the renamed one, or one that the file has taken.
 func (p *pass) failsAlready(view, source *schema.Table, renamed string) bool {
 	if source == nil || !source.ColumnsKnown || len(view.Sources) != 1 {
@@ -190,22 +173,4 @@ func forgottenColumns(p *pass, f flow) {
 			Advice:  []Advice{{Text: "select it again, or drop the column"}},
 		})
 	}
-}
-
-// unitedView finds a UNION in a view that inserts run.
-func unitedView(p *pass) {
-	flows := p.flows()
-	if len(flows) < 2 || !flows[0].view || flows[0].outline == flows[len(flows)-1].outline {
-		return
-	}
-	first := flows[0]
-	f := Finding{Span: first.span, Severity: Warning, Advice: []Advice{{Text: "create one view for each SELECT, all with the same target"}}}
-	if at := slices.IndexFunc(flows, func(f flow) bool { return f.source.ID != first.source.ID && f.source.ID != 0 }); len(first.query.Branches()) > 1 {
-		f.Message = "the server runs only the first SELECT of this UNION, so the rows of the others are lost"
-	} else if at >= 0 {
-		f.Message = fmt.Sprintf("only inserts into %s run this view, and each of them adds all rows of %s again", first.source.Name, flows[at].source.Name)
-	} else {
-		return
-	}
-	p.report(f)
 }

@@ -33,7 +33,7 @@ columns and for their sums, extremes, averages and arithmetic. In a copy a NULL 
 stored the rows. Of a view's conversions, only those between numbers are reported. A subquery, a WITH, a plain view, an alias or a UNION makes no difference. Of a JOIN,
 only the columns of the first table are checked. Where ddlgate cannot tell which columns a query gives, ` + "`plan`" + ` says so in a note.
 
-A new version of a row replaces all its columns, also those that the INSERT leaves out. A column that a TTL reads is 1970 if nothing fills it.
+A new version of a row replaces all its columns, also those that the INSERT leaves out. A column that a TTL reads is 0 if nothing fills it.
 A copy in pieces misses rows where it has an OFFSET and no ORDER BY, or where a piece of a DateTime ends with a bare date, which is that day's first second.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an

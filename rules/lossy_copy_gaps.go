@@ -47,15 +47,19 @@ func partialVersions(f flow) Finding {
 		"a new version replaces the whole row of %s, and these have only the default in %s", f.target.Name, listHosts(left))
 }
 
-// expiresAtOnce finds a time that the target's TTL counts from, and that nothing fills.
+// expiresAtOnce finds a time, or a number of days, from which the target's TTL counts, and that nothing fills.
 func expiresAtOnce(f flow) Finding {
 	for _, rule := range f.target.TTL {
-		read := f.target.ColumnsReadBy(rule.Expr)
-		if f.values == nil || rule.Action != parser.TTLDelete || rule.Where != nil || len(read) != 1 || !rule.Expr.Is("plus") {
+		chooses := func(e *parser.Expr) bool {
+			return e.Is("if", "multiIf", "greatest", "coalesce", "ifNull", "caseWithExpression")
+		}
+		if f.values == nil || rule.Action != parser.TTLDelete || rule.Where != nil || hasNode(rule.Expr, chooses) || rule.Expr.Kind == parser.Ident {
 			continue
 		}
-		if c := read[0]; f.values[c.Name] == nil && c.Default == nil && c.Type != nil && strings.HasPrefix(c.Type.Name, "Date") {
-			return copyFinding(f, "no time", "select that column too", "this gives no %s, so it is 1970, and the TTL of %s deletes these rows at once", c.Name, f.target.Name)
+		for _, c := range f.target.ColumnsReadBy(rule.Expr) {
+			if f.values[c.Name] == nil && c.Default == nil {
+				return copyFinding(f, "no time", "select that column too", "this gives no %s, so it is 0, and the TTL of %s deletes these rows too early", c.Name, f.target.Name)
+			}
 		}
 	}
 	return Finding{}

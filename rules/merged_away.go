@@ -22,6 +22,7 @@ and reports where a merge changes the result:
 - A view writes an average, a minimum or a count of distinct values, or a formula of several totals,
   into a column that is summed, or that no merge combines.
 - Every summed column gets 0, and a SummingMergeTree drops such rows.
+- A minimum gets 0 from rows that leave it out, or that are older than its column.
 - A total goes into an integer of 8 or 16 bits, where it wraps around.
 - A view has a HAVING on a total, a window, a LIMIT, or a DISTINCT before a sum. Each sees only the rows of one insert.
 
@@ -52,6 +53,7 @@ It also reports these changes of a table that sums or aggregates:
 				}
 			}
 			report(zeroTotals(f))
+			report(unfilledMinimum(f))
 			for _, c := range f.target.AllColumns() {
 				report(lostTotal(f, c))
 			}

@@ -31,6 +31,12 @@ func checkChangedTotals(p *pass) {
 				reportSummedLabel(p, cmd.Span, cmd.Name)
 			}
 			checkLooseColumn(p, cmd)
+			if keepsLeast(t, t.Column(cmd.Name)) && p.Table.Column(cmd.Name) == nil && p.mayHoldRows(p.Table) && !p.New(p.Table) {
+				p.report(Finding{
+					Span: cmd.Span, Message: fmt.Sprintf("the stored rows of %s have the default in %s, which stays the minimum of their keys", p.Target, cmd.Name),
+					Advice: []Advice{{Text: useNullable}}, like: likeness{cause: "minimum", subject: cmd.Name + " in " + p.Target.String()},
+				})
+			}
 		case cmd.Op == parser.OpModifyTTL:
 			checkRollups(p, cmd.TTL)
 		case cmd.Where != nil && p.costly() && (!versionsMeet(t) || !p.mergedBefore()):

@@ -8,6 +8,7 @@ import (
 	"ddlgate/internal/flat"
 	"ddlgate/internal/lazy"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // This file compares how the totals of two inserts must be combined with how the target's merges do it.
@@ -112,11 +113,32 @@ func lostTotal(f flow, c *parser.Column) (message, advice string) {
 	return "", ""
 }
 
-// looksBack reports whether a view may work its totals out of earlier rows too, as it joins a query, its source or its target.
+// looksBack reports whether a view may work its totals out of earlier rows too, as it joins a query, a plain view or its target.
 func (f flow) looksBack() bool {
 	joins := f.outline.Joins
 	return f.outline.Has("JOIN") && (len(f.query.Sources) != len(joins)+1 || slices.ContainsFunc(joins, func(j parser.Join) bool {
-		id := orUnknown(f.outline.Joined(j)).ID
-		return id == f.source.ID || id == f.target.ID
+		t := orUnknown(f.outline.Joined(j))
+		return t.Kind == schema.View || t.ID == f.target.ID
 	}))
+}
+
+// keepsLeast reports whether merges keep the least of a column's plain values, so that a default of 0 stays for good.
+func keepsLeast(t *schema.Table, c *parser.Column) bool {
+	return c != nil && c.Default == nil && totalledBy(t, c) == "min" && c.Type.Name == "SimpleAggregateFunction" && !strings.Contains(c.Type.String(), "Nullable")
+}
+
+const useNullable = "make its values Nullable, or give it a DEFAULT that is greater than any"
+
+// unfilledMinimum finds rows that bring a default to a minimum.
+func unfilledMinimum(f flow) (message, advice string) {
+	var names []string
+	for _, c := range f.target.AllColumns() {
+		if f.values[c.Name] == nil && keepsLeast(f.target, c) {
+			names = append(names, c.Name)
+		}
+	}
+	if names == nil {
+		return "", ""
+	}
+	return fmt.Sprintf("these rows have the default in %s, which becomes the minimum of their keys in %s", listHosts(names), f.target.Name), useNullable
 }

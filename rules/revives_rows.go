@@ -21,6 +21,8 @@ before it helps only if the sorting key decides the partition, since no merge sp
 A TTL judges the versions by themselves too, part by part. This reports one whose WHERE reads a column outside the sorting key, or whose time
 depends on the mark of a deleted row. It takes any other time to stay the same, or to grow, from one version to the next.
 
+It reports a longer sorting key too, since a new version with a value in the new column no longer meets the stored one.
+
 No merge spans two shards either. This reports a Distributed table over such a table whose sharding key is not that of the one before it,
 and an UPDATE, a change of type or a copy into another type after which the sharding key gives another shard.`,
 	Given: "CREATE TABLE users (id UInt64, version UInt64, is_deleted UInt8) ENGINE = ReplacingMergeTree(version, is_deleted) ORDER BY id;",
@@ -31,6 +33,7 @@ and an UPDATE, a change of type or a copy into another type after which the shar
 		checkNewShardingKey(p)
 		checkMovedShards(p)
 		checkRetypedCopy(p)
+		checkLongerKey(p)
 		written, t := p.Written(), p.Table
 		if !picksVersion(t) || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return
@@ -116,6 +119,27 @@ func checkNewShardingKey(p *pass) {
 				local.Name, former.Text, key.Text),
 			Advice: []Advice{{Text: "keep the sharding key; or, with inserts paused, copy the rows into a new local table through a Distributed table with the new key"}},
 		})
+	}
+}
+
+// checkLongerKey finds a sorting key that grows by a column in which the stored rows have only the default.
+func checkLongerKey(p *pass) {
+	for _, cmd := range p.Statement.Commands {
+		if cmd.Op != parser.OpModifyOrderBy || !picksVersion(p.Table) || !p.Table.KeysKnown || keyHoldsAll(p.Table) || !p.costly() || !p.firstStep() {
+			continue
+		}
+		var added []string
+		for _, c := range p.Result.ColumnsReadBy(p.Result.OrderBy) {
+			if p.Table.Column(c.Name) == nil {
+				added = append(added, c.Name)
+			}
+		}
+		if added != nil {
+			p.report(Finding{
+				Span: cmd.Span, Advice: []Advice{{Text: "write later versions of those rows with the default too; or copy the rows into a new table, with their values"}},
+				Message: fmt.Sprintf("the stored rows of %s have the default in %s, so a version with another value does not replace them, and both count", p.Target, listHosts(added)),
+			})
+		}
 	}
 }
 

@@ -1,6 +1,9 @@
 package gate
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // madeUpFeeds changes a view or a table at one of its ends. The target must then get what is inserted.
 func madeUpFeeds(d *dice) upshot {
@@ -17,7 +20,18 @@ func madeUpFeeds(d *dice) upshot {
 			"CREATE MATERIALIZED VIEW mv TO next AS" + query,
 		},
 	}
-	switch d.IntN(5) {
+	switch d.IntN(7) {
+	case 5:
+		u.setup[3] = strings.Replace(u.setup[3], kinds, "String", 1)
+		u.setup[4] = strings.Replace(u.setup[4], " GROUP BY", u.either("", " WHERE kind = 'a'")+" GROUP BY", 1)
+		u.sql, u.insert = "ALTER TABLE t MODIFY COLUMN kind Enum8('b' = 1)", "INSERT INTO t VALUES (1, 'b', 7)"
+		u.want, u.got = "SELECT id FROM t", "SELECT id FROM next"
+	case 6:
+		u.setup = append(u.setup[:1], "INSERT INTO t VALUES (2, 'a', 1)", "CREATE TABLE next (id UInt8, earlier UInt64) ENGINE = Memory", "CREATE VIEW shown AS SELECT * FROM t")
+		again := u.either("shown", "t")
+		u.sql = "CREATE MATERIALIZED VIEW mv TO next AS " + pick(d, "SELECT id, assumeNotNull((SELECT count() FROM "+again+" WHERE id = 2)) AS earlier FROM t",
+			"SELECT l.id AS id, r.n AS earlier FROM t AS l JOIN "+again+" AS r ON l.id + 1 = r.id")
+		u.want, u.got, u.asWritten = "SELECT 1, 1", "SELECT * FROM next", true
 	case 0:
 		u.sql, u.insert = u.either("ALTER TABLE next MODIFY COLUMN kind "+more+"; ", "")+"ALTER TABLE t MODIFY COLUMN kind "+more, "INSERT INTO t VALUES (1, 'b', 7)"
 	case 1:
@@ -67,4 +81,19 @@ func (u upshot) either(harmless, harmful string) string {
 		return harmless
 	}
 	return harmful
+}
+
+// madeUpMinimums brings a minimum to totals that have rows, or rows to totals that have a minimum.
+func madeUpMinimums(d *dice) upshot {
+	u := upshot{want: "SELECT 5", got: "SELECT least FROM totals FINAL", harmless: d.chance(40), setup: []string{
+		"CREATE TABLE t (k UInt8, n UInt8) ENGINE = MergeTree ORDER BY k", "INSERT INTO t VALUES (1, 5)",
+		"CREATE TABLE totals (k UInt8, total SimpleAggregateFunction(sum, UInt64)) ENGINE = AggregatingMergeTree ORDER BY k",
+	}}
+	add := "ALTER TABLE totals ADD COLUMN least SimpleAggregateFunction(min, " + u.either(pick(d, "Nullable(UInt8))", "UInt8) DEFAULT 255"), "UInt8)")
+	steps := []string{"INSERT INTO totals (k, total) SELECT k, sum(n) FROM t GROUP BY k", add}
+	if d.chance(50) {
+		slices.Reverse(steps)
+	}
+	u.setup, u.sql, u.after = append(u.setup, steps[0]), steps[1], []string{"INSERT INTO totals VALUES (1, 0, 5)"}
+	return u
 }

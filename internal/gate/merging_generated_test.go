@@ -24,6 +24,8 @@ type upshot struct {
 	columns []string
 	// harmless says that no rule may object.
 	harmless bool
+	// asWritten says that its query is not of the form that the spellings take.
+	asWritten bool
 }
 
 // TestGeneratedMerging holds the findings against what engines, TTLs and computed columns make of the rows afterwards.
@@ -48,6 +50,7 @@ func TestGeneratedMerging(t *testing.T) {
 		"joins":    {madeUpJoins, []string{"lossy-copy"}},
 		"feeds":    {madeUpFeeds, []string{"breaks-view"}},
 		"gaps":     {madeUpGaps, []string{"lossy-copy"}},
+		"minimums": {madeUpMinimums, []string{"merged-away"}},
 		"tuples":   {madeUpTuples, []string{"breaks-view"}},
 		"columns":  {madeUpColumns, []string{"merged-away", "lossy-copy"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
@@ -57,7 +60,7 @@ func TestGeneratedMerging(t *testing.T) {
 				t.Parallel()
 				d := newDice(uint64(seed))
 				u, how := k.make(&d), "plain"
-				if d.chance(75) {
+				if d.chance(75) && !u.asWritten {
 					u, how = u.respelt(&d)
 				}
 				t.Log("spelling:", how)

@@ -270,3 +270,15 @@ CREATE MATERIALIZED VIEW mv TO pairs AS SELECT id, (1, id) AS pair FROM t;
 ALTER TABLE t MODIFY COLUMN pair Tuple(a String, b String, c String);
 ALTER TABLE t MODIFY COLUMN pair Tuple(a String, x String, b String, c String); -- want warning "from number 2 on, but the formula of second"
 ALTER TABLE pairs MODIFY COLUMN pair Tuple(b UInt8, a UInt8); -- want warning "gives them by place"
+-- history
+CREATE TABLE shop.t (id UInt8, kind Enum8('a' = 1, 'b' = 2), is_b Bool DEFAULT kind = 'b') ENGINE = MergeTree ORDER BY id;
+CREATE TABLE shop.ids (id UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW shop.mv TO shop.ids AS SELECT id FROM shop.t WHERE kind = 'b';
+-- file
+ALTER TABLE shop.t MODIFY COLUMN kind Enum8('first' = 1, 'b' = 2);
+ALTER TABLE shop.t MODIFY COLUMN kind Enum8('first' = 1, 'c' = 2); -- want warning "no row in the view shop.mv.* the formula of is_b"
+-- history
+CREATE TABLE shop.t (id UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW shop.mv ENGINE = Memory AS SELECT id FROM shop.t;
+-- file
+RENAME DATABASE shop TO store; -- want warning "the name shop stays in mv"

@@ -46,3 +46,4 @@ CREATE TABLE named (id UInt64, org String) ENGINE = ReplacingMergeTree ORDER BY 
 INSERT INTO named SELECT id, org FROM l FINAL;
 INSERT INTO wider SELECT id, org FROM m FINAL;
 INSERT INTO named SELECT id, org FROM m FINAL; -- want warning "the type that org has in"
+ALTER TABLE m ADD COLUMN region String, MODIFY ORDER BY (id, region); -- want warning "the default in region"
