@@ -14,7 +14,7 @@ import (
 
 func lossless(from, to *parser.Type) bool { return estimator.Convert(from, to).Loss == "" }
 
-// castable reports whether the functions below can convert without a throw. Nothing parses JSON or a container that way.
+// castable reports whether the functions below can convert without a throw. Nothing parses JSON, a state or a container that way.
 func castable(fromType, toType *parser.Type) bool {
 	if lossless(fromType, toType) {
 		return true
@@ -24,7 +24,7 @@ func castable(fromType, toType *parser.Type) bool {
 	if parts := estimator.Elements(&parser.Expr{}, from, to); parts != nil {
 		return !slices.ContainsFunc(parts, func(part estimator.Element) bool { return !castable(part.From, part.To) })
 	}
-	return !slices.Contains([]string{"JSON", "Array", "Map", "Tuple"}, to.Name)
+	return !slices.Contains([]string{"JSON", "Array", "Map", "Tuple", "AggregateFunction"}, to.Name)
 }
 
 // survivors pairs the old members with the new: by name, or else by number.

@@ -16,7 +16,7 @@ var duplicateBackfill = &Rule{
 	Summary: "INSERT ... SELECT or a second view of rows that a materialized view has already written, or is writing",
 	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
 totals double. So does a second view with the same source, condition and keys, a view that passes by a chain which leads to the same table, and a copy whose rows
-an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, or as new versions, since its
+an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, or with other values, since its
 views take them a second time, and a refreshable view with APPEND that reads all rows each time. This is quiet
 where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
@@ -197,10 +197,10 @@ func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) 
 	were, advice := "were", "pause the inserts, and copy the rows before the swap, while the new table has no view"
 	again := slices.Contains(sources, target)
 	switch {
-	case again && !slices.ContainsFunc(p.flows(), newVersions):
+	case again && !slices.ContainsFunc(p.flows(), func(f flow) bool { return f.source.ID == target.ID }):
 		return false
 	case again:
-		advice = "change the rows with an UPDATE, which no view sees; or correct the target of each view afterwards"
+		advice = "unless both the old and the new rows are to count, take the old ones out of the target of each view; no view sees a DELETE or a merge"
 	case swapped && !p.timeBound(sources):
 	case !swapped && (lostRows(p, target) || slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.CopiedFrom(target) })):
 		were, advice = "may have been", "first remove the same rows from the target of each view, since a removal does not reach those"
@@ -226,12 +226,6 @@ func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) 
 		Message: fmt.Sprintf("these rows %s in %s before, so %s them a second time", were, target.Name, takers),
 	})
 	return true
-}
-
-// newVersions reports whether a table's rows go into it again, each with its own sorting key.
-func newVersions(f flow) bool {
-	return f.source.ID == f.target.ID && picksVersion(f.target) && f.target.KeysKnown && !f.groups() &&
-		!slices.ContainsFunc(f.target.OrderBy.Members(), func(member *parser.Expr) bool { return !f.stored(member, 0).Equal(plainly(member)) })
 }
 
 // readsSign reports whether a view has the means to take a row out of its totals again.

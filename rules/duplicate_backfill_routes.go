@@ -34,12 +34,7 @@ func checkSecondView(p *pass) {
 		if direct && !sameRows(own.outline, theirs) || !direct && (own.outline.Where != nil || !p.passesAll(view.Sources[0], other, stays)) {
 			continue
 		}
-		given := theirs.Values(p.Statement, target)
-		// Behind a chain the columns may have other names, but a label that tells the two apart is a literal.
-		differs := func(c *parser.Column) bool {
-			return given[c.Name] != nil && !given[c.Name].Equal(own.values[c.Name]) && (direct || fixedBy(nil, given[c.Name]) || own.values[c.Name] == nil)
-		}
-		if given != nil && target.ColumnsKnown && !slices.ContainsFunc(target.AllColumns(), differs) {
+		if given := theirs.Values(p.Statement, target); given != nil && target.ColumnsKnown && writeAlike(own, given, direct) {
 			p.report(Finding{
 				Span: p.Statement.Query.Span, Message: fmt.Sprintf("the view %s writes the same rows to %s, so each new one counts twice", other.Name, target.Name),
 				Advice: []Advice{{Text: "change that view with MODIFY QUERY instead"}},
@@ -47,6 +42,36 @@ func checkSecondView(p *pass) {
 			return
 		}
 	}
+}
+
+// writeAlike reports whether a view gives some of the same values as another, under the same key.
+func writeAlike(own flow, given map[string]*parser.Expr, direct bool) bool {
+	t := own.target
+	// Behind a chain the columns may have other names, but a label that tells the two apart is a literal.
+	differs := func(c *parser.Column) bool {
+		mine, theirs := own.values[c.Name], given[c.Name]
+		shared := slices.ContainsFunc(constants(mine), func(e *parser.Expr) bool { return slices.ContainsFunc(constants(theirs), e.Equal) })
+		return theirs != nil && !theirs.Equal(mine) && !shared && (direct || fixedBy(nil, theirs) || mine == nil)
+	}
+	if !combinesRows(t) {
+		return !slices.ContainsFunc(t.AllColumns(), differs)
+	}
+	// In a table of totals, one that both give is enough.
+	return !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return t.Key(c.Name) != "" && differs(c) }) &&
+		slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool {
+			return totalled(t, c) && !idempotent().MatchString(totalledBy(t, c)) && given[c.Name] != nil && !differs(c) && unwrapped(given[c.Name]).Text != "0"
+		})
+}
+
+// constants returns the values that a literal gives, or an arrayJoin of a list.
+func constants(e *parser.Expr) []*parser.Expr {
+	switch {
+	case e == nil:
+		return nil
+	case e.Is("arrayJoin") && len(e.Args) == 1 && e.Args[0].Is("array"):
+		return e.Args[0].Args
+	}
+	return []*parser.Expr{plainly(e)}
 }
 
 // rivalsOf returns the views by which an insert into a new view's source reaches its target already.

@@ -55,10 +55,14 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 		return f
 	}
 	if c.Nulls && p.config.Server.atLeast(25, 9) && cmd.Column.TTL == nil {
-		f.Advice = []Advice{{
-			Text: "give the NULLs a value with a DEFAULT" + p.oneOfSeveral(),
-			SQL:  t.alter(fmt.Sprintf("MODIFY COLUMN %s %s DEFAULT defaultValueOfTypeName(%s)", column, to, parser.QuoteString(to))),
-		}}
+		change := fmt.Sprintf("MODIFY COLUMN %s %s DEFAULT defaultValueOfTypeName(%s)", column, to, parser.QuoteString(to))
+		all := []string{t.alter(change)}
+		for _, twin := range twins(p) {
+			if twin.Column(cmd.Name) != nil {
+				all = append(all, target{nameSQL(twin.Name), t.cluster}.alter(change))
+			}
+		}
+		f.Advice = []Advice{{"give the NULLs a value with a DEFAULT" + p.oneOfSeveral(), lines(all...)}}
 		return f
 	}
 	if old := p.Table.Column(cmd.Name); old != nil && old.Type != nil && old.Type.IsEnum() && cmd.Column.Type.IsEnum() {

@@ -30,6 +30,12 @@ func leakyPieces(f flow) (all []Finding) {
 	return all
 }
 
+// newVersions reports whether a table's rows go into it again, each with its own sorting key.
+func newVersions(f flow) bool {
+	return f.source.ID == f.target.ID && picksVersion(f.target) && f.target.KeysKnown && !f.groups() &&
+		!slices.ContainsFunc(f.target.OrderBy.Members(), func(member *parser.Expr) bool { return !f.stored(member, 0).Equal(plainly(member)) })
+}
+
 // partialVersions finds new versions of a table's own rows that lack some of their columns.
 func partialVersions(f flow) Finding {
 	if f.query == nil || f.values == nil || !newVersions(f) || engineFamily(f.target.Engine) != "ReplacingMergeTree" || f.marksDeleted() {

@@ -58,7 +58,7 @@ It also reports these changes of a table that sums or aggregates:
 				report(lostTotal(f, c))
 			}
 			for _, message := range lostGroups(f) {
-				report(message, "add that to the end of the sorting key, or leave it out of the GROUP BY")
+				report(message, "add that to the end of the sorting key, which only the ALTER that adds its column can do; or leave it out of the GROUP BY")
 			}
 		}
 	},

@@ -32,11 +32,10 @@ var (
 // piecesBy says how the results of an expression for two sets of rows give that for both. It is empty without an aggregate.
 func piecesBy(e *parser.Expr) string {
 	e = unwrapped(e)
-	total := flat.Aggregate(e)
-	switch {
-	case total == nil:
+	switch flat.Aggregate(e) {
+	case nil:
 		return ""
-	case total == e:
+	case e:
 		return aggregatePieces(e)
 	}
 	var kinds []string

@@ -46,7 +46,8 @@ and an UPDATE, a change of type or a copy into another type after which the shar
 				return c.Command.Where.Reads(column.Name) && !t.OrderBy.Reads(column.Name)
 			}
 			if at := slices.IndexFunc(t.AllColumns(), varies); at >= 0 {
-				advice := []Advice{{Text: "list the sorting keys of the rows with SELECT ... FINAL, and delete by those, so that every version goes"}}
+				advice := []Advice{{Text: "if another version is meant to stay, run it as it is; to remove the rows altogether, with the versions that this WHERE leaves, " +
+					"list the sorting keys with SELECT ... FINAL, and delete by those"}}
 				if versionsMeet(t) {
 					advice = slices.Insert(advice, 0, Advice{
 						"with inserts paused, merge the versions first, which rewrites the whole table",

@@ -97,3 +97,18 @@ func madeUpMinimums(d *dice) upshot {
 	u.setup, u.sql, u.after = append(u.setup, steps[0]), steps[1], []string{"INSERT INTO totals VALUES (1, 0, 5)"}
 	return u
 }
+
+// madeUpBounds copies from a moment on, with a rounded time that may have the name of its column.
+func madeUpBounds(d *dice) upshot {
+	rounded := pick(d, "toStartOfHour", "toStartOfDay", "toStartOfMonth", "toMonday", "toDate") + "(at)"
+	bound := pick(d, ">=", ">", "<") + pick(d, " '2026-06-01 00:00:00'", " '2026-06-02 00:00:00'", " '2026-06-02 03:00:00'", " '2026-06-02 03:04:05'")
+	name := pick(d, "at", "at", "at", "start")
+	return upshot{
+		sql: "INSERT INTO next SELECT " + rounded + " AS " + name + " FROM t WHERE at " + strings.Replace(bound, " '", " toDateTime('", 1) + ")", asWritten: true,
+		want: "SELECT count() FROM t WHERE at " + bound, got: "SELECT count() FROM next", harmless: name != "at" || bound == ">= '2026-06-01 00:00:00'",
+		setup: []string{
+			"CREATE TABLE t (at DateTime) ENGINE = MergeTree ORDER BY at", "CREATE TABLE next AS t",
+			"INSERT INTO t SELECT toDateTime('2026-05-29 00:00:00') + number * 600 FROM numbers(2000)",
+		},
+	}
+}

@@ -51,6 +51,7 @@ func TestGeneratedMerging(t *testing.T) {
 		"feeds":    {madeUpFeeds, []string{"breaks-view"}},
 		"gaps":     {madeUpGaps, []string{"lossy-copy"}},
 		"minimums": {madeUpMinimums, []string{"merged-away"}},
+		"bounds":   {madeUpBounds, []string{"shadowed-column"}},
 		"tuples":   {madeUpTuples, []string{"breaks-view"}},
 		"columns":  {madeUpColumns, []string{"merged-away", "lossy-copy"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},

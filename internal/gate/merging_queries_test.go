@@ -86,7 +86,16 @@ func madeUpRoutes(d *dice) upshot {
 		u.setup = append(u.setup, "CREATE TABLE "+name+" (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day")
 	}
 	first, second := view("first", "t", "middle"), view("second", "middle", "last")
-	switch d.IntN(6) {
+	switch d.IntN(7) {
+	case 6:
+		// A second view gives more steps, or more totals.
+		stepped := func(name, steps, more string) string {
+			return "CREATE MATERIALIZED VIEW " + name + " TO steps AS SELECT arrayJoin([" + steps + "]) AS step, sum(n) AS total" + more + " FROM t GROUP BY step"
+		}
+		u.harmless, u.after = d.chance(40), []string{fill}
+		u.setup = append(u.setup, "CREATE TABLE steps (step UInt8, total UInt64, rows UInt64) ENGINE = SummingMergeTree ORDER BY step", stepped("first", "6, 60", ", 0 AS rows"))
+		u.sql = stepped("second", u.either("1, 10", pick(d, "6, 60", "1, 6, 60", "60")), pick(d, "", ", count() AS rows"))
+		u.want, u.got = "SELECT 90", "SELECT DISTINCT total FROM steps FINAL"
 	case 5:
 		// Rows that were put aside come back.
 		u.setup, u.harmless = append(u.setup, view("first", "t", "last"), fill, "CREATE TABLE archive AS t"), d.chance(40)
@@ -94,10 +103,10 @@ func madeUpRoutes(d *dice) upshot {
 			u.either("; ALTER TABLE t ATTACH PARTITION tuple() FROM archive", "; INSERT INTO t SELECT * FROM archive")
 	case 4:
 		// New versions of a table's rows pass its view too.
-		rekeyed := d.chance(40)
 		u.setup[0] = "CREATE TABLE t (day Date, n UInt64, v UInt8 DEFAULT 0) ENGINE = ReplacingMergeTree(v) ORDER BY day"
-		u.setup, u.harmless = append(u.setup, view("first", "t", "last"), "INSERT INTO t (day, n) SELECT toDate(number), 1 FROM numbers(9)"), rekeyed
-		u.sql, u.want = "INSERT INTO t SELECT "+map[bool]string{true: "day + 9 AS later", false: "day"}[rekeyed]+", n, v + 1 AS newer FROM t FINAL", totals("t FINAL", "")
+		u.setup = append(u.setup, view("first", "t", "last"), "INSERT INTO t (day, n) SELECT toDate(number), 1 FROM numbers(9)")
+		u.sql, u.want = "INSERT INTO t SELECT "+pick(d, "day", "day + 9 AS later")+", n, v + 1 AS newer FROM t FINAL", totals("t FINAL", "")
+		u.after = []string{"DELETE FROM t WHERE v = 0"}
 	case 0:
 		target := pick(d, "last", "last", "other")
 		u.setup, u.sql, u.after, u.harmless = append(u.setup, first, second), view("third", "t", target), []string{fill}, target == "other"
