@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"strconv"
+	"time"
 
 	"ddlgate/internal/lazy"
 )
@@ -24,6 +25,8 @@ type Config struct {
 	Waits bool
 	// Live says that the steps carry a server's facts, which turns the live rules on.
 	Live bool
+	// Now is the time on that server, in its time zone. It is zero without one.
+	Now time.Time
 	// Limits are the live rules' thresholds.
 	Limits Limits
 }

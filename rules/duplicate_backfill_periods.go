@@ -89,6 +89,9 @@ func (p *pass) timeBound(sources []*schema.Table) bool {
 func periodEmptied(p *pass, t *schema.Table) bool {
 	for step := range p.earlier(t) {
 		for _, c := range step.Effect.Changes {
+			if c.Command != nil && c.Command.Op == parser.OpDropPartition && c.Command.Partition != nil && p.copiesOnly(c.Command.Partition.Value) {
+				return true
+			}
 			if (c.Work == estimator.DeleteRows || c.Work == estimator.MaskRows) && !inPartition(c.Command) && c.Command.Where.Is("greaterOrEquals") {
 				from := since(c.Command.Where)
 				if from.of != nil && !slices.ContainsFunc(p.flows(), func(f flow) bool { return since(f.outline.Where).at.Before(from.at) }) {
@@ -150,4 +153,11 @@ func momentOf(comparison, value *parser.Expr, included bool) moment {
 		return moment{}
 	}
 	return moment{comparison.Args[0], comparison.Text, at, included}
+}
+
+// copiesOnly reports whether every branch of the query asks for just this value of a partition.
+func (p *pass) copiesOnly(value *parser.Expr) bool {
+	return value != nil && len(p.flows()) > 0 && !slices.ContainsFunc(p.flows(), func(f flow) bool {
+		return !slices.ContainsFunc(conjuncts(f.outline.Where), func(e *parser.Expr) bool { return e.Is("equals") && len(e.Args) == 2 && e.Args[1].Name == value.Name })
+	})
 }

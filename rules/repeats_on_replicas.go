@@ -16,7 +16,7 @@ var repeatsOnReplicas = &Rule{
 	Summary: "A statement that takes effect more than once on a replicated table",
 	Problem: `One replica of each shard runs an ALTER for all of them. But every replica runs UPDATE ... SET, POPULATE and AS SELECT
 ON CLUSTER, and the table then replicates what each has written: ` + "`c = c + 1`" + ` adds 2, and rows are copied twice. Every replica also runs
-an ALTER ON CLUSTER of a materialized view that has a replicated engine of its own. In a
+an ALTER ON CLUSTER of a materialized view that has a replicated engine of its own, and refreshes a view with APPEND, which is a warning. In a
 Replicated database of several shards, they all run UPDATE and DELETE FROM without the clause. This is quiet where a second
 run changes nothing, and where the servers show one replica in each shard. It is a warning where the table or its shards are unknown.
 
@@ -39,6 +39,7 @@ the worker runs it four times, and then holds the DDL queue in a retry loop that
 			checkRepeatedFill(p)
 		}
 		checkAbsentReplica(p)
+		checkRepeatedRefresh(p)
 	},
 }
 
@@ -126,6 +127,21 @@ func checkRepeatedChange(p *pass) {
 		f.Advice = []Advice{{"use ALTER, which one replica of each shard runs", t.alter("UPDATE " + p.assignments(cmd) + tail)}}
 	}
 	p.report(f)
+}
+
+// checkRepeatedRefresh finds a view that every replica refreshes by itself. Only a Replicated database lets them take turns.
+func checkRepeatedRefresh(p *pass) {
+	if !creates(p.Step) || !p.Result.Append || p.Cluster() == "" || p.Before.DatabaseEngine(p.Target.Database) == "Replicated" {
+		return
+	}
+	target := orUnknown(p.After.Table(p.After.Storage(p.Target)))
+	shared := target.Replicated() && p.mayShareData(target) || orUnknown(p.Before.Table(p.Result.Target)).Distributed()
+	if shared && p.countsTwice(target) != nil {
+		p.report(Finding{
+			Span: p.Statement.TargetSpan, Severity: Warning, Message: fmt.Sprintf("every replica refreshes this view by itself, so %s gets its rows more than once", target.Name),
+			Advice: []Advice{{Text: "create the view on one replica of each shard, without ON CLUSTER; or in a Replicated database"}},
+		})
+	}
 }
 
 func checkRepeatedFill(p *pass) {

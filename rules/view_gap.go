@@ -14,17 +14,21 @@ import (
 
 var viewGap = &Rule{
 	ID: "view-gap", Group: Correctness, Severity: Warning,
-	Summary: "A materialized view that is dropped or detached, and made again",
+	Summary: "Rows that reach the source of a materialized view, and never its target",
 	Problem: `A view sees only the inserts that happen while it exists. Those in between reach its source, and never its target. ON CLUSTER the
 gap lasts as long as the DDL queue takes. MODIFY QUERY changes a view with no gap, as long as its source and target stay. This is
 quiet where the same run created the source, and where it drops or replaces the source too. It is a note where the file goes on
 to fill the target, and quiet where that INSERT reads the target to see what it lacks.
+
+There is a gap too between a backfill and a view that is made after it, and between a RENAME COLUMN of the target and the view's new query.
+With a server, it reports a new view whose time bound has lately passed, and a backfill that ends in the future where the view begins.
 
 ` + "`lint`" + ` leaves two cases to ` + "`plan`" + `: a backfill or POPULATE of all that the view selects, and a view whose own rows go with it, which ` + "`data-loss`" + ` reports.`,
 	Given: breaksView.Given,
 	Bad:   "DROP VIEW totals_mv;\nCREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, hits FROM events WHERE hits > 0;",
 	Good:  "ALTER TABLE totals_mv MODIFY QUERY SELECT status, hits FROM events WHERE hits > 0;",
 	check: func(p *pass) {
+		checkHandOver(p)
 		st := p.Statement
 		if st.Kind != parser.DropView && st.Kind != parser.DropTable && st.Kind != parser.Detach {
 			return

@@ -30,6 +30,7 @@ type Server struct {
 	allReplicas    bool // clusterAllReplicas() and view()
 	identity       string
 	clockOffset    time.Duration
+	zoneOffset     int // seconds east of UTC
 }
 
 // Has reports whether system.<table> exists with all these columns. A table on
@@ -150,11 +151,13 @@ func (c *Client) queryRow(ctx context.Context, sql string) (Row, error) {
 
 func (c *Client) readGreeting(ctx context.Context) error {
 	sent := time.Now()
-	row, err := c.queryRow(ctx, "SELECT version() AS version, currentDatabase() AS database, toUnixTimestamp(now()) AS now")
+	row, err := c.queryRow(ctx, "SELECT version() AS version, currentDatabase() AS database, toUnixTimestamp(now()) AS now, "+
+		"toInt32(toDateTime(toString(now()), 'UTC') - now()) AS zone")
 	if err != nil {
 		return err
 	}
 	c.Server.Version, c.Server.Database = row.String("version"), row.String("database")
+	c.Server.zoneOffset = int(row.Int("zone"))
 	// now() has whole seconds. Where our clock agrees with it, ours is the finer.
 	if now := row.Time("now"); now.Unix() < sent.Unix() || now.Unix() > time.Now().Unix() {
 		c.Server.clockOffset = time.Until(now.Add(time.Second / 2))
@@ -212,3 +215,6 @@ func pairsOf(rows []Row) map[string]string {
 	}
 	return pairs
 }
+
+// LocalNow is [Server.Now] in the server's time zone.
+func (s *Server) LocalNow() time.Time { return s.Now().In(time.FixedZone("", s.zoneOffset)) }

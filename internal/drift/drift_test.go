@@ -219,6 +219,15 @@ func testReplicas(t *testing.T, c *chtest.Cluster) {
 	}
 	c.ExecEach(t, "DROP VIEW d.own SYNC")
 
+	c.Nodes[0].Exec(t, "CREATE MATERIALIZED VIEW d.own ON CLUSTER main ENGINE = ReplicatedMergeTree ORDER BY id AS SELECT id FROM d.spelt")
+	last.Exec(t, "DROP VIEW d.own SYNC")
+	mend(t, c, compare(t, nil, live).Drift.Differences)
+	wantNone(t, compare(t, nil, live))
+	if got := last.Int(t, "SELECT total_replicas FROM system.replicas WHERE database = 'd' AND table LIKE '.inner%'"); got != 2 {
+		t.Errorf("the view's inner table has %d replicas", got)
+	}
+	c.ExecEach(t, "DROP VIEW d.own SYNC")
+
 	last.Exec(t, "SYSTEM STOP REPLICATION QUEUES d.spelt")
 	for _, shard := range c.Shards() {
 		shard[0].Exec(t, "ALTER TABLE d.spelt ADD COLUMN late UInt8", chtest.With("alter_sync", "1"))

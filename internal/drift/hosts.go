@@ -126,7 +126,8 @@ func (o *object) createSQL(verb string) string {
 		return "CREATE DATABASE IF NOT EXISTS " + parser.QuoteName(o.Name.Database) + " ENGINE = " + o.Engine
 	}
 	// A view's inner table is named after its UUID.
-	sql, uuid, needsUUID := o.SQL, "", o.host.objects[parser.Name{Database: o.Name.Database, Table: innerPrefix + o.Name.Table}] != nil
+	inner := o.host.objects[parser.Name{Database: o.Name.Database, Table: innerPrefix + o.Name.Table}]
+	sql, uuid, needsUUID := o.SQL, "", inner != nil
 	for _, arg := range slices.Backward(o.replicaArguments()) {
 		segments := strings.Split(arg.Value(), "/")
 		for i, segment := range segments {
@@ -141,6 +142,10 @@ func (o *object) createSQL(verb string) string {
 	}
 	if needsUUID && o.UUID != "" {
 		uuid = " UUID " + parser.QuoteString(o.UUID)
+	}
+	// Its Keeper path may hold its own.
+	if inner != nil && inner.UUID != "" && strings.Contains(o.SQL, "{uuid}") && !strings.Contains(o.SQL, " REFRESH ") {
+		uuid += " TO INNER UUID " + parser.QuoteString(inner.UUID)
 	}
 	tokens := slices.Collect(parser.Tokens(sql))
 	nameEnd := len(strings.Fields(o.noun)) + 3

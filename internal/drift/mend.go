@@ -41,6 +41,8 @@ func (d *dispute) mendOf(h *host, found, want *variant) mend {
 		m = mendExistence(o, model)
 	case o.Name.Table == "" || d.kind == kind:
 		m.advice = "Move what it holds aside, drop it, and create it as expected."
+	case d.kind == keeperPath && strings.HasPrefix(d.object.Table, innerPrefix):
+		m.advice = "This is the view's own table, and its replicas do not replicate each other. Save any rows that only these hosts have, drop the view on them, and run drift again."
 	case d.kind == keeperPath:
 		m.advice = "These replicas of one shard do not replicate each other, so each may hold rows of its own. " + rebuild
 	case o.noun != "TABLE":

@@ -59,6 +59,7 @@ func checkRules(c command, server *cluster.Server, work *pending.Work, view *ins
 	for _, folder := range work.Folders {
 		config := folder.Rules(c.options)
 		config.Live, config.OneRun, config.Waits, config.Limits = true, true, c.execution != nil, c.live.Limits
+		config.Now = server.LocalNow()
 		if version, err := rules.ParseVersion(server.Version); err == nil {
 			config.Server = version
 		}

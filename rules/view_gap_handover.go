@@ -1,0 +1,111 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file finds the rows that fall between a backfill and its view, or between a table's new column and the view's new query.
+
+func checkHandOver(p *pass) {
+	for _, cmd := range p.Statement.Commands {
+		if cmd.Op == parser.OpRenameColumn {
+			checkRenamedTarget(p, cmd)
+		}
+	}
+	for _, f := range p.flows() {
+		if f.query == nil || !f.source.MayStoreData() || f.source.ID == 0 || p.New(f.source) || f.target.ID == 0 {
+			continue
+		}
+		if !f.view {
+			checkBackfillEnd(p, f)
+		} else if creates(p.Step) && !p.Statement.Definition.Populate {
+			checkViewStart(p, f)
+		}
+	}
+}
+
+const pauseInserts = "; or pause the inserts, and say so above it: -- ddlgate:ignore view-gap inserts are paused"
+
+func checkRenamedTarget(p *pass, cmd *parser.Command) {
+	end := p.endOf(p.script.Steps)
+	for _, view := range viewsInto(p.Before, p.Table) {
+		last := end.Table(view.Name)
+		if last == nil || last.ID != view.ID || last.Query == view.Query || view.Detached || p.New(p.storage(view.Sources[0])) {
+			continue
+		}
+		if given := p.selectOf(view).Names(); slices.Contains(given, cmd.Name) && !slices.Contains(given, cmd.NewName) {
+			p.report(Finding{
+				Span: cmd.Span, Message: fmt.Sprintf("until it has its new query, the view %s still gives %s, so %s silently stores the default in %s", view.Name, cmd.Name, p.Target, cmd.NewName),
+				Advice: []Advice{{Text: "keep the old name, and add the new one as an ALIAS column" + pauseInserts}},
+			})
+		}
+	}
+}
+
+// sinceNow says how far a bound lies in the future. It is 0 without a server, and where the column's time zone leaves that in doubt.
+func (p *pass) sinceNow(m moment, source *schema.Table) time.Duration {
+	if p.config.Now.IsZero() || m.of == nil {
+		return 0
+	}
+	_, east := p.config.Now.Zone()
+	ahead := m.at.Sub(p.config.Now) - time.Duration(east)*time.Second
+	zoned := func(c *parser.Column) bool {
+		return c.Type != nil && (zoneOf(c.Type) != "" || east != 0 && strings.Contains(c.Type.String(), "'"))
+	}
+	if slices.ContainsFunc(source.ColumnsReadBy(m.of), zoned) && ahead.Abs() < 24*time.Hour {
+		return 0
+	}
+	return ahead
+}
+
+func checkViewStart(p *pass, f flow) {
+	// A view that begins long before is only leaving out old rows.
+	const lately = 31 * 24 * time.Hour
+	from := since(f.outline.Where)
+	if ahead := p.sinceNow(from, f.source); -lately < ahead && ahead < 0 && !p.feeds(f.source, f.target) {
+		p.reportOnce(Finding{
+			Span: f.span, Message: fmt.Sprintf("%.80s has begun, so neither this view nor a backfill up to then takes the rows since", from.text),
+			Advice: []Advice{{Text: "let the view begin at a moment that is still to come, and run the backfill after it"}},
+		})
+	}
+	if from.of != nil || p.feeds(f.source, f.target) || p.fillAfter(f.target, p.Step) != nil {
+		return
+	}
+	for step := range p.backward(p.copiesIn[copying{p.File, f.source.ID}]) {
+		if orUnknown(step.Before.Table(step.Writes().Name)).ID == f.target.ID {
+			p.reportOnce(Finding{
+				Span: f.span, Message: fmt.Sprintf("the inserts into %s between %s and this view never reach %s", f.source.Name, p.where(step), f.target.Name),
+				Advice: []Advice{{Text: "create the view first, with a bound that is still to come, and run the backfill up to it afterwards" + pauseInserts}},
+				like:   likeness{cause: "late view", subject: f.target.Name.String()},
+			})
+		}
+		return
+	}
+}
+
+func checkBackfillEnd(p *pass, f flow) {
+	until := upTo(f.outline.Where)
+	view, feeding := viewBetween(p, []*schema.Table{f.source}, f.target)
+	if !feeding || until.of == nil {
+		return
+	}
+	from, ahead := since(p.selectOf(view).Where), p.sinceNow(until, f.source)
+	switch {
+	case ahead > 0 && p.sinceNow(from, f.source) > 0:
+		p.reportOnce(Finding{
+			Span: f.span, Message: fmt.Sprintf("the view %s has yet to begin, so the rows that arrive until %s reach %s neither through it nor through this", view.Name, from.at.Format(time.DateTime), f.target.Name),
+			Advice: []Advice{{Text: "apply this file once that moment has passed"}},
+		})
+	case ahead < 0 && from.of == nil && p.madeInRun(view) && p.fillAfter(f.target, p.Step) == nil:
+		p.reportOnce(Finding{
+			Span: f.span, Message: fmt.Sprintf("the view %s takes only the rows from now on, so those since %s never reach %s", view.Name, until.at.Format(time.DateTime), f.target.Name),
+			Advice: []Advice{{Text: "give the view and the backfill one bound that is still to come, and run the backfill after it"}},
+		})
+	}
+}
