@@ -21,7 +21,7 @@ type Facts struct {
 	// They are read only for a statement that every replica runs or waits for.
 	Replicas int
 	Down     []string
-	// Busy says that a table which the statement swaps for its copy took inserts in the last hour.
+	// Busy says that a table which the statement swaps for its copy, or from which it backfills a view's target, took inserts in the last hour.
 	Busy bool
 	// Detached counts the detached parts of a table from which the statement deletes, on the host that has the most.
 	Detached int

@@ -18,7 +18,7 @@ var duplicateBackfill = &Rule{
 totals double. So does a second view with the same source, condition and keys, a view that passes by a chain which leads to the same table, and a copy whose rows
 an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, or with other values, since its
 views take them a second time, and a refreshable view with APPEND that reads all rows each time. This is quiet
-where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first,
+where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first and the servers show no recent inserts,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
 The tables that further views fill from the target count too. With a server, a time bound is not enough where an earlier run has made the view, and
 the view has no bound of its own: nothing tells which rows it has seen. Nor is a bound enough that reaches into the view's own period.
@@ -77,7 +77,15 @@ func checkBackfill(p *pass, sources []*schema.Table, target *schema.Table, passe
 	switch {
 	case view == nil, passedOn && (!feeding || slices.Contains(p.Before.Reached(p.Target), view)):
 		return
-	case !passedOn && p.addsOtherValues(view, target), emptied(p, target), periodEmptied(p, target), !feeding && !p.mayHoldRows(target):
+	case !passedOn && p.addsOtherValues(view, target), !feeding && !p.mayHoldRows(target):
+	case emptied(p, target), periodEmptied(p, target):
+		if feeding && p.Facts != nil && p.Facts.Busy && upToNow(p) && p.countsTwice(target) != nil {
+			p.report(Finding{
+				Span:    p.Statement.Query.Span,
+				Message: fmt.Sprintf("the source took inserts in the last hour; those since %s was emptied reach it through the view %s too, and count twice", target.Name, view.Name),
+				Advice:  []Advice{{Text: "pause the inserts, and say so above it: -- ddlgate:ignore duplicate-backfill inserts are paused"}},
+			})
+		}
 	case p.timeBound(sources):
 		checkBoundedBackfill(p, view, target)
 	default:

@@ -14,7 +14,7 @@ import (
 
 // This file finds a second view, or a second copy, that takes the same rows to a table.
 
-// checkSecondView finds one that stays beside another which writes the same, directly or at the end of a chain of views.
+// checkSecondView finds one beside another which writes the same, directly or at the end of a chain of views.
 func checkSecondView(p *pass) {
 	view := p.Result
 	if !creates(p.Step) || !view.Fed() || view.Target.Table == "" || len(p.flows()) == 0 {
@@ -27,7 +27,7 @@ func checkSecondView(p *pass) {
 	}
 	for _, other := range p.rivalsOf(view, target) {
 		theirs := p.selectOf(other)
-		if !stays(other) || joinsApart(own, theirs, other.Query) || p.countsTwice(target) == nil {
+		if joinsApart(own, theirs, other.Query) || p.countsTwice(target) == nil {
 			continue
 		}
 		direct := p.storage(other.Sources[0]) == p.storage(view.Sources[0])
@@ -35,10 +35,14 @@ func checkSecondView(p *pass) {
 			continue
 		}
 		if given := theirs.Values(p.Statement, target); given != nil && target.ColumnsKnown && writeAlike(own, given, direct) {
-			p.report(Finding{
+			f := Finding{
 				Span: p.Statement.Query.Span, Message: fmt.Sprintf("the view %s writes the same rows to %s, so each new one counts twice", other.Name, target.Name),
 				Advice: []Advice{{Text: "change that view with MODIFY QUERY instead"}},
-			})
+			}
+			if !stays(other) {
+				f.Message, f.slight = f.Message+" until that view is dropped or changed", true
+			}
+			p.report(f)
 			return
 		}
 	}

@@ -20,7 +20,7 @@ gap lasts as long as the DDL queue takes. MODIFY QUERY changes a view with no ga
 quiet where the same run created the source, and where it drops or replaces the source too. It is a note where the file goes on
 to fill the target, and quiet where that INSERT reads the target to see what it lacks.
 
-There is a gap too between a backfill and a view that is made after it, and between a RENAME COLUMN of the target and the view's new query.
+There is a gap too between a backfill and a view that is made after it, and between a RENAME COLUMN of its target or its source and the view's new query.
 With a server, it reports a new view whose time bound has lately passed, and a backfill that ends in the future where the view begins.
 
 ` + "`lint`" + ` leaves two cases to ` + "`plan`" + `: a backfill or POPULATE of all that the view selects, and a view whose own rows go with it, which ` + "`data-loss`" + ` reports.`,

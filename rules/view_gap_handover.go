@@ -16,6 +16,7 @@ func checkHandOver(p *pass) {
 	for _, cmd := range p.Statement.Commands {
 		if cmd.Op == parser.OpRenameColumn {
 			checkRenamedTarget(p, cmd)
+			checkRenamedSource(p, cmd)
 		}
 	}
 	for _, f := range p.flows() {
@@ -43,6 +44,21 @@ func checkRenamedTarget(p *pass, cmd *parser.Command) {
 			p.report(Finding{
 				Span: cmd.Span, Message: fmt.Sprintf("until it has its new query, the view %s still gives %s, so %s silently stores the default in %s", view.Name, cmd.Name, p.Target, cmd.NewName),
 				Advice: []Advice{{Text: "keep the old name, and add the new one as an ALIAS column" + pauseInserts}},
+			})
+		}
+	}
+}
+
+// checkRenamedSource is left to a run with a server, since the inserts at least fail.
+func checkRenamedSource(p *pass, cmd *parser.Command) {
+	end := p.endOf(p.script.Steps)
+	for _, view := range p.Before.Views(p.Table.Name) {
+		last := end.Table(view.Name)
+		if reads, certain := view.Query.Reads(cmd.Name); reads && certain && last != nil && last.Query != view.Query && p.Table.MayStoreData() && !p.New(p.Table) {
+			p.report(Finding{
+				Span: cmd.Span, slight: true,
+				Message: fmt.Sprintf("until the view %s has its new query, an insert into %s stores its rows and then fails, so they never reach the view's target", view.Name, p.Target),
+				Advice:  []Advice{{Text: "keep the old name, and add the new one as an ALIAS column" + pauseInserts}},
 			})
 		}
 	}

@@ -61,3 +61,21 @@ CREATE MATERIALIZED VIEW mv TO next AS SELECT * FROM t; INSERT INTO t VALUES ('2
 	p.plan(script+"202601").finds("duplicate-backfill", rules.Off)
 	p.plan(script+"202602").finds("duplicate-backfill", rules.Warning)
 }
+
+func TestInsertsWhileAViewIsChanged(t *testing.T) {
+	p := modernPlanner(t)
+	const query = " SELECT k, count() AS n FROM t GROUP BY k"
+	p.exec("CREATE TABLE t (k UInt8) ENGINE = MergeTree ORDER BY tuple(); CREATE TABLE next (k UInt8, n UInt64) ENGINE = SummingMergeTree ORDER BY k;" +
+		"CREATE MATERIALIZED VIEW mv TO next AS" + query)
+	const refill = "TRUNCATE TABLE next; INSERT INTO next" + query
+	p.plan(refill).finds("duplicate-backfill", rules.Off)
+	p.exec("INSERT INTO t VALUES (1)")
+	p.plan(refill).finds("duplicate-backfill", rules.Warning, "took inserts in the last hour")
+	p.plan("CREATE MATERIALIZED VIEW second TO next AS"+query+"; DROP VIEW mv").finds("duplicate-backfill", rules.Warning, "until that view is dropped")
+	p.plan("ALTER TABLE t RENAME COLUMN k TO j; ALTER TABLE mv MODIFY QUERY SELECT j AS k, count() AS n FROM t GROUP BY j").finds("view-gap", rules.Warning, "then fails")
+	p.exec("ALTER TABLE t RENAME COLUMN k TO j")
+	p.node.Refusal(t, "INSERT INTO "+p.database+".t VALUES (2)")
+	if stored := p.number("SELECT count() FROM t WHERE j = 2"); stored != 1 {
+		t.Errorf("the insert has stored %d rows", stored)
+	}
+}

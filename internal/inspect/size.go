@@ -218,12 +218,22 @@ func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server
 	}
 }
 
-// readActivity finds out whether a table that the step swaps takes inserts, and whether one from which it deletes, or whose column it renames, has detached parts.
+// readActivity finds out whether a table that the step swaps or backfills from takes inserts, and whether one from which it deletes, or whose column it renames, has detached parts.
 func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins map[int]parser.Name) {
 	hosts := slices.DeleteFunc(slices.Clone(v.reach[step]), func(host cluster.Host) bool { return v.servers[hostKey(host)].Err != nil })
+	var watched []*schema.Table
 	for _, swap := range step.Swaps() {
-		if name, live := v.storageOf(swap.Original); live && v.client.TookInserts(ctx, hosts, name) {
-			step.Facts.Busy = true
+		watched = append(watched, swap.Original)
+	}
+	if step.Statement.Kind == parser.Insert && slices.ContainsFunc(step.Before.Writers(step.Writes().Name), (*schema.Table).Fed) {
+		watched = step.Sources()
+	}
+	for _, t := range watched {
+		if name, live := v.storageOf(t); live {
+			if _, read := v.busy[name]; !read {
+				v.busy[name] = v.client.TookInserts(ctx, hosts, name)
+			}
+			step.Facts.Busy = step.Facts.Busy || v.busy[name]
 		}
 	}
 	missesParts := slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpDelete || cmd.Op == parser.OpRenameColumn })

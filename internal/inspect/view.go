@@ -34,6 +34,8 @@ type View struct {
 	origins map[int]parser.Name
 	// detached counts the detached parts of the tables for which they were read.
 	detached map[parser.Name]int
+	// busy says, of the tables for which that was read, whether they took inserts in the last hour.
+	busy map[parser.Name]bool
 	// holders has those of the tables whose layout matters, by their names on the servers.
 	holders map[parser.Name]holders
 	// reach lists the hosts of each step, in the order of its Facts.
@@ -44,7 +46,7 @@ type View struct {
 func Schema(ctx context.Context, client *cluster.Client, rest *pending.Rest) (*View, error) {
 	v := &View{
 		client: client, rest: rest,
-		definitions: map[parser.Name]cluster.Definition{}, servers: map[string]*server{ownKey: {}}, detached: map[parser.Name]int{},
+		definitions: map[parser.Name]cluster.Definition{}, servers: map[string]*server{ownKey: {}}, detached: map[parser.Name]int{}, busy: map[parser.Name]bool{},
 	}
 	// The replay without a server tells what to read.
 	for _, file := range rest.Files {
