@@ -309,10 +309,23 @@ func (c *cursor) output(from, to int) Output {
 	case path == last && c.isName(last) && !c.matchesAny(last, "NULL", "TRUE", "FALSE"):
 		e := c.exprOf(from, to)
 		return Output{Name: e.Name, Expr: e}
-	case last > from && c.isName(last) && !c.matchesAny(last, "END", "NULL") && (last == path+1 || c.bracket(last-1) < 0):
+	case last > from && c.isName(last) && !c.matches(last, "NULL") && !c.endsCase(from, last) && (last == path+1 || c.bracket(last-1) < 0):
 		return Output{Name: c.nameAt(last), Expr: c.exprOf(from, last)} // an alias without AS
 	}
 	return Output{Expr: c.exprOf(from, to)}
+}
+
+// endsCase reports whether the last token is the END of a CASE, and so no alias.
+func (c *cursor) endsCase(from, last int) bool {
+	open := 0
+	for i := from; i < last && c.matches(last, "END"); i = c.closing(i) + 1 {
+		if c.matches(i, "CASE") {
+			open++
+		} else if c.matches(i, "END") && open > 0 {
+			open--
+		}
+	}
+	return open > 0
 }
 
 // star reads the EXCEPT, REPLACE and APPLY that follow one. Its Expr holds the values of REPLACE.

@@ -173,6 +173,7 @@ func replacedTable(p *pass, name parser.Name) {
 		}
 		lostColumns(p, p.Statement.TargetSpan, name, columns)
 		narrowedTarget(p, p.Statement.TargetSpan, now, now.AllColumns())
+		shrunkTarget(p, old, final)
 	}
 }
 

@@ -174,3 +174,16 @@ func forgottenColumns(p *pass, f flow) {
 		})
 	}
 }
+
+// shrunkTarget finds a view that still gives a column which the table in the place of its target lacks.
+func shrunkTarget(p *pass, old, next *schema.Table) {
+	for _, view := range viewsInto(p.endOf(p.steps), next) {
+		lost := slices.DeleteFunc(p.selectOf(view).Names(), func(name string) bool { return old.Column(name) == nil || next.Column(name) != nil })
+		if len(lost) > 0 && p.unchanged(view) {
+			p.report(Finding{
+				Span: p.Statement.TargetSpan, Severity: Warning, Advice: []Advice{{Text: "change the view with MODIFY QUERY, so that it gives the new table's columns"}},
+				Message: fmt.Sprintf("the view %s still gives %s, which the new %s lacks; those values are dropped, and the server would refuse to create the view again", view.Name, listHosts(lost), next.Name),
+			})
+		}
+	}
+}

@@ -243,6 +243,14 @@ func (p *pass) freeze(t target, table *schema.Table) Advice {
 	if table == nil || !table.MayHaveParts() || table.Kind != schema.Ordinary {
 		return Advice{Text: "back it up first"}
 	}
+	freezes := func(step *estimator.Step) bool {
+		return slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpFreeze && !inPartition(cmd) })
+	}
+	for step := range p.backward(p.candidates(table, "freezes", freezes)) {
+		if freezes(step) && step.File == p.File {
+			return Advice{Text: "keep the copy that " + p.where(step) + " has made until you are sure"}
+		}
+	}
 	id := crc32.ChecksumIEEE([]byte(filepath.Base(p.File.Name) + p.Written().Statement.SQL))
 	return Advice{keepFirstText, t.alter(fmt.Sprintf("FREEZE WITH NAME 'before_%08x'", id))}
 }

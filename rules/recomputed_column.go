@@ -14,7 +14,7 @@ var recomputedColumn = &Rule{
 	Summary: "A change of one column that also changes a MATERIALIZED column, in rows or in ways that it does not ask for",
 	Problem: `When a mutation writes a column, the server works out every MATERIALIZED column that reads it anew. An UPDATE does so for all rows
 of each part that it touches, whatever its WHERE. Stored values that the formula no longer gives are then lost: where it reads the clock
-or a dictionary, and where it is newer than the rows. CLEAR COLUMN can erase such a column along with its own. UPDATE ... SET changes only the rows that it matches.
+or a dictionary, and where it is newer than the rows. CLEAR COLUMN can erase such a column along with its own, and so does an UPDATE that empties a column or filters it. UPDATE ... SET changes only the rows that it matches.
 
 With a server, the rows whose stored value differs from the formula are counted. Without one, the migrations tell which formulas have changed.`,
 	Given: `CREATE TABLE visits (id UInt64, host String, seen DateTime MATERIALIZED if(host = '', toDateTime(0), now()))
@@ -47,6 +47,26 @@ func judgeRecomputed(p *pass, shift estimator.Shift) string {
 	if unrepeatable(p.Table, c, nil) {
 		return fmt.Sprintf("%s, and %.60s may not give the stored values again", lead, c.Default.Text)
 	}
+	if message := outdatedFormula(p, shift, lead); message != "" {
+		return message
+	}
+	if at := slices.IndexFunc(shift.Command.Assignments, func(a parser.Assignment) bool { return c.Default.Reads(a.Column) && strips(a) }); at >= 0 {
+		return fmt.Sprintf("%s is computed from %s, so what this takes out of that is erased in %[1]s too", c.Name, shift.Command.Assignments[at].Column)
+	}
+	return ""
+}
+
+// strips reports whether an assignment empties a column, or takes some of its contents out.
+func strips(a parser.Assignment) bool {
+	value := plainly(a.Value)
+	empty := value.Kind == parser.Null || value.Kind == parser.String && slices.Contains([]string{"", "{}", "[]"}, value.Name) || value.Is("map", "array") && len(value.Args) == 0
+	return empty || hasNode(value, func(e *parser.Expr) bool {
+		return e.Is("mapFilter", "arrayFilter", "mapExtractKeyLike", "JSONMergePatch", "cutQueryString", "cutURLParameter") && e.Reads(a.Column)
+	})
+}
+
+func outdatedFormula(p *pass, shift estimator.Shift, lead string) string {
+	c := p.Table.Column(shift.Column)
 	for _, e := range p.tables() {
 		for _, count := range e.Outdated {
 			switch {

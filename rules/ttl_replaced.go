@@ -40,7 +40,14 @@ func checkSwappedTTL(p *pass) {
 	if p.Statement.Rollback || len(p.Statement.Commands) > 0 {
 		return
 	}
-	for _, swap := range p.Swaps() {
+	swaps := p.Swaps()
+	// The swap may have come before the copy.
+	for _, f := range p.flows() {
+		if !f.view && f.source.Former.Table != "" && schema.SameName(f.source.Former, f.target.Name) && !f.target.CopiedFrom(f.source) {
+			swaps = append(swaps, estimator.Swap{Original: f.source, Copy: f.target})
+		}
+	}
+	for _, swap := range swaps {
 		last := p.endOf(p.steps).Table(swap.Copy.Name)
 		if last == nil || last.ID != swap.Copy.ID {
 			continue
@@ -50,7 +57,7 @@ func checkSwappedTTL(p *pass) {
 			if !last.TTLKnown {
 				lacks = "may lack"
 			}
-			p.report(Finding{
+			p.reportOnce(Finding{
 				Span:    p.mainSpan(),
 				Message: fmt.Sprintf("the new %s %s a rule of the old one's TTL, so %s", last.Name, lacks, describeLeftOut(gone)),
 				Advice:  []Advice{{Text: "give the new table that rule; if it is meant to go, say why above it: -- ddlgate:ignore ttl-replaced REASON"}},

@@ -50,11 +50,14 @@ func (c *Client) Schemas(ctx context.Context, hosts []Host) []Schema {
 	return all
 }
 
-// Detached lists each host's detached tables in the databases, as far as it can tell.
+// Detached lists each host's detached tables in the databases. A list is nil where the host cannot tell, as before 24.8.
 func (c *Client) Detached(ctx context.Context, hosts []Host, databases []string) [][]parser.Name {
 	all := make([][]parser.Name, len(hosts))
 	for i, result := range c.Each(ctx, hosts, Read{Columns: "database, table", From: "system.detached_tables", Where: "database IN " + quoteList(databases)}) {
-		for _, row := range result.Rows { // a release before 24.8 has no such list
+		if result.Err == nil {
+			all[i] = []parser.Name{}
+		}
+		for _, row := range result.Rows {
 			all[i] = append(all[i], parser.Name{Database: row.String("database"), Table: row.String("table")})
 		}
 	}

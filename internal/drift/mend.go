@@ -38,7 +38,9 @@ func (d *dispute) mendOf(h *host, found, want *variant) mend {
 	case strings.Contains(want.text, elided) || model == nil && want.key != "" && (d.kind == existence || d.kind == options):
 		m.advice = "No host has it as the files do. Run its statements from the files again."
 	case d.kind == existence:
-		m = mendExistence(o, model)
+		if m = mendExistence(o, model); o == nil && h.detached == nil && d.object.Table != "" && m.advice == "" {
+			m.advice = "The detached tables could not be read. If it is only detached, ATTACH TABLE brings it back."
+		}
 	case o.Name.Table == "" || d.kind == kind:
 		m.advice = "Move what it holds aside, drop it, and create it as expected."
 	case d.kind == keeperPath && strings.HasPrefix(d.object.Table, innerPrefix):

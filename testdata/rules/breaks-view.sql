@@ -31,7 +31,7 @@ CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
 CREATE MATERIALIZED VIEW mv TO dst AS SELECT max(a) AS a, 1 AS c FROM src;
 -- file
 DROP TABLE dst;
-CREATE TABLE dst (a UInt8) ENGINE = Memory;
+CREATE TABLE dst (a UInt8) ENGINE = Memory; -- want warning "still gives c"
 -- file
 DROP TABLE dst; -- want error "mv still writes to dst"
 -- history
@@ -282,3 +282,11 @@ CREATE TABLE shop.t (id UInt8) ENGINE = MergeTree ORDER BY id;
 CREATE MATERIALIZED VIEW shop.mv ENGINE = Memory AS SELECT id FROM shop.t;
 -- file
 RENAME DATABASE shop TO store; -- want warning "the name shop stays in mv"
+-- history
+CREATE TABLE t (id UInt8, at DateTime) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE spans (id UInt8, Start DateTime, End DateTime) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE starts (id UInt8, Start DateTime) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW mv TO spans AS SELECT id, at AS Start, at AS End FROM t;
+-- file
+ALTER TABLE mv MODIFY QUERY SELECT id, toDateTime(at) Start, toDateTime(at) End FROM t;
+EXCHANGE TABLES spans AND starts; -- want warning "still gives End, which the new spans lacks"

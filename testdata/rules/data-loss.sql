@@ -342,3 +342,9 @@ CREATE MATERIALIZED VIEW a_mv TO a AS SELECT * FROM raw;
 -- file
 DROP VIEW a_mv;
 DROP TABLE a; -- want warning "all rows of a"
+
+-- history
+CREATE TABLE t (day Date) ENGINE = MergeTree PARTITION BY toYYYYMM(day) ORDER BY day;
+-- file
+ALTER TABLE t FREEZE WITH NAME 'before';
+TRUNCATE TABLE t; -- want warning "keep the copy that line \d+ has made"

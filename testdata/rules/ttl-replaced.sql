@@ -26,3 +26,11 @@ CREATE TABLE b2 (id UInt64, dt Date) ENGINE = MergeTree ORDER BY (dt, id);
 INSERT INTO b2 SELECT * FROM b;
 EXCHANGE TABLES b AND b2;
 ALTER TABLE b MODIFY TTL dt + INTERVAL 1 YEAR;
+
+-- history
+CREATE TABLE u (s String, d DateTime) ENGINE = MergeTree ORDER BY s TTL d + INTERVAL 30 DAY;
+-- file
+CREATE TABLE next (s String, d DateTime) ENGINE = MergeTree ORDER BY (s, d);
+EXCHANGE TABLES u AND next;
+INSERT INTO u SELECT * FROM next WHERE s < 'm'; -- want warning "the new u lacks a rule"
+INSERT INTO u SELECT * FROM next WHERE s >= 'm';
