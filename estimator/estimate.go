@@ -77,6 +77,7 @@ type Estimate struct {
 	// Unstored counts, for each of [Step.Shifts], the rows that have their value from the default.
 	Unstored []Count
 	// Outdated counts, for each of an UPDATE's [Step.Recomputed], the rows outside its WHERE whose stored value differs from the formula.
+	// For a copy, it counts such rows of the source, in each MATERIALIZED column.
 	Outdated []Count
 	// Wrapped counts, for each integer column that an UPDATE or a copy computes, the rows whose value does not fit.
 	Wrapped []Count

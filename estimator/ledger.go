@@ -117,7 +117,7 @@ func (l *Ledger) Size(s *Step) {
 		// The steps of a statement share one count.
 		if written := s.Written(); written != l.counted {
 			l.counted = written
-			estimates[0].Wrapped = append(estimates[0].Wrapped, l.countWrappedCopy(written, s.Result)...)
+			l.countCopied(estimates[0], written, s.Result)
 		}
 		s.Estimate = combine(estimates)
 	}

@@ -2,6 +2,7 @@ package estimator
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"ddlgate/internal/flat"
@@ -29,36 +30,46 @@ func wrapped(value *parser.Expr, c *parser.Column) *parser.Expr {
 	return call("greaterOrEquals", off, integer("1"))
 }
 
-// countWrappedCopy counts, in the sources, the rows for which a copy computes a value that does not fit.
-func (l *Ledger) countWrappedCopy(s *Step, target *schema.Table) (counts []Count) {
+// countCopied counts, in the sources, the rows for which a copy computes a value that does not fit, or another than is stored.
+func (l *Ledger) countCopied(e *Estimate, s *Step, target *schema.Table) {
 	q := s.Statement.Query
 	if q == nil || !s.backfills() {
-		return nil
+		return
 	}
 	for _, branch := range flat.Selects(q, s.Before, s.Session) {
 		given := branch.Values(s.Statement, s.Table)
 		for _, source := range branch.Sources() {
-			if given != nil && source.MayHaveParts() && source.Kind != schema.View {
-				counts = append(counts, l.countWrapped(s, source, target, given, cmp.Or(branch.Where, integer("1")))...)
+			if given == nil || !source.MayHaveParts() || source.Kind == schema.View {
+				continue
+			}
+			z := l.newSizing(s, source)
+			z.cover("")
+			add := func(counts *[]Count, c *parser.Column, where *parser.Expr) {
+				if where != nil {
+					count := z.countRows(&parser.Command{Span: q.Span}, call("and", cmp.Or(branch.Where, integer("1")), where), nil)
+					count.Column = c.Name
+					*counts = append(*counts, count)
+				}
+			}
+			for _, c := range target.AllColumns() {
+				if value := given[c.Name]; value == nil {
+					add(&e.Outdated, c, changedByCopy(source, c, given))
+				} else if value.Kind != parser.Ident && flat.Aggregate(value) == nil {
+					add(&e.Wrapped, c, wrapped(value, c))
+				}
 			}
 		}
 	}
-	return counts
 }
 
-func (l *Ledger) countWrapped(s *Step, source, target *schema.Table, given map[string]*parser.Expr, taken *parser.Expr) (counts []Count) {
-	z := l.newSizing(s, source)
-	z.cover("")
-	for _, c := range target.AllColumns() {
-		value := given[c.Name]
-		if value == nil || value.Kind == parser.Ident || flat.Aggregate(value) != nil {
-			continue
-		}
-		if where := wrapped(value, c); where != nil {
-			count := z.countRows(&parser.Command{Span: s.Statement.Query.Span}, call("and", taken, where), nil)
-			count.Column = c.Name
-			counts = append(counts, count)
-		}
+// changedByCopy is true for a row whose stored value the target's formula does not give again. It is nil where the copy changes what that reads.
+func changedByCopy(source *schema.Table, c *parser.Column, given map[string]*parser.Expr) *parser.Expr {
+	old, inputs := source.Column(c.Name), source.ColumnsReadBy(c.Default)
+	changed := func(input *parser.Column) bool {
+		return given[input.Name] == nil || !given[input.Name].Equal(ident(input.Name))
 	}
-	return counts
+	if c.DefaultKind != "MATERIALIZED" || old == nil || !old.Stored() || !old.Default.Equal(c.Default) || len(inputs) == 0 || slices.ContainsFunc(inputs, changed) {
+		return nil
+	}
+	return differsFromFormula(old)
 }

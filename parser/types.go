@@ -2,6 +2,8 @@ package parser
 
 import (
 	"cmp"
+	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +32,15 @@ func (t *Type) String() string {
 	var out strings.Builder
 	t.write(&out)
 	return out.String()
+}
+
+// Format lets a precision, as in %.60s, end a longer type with an ellipsis.
+func (t *Type) Format(f fmt.State, _ rune) {
+	text := []rune(t.String())
+	if most, limited := f.Precision(); limited && len(text) > most {
+		text = append(text[:max(most-1, 0)], '…')
+	}
+	_, _ = io.WriteString(f, string(text)) // fmt reports a writer's error itself
 }
 
 func (t *Type) write(out *strings.Builder) {

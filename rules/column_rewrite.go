@@ -97,6 +97,9 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		Name: name + "_new", Type: c.Conversion.To, Codec: cmp.Or(declared.Codec, old.Codec), Comment: cmp.Or(declared.Comment, old.Comment),
 		DefaultKind: "DEFAULT", Default: &parser.Expr{Text: converted},
 	}) + " AFTER " + column)
+	if len(twins(p)) > 0 {
+		add = lines("-- ddlgate:ignore distributed-drift only the swap needs this column", add)
+	}
 	fill := Advice{
 		"add a column of the new type, and fill it with --param_id for each id that this lists",
 		lines(add, p.listPartitions(t, nil), t.alter("MATERIALIZE COLUMN "+next+" IN "+partitionParameter)),
@@ -122,7 +125,7 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 // kept is false where no query can tell.
 func guardValues(p *pass, c *estimator.Change, t target) (guard []string, kept bool) {
 	if c.Conversion.Loss == "" || defaultsNulls(p, c) || dropsDigits(c.Conversion) {
-		return nil, true
+		return nil, !trims(p.Table.Column(c.Columns[0]), c.Command.Column)
 	}
 	where := c.LostValues(p.Table)
 	// The new column takes a member by its name, where the ALTER would take its number.

@@ -81,8 +81,8 @@ func constants(e *parser.Expr) []*parser.Expr {
 // rivalsOf returns the views by which an insert into a new view's source reaches its target already.
 func (p *pass) rivalsOf(view, target *schema.Table) []*schema.Table {
 	const mostWriters = 64 // each is asked about all that its source reaches
-	source, writers := view.Sources[0], p.Before.Writers(target.Name)
-	if len(writers) == 0 || len(writers) > mostWriters {
+	source := view.Sources[0]
+	if p.Before.HadWriters(target.Name, mostWriters) || len(p.Before.Writers(target.Name)) == 0 {
 		return p.Before.ViewsBetween(source, view.Target)
 	}
 	starts := []parser.Name{source}

@@ -74,7 +74,7 @@ func (p *pass) queryFlow(q *parser.Query, f flow) (all []flow) {
 	f.query, f.span = q, q.Span
 	branches := p.branches(q)
 	if branches == nil {
-		branches = []*flat.Select{{Outline: parser.Outline{Inner: q}}}
+		branches = []*flat.Select{flat.Opaque(q, step.Before)}
 	}
 	for _, f.outline = range branches {
 		f.final = step.Setting("final") == "1" || q.Mentions("final") || f.outline.Has("FINAL")
@@ -103,7 +103,7 @@ func (p *pass) selectOf(view *schema.Table) *flat.Select {
 	if branches := flat.Selects(view.Query, p.Written().Before, schema.Session{Database: view.Name.Database}); branches != nil {
 		return branches[0]
 	}
-	return &flat.Select{Outline: parser.Outline{Inner: view.Query}}
+	return flat.Opaque(view.Query, p.Written().Before)
 }
 
 // groups reports whether the query, or one that it reads, makes one row of several.

@@ -19,6 +19,7 @@ command replaces the NULLs. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE or a copy that do not fit their integer column, where it can evaluate them.
 A type for which a SummingMergeTree starts or stops adding up the column counts too, and so does a new column whose default is a wider number.
+With a server, a FixedString that has the length of a binary id counts where it becomes a String, which drops the zero bytes at its end.
 
 A new time zone changes no value, but counts where a key computes something from the column. A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
 	Given: eventsTable,
@@ -37,11 +38,35 @@ A new time zone changes no value, but counts where a key computes something from
 		}
 		for _, cmd := range p.Statement.Commands {
 			checkZone(p, cmd)
+			checkTrimmed(p, cmd)
 			checkNarrowDefault(p, cmd)
 			checkSummed(p, cmd)
 		}
 		checkWrapped(p)
 	},
+}
+
+const trimAdvice = "for text, that is only its padding; keep an id or a hash as a FixedString, or store its hex()"
+
+// trims reports whether a column that has the length of a binary id becomes a String, and so loses the zero bytes at its end.
+func trims(old, next *parser.Column) bool {
+	if old == nil || next == nil || old.Type == nil || next.Type == nil {
+		return false
+	}
+	from, _ := old.Type.Plain()
+	to, _ := next.Type.Plain()
+	return from.Name == "FixedString" && to.Name == "String" && len(from.Args) == 1 && slices.Contains(strings.Fields("4 8 12 16 20 28 32 48 64"), from.Args[0].Name)
+}
+
+func checkTrimmed(p *pass, cmd *parser.Command) {
+	if cmd.Op == parser.OpModifyColumn && trims(p.Table.Column(cmd.Name), cmd.Column) && p.costly() && !p.Table.Distributed() && p.firstStep() {
+		column := parser.QuoteName(cmd.Name)
+		p.report(Finding{
+			Span: cmd.Span, slight: true, Message: fmt.Sprintf("as a String, %s loses the zero bytes at its end, which changes a binary value", cmd.Name),
+			Advice: []Advice{{trimAdvice + "; this counts the values that get shorter", p.countRows(fmt.Sprintf("length(CAST(%s, 'Nullable(String)')) < length(%[1]s)", column))}},
+			like:   likeness{cause: "trimmed", subject: cmd.Name + " in " + p.Target.String()},
+		})
+	}
 }
 
 // checkNarrowDefault finds a new column that takes another's values as they are, in a type that does not hold them.

@@ -7,6 +7,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -37,7 +38,7 @@ A new version of a row replaces all its columns, also those that the INSERT leav
 A copy in pieces misses rows where it has an OFFSET and no ORDER BY, or where a piece of a DateTime ends with a bare date, which is that day's first second.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
-EPHEMERAL column, the clock or a dictionary then gets other values than it had. This is quiet where the run has just made or emptied the source.`,
+EPHEMERAL column, the clock or a dictionary then gets other values than it had, and ` + "`plan`" + ` counts the rows of any other that its formula no longer gives. This is quiet where the run has just made or emptied the source.`,
 	Given: `CREATE TABLE users (id UInt64, city String) ENGINE = ReplacingMergeTree ORDER BY id;
 CREATE TABLE next AS users;`,
 	Bad:  "INSERT INTO next SELECT * FROM users;",
@@ -47,7 +48,7 @@ CREATE TABLE next AS users;`,
 			if f.source.ID == 0 || f.target.ID == 0 || !f.view && (!p.mayHoldRows(f.source) || p.New(f.source)) {
 				continue
 			}
-			all := append(narrowedColumns(f), untoldColumns(f))
+			all := append(narrowedColumns(f), untoldColumns(f), trimmedColumns(f))
 			all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f))
 			all = append(all, leakyPieces(f)...)
 			if !f.view && !f.groups() {
@@ -177,6 +178,13 @@ func copyExpires(p *pass, f flow) Finding {
 func copyRecomputes(p *pass, f flow) Finding {
 	st := p.Written().Statement
 	lost := workedOutAnew(st.Columns, f.source, f.target)
+	for _, e := range p.tables() {
+		for _, count := range e.Outdated {
+			if count.Counted > 0 {
+				lost = distinct.Append(lost, count.Column)
+			}
+		}
+	}
 	if st.Kind != parser.Insert || lost == nil {
 		return Finding{}
 	}

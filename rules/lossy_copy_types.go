@@ -30,6 +30,22 @@ func narrowedColumns(f flow) (all []Finding) {
 	return all
 }
 
+// trimmedColumns finds binary values that a copy makes text of.
+func trimmedColumns(f flow) Finding {
+	var names []string
+	for _, kept := range f.target.AllColumns() {
+		if value := f.values[kept.Name]; value != nil && value.Kind == parser.Ident && trims(f.source.Column(value.Name), kept) {
+			names = append(names, kept.Name)
+		}
+	}
+	if names == nil {
+		return Finding{}
+	}
+	found := copyFinding(f, "trimmed", trimAdvice, "as a String, %s loses the zero bytes at its end, which changes a binary value", listHosts(names))
+	found.slight = true
+	return found
+}
+
 // untoldColumns says what could not be checked.
 func untoldColumns(f flow) Finding {
 	if f.query == nil || f.outline.Names() != nil || !f.source.ColumnsKnown || !f.target.ColumnsKnown {

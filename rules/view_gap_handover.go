@@ -90,11 +90,11 @@ func checkViewStart(p *pass, f flow) {
 			Advice: []Advice{{Text: "let the view begin at a moment that is still to come, and run the backfill after it"}},
 		})
 	}
-	if from.of != nil || p.feeds(f.source, f.target) || p.fillAfter(f.target, p.Step) != nil {
+	if from.of != nil {
 		return
 	}
 	for step := range p.backward(p.copiesIn[copying{p.File, f.source.ID}]) {
-		if orUnknown(step.Before.Table(step.Writes().Name)).ID == f.target.ID {
+		if orUnknown(step.Before.Table(step.Writes().Name)).ID == f.target.ID && !p.feeds(f.source, f.target) && p.fillAfter(f.target, p.Step) == nil {
 			p.reportOnce(Finding{
 				Span: f.span, Message: fmt.Sprintf("the inserts into %s between %s and this view never reach %s", f.source.Name, p.where(step), f.target.Name),
 				Advice: []Advice{{Text: "create the view first, with a bound that is still to come, and run the backfill up to it afterwards" + pauseInserts}},
@@ -107,11 +107,15 @@ func checkViewStart(p *pass, f flow) {
 
 func checkBackfillEnd(p *pass, f flow) {
 	until := upTo(f.outline.Where)
-	view, feeding := viewBetween(p, []*schema.Table{f.source}, f.target)
-	if !feeding || until.of == nil {
+	ahead := p.sinceNow(until, f.source)
+	if ahead == 0 {
 		return
 	}
-	from, ahead := since(p.selectOf(view).Where), p.sinceNow(until, f.source)
+	view, feeding := viewBetween(p, []*schema.Table{f.source}, f.target)
+	if !feeding {
+		return
+	}
+	from := since(p.selectOf(view).Where)
 	switch {
 	case ahead > 0 && p.sinceNow(from, f.source) > 0:
 		p.reportOnce(Finding{

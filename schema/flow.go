@@ -47,6 +47,11 @@ func (v Snapshot) ViewsBetween(source, target parser.Name) []*Table {
 	})
 }
 
+// HadWriters reports, in constant time, whether more than so many views and tables have ever written to a table of that name.
+func (v Snapshot) HadWriters(name parser.Name, count int) bool {
+	return len(v.schema.users[use{name.Table, writes}]) > count
+}
+
 // Refreshers returns those of [Snapshot.Writers] that run on a schedule.
 func (v Snapshot) Refreshers(name parser.Name) []*Table {
 	return slices.DeleteFunc(v.living(nil, v.schema.users[use{name.Table, refreshes}]), func(t *Table) bool { return !t.Refresh || !SameName(t.Target, name) })

@@ -41,6 +41,11 @@ func Selects(q *parser.Query, snapshot schema.Snapshot, session schema.Session) 
 	return r.query(q, scope{session: session})
 }
 
+// Opaque stands for a query that cannot be taken apart.
+func Opaque(q *parser.Query, snapshot schema.Snapshot) *Select {
+	return &Select{Outline: parser.Outline{Inner: q, Outputs: []parser.Output{untold}}, snapshot: snapshot}
+}
+
 // Names returns that of each output, or "" for an expression without one. It is nil where they cannot be told.
 func (s *Select) Names() (all []string) {
 	for _, out := range s.Outputs {
@@ -181,7 +186,8 @@ func (r *reader) inputs(o *parser.Outline, within scope) []*Select {
 		inner, within.queries = named, maps.Clone(within.queries)
 		delete(within.queries, o.From.Table)
 	}
-	input := &Select{Outline: parser.Outline{Inner: inner, Outputs: []parser.Output{untold}}, snapshot: r.snapshot, session: within.session}
+	input := Opaque(inner, r.snapshot)
+	input.session = within.session
 	if inner != nil {
 		if all := r.query(inner, within); all != nil {
 			return all

@@ -54,7 +54,7 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 			}
 		}
 		if files := pendingFiles(rest); len(files) > 0 {
-			notes.Notices = append(notes.Notices, "the files from "+files[0]+" on are pending, and are not compared; if they have run, name the last with --baseline")
+			notes.Notices = append(notes.Notices, "the files from "+files[0]+" on are pending, and are not compared; if they have run to their end, name the last with --baseline")
 		}
 	}
 	report, err := drift.Check(ctx, conn.client, conn.queue, o)

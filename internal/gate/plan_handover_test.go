@@ -74,7 +74,7 @@ func TestInsertsWhileAViewIsChanged(t *testing.T) {
 	p.plan("CREATE MATERIALIZED VIEW second TO next AS"+query+"; DROP VIEW mv").finds("duplicate-backfill", rules.Warning, "until that view is dropped")
 	p.plan("ALTER TABLE t RENAME COLUMN k TO j; ALTER TABLE mv MODIFY QUERY SELECT j AS k, count() AS n FROM t GROUP BY j").finds("view-gap", rules.Warning, "then fails")
 	p.exec("ALTER TABLE t RENAME COLUMN k TO j")
-	p.node.Refusal(t, "INSERT INTO "+p.database+".t VALUES (2)")
+	t.Log(p.node.Refusal(t, "INSERT INTO "+p.database+".t VALUES (2)"))
 	if stored := p.number("SELECT count() FROM t WHERE j = 2"); stored != 1 {
 		t.Errorf("the insert has stored %d rows", stored)
 	}

@@ -181,6 +181,29 @@ func TestCopyOfColumnsThatCannotBeTold(t *testing.T) {
 	p.plan("INSERT INTO next SELECT untuple(tuple(id, s)) FROM t").finds("lossy-copy", rules.Note, "cannot tell which columns")
 }
 
+func TestCopyOfValuesThatTheirFormulaNoLongerGives(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (n UInt64, d UInt64 MATERIALIZED n) ENGINE = MergeTree ORDER BY n; INSERT INTO t VALUES (5000)")
+	const script = "CREATE TABLE next AS t; INSERT INTO next SELECT * FROM t"
+	p.plan(script).finds("lossy-copy", rules.Off)
+	p.exec("ALTER TABLE t MODIFY COLUMN d UInt64 MATERIALIZED intDiv(n, 1000)")
+	p.plan(script).finds("lossy-copy", rules.Warning, "works out d anew")
+	if p.exec(script); p.number("SELECT d FROM next") == p.number("SELECT d FROM t") {
+		t.Error("the copy has kept the value")
+	}
+}
+
+func TestBinaryIDBecomesAString(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (id FixedString(8)) ENGINE = MergeTree ORDER BY tuple(); INSERT INTO t VALUES (unhex('0102030405060700')), ('12345678')")
+	p.plan("CREATE TABLE next (id String) ENGINE = Memory; INSERT INTO next SELECT id FROM t").finds("lossy-copy", rules.Warning, "zero bytes")
+	const change = "ALTER TABLE t MODIFY COLUMN id String"
+	counted := p.number(strings.TrimSuffix(p.plan(change).advice("lossy-conversion"), ";"))
+	if p.exec(change); counted != 1 || p.number("SELECT countIf(length(id) < 8) FROM t") != 1 {
+		t.Errorf("the advice counts %d values, and one gets shorter", counted)
+	}
+}
+
 func TestErasureNamesTheCopies(t *testing.T) {
 	p := modernPlanner(t)
 	p.exec(`CREATE TABLE t (id UInt64) ENGINE = MergeTree PARTITION BY id ORDER BY id; CREATE TABLE copy AS t;

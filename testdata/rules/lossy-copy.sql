@@ -107,3 +107,8 @@ INSERT INTO plain SELECT * FROM shown FINAL; -- want warning "ignores a FINAL af
 CREATE TABLE plain_next AS plain;
 INSERT INTO plain_next SELECT * FROM plain LIMIT 9 OFFSET 9; -- want warning "cut by OFFSET"
 INSERT INTO plain_next SELECT * FROM plain ORDER BY id LIMIT 9 OFFSET 9;
+-- history
+CREATE TABLE t (id UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE next AS t;
+-- file
+INSERT INTO next FROM t SELECT id;
