@@ -64,7 +64,8 @@ func (s *Step) dependents(cmd *parser.Command, alters bool, test func(*parser.Co
 		return nil
 	}
 	for _, c := range s.Table.ColumnsReading(written...) {
-		if c.Default != nil && !slices.Contains(written, c.Name) && slices.ContainsFunc(written, c.Default.Reads) && test(c) {
+		// Of two columns with one name, which the server refuses, only the first counts.
+		if c.Default != nil && s.Table.Column(c.Name) == c && !slices.Contains(written, c.Name) && slices.ContainsFunc(written, c.Default.Reads) && test(c) {
 			shifts = append(shifts, Shift{cmd, c.Name})
 		}
 	}

@@ -18,3 +18,7 @@ CREATE TABLE logs (id UInt8, tags Map(String, String), host String MATERIALIZED 
 ALTER TABLE logs UPDATE tags = mapFilter((k, v) -> k != 'host', tags) WHERE id = 1; -- want warning "erased in host too"
 ALTER TABLE logs UPDATE tags = map() WHERE id = 1; -- want warning "erased in host too"
 ALTER TABLE logs UPDATE tags = mapUpdate(tags, map('host', 'b')) WHERE id = 1;
+-- history
+CREATE TABLE twice (url String, host String, host String MATERIALIZED lower(url)) ENGINE = MergeTree ORDER BY tuple();
+-- file
+ALTER TABLE twice CLEAR COLUMN url;
