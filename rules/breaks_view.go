@@ -20,7 +20,7 @@ on 26.7 the view then gets no inserts until it is attached again. It is a warnin
 of a view only, so that the target silently stores defaults, where a view's new query gives a column that the target lacks or leaves out one that it filled, where a column that a view computes with changes its kind of type,
 where a column that a view fills gets a type that may not hold what the view gives, and where the run adds a column to a view's source and target but not to its query.
 So it is where a new type moves the elements of a tuple that a view or a formula takes by number.
-A new view whose source is a plain view, a dictionary, a Merge table or the target of a refresh never runs, which is a warning too.
+A new view whose source is another view, a dictionary, a Merge table or the target of a refresh never runs, which is a warning too.
 Nor does any SELECT of a UNION but the first, nor a view whose database is renamed. Wherever a view reads its source a second time, it sees only the inserted rows.
 A member of an enum that is renamed no longer matches its old name in a view, a formula or a TTL. A new query that gives another state than its column holds fails every insert, and is an error.
 
@@ -127,7 +127,7 @@ func swappedSource(p *pass, name parser.Name) {
 			p.report(Finding{
 				Span: p.Statement.TargetSpan, Severity: Warning,
 				Message: fmt.Sprintf("the materialized view %s still reads the name %s, so it silently misses all inserts into the renamed table", view.Name, name),
-				Advice:  []Advice{{Text: "with inserts paused, drop the view, and create it again on the new name; or drop it for good, if nothing writes to the table"}},
+				Advice:  []Advice{{Text: remakeText(view, "with inserts paused, drop the view, and create it again on the new name; or drop it for good, if nothing writes to the table")}},
 			})
 			continue
 		}
@@ -138,6 +138,14 @@ func swappedSource(p *pass, name parser.Name) {
 			Advice:  []Advice{{"swap the tables with EXCHANGE TABLES, or attach the view again once the new table is in place", lines("DETACH TABLE "+on, "ATTACH TABLE "+on)}},
 		})
 	}
+}
+
+// remakeText holds back the advice to drop a view where its rows would go with it.
+func remakeText(view *schema.Table, text string) string {
+	if view.MayStoreData() {
+		return "keep the old name: " + view.Name.String() + " keeps its own rows, which a DROP would take along"
+	}
+	return text
 }
 
 // attachedLater reports whether the view is attached again before any statement that may take long.

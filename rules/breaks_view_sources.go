@@ -18,6 +18,8 @@ func idleView(p *pass) {
 	source, why := orUnknown(p.Before.Table(p.Result.Sources[0])), "takes no inserts"
 	if source.Refresh && !source.Append || slices.ContainsFunc(p.Before.Refreshers(source.Name), func(t *schema.Table) bool { return !t.Append }) {
 		why = "is swapped for another table at each refresh"
+	} else if source.Fed() {
+		why = "is a view, whose rows are inserted into its target"
 	} else if source.Kind != schema.View && source.Kind != schema.Dictionary && source.Engine.Name != "Merge" {
 		return
 	}
@@ -74,18 +76,21 @@ func rereadSource(p *pass) {
 func renamedDatabase(p *pass) {
 	old, next, end := p.Statement.Target.Database, p.Statement.Renames[0].To.Database, p.endOf(p.steps)
 	var names []string
+	advice := "with inserts paused, drop those before this, and create them again after it"
 	for _, t := range p.Before.TablesIn(old) {
 		last := end.Table(parser.Name{Database: next, Table: t.Name.Table})
 		stale := func(name parser.Name) bool { return name.Database == old && end.Table(name) == nil }
 		if last != nil && last.ID == t.ID && t.Kind != schema.Dictionary && (t.Kind != schema.Ordinary && slices.ContainsFunc(t.Sources, stale) || stale(t.Target)) {
-			names = append(names, t.Name.Table)
+			if names = append(names, t.Name.Table); t.Kind == schema.MaterializedView {
+				advice = remakeText(t, advice)
+			}
 		}
 	}
 	if names != nil {
 		p.report(Finding{
 			Span: p.Statement.TargetSpan, Severity: Warning,
 			Message: fmt.Sprintf("the name %s stays in %s; a materialized view then silently gets no inserts, and any other fails", old, listHosts(names)),
-			Advice:  []Advice{{Text: "with inserts paused, drop those before this, and create them again after it"}},
+			Advice:  []Advice{{Text: advice}},
 		})
 	}
 }

@@ -14,7 +14,7 @@ import (
 var duplicateBackfill = &Rule{
 	ID: "duplicate-backfill", Group: Correctness, Severity: Warning,
 	Summary: "INSERT ... SELECT or a second view of rows that a materialized view has already written, or is writing",
-	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source adds those again, and
+	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source, or from another table that is filled from it, adds those again, and
 totals double. So does a second view with the same source, condition and keys, a view that passes by a chain which leads to the same table, and a copy whose rows
 an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, or with other values, since its
 views take them a second time, and a refreshable view with APPEND that reads all rows each time. This is quiet
@@ -74,6 +74,9 @@ func (p *pass) storesReached(name parser.Name) []*schema.Table {
 
 func checkBackfill(p *pass, sources []*schema.Table, target *schema.Table, passedOn bool) {
 	view, feeding := viewBetween(p, sources, target)
+	if view == nil && !passedOn {
+		view, feeding = viewBetween(p, p.feedersOf(sources), target)
+	}
 	switch {
 	case view == nil, passedOn && (!feeding || slices.Contains(p.Before.Reached(p.Target), view)):
 		return
@@ -165,6 +168,26 @@ func checkAppendingRefresh(p *pass) {
 // madeInRun reports whether one of the judged statements has created the table.
 func (p *pass) madeInRun(t *schema.Table) bool {
 	return orUnknown(p.steps[p.first].Before.Table(t.Name)).ID != t.ID
+}
+
+// feedersOf returns the tables from which views fill these. A backfill from a table of totals has the rows of those.
+func (p *pass) feedersOf(tables []*schema.Table) (feeders []*schema.Table) {
+	const most = 16
+	for queue := slices.Clone(tables); len(queue) > 0 && len(feeders) < most; queue = queue[1:] {
+		views := []*schema.Table{queue[0]}
+		if !queue[0].Fed() && !p.Before.HadWriters(queue[0].Name, most) {
+			views = viewsInto(p.Before, queue[0])
+		}
+		for _, view := range views {
+			if !view.Fed() || len(view.Sources) == 0 {
+				continue
+			}
+			if t := p.storage(view.Sources[0]); t.ID != 0 && !slices.Contains(feeders, t) {
+				feeders, queue = append(feeders, t), append(queue, t)
+			}
+		}
+	}
+	return feeders
 }
 
 // viewBetween finds a view from one of the sources to the target: one that exists, or else one that was dropped.

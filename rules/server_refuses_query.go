@@ -20,6 +20,7 @@ func checkQuery(r *review) {
 		r.checkShardChoice()
 	case st.Kind == parser.AlterTable && len(st.Commands) == 1 && r.table.Kind == schema.MaterializedView:
 		query, target = st.Commands[0].Query, r.lookUp(r.table.Target)
+		r.checkInnerColumns(query)
 	case st.Kind == parser.CreateMaterializedView && r.makesAnew():
 		if target = r.lookUp(st.Definition.To); st.Definition.To.Table != "" && r.gone(st.Definition.To) {
 			r.gated(badSelect, nil, objection{
@@ -116,6 +117,21 @@ func (r *review) checkOutline(span parser.Span, outline *parser.Outline, s scope
 			return key.Name == c.Name || strings.Contains(key.Name, ".") || s[1].Column(key.Name) == nil || !s[1].Column(key.Name).Stored()
 		}) {
 			r.refuse(span, codeNotAggregate, c.Name+" is neither in GROUP BY nor in an aggregate function", "add it to GROUP BY, or wrap it in any()")
+		}
+	}
+}
+
+// checkInnerColumns finds a new query that gives a column which the view's own table lacks.
+func (r *review) checkInnerColumns(query *parser.Query) {
+	if query == nil || !r.table.Fed() || r.table.Target.Table != "" || !r.table.ColumnsKnown {
+		return
+	}
+	if branches := r.branches(query); branches != nil && branches[0].Names() != nil && namesItsOutputs(&branches[0].Outline) {
+		for _, name := range homelessOutputs(&branches[0].Outline, r.table) {
+			r.object(objection{
+				span: query.Span, code: codeNoSuchColumn, why: "the view's inner table has no column " + name, unless: "that has been added to it",
+				advice: Advice{Text: "give each value the name of a column of the inner table"},
+			})
 		}
 	}
 }

@@ -330,8 +330,9 @@ func madeUpViewed(d *dice) upshot {
 		}
 		u.want, u.got, u.insert = "SELECT id, j FROM t", "SELECT id, j FROM next", strings.Replace(u.insert, "'x'", "'x', 7", 1)
 	case 5:
-		source := pick(d, "t", "shown", "merged")
-		u.setup = append(u.setup[:2], "CREATE VIEW shown AS SELECT * FROM t", "CREATE TABLE merged AS t ENGINE = Merge(currentDatabase(), '^t$')")
+		source := pick(d, "t", "shown", "merged", "kept", "passed")
+		u.setup = append(u.setup[:2], "CREATE VIEW shown AS SELECT * FROM t", "CREATE TABLE merged AS t ENGINE = Merge(currentDatabase(), '^t$')",
+			"CREATE MATERIALIZED VIEW kept ENGINE = Memory AS SELECT * FROM t", "CREATE TABLE copy AS t", "CREATE MATERIALIZED VIEW passed TO copy AS SELECT * FROM t")
 		u.sql, u.harmless = "CREATE MATERIALIZED VIEW mv TO next AS SELECT id, n AS m, s FROM "+source, source == "t"
 	case 0:
 		u.sql, u.harmless = "ALTER TABLE t MODIFY COLUMN n UInt32", kept == "UInt64"

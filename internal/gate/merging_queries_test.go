@@ -86,7 +86,11 @@ func madeUpRoutes(d *dice) upshot {
 		u.setup = append(u.setup, "CREATE TABLE "+name+" (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day")
 	}
 	first, second := view("first", "t", "middle"), view("second", "middle", "last")
-	switch d.IntN(7) {
+	switch d.IntN(8) {
+	case 7:
+		// The backfill reads other totals of the view's source.
+		u.setup, u.harmless = append(u.setup, first, "CREATE MATERIALIZED VIEW kept ENGINE = SummingMergeTree ORDER BY day AS"+totals("t", "")), d.chance(40)
+		u.setup, u.sql = append(u.setup, u.either("SELECT 1", view("third", "t", "last")), fill), "INSERT INTO last"+totals(pick(d, "middle", "kept"), "")
 	case 6:
 		// A second view gives more steps, or more totals.
 		stepped := func(name, steps, more string) string {

@@ -73,6 +73,18 @@ func TestCopyToAnotherShardingKey(t *testing.T) {
 	}
 }
 
+func TestCopyFromAViewThatKeepsItsRows(t *testing.T) {
+	p := clusterPlanner(t, chtest.SharedCluster(t))
+	p.exec("CREATE TABLE t ON CLUSTER main (id UInt64) ENGINE = Null; CREATE TABLE next ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;" +
+		"CREATE MATERIALIZED VIEW mv ON CLUSTER main ENGINE = ReplicatedMergeTree ORDER BY id AS SELECT id FROM t; INSERT INTO t VALUES (1)")
+	p.plan("INSERT INTO next SELECT * FROM mv").finds("sharded-copy", rules.Error, "other shards have")
+	const requery = "ALTER TABLE mv MODIFY QUERY SELECT id AS other FROM t"
+	p.plan(requery).finds("server-refuses", rules.Warning, "code 16")
+	if got := p.node.Refusal(t, requery, chtest.With("database", p.database)); got.Code != 16 {
+		t.Errorf("the server says %s", got.Message)
+	}
+}
+
 func TestShardingKeys(t *testing.T) {
 	p := clusterPlanner(t, chtest.SharedCluster(t))
 	p.exec("CREATE TABLE t ON CLUSTER main (id UInt64, org UInt32) ENGINE = ReplicatedReplacingMergeTree('/" + p.database + "/t/{shard}', '{replica}') ORDER BY id")

@@ -52,12 +52,16 @@ type holders map[string]string
 
 func (v *View) readLayouts(ctx context.Context) (err error) {
 	var replicated, plain []parser.Name
-	found, wanted := map[parser.Name]holders{}, false
+	found, wanted, views := map[parser.Name]holders{}, false, map[parser.Name]parser.Name{}
 	for _, step := range v.Steps {
 		for _, t := range laidOut(step) {
 			wanted = true
 			if name, live := v.origins[t.ID]; live && t.Replicated() {
-				replicated, found[name] = distinct.Append(replicated, name), holders{}
+				// What replicates of a view is its inner table.
+				storage, _ := v.storageOf(t)
+				if replicated, found[storage] = distinct.Append(replicated, storage), (holders{}); storage != name {
+					views[storage] = name
+				}
 			} else if live {
 				plain, found[name] = distinct.Append(plain, name), holders{}
 			}
@@ -69,8 +73,15 @@ func (v *View) readLayouts(ctx context.Context) (err error) {
 		}
 	}
 	all := v.readHolders(ctx, found, replicated, plain)
-	// A host that gave no answer may be another shard.
-	maps.DeleteFunc(found, func(_ parser.Name, h holders) bool { return !all && h.copies() < 2 })
+	// A host that gave no answer may be another shard, and so may one whose inner table has another UUID.
+	maps.DeleteFunc(found, func(name parser.Name, h holders) bool {
+		return h.copies() < 2 && (!all || views[name].Table != "" && len(h) < 2)
+	})
+	for storage, name := range views {
+		if h, told := found[storage]; told {
+			found[name] = h
+		}
+	}
 	v.holders = found
 	return nil
 }

@@ -196,7 +196,7 @@ func (t *table) sync(ctx context.Context) error {
 	if !t.replicated && !t.client.Server.IsCloud() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, syncWithin, errors.New("its newest rows are on a host that does not answer; start that host"))
+	ctx, cancel := context.WithTimeoutCause(ctx, syncWithin, errors.New("it cannot fetch its newest rows; start the host that has them, or run SYSTEM START FETCHES and SYSTEM START REPLICATION QUEUES here"))
 	defer cancel()
 	sql := "SYSTEM SYNC REPLICA " + t.Table.SQL()
 	if t.client.Server.Has("replication_queue") && t.client.Server.Has("server_settings") {
