@@ -167,7 +167,8 @@ func rebuildAdvice(p *pass, cmd *parser.Command, c rowCopy) Advice {
 			return next.alter(strings.Join(commands, ", "))
 		}
 		copying = lines(declare("DEFAULT"), copying, declare("MATERIALIZED"))
-	case swapsFirst(p, p.Table) && values == nil:
+	// Whoever inserts would go on giving a renamed column its old name.
+	case swapsFirst(p, p.Table) && values == nil && slices.Equal(c.from, c.into):
 		return Advice{lead + "swap the tables, and then copy the rows; " + untilCopied + c.differs(p.Table, r),
 			lines(exchange, p.copyOnShards(c.insert(p, name, next.name, nil, r.tail("")), shards))}
 	}

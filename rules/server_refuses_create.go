@@ -59,7 +59,7 @@ func checkDefinition(r *review) {
 	}
 	r.checkSettingValues(d.Settings)
 	r.checkKeys(d, t)
-	if t.KeysKnown && d.OrderBy != nil {
+	if t.KeysKnown && (d.OrderBy != nil || d.PrimaryKey != nil) {
 		r.checkEngineColumns(d, t)
 	}
 }

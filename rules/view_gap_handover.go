@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +16,15 @@ import (
 func checkHandOver(p *pass) {
 	for _, cmd := range p.Statement.Commands {
 		if cmd.Op == parser.OpRenameColumn {
-			checkRenamedTarget(p, cmd)
+			checkRenamedTarget(p, cmd.Span, p.Table, p.Table.After(cmd))
 			checkRenamedSource(p, cmd)
+		}
+	}
+	for _, pair := range p.Statement.Renames {
+		for _, name := range []parser.Name{p.Session.Resolve(pair.From), p.Session.Resolve(pair.To)} {
+			if old, next := cmp.Or(p.Before.Table(name), p.Before.Dropped(name)), p.After.Table(name); old != nil && next != nil && next.ColumnsKnown {
+				checkRenamedTarget(p, p.Statement.TargetSpan, old, next)
+			}
 		}
 	}
 	for _, f := range p.flows() {
@@ -33,17 +41,21 @@ func checkHandOver(p *pass) {
 
 const pauseInserts = "; or pause the inserts, and say so above it: -- ddlgate:ignore view-gap inserts are paused"
 
-func checkRenamedTarget(p *pass, cmd *parser.Command) {
-	end := p.endOf(p.script.Steps)
-	for _, view := range viewsInto(p.Before, p.Table) {
+// checkRenamedTarget finds a view that gives a column its old name until a later statement changes the view.
+func checkRenamedTarget(p *pass, span parser.Span, old, next *schema.Table) {
+	end := p.endOf(p.steps)
+	for _, view := range viewsInto(p.After, next) {
 		last := end.Table(view.Name)
-		if last == nil || last.ID != view.ID || last.Query == view.Query || view.Detached || p.New(p.storage(view.Sources[0])) {
+		if last == nil || last.Query == nil || last.Query == view.Query || view.Detached || p.New(p.storage(view.Sources[0])) {
 			continue
 		}
-		if given := p.selectOf(view).Names(); slices.Contains(given, cmd.Name) && !slices.Contains(given, cmd.NewName) {
-			p.report(Finding{
-				Span: cmd.Span, Message: fmt.Sprintf("until it has its new query, the view %s still gives %s, so %s silently stores the default in %s", view.Name, cmd.Name, p.Target, cmd.NewName),
-				Advice: []Advice{{Text: "keep the old name, and add the new one as an ALIAS column" + pauseInserts}},
+		given := p.selectOf(view).Names()
+		lost := slices.DeleteFunc(slices.Clone(given), func(name string) bool { return old.Column(name) == nil || next.Column(name) != nil })
+		unfilled := slices.DeleteFunc(p.selectOf(last).Names(), func(name string) bool { return slices.Contains(given, name) || next.Column(name) == nil })
+		if len(lost) > 0 && len(unfilled) > 0 {
+			p.reportOnce(Finding{
+				Span: span, Advice: []Advice{{Text: "keep the old name, and add the new one as an ALIAS column" + pauseInserts}},
+				Message: fmt.Sprintf("until it has its new query, the view %s still gives %s, so %s silently stores the default in %s", view.Name, listHosts(lost), next.Name, listHosts(unfilled)),
 			})
 		}
 	}

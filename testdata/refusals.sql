@@ -207,6 +207,7 @@ CREATE TABLE a (id UInt64) ENGINE = SummingMergeTree(id) ORDER BY id; -- 36
 CREATE TABLE a (id UInt64, s String, u AggregateFunction(uniq, UInt64)) ENGINE = AggregatingMergeTree ORDER BY id; -- 36
 CREATE TABLE a (id UInt64, s String, u AggregateFunction(uniq, UInt64)) ENGINE = AggregatingMergeTree ORDER BY (id, lower(s));
 CREATE TABLE a (id UInt64, s String) ENGINE = AggregatingMergeTree ORDER BY id;
+CREATE TABLE a (id UInt64, s String, u AggregateFunction(uniq, UInt64)) ENGINE = AggregatingMergeTree PRIMARY KEY id; -- 36
 
 -- schema
 CREATE TABLE t (p UInt8, k UInt8, n UInt64, d Date) ENGINE = MergeTree PARTITION BY p ORDER BY k;

@@ -238,6 +238,9 @@ func (d *dispute) differences(entry string, missed map[string]string) (all []rep
 			if m.statements != nil {
 				found.Fix = strings.Join(m.statements, ";\n") + ";"
 			}
+			if !v.contradicted && missedBy(v) == missedBy(want) && len(v.hosts) == len(want.hosts) {
+				found.Advice = strings.TrimSpace("As many hosts have each form, so first see which is right, or name the migration files. " + found.Advice)
+			}
 			if v.contradicted {
 				found.ExpectedBy = "files"
 			}

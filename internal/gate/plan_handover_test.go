@@ -25,6 +25,10 @@ func TestHandOverToAView(t *testing.T) {
 		{view(" WHERE at >= " + at(5)), fill(" WHERE at < " + at(5))},
 		{view(""), fill(" WHERE at < " + at(-5))},
 		{view(""), fill(" WHERE at < " + at(-5)), fill(" WHERE at >= " + at(-5))},
+		{
+			view(""), fill(""), "CREATE TABLE old (n UInt8, at DateTime) ENGINE = MergeTree ORDER BY at", "EXCHANGE TABLES next AND old", "INSERT INTO next SELECT * FROM old",
+			"ALTER TABLE mv MODIFY QUERY SELECT id AS n, at FROM t",
+		},
 		{view(""), fill(""), "ALTER TABLE next RENAME COLUMN id TO n", "ALTER TABLE mv MODIFY QUERY SELECT id AS n, at FROM t"},
 	} {
 		p, script := modernPlanner(t), ""
