@@ -16,11 +16,12 @@ func idleView(p *pass) {
 		return
 	}
 	source, why := orUnknown(p.Before.Table(p.Result.Sources[0])), "takes no inserts"
-	if source.Refresh && !source.Append || slices.ContainsFunc(p.Before.Refreshers(source.Name), func(t *schema.Table) bool { return !t.Append }) {
+	switch {
+	case source.Refresh && !source.Append || slices.ContainsFunc(p.Before.Refreshers(source.Name), func(t *schema.Table) bool { return !t.Append }):
 		why = "is swapped for another table at each refresh"
-	} else if source.Fed() {
+	case source.Fed():
 		why = "is a view, whose rows are inserted into its target"
-	} else if source.Kind != schema.View && source.Kind != schema.Dictionary && source.Engine.Name != "Merge" {
+	case source.Kind != schema.View && source.Kind != schema.Dictionary && source.Engine.Name != "Merge":
 		return
 	}
 	p.report(Finding{
