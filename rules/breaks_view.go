@@ -59,9 +59,11 @@ func checkBreaksView(p *pass) {
 		unfitStates(p, f)
 	}
 	for _, cmd := range st.Commands {
-		retypedColumn(p, cmd)
-		shiftedTuple(p, cmd)
-		renamedMembers(p, cmd)
+		if cmd.Op == parser.OpModifyColumn {
+			retypedColumn(p, cmd)
+			shiftedTuple(p, cmd)
+			renamedMembers(p, cmd)
+		}
 		unfilledColumn(p, cmd)
 		if c := p.Result.Column(cmp.Or(cmd.NewName, cmd.Name)); c != nil && (p.Table.Column(c.Name) == nil || differ(c, p.Table.Column(c.Name))) {
 			narrowedTarget(p, cmd.Span, p.Result, []*parser.Column{c})

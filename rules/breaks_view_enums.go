@@ -10,7 +10,7 @@ import (
 
 // renamedMembers finds what still compares a column with a name that its enum no longer has.
 func renamedMembers(p *pass, cmd *parser.Command) {
-	if cmd.Op != parser.OpModifyColumn || cmd.Column.Type == nil {
+	if cmd.Column.Type == nil {
 		return
 	}
 	old, end := p.Table.Column(cmd.Name), p.endOf(p.steps)
@@ -19,7 +19,8 @@ func renamedMembers(p *pass, cmd *parser.Command) {
 		return
 	}
 	from, _ := old.Type.Plain()
-	if !from.IsEnum() {
+	// Members that are only added at the end need no search.
+	if !from.IsEnum() || len(to.Args) >= len(from.Args) && slices.EqualFunc(from.Args, to.Args[:len(from.Args)], func(a, b *parser.Type) bool { return a.Name == b.Name }) {
 		return
 	}
 	olds, news := survivors(from, to)

@@ -126,7 +126,7 @@ func orphanedReaders(p *pass, end schema.Snapshot, name parser.Name) {
 // retypedColumn finds a view that depends on a column's type: it computes with it, or casts it to the type that it had.
 func retypedColumn(p *pass, cmd *parser.Command) {
 	old := p.Table.Column(cmd.Name)
-	if cmd.Op != parser.OpModifyColumn || old == nil || old.Type == nil || cmd.Column.Type == nil {
+	if old == nil || old.Type == nil || cmd.Column.Type == nil || len(p.After.Readers(p.Table.Name))+len(p.mergers(p.Table.Name)) == 0 {
 		return
 	}
 	column, from, to := cmd.Name, old.Type, cmd.Column.Type

@@ -15,7 +15,7 @@ import (
 // shiftedTuple finds the views and the formulas that then take one element for another.
 func shiftedTuple(p *pass, cmd *parser.Command) {
 	old, next := p.Table.Column(cmd.Name), p.Result.Column(cmd.Name)
-	if cmd.Op != parser.OpModifyColumn || old == nil || next == nil || old.Type == nil || next.Type == nil {
+	if old == nil || next == nil || old.Type == nil || next.Type == nil {
 		return
 	}
 	place := firstMoved(old.Type, next.Type)

@@ -37,10 +37,12 @@ A new time zone changes no value, but counts where a key computes something from
 			}
 		}
 		for _, cmd := range p.Statement.Commands {
-			checkZone(p, cmd)
-			checkTrimmed(p, cmd)
+			if cmd.Op == parser.OpModifyColumn {
+				checkZone(p, cmd)
+				checkTrimmed(p, cmd)
+				checkSummed(p, cmd)
+			}
 			checkNarrowDefault(p, cmd)
-			checkSummed(p, cmd)
 		}
 		checkWrapped(p)
 	},
@@ -59,7 +61,7 @@ func trims(old, next *parser.Column) bool {
 }
 
 func checkTrimmed(p *pass, cmd *parser.Command) {
-	if cmd.Op == parser.OpModifyColumn && trims(p.Table.Column(cmd.Name), cmd.Column) && p.costly() && !p.Table.Distributed() && p.firstStep() {
+	if trims(p.Table.Column(cmd.Name), cmd.Column) && p.costly() && !p.Table.Distributed() && p.firstStep() {
 		column := parser.QuoteName(cmd.Name)
 		p.report(Finding{
 			Span: cmd.Span, slight: true, Message: fmt.Sprintf("as a String, %s loses the zero bytes at its end, which changes a binary value", cmd.Name),
@@ -92,7 +94,7 @@ func checkNarrowDefault(p *pass, cmd *parser.Command) {
 // checkSummed finds a new type under which merges work out a column in another way.
 func checkSummed(p *pass, cmd *parser.Command) {
 	old, next := p.Table.Column(cmd.Name), p.Result.Column(cmd.Name)
-	if cmd.Op != parser.OpModifyColumn || old == nil || next == nil || old.Type == nil || !next.Stored() {
+	if old == nil || next == nil || old.Type == nil || !next.Stored() {
 		return
 	}
 	was, is := totalledBy(p.Table, old), totalledBy(p.Result, next)
@@ -130,7 +132,7 @@ func checkWrapped(p *pass) {
 // checkZone finds a new time zone for a column from which a key computes days or months.
 func checkZone(p *pass, cmd *parser.Command) {
 	old := p.Table.Column(cmd.Name)
-	if cmd.Op != parser.OpModifyColumn || old == nil || old.Type == nil || cmd.Column.Type == nil || zoneOf(old.Type) == zoneOf(cmd.Column.Type) || !p.costly() {
+	if old == nil || old.Type == nil || cmd.Column.Type == nil || zoneOf(old.Type) == zoneOf(cmd.Column.Type) || !p.costly() {
 		return
 	}
 	for _, member := range slices.Concat(p.Table.PartitionBy.Members(), p.Table.OrderBy.Members()) {
