@@ -65,6 +65,9 @@ func checkBreaksView(p *pass) {
 			renamedMembers(p, cmd)
 		}
 		unfilledColumn(p, cmd)
+		if !p.After.HadWriters(p.Result.Name, 0) {
+			continue
+		}
 		if c := p.Result.Column(cmp.Or(cmd.NewName, cmd.Name)); c != nil && (p.Table.Column(c.Name) == nil || differ(c, p.Table.Column(c.Name))) {
 			narrowedTarget(p, cmd.Span, p.Result, []*parser.Column{c})
 		}
