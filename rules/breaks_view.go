@@ -59,18 +59,7 @@ func checkBreaksView(p *pass) {
 		unfitStates(p, f)
 	}
 	for _, cmd := range st.Commands {
-		if cmd.Op == parser.OpModifyColumn {
-			retypedColumn(p, cmd)
-			shiftedTuple(p, cmd)
-			renamedMembers(p, cmd)
-		}
-		unfilledColumn(p, cmd)
-		if !p.After.HadWriters(p.Result.Name, 0) {
-			continue
-		}
-		if c := p.Result.Column(cmp.Or(cmd.NewName, cmd.Name)); c != nil && (p.Table.Column(c.Name) == nil || differ(c, p.Table.Column(c.Name))) {
-			narrowedTarget(p, cmd.Span, p.Result, []*parser.Column{c})
-		}
+		changedColumn(p, cmd)
 	}
 	idleView(p)
 	unitedView(p)
@@ -96,6 +85,22 @@ func checkBreaksView(p *pass) {
 		if !slices.Contains(names[:i], name) {
 			replacedTable(p, p.Session.Resolve(name))
 		}
+	}
+}
+
+// changedColumn judges a column that is new, or has a new type, for the views at either side of its table.
+func changedColumn(p *pass, cmd *parser.Command) {
+	if cmd.Op == parser.OpModifyColumn {
+		retypedColumn(p, cmd)
+		shiftedTuple(p, cmd)
+		renamedMembers(p, cmd)
+	}
+	unfilledColumn(p, cmd)
+	if !p.After.HadWriters(p.Result.Name, 0) {
+		return
+	}
+	if c := p.Result.Column(cmp.Or(cmd.NewName, cmd.Name)); c != nil && (p.Table.Column(c.Name) == nil || differ(c, p.Table.Column(c.Name))) {
+		narrowedTarget(p, cmd.Span, p.Result, []*parser.Column{c})
 	}
 }
 
