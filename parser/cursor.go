@@ -87,16 +87,26 @@ func (c *cursor) length(i int, phrase string) int {
 	return 0
 }
 
-func (c *cursor) matches(i int, phrase string) bool { return c.length(i, phrase) > 0 }
-
-func (c *cursor) matchesAny(i int, phrases ...string) bool {
+// firstLength is the length of the first of the phrases that stands at i. Most differ in their first letter.
+func (c *cursor) firstLength(i int, phrases []string) int {
+	if i >= len(c.tokens) || c.tokens[i].start == c.tokens[i].end {
+		return 0
+	}
+	letter := c.text[c.tokens[i].start] | 0x20
 	for _, phrase := range phrases {
-		if c.length(i, phrase) > 0 {
-			return true
+		if phrase[0]|0x20 != letter {
+			continue
+		}
+		if n := c.length(i, phrase); n > 0 {
+			return n
 		}
 	}
-	return false
+	return 0
 }
+
+func (c *cursor) matches(i int, phrase string) bool { return c.length(i, phrase) > 0 }
+
+func (c *cursor) matchesAny(i int, phrases ...string) bool { return c.firstLength(i, phrases) > 0 }
 
 func (c *cursor) seesWordOf(set map[string]bool) bool { return c.wordIn(c.at, set) }
 
@@ -104,13 +114,9 @@ func (c *cursor) sees(phrases ...string) bool { return c.matchesAny(c.at, phrase
 
 // accept moves past the first of the phrases that stands here.
 func (c *cursor) accept(phrases ...string) bool {
-	for _, phrase := range phrases {
-		if n := c.length(c.at, phrase); n > 0 {
-			c.at += n
-			return true
-		}
-	}
-	return false
+	n := c.firstLength(c.at, phrases)
+	c.at += n
+	return n > 0
 }
 
 func (c *cursor) expect(phrases ...string) {

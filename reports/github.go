@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"ddlgate/internal/parallel"
@@ -31,7 +32,7 @@ func writeGitHub(w io.Writer, r *Report, options Options) error {
 			at = githubPlaceOf(paths, s.Step.Written().File, s.Step.Written().Statement.Span)
 		}
 		if m.routine || m.statement != nil && m.severity == rules.Note {
-			last = append(last, plain.Block(at.label+m.text))
+			last = append(last, plain.Block(at.label()+m.text))
 		} else {
 			at.annotate(out, m.severity, m.kind, m.text)
 		}
@@ -56,18 +57,36 @@ func writeGitHub(w io.Writer, r *Report, options Options) error {
 }
 
 // githubPlace is where an annotation belongs. The zero value is the whole run.
-type githubPlace struct{ properties, label string }
-
-func githubPlaceOf(paths paths, file *parser.File, span parser.Span) githubPlace {
-	path, at := plain.Line(paths.of(file)), regionOf(file, span)
-	properties := fmt.Sprintf("file=%s,line=%d,endLine=%d,", githubProperty.Replace(path), at.StartLine, at.EndLine)
-	// GitHub takes columns only within one line.
-	if at.StartLine == at.EndLine {
-		properties += fmt.Sprintf("col=%d,endColumn=%d,", at.StartColumn, max(at.EndColumn-1, at.StartColumn))
-	}
-	return githubPlace{properties, fmt.Sprintf("%s:%d:%d: ", path, at.StartLine, at.StartColumn)}
+type githubPlace struct {
+	path string
+	region
 }
 
-func (p githubPlace) annotate(w io.Writer, severity rules.Severity, title, text string) {
-	fmt.Fprintf(w, "::%s %stitle=ddlgate %s::%s\n", githubLevels[severity], p.properties, githubProperty.Replace(title), githubMessage.Replace(p.label+text))
+func githubPlaceOf(paths paths, file *parser.File, span parser.Span) githubPlace {
+	return githubPlace{plain.Line(paths.of(file)), regionOf(file, span)}
+}
+
+func (p githubPlace) label() string {
+	if p.StartLine == 0 {
+		return ""
+	}
+	return p.path + ":" + strconv.Itoa(p.StartLine) + ":" + strconv.Itoa(p.StartColumn) + ": "
+}
+
+// annotate writes piece by piece, since a large report spends much of its time here. A failed write shows in Flush.
+func (p githubPlace) annotate(w io.StringWriter, severity rules.Severity, title, text string) {
+	write := func(pieces ...string) {
+		for _, piece := range pieces {
+			_, _ = w.WriteString(piece)
+		}
+	}
+	write("::", githubLevels[severity], " ")
+	if p.StartLine > 0 {
+		write("file=", githubProperty.Replace(p.path), ",line=", strconv.Itoa(p.StartLine), ",endLine=", strconv.Itoa(p.EndLine), ",")
+	}
+	// GitHub takes columns only within one line.
+	if p.StartLine > 0 && p.StartLine == p.EndLine {
+		write("col=", strconv.Itoa(p.StartColumn), ",endColumn=", strconv.Itoa(max(p.EndColumn-1, p.StartColumn)), ",")
+	}
+	write("title=ddlgate ", githubProperty.Replace(title), "::", githubMessage.Replace(p.label()), githubMessage.Replace(text), "\n")
 }

@@ -110,7 +110,7 @@ type run struct {
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, newDatabases: map[string][]int{}, byTable: map[int][]int{}, namings: map[question][]int{}, lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, copiesIn: map[copying][]int{}, deletesFrom: map[int]bool{}}
+	r := &run{config: config, newDatabases: map[string][]int{}, byTable: make(map[int][]int, len(scripts)), namings: make(map[question][]int, len(scripts)), lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, copiesIn: map[copying][]int{}, deletesFrom: map[int]bool{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}

@@ -47,7 +47,7 @@ type group struct {
 // It is for showing them: severities, ignore comments and fixes are settled for each statement before.
 func Fold(findings []Finding) []Finding {
 	// groups has that of each finding.
-	groups, open, onCopy := make([]*group, len(findings)), map[kind]*group{}, map[copying]*group{}
+	groups, open, onCopy := make([]*group, len(findings)), make(map[kind]*group, len(findings)), map[copying]*group{}
 	folds := 0
 	add := func(i int) {
 		f := &findings[i]

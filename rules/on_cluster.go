@@ -49,6 +49,9 @@ func namesPart(cmd *parser.Command) bool { return cmd.Partition != nil && cmd.Pa
 
 // checkReached reports whether the servers have shown that the statement leaves out hosts which have its table, or names a part on several.
 func checkReached(p *pass) bool {
+	if p.Facts == nil {
+		return false
+	}
 	st := p.Statement
 	has := func(is func(*parser.Command) bool) bool { return slices.ContainsFunc(st.Commands, is) }
 	others := "shards"
@@ -57,8 +60,6 @@ func checkReached(p *pass) bool {
 	}
 	message := fmt.Sprintf("other %s have %s too, but this reaches only one", others, p.Target)
 	switch created := p.Table.Created; {
-	case p.Facts == nil:
-		return false
 	case has(namesPart) && st.Cluster != "" && p.Facts.Layouts[p.Table.ID].Reached > 1:
 		p.reportCluster(fmt.Sprintf("each shard of %s numbers its parts by itself, so a part of this name holds other rows on each, and this takes them all", p.Target), "")
 	case p.Facts.Unreached == "", p.config.OnCluster == Forbid, has(namesPart):

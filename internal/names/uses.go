@@ -211,7 +211,7 @@ func (f *finder) column(c *parser.Column) {
 
 // Codecs lists those of a column, in order. It gives none where a placeholder stands among them.
 func Codecs(c *parser.Column) (codecs []string) {
-	if strings.ContainsAny(c.Codec, "${?<") {
+	if c.Codec == "" || strings.ContainsAny(c.Codec, "${?<") {
 		return nil
 	}
 	depth := 0
@@ -249,7 +249,7 @@ func Inner(t *parser.Type) []*parser.Type {
 }
 
 func (f *finder) dataType(t *parser.Type) {
-	if t == nil || strings.ContainsAny(t.Name, " '") {
+	if t == nil || t.Args == nil && slices.Contains(f.uses, Use{Kind: Type, Name: t.Name}) || strings.ContainsAny(t.Name, " '") {
 		return
 	}
 	f.add(Type, t.Name)
