@@ -104,22 +104,30 @@ func loss(fromType, toType *parser.Type) string {
 		return ""
 	case from.Name == "FixedString" && to.Name == "FixedString" && argument(to, 0) >= argument(from, 0):
 		return ""
-	case from.IsText() && nullsMisfits(from, toType):
-		return "a string that is no valid " + to.Name + " becomes NULL"
 	case from.Name == "JSON" && to.Name == "JSON":
 		return pathLoss(from, to)
-	case from.IsText() && isTime(to):
-		return "a string that is no valid " + to.Name + " makes the mutation fail, and a time out of its range is clamped"
-	case from.IsText() && (isFloat(to) || to.Name == "Decimal"):
-		return "a string that is no valid " + to.Name + " makes the mutation fail, and 2.10 becomes equal to 2.1"
-	case from.IsText() && to.Name == "FixedString":
-		return "a longer string makes the mutation fail, and a shorter one is padded with zero bytes"
 	case from.IsText():
-		return "a string that is no valid " + to.Name + " makes the mutation fail"
+		return parsingLoss(to, nullsMisfits(from, toType))
 	case to.IsEnum():
 		return "a value that is no member makes the mutation fail"
 	}
 	return rangeLoss(from, to)
+}
+
+// parsingLoss says what becomes of a string that is no value of the type, and of one that only nearly is.
+func parsingLoss(to *parser.Type, nulls bool) string {
+	invalid := "a string that is no valid " + to.Name + map[bool]string{true: " becomes NULL", false: " makes the mutation fail"}[nulls]
+	switch {
+	case to.Name == "FixedString":
+		return "a longer string makes the mutation fail, and a shorter one is padded with zero bytes"
+	case isTime(to):
+		return invalid + ", a time out of its range is clamped, and a finer one is cut"
+	case isFloat(to) || to.Name == "Decimal":
+		return invalid + ", long numbers lose digits, and 2.10 becomes equal to 2.1"
+	case strings.Contains(to.Name, "Int") && !nulls:
+		return invalid + ", and a number out of its range wraps around"
+	}
+	return invalid
 }
 
 var levelledStates = strings.Fields("quantile quantiles quantileExact quantilesExact quantileTDigest quantilesTDigest quantileTiming quantilesTiming")

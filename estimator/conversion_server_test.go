@@ -33,6 +33,11 @@ var commonTypes = [][]string{
 	{"DateTime64(3)", "1900-01-01 00:00:00.000", "1969-12-31 23:00:00.000", "2026-06-15 00:00:00.000", "2299-12-31 23:59:59.999"},
 	{"DateTime64(9)", "2026-06-15 00:00:00.000000000", "2262-04-11 00:00:00.123456789"},
 	{"String", "1", "300", "-1", "x", "1960-01-01", "2026-06-15", "2200-01-01 00:00:00", "10.0.0.1", "[1]"},
+	// These parse, so that the first failure hides no change.
+	{"String", "1", "123000000000000000123", "16777217"},
+	{"String", "1.5", "1.23456", "15e-1", "0.123456789012345678901"},
+	{"String", "2026-06-15 00:00:00", "2026-06-15 10:00:00", "2026-06-15 00:00:00.5", "2026-06-15 00:00:00.00005"},
+	{"Nullable(Float64)", "1", "NULL"},
 	{"FixedString(2)", "12", "xy"},
 	{"LowCardinality(String)", "1", "x"},
 	{"Nullable(UInt8)", "1", "NULL"},
@@ -179,7 +184,7 @@ func sameValue(before, after string, from, to *parser.Type) bool {
 	switch {
 	case trim(before) == trim(after), a != nil && b != nil && a.Cmp(b) == 0:
 		return true
-	case a != nil && b != nil && from.Name == "Float32" && to.Name == "Float64":
+	case a != nil && b != nil && from.Name == "Float32" && plainTo.Name == "Float64":
 		x, _ := a.Float32()
 		y, _ := b.Float64()
 		return float64(x) == y

@@ -52,21 +52,15 @@ func (z *sizing) count(changes []Change) {
 
 // countUpdated finds the values that an UPDATE changes otherwise than it says.
 func (z *sizing) countUpdated() {
-	add := func(counts *[]Count, cmd *parser.Command, column string, where *parser.Expr) {
-		count := z.countRows(cmd, where, nil)
-		count.Column = column
-		*counts = append(*counts, count)
-	}
+	e := z.estimate
 	for _, shift := range z.step.Recomputed() {
 		if cmd := shift.Command; cmd.Where != nil {
-			add(&z.estimate.Outdated, cmd, shift.Column, outdated(cmd, z.table.Column(shift.Column)))
+			e.Outdated = z.countWhere(e.Outdated, cmd, shift.Column, call("not", call("ifNull", cmd.Where, integer("0"))), differsFromFormula(z.table.Column(shift.Column)))
 		}
 	}
 	for _, cmd := range z.step.Statement.Commands {
 		for _, a := range cmd.Assignments {
-			if where := wrapped(a.Value, z.table.Column(a.Column)); where != nil {
-				add(&z.estimate.Wrapped, cmd, a.Column, call("and", cmd.Where, where))
-			}
+			z.countMisfits(e, cmd, z.table.Column(a.Column), cmd.Where, a.Value)
 		}
 	}
 }

@@ -72,11 +72,6 @@ func (s *Step) dependents(cmd *parser.Command, alters bool, test func(*parser.Co
 	return shifts
 }
 
-// outdated is true for a row that a command leaves out, and whose stored value its column's formula would change.
-func outdated(cmd *parser.Command, c *parser.Column) *parser.Expr {
-	return call("and", call("not", call("ifNull", cmd.Where, integer("0"))), differsFromFormula(c))
-}
-
 func differsFromFormula(c *parser.Column) *parser.Expr {
 	// As text, a NULL and a NaN are equal to themselves.
 	spelt := func(e *parser.Expr) *parser.Expr { return call("toString", call("tuple", e)) }

@@ -46,11 +46,30 @@ func (c *Change) LostValues(table *schema.Table) string {
 		value := call("assumeNotNull", column)
 		troubles = append(troubles, call("and", call("isNotNull", column), call("notEquals", cast(cast(value, to), from), value)))
 	}
+	if to, _ := c.Conversion.To.Plain(); from.IsText() && (isTime(to) || isFloat(to) || to.Name == "Decimal") {
+		troubles = append(troubles, lostDigits(column, to))
+	}
 	p := &printer{table: table, history: &tableHistory{checked: map[*parser.Column]bool{}}, nests: true}
 	if len(troubles) == 0 || slices.Contains(troubles, nil) || p.expr(joined("or", troubles)) != nil {
 		return ""
 	}
 	return p.out.String()
+}
+
+// datedText matches a time without an offset. One with an offset may rightly move.
+const datedText = `^\d{4}-\d\d-\d\d([ T][\d:.]*)?\x00*$`
+
+// lostDigits is true for a text that parses, and has digits which the number or the time lacks.
+func lostDigits(value *parser.Expr, to *parser.Type) *parser.Expr {
+	digits := func(e *parser.Expr) *parser.Expr {
+		all := call("replaceRegexpAll", call("toString", e), text(`[eE].*|\D`), text(""))
+		return call("replaceRegexpAll", all, text("^0+|0+$"), text(""))
+	}
+	differ := call("notEquals", digits(value), digits(call("accurateCastOrNull", value, text(to.String()))))
+	if isTime(to) {
+		differ = call("and", call("match", call("toString", value), text(datedText)), differ)
+	}
+	return call("ifNull", differ, integer("0"))
 }
 
 // misfit is true for a value, other than NULL, that the new type cannot hold. It is nil where that cannot be asked.
@@ -117,8 +136,8 @@ func scalarMisfit(value *parser.Expr, from, to *parser.Type) *parser.Expr {
 	accurate := call("accurateCastOrNull", value, text(to.String()))
 	switch {
 	case (from.IsText() || isMixed(from)) && isTime(to):
-		// A date that is out of range, or not in the calendar, parses as another. One with an offset may rightly move.
-		dated := call("match", call("toString", value), text(`^\d{4}-\d\d-\d\d([ T][\d:.]*)?\x00*$`))
+		// A date that is out of range, or not in the calendar, parses as another.
+		dated := call("match", call("toString", value), text(datedText))
 		return call("and", call("isNotNull", value), call("or", call("isNull", accurate), call("and", dated, call("notEquals", dayOf(accurate), dayOf(value)))))
 	case isMixed(from) && toNumber:
 		return call("and", call("isNotNull", value), call("isNull", accurate))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/internal/flat"
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -15,7 +16,7 @@ import (
 // wrapped is true for a row whose value is an integer that the column cannot hold. It is nil where there can be none.
 func wrapped(value *parser.Expr, c *parser.Column) *parser.Expr {
 	const fitsAll = 127
-	if n, literal := number(value); c == nil || c.Type == nil || literal && 0 <= n && n <= fitsAll || value.Kind == parser.Null {
+	if n, literal := number(value); c.Type == nil || literal && 0 <= n && n <= fitsAll || value.Kind == parser.Null {
 		return nil
 	}
 	plain, _ := c.Type.Plain()
@@ -23,11 +24,61 @@ func wrapped(value *parser.Expr, c *parser.Column) *parser.Expr {
 		return nil
 	}
 	// Whoever names the column's own type means to convert the value, and not to wrap it.
-	if value.Is("to"+plain.Name) && len(value.Args) == 1 {
-		value = value.Args[0]
+	meant := value
+	if value.Is("to"+plain.Name) && len(value.Args) == 1 || castsTo(value, plain.Name) {
+		meant = value.Args[0]
 	}
-	off := call("abs", call("minus", call("toFloat64", value), call("toFloat64", cast(value, c.Type))))
+	off := call("abs", call("minus", call("toFloat64", meant), call("toFloat64", cast(value, c.Type))))
 	return call("greaterOrEquals", off, integer("1"))
+}
+
+func castsTo(e *parser.Expr, name string) bool {
+	return e.Is("CAST") && len(e.Args) == 2 && strings.Contains("("+e.Args[1].Name+")", "("+name+")")
+}
+
+var parsers = lazy.Regexp(`^(to(U?Int\d+|Float\d+|Decimal\d+|Date(32)?|DateTime(64)?|UUID|IPv[46])|CAST)$`)
+
+// nulled is true for a row whose text does not parse, where the server then gives NULL in place of an error. It is nil where there can be none.
+func nulled(value *parser.Expr, source *schema.Table) *parser.Expr {
+	var troubles []*parser.Expr
+	for node := range value.Nodes() {
+		if node.Kind != parser.Call || len(node.Args) == 0 || node.Args[0].Kind != parser.Ident || !parsers().MatchString(node.Name) {
+			continue
+		}
+		c := source.Column(node.Args[0].Name)
+		if c == nil || c.Type == nil {
+			continue
+		}
+		if plain, nullable := c.Type.Plain(); plain.IsText() && (nullable || strings.Contains(node.Text, "Nullable(")) {
+			troubles = append(troubles, call("and", call("isNotNull", node.Args[0]), call("isNull", node), call("isNull", value)))
+		}
+	}
+	if troubles == nil {
+		return nil
+	}
+	return joined("or", troubles)
+}
+
+// countWhere adds the count of a column's rows for which both conditions hold. There is none without the second.
+func (z *sizing) countWhere(counts []Count, cmd *parser.Command, column string, among, where *parser.Expr) []Count {
+	if where == nil {
+		return counts
+	}
+	count := z.countRows(cmd, call("and", cmp.Or(among, integer("1")), where), nil)
+	count.Column = column
+	return append(counts, count)
+}
+
+// countMisfits counts the rows of the sized table for which a value does not arrive in a column.
+func (z *sizing) countMisfits(e *Estimate, cmd *parser.Command, c *parser.Column, among, value *parser.Expr) {
+	if c == nil {
+		return
+	}
+	e.Wrapped = z.countWhere(e.Wrapped, cmd, c.Name, among, wrapped(value, c))
+	for _, count := range z.countWhere(nil, cmd, c.Name, among, nulled(value, z.table)) {
+		count.Nulled = true
+		e.Wrapped = append(e.Wrapped, count)
+	}
 }
 
 // countCopied counts, in the sources, the rows for which a copy computes a value that does not fit, or another than is stored.
@@ -44,18 +95,12 @@ func (l *Ledger) countCopied(e *Estimate, s *Step, target *schema.Table) {
 			}
 			z := l.newSizing(s, source)
 			z.cover("")
-			add := func(counts *[]Count, c *parser.Column, where *parser.Expr) {
-				if where != nil {
-					count := z.countRows(&parser.Command{Span: q.Span}, call("and", cmp.Or(branch.Where, integer("1")), where), nil)
-					count.Column = c.Name
-					*counts = append(*counts, count)
-				}
-			}
+			cmd := &parser.Command{Span: q.Span}
 			for _, c := range target.AllColumns() {
 				if value := given[c.Name]; value == nil {
-					add(&e.Outdated, c, changedByCopy(source, c, given))
+					e.Outdated = z.countWhere(e.Outdated, cmd, c.Name, branch.Where, changedByCopy(source, c, given))
 				} else if value.Kind != parser.Ident && flat.Aggregate(value) == nil {
-					add(&e.Wrapped, c, wrapped(value, c))
+					z.countMisfits(e, cmd, c, branch.Where, value)
 				}
 			}
 		}

@@ -88,7 +88,7 @@ func writeDifference(t *textWriter, d Difference) {
 	if d.Found != "absent" && !whole {
 		t.aside(queueMargin, "found", plain.Shorten(d.Found, 4*queueTextWidth))
 	}
-	t.aside(queueMargin, map[string]string{"files": "by the files", "hosts": "on the others"}[d.ExpectedBy], plain.Shorten(d.Expected, 4*queueTextWidth))
+	t.aside(queueMargin, map[string]string{"files": "by the files", "hosts": "on the others", "definition": "by its query"}[d.ExpectedBy], plain.Shorten(d.Expected, 4*queueTextWidth))
 	if d.Entry != "" {
 		t.aside(queueMargin, "why", d.Entry+" "+d.EntryOutcome)
 	}

@@ -48,6 +48,9 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 	fails := func(count estimator.Count) bool { return count.Command == c.Command && count.Rows > 0 && !count.Nulled }
 	if mostlyCompact(p.Estimate, nil) && !slices.ContainsFunc(p.Estimate.Unconvertible, fails) {
 		f.Advice = []Advice{{Text: "run it as it is: the parts are compact, so each step of swapping in a new column would write as much again"}}
+		if c.Conversion.Loss != "" {
+			f.Advice[0].Text = "once no value would be lost, " + f.Advice[0].Text
+		}
 		return f
 	}
 	f.Advice, f.Steps = swapColumn(p, c, t), 2

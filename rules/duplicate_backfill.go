@@ -18,7 +18,7 @@ var duplicateBackfill = &Rule{
 totals double. So does a second view with the same source, condition and keys, a view that passes by a chain which leads to the same table, and a copy whose rows
 an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, or with other values, since its
 views take them a second time, and a refreshable view with APPEND that reads all rows each time. This is quiet
-where the query has a time bound or reads the target, where the target, or the period that the query copies, was emptied first and the servers show no recent inserts,
+where the query has a time bound, ends at the number where the view begins, or reads the target, where the target, or the period that the query copies, was emptied first and the servers show no recent inserts,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
 The tables that further views fill from the target count too. With a server, a time bound is not enough where an earlier run has made the view, and
 the view has no bound of its own: nothing tells which rows it has seen. Nor is a bound enough that reaches into the view's own period.
@@ -80,7 +80,7 @@ func checkBackfill(p *pass, sources []*schema.Table, target *schema.Table, passe
 	switch {
 	case view == nil, passedOn && (!feeding || slices.Contains(p.Before.Reached(p.Target), view)):
 		return
-	case !passedOn && p.addsOtherValues(view, target), !feeding && !p.mayHoldRows(target):
+	case !passedOn && p.addsOtherValues(view, target), !feeding && !p.mayHoldRows(target), p.endsBeforeView(view):
 	case emptied(p, target), periodEmptied(p, target):
 		if feeding && p.Facts != nil && p.Facts.Busy && upToNow(p) && p.countsTwice(target) != nil {
 			p.report(Finding{
@@ -97,6 +97,12 @@ func checkBackfill(p *pass, sources []*schema.Table, target *schema.Table, passe
 	if feeding && !passedOn && p.reported(p.rule) == nil {
 		checkOverwrites(p, view, target)
 	}
+}
+
+// endsBeforeView reports whether the query stops at a number from which on the view writes.
+func (p *pass) endsBeforeView(view *schema.Table) bool {
+	theirs := p.selectOf(view).Where
+	return len(p.flows()) > 0 && !slices.ContainsFunc(p.flows(), func(f flow) bool { return !seamOf(f.outline.Where, theirs).parts() })
 }
 
 func checkWholeBackfill(p *pass, view, target *schema.Table, sources []*schema.Table) {

@@ -31,7 +31,11 @@ func checkPeriod(p *pass, own *flat.Select, view, target *schema.Table) {
 	from, until := since(outline.Where), upTo(own.Where)
 	overlap := from.of != nil && from.of.Equal(until.of) && overlaps(from, until)
 	// A view that begins long before may only be leaving out old rows.
-	if overlap && until.at.Sub(from.at) <= 24*time.Hour {
+	near := overlap && until.at.Sub(from.at) <= 24*time.Hour
+	if numbers := seamOf(own.Where, outline.Where); numbers.shared && from.of == nil {
+		near, from.text = true, numbers.from
+	}
+	if near {
 		p.reportOnce(Finding{
 			Span:    p.Statement.Query.Span,
 			Message: fmt.Sprintf("the view %s also writes the rows with %.80s, so those that both take count twice in %s", view.Name, from.text, target.Name),

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -176,13 +177,21 @@ func (p *pass) filledByBoth(earlier *estimator.Step, own flow, theirs *flat.Sele
 	return nil
 }
 
-// takesAgain reports whether two conditions are the same, or differ only in periods that overlap.
+// takesAgain reports whether two conditions are the same, or differ only in periods or ranges that overlap.
 func takesAgain(a, b *parser.Expr) bool {
 	if a.Equal(b) {
 		return !hasNode(a, estimator.ReadsTable)
 	}
+	ab, ba := seamOf(a, b), seamOf(b, a)
+	if ab.parts() || ba.parts() {
+		return false
+	}
+	ranged := cmp.Or(ab.of, ba.of)
 	others := func(e *parser.Expr) []*parser.Expr {
-		return slices.DeleteFunc(conjuncts(e), func(c *parser.Expr) bool { return since(c).of != nil || upTo(c).of != nil })
+		return slices.DeleteFunc(conjuncts(e), func(c *parser.Expr) bool {
+			isRange := ranged != nil && c.Is("less", "lessOrEquals", "greater", "greaterOrEquals", "between") && c.Args[0].Equal(ranged)
+			return isRange || since(c).of != nil || upTo(c).of != nil
+		})
 	}
 	endsBefore := func(first, second *parser.Expr) bool {
 		until, from := upTo(first), since(second)

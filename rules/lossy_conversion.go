@@ -118,13 +118,17 @@ func checkSummed(p *pass, cmd *parser.Command) {
 func checkWrapped(p *pass) {
 	for _, e := range p.tables() {
 		for _, c := range e.Wrapped {
-			if c.Counted > 0 {
-				p.report(Finding{
-					Span:    c.Command.Span,
-					Message: fmt.Sprintf("in %s, the new value of %s does not fit its %s in %s, and wraps around", amount.Rows(c.Counted, c.Of), c.Column, p.Result.Column(c.Column).Type, p.Target),
-					Advice:  []Advice{{Text: "give the column a wider type first"}},
-				})
+			if c.Counted == 0 {
+				continue
 			}
+			f := Finding{Span: c.Command.Span, Advice: []Advice{{Text: "give the column a wider type first"}}}
+			f.Message = fmt.Sprintf("in %s, the new value of %s does not fit its %s in %s, and ", amount.Rows(c.Counted, c.Of), c.Column, p.Result.Column(c.Column).Type, p.Target)
+			if c.Nulled {
+				f.Message, f.Advice[0].Text = f.Message+"becomes NULL", "look at those texts, and mend them or choose a type that holds them"
+			} else {
+				f.Message += "wraps around"
+			}
+			p.report(f)
 		}
 	}
 }

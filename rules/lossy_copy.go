@@ -175,6 +175,9 @@ func copyExpires(p *pass, f flow) Finding {
 		"the TTL of %s %s %s that %s keeps", f.target.Name, verb, what, f.source.Name)
 }
 
+// carryMaterialized needs no insert_allow_materialized_columns, which an INSERT through cluster() does not heed.
+const carryMaterialized = "name it in the INSERT's list of columns and in the SELECT; make it a DEFAULT column of the target for the copy, and MATERIALIZED again after"
+
 func copyRecomputes(p *pass, f flow) Finding {
 	st := p.Written().Statement
 	lost := workedOutAnew(st.Columns, f.source, f.target)
@@ -188,8 +191,7 @@ func copyRecomputes(p *pass, f flow) Finding {
 	if st.Kind != parser.Insert || lost == nil {
 		return Finding{}
 	}
-	return copyFinding(f, "", "name it in the INSERT's list of columns and in the SELECT; make it a DEFAULT column of the target for the copy, and MATERIALIZED again after",
-		"%s works out %s anew, and does not get the values that %s has", f.target.Name, listHosts(lost), f.source.Name)
+	return copyFinding(f, "", carryMaterialized, "%s works out %s anew, and does not get the values that %s has", f.target.Name, listHosts(lost), f.source.Name)
 }
 
 // goesByOrder reports whether the order of the inserts decides which rows a table keeps.

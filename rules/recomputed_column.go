@@ -16,6 +16,9 @@ var recomputedColumn = &Rule{
 of each part that it touches, whatever its WHERE. Stored values that the formula no longer gives are then lost: where it reads the clock
 or a dictionary, and where it is newer than the rows. CLEAR COLUMN can erase such a column along with its own, and so does an UPDATE that empties a column or filters it. UPDATE ... SET changes only the rows that it matches.
 
+MATERIALIZE COLUMN replaces the stored values of such a column too. This reports it where the formula reads the clock or chance, where merges have added the
+column up, and where the column is a table's version or sign and has a new formula.
+
 With a server, the rows whose stored value differs from the formula are counted. Without one, the migrations tell which formulas have changed.`,
 	Given: `CREATE TABLE visits (id UInt64, host String, seen DateTime MATERIALIZED if(host = '', toDateTime(0), now()))
 ENGINE = MergeTree ORDER BY id;`,
@@ -26,16 +29,41 @@ ENGINE = MergeTree ORDER BY id;`,
 			return
 		}
 		for _, shift := range p.Recomputed() {
-			if message := judgeRecomputed(p, shift); message != "" {
-				formula := p.Table.Column(shift.Column).Default.Text
-				modify := "MODIFY COLUMN " + parser.QuoteName(shift.Column)
-				p.report(Finding{Span: shift.Command.Span, Message: message, Advice: []Advice{{
-					"to keep its values in all rows, first make it a DEFAULT column, and give it back its MATERIALIZED once the mutation has ended; meanwhile SELECT * shows it, and an INSERT without a list of columns needs it",
-					p.target().alter(modify + " DEFAULT " + formula),
-				}}})
+			p.reportRecomputed(shift.Command, p.Table.Column(shift.Column), judgeRecomputed(p, shift))
+		}
+		for _, cmd := range p.Statement.Commands {
+			if c := p.Table.Column(cmd.Name); cmd.Op == parser.OpMaterializeColumn && c != nil && c.DefaultKind == "MATERIALIZED" && p.firstStep() {
+				p.reportRecomputed(cmd, c, judgeRematerialized(p, c))
 			}
 		}
 	},
+}
+
+func (p *pass) reportRecomputed(cmd *parser.Command, c *parser.Column, message string) {
+	if message != "" {
+		p.report(Finding{Span: cmd.Span, Message: message, Advice: []Advice{{
+			"to keep its values in all rows, first make it a DEFAULT column, and give it back its MATERIALIZED once the mutation has ended; meanwhile SELECT * shows it, and an INSERT without a list of columns needs it",
+			p.target().alter("MODIFY COLUMN " + parser.QuoteName(c.Name) + " DEFAULT " + c.Default.Text),
+		}}})
+	}
+}
+
+// judgeRematerialized finds stored values that MATERIALIZE COLUMN replaces, and that were never only the formula's.
+// To read a dictionary again is what the command is for.
+func judgeRematerialized(p *pass, c *parser.Column) string {
+	moves := hasNode(c.Default, func(e *parser.Expr) bool { return e.Kind == parser.Call && estimator.Volatile(e.Name) })
+	lead := fmt.Sprintf("this computes %s anew also in the rows of %s that store it", c.Name, p.Target)
+	switch role := engineRole(p.Table.Engine, c.Name); {
+	case p.Table.Unstored(c.Name), p.addedHere(c.Name):
+		return ""
+	case role != "" && (moves || p.lastFormula(c) != nil):
+		return lead + "; it decides which version of a row counts, so an older one can win"
+	case moves:
+		return fmt.Sprintf("%s, and %.60s does not give those values again", lead, c.Default.Text)
+	case combined(p.Table, c) && totalled(p.Table, c):
+		return lead + ", and so discards what merges have added up in it"
+	}
+	return ""
 }
 
 func judgeRecomputed(p *pass, shift estimator.Shift) string {

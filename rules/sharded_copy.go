@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
-	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -19,7 +17,8 @@ var shardedCopy = &Rule{
 	Problem: `An INSERT takes no ON CLUSTER. From a local table it copies the rows of the one shard that you connect to, and ` + "`apply`" + ` runs
 it once. A swap or a DROP that follows ON CLUSTER then loses the other shards' rows, and a backfill leaves their totals short. The same
 holds for each host of a table without replication. With ` + "`cluster()`" + ` on both sides, each shard copies its own rows. A GROUP BY, a
-JOIN or a LIMIT then works within each shard, as it does in a materialized view.
+JOIN or a LIMIT then works within each shard, as it does in a materialized view. For such a query, the advice reads all shards together and inserts
+through a Distributed table, unless a view already feeds the target from that source.
 
 This is an error where the servers show that other shards have the source. Without their word, it is a warning where the source has a
 {shard} in its Keeper path, or a Distributed table over it. It is quiet where the run has just made or emptied the source. A table that an
@@ -112,7 +111,7 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 			f.Message = fmt.Sprintf("other hosts have rows of their own in %s, but this copies those of only one", source.Name)
 		}
 		f.like = likeness{cause: "one shard", subject: source.Name.String()}
-		f.Advice = []Advice{readEveryShard(p, source, target, from.Cluster)}
+		f.Advice = readEveryShard(p, source, target, from.Cluster)
 	case !main:
 	// A table that each host has for itself may be meant to get the same rows on each.
 	case read.Message != "" && (writes.Reach != schema.EachReplica || !unreplicated(target)):
@@ -162,28 +161,6 @@ func (p *pass) reshards() bool {
 	return !slices.ContainsFunc(p.Before.Writers(name), func(over *schema.Table) bool { return key.Equal(over.ShardingKey()) })
 }
 
-// acrossRows names what makes a query give other rows in pieces than whole, unless the target adds the pieces up.
-func (p *pass) acrossRows(target *schema.Table) string {
-	outline := p.flows()[0].outline
-	clauses := []string{"LIMIT", "HAVING", "WINDOW", "QUALIFY"}
-	adds := strings.Contains(target.Engine.Name, "Summing") || strings.Contains(target.Engine.Name, "Aggregating")
-	if !adds {
-		clauses = append(clauses, "GROUP BY")
-	}
-	if !adds && !strings.Contains(target.Engine.Name, "Replacing") {
-		clauses = append(clauses, "DISTINCT")
-	}
-	if at := slices.IndexFunc(clauses, func(clause string) bool { return outline.Has(clause) }); at >= 0 {
-		return clauses[at]
-	}
-	for _, out := range outline.Outputs {
-		if node := flat.Aggregate(out.Expr); node != nil && !adds {
-			return node.Name + "()"
-		}
-	}
-	return ""
-}
-
 // judgeRead finds a query that reads its main source on other hosts, and does not meet each row once.
 func judgeRead(p *pass, source *schema.Table, from estimator.Layout, reach schema.Reach) (f Finding) {
 	_, seen := p.layoutOf(source)
@@ -216,24 +193,6 @@ func (p *pass) readOver() string {
 		}
 	}
 	return ""
-}
-
-// readEveryShard keeps each row on its shard, unless the target places the rows itself or has no shards.
-func readEveryShard(p *pass, source, target *schema.Table, cluster string) Advice {
-	if cluster == "" {
-		return Advice{Text: "no cluster of this server has the shards of " + source.Name.String() + "; run the statement on each of them with `ddlgate client --allow sharded-copy`"}
-	}
-	s, written := spread{eachShard, clusterSQL(cluster)}, rewritten(p.Written())
-	to, seen := p.layoutOf(target)
-	onEachHost := !seen && target.Created != nil && target.Created.Cluster != "" && !onePath(target)
-	if p.Writes().Reach == schema.OneHost && (to.Sharded || onEachHost || !target.Defined) {
-		if unreplicated(source) && unreplicated(target) {
-			s.function = eachReplica
-		}
-		sql := p.copyOnShards(written, s)
-		return Advice{"copy on every shard" + s.shardsText(sql), sql}
-	}
-	return Advice{"read every shard, through " + s.of(nameSQL(source.Name)), p.copyFromShards(written, s)}
 }
 
 // reaches reports whether a step reads some table in one of these ways.

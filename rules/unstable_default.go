@@ -50,7 +50,7 @@ func checkRecomputed(p *pass) {
 				p.report(Finding{
 					Span:    p.Statement.Query.Span,
 					Message: fmt.Sprintf("this does not copy %s from %s, but computes it anew as %.60s", c.Name, source.Name, c.Default.Text),
-					Advice:  []Advice{{Text: "to keep its values, name it in both column lists, with SETTINGS insert_allow_materialized_columns = 1"}},
+					Advice:  []Advice{{Text: carryMaterialized}},
 				})
 				break
 			}

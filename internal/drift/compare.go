@@ -28,6 +28,8 @@ type dispute struct {
 	filed part
 	// renaming is the RENAME COLUMN by which the newest queue entry on a column gave or took its name.
 	renaming *parser.Command
+	// explained says that a queue entry on the part has missed some host.
+	explained bool
 	// uuid is that of a table whose name is in dispute.
 	uuid string
 }
@@ -61,6 +63,7 @@ func disputes(name parser.Name, hosts []*host, f files) []*dispute {
 	}
 	if len(holders) > 0 {
 		all = append(all, pathDisputes(name, holders)...)
+		all = append(all, feedDispute(name, holders))
 		if filed != nil || slices.ContainsFunc(holders, func(h *host) bool { return h.objects[name].SQL != holders[0].objects[name].SQL }) {
 			all = append(all, partDisputes(name, holders, f)...)
 		}

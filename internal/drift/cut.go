@@ -29,6 +29,8 @@ const (
 	// options are a view's target, schedule and definer.
 	options = "options"
 	query   = "query"
+	// feed is whether a materialized view gets the inserts into its source.
+	feed = "feed"
 	// definition is all of a dictionary.
 	definition = "definition"
 )

@@ -224,6 +224,7 @@ func (d *dispute) differences(entry string, missed map[string]string) (all []rep
 		return !slices.ContainsFunc(v.hosts, func(h *host) bool { return missed[h.Address()] == "" })
 	}
 	want := d.expected(missedBy)
+	d.explained = len(missed) > 0
 	for _, v := range d.variants {
 		if v == want {
 			continue
@@ -241,7 +242,9 @@ func (d *dispute) differences(entry string, missed map[string]string) (all []rep
 			if !v.contradicted && missedBy(v) == missedBy(want) && len(v.hosts) == len(want.hosts) {
 				found.Advice = strings.TrimSpace("As many hosts have each form, so first see which is right, or name the migration files. " + found.Advice)
 			}
-			if v.contradicted {
+			if v.contradicted && d.kind == feed {
+				found.ExpectedBy = "definition"
+			} else if v.contradicted {
 				found.ExpectedBy = "files"
 			}
 			if missedBy(v) && !missedBy(want) {

@@ -120,7 +120,7 @@ func definitions(t *testing.T, n *chtest.Node) string {
 func TestDrift(t *testing.T) {
 	c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 	for name, test := range map[string]func(*testing.T, *chtest.Cluster){
-		"slips": testSlips, "replicas": testReplicas, "names": testNames, "queue": testQueue, "files": testFiles,
+		"slips": testSlips, "replicas": testReplicas, "names": testNames, "queue": testQueue, "files": testFiles, "feeds": testFeeds, "lookalikes": testLookalikes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.ExecEach(t, "CREATE DATABASE d")
@@ -241,6 +241,55 @@ func testReplicas(t *testing.T, c *chtest.Cluster) {
 	last.Exec(t, "CREATE TABLE d.spelt (id UInt8, late UInt8) ENGINE = ReplicatedMergeTree('/elsewhere', 'r') ORDER BY id")
 	if got := compare(t, nil, live).Drift.Differences; len(got) != 1 || got[0].Part != "Keeper path" || got[0].Fix != "" {
 		t.Errorf("a replica under another path: %+v", got)
+	}
+}
+
+// testFeeds swaps a view's source by RENAME, after which only the hosts that attach the view again run it.
+func testFeeds(t *testing.T, c *chtest.Cluster) {
+	for _, table := range []string{"logs", "next", "seen", "other"} {
+		c.ExecEach(t, "CREATE TABLE d."+table+" (id UInt8) ENGINE = MergeTree ORDER BY id")
+	}
+	c.ExecEach(t, "CREATE MATERIALIZED VIEW d.plain TO d.seen AS SELECT id FROM d.logs")
+	c.ExecEach(t, "CREATE MATERIALIZED VIEW d.own ENGINE = MergeTree ORDER BY id AS SELECT id FROM (SELECT id FROM d.logs)")
+	c.ExecEach(t, "CREATE VIEW d.through AS SELECT id FROM d.other")
+	for i, query := range []string{
+		"WITH ids AS (SELECT id FROM d.other) SELECT id FROM ids", "WITH (SELECT max(id) FROM d.next) AS top SELECT id FROM d.other WHERE id > top",
+		"SELECT id FROM d.other JOIN d.next USING id", "SELECT id FROM d.through", "SELECT id FROM d.other UNION ALL SELECT id FROM d.seen",
+		"SELECT 1 AS id WHERE id IN (SELECT id FROM d.other)",
+	} {
+		c.ExecEach(t, fmt.Sprintf("CREATE MATERIALIZED VIEW d.spelt%d ENGINE = Memory AS %s", i, query))
+	}
+	c.ExecEach(t, "CREATE MATERIALIZED VIEW d.refreshed REFRESH EVERY 1 YEAR ENGINE = Memory EMPTY AS SELECT id FROM d.logs")
+	live := liveOn(c.Nodes[0])
+	wantNone(t, compare(t, nil, live))
+
+	c.ExecEach(t, "RENAME TABLE d.logs TO d.old, d.next TO d.logs")
+	c.Nodes[1].Exec(t, "DETACH TABLE d.plain SYNC")
+	c.Nodes[1].Exec(t, "ATTACH TABLE d.plain")
+	differences := compare(t, nil, live).Drift.Differences
+	if len(differences) != 2 || len(differences[0].Hosts) != 4 || len(differences[1].Hosts) != 3 {
+		t.Fatalf("want one view on all hosts and one on three, got %+v", differences)
+	}
+	mend(t, c, differences)
+	wantNone(t, compare(t, nil, live))
+	for _, n := range c.Nodes {
+		if n.Exec(t, "INSERT INTO d.logs VALUES (3)"); n.Int(t, "SELECT (SELECT sum(id) FROM d.seen) + (SELECT sum(id) FROM d.own)") != 6 {
+			t.Errorf("on %s, the views do not each get the row", n.Addr())
+		}
+	}
+}
+
+// testLookalikes renames a column on half of the hosts, of which no queue knows.
+func testLookalikes(t *testing.T, c *chtest.Cluster) {
+	c.ExecEach(t, "CREATE TABLE d.renamed (id UInt8, payee String, n UInt8) ENGINE = MergeTree ORDER BY id")
+	for _, n := range c.Nodes[2:] {
+		n.Exec(t, "ALTER TABLE d.renamed RENAME COLUMN payee TO recipient")
+	}
+	differences := compare(t, nil, liveOn(c.Nodes[0])).Drift.Differences
+	if len(differences) != 2 || slices.ContainsFunc(differences, func(d reports.Difference) bool {
+		return d.Fix != "" || !strings.Contains(d.Advice, "RENAME COLUMN") || !strings.Contains(d.Advice, "first see which is right")
+	}) {
+		t.Errorf("got %+v", differences)
 	}
 }
 

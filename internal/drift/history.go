@@ -152,6 +152,9 @@ func (h *history) explain(ctx context.Context, d *dispute) (entry string, missed
 // changedBy reports whether a statement on the object could have changed this part of it.
 func (d *dispute) changedBy(sql string) bool {
 	statements := parser.ParseSQL(sql).Statements
+	if d.kind == feed {
+		return false
+	}
 	if d.kind == tableName {
 		return len(statements) > 0 && statements[0].Renames != nil
 	}

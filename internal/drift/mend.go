@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -35,6 +36,8 @@ func (d *dispute) mendOf(h *host, found, want *variant) mend {
 	switch {
 	case d.kind == existence && o == nil && slices.Contains(h.detached, d.object):
 		m = run("ATTACH TABLE " + d.object.SQL())
+	case d.kind == feed:
+		m = mendFeed(o)
 	case strings.Contains(want.text, elided) || model == nil && want.key != "" && (d.kind == existence || d.kind == options):
 		m.advice = "No host has it as the files do. Run its statements from the files again."
 	case d.kind == existence:
@@ -124,6 +127,10 @@ func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 			// Both names are in dispute, and either fix mends both.
 			return run(alter + "RENAME COLUMN IF EXISTS " + parser.QuoteName(r.Name) + " TO " + parser.QuoteName(r.NewName))
 		}
+		if mine, theirs := d.lookalikes(o, model); mine != "" {
+			return mend{advice: fmt.Sprintf("These hosts have %s where the others have %s, of the same type, so it may have been renamed. "+
+				"If so, give it one name on all hosts with RENAME COLUMN, since an ADD COLUMN would split its values. If not, add the one that is missing.", mine, theirs)}
+		}
 		return mendColumn(alter, o, model, found.part, want.part)
 	case columnOrder:
 		return mendOrder(alter, o, model)
@@ -160,6 +167,21 @@ func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 		return run("SYSTEM FLUSH DISTRIBUTED "+o.Name.SQL(), model.createSQL("CREATE OR REPLACE *")).losing("what is inserted between the two statements")
 	}
 	return mend{advice: rebuild}
+}
+
+// lookalikes returns the names under which two hosts each have a column that the other lacks, alike in place and definition.
+// One of them is in dispute. They are empty where a queue entry tells what became of it.
+func (d *dispute) lookalikes(o, model *object) (mine, theirs string) {
+	if model == nil || d.explained {
+		return "", ""
+	}
+	own, others := o.columns(), model.columns()
+	at := max(slices.Index(own, d.name), slices.Index(others, d.name))
+	if at < 0 || at >= min(len(own), len(others)) || slices.Contains(others, own[at]) || slices.Contains(own, others[at]) ||
+		keyOf(o.part(partID{column, own[at]}).tokens[1:]) != keyOf(model.part(partID{column, others[at]}).tokens[1:]) {
+		return "", ""
+	}
+	return own[at], others[at]
 }
 
 var columnProperties = []string{"DEFAULT", "MATERIALIZED", "ALIAS", "COMMENT", "CODEC", "TTL"}

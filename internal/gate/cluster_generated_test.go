@@ -180,7 +180,7 @@ func (c *clusterTrial) follow(f rules.Finding) bool {
 	}
 	at := c.at(f.Step)
 	s := &c.migration[at]
-	if slices.Contains(s.followed, f.Rule) || s.perShard && strings.Contains(f.Advice[0].Text, "own rows") {
+	if slices.Contains(s.followed, f.Rule) {
 		return false
 	}
 	var advice, ids []string

@@ -64,8 +64,6 @@ type statement struct {
 	reads, writes []string
 	// excuses has the rules that are about the ways in which it may do otherwise on the cluster than in the model.
 	excuses []string
-	// perShard says that it gives other rows where each shard runs it, as advice may say.
-	perShard bool
 	// followed has the rules whose advice has taken its place.
 	followed []string
 }
@@ -287,11 +285,18 @@ func (w *clusterWorld) copyRows() []statement {
 	case n == 0:
 		w.names++
 		return []statement{w.insert("t", some, fmt.Sprintf("SELECT id + %d, dt, g, c, v FROM FROM_TABLE", 1200<<w.names)+where, "t")}
-	case n == 1 && w.engine == "":
+	case (n == 1 || n == 3) && w.engine == "":
 		s := w.insert(to, some, pick(w, "SELECT 900 + g, min(dt), g, sum(c), 0 FROM FROM_TABLE GROUP BY g", "SELECT DISTINCT 900 + g, toDate('2020-02-01'), g, 1, 0 FROM FROM_TABLE",
-			"SELECT id, dt, g, c, v FROM FROM_TABLE ORDER BY id, v, c LIMIT 3"), from)
+			"SELECT id, dt, g, c, v FROM FROM_TABLE ORDER BY id, v, c LIMIT 3", "SELECT 900 + g, min(dt), g, sum(c), 0 FROM FROM_TABLE GROUP BY g HAVING max(id) - min(id) > 19",
+			"SELECT * FROM (SELECT 900 + g, min(dt), g, sum(c), 0 FROM FROM_TABLE GROUP BY g)"), from)
 		// With this setting the statement would ask for a result for each shard.
-		s.sql, s.perShard = strings.Replace(s.sql, " SETTINGS parallel_distributed_insert_select = 2", "", 1), true
+		s.sql = strings.Replace(s.sql, " SETTINGS parallel_distributed_insert_select = 2", "", 1)
+		return []statement{s}
+	case n == 4 && w.engine == "":
+		// The rows that match lie on different shards.
+		query := pick(w, "SELECT id, dt, g, c, v FROM t WHERE id + 20 IN (SELECT id FROM t)", "SELECT a.id, a.dt, a.g, b.c, a.v FROM t AS a JOIN t AS b ON b.id = a.id + 20")
+		s := w.insert("u", some, query, "t")
+		s.sql = "INSERT INTO " + pick(w, "u", map[bool]string{true: "u_all", false: "u"}[w.distributed && !w.reshaped]) + some + " " + query
 		return []statement{s}
 	case n == 2 && !w.reshaped:
 		// It fails on one shard, or in one partition.

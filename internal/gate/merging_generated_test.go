@@ -54,6 +54,9 @@ func TestGeneratedMerging(t *testing.T) {
 		"bounds":   {madeUpBounds, []string{"shadowed-column"}},
 		"tuples":   {madeUpTuples, []string{"breaks-view"}},
 		"columns":  {madeUpColumns, []string{"merged-away", "lossy-copy"}},
+		"parsed":   {madeUpParsed, []string{"lossy-conversion", "lossy-copy"}},
+		"stored":   {madeUpStored, []string{"recomputed-column"}},
+		"ranges":   {madeUpRanges, []string{"duplicate-backfill"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
 	} {
 		for seed := *firstSeed; seed < *firstSeed+*mergingCases; seed++ {

@@ -22,3 +22,11 @@ ALTER TABLE logs UPDATE tags = mapUpdate(tags, map('host', 'b')) WHERE id = 1;
 CREATE TABLE twice (url String, host String, host String MATERIALIZED lower(url)) ENGINE = MergeTree ORDER BY tuple();
 -- file
 ALTER TABLE twice CLEAR COLUMN url;
+
+-- history
+CREATE TABLE blocks (k UInt32, s String, v UInt64 MATERIALIZED toUnixTimestamp64Nano(now64(9)), size UInt64 MATERIALIZED length(s)) ENGINE = ReplacingMergeTree(v) ORDER BY k;
+-- file
+ALTER TABLE blocks MATERIALIZE COLUMN v; -- want warning "an older one can win"
+ALTER TABLE blocks MATERIALIZE COLUMN size;
+ALTER TABLE blocks ADD COLUMN token UUID MATERIALIZED generateUUIDv4();
+ALTER TABLE blocks MATERIALIZE COLUMN token;

@@ -78,3 +78,12 @@ ALTER TABLE audit.query_log ADD COLUMN team String;
 -- file
 INSERT INTO slow SELECT query FROM system.query_log;
 INSERT INTO slow SELECT query FROM audit.query_log; -- want warning "only the rows that audit.query_log has"
+-- history
+CREATE TABLE db.ev ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree('/t/{shard}/ev', '{replica}') ORDER BY id;
+CREATE TABLE db.top ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree('/t/{shard}/top', '{replica}') ORDER BY id;
+CREATE TABLE db.bare ON CLUSTER main (id UInt64, v UInt32) ENGINE = ReplicatedMergeTree('/t/{shard}/bare', '{replica}') ORDER BY id;
+CREATE TABLE db.top_all ON CLUSTER main AS db.top ENGINE = Distributed(main, db, top, id);
+-- file
+INSERT INTO db.top SELECT id, count() AS n FROM db.ev GROUP BY id HAVING n > 1; -- want warning "(?s)its HAVING needs.*INTO db.top_all SETTINGS parallel_distributed_insert_select = 0 SELECT id, count\(\) AS n FROM cluster\('main', db.ev\) GROUP"
+INSERT INTO db.top SELECT * FROM db.ev WHERE id IN (SELECT v FROM db.bare); -- want warning "(?s)its subquery needs.*FROM cluster\('main', db.ev\) WHERE id IN \(SELECT v FROM cluster\('main', db.bare\)\)"
+INSERT INTO db.bare SELECT a.id, b.v FROM db.ev AS a JOIN db.top AS b ON a.v = b.id; -- want warning "its JOIN needs the rows of all shards: .* a Distributed table over db.bare\nor, if the rows"

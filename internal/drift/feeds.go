@@ -1,0 +1,66 @@
+package drift
+
+import (
+	"slices"
+
+	"ddlgate/internal/flat"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file finds a materialized view that does not get the inserts into its source. After a RENAME of that
+// table, the server keeps the view tied to the renamed one until it is attached again, and its definition does not show that.
+
+// feedDispute holds each host against its own definition of the view, so that a view which no host feeds shows too.
+func feedDispute(name parser.Name, holders []*host) *dispute {
+	sources := map[string]parser.Name{}
+	sourceOf := func(o *object) parser.Name {
+		if _, read := sources[o.SQL]; !read {
+			sources[o.SQL] = o.source()
+		}
+		return sources[o.SQL]
+	}
+	holders = slices.DeleteFunc(slices.Clone(holders), func(h *host) bool {
+		o := h.objects[name]
+		if o.Engine != "MaterializedView" {
+			return true
+		}
+		// A source that is missing is a difference of its own.
+		source := h.objects[sourceOf(o)]
+		return source == nil || source.Name.Table == "" || source.Engine == "Alias"
+	})
+	d := group(name, partID{kind: feed}, holders, func(h *host) (part, bool) {
+		if source := h.objects[sourceOf(h.objects[name])]; !slices.Contains(source.Dependents, name) {
+			return part{text: "it gets no inserts into " + source.Name.String(), key: "cut off"}, true
+		}
+		return fed, false
+	})
+	d.filed = fed
+	return d
+}
+
+var fed = part{text: "it gets the inserts into its source", key: "fed"}
+
+// source returns the table whose inserts a materialized view should get, or nothing.
+func (o *object) source() parser.Name {
+	alone := schema.New()
+	if alone.Load(o.Name, o.SQL, nil) != nil {
+		return parser.Name{}
+	}
+	if view := alone.Now().Table(o.Name); view != nil && view.Fed() {
+		if branches := flat.Selects(view.Query, alone.Now(), schema.Session{Database: o.Name.Database}); branches != nil {
+			return branches[0].From
+		}
+	}
+	return parser.Name{}
+}
+
+func mendFeed(o *object) mend {
+	const missed = "Its target lacks the rows that were inserted on these hosts meanwhile."
+	if o.inReplicatedDatabase() {
+		return mend{advice: "Restart these hosts, or drop the view and create it again if it keeps no rows itself. " + missed}
+	}
+	m := run("DETACH TABLE "+o.Name.SQL()+" SYNC", "ATTACH TABLE "+o.Name.SQL())
+	m.advice = missed
+	return m
+}

@@ -1,0 +1,59 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+)
+
+// madeUpParsed makes numbers of texts, some of which are too long for their type or no numbers.
+func madeUpParsed(d *dice) upshot {
+	from, to := pick(d, "String", "Nullable(String)", "LowCardinality(Nullable(String))"), pick(d, "UInt64", "UInt256", "Int32")
+	text := pick(d, "toString(number + 1)", "toString(number + 1) || '000000000000000000123'", "if(number = 2, 'n/a', toString(number))")
+	kept := pick(d, to, "Nullable("+to+")", "Nullable("+to+")")
+	value := fmt.Sprintf(pick(d, "to%s(s)", "CAST(s AS %s)", "CAST(s, 'Nullable(%s)')", "s::%s"), to)
+	u := upshot{want: "SELECT id, s FROM t", got: "SELECT id, toString(m) FROM next", harmless: text == "toString(number + 1)" && kept != to, setup: []string{
+		"CREATE TABLE t (id UInt64, s " + from + ") ENGINE = MergeTree ORDER BY id", "INSERT INTO t SELECT number, " + text + " FROM numbers(5)",
+	}}
+	create := "CREATE TABLE next (id UInt64, m " + kept + ") ENGINE = MergeTree ORDER BY id"
+	switch d.IntN(3) {
+	case 0:
+		u.sql = create + "; INSERT INTO next SELECT id, " + value + " AS m FROM t"
+	case 1:
+		u.setup, u.sql = append(u.setup, create), "INSERT INTO next SELECT id, "+value+" FROM t"
+	default:
+		u.setup, u.got = append(u.setup, "ALTER TABLE t ADD COLUMN m "+kept), "SELECT id, toString(m) FROM t"
+		u.sql = "ALTER TABLE t UPDATE m = " + value + " WHERE 1 SETTINGS mutations_sync = 1"
+	}
+	return u
+}
+
+// madeUpStored materializes a column that the parts already store, in a table whose rows are merged or not.
+func madeUpStored(d *dice) upshot {
+	engine, kind := pick(d, "MergeTree", "ReplacingMergeTree(v)", "SummingMergeTree"), pick(d, "MATERIALIZED", "MATERIALIZED", "DEFAULT")
+	formula := pick(d, "k + 1", "toUnixTimestamp64Nano(now64(9))", "rand()")
+	const rows = "SELECT k, v FROM t"
+	u := upshot{want: "SELECT * FROM asked", got: rows, setup: []string{
+		"CREATE TABLE t (k UInt8, v UInt64 " + kind + " " + formula + ") ENGINE = " + engine + " ORDER BY k",
+		"INSERT INTO t (k) VALUES (1), (2)", "INSERT INTO t (k) VALUES (2), (3)", "OPTIMIZE TABLE t FINAL", "CREATE TABLE asked ENGINE = Memory AS " + rows,
+	}}
+	u.sql = "ALTER TABLE t MATERIALIZE COLUMN v" + pick(d, "", " IN PARTITION tuple()") + " SETTINGS mutations_sync = 1"
+	u.harmless = kind == "DEFAULT" || formula == "k + 1" && engine != "SummingMergeTree"
+	return u
+}
+
+// madeUpRanges fills totals by ranges of a number, with two copies or with a copy and a view.
+func madeUpRanges(d *dice) upshot {
+	const query = " SELECT k, count() AS n FROM t WHERE %s GROUP BY k"
+	lower := pick(d, "height < 40", "height <= 39", "height <= 40", "height BETWEEN 0 AND 40", "height BETWEEN 0 AND 39", "height < 41")
+	upper := pick(d, "height >= 40", "height > 39", "height BETWEEN 40 AND 99")
+	u := upshot{want: fmt.Sprintf(query, "1"), got: "SELECT * FROM totals FINAL", harmless: lower == "height < 40" || strings.Contains(lower, "39"), setup: []string{
+		"CREATE TABLE t (k UInt8, height " + pick(d, "UInt32", "UInt64") + ") ENGINE = MergeTree ORDER BY height", "CREATE TABLE totals (k UInt8, n UInt64) ENGINE = SummingMergeTree ORDER BY k",
+	}}
+	if u.sql = "INSERT INTO totals" + fmt.Sprintf(query, lower); d.chance(50) {
+		u.setup = append(u.setup, "CREATE MATERIALIZED VIEW mv TO totals AS"+fmt.Sprintf(query, upper))
+	} else {
+		u.sql, u.asWritten = u.sql+"; INSERT INTO totals"+fmt.Sprintf(query, upper), true
+	}
+	u.setup = append(u.setup, "INSERT INTO t SELECT number % 2, number FROM numbers(100)")
+	return u
+}

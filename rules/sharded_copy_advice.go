@@ -1,0 +1,124 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"ddlgate/internal/flat"
+	"ddlgate/parser"
+	"ddlgate/schema"
+)
+
+// This file rewrites a copy from one shard as one that gives what it would give on a single server.
+
+// readEveryShard keeps each row on its shard, unless the target places the rows itself or has no shards, or the query needs all rows together.
+func readEveryShard(p *pass, source, target *schema.Table, cluster string) []Advice {
+	if cluster == "" {
+		return []Advice{{Text: "no cluster of this server has the shards of " + source.Name.String() + "; run the statement on each of them with `ddlgate client --allow sharded-copy`"}}
+	}
+	s, written := spread{eachShard, clusterSQL(cluster)}, rewritten(p.Written())
+	together, every := cmp.Or(p.acrossRows(target), p.acrossTables()), "read every shard, through "+s.of(nameSQL(source.Name))
+	to, seen := p.layoutOf(target)
+	onEachHost := !seen && target.Created != nil && target.Created.Cluster != "" && !onePath(target)
+	switch {
+	case p.Writes().Reach == schema.OneHost && (to.Sharded || onEachHost || !target.Defined):
+	case together == "":
+		return []Advice{{every, p.copyFromShards(written, s)}}
+	default:
+		return []Advice{{every + ", and each other sharded table likewise", p.copyTogether(s, nil)}}
+	}
+	each := s
+	if unreplicated(source) && unreplicated(target) {
+		each.function = eachReplica
+	}
+	sql := p.copyOnShards(written, each)
+	apart := Advice{"copy on every shard" + each.shardsText(sql), sql}
+	// A view works within each shard too.
+	if together == "" || p.feeds(source, target) {
+		return []Advice{apart}
+	}
+	whole := Advice{Text: "its " + together + " needs the rows of all shards: " + every + ", and insert through a Distributed table over " + target.Name.String()}
+	if at := slices.IndexFunc(twinsIn(p.Before, target), func(t *schema.Table) bool { return t.ShardingKey() != nil }); at >= 0 {
+		whole.SQL = p.copyTogether(s, twinsIn(p.Before, target)[at])
+	}
+	apart.Text = "or, if the rows that belong together lie on one shard, " + apart.Text
+	return []Advice{whole, apart}
+}
+
+// acrossRows names what makes a query give other rows in pieces than whole, unless the target adds the pieces up.
+func (p *pass) acrossRows(target *schema.Table) string {
+	clauses := []string{"LIMIT", "HAVING", "WINDOW", "QUALIFY"}
+	adds := strings.Contains(target.Engine.Name, "Summing") || strings.Contains(target.Engine.Name, "Aggregating")
+	if !adds {
+		clauses = append(clauses, "GROUP BY")
+	}
+	if !adds && !strings.Contains(target.Engine.Name, "Replacing") {
+		clauses = append(clauses, "DISTINCT")
+	}
+	for _, f := range p.flows() {
+		if at := slices.IndexFunc(clauses, func(clause string) bool { return f.outline.Has(clause) }); at >= 0 {
+			return clauses[at]
+		}
+		for _, out := range f.outline.Outputs {
+			if node := flat.Aggregate(out.Expr); node != nil && !adds {
+				return node.Name + "()"
+			}
+		}
+	}
+	return ""
+}
+
+// acrossTables names what holds the query's rows against those of a sharded table, which may lie on another shard.
+func (p *pass) acrossTables() string {
+	named := 0
+	for _, source := range p.Written().Statement.Query.Sources {
+		if p.isLocalPiece(p.Before.Table(p.Session.Resolve(source.Table))) {
+			named++
+		}
+	}
+	for _, f := range p.flows() {
+		if slices.ContainsFunc(f.outline.Joins, func(j parser.Join) bool { return p.isLocalPiece(p.Before.Table(j.Table)) }) {
+			return "JOIN"
+		}
+	}
+	if named > len(p.flows()) {
+		return "subquery"
+	}
+	return ""
+}
+
+// isLocalPiece reports whether a name gives only the connected shard's rows.
+func (p *pass) isLocalPiece(t *schema.Table) bool {
+	if t == nil || t.Distributed() {
+		return false
+	}
+	layout, _ := p.layoutOf(p.storage(t.Name))
+	return layout.Sharded
+}
+
+// copyTogether has the statement read each sharded table on every shard, and run its query over all those rows. into, if set, is its new target.
+// It returns "" where the query hides such a table, or needs it under its name.
+func (p *pass) copyTogether(s spread, into *schema.Table) string {
+	st := p.Written().Statement
+	edits := []Edit{parallelInsert(st, "0")}
+	if into != nil {
+		edits = append(edits, Edit{st.TargetSpan, nameSQL(into.Name)})
+	}
+	for _, source := range st.Query.Sources {
+		name := p.Session.Resolve(source.Table)
+		t := orUnknown(p.Before.Table(name))
+		switch local := p.isLocalPiece(t); {
+		case source.Function != nil, t.Kind == schema.View, t.Engine.Name == "Merge", local && qualifiesBy(st.Query, name.Table):
+			return ""
+		// The other shards have another current database.
+		case len(st.Query.Sources) > 1 && (name.Database == "" || name.Database == schema.TemporaryDatabase):
+			return ""
+		case local:
+			edits = append(edits, Edit{source.Span, s.of(nameSQL(name))})
+		default:
+			edits = append(edits, Edit{source.Span, nameSQL(name)})
+		}
+	}
+	return rewritten(p.Written(), edits...)
+}
