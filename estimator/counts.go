@@ -50,7 +50,7 @@ func (z *sizing) count(changes []Change) {
 	}
 }
 
-// countUpdated finds the values that an UPDATE changes otherwise than it says.
+// countUpdated finds the values that an UPDATE or a MATERIALIZE COLUMN changes otherwise than it says.
 func (z *sizing) countUpdated() {
 	e := z.estimate
 	for _, shift := range z.step.Recomputed() {
@@ -59,6 +59,9 @@ func (z *sizing) countUpdated() {
 		}
 	}
 	for _, cmd := range z.step.Statement.Commands {
+		if c := z.table.Column(cmd.Name); cmd.Op == parser.OpMaterializeColumn && c != nil && c.Default != nil {
+			z.countMisfits(e, cmd, c, nil, c.Default)
+		}
 		for _, a := range cmd.Assignments {
 			z.countMisfits(e, cmd, z.table.Column(a.Column), cmd.Where, a.Value)
 		}

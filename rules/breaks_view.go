@@ -129,8 +129,7 @@ func swappedSource(p *pass, name parser.Name) {
 		return
 	}
 	for _, view := range p.Before.Readers(name) {
-		kept := end.Table(view.Name)
-		if !view.Fed() || !schema.SameName(view.Sources[0], name) || kept == nil || kept.Query != view.Query || attachedLater(p, view) {
+		if !view.Fed() || !schema.SameName(view.Sources[0], name) || !keepsQuery(end, view) || attachedLater(p, view) {
 			continue
 		}
 		if next == nil {

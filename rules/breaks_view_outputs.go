@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -88,7 +87,7 @@ func narrowedTarget(p *pass, span parser.Span, table *schema.Table, columns []*p
 				p.report(Finding{
 					Span: span, Severity: Warning, like: likeness{cause: "narrowed", subject: c.Name + " from " + view.Name.String()},
 					Message: fmt.Sprintf("the materialized view %s still gives %.60s for %s; a value that %.60s cannot hold wraps, or fails the insert after its source has stored the rows",
-						view.Name, value.Text, c.Name, c.Type),
+						view.Name, brief(value.Text), c.Name, c.Type),
 					Advice: []Advice{{Text: "first have the view convert the value itself, with MODIFY QUERY"}},
 				})
 				break
@@ -122,7 +121,7 @@ func unfilledColumn(p *pass, cmd *parser.Command) {
 		if had == nil || has == nil || had.Column(c.Name) != nil || has.Column(c.Name) == nil || view.Query.Mentions(c.Name) {
 			continue
 		}
-		if given := flat.Selects(view.Query, end, schema.Session{Database: view.Name.Database}); given == nil || given[0].Names() == nil || slices.Contains(given[0].Names(), c.Name) {
+		if given := selectIn(end, view).Names(); given == nil || slices.Contains(given, c.Name) {
 			continue
 		}
 		p.report(Finding{
@@ -175,11 +174,15 @@ func forgottenColumns(p *pass, f flow) {
 	}
 }
 
+// lostOutputs returns those of a view's that its old target had, and the next one lacks.
+func lostOutputs(given []string, old, next *schema.Table) []string {
+	return slices.DeleteFunc(slices.Clone(given), func(name string) bool { return old.Column(name) == nil || next.Column(name) != nil })
+}
+
 // shrunkTarget finds a view that still gives a column which the table in the place of its target lacks.
 func shrunkTarget(p *pass, old, next *schema.Table) {
 	for _, view := range viewsInto(p.endOf(p.steps), next) {
-		lost := slices.DeleteFunc(p.selectOf(view).Names(), func(name string) bool { return old.Column(name) == nil || next.Column(name) != nil })
-		if len(lost) > 0 && p.unchanged(view) {
+		if lost := lostOutputs(p.selectOf(view).Names(), old, next); len(lost) > 0 && p.unchanged(view) {
 			p.report(Finding{
 				Span: p.Statement.TargetSpan, Severity: Warning, Advice: []Advice{{Text: "change the view with MODIFY QUERY, so that it gives the new table's columns"}},
 				Message: fmt.Sprintf("the view %s still gives %s, which the new %s lacks; those values are dropped, and the server would refuse to create the view again", view.Name, listHosts(lost), next.Name),

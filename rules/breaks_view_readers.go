@@ -15,8 +15,18 @@ import (
 
 // staysAsItIs reports whether no later file of the run replaces or drops the view.
 func (p *pass) staysAsItIs(view *schema.Table) bool {
-	last := p.endOf(p.steps).Table(view.Name)
-	return last != nil && last.Query == view.Query && !view.Detached
+	return keepsQuery(p.endOf(p.steps), view) && !view.Detached
+}
+
+// unchanged reports whether a view has had its query before this statement too, and keeps it.
+func (p *pass) unchanged(view *schema.Table) bool {
+	return keepsQuery(p.Before, view) && p.staysAsItIs(view)
+}
+
+// keepsQuery reports whether the view's name has the same query in a snapshot.
+func keepsQuery(in schema.Snapshot, view *schema.Table) bool {
+	other := in.Table(view.Name)
+	return other != nil && other.Query == view.Query
 }
 
 // reader words what a view or a dictionary is, how it suffers, and how it is changed.

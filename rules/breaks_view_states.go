@@ -43,7 +43,7 @@ func unfitStates(p *pass, f flow) {
 		if unfitState(orUnknown(end.Table(f.source.Name)), f.values[c.Name], c) {
 			p.reportOnce(Finding{
 				Span: f.span, Advice: []Advice{{Text: "give it a new column of the type that it makes"}},
-				Message: fmt.Sprintf("%.60s does not fit %s, a %.60s, so every insert into %s fails after it has stored the rows", f.values[c.Name].Text, c.Name, c.Type, f.source.Name),
+				Message: fmt.Sprintf("%.60s does not fit %s, a %.60s, so every insert into %s fails after it has stored the rows", brief(f.values[c.Name].Text), c.Name, c.Type, f.source.Name),
 			})
 		}
 	}

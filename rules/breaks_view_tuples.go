@@ -7,7 +7,6 @@ import (
 
 	"ddlgate/internal/flat"
 	"ddlgate/parser"
-	"ddlgate/schema"
 )
 
 // This file finds what takes the elements of a tuple by their place, where a new type moves them.
@@ -52,12 +51,6 @@ func shiftedTuple(p *pass, cmd *parser.Command) {
 			report("the view "+view.Name.String(), "gives", "change the view in the same file, with inserts paused")
 		}
 	}
-}
-
-// unchanged reports whether a view has its present query at the end of the run too.
-func (p *pass) unchanged(view *schema.Table) bool {
-	now := p.Before.Table(view.Name)
-	return now != nil && now.Query == view.Query && p.staysAsItIs(view)
 }
 
 func valuesOf(s *flat.Select) []*parser.Expr {

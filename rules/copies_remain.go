@@ -35,7 +35,7 @@ An UPDATE leaves the stored values of a column whose DEFAULT was computed from t
 			if c := p.Table.Column(shift.Column); shift.Command.Assignments != nil && c.DefaultKind == "DEFAULT" && !p.Empty() && p.firstStep() {
 				p.report(Finding{
 					Span:    shift.Command.Span,
-					Message: fmt.Sprintf("the stored values of %s stay as its default, %.60s, computed them before this", c.Name, c.Default.Text),
+					Message: fmt.Sprintf("the stored values of %s stay as its default, %.60s, computed them before this", c.Name, brief(c.Default.Text)),
 					Advice:  []Advice{{Text: "if they are to follow, or must be erased, set that column too"}},
 					like:    likeness{cause: "default", subject: c.Name + " in " + p.Target.String()},
 				})

@@ -28,7 +28,7 @@ func unlikeColumn(p *pass, local, over *schema.Table, name string) Finding {
 	case differ(stored, passed) && estimator.Convert(stored.Type, passed.Type).Loss != "":
 		f.Message = fmt.Sprintf("%s is a %.40s in %s, but a %.40s in %s, which cannot pass on every value", name, stored.Type, local.Name, passed.Type, over.Name)
 	case stored.DefaultKind == "DEFAULT" && passed.Stored() && defaultsDiffer(stored, passed) && !sameZero(stored, passed):
-		f.Message = fmt.Sprintf("%s has the default %.40s in %s, which an insert through %s does not get", name, stored.Default.Text, local.Name, over.Name)
+		f.Message = fmt.Sprintf("%s has the default %.40s in %s, which an insert through %s does not get", name, brief(stored.Default.Text), local.Name, over.Name)
 	default:
 		return f
 	}

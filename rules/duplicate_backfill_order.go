@@ -23,7 +23,7 @@ func checkOverwrites(p *pass, view, target *schema.Table) {
 			Span:    f.span,
 			Message: fmt.Sprintf("%s, so these older rows replace the newer ones that the view %s has written for the same key", why, view.Name),
 			Advice: []Advice{{Text: fmt.Sprintf("use a table whose version is the time of the source's row; or pause the inserts, select the newest row for each key, "+
-				"and leave out the keys that it has: WHERE %.80s NOT IN (SELECT ... FROM %s)", key, target.Name)}},
+				"and leave out the keys that it has: WHERE %s NOT IN (SELECT ... FROM %s)", key, target.Name)}},
 		})
 		return
 	}
@@ -42,7 +42,7 @@ func whyLastWins(f flow) string {
 		value := cmp.Or(f.values[c.Name], c.Default)
 		switch clock := classify.Unsteady(value, f.source); {
 		case engineRole(t.Engine, c.Name) == versionRole && replacesRows(t) && clock != nil && clock.Kind != parser.Subquery:
-			return fmt.Sprintf("the version %s of %s is %.40s, the time of the insert", c.Name, t.Name, value.Text)
+			return fmt.Sprintf("the version %s of %s is %.40s, the time of the insert", c.Name, t.Name, brief(value.Text))
 		case strings.HasPrefix(totalledBy(t, c), "anyLast") && f.values[c.Name] != nil:
 			return fmt.Sprintf("%s keeps the %s that is inserted last", t.Name, c.Name)
 		}

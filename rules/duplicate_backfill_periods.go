@@ -38,7 +38,7 @@ func checkPeriod(p *pass, own *flat.Select, view, target *schema.Table) {
 	if near {
 		p.reportOnce(Finding{
 			Span:    p.Statement.Query.Span,
-			Message: fmt.Sprintf("the view %s also writes the rows with %.80s, so those that both take count twice in %s", view.Name, from.text, target.Name),
+			Message: fmt.Sprintf("the view %s also writes the rows with %.80s, so those that both take count twice in %s", view.Name, brief(from.text), target.Name),
 			Advice:  []Advice{{Text: "end the query where the view begins: WHERE NOT (" + from.text + ")"}},
 		})
 		return

@@ -22,10 +22,7 @@ func checkSecondView(p *pass) {
 		return
 	}
 	target, own, end := p.storage(view.Target), p.flows()[0], p.endOf(p.script.Steps)
-	stays := func(other *schema.Table) bool {
-		last := end.Table(other.Name)
-		return last != nil && last.Fed() && last.Query == other.Query
-	}
+	stays := func(other *schema.Table) bool { return keepsQuery(end, other) && end.Table(other.Name).Fed() }
 	for _, other := range p.rivalsOf(view, target) {
 		theirs := p.selectOf(other)
 		if joinsApart(own, theirs, other.Query) || p.countsTwice(target) == nil {

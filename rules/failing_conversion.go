@@ -38,13 +38,13 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	if c.Fails && !c.Nulls {
 		return Finding{
 			Span: cmd.Span, Advice: []Advice{p.checkValues(cmd, "")},
-			Message: fmt.Sprintf("the server fails to convert some %s of %s to %.60s, so the mutation would never end", cmd.Name, p.Target, to),
+			Message: fmt.Sprintf("the server fails to convert some %s of %s to %.60s, so the mutation would never end", cmd.Name, p.Target, brief(to)),
 		}
 	}
 	if c.Precision != estimator.Exact && c.Counted == 0 {
-		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, to), c.Reason, p.checkValues(cmd, where))
+		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, brief(to)), c.Reason, p.checkValues(cmd, where))
 	}
-	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s does not convert to %.60s", amount.Rows(c.Counted, c.Of), p.Target, cmd.Name, to)}
+	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s does not convert to %.60s", amount.Rows(c.Counted, c.Of), p.Target, cmd.Name, brief(to))}
 	if c.Nulls {
 		f.Message += ": it is NULL"
 	} else if c.Nulled {

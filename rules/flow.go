@@ -99,11 +99,13 @@ func (p *pass) branches(q *parser.Query) []*flat.Select {
 }
 
 // selectOf takes apart the query of a view. Of a UNION it gives the first branch, and of what is not understood an empty one.
-func (p *pass) selectOf(view *schema.Table) *flat.Select {
-	if branches := flat.Selects(view.Query, p.Written().Before, schema.Session{Database: view.Name.Database}); branches != nil {
+func (p *pass) selectOf(view *schema.Table) *flat.Select { return selectIn(p.Written().Before, view) }
+
+func selectIn(snapshot schema.Snapshot, view *schema.Table) *flat.Select {
+	if branches := flat.Selects(view.Query, snapshot, schema.Session{Database: view.Name.Database}); branches != nil {
 		return branches[0]
 	}
-	return flat.Opaque(view.Query, p.Written().Before)
+	return flat.Opaque(view.Query, snapshot)
 }
 
 // groups reports whether the query, or one that it reads, makes one row of several.

@@ -17,7 +17,7 @@ var lossyConversion = &Rule{
 it, and the column cannot be read. Nullable to plain, and a removed enum member, are the same kind of risk; from 25.9, a DEFAULT in the
 command replaces the NULLs. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
-to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE or a copy that do not fit their integer column, where it can evaluate them.
+to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that do not fit their integer column or parse as NULL, where it can evaluate them.
 A type for which a SummingMergeTree starts or stops adding up the column counts too, and so does a new column whose default is a wider number.
 With a server, a FixedString that has the length of a binary id counts where it becomes a String, which drops the zero bytes at its end.
 
@@ -48,7 +48,10 @@ A new time zone changes no value, but counts where a key computes something from
 	},
 }
 
-const trimAdvice = "for text, that is only its padding; keep an id or a hash as a FixedString, or store its hex()"
+const (
+	trimMessage = "as a String, %s loses the zero bytes at its end, which changes a binary value"
+	trimAdvice  = "for text, that is only its padding; keep an id or a hash as a FixedString, or store its hex()"
+)
 
 // trims reports whether a column that has the length of a binary id becomes a String, and so loses the zero bytes at its end.
 func trims(old, next *parser.Column) bool {
@@ -64,7 +67,7 @@ func checkTrimmed(p *pass, cmd *parser.Command) {
 	if trims(p.Table.Column(cmd.Name), cmd.Column) && p.costly() && !p.Table.Distributed() && p.firstStep() {
 		column := parser.QuoteName(cmd.Name)
 		p.report(Finding{
-			Span: cmd.Span, slight: true, Message: fmt.Sprintf("as a String, %s loses the zero bytes at its end, which changes a binary value", cmd.Name),
+			Span: cmd.Span, slight: true, Message: fmt.Sprintf(trimMessage, cmd.Name),
 			Advice: []Advice{{trimAdvice + "; this counts the values that get shorter", p.countRows(fmt.Sprintf("length(CAST(%s, 'Nullable(String)')) < length(%[1]s)", column))}},
 			like:   likeness{cause: "trimmed", subject: cmd.Name + " in " + p.Target.String()},
 		})
@@ -143,7 +146,7 @@ func checkZone(p *pass, cmd *parser.Command) {
 		if member.Kind != parser.Ident && member.Reads(cmd.Name) {
 			p.report(Finding{
 				Span:    cmd.Span,
-				Message: fmt.Sprintf("in another time zone, %.60s gives other values, but the stored rows of %s keep their partitions and their order", member.Text, p.Target),
+				Message: fmt.Sprintf("in another time zone, %.60s gives other values, but the stored rows of %s keep their partitions and their order", brief(member.Text), p.Target),
 				Advice:  []Advice{{Text: "keep the column's time zone, and name the other one in queries"}},
 			})
 			return

@@ -78,11 +78,11 @@ func copyMerges(p *pass, f flow) []Finding {
 	all := copyJoinsKeys(p, f)
 	if joinsPartitions(p, f) {
 		all = append(all, copyFinding(f, "partitions", "unless they are versions of one row, add "+source.PartitionBy.Text+" to the end of the new sorting key",
-			"only its partitions by %.60s keep apart the rows of %s with one sorting key, and they become one in %s", source.PartitionBy.Text, source.Name, target.Name))
+			"only its partitions by %.60s keep apart the rows of %s with one sorting key, and they become one in %s", brief(source.PartitionBy.Text), source.Name, target.Name))
 	}
 	if !mergesRows(source) && joinsUnlikeRows(f) && !p.feeds(source, target) {
 		all = append(all, copyFinding(f, "merges", "see that the key tells all rows apart: count() must equal uniqExact() of it",
-			"the rows of %s with equal %.80s become one in %s, which is a %s", source.Name, target.OrderBy.Text, target.Name, engineFamily(target.Engine)))
+			"the rows of %s with equal %.80s become one in %s, which is a %s", source.Name, brief(target.OrderBy.Text), target.Name, engineFamily(target.Engine)))
 	}
 	if !mergesAlike(source, target) && dropsRows(target) != "" && mergesRows(source) {
 		all = append(all, copyFinding(f, "drops", "if that is meant, say so above it: -- ddlgate:ignore lossy-copy REASON", "%s drops the rows of %s %s", target.Name, source.Name, dropsRows(target)))
@@ -102,7 +102,7 @@ func copyUnmerged(f flow) Finding {
 	if reading.setting != withinPartitions {
 		useFinal += reading.differs
 	}
-	switch ordered := f.query == nil || f.picksByItself(); {
+	switch ordered, lost := f.query == nil || f.picksByItself(), lostRoles(f); {
 	case !mergesAlike(source, target):
 		return copyFinding(f, "engine", useFinal, "%s does not merge rows as %s does, so those that are not yet merged give other values there", target.Name, source.Name)
 	case replacesRows(source) && splitsKey(f):
@@ -110,8 +110,8 @@ func copyUnmerged(f flow) Finding {
 	case ordered:
 	case goesByOrder(source) && goesByOrder(target) && !keyHoldsAll(target):
 		return copyFinding(f, "order", useFinal, "this does not keep the order of the rows of %s, so versions that were replaced can win in %s", source.Name, target.Name)
-	case lostRoles(f) != nil:
-		return copyFinding(f, "role", useFinal, "%s does not get %s as in %s, so versions that no longer count can win there", target.Name, strings.Join(lostRoles(f), " and "), source.Name)
+	case lost != nil:
+		return copyFinding(f, "role", useFinal, "%s does not get %s as in %s, so versions that no longer count can win there", target.Name, strings.Join(lost, " and "), source.Name)
 	}
 	return Finding{}
 }

@@ -25,7 +25,7 @@ func leakyPieces(f flow) (all []Finding) {
 	}
 	if c := f.source.Column(until.of.Name); c != nil && c.Type != nil && strings.Contains(c.Type.String(), "DateTime") {
 		all = append(all, copyFinding(f, "last day", "end it before the next day, with <",
-			"%.80s ends at the first second of that day, so it leaves out the rest of it", until.text))
+			"%.80s ends at the first second of that day, so it leaves out the rest of it", brief(until.text)))
 	}
 	return all
 }

@@ -83,12 +83,9 @@ func conjuncts(e *parser.Expr) (all []*parser.Expr) {
 
 // readsBeyond reports whether an expression has a value that is none of the source's columns, such as that of a joined table.
 func (f flow) readsBeyond(e *parser.Expr) bool {
-	for node := range e.Nodes() {
-		if node.Kind == parser.Unknown || node.Is("arrayJoin") || node.Kind == parser.Ident && f.source.ColumnsReadBy(node) == nil {
-			return true
-		}
-	}
-	return false
+	return hasNode(e, func(node *parser.Expr) bool {
+		return node.Kind == parser.Unknown || node.Is("arrayJoin") || node.Kind == parser.Ident && f.source.ColumnsReadBy(node) == nil
+	})
 }
 
 // copyJoinsKeys finds what keeps rows apart in a table that merges them, and does not in its copy.

@@ -21,7 +21,7 @@ func narrowedColumns(f flow) (all []Finding) {
 	for _, kept := range f.target.AllColumns() {
 		if value := f.values[kept.Name]; value != nil && kept.Type != nil {
 			if harm, advice := f.misfit(value, kept.Type); harm != "" {
-				found := copyFinding(f, "type", advice, "where %.60s goes into a column of %.60s, %s", value.Text, kept.Type, harm)
+				found := copyFinding(f, "type", advice, "where %.60s goes into a column of %.60s, %s", brief(value.Text), kept.Type, harm)
 				found.like.subject = kept.Name + " of " + f.target.Name.String()
 				all = append(all, found)
 			}
@@ -41,7 +41,7 @@ func trimmedColumns(f flow) Finding {
 	if names == nil {
 		return Finding{}
 	}
-	found := copyFinding(f, "trimmed", trimAdvice, "as a String, %s loses the zero bytes at its end, which changes a binary value", listHosts(names))
+	found := copyFinding(f, "trimmed", trimAdvice, trimMessage, listHosts(names))
 	found.slight = true
 	return found
 }

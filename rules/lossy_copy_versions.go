@@ -35,11 +35,11 @@ func readsVersions(p *pass, f flow) Finding {
 		return Finding{}
 	}
 	useFinal := f.useFinal(finalSetting(t))
-	total := f.totalOfVersions()
+	total, mark, filtered := f.totalOfVersions(), f.unreadMark(), f.filteredColumn()
 	switch {
 	case f.view && total != nil:
 		found := copyFinding(f, "versions", "work the total out from the table itself, with FINAL, as in a refreshable view",
-			"the view sees each version of a row of %s as it is inserted, so %.60s counts them all", t.Name, total.Text)
+			"the view sees each version of a row of %s as it is inserted, so %.60s counts them all", t.Name, brief(total.Text))
 		// Where rows are only replaced to undo a repeated insert, that is the usual price.
 		if engineFamily(t.Engine) == "ReplacingMergeTree" && !f.final {
 			found.Severity, found.slight = Note, true
@@ -47,15 +47,15 @@ func readsVersions(p *pass, f flow) Finding {
 		return found
 	case f.view:
 	case total != nil:
-		found := copyFinding(f, "versions", useFinal, "%.60s counts every version of a row of %s that is not yet merged", total.Text, t.Name)
+		found := copyFinding(f, "versions", useFinal, "%.60s counts every version of a row of %s that is not yet merged", brief(total.Text), t.Name)
 		found.slight = p.feeds(t, f.target) // the view has counted the same way
 		return found
-	case f.groups() && f.unreadMark() != "":
-		return copyFinding(f, "marks", useFinal, "this does not look at %s, so it counts the deleted rows of %s too", f.unreadMark(), t.Name)
+	case f.groups() && mark != "":
+		return copyFinding(f, "marks", useFinal, "this does not look at %s, so it counts the deleted rows of %s too", mark, t.Name)
 	case f.groups():
-	case f.filteredColumn() != "":
+	case filtered != "":
 		return copyFinding(f, "filter", useFinal, "the versions of a row of %s may differ in %s; where this leaves out only the newest, an older one counts in %s",
-			t.Name, f.filteredColumn(), f.target.Name)
+			t.Name, filtered, f.target.Name)
 	case t.ID == f.target.ID && !f.marksDeleted():
 		return copyFinding(f, "again", useFinal, "this inserts every version of a row of %s again, so one that no longer counts can win", t.Name)
 	}

@@ -161,11 +161,11 @@ func lostGroups(f flow) (messages []string) {
 		switch {
 		case at >= 0 && engineRole(t.Engine, t.AllColumns()[at].Name) != "":
 		case engineFamily(t.Engine) == "ReplacingMergeTree":
-			joined, outcome = append(joined, fmt.Sprintf("%.60s", key.Text)), "one replaces the other"
+			joined, outcome = append(joined, fmt.Sprintf("%.60s", brief(key.Text))), "one replaces the other"
 		case at >= 0 && summed(t, t.AllColumns()[at]):
 			messages = append(messages, fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", t.AllColumns()[at].Name, t.Name))
 		case at >= 0 && !totalled(t, t.AllColumns()[at]) && keepsAnyValue(t):
-			joined = append(joined, fmt.Sprintf("%.60s", key.Text))
+			joined = append(joined, fmt.Sprintf("%.60s", brief(key.Text)))
 		}
 	}
 	if joined != nil {

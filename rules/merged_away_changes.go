@@ -27,7 +27,7 @@ func checkChangedTotals(p *pass) {
 	for _, cmd := range st.Commands {
 		switch {
 		case cmd.Op == parser.OpAddColumn:
-			if isSummedLabel(t, cmd.Name) {
+			if isSummedLabel(t, cmd.Name) || isSummedConstant(t, cmd.Name) && p.costly() {
 				reportSummedLabel(p, cmd.Span, cmd.Name)
 			}
 			checkLooseColumn(p, cmd)
@@ -53,6 +53,12 @@ func isSummedLabel(t *schema.Table, name string) bool {
 	}
 	read := t.ColumnsReadBy(c.Default)
 	return len(read) > 0 && !slices.ContainsFunc(read, func(c *parser.Column) bool { return t.Key(c.Name) == "" })
+}
+
+// isSummedConstant finds a default that each stored row adds to its key, however many rows it stands for. A 1 is taken for a counter.
+func isSummedConstant(t *schema.Table, name string) bool {
+	c := t.Column(name)
+	return summed(t, c) && c.Default != nil && unwrapped(c.Default).Kind == parser.Number && !slices.Contains([]string{"0", "0.0", "1"}, unwrapped(c.Default).Name)
 }
 
 func reportSummedLabel(p *pass, span parser.Span, name string) {

@@ -86,7 +86,8 @@ func lostTotal(f flow, c *parser.Column) (message, advice string) {
 	plain, _ := c.Type.Plain()
 	// Only a view gives several rows for one key. A backfill's sums may be the first of several.
 	inPieces := given == "sum" || f.view && given != "" && given != anyPiece
-	each := fmt.Sprintf("the view works out %.60s for each insert by itself", unwrapped(value).Text)
+	const each = "the view works out %.60s for each insert by itself"
+	total := unwrapped(value).Text
 	switch {
 	case !inPieces && (by != "sum" || !f.view || given == ""):
 	case family == "SummingMergeTree" && by == "":
@@ -100,14 +101,14 @@ func lostTotal(f flow, c *parser.Column) (message, advice string) {
 		return fmt.Sprintf("the view works out %s for each insert by itself, and %s keeps only one of those results for each key", c.Name, t.Name),
 			"write to a SummingMergeTree or an AggregatingMergeTree"
 	case given == "sum" && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name):
-		return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", unwrapped(value).Text, c.Name, plain.Name), "give the column a type of 64 bits"
+		return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", brief(total), c.Name, plain.Name), "give the column a type of 64 bits"
 	case !f.view || given == by || given == statePieces || given == listPieces && classOf(plain) != numberClass && !strings.HasPrefix(by, "any") || c.Type.Name == "AggregateFunction":
 	case by == "sum":
-		return fmt.Sprintf("%s, and %s adds those up in %s", each, t.Name, c.Name), useState
+		return fmt.Sprintf(each+", and %s adds those up in %s", brief(total), t.Name, c.Name), useState
 	case by == "min", by == "max", strings.HasPrefix(by, "any") && (given != "max" || by == "any"):
-		return fmt.Sprintf("%s, and %s combines those in %s with %s", each, t.Name, c.Name, by), useState
+		return fmt.Sprintf(each+", and %s combines those in %s with %s", brief(total), t.Name, c.Name, by), useState
 	case family == "MergeTree" && given == noPieces:
-		return fmt.Sprintf("%s, and no query of %s can make the whole %s of those rows", each, t.Name, c.Name), useState
+		return fmt.Sprintf(each+", and no query of %s can make the whole %s of those rows", brief(total), t.Name, c.Name), useState
 	}
 	return "", ""
 }

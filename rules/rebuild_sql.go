@@ -26,7 +26,7 @@ func copyInstead(p *pass, cmd *parser.Command) Advice {
 	case inPartition(cmd):
 		return Advice{Text: "write it as an UPDATE whose WHERE selects the partition; ddlgate then shows how to copy the rows"}
 	case p.obstacle() != nil:
-		return Advice{Text: fmt.Sprintf("write the value of %.60s into the statement; ddlgate then shows how to copy the rows", p.obstacle().Text)}
+		return Advice{Text: fmt.Sprintf("write the value of %.60s into the statement; ddlgate then shows how to copy the rows", brief(p.obstacle().Text))}
 	}
 	c := copyOf(p)
 	if c.lost != "" {

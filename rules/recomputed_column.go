@@ -59,7 +59,7 @@ func judgeRematerialized(p *pass, c *parser.Column) string {
 	case role != "" && (moves || p.lastFormula(c) != nil):
 		return lead + "; it decides which version of a row counts, so an older one can win"
 	case moves:
-		return fmt.Sprintf("%s, and %.60s does not give those values again", lead, c.Default.Text)
+		return fmt.Sprintf("%s, and %.60s does not give those values again", lead, brief(c.Default.Text))
 	case combined(p.Table, c) && totalled(p.Table, c):
 		return lead + ", and so discards what merges have added up in it"
 	}
@@ -73,7 +73,7 @@ func judgeRecomputed(p *pass, shift estimator.Shift) string {
 	}
 	lead := fmt.Sprintf("this computes %s anew in all rows of each part of %s that it touches", c.Name, p.Target)
 	if unrepeatable(p.Table, c, nil) {
-		return fmt.Sprintf("%s, and %.60s may not give the stored values again", lead, c.Default.Text)
+		return fmt.Sprintf("%s, and %.60s may not give the stored values again", lead, brief(c.Default.Text))
 	}
 	if message := outdatedFormula(p, shift, lead); message != "" {
 		return message

@@ -117,7 +117,7 @@ func checkNewShardingKey(p *pass) {
 		p.report(Finding{
 			Span: p.Statement.Definition.Engine.Span,
 			Message: fmt.Sprintf("the rows of %s lie on the shards by %.60s, and this sends their next versions by %.60s, so an old one stays and counts on another shard",
-				local.Name, former.Text, key.Text),
+				local.Name, brief(former.Text), brief(key.Text)),
 			Advice: []Advice{{Text: "keep the sharding key; or, with inserts paused, copy the rows into a new local table through a Distributed table with the new key"}},
 		})
 	}
@@ -157,7 +157,7 @@ func checkMovedShards(p *pass) {
 		p.report(Finding{
 			Span: cmd.Span,
 			Message: fmt.Sprintf("this changes what %.60s, the sharding key of %s, gives for rows that stay on their shard; their next versions go to another, and both count",
-				over.ShardingKey().Text, over.Name),
+				brief(over.ShardingKey().Text), over.Name),
 			Advice: []Advice{{Text: "with inserts paused, copy the rows with their new values into a new local table, through a Distributed table"}},
 		})
 	}
@@ -174,7 +174,7 @@ func checkRetypedCopy(p *pass) {
 				p.reportOnce(Finding{
 					Span: f.span, Advice: []Advice{{Text: "copy the rows through a Distributed table over " + f.target.Name.String() + ", with " + parallelSetting + " = 0"}},
 					Message: fmt.Sprintf("these rows stay on their shard, but %.60s gives another for the type that %s has in %s; their next versions go there, and both count",
-						over.ShardingKey().Text, column, f.target.Name),
+						brief(over.ShardingKey().Text), column, f.target.Name),
 				})
 			}
 		}

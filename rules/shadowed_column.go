@@ -29,7 +29,7 @@ where the query sets ` + "`prefer_column_name_to_alias`" + `.`,
 				}
 				p.reportOnce(Finding{
 					Span:    f.span,
-					Message: fmt.Sprintf("in the WHERE, %s is the new value %.60s, and not the column of %s", alias.Name, alias.Expr.Text, f.source.Name),
+					Message: fmt.Sprintf("in the WHERE, %s is the new value %.60s, and not the column of %s", alias.Name, brief(alias.Expr.Text), f.source.Name),
 					Advice:  []Advice{{Text: "to test the column, filter in a subquery: SELECT ... FROM (SELECT * FROM ... WHERE ...)"}},
 				})
 			}

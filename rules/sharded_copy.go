@@ -120,7 +120,7 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 		f.Message = fmt.Sprintf("the server lets each shard run this on its own rows, so its %s works within each, and not over all of %s", p.acrossRows(target), source.Name)
 		f.Advice = []Advice{{"run the query over all shards; if it is meant for each, set this to 2", rewritten(p.Written(), parallelInsert(p.Written().Statement, "0"))}}
 	case reach != schema.OneHost && writes.Reach == reach && from.Sharded && p.runsOnEachShard() && p.reshards():
-		f.Message = fmt.Sprintf("the server lets each shard copy its own rows, so they are not placed by %.60s, the sharding key of %s", p.Table.ShardingKey().Text, p.Target)
+		f.Message = fmt.Sprintf("the server lets each shard copy its own rows, so they are not placed by %.60s, the sharding key of %s", brief(p.Table.ShardingKey().Text), p.Target)
 		f.Advice = []Advice{{"have the target place the rows", rewritten(p.Written(), parallelInsert(p.Written().Statement, "0"))}}
 	case (reach == schema.EachShard || reach == schema.EachReplica) && from.Sharded && writes.Reach == schema.OneHost && to.Sharded:
 		f.Message = fmt.Sprintf("this reads %s on every shard, and puts all those rows on the one connected shard of %s", source.Name, target.Name)

@@ -207,7 +207,7 @@ func (p *pass) lightweightDelete(t target, tail string) string {
 func (p *pass) obstacle() *parser.Expr { return classify.Obstacle(p.Statement, p.Table) }
 
 func (p *pass) settleFirst() Advice {
-	return Advice{Text: fmt.Sprintf("write the value of %.60s into the statement, since it may differ for each partition; then run it with `ddlgate apply --by-partition`", p.obstacle().Text)}
+	return Advice{Text: fmt.Sprintf("write the value of %.60s into the statement, since it may differ for each partition; then run it with `ddlgate apply --by-partition`", brief(p.obstacle().Text))}
 }
 
 // oneOfSeveral ends the text of advice that takes the place of one command, where the ALTER has more.

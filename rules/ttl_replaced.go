@@ -97,7 +97,7 @@ var ttlVerbs = map[parser.TTLAction]string{parser.TTLDelete: "deleted", parser.T
 func describeLeftOut(rule *parser.TTLRule) string {
 	rows := "rows"
 	if rule.Where != nil {
-		rows = fmt.Sprintf("rows WHERE %.80s", rule.Where.Text)
+		rows = fmt.Sprintf("rows WHERE %.80s", brief(rule.Where.Text))
 	}
-	return fmt.Sprintf("%s are no longer %s at %.80s", rows, ttlVerbs[rule.Action], rule.Expr.Text)
+	return fmt.Sprintf("%s are no longer %s at %.80s", rows, ttlVerbs[rule.Action], brief(rule.Expr.Text))
 }

@@ -48,16 +48,16 @@ func checkShortened(p *pass, cmd *parser.Command) {
 	case answer == estimator.MaybeExtended:
 		f.Severity, f.Message = Note, fmt.Sprintf("if this TTL is shorter than the old one, it deletes %s that have passed it", what)
 	case from == "for ever" && to != "":
-		f.Message = fmt.Sprintf("%s were kept for ever; this deletes them after %.60s", what, to)
+		f.Message = fmt.Sprintf("%s were kept for ever; this deletes them after %.60s", what, brief(to))
 	case from == "" || to == "" || from == to:
 		f.Message = fmt.Sprintf("this TTL deletes some of %s sooner than before", what)
 	default:
-		f.Message = fmt.Sprintf("this shortens the life of %s from %.60s to %.60s, and deletes the older ones", what, from, to)
+		f.Message = fmt.Sprintf("this shortens the life of %s from %.60s to %.60s, and deletes the older ones", what, brief(from), brief(to))
 	}
 	if answer == estimator.Extended {
 		f.like = likeness{cause: "shorter", subject: what}
 		if to != "" {
-			f.like.subject = fmt.Sprintf("%s after %.60s", what, to)
+			f.like.subject = fmt.Sprintf("%s after %.60s", what, brief(to))
 		}
 	}
 	p.report(f)

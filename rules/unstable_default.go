@@ -49,7 +49,7 @@ func checkRecomputed(p *pass) {
 			if source.ID != p.Table.ID && source.Column(c.Name) != nil && p.mayHoldRows(source) {
 				p.report(Finding{
 					Span:    p.Statement.Query.Span,
-					Message: fmt.Sprintf("this does not copy %s from %s, but computes it anew as %.60s", c.Name, source.Name, c.Default.Text),
+					Message: fmt.Sprintf("this does not copy %s from %s, but computes it anew as %.60s", c.Name, source.Name, brief(c.Default.Text)),
 					Advice:  []Advice{{Text: carryMaterialized}},
 				})
 				break
@@ -82,7 +82,7 @@ func checkAddedDefault(p *pass, cmd *parser.Command) {
 	}
 	p.report(Finding{
 		Span:    node.Span,
-		Message: fmt.Sprintf("the old rows of %s compute %s on each read, so their values change with %.60s", p.Target, cmd.Name, node.Text),
+		Message: fmt.Sprintf("the old rows of %s compute %s on each read, so their values change with %.60s", p.Target, cmd.Name, brief(node.Text)),
 		Advice:  []Advice{p.storeColumn(cmd.Name, "store the values straight after this")},
 		like:    likeness{cause: "added", subject: cmd.Name + " in " + p.Target.String()},
 	})

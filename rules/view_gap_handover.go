@@ -15,10 +15,13 @@ import (
 
 func checkHandOver(p *pass) {
 	for _, cmd := range p.Statement.Commands {
-		if cmd.Op == parser.OpRenameColumn {
-			checkRenamedTarget(p, cmd.Span, p.Table, p.Table.After(cmd))
-			checkRenamedSource(p, cmd)
+		if cmd.Op != parser.OpRenameColumn {
+			continue
 		}
+		if p.After.HadWriters(p.Table.Name, 0) {
+			checkRenamedTarget(p, cmd.Span, p.Table, p.Table.After(cmd))
+		}
+		checkRenamedSource(p, cmd)
 	}
 	for _, pair := range p.Statement.Renames {
 		for _, name := range []parser.Name{p.Session.Resolve(pair.From), p.Session.Resolve(pair.To)} {
@@ -50,7 +53,7 @@ func checkRenamedTarget(p *pass, span parser.Span, old, next *schema.Table) {
 			continue
 		}
 		given := p.selectOf(view).Names()
-		lost := slices.DeleteFunc(slices.Clone(given), func(name string) bool { return old.Column(name) == nil || next.Column(name) != nil })
+		lost := lostOutputs(given, old, next)
 		unfilled := slices.DeleteFunc(p.selectOf(last).Names(), func(name string) bool { return slices.Contains(given, name) || next.Column(name) == nil })
 		if len(lost) > 0 && len(unfilled) > 0 {
 			p.reportOnce(Finding{
@@ -98,7 +101,7 @@ func checkViewStart(p *pass, f flow) {
 	from := since(f.outline.Where)
 	if ahead := p.sinceNow(from, f.source); -lately < ahead && ahead < 0 && !p.feeds(f.source, f.target) {
 		p.reportOnce(Finding{
-			Span: f.span, Message: fmt.Sprintf("%.80s has begun, so neither this view nor a backfill up to then takes the rows since", from.text),
+			Span: f.span, Message: fmt.Sprintf("%.80s has begun, so neither this view nor a backfill up to then takes the rows since", brief(from.text)),
 			Advice: []Advice{{Text: "let the view begin at a moment that is still to come, and run the backfill after it"}},
 		})
 	}

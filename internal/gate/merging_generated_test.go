@@ -194,7 +194,10 @@ func madeUpFormula(d *dice) upshot {
 	}
 	create := "CREATE TABLE next (id UInt64, m " + kind + ") ENGINE = MergeTree ORDER BY id"
 	u.harmless = kind == "Int64"
-	switch d.IntN(3) {
+	switch d.IntN(4) {
+	case 3:
+		u.sql = "ALTER TABLE t ADD COLUMN m " + kind + " DEFAULT " + value + "; ALTER TABLE t MATERIALIZE COLUMN m SETTINGS mutations_sync = 1"
+		u.got = "SELECT id, toInt64(m) FROM t" + where
 	case 0:
 		u.sql = create + " AS SELECT id, " + value + " AS m FROM t" + where
 	case 1:
@@ -270,7 +273,7 @@ func madeUpSums(d *dice) upshot {
 	}}
 	switch where, value := pick(d, "k = 1", "k = 1", "k = 1 AND n < 10", "m = 1"), pick(d, "0", "n * 2", "n + m", "n - 100", "5", "greatest(n, 9)"); d.IntN(4) {
 	case 0:
-		formula := pick(d, "DEFAULT toYear(day)", "MATERIALIZED k + 1", "ALIAS toYear(day)")
+		formula := pick(d, "DEFAULT toYear(day)", "MATERIALIZED k + 1", "DEFAULT 5", "ALIAS toYear(day)")
 		u.sql, u.after = "ALTER TABLE t ADD COLUMN label UInt16 "+formula, []string{fmt.Sprintf(fill, "t", 7), "OPTIMIZE TABLE t FINAL"}
 		u.want, u.got, u.harmless = "SELECT "+strings.SplitN(formula, " ", 2)[1]+" FROM t", "SELECT label FROM t", strings.HasPrefix(formula, "ALIAS")
 	case 1:

@@ -30,3 +30,9 @@ ALTER TABLE d MODIFY TTL month + INTERVAL 1 YEAR GROUP BY project SET hits = sum
 ALTER TABLE d MODIFY TTL month + INTERVAL 1 YEAR GROUP BY project SET hits = sum(hits), bytes = sum(bytes);
 ALTER TABLE d ADD COLUMN year UInt16 DEFAULT toYear(month); -- want warning "merges add it up"
 ALTER TABLE d ADD COLUMN quarter UInt16 ALIAS toQuarter(month), ADD COLUMN n UInt64 DEFAULT 1;
+
+-- history
+CREATE TABLE rates (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day;
+-- file
+ALTER TABLE rates ADD COLUMN sample UInt32 DEFAULT 100; -- want warning "merges add it up"
+ALTER TABLE rates ADD COLUMN errors UInt32 DEFAULT 0;

@@ -31,3 +31,8 @@ INSERT INTO e (id) VALUES (1);
 ALTER TABLE e ADD COLUMN revenue Float64 DEFAULT toFloat64OrZero(toString(props.amount)), ADD COLUMN twice UInt64 DEFAULT n * 2;
 ALTER TABLE e MODIFY COLUMN props JSON(SKIP amount); -- want warning "changes revenue"
 ALTER TABLE e MODIFY COLUMN n UInt16;
+
+-- history
+CREATE TABLE notes (id UInt64) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE notes ADD COLUMN seen DateTime DEFAULT dictGet('a_database_with_a_long_name.a_dictionary_with_a_long_name', 'seen', id); -- want warning "a_dictionary_with_a_lo…"
