@@ -209,3 +209,16 @@ func (s *Step) Holder() string {
 	}
 	return "the view's inner table, which is named `.inner_id.` and the view's uuid in system.tables"
 }
+
+// RacingRefresh returns the refreshable view that swaps a copy in for the table whose definition the statement changes, or nil.
+// A refresh that began before the statement brings the old definition back.
+func (s *Step) RacingRefresh() *schema.Table {
+	if s.Statement.Commands == nil || !slices.ContainsFunc(s.Statement.Commands, redefines) {
+		return nil
+	}
+	return s.Before.Replacer(s.Target)
+}
+
+func redefines(c *parser.Command) bool {
+	return c.Partition == nil && !classify.IsMutation(c) && !slices.Contains([]parser.Op{parser.OpOptimize, parser.OpFreeze, parser.OpUnfreeze}, c.Op)
+}

@@ -181,6 +181,8 @@ func (c *cursor) closing(i int) int {
 func (c *cursor) clauseAt(i int, within string) string {
 	at := slices.IndexFunc(selectClauses, func(clause string) bool { return c.matches(i, clause) })
 	switch {
+	// The list may end with a comma. A column called from has no table's name after it.
+	case within == "SELECT" && c.matches(i-1, ", FROM") && (c.isName(i+1) || c.matches(i+1, "(")) && !c.wordIn(i+1, operandWords):
 	case at < 0, c.matchesAny(i-1, ",", ".", "AS", "AND", "OR", "NOT", "=", "<", ">", "<=", ">=", "!=", "+", "-", "/", "DISTINCT", "FILL", "WHEN", "THEN", "ELSE"):
 		return ""
 	case within == "SELECT" && c.matches(i, "EXCEPT") && !c.matchesAny(i+1, "SELECT", "( SELECT"):

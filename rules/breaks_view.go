@@ -198,11 +198,11 @@ func replacedTable(p *pass, name parser.Name) {
 func lostTable(p *pass, end schema.Snapshot, name parser.Name) {
 	orphanedReaders(p, end, name)
 	joiners := slices.DeleteFunc(end.Readers(name), func(view *schema.Table) bool {
-		return schema.SameName(view.Sources[0], name) || schema.SameName(view.Target, name)
+		return schema.SameName(view.Sources[0], name) && !view.Refresh || schema.SameName(view.Target, name)
 	})
 	for _, view := range slices.Concat(end.Writers(name), joiners) {
 		// With its source gone too, nothing feeds the view.
-		if view.Kind != schema.MaterializedView || view.Detached || len(view.Sources) > 0 && end.Dropped(view.Sources[0]) != nil {
+		if view.Kind != schema.MaterializedView || view.Detached || view.Fed() && end.Dropped(view.Sources[0]) != nil {
 			continue
 		}
 		use, victims := "writes to", "inserts into its source"

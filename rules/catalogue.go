@@ -28,6 +28,7 @@ var offlineRules = []*Rule{
 	ttlReplaced,
 	dataLoss,
 	copiesRemain,
+	refreshedTable,
 	revivesRows,
 	positionalInsert,
 	shardedCopy,

@@ -223,14 +223,20 @@ func lossByRefresh(p *pass) {
 	switch {
 	case p.Statement.Kind == parser.CreateMaterializedView && p.Result.Fed() && creates(p.Step):
 		name = p.Result.Target
-	case p.Statement.Kind != parser.Insert || !p.firstStep() || p.Statement.Query != nil && len(p.Statement.Query.Tables) > 0:
-		return // a query may only do the first refresh's work
+	case p.Statement.Kind != parser.Insert || !p.firstStep():
+		return
+	default:
+		name = p.Writes().Name
 	}
-	for _, view := range p.Before.Refreshers(name) {
-		if !view.Append && !view.Detached {
-			p.reportLoss(p.Statement.TargetSpan, fmt.Sprintf("its rows at the next refresh of %s, which replaces all of %s", view.Name, name), Advice{Text: "give those rows a table of their own"})
-		}
+	view := p.Before.Replacer(name)
+	if view == nil {
+		return
 	}
+	// A query on the view's own sources only does the first refresh's work.
+	if reads := p.Reads(); p.Statement.Kind == parser.Insert && len(reads) > 0 && slices.Contains(p.refreshSources(view), p.storage(reads[0].Name)) {
+		return
+	}
+	p.reportLoss(p.Statement.TargetSpan, fmt.Sprintf("its rows at the next refresh of %s, which replaces all of %s", view.Name, name), Advice{Text: "give those rows a table of their own"})
 }
 
 const keepFirstText = "before all else, keep a copy; its hard links cost no time"

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/names"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -49,7 +50,7 @@ func totalledBy(t *schema.Table, c *parser.Column) string {
 	case !totalled(t, c):
 		return ""
 	case strings.HasSuffix(c.Type.Name, "AggregateFunction") && len(c.Type.Args) > 0:
-		return strings.TrimSuffix(c.Type.Args[0].Name, "WithOverflow")
+		return strings.TrimSuffix(names.Shipped(names.Function).Spelling(c.Type.Args[0].Name), "WithOverflow")
 	}
 	return "sum"
 }

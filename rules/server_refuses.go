@@ -40,6 +40,7 @@ var reviews = []func(*review){
 	checkDictionaries,
 	checkReplicatedDatabase,
 	checkEngine,
+	checkRefresh,
 	checkIndirect,
 	checkDefinition,
 	checkCommands,

@@ -215,6 +215,33 @@ func alterKind(cmd *parser.Command) string {
 	return "the definition"
 }
 
+// checkRefresh finds a view that cannot swap its target. Only in a Replicated database do the replicas do that together.
+func checkRefresh(r *review) {
+	view := r.Result
+	if r.Statement.Kind != parser.CreateMaterializedView || !view.Refresh || view.Append || !r.makesAnew() {
+		return
+	}
+	target, database := orUnknown(r.After.Table(r.After.Storage(view.Name))), r.Before.DatabaseEngine(view.Name.Database)
+	if view.Target.Table != "" {
+		target = orUnknown(r.Before.Table(view.Target))
+	}
+	o := objection{span: r.Statement.TargetSpan, code: codeBadArguments}
+	switch other := r.Before.Replacer(view.Target); {
+	case other != nil && other.Name != view.Name:
+		o.why, o.advice.Text = fmt.Sprintf("%s already refreshes %s", other.Name, view.Target), "change that view with MODIFY QUERY, or drop it first"
+	case strings.HasPrefix(target.Engine.Name, "Replicated") && !r.InReplicatedDatabase():
+		o.why, o.advice.Text = "a refresh cannot replace a replicated table outside a Replicated database", "use a table without replication, which each host then fills for itself"
+		if database == "" {
+			o.unless = "the database is a Replicated one"
+		}
+	case database == "Replicated" && target.MergeTree() && unreplicated(target):
+		o.why, o.advice.Text = "a refresh cannot replace a table without replication in a Replicated database", "use a replicated engine"
+	default:
+		return
+	}
+	r.object(o)
+}
+
 func checkCreateInDatabase(r *review, d *parser.Definition) {
 	if d.Clone {
 		r.refuse(r.Statement.TargetSpan, codeDisabled, "a Replicated database takes no CLONE AS", "create the table with AS, and fill it with INSERT ... SELECT")

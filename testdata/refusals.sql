@@ -251,7 +251,14 @@ CREATE DATABASE shop ON CLUSTER main ENGINE = Replicated('/shop', '{shard}', '{r
 CREATE TABLE shop.t (id UInt64, x UInt8) ENGINE = ReplicatedMergeTree ORDER BY id;
 CREATE TABLE shop.twin AS shop.t;
 CREATE TABLE plain.local ON CLUSTER main (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE shop.unreplicated (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE plain.fresh ON CLUSTER main AS plain.local;
+CREATE MATERIALIZED VIEW plain.fresh_of_local ON CLUSTER main REFRESH EVERY 1 YEAR TO plain.fresh EMPTY AS SELECT id FROM plain.local;
 -- cases
+CREATE MATERIALIZED VIEW plain.a REFRESH EVERY 1 YEAR TO plain.fresh EMPTY AS SELECT id FROM plain.local; -- 36
+CREATE MATERIALIZED VIEW plain.a REFRESH EVERY 1 YEAR APPEND TO plain.fresh EMPTY AS SELECT id FROM plain.local;
+CREATE MATERIALIZED VIEW plain.a REFRESH EVERY 1 YEAR ENGINE = ReplicatedMergeTree('/plain/a', '{replica}') ORDER BY id EMPTY AS SELECT id FROM plain.local; -- 36
+CREATE MATERIALIZED VIEW shop.a REFRESH EVERY 1 YEAR TO shop.unreplicated EMPTY AS SELECT id FROM shop.t; -- 36
 CREATE TABLE plain.a (n Nullable(UInt8)) ENGINE = Distributed(main, plain, local, n); -- 53
 CREATE TABLE plain.a (n Nullable(UInt8)) ENGINE = Distributed(main, plain, local, cityHash64(n)); -- 53
 CREATE TABLE plain.a (n Nullable(UInt8)) ENGINE = Distributed(main, plain, local, cityHash64(toString(tuple(n))));

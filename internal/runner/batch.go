@@ -37,7 +37,7 @@ type shared struct {
 // ahead of one whose effect is missing, nor if a stalled run sends it a second time.
 func Batches(earlier []*estimator.Step, step *estimator.Step) bool {
 	st, first := step.Statement, append(earlier, step)[0]
-	if !classify.OnlyAdds(st) || st.Kind == parser.AlterTable && !step.Table.MergeTree() || step.Replaces != nil ||
+	if !classify.OnlyAdds(st) || st.Kind == parser.AlterTable && !step.Table.MergeTree() || step.Replaces != nil || step.RacingRefresh() != nil ||
 		step.Route().Log != classify.ClusterQueue || st.Cluster != first.Statement.Cluster ||
 		step.Session.Database != first.Session.Database || !slices.Equal(step.Session.Settings(), first.Session.Settings()) {
 		return false

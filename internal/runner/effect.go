@@ -19,6 +19,9 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 			return cmp.Or[error](err, errNotRun)
 		}
 	}
+	if err := e.checkRefreshed(ctx); err != nil {
+		return err
+	}
 	want := e.expectation()
 	var lacking []string
 	look := func() (_ bool, err error) {

@@ -35,6 +35,8 @@ type execution struct {
 	origin *cluster.Host
 	// table is where the target keeps its parts, once that has been looked up.
 	table *storage
+	// unaltered is what the hosts had before this run sent the statement, where a refresh may undo it.
+	unaltered []cluster.Catalogue
 	// shared stands for the first look at the effect, and took is the time until the hosts reported, in a batch.
 	shared *shared
 	took   time.Duration

@@ -41,6 +41,9 @@ func (e *execution) submit(ctx context.Context) error {
 	if err := e.checkAttachments(ctx); err != nil {
 		return err
 	}
+	if err := e.evadeRefresh(ctx); err != nil {
+		return err
+	}
 	before := e.attempt
 	err = e.read(ctx, func() error { return e.prepare(ctx, before) })
 	if err == nil && e.verdict != nil {

@@ -290,3 +290,12 @@ CREATE MATERIALIZED VIEW mv TO spans AS SELECT id, at AS Start, at AS End FROM t
 -- file
 ALTER TABLE mv MODIFY QUERY SELECT id, toDateTime(at) Start, toDateTime(at) End FROM t;
 EXCHANGE TABLES spans AND starts; -- want warning "still gives End, which the new spans lacks"
+
+-- history
+CREATE TABLE src (a UInt64) ENGINE = MergeTree ORDER BY a;
+CREATE TABLE dst (a UInt64) ENGINE = MergeTree ORDER BY a;
+CREATE MATERIALIZED VIEW v REFRESH EVERY 1 HOUR TO dst AS SELECT a, FROM src;
+-- file
+RENAME TABLE src TO src2; -- want error "still reads src, so its refreshes will fail"
+-- file
+DROP TABLE dst; -- want error "still writes to dst"

@@ -348,3 +348,12 @@ CREATE TABLE t (day Date) ENGINE = MergeTree PARTITION BY toYYYYMM(day) ORDER BY
 -- file
 ALTER TABLE t FREEZE WITH NAME 'before';
 TRUNCATE TABLE t; -- want warning "keep the copy that line \d+ has made"
+
+-- history
+CREATE TABLE ev (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE legacy (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE ids (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW ids_mv REFRESH EVERY 1 HOUR TO ids AS SELECT DISTINCT id FROM ev;
+-- file
+INSERT INTO ids SELECT id FROM legacy; -- want warning "at the next refresh of ids_mv"
+INSERT INTO ids SELECT DISTINCT id FROM ev;

@@ -36,3 +36,8 @@ CREATE TABLE rates (day Date, n UInt64) ENGINE = SummingMergeTree ORDER BY day;
 -- file
 ALTER TABLE rates ADD COLUMN sample UInt32 DEFAULT 100; -- want warning "merges add it up"
 ALTER TABLE rates ADD COLUMN errors UInt32 DEFAULT 0;
+
+-- history
+CREATE TABLE hits (day Date) ENGINE = MergeTree ORDER BY day;
+CREATE TABLE daily (day Date, n SimpleAggregateFunction(Sum, UInt64)) ENGINE = AggregatingMergeTree ORDER BY day;
+CREATE MATERIALIZED VIEW daily_mv TO daily AS SELECT day, count() AS n, FROM hits GROUP BY day;
