@@ -13,13 +13,16 @@ import (
 
 // This file counts the computed values that do not fit their column. The server converts them without a word.
 
-// wrapped is true for a row whose value is an integer that the column cannot hold. It is nil where there can be none.
+// wrapped is true for a row whose value is an integer or a time that the column cannot hold. It is nil where there can be none.
 func wrapped(value *parser.Expr, c *parser.Column) *parser.Expr {
 	const fitsAll = 127
 	if n, literal := number(value); c.Type == nil || literal && 0 <= n && n <= fitsAll || value.Kind == parser.Null {
 		return nil
 	}
 	plain, _ := c.Type.Plain()
+	if isTime(plain) {
+		return wrappedTime(value)
+	}
 	if !strings.HasPrefix(strings.TrimPrefix(plain.Name, "U"), "Int") {
 		return nil
 	}
@@ -30,6 +33,16 @@ func wrapped(value *parser.Expr, c *parser.Column) *parser.Expr {
 	}
 	off := call("abs", call("minus", call("toFloat64", meant), call("toFloat64", cast(value, c.Type))))
 	return call("greaterOrEquals", off, integer("1"))
+}
+
+// wrappedTime is true where adding an interval gives another year than it does in a type that reaches further.
+func wrappedTime(sum *parser.Expr) *parser.Expr {
+	if len(sum.Args) != 2 || !sum.Is("addYears", "addMonths", "addWeeks", "addDays") && (!sum.Is("plus") || !strings.HasPrefix(sum.Args[1].Name, "toInterval")) {
+		return nil
+	}
+	wide := call(sum.Name, call("toDateTime64", sum.Args[0], integer("0")), sum.Args[1])
+	// Time zones may put the two a year apart.
+	return call("greater", call("minus", call("toYear", wide), call("toYear", sum)), integer("1"))
 }
 
 func castsTo(e *parser.Expr, name string) bool {

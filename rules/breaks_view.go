@@ -56,6 +56,7 @@ func checkBreaksView(p *pass) {
 	}
 	for _, f := range p.flows() {
 		forgottenColumns(p, f)
+		unselectedGroups(p, f)
 		unfitStates(p, f)
 	}
 	for _, cmd := range st.Commands {

@@ -190,3 +190,18 @@ func shrunkTarget(p *pass, old, next *schema.Table) {
 		}
 	}
 }
+
+// unselectedGroups finds a column by which a view groups, and which its target has, but which it does not select.
+func unselectedGroups(p *pass, f flow) {
+	if !f.view || f.values == nil || p.reported(p.rule) != nil {
+		return
+	}
+	for _, key := range f.outline.GroupBy {
+		if c := f.target.Column(key.Name); key.Kind == parser.Ident && c != nil && c.Default == nil && f.values[c.Name] == nil {
+			p.reportOnce(Finding{
+				Span: f.span, Severity: Warning, Advice: []Advice{{Text: "select it too"}},
+				Message: fmt.Sprintf("the view groups by %s but does not select it, so %s will silently store the default", c.Name, f.target.Name),
+			})
+		}
+	}
+}

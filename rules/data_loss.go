@@ -219,7 +219,7 @@ func (p *pass) undoes(t *schema.Table, column string) bool {
 
 // lossByRefresh finds rows that go into a table which a refreshable view replaces.
 func lossByRefresh(p *pass) {
-	name := p.Target
+	var name parser.Name
 	switch {
 	case p.Statement.Kind == parser.CreateMaterializedView && p.Result.Fed() && creates(p.Step):
 		name = p.Result.Target

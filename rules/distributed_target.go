@@ -16,7 +16,9 @@ var distributedTarget = &Rule{
 the local table, ON CLUSTER.
 
 The server accepts a TRUNCATE of a Distributed table, and drops only the inserts that it has yet to send. A TRUNCATE of a materialized
-view with TO does nothing. This is quiet on both where the same file empties or drops the table that keeps the rows.`,
+view with TO does nothing. This is quiet on both where the same file empties or drops the table that keeps the rows.
+
+A view that writes to a Distributed table without a sharding key draws a warning, since the server refuses such an insert where there are several shards.`,
 	Given: distributedPair,
 	Bad:   "ALTER TABLE shop.events_all ON CLUSTER main UPDATE status = '' WHERE id = 7;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main UPDATE status = '' WHERE id = 7;",
@@ -32,6 +34,7 @@ func checkDistributedTarget(p *pass) {
 	if p.Statement.Kind == parser.Truncate {
 		checkIdleTruncate(p)
 	}
+	checkUnshardedTarget(p)
 	if !p.Table.Distributed() {
 		return
 	}
@@ -52,6 +55,23 @@ func checkDistributedTarget(p *pass) {
 		f.Advice[0] = onLocalTable(p, cmd)
 	}
 	p.report(f)
+}
+
+// checkUnshardedTarget finds a view that writes to a Distributed table which cannot choose a shard.
+func checkUnshardedTarget(p *pass) {
+	if !creates(p.Step) || !p.Result.Fed() {
+		return
+	}
+	over := orUnknown(p.Before.Table(p.Result.Target))
+	if !over.Distributed() || over.Engine.Unfilled || len(over.Engine.Args) != 3 {
+		return
+	}
+	if layout, _ := p.layoutOf(p.storage(over.Name)); layout.Sharded {
+		p.report(Finding{
+			Span: p.Statement.TargetSpan, Severity: Warning, Advice: []Advice{{Text: "write to its local table, or give it a sharding key"}},
+			Message: fmt.Sprintf("%s has no sharding key, so with several shards this view fails every insert into %s", over.Name, p.Result.Sources[0]),
+		})
+	}
 }
 
 func checkIdleTruncate(p *pass) {

@@ -17,6 +17,8 @@ type flow struct {
 	values map[string]*parser.Expr
 	// view says that the query runs on each inserted block by itself.
 	view bool
+	// own says that the target takes its columns from the query, so that they hold whatever it gives.
+	own bool
 	// final says that the source's rows are read as its merges would leave them.
 	final bool
 }
@@ -87,6 +89,9 @@ func (p *pass) queryFlow(q *parser.Query, f flow) (all []flow) {
 			sources = []*schema.Table{unknownTable}
 		}
 		for _, f.source = range sources {
+			if t := f.target; all == nil && t.Created == step.Statement && !t.ColumnsKnown && len(t.AllColumns()) == 0 {
+				f.target, f.own = f.ownColumns(), true
+			}
 			all = append(all, f)
 		}
 	}

@@ -17,7 +17,7 @@ var lossyConversion = &Rule{
 it, and the column cannot be read. Nullable to plain, and a removed enum member, are the same kind of risk; from 25.9, a DEFAULT in the
 command replaces the NULLs. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
-to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that do not fit their integer column or parse as NULL, where it can evaluate them.
+to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that wrap around in their integer or time column, or parse as NULL, where it can evaluate them.
 A type for which a SummingMergeTree starts or stops adding up the column counts too, and so does a new column whose default is a wider number.
 With a server, a FixedString that has the length of a binary id counts where it becomes a String, which drops the zero bytes at its end.
 

@@ -15,7 +15,7 @@ import (
 
 // narrowedColumns finds those whose type may not hold the values that they get.
 func narrowedColumns(f flow) (all []Finding) {
-	if f.values == nil {
+	if f.values == nil || f.own {
 		return nil
 	}
 	for _, kept := range f.target.AllColumns() {

@@ -136,12 +136,17 @@ func checkRepeatedRefresh(p *pass) {
 	}
 	target := orUnknown(p.After.Table(p.After.Storage(p.Target)))
 	shared := target.Replicated() && p.mayShareData(target) || orUnknown(p.Before.Table(p.Result.Target)).Distributed()
-	if shared && p.countsTwice(target) != nil {
-		p.report(Finding{
-			Span: p.Statement.TargetSpan, Severity: Warning, Message: fmt.Sprintf("every replica refreshes this view by itself, so %s gets its rows more than once", target.Name),
-			Advice: []Advice{{Text: "create the view on one replica of each shard, without ON CLUSTER; or in a Replicated database"}},
-		})
+	if !shared || p.countsTwice(target) == nil {
+		return
 	}
+	advice := "create the view on one replica of each shard, without ON CLUSTER, or in a Replicated database"
+	if reads := p.Before.Reads(p.Statement.Query, p.Session); len(reads) > 0 && (reads[0].Reach != schema.OneHost || onePath(p.storage(reads[0].Name))) {
+		advice = "its query gives the same rows on every shard, so create the view on a single host, without ON CLUSTER"
+	}
+	p.report(Finding{
+		Span: p.Statement.TargetSpan, Severity: Warning, Message: fmt.Sprintf("every replica refreshes this view by itself, so %s gets its rows more than once", target.Name),
+		Advice: []Advice{{Text: advice + "; `ddlgate drift` then needs --ignore for it"}},
+	})
 }
 
 func checkRepeatedFill(p *pass) {

@@ -343,7 +343,8 @@ func (r *review) checkNestedLengths(cmd *parser.Command, a parser.Assignment) {
 
 // checkRepeatable needs the server's profile. Without one, mutation-subquery speaks of the same.
 func (r *review) checkRepeatable(cmd *parser.Command) {
-	if !r.asked() || !strings.HasPrefix(r.table.Engine.Name, "Replicated") || r.Statement.Kind != parser.AlterTable && r.Setting("lightweight_delete_mode") != "alter_update" {
+	patches := r.Statement.Kind == parser.Update || r.Statement.Kind == parser.Delete && strings.HasPrefix(r.value("lightweight_delete_mode", nil), "lightweight_update")
+	if !r.asked() || !strings.HasPrefix(r.table.Engine.Name, "Replicated") || patches {
 		return
 	}
 	for _, e := range evaluated(cmd) {

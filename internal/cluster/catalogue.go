@@ -21,6 +21,8 @@ type Definition struct {
 	UUID string
 	// Dependents are the materialized views that its inserts feed.
 	Dependents []parser.Name
+	// inner is a view's own table, where the release names it.
+	inner string
 }
 
 // Wanted names the definitions to read. A server may have too many to read them all.
@@ -37,6 +39,9 @@ func (c *Client) definitionColumns() string {
 	if c.Server.Has("tables", "uuid") {
 		columns += ", toString(uuid) AS id"
 	}
+	if c.Server.Has("tables", "target_table") {
+		columns += ", target_table"
+	}
 	return columns
 }
 
@@ -51,6 +56,9 @@ func definitionsOf(rows []Row) []Definition {
 		seen[d.Name] = true
 		if id := row.String("id"); strings.Trim(id, "0-") != "" {
 			d.UUID = id
+		}
+		if target := row.String("target_table"); strings.HasPrefix(target, ".inner") {
+			d.inner = target
 		}
 		databases, tables := row.Strings("dependencies_database"), row.Strings("dependencies_table")
 		for i := range min(len(databases), len(tables)) {
@@ -155,6 +163,8 @@ func (d Definition) Storage() parser.Name {
 	switch {
 	case d.Engine != "MaterializedView":
 		return d.Name
+	case d.inner != "":
+		return parser.Name{Database: d.Name.Database, Table: d.inner}
 	case d.UUID != "":
 		return parser.Name{Database: d.Name.Database, Table: ".inner_id." + d.UUID}
 	}

@@ -18,7 +18,7 @@ func FuzzCut(f *testing.F) {
 			return newHost(cluster.Schema{Catalogue: cluster.Catalogue{Tables: []cluster.Definition{{Name: name, SQL: sql, Engine: "ReplicatedMergeTree"}}}})
 		}
 		for _, d := range disputes(name, []*host{on(a), on(b)}, files{}) {
-			if len(d.differences("", nil)) == 0 {
+			if len(d.differences("", nil, "")) == 0 {
 				t.Errorf("%v is disputed, and no host is named", d.partID)
 			}
 		}

@@ -129,6 +129,7 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 			}
 		}
 	}
+	c.readPaths(ctx, hosts)
 	if len(hosts) == 0 {
 		return nil, cmp.Or(ctx.Err(), errors.New("no host was read: "+strings.Join(slices.Concat(c.report.Unchecked, c.report.Notices), "; ")))
 	}
@@ -156,6 +157,30 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 	}
 	c.readDetached(ctx, hosts, all)
 	return all, nil
+}
+
+// readPaths asks for the Keeper paths that the definitions do not give.
+func (c *check) readPaths(ctx context.Context, hosts []*host) {
+	for _, h := range hosts {
+		hidden := map[parser.Name]*object{}
+		for _, o := range h.objects {
+			if o.hidesUUID() && o.Engine != "MaterializedView" && !c.Ignored(o.Name) {
+				hidden[o.Name] = o
+			}
+		}
+		if len(hidden) == 0 {
+			continue
+		}
+		answer := c.client.Replicas(ctx, []cluster.Host{h.Host}, slices.Collect(maps.Keys(hidden))...)[0]
+		if answer.Err != nil {
+			c.report.Unchecked = append(c.report.Unchecked, "cannot read the Keeper paths of "+answer.Err.Error())
+		}
+		for _, replica := range answer.Replicas {
+			if o := hidden[replica.Table]; o != nil {
+				o.reportedPath = replica.Path
+			}
+		}
+	}
 }
 
 func (c *check) readDetached(ctx context.Context, hosts []*host, disputes []*dispute) {
@@ -206,11 +231,14 @@ func (c *check) conclude(ctx context.Context, first, second []*dispute, past *hi
 			past.underWay[d.object] = "it changed while it was read"
 		}
 	}
-	noted := make(map[parser.Name]bool)
+	noted, tieBreaker := make(map[parser.Name]bool), ""
+	if c.Files == nil {
+		tieBreaker = ", or name the migration files"
+	}
 	for _, d := range second {
 		if why := past.underWay[d.object]; why == "" {
 			entry, missed := past.explain(ctx, d)
-			c.report.Differences = append(c.report.Differences, d.differences(entry, missed)...)
+			c.report.Differences = append(c.report.Differences, d.differences(entry, missed, tieBreaker)...)
 		} else if !noted[d.object] {
 			noted[d.object] = true
 			c.report.Notices = append(c.report.Notices, fmt.Sprintf("%s is being changed, and is left out: %s", d.object, why))
@@ -219,7 +247,7 @@ func (c *check) conclude(ctx context.Context, first, second []*dispute, past *hi
 }
 
 // differences has one for each form that is wrong, or more where its hosts need different mends.
-func (d *dispute) differences(entry string, missed map[string]string) (all []reports.Difference) {
+func (d *dispute) differences(entry string, missed map[string]string, tieBreaker string) (all []reports.Difference) {
 	missedBy := func(v *variant) bool {
 		return !slices.ContainsFunc(v.hosts, func(h *host) bool { return missed[h.Address()] == "" })
 	}
@@ -240,7 +268,7 @@ func (d *dispute) differences(entry string, missed map[string]string) (all []rep
 				found.Fix = strings.Join(m.statements, ";\n") + ";"
 			}
 			if !v.contradicted && missedBy(v) == missedBy(want) && len(v.hosts) == len(want.hosts) {
-				found.Advice = strings.TrimSpace("As many hosts have each form, so first see which is right, or name the migration files. " + found.Advice)
+				found.Advice = strings.TrimSpace("As many hosts have each form, so first see which is right" + tieBreaker + ". " + found.Advice)
 			}
 			if v.contradicted && d.kind == feed {
 				found.ExpectedBy = "definition"

@@ -120,7 +120,7 @@ func definitions(t *testing.T, n *chtest.Node) string {
 func TestDrift(t *testing.T) {
 	c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 	for name, test := range map[string]func(*testing.T, *chtest.Cluster){
-		"slips": testSlips, "replicas": testReplicas, "names": testNames, "queue": testQueue, "files": testFiles, "feeds": testFeeds, "lookalikes": testLookalikes,
+		"slips": testSlips, "replicas": testReplicas, "names": testNames, "queue": testQueue, "files": testFiles, "feeds": testFeeds, "lookalikes": testLookalikes, "hidden": testHiddenUUID,
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.ExecEach(t, "CREATE DATABASE d")
@@ -276,6 +276,25 @@ func testFeeds(t *testing.T, c *chtest.Cluster) {
 		if n.Exec(t, "INSERT INTO d.logs VALUES (3)"); n.Int(t, "SELECT (SELECT sum(id) FROM d.seen) + (SELECT sum(id) FROM d.own)") != 6 {
 			t.Errorf("on %s, the views do not each get the row", n.Addr())
 		}
+	}
+}
+
+// testHiddenUUID uses the default database, whose tables show no UUID on the test servers.
+func testHiddenUUID(t *testing.T, c *chtest.Cluster) {
+	const view = "CREATE MATERIALIZED VIEW default.own%s ENGINE = ReplicatedMergeTree ORDER BY id AS SELECT id FROM d.source"
+	live, last := liveOn(c.Nodes[0]), c.Nodes[3]
+	c.ExecEach(t, "CREATE TABLE d.source (id UInt8) ENGINE = Null")
+	c.Nodes[0].Exec(t, fmt.Sprintf(view, " ON CLUSTER main"))
+	defer c.ExecEach(t, "DROP VIEW IF EXISTS default.own SYNC")
+	wantNone(t, compare(t, nil, live))
+	last.Exec(t, "DROP VIEW default.own SYNC")
+	got := compare(t, nil, live).Drift.Differences
+	if len(got) != 1 || got[0].Fix != "" && !strings.Contains(got[0].Fix, "INNER UUID") {
+		t.Errorf("a fix would make a replica under another path: %+v", got)
+	}
+	last.Exec(t, fmt.Sprintf(view, " UUID '00000000-0000-4000-8000-000000000001'"))
+	if got := compare(t, nil, live).Drift.Differences; len(got) != 1 || got[0].Part != "Keeper path" {
+		t.Errorf("a replica under another path: %+v", got)
 	}
 }
 

@@ -29,6 +29,8 @@ type object struct {
 	noun  string
 	parts []part
 	byID  map[partID]*part
+	// reportedPath is from system.replicas. It is read only where the definition does not give the path.
+	reportedPath string
 	// outline is filled in where the files know the object.
 	outline *outline
 }
@@ -105,14 +107,19 @@ func (o *object) path() string {
 		return ""
 	}
 	args := o.replicaArguments()
-	if args == nil {
-		return ""
+	if args == nil || o.hidesUUID() {
+		return o.reportedPath
 	}
 	pairs := []string{"{uuid}", o.UUID}
 	for macro, value := range o.host.macros {
 		pairs = append(pairs, "{"+macro+"}", value)
 	}
 	return strings.TrimSuffix(strings.NewReplacer(pairs...).Replace(args[0].Value()), "/")
+}
+
+// hidesUUID reports whether the Keeper path holds a UUID that system.tables does not show, as in an Overlay database.
+func (o *object) hidesUUID() bool {
+	return (o.UUID == "" || o.UUID == noUUID) && strings.Contains(o.SQL, "{uuid}") && strings.Contains(o.SQL, "ENGINE = Replicated")
 }
 
 func (o *object) inReplicatedDatabase() bool {

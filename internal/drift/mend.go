@@ -74,6 +74,9 @@ func mendExistence(o, model *object) mend {
 		if model.Name.Table == "" && model.Engine != "Atomic" && model.Engine != "Ordinary" || model.inReplicatedDatabase() {
 			return mend{advice: "Create the database as SHOW CREATE DATABASE gives it on " + model.host.Address() + ". A Replicated one then fetches its tables."}
 		}
+		if model.hidesUUID() {
+			return mend{advice: "Its Keeper path holds a UUID that system.tables does not show. Create it with the zookeeper_path that system.replicas gives on another replica of the shard."}
+		}
 		return run(model.createSQL("CREATE * IF NOT EXISTS"))
 	}
 	o.load()

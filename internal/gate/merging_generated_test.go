@@ -55,6 +55,7 @@ func TestGeneratedMerging(t *testing.T) {
 		"tuples":   {madeUpTuples, []string{"breaks-view"}},
 		"columns":  {madeUpColumns, []string{"merged-away", "lossy-copy"}},
 		"parsed":   {madeUpParsed, []string{"lossy-conversion", "lossy-copy"}},
+		"later":    {madeUpLater, []string{"lossy-conversion"}},
 		"stored":   {madeUpStored, []string{"recomputed-column"}},
 		"ranges":   {madeUpRanges, []string{"duplicate-backfill"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},
@@ -171,7 +172,10 @@ func madeUpCopy(d *dice) upshot {
 	}
 	switch d.IntN(5) {
 	case 0:
-		u.sql = to.create("next") + " AS SELECT * FROM t" + final
+		if u.sql = to.create("next") + " AS SELECT * FROM t" + final; from.note == to.note && !strings.Contains(to.note, "TTL") && d.chance(50) {
+			_, storage, _ := strings.Cut(u.sql, " ENGINE")
+			u.sql = "CREATE TABLE next ENGINE" + storage
+		}
 	case 1:
 		u.setup, final = append(u.setup, to.create("next")), ""
 		u.sql = pick(d, "ALTER TABLE next ATTACH PARTITION tuple() FROM t", "ALTER TABLE next REPLACE PARTITION tuple() FROM t", "ALTER TABLE t MOVE PARTITION tuple() TO TABLE next")
@@ -261,6 +265,10 @@ func madeUpTotals(d *dice) upshot {
 		return u
 	}
 	u.sql, u.after = "CREATE MATERIALIZED VIEW mv TO totals AS "+query, []string{"TRUNCATE TABLE t", fill(0), fill(1)}
+	// The view keeps the rows itself, in the columns that its query gives.
+	if hits != "0" && d.chance(40) {
+		u.setup, u.sql = u.setup[:3], fmt.Sprintf("CREATE MATERIALIZED VIEW totals ENGINE = %s ORDER BY %s AS %s", engine, key, query)
+	}
 	return u
 }
 

@@ -27,6 +27,20 @@ func madeUpParsed(d *dice) upshot {
 	return u
 }
 
+// madeUpLater moves times on by so many years that some wrap around.
+func madeUpLater(d *dice) upshot {
+	kind, years := pick(d, "Date", "DateTime", "DateTime64(3)"), pick(d, 1, 100, 150)
+	value := fmt.Sprintf(pick(d, "at + INTERVAL %d YEAR", "addYears(at, %d)", "at + toIntervalMonth(12 * %d)"), years)
+	u := upshot{want: fmt.Sprintf("SELECT id, toYear(at) + %d FROM t", years), got: "SELECT id, toYear(until) FROM next", harmless: years == 1, setup: []string{
+		"CREATE TABLE t (id UInt64, at " + kind + ", until " + kind + ") ENGINE = MergeTree ORDER BY id", "CREATE TABLE next AS t",
+		"INSERT INTO t (id, at) SELECT number, makeDate(2000 + number * 9, 1, 1) FROM numbers(4)",
+	}}
+	if u.sql = "INSERT INTO next (id, until) SELECT id, " + value + " FROM t"; d.chance(50) {
+		u.sql, u.got = "ALTER TABLE t UPDATE until = "+value+" WHERE 1 SETTINGS mutations_sync = 1", "SELECT id, toYear(until) FROM t"
+	}
+	return u
+}
+
 // madeUpStored materializes a column that the parts already store, in a table whose rows are merged or not.
 func madeUpStored(d *dice) upshot {
 	engine, kind := pick(d, "MergeTree", "ReplacingMergeTree(v)", "SummingMergeTree"), pick(d, "MATERIALIZED", "MATERIALIZED", "DEFAULT")

@@ -108,11 +108,13 @@ func TestMutationThatReplicasMayEachRunOtherwise(t *testing.T) {
 		"id IN (SELECT 9)", "id = toUInt32(now())", "id = 9", "id IN (SELECT 9) SETTINGS allow_nondeterministic_mutations = 1",
 		"id = toUInt32(now()) SETTINGS mutations_execute_nondeterministic_on_initiator = 1",
 	} {
-		sql, want := "ALTER TABLE t UPDATE c = 1 WHERE "+tail, rules.Off
-		if _, err := p.node.Query(t.Context(), sql, chtest.With("database", p.database)); err != nil {
-			want = rules.Error
+		for _, head := range []string{"ALTER TABLE t UPDATE c = 1 WHERE ", "DELETE FROM t WHERE "} {
+			want := rules.Off
+			if _, err := p.node.Query(t.Context(), head+tail, chtest.With("database", p.database)); err != nil {
+				want = rules.Error
+			}
+			p.plan(head+tail).finds("server-refuses", want)
 		}
-		p.plan(sql).finds("server-refuses", want)
 	}
 }
 

@@ -299,3 +299,8 @@ CREATE MATERIALIZED VIEW v REFRESH EVERY 1 HOUR TO dst AS SELECT a, FROM src;
 RENAME TABLE src TO src2; -- want error "still reads src, so its refreshes will fail"
 -- file
 DROP TABLE dst; -- want error "still writes to dst"
+
+-- history
+CREATE TABLE ev (app String, country String) ENGINE = MergeTree ORDER BY app;
+CREATE TABLE daily (app String, country String, n UInt64) ENGINE = SummingMergeTree ORDER BY (app, country);
+CREATE MATERIALIZED VIEW v TO daily AS SELECT app, count() AS n FROM ev GROUP BY app, country; -- want warning "groups by country but does not select it"

@@ -26,3 +26,11 @@ CREATE TABLE r_all ON CLUSTER main AS r ENGINE = Distributed(main, currentDataba
 -- file
 TRUNCATE TABLE r_all ON CLUSTER main;
 TRUNCATE TABLE r ON CLUSTER main;
+
+-- history
+CREATE TABLE db.ev ON CLUSTER main (app String) ENGINE = ReplicatedMergeTree('/{shard}/ev', '{replica}') ORDER BY app;
+CREATE TABLE db.apps ON CLUSTER main (app String) ENGINE = ReplicatedMergeTree('/{shard}/apps', '{replica}') ORDER BY app;
+CREATE TABLE db.unkeyed ON CLUSTER main AS db.apps ENGINE = Distributed(main, db, apps);
+CREATE TABLE db.keyed ON CLUSTER main AS db.apps ENGINE = Distributed(main, db, apps, rand());
+CREATE MATERIALIZED VIEW db.a ON CLUSTER main TO db.unkeyed AS SELECT app FROM db.ev; -- want warning "db.unkeyed has no sharding key"
+CREATE MATERIALIZED VIEW db.b ON CLUSTER main TO db.keyed AS SELECT app FROM db.ev;

@@ -26,3 +26,10 @@ ALTER TABLE v ON CLUSTER main UPDATE c = c * 10 WHERE 1; -- want error "is a vie
 ALTER TABLE v ON CLUSTER main UPDATE c = 10 WHERE 1;
 ALTER TABLE v UPDATE c = c * 10 WHERE 1;
 ALTER TABLE v ON CLUSTER main DROP PARTITION tuple();
+
+-- history
+CREATE TABLE db.ev ON CLUSTER main (app String) ENGINE = ReplicatedMergeTree('/{shard}/ev', '{replica}') ORDER BY app;
+CREATE TABLE db.ev_all ON CLUSTER main AS db.ev ENGINE = Distributed(main, db, ev, rand());
+CREATE TABLE db.top ON CLUSTER main (app String, c UInt64) ENGINE = ReplicatedMergeTree('/{shard}/top', '{replica}') ORDER BY app;
+CREATE MATERIALIZED VIEW db.a ON CLUSTER main REFRESH EVERY 1 DAY APPEND TO db.top AS SELECT app, count() AS c FROM db.ev_all GROUP BY app; -- want warning "on a single host"
+CREATE MATERIALIZED VIEW db.b ON CLUSTER main REFRESH EVERY 1 DAY APPEND TO db.top AS SELECT app, count() AS c FROM db.ev GROUP BY app; -- want warning "one replica of each shard"
