@@ -23,7 +23,9 @@ fills a missing one by its default there. Where the run creates one of the two t
 those whose values would change.
 
 A Distributed table knows its local table by name. This also fires where that table is renamed, dropped or detached, unless the
-run gives the name to another table, or drops or replaces the Distributed one.`,
+run gives the name to another table, or drops or replaces the Distributed one.
+
+A Buffer table knows its table and its columns by name too. This fires where one of them is renamed, or the table dropped, since the Buffer table then discards values with no error.`,
 	Given: distributedPair,
 	Bad:   "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;",
 	Good: `ALTER TABLE shop.events ON CLUSTER main ADD COLUMN city String;
@@ -32,6 +34,7 @@ ALTER TABLE shop.events_all ON CLUSTER main ADD COLUMN city String;`,
 }
 
 func checkDistributedDrift(p *pass) {
+	checkBuffers(p)
 	if p.Statement.Kind != parser.AlterTable {
 		checkLocalTableGone(p)
 		checkNewPairs(p)

@@ -17,7 +17,7 @@ type flow struct {
 	values map[string]*parser.Expr
 	// view says that the query runs on each inserted block by itself.
 	view bool
-	// own says that the target takes its columns from the query, so that they hold whatever it gives.
+	// own says that the target's columns were worked out from a query, so that only the kind of each type is known.
 	own bool
 	// final says that the source's rows are read as its merges would leave them.
 	final bool
@@ -52,7 +52,8 @@ func (p *pass) findFlows() []flow {
 	for _, cmd := range st.Commands {
 		switch {
 		case cmd.Query != nil && step.Result.Kind == schema.MaterializedView:
-			all = append(all, p.queryFlow(cmd.Query, flow{target: made(), view: step.Result.Fed()})...)
+			target, derived := p.innerTable(made())
+			all = append(all, p.queryFlow(cmd.Query, flow{target: target, own: derived, view: step.Result.Fed()})...)
 		case cmd.Table.Table == "":
 		case cmd.Op == parser.OpMovePartition:
 			all = append(all, flow{source: step.Table, target: p.storage(step.Session.Resolve(cmd.Table)), span: cmd.Span})

@@ -30,6 +30,23 @@ func (f flow) ownColumns() *schema.Table {
 	return t
 }
 
+// innerTable gives a view that keeps its own rows the columns that it was made with, which a new query does not change. It leaves any other table as it is.
+func (p *pass) innerTable(t *schema.Table) (_ *schema.Table, derived bool) {
+	switch {
+	case t.Kind != schema.MaterializedView || t.ColumnsKnown || t.Created == nil || t.Created.Query == nil:
+		return t, false
+	case len(t.AllColumns()) > 0:
+		t = t.After()
+		t.ColumnsKnown = true
+		return t, false
+	}
+	first := flow{target: t, source: unknownTable, outline: p.selectOf(&schema.Table{Name: t.Name, Query: t.Created.Query})}
+	if sources := first.outline.Sources(); sources != nil {
+		first.source = sources[0]
+	}
+	return first.ownColumns(), true
+}
+
 var (
 	countsOrSums = lazy.Regexp(`^(count|countDistinct|sum|avg|median|quantile|uniq(Exact|Combined|Combined64|HLL12|Theta)?)(If|Merge)?$`)
 	makesNumber  = lazy.Regexp(`^to(U?Int|Float)\d+`)

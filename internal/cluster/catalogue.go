@@ -29,7 +29,7 @@ type Definition struct {
 type Wanted struct {
 	// Names holds tables, and databases that are wanted whole.
 	Names []parser.Name
-	// Mentions adds the views, dictionaries, Distributed and replicated tables whose definition holds one
+	// Mentions adds the views, dictionaries, Distributed, Buffer and replicated tables whose definition holds one
 	// of these texts, in any database. It adds every Merge table, since those name no table.
 	Mentions []string
 }
@@ -81,7 +81,7 @@ func (c *Client) Definitions(ctx context.Context, wanted Wanted) ([]Definition, 
 		for i, text := range wanted.Mentions {
 			terms[i] = "position(create_table_query, " + parser.QuoteString(text) + ") > 0"
 		}
-		engines := "engine IN ('MaterializedView', 'View', 'Dictionary', 'Distributed')"
+		engines := "engine IN ('MaterializedView', 'View', 'Dictionary', 'Distributed', 'Buffer')"
 		if slices.ContainsFunc(wanted.Mentions, func(text string) bool { return strings.HasPrefix(text, "/") }) {
 			engines = "(" + engines + " OR engine LIKE 'Replicated%')"
 		}

@@ -75,3 +75,13 @@ CREATE TABLE r_all AS r ENGINE = Distributed(main, currentDatabase(), r, id);
 CREATE TABLE next (id UInt64, n UInt64, s String DEFAULT '{}') ENGINE = MergeTree ORDER BY id;
 EXCHANGE TABLES r AND next; -- want warning "n is a UInt64 in r, but a UInt32 in r_all"
 CREATE TABLE some (id UInt64, s String) ENGINE = Distributed(main, currentDatabase(), r); -- want warning "an insert through some does not get"
+
+-- history
+CREATE TABLE ev (id UInt64, s String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE next AS ev;
+CREATE TABLE buf AS ev ENGINE = Buffer(currentDatabase(), ev, 1, 10, 100, 10000, 1000000, 10000000, 100000000);
+-- file
+ALTER TABLE ev ADD COLUMN n UInt8;
+ALTER TABLE ev RENAME COLUMN s TO label; -- want warning "the Buffer table buf still has s, so its rows get the default in label"
+EXCHANGE TABLES ev AND next;
+RENAME TABLE ev TO old; -- want warning "discards its rows while no table has that"

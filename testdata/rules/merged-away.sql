@@ -41,3 +41,12 @@ ALTER TABLE rates ADD COLUMN errors UInt32 DEFAULT 0;
 CREATE TABLE hits (day Date) ENGINE = MergeTree ORDER BY day;
 CREATE TABLE daily (day Date, n SimpleAggregateFunction(Sum, UInt64)) ENGINE = AggregatingMergeTree ORDER BY day;
 CREATE MATERIALIZED VIEW daily_mv TO daily AS SELECT day, count() AS n, FROM hits GROUP BY day;
+
+-- history
+CREATE TABLE ev (app String, id UInt64) ENGINE = MergeTree ORDER BY app;
+CREATE MATERIALIZED VIEW own ENGINE = SummingMergeTree ORDER BY app AS SELECT app, count() AS c FROM ev GROUP BY app;
+CREATE MATERIALIZED VIEW listed (app String, c UInt64) ENGINE = SummingMergeTree ORDER BY app AS SELECT app, count() AS c FROM ev GROUP BY app;
+-- file
+ALTER TABLE own MODIFY QUERY SELECT app, countIf(id > 0) AS c FROM ev GROUP BY app;
+ALTER TABLE own MODIFY QUERY SELECT app, uniq(id) AS c FROM ev GROUP BY app; -- want warning "own adds those up in c"
+ALTER TABLE listed MODIFY QUERY SELECT app, uniq(id) AS c FROM ev GROUP BY app; -- want warning "listed adds those up in c"

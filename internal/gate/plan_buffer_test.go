@@ -1,0 +1,34 @@
+package gate
+
+import (
+	"testing"
+
+	"ddlgate/rules"
+)
+
+// TestBufferLosesWhatIsWarnedOf runs each statement as it is, and after the advice.
+func TestBufferLosesWhatIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	for sql, count := range map[string]string{
+		"ALTER TABLE t RENAME COLUMN s TO label": "SELECT countIf(label = 'kept') FROM t",
+		"RENAME TABLE t TO moved":                "SELECT count() FROM moved",
+	} {
+		for _, careful := range []bool{false, true} {
+			s := newSite(t, []string{
+				"CREATE TABLE t (id UInt64, s String) ENGINE = MergeTree ORDER BY id",
+				"CREATE TABLE front AS t ENGINE = Buffer(currentDatabase(), t, 1, 1000, 1000, 1000, 1000, 1000000, 1000000)",
+				"INSERT INTO front VALUES (1, 'kept')",
+			})
+			f, want := s.plan(sql).finds("distributed-drift", rules.Warning, "the Buffer table"), "0"
+			if careful {
+				s.exec(f.advice("distributed-drift"))
+				want = "1"
+			}
+			s.exec(sql)
+			s.exec("DROP TABLE IF EXISTS front SYNC")
+			if rows, err := s.query(count); err != nil || rows[0][0] != want {
+				t.Errorf("%s: got %v and %v, want %s", sql, rows, err, want)
+			}
+		}
+	}
+}
