@@ -129,6 +129,9 @@ func (c conversionCase) check() (lossy, counted int) {
 		return 1, 0
 	}
 	where := change.LostValues(c.step.Table)
+	if _, ranged := capacityOf(to); where == "" && ranged && from.IsText() {
+		c.t.Errorf("%s to %s has no condition", from, to)
+	}
 	if where == "" {
 		// The plain cast shows a failure. Anything else is reported as not checked.
 		if results[0] == nil {

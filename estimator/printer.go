@@ -24,8 +24,8 @@ type printer struct {
 	bound []string
 	// open holds the columns whose expressions are being printed.
 	open []string
-	// nests allows a lambda in a lambda, for a condition that goes through nested arrays once.
-	nests bool
+	// advises marks a condition of our own that is only shown. It may have a lambda in a lambda, and rewrite a text by a pattern.
+	advises bool
 }
 
 // maxProbeSize stays below the server's max_query_size, although a probe is sent twice over.
@@ -136,6 +136,9 @@ func (p *printer) call(e *parser.Expr) error {
 		return p.lambda(e.Args[0].Members(), e.Args[1])
 	}
 	name := harmlessName(e.Name)
+	if p.advises && e.Is("replaceRegexpAll") {
+		name = e.Name
+	}
 	switch {
 	case name == "":
 		return fmt.Errorf("it calls %.40s, which is not known to stay inside the table", e.Name)
@@ -162,7 +165,7 @@ func (p *printer) lambda(parameters []*parser.Expr, body *parser.Expr) error {
 	outer := p.bound
 	defer func() { p.bound = outer }()
 	// Loops within loops can make one row take for ever.
-	if len(outer) > 0 && !p.nests {
+	if len(outer) > 0 && !p.advises {
 		return errors.New("it has a lambda inside a lambda")
 	}
 	var names []string

@@ -49,7 +49,7 @@ func (c *Change) LostValues(table *schema.Table) string {
 	if to, _ := c.Conversion.To.Plain(); from.IsText() && (isTime(to) || isFloat(to) || to.Name == "Decimal") {
 		troubles = append(troubles, lostDigits(column, to))
 	}
-	p := &printer{table: table, history: &tableHistory{checked: map[*parser.Column]bool{}}, nests: true}
+	p := &printer{table: table, history: &tableHistory{checked: map[*parser.Column]bool{}}, advises: true}
 	if len(troubles) == 0 || slices.Contains(troubles, nil) || p.expr(joined("or", troubles)) != nil {
 		return ""
 	}

@@ -54,6 +54,10 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 		f.Advice = []Advice{{Text: "keep it Nullable, and use ifNull in queries: " + nullKeepsText}}
 		return f
 	}
+	if c.Nulls && expiresBy(p.Table, cmd.Name) {
+		f.Advice = []Advice{{Text: expiringNullsAdvice}}
+		return f
+	}
 	if c.Nulls && p.config.Server.atLeast(25, 9) && cmd.Column.TTL == nil {
 		change := fmt.Sprintf("MODIFY COLUMN %s %s DEFAULT defaultValueOfTypeName(%s)", column, to, parser.QuoteString(to))
 		all := []string{t.alter(change)}

@@ -8,6 +8,7 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var lossyConversion = &Rule{
@@ -15,7 +16,7 @@ var lossyConversion = &Rule{
 	Summary: "A type change that can fail, or lose values",
 	Problem: `A narrower number wraps silently. A string that does not parse is worse: the mutation fails for ever, later ones stick behind
 it, and the column cannot be read. Nullable to plain, and a removed enum member, are the same kind of risk; from 25.9, a DEFAULT in the
-command replaces the NULLs. The server
+command replaces the NULLs, which counts only where a TTL reads the column. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that wrap around in their integer or time column, or parse as NULL, where it can evaluate them.
 A type for which a SummingMergeTree starts or stops adding up the column counts too, and so does a new column whose default is a wider number.
@@ -27,6 +28,7 @@ A new time zone changes no value, but counts where a key computes something from
 	Good:  "ALTER TABLE events ADD COLUMN status_code UInt16 DEFAULT toUInt16OrZero(status);",
 	check: func(p *pass) {
 		for c := range p.changes(estimator.ConvertColumn) {
+			checkExpiringNulls(p, c)
 			if conversion := c.Conversion; conversion.Loss != "" && !p.Empty() && !defaultsNulls(p, c) && !dropsDigits(conversion) {
 				p.report(Finding{
 					Span:    c.Command.Span,
@@ -174,6 +176,24 @@ func dropsDigits(c estimator.Conversion) bool {
 func defaultsNulls(p *pass, c *estimator.Change) bool {
 	from, nullable := c.Conversion.From.Plain()
 	return nullable && !nullKeeps(p.Table, c.Command.Column) && c.Command.Column.Default != nil && p.config.Server.atLeast(25, 9) && lossless(from, c.Conversion.To)
+}
+
+// expiresBy reports whether a TTL reads the column.
+func expiresBy(t *schema.Table, column string) bool {
+	return slices.ContainsFunc(t.TTL, func(rule parser.TTLRule) bool { return rule.Action != parser.TTLMove && rule.Expr.Reads(column) }) ||
+		slices.ContainsFunc(t.ColumnsReading(column), func(c *parser.Column) bool { return c.TTL.Reads(column) })
+}
+
+const expiringNullsAdvice = "a TTL reads it, so keep it Nullable; or first UPDATE the NULLs to a value by which they expire as you mean, and have every INSERT give one"
+
+// checkExpiringNulls finds NULLs that get a value from which a TTL counts.
+func checkExpiringNulls(p *pass, c *estimator.Change) {
+	if c.Conversion.Loss != "" && !p.Empty() && defaultsNulls(p, c) && expiresBy(p.Table, c.Command.Name) {
+		p.report(Finding{
+			Span: c.Command.Span, Advice: []Advice{{Text: expiringNullsAdvice}},
+			Message: fmt.Sprintf("each NULL in %s becomes %.60s, now and in later inserts, and the TTL of %s counts from that", c.Command.Name, brief(c.Command.Column.Default.Text), p.Target),
+		})
+	}
 }
 
 // checkValues has the user find the values that would not survive. Without a predicate for them, a cast fails on the first.

@@ -39,6 +39,7 @@ func checkChangedTotals(p *pass) {
 			}
 		case cmd.Op == parser.OpModifyTTL:
 			checkRollups(p, cmd.TTL)
+			checkExpiringPieces(p, cmd.TTL)
 		case cmd.Where != nil && p.costly() && (!versionsMeet(t) || !p.mergedBefore()):
 			checkPartialTotals(p, cmd)
 		}
@@ -116,6 +117,24 @@ func scales(e *parser.Expr) bool {
 		return !slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return !scales(arg) })
 	}
 	return e.Kind == parser.Ident || e.Text == "0"
+}
+
+// checkExpiringPieces finds a TTL that reads a total, and so judges each of its unmerged rows by itself.
+func checkExpiringPieces(p *pass, rules []parser.TTLRule) {
+	for _, rule := range rules {
+		kept := func(old parser.TTLRule) bool {
+			return p.Table.ColumnsReadBy(old.Expr) != nil && slices.Equal(p.Table.ColumnsReadBy(old.Expr), p.Table.ColumnsReadBy(rule.Expr))
+		}
+		read := slices.Concat(p.Table.ColumnsReadBy(rule.Expr), p.Table.ColumnsReadBy(rule.Where))
+		at := slices.IndexFunc(read, func(c *parser.Column) bool { return totalled(p.Table, c) })
+		if rule.Action == parser.TTLDelete && at >= 0 && p.costly() && !slices.ContainsFunc(p.Table.TTL, kept) {
+			p.report(Finding{
+				Span:    rule.Expr.Span,
+				Message: fmt.Sprintf("until they are merged, several rows of %s make up one %s, and this TTL judges each, so a key that lives on can lose part of its totals", p.Target, read[at].Name),
+				Advice:  []Advice{{Text: "list the expired keys with SELECT ... FINAL, and delete by them from time to time"}},
+			})
+		}
+	}
 }
 
 func checkRollups(p *pass, rules []parser.TTLRule) {

@@ -22,6 +22,7 @@ A TTL judges the versions by themselves too, part by part. This reports one whos
 depends on the mark of a deleted row. It takes any other time to stay the same, or to grow, from one version to the next.
 
 It reports a longer sorting key too, since a new version with a value in the new column no longer meets the stored one.
+So it does a view that works out its target's version in another way than before, since a stored row wins over every smaller one.
 
 No merge spans two shards either. This reports a Distributed table over such a table whose sharding key is not that of the one before it,
 and an UPDATE, a change of type or a copy into another type after which the sharding key gives another shard.`,
@@ -34,6 +35,7 @@ and an UPDATE, a change of type or a copy into another type after which the shar
 		checkMovedShards(p)
 		checkRetypedCopy(p)
 		checkLongerKey(p)
+		checkNewVersion(p)
 		written, t := p.Written(), p.Table
 		if !picksVersion(t) || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return

@@ -32,6 +32,10 @@ From 25.7, a copy between two Distributed tables or ` + "`cluster()`" + ` functi
 a warning, unless the statement sets ` + "`parallel_distributed_insert_select`" + ` itself, or the target's engine adds the pieces up. So does a target
 with another sharding key, since each row stays on its shard. A UNION, or a query that reads a subquery or a view, does not run on each shard.
 
+A JOIN or a subquery on a local table sees one shard of it, in a view and beside a source that is read on every shard. That draws a warning, unless
+the query matches the two tables by their sharding keys. Where a key is not known, this is quiet on a view, and on a copy that sets
+` + "`parallel_distributed_insert_select = 2`" + `. Such a copy draws a warning if it changes the column by which its rows were sharded.
+
 A table without replication has other rows on each replica, and ` + "`cluster()`" + ` reads only one replica of each shard. That is an error
 where the servers show such replicas.
 
@@ -72,6 +76,8 @@ func (p *pass) layoutOf(t *schema.Table) (_ estimator.Layout, seen bool) {
 
 func checkShardedCopy(p *pass) {
 	checkCarriedRows(p)
+	checkLookups(p)
+	checkRewrittenKey(p)
 	if p.Statement.Kind != parser.Insert || !p.firstStep() {
 		return
 	}
@@ -79,7 +85,7 @@ func checkShardedCopy(p *pass) {
 		t := p.Before.Table(read.Name)
 		return read.Name.Database == "system" || t != nil && t.Kind != schema.Ordinary && !t.MayStoreData()
 	})
-	// Beside a main source that is read on every shard, a local table is looked up by each shard for itself.
+	// Beside a main source that is read on every shard, a local table is left to checkLookups.
 	spreads := reaches(p.Written(), schema.EachShard, schema.EachReplica, schema.Addressed)
 	for i, read := range reads {
 		source := p.storage(read.Name)

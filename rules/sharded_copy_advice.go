@@ -19,14 +19,17 @@ func readEveryShard(p *pass, source, target *schema.Table, cluster string) []Adv
 	}
 	s, written := spread{eachShard, clusterSQL(cluster)}, rewritten(p.Written())
 	together, every := cmp.Or(p.acrossRows(target), p.acrossTables()), "read every shard, through "+s.of(nameSQL(source.Name))
+	if p.acrossTables() != "" {
+		every += ", and each other sharded table likewise"
+	}
 	to, seen := p.layoutOf(target)
 	onEachHost := !seen && target.Created != nil && target.Created.Cluster != "" && !onePath(target)
 	switch {
 	case p.Writes().Reach == schema.OneHost && (to.Sharded || onEachHost || !target.Defined):
 	case together == "":
-		return []Advice{{every, p.copyFromShards(written, s)}}
+		return []Advice{p.unlessUneven(Advice{every, p.copyFromShards(written, s)})}
 	default:
-		return []Advice{{every + ", and each other sharded table likewise", p.copyTogether(s, nil)}}
+		return []Advice{p.unlessUneven(Advice{every, p.copyTogether(s, nil)})}
 	}
 	each := s
 	if unreplicated(source) && unreplicated(target) {
@@ -43,7 +46,17 @@ func readEveryShard(p *pass, source, target *schema.Table, cluster string) []Adv
 		whole.SQL = p.copyTogether(s, twinsIn(p.Before, target)[at])
 	}
 	apart.Text = "or, if the rows that belong together lie on one shard, " + apart.Text
-	return []Advice{whole, apart}
+	return []Advice{p.unlessUneven(whole), apart}
+}
+
+// unlessUneven holds back a query on cluster() where the replicas of a shard are not one another's. Only the author knows whether they were given the same rows.
+func (p *pass) unlessUneven(a Advice) Advice {
+	for _, read := range p.Written().Reads() {
+		if layout, _ := p.layoutOf(p.storage(read.Name)); slices.Contains(layout.Uneven, layout.Cluster) {
+			return Advice{Text: a.Text + "; " + read.Name.String() + " has no replication, so use clusterAllReplicas() if each replica has other rows"}
+		}
+	}
+	return a
 }
 
 // acrossRows names what makes a query give other rows in pieces than whole, unless the target adds the pieces up.
@@ -109,6 +122,7 @@ func (p *pass) copyTogether(s spread, into *schema.Table) string {
 		name := p.Session.Resolve(source.Table)
 		t := orUnknown(p.Before.Table(name))
 		switch local := p.isLocalPiece(t); {
+		case source.Function.Is(eachShard, eachReplica) && schema.Named(source.Function).Database != "":
 		case source.Function != nil, t.Kind == schema.View, t.Engine.Name == "Merge", local && qualifiesBy(st.Query, name.Table):
 			return ""
 		// The other shards have another current database.

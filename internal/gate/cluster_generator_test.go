@@ -294,8 +294,10 @@ func (w *clusterWorld) copyRows() []statement {
 		return []statement{s}
 	case n == 4 && w.engine == "":
 		// The rows that match lie on different shards.
-		query := pick(w, "SELECT id, dt, g, c, v FROM t WHERE id + 20 IN (SELECT id FROM t)", "SELECT a.id, a.dt, a.g, b.c, a.v FROM t AS a JOIN t AS b ON b.id = a.id + 20")
-		s := w.insert("u", some, query, "t")
+		query := pick(w, "SELECT id, dt, g, c, v FROM t WHERE id + 20 IN (SELECT id FROM DB_NAME.t)", "SELECT a.id, a.dt, a.g, b.c, a.v FROM t AS a JOIN DB_NAME.t AS b ON b.id = a.id + 20")
+		s := w.insert("u", some, strings.ReplaceAll(query, "DB_NAME.", ""), "t")
+		// The first table may be read on every shard already.
+		query = strings.Replace(query, "FROM t", pick(w, "FROM t", "FROM cluster(main, DB_NAME.t)"), 1)
 		s.sql = "INSERT INTO " + pick(w, "u", map[bool]string{true: "u_all", false: "u"}[w.distributed && !w.reshaped]) + some + " " + query
 		return []statement{s}
 	case n == 2 && !w.reshaped:

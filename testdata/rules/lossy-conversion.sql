@@ -57,3 +57,10 @@ CREATE TABLE t (id UInt64, fee Nullable(UInt64), hash String, at DateTime) ENGIN
 ALTER TABLE t ADD COLUMN fee_new Nullable(UInt32) DEFAULT fee; -- want warning "large values do not fit"
 ALTER TABLE t ADD COLUMN fee_wide Nullable(UInt128) DEFAULT fee, ADD COLUMN day Date DEFAULT at;
 ALTER TABLE t MODIFY COLUMN hash FixedString(66); -- want warning "padded with zero bytes"
+
+-- history
+CREATE TABLE paid (id UInt8, at Nullable(DateTime), seen Nullable(DateTime), price String) ENGINE = MergeTree ORDER BY id TTL ifNull(at, toDateTime('2100-01-01')) + INTERVAL 1 YEAR;
+-- file
+ALTER TABLE paid MODIFY COLUMN at DateTime DEFAULT 0; -- want warning "the TTL of paid counts from that"
+ALTER TABLE paid MODIFY COLUMN seen DateTime DEFAULT 0;
+ALTER TABLE paid MODIFY COLUMN price Decimal(18, 6); -- want warning "(?s)long numbers lose digits.*first count the values"

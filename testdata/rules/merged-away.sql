@@ -50,3 +50,10 @@ CREATE MATERIALIZED VIEW listed (app String, c UInt64) ENGINE = SummingMergeTree
 ALTER TABLE own MODIFY QUERY SELECT app, countIf(id > 0) AS c FROM ev GROUP BY app;
 ALTER TABLE own MODIFY QUERY SELECT app, uniq(id) AS c FROM ev GROUP BY app; -- want warning "own adds those up in c"
 ALTER TABLE listed MODIFY QUERY SELECT app, uniq(id) AS c FROM ev GROUP BY app; -- want warning "listed adds those up in c"
+
+-- history
+CREATE TABLE positions (k UInt8, day Date, last SimpleAggregateFunction(max, DateTime), n SimpleAggregateFunction(sum, UInt64)) ENGINE = AggregatingMergeTree ORDER BY (k, day);
+-- file
+ALTER TABLE positions MODIFY TTL day + INTERVAL 30 DAY;
+ALTER TABLE positions MODIFY TTL last + INTERVAL 30 DAY; -- want warning "can lose part of its totals"
+ALTER TABLE positions MODIFY TTL last + INTERVAL 60 DAY;

@@ -47,3 +47,14 @@ INSERT INTO named SELECT id, org FROM l FINAL;
 INSERT INTO wider SELECT id, org FROM m FINAL;
 INSERT INTO named SELECT id, org FROM m FINAL; -- want warning "the type that org has in"
 ALTER TABLE m ADD COLUMN region String, MODIFY ORDER BY (id, region); -- want warning "the default in region"
+
+-- history
+CREATE TABLE trades (id UInt8, block UInt64, at DateTime, price UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE latest (id UInt8, price UInt8, v UInt64) ENGINE = ReplacingMergeTree(v) ORDER BY id;
+CREATE MATERIALIZED VIEW mv TO latest AS SELECT id, price, block * 1000000 AS v FROM trades;
+-- file
+ALTER TABLE mv MODIFY QUERY SELECT id, price + 1 AS price, toUInt64(block * 1000000) AS v FROM trades;
+ALTER TABLE mv MODIFY QUERY SELECT id, price, toUnixTimestamp(at) AS v FROM trades; -- want warning "the stored row of latest wins"
+DROP VIEW mv;
+CREATE MATERIALIZED VIEW mv TO latest AS SELECT id, price, block AS v FROM trades; -- want warning "is now block"
+DELETE FROM latest WHERE price = 1; -- want warning "if another version is meant to stay, run it as it is"

@@ -87,3 +87,22 @@ CREATE TABLE db.top_all ON CLUSTER main AS db.top ENGINE = Distributed(main, db,
 INSERT INTO db.top SELECT id, count() AS n FROM db.ev GROUP BY id HAVING n > 1; -- want warning "(?s)its HAVING needs.*INTO db.top_all SETTINGS parallel_distributed_insert_select = 0 SELECT id, count\(\) AS n FROM cluster\('main', db.ev\) GROUP"
 INSERT INTO db.top SELECT * FROM db.ev WHERE id IN (SELECT v FROM db.bare); -- want warning "(?s)its subquery needs.*FROM cluster\('main', db.ev\) WHERE id IN \(SELECT v FROM cluster\('main', db.bare\)\)"
 INSERT INTO db.bare SELECT a.id, b.v FROM db.ev AS a JOIN db.top AS b ON a.v = b.id; -- want warning "its JOIN needs the rows of all shards: .* a Distributed table over db.bare\nor, if the rows"
+-- history
+CREATE TABLE db.trades ON CLUSTER main (trader String, asset String) ENGINE = ReplicatedMergeTree('/t/{shard}/trades', '{replica}') ORDER BY trader;
+CREATE TABLE db.assets ON CLUSTER main (asset String, kind String) ENGINE = ReplicatedMergeTree('/t/{shard}/assets', '{replica}') ORDER BY asset;
+CREATE TABLE db.users ON CLUSTER main (name String, kind String) ENGINE = ReplicatedMergeTree('/t/{shard}/users', '{replica}') ORDER BY name;
+CREATE TABLE db.out ON CLUSTER main (trader String, kind String) ENGINE = ReplicatedMergeTree('/t/{shard}/out', '{replica}') ORDER BY trader;
+CREATE TABLE db.trades_all ON CLUSTER main AS db.trades ENGINE = Distributed(main, db, trades, cityHash64(trader));
+CREATE TABLE db.assets_all ON CLUSTER main AS db.assets ENGINE = Distributed(main, db, assets, cityHash64(asset));
+CREATE TABLE db.users_all ON CLUSTER main AS db.users ENGINE = Distributed(main, db, users, cityHash64(name));
+CREATE TABLE db.out_all ON CLUSTER main AS db.out ENGINE = Distributed(main, db, out, cityHash64(trader));
+-- file
+INSERT INTO db.out_all SELECT trader, asset FROM cluster(main, db.trades) WHERE asset IN (SELECT asset FROM db.assets); -- want warning "(?s)only one shard's rows of db.assets.*IN \(SELECT asset FROM cluster\('main', db.assets\)\)"
+INSERT INTO db.out_all SELECT trader, a.kind FROM db.trades_all AS t JOIN db.assets AS a ON t.asset = a.asset; -- want warning "only one shard's rows of db.assets"
+INSERT INTO db.out_all SELECT trader, u.kind FROM db.trades_all AS t JOIN db.users AS u ON t.trader = u.name;
+INSERT INTO db.out_all SELECT trader, asset FROM db.trades_all WHERE trader NOT IN (SELECT name FROM db.users);
+INSERT INTO db.out_all SELECT trader, asset FROM db.trades_all WHERE trader GLOBAL IN (SELECT name FROM db.users); -- want warning "only one shard's rows of db.users"
+INSERT INTO db.out_all SELECT trader, asset FROM db.trades_all WHERE asset GLOBAL IN (SELECT asset FROM db.assets_all);
+CREATE MATERIALIZED VIEW db.a ON CLUSTER main TO db.out AS SELECT trader, kind FROM db.trades JOIN db.assets USING (asset); -- want warning "a row of db.trades misses those that lie on another"
+CREATE MATERIALIZED VIEW db.b ON CLUSTER main TO db.out AS SELECT trader, kind FROM db.trades JOIN db.users ON trader = name;
+INSERT INTO FUNCTION cluster(main, db.out) SETTINGS parallel_distributed_insert_select = 2 SELECT lower(trader), asset FROM cluster(main, db.trades); -- want warning "gives another for their new trader"
