@@ -159,7 +159,7 @@ func rangeLoss(from, to *parser.Type) string {
 	case !okA || !okB || isTime(from) != isTime(to) || from.IsEnum() && to.Name == "Decimal":
 		return "values may fail to convert, or change their meaning"
 	case isTime(from) && (a.signed && !b.signed || a.whole > b.whole):
-		return "a time out of the new range is clamped, or wraps around"
+		return "a time out of the new range is clamped, or wraps around" + map[bool]string{true: ", and the others are cut short"}[rounds(from, to)]
 	}
 	var misfits string
 	switch {

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
@@ -19,7 +20,7 @@ This is quiet where the condition reads only columns of the sorting key, in whic
 before it helps only if the sorting key decides the partition, since no merge spans two.
 
 A TTL judges the versions by themselves too, part by part. This reports one whose WHERE reads a column outside the sorting key, or whose time
-depends on the mark of a deleted row. It takes any other time to stay the same, or to grow, from one version to the next.
+depends on the mark of a deleted row, or is chosen by such a column with ` + "`if` or `ifNull`" + `. It takes any other time to stay the same, or to grow, from one version to the next.
 
 It reports a longer sorting key too, since a new version with a value in the new column no longer meets the stored one.
 So it does a view that works out its target's version in another way than before, since a stored row wins over every smaller one.
@@ -83,7 +84,7 @@ func checkRevivingTTL(p *pass) {
 		columns := slices.DeleteFunc(t.ColumnsReadBy(rule.Expr), func(c *parser.Column) bool {
 			return !slices.Contains([]string{deletedRole, signRole}, engineRole(t.Engine, c.Name))
 		})
-		columns = slices.DeleteFunc(append(columns, t.ColumnsReadBy(rule.Where)...), func(c *parser.Column) bool { return isKeyMember(t, c.Name) })
+		columns = slices.DeleteFunc(slices.Concat(columns, t.ColumnsReadBy(rule.Where), chosenBy(t, rule.Expr)), func(c *parser.Column) bool { return isKeyMember(t, c.Name) })
 		old := func(r parser.TTLRule) bool { return r.Expr.Equal(rule.Expr) && r.Where.Equal(rule.Where) }
 		if rule.Action == parser.TTLDelete && len(columns) > 0 && !slices.ContainsFunc(p.Table.TTL, old) {
 			p.report(Finding{
@@ -94,6 +95,26 @@ func checkRevivingTTL(p *pass) {
 			return
 		}
 	}
+}
+
+// chosenBy returns the columns by which a TTL takes one time or another, so that a later version may expire sooner.
+func chosenBy(t *schema.Table, ttl *parser.Expr) (columns []*parser.Column) {
+	for node := range ttl.Nodes() {
+		switch {
+		// Another column is taken to be an earlier time, as in ifNull(finished, started).
+		case node.Is("ifNull", "coalesce") && len(node.Args) > 1 && t.ColumnsReadBy(node.Args[len(node.Args)-1]) == nil && !isEpoch(node.Args[len(node.Args)-1]):
+			columns = append(columns, t.ColumnsReadBy(node)...)
+		case node.Is("if", "multiIf"):
+			for at := 0; at+1 < len(node.Args); at += 2 {
+				columns = append(columns, t.ColumnsReadBy(node.Args[at])...)
+			}
+		}
+	}
+	return columns
+}
+
+func isEpoch(e *parser.Expr) bool {
+	return unwrapped(e).Name == "0" || strings.HasPrefix(unwrapped(e).Name, "1970-")
 }
 
 // checkNewShardingKey compares a new Distributed table with the one whose name it takes, and with the others over its local table.

@@ -265,6 +265,10 @@ func (r *review) checkTTL(span parser.Span, rules []parser.TTLRule, s scope) {
 		if base.Is("plus") && strings.HasPrefix(base.Args[1].Name, "toInterval") {
 			base = base.Args[0]
 		}
+		converted := base.Is("toDateTime", "toDate", "toStartOfDay") && len(base.Args) > 0
+		if converted {
+			base = base.Args[0]
+		}
 		c := s[1].Column(base.Name)
 		if base.Kind != parser.Ident || c == nil || c.Type == nil {
 			continue
@@ -272,6 +276,7 @@ func (r *review) checkTTL(span parser.Span, rules []parser.TTLRule, s scope) {
 		switch _, nullable := c.Type.Plain(); {
 		case nullable:
 			r.refuse(span, codeBadTTL, "a TTL cannot be NULL, and "+c.Name+" is Nullable", "give the NULLs a time, with ifNull()")
+		case converted:
 		case slices.Contains([]class{numberClass, arrayClass, mapClass, uuidClass}, classOf(c.Type)):
 			r.refuse(span, map[bool]int{true: codeBadTTL, false: codeIllegalType}[base == rule.Expr], fmt.Sprintf("a TTL is a date or a time, and %s is a %s", c.Name, c.Type), "convert it with toDateTime()")
 		}

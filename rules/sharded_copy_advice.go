@@ -41,7 +41,8 @@ func readEveryShard(p *pass, source, target *schema.Table, cluster string) []Adv
 	if together == "" || p.feeds(source, target) {
 		return []Advice{apart}
 	}
-	whole := Advice{Text: "its " + together + " needs the rows of all shards: " + every + ", and insert through a Distributed table over " + target.Name.String()}
+	whole := Advice{Text: "its " + together + " needs the rows of all shards: " + every + ", and insert through a Distributed table over " + target.Name.String() +
+		", with " + parallelSetting + " = 0"}
 	if at := slices.IndexFunc(twinsIn(p.Before, target), func(t *schema.Table) bool { return t.ShardingKey() != nil }); at >= 0 {
 		whole.SQL = p.copyTogether(s, twinsIn(p.Before, target)[at])
 	}

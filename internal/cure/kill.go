@@ -119,7 +119,8 @@ func wayBack(t Target, column string) (sql, consequence string) {
 	alter := fmt.Sprintf("ALTER TABLE %s MODIFY COLUMN %s ", t.Table.SQL(), parser.QuoteName(column))
 	if old := t.OldTypes[column]; old != "" {
 		return alter + old, "This gives the column its old type again. It rewrites the parts that were converted or written since, " +
-			"which may take as long as the conversion did. It does not restore what the conversion rounded or cut."
+			"which may take as long as the conversion did. It does not restore what the conversion rounded or cut. " +
+			"A shard that has finished keeps the new type, which `ddlgate drift` shows."
 	}
 	return fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(column)),
 		"Changes nothing. It shows the column's old type, for the way back: " + alter + "OLD_TYPE."

@@ -137,3 +137,17 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 		}
 	}
 }
+
+// TestViewThatJoinsOneShard needs the Distributed tables from the server, since the statement names none.
+func TestViewThatJoinsOneShard(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := clusterPlanner(t, c)
+	for _, name := range []string{"runs", "sets", "joined"} {
+		table := p.database + "." + name
+		c.ExecEach(t, "CREATE TABLE "+table+" (id UInt64, parent UInt64) ENGINE = "+chtest.ReplicatedEngine(table)+" ORDER BY id")
+		c.ExecEach(t, "CREATE TABLE "+table+"_all AS "+table+" ENGINE = Distributed(main, "+p.database+", "+name+", cityHash64(id))")
+	}
+	const view = "CREATE MATERIALIZED VIEW v ON CLUSTER main TO joined AS SELECT r.id AS id, s.parent AS parent FROM runs AS r JOIN sets AS s ON "
+	p.plan(view+"r.parent = s.id").finds("sharded-copy", rules.Warning, "only one shard's rows")
+	p.plan(view+"r.id = s.id").finds("sharded-copy", rules.Off)
+}

@@ -58,3 +58,10 @@ ALTER TABLE mv MODIFY QUERY SELECT id, price, toUnixTimestamp(at) AS v FROM trad
 DROP VIEW mv;
 CREATE MATERIALIZED VIEW mv TO latest AS SELECT id, price, block AS v FROM trades; -- want warning "is now block"
 DELETE FROM latest WHERE price = 1; -- want warning "if another version is meant to stay, run it as it is"
+-- history
+CREATE TABLE runs (id UInt8, status String, started DateTime, finished Nullable(DateTime), v UInt8) ENGINE = ReplacingMergeTree(v) ORDER BY id;
+-- file
+ALTER TABLE runs MODIFY TTL ifNull(finished, toDateTime('2100-01-01')) + INTERVAL 60 DAY; -- want warning "may differ in finished"
+ALTER TABLE runs MODIFY TTL started + toIntervalDay(if(status = 'done', 7, 90)); -- want warning "may differ in status"
+ALTER TABLE runs MODIFY TTL ifNull(finished, started) + INTERVAL 60 DAY;
+ALTER TABLE runs MODIFY TTL started + toIntervalDay(if(id = 1, 7, 90));

@@ -86,7 +86,7 @@ CREATE TABLE db.top_all ON CLUSTER main AS db.top ENGINE = Distributed(main, db,
 -- file
 INSERT INTO db.top SELECT id, count() AS n FROM db.ev GROUP BY id HAVING n > 1; -- want warning "(?s)its HAVING needs.*INTO db.top_all SETTINGS parallel_distributed_insert_select = 0 SELECT id, count\(\) AS n FROM cluster\('main', db.ev\) GROUP"
 INSERT INTO db.top SELECT * FROM db.ev WHERE id IN (SELECT v FROM db.bare); -- want warning "(?s)its subquery needs.*FROM cluster\('main', db.ev\) WHERE id IN \(SELECT v FROM cluster\('main', db.bare\)\)"
-INSERT INTO db.bare SELECT a.id, b.v FROM db.ev AS a JOIN db.top AS b ON a.v = b.id; -- want warning "its JOIN needs the rows of all shards: .* a Distributed table over db.bare\nor, if the rows"
+INSERT INTO db.bare SELECT a.id, b.v FROM db.ev AS a JOIN db.top AS b ON a.v = b.id; -- want warning "its JOIN needs the rows of all shards: .* a Distributed table over db.bare, with .*\nor, if the rows"
 -- history
 CREATE TABLE db.trades ON CLUSTER main (trader String, asset String) ENGINE = ReplicatedMergeTree('/t/{shard}/trades', '{replica}') ORDER BY trader;
 CREATE TABLE db.assets ON CLUSTER main (asset String, kind String) ENGINE = ReplicatedMergeTree('/t/{shard}/assets', '{replica}') ORDER BY asset;
