@@ -17,7 +17,8 @@ var createIgnored = &Rule{
 	Problem: `The server looks only at the name. The statement succeeds and changes nothing, so a new installation differs from an old one, where
 inserts of the new column then fail. This is quiet where the statement repeats the table's first CREATE, and where later ALTERs
 explain the difference. The same holds for ADD COLUMN IF NOT EXISTS, where the column has another type on any host.
-Without a server, a column that differs only in LowCardinality does not count there.`,
+Without a server, a column that differs only in LowCardinality does not count there. Without the migration that made a view,
+only its target and the names of its columns are compared, since the server rewrites its query.`,
 	Given: "CREATE TABLE users (id UInt64) ENGINE = MergeTree ORDER BY id;",
 	Bad:   "CREATE TABLE IF NOT EXISTS users (id UInt64, city String) ENGINE = MergeTree ORDER BY id;",
 	Good:  "ALTER TABLE users ADD COLUMN IF NOT EXISTS city String;",

@@ -33,11 +33,13 @@ func (f flow) ownColumns() *schema.Table {
 // innerTable gives a view that keeps its own rows the columns that it was made with, which a new query does not change. It leaves any other table as it is.
 func (p *pass) innerTable(t *schema.Table) (_ *schema.Table, derived bool) {
 	switch {
-	case t.Kind != schema.MaterializedView || t.ColumnsKnown || t.Created == nil || t.Created.Query == nil:
+	case t.Kind != schema.MaterializedView || t.ColumnsKnown:
 		return t, false
 	case len(t.AllColumns()) > 0:
 		t = t.After()
 		t.ColumnsKnown = true
+		return t, false
+	case t.Created == nil || t.Created.Query == nil:
 		return t, false
 	}
 	first := flow{target: t, source: unknownTable, outline: p.selectOf(&schema.Table{Name: t.Name, Query: t.Created.Query})}

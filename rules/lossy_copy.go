@@ -45,16 +45,7 @@ CREATE TABLE next AS users;`,
 	Good: "INSERT INTO next SELECT * FROM users FINAL SETTINGS " + withinPartitions + ";",
 	check: func(p *pass) {
 		for _, f := range p.flows() {
-			if f.source.ID == 0 || f.target.ID == 0 || !f.view && (!p.mayHoldRows(f.source) || p.New(f.source)) {
-				continue
-			}
-			all := append(narrowedColumns(f), untoldColumns(f), trimmedColumns(f))
-			all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f))
-			all = append(all, leakyPieces(f)...)
-			if !f.view && !f.groups() {
-				all = slices.Concat(copyMerges(p, f), []Finding{copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all)
-			}
-			for _, found := range all {
+			for _, found := range judgeCopy(p, f) {
 				if found.Message != "" {
 					found.Span, found.like.copied = f.span, f.source.ID
 					p.reportOnce(found)
@@ -62,6 +53,23 @@ CREATE TABLE next AS users;`,
 			}
 		}
 	},
+}
+
+// judgeCopy gives a finding for each check. One without a message is none.
+func judgeCopy(p *pass, f flow) []Finding {
+	switch {
+	case f.source.ID == 0 || f.target.ID == 0:
+		return nil
+	case !f.view && (!p.mayHoldRows(f.source) || p.New(f.source)):
+		return []Finding{copiesIntoItself(p, f)}
+	}
+	all := append(narrowedColumns(f), untoldColumns(f), trimmedColumns(f))
+	all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f))
+	all = append(all, leakyPieces(f)...)
+	if !f.view && !f.groups() {
+		all = slices.Concat(copyMerges(p, f), []Finding{copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all)
+	}
+	return all
 }
 
 func copyFinding(f flow, cause, advice, format string, args ...any) Finding { // any, for fmt

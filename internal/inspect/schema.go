@@ -30,7 +30,8 @@ func (v *View) wanted() cluster.Wanted {
 		switch st := step.Statement; st.Kind {
 		case parser.DropDatabase, parser.TruncateDatabase, parser.RenameDatabase:
 			w.Names = append(w.Names, step.Target)
-		case parser.AlterTable, parser.DropTable, parser.RenameTable, parser.Exchange, parser.CreateTable, parser.CreateMaterializedView, parser.Insert, parser.Delete, parser.Update, parser.Truncate:
+		case parser.Select:
+		default:
 			if path := step.Result.KeeperPath; path != "" && st.Kind == parser.CreateTable {
 				w.Mentions = append(w.Mentions, path)
 			}
