@@ -83,7 +83,7 @@ func narrowedTarget(p *pass, span parser.Span, table *schema.Table, columns []*p
 				given, _ = old.Type.Plain()
 			}
 			plain, nullable := c.Type.Plain()
-			if null && !nullable || given != nil && !lossless(given, plain) && !dropsDigits(estimator.Convert(given, plain)) {
+			if (null || f.makesNull(value)) && !nullable || given != nil && !lossless(given, plain) && !dropsDigits(estimator.Convert(given, plain)) {
 				p.report(Finding{
 					Span: span, Severity: Warning, like: likeness{cause: "narrowed", subject: c.Name + " from " + view.Name.String()},
 					Message: fmt.Sprintf("the materialized view %s still gives %.60s for %s; a value that %.60s cannot hold wraps, or fails the insert after its source has stored the rows",

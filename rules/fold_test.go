@@ -39,8 +39,8 @@ func TestFold(t *testing.T) {
 		{"no partitions", []string{"ALTER TABLE flat MODIFY COLUMN y UInt64", between, "ALTER TABLE flat MODIFY COLUMN y UInt128"},
 			[]string{"4.sql:1 this rewrites the column y in all of flat; likewise in 1 more place: 2.sql:1"}},
 		{"the notes on a copy", []string{"INSERT INTO b (id, dt, x) SELECT id, dt, x FROM a;\nEXCHANGE TABLES a AND b;\nDROP TABLE b;"},
-			[]string{"2.sql:2 the rows that reach a between its copy and this swap are lost; line 1 copies all of a in one statement, which cannot be resumed if it fails; " +
-				"line 3 discards b, the old table of a swap; line 1 selects no column y"}},
+			[]string{"2.sql:1 this leaves out y, so b gets the default in place of the values that a has; it also copies all of a in one statement, which cannot be resumed if it fails; " +
+				"line 3 discards b, the old table of a swap; line 1 selects no column y", "2.sql:2 the rows that reach a between its copy and this swap are lost"}},
 		{"a note outlasts the warning that it would join", []string{"INSERT INTO b SELECT * FROM a;\nEXCHANGE TABLES a AND b; -- ddlgate:ignore copy-and-swap paused"},
 			[]string{"2.sql:1 this copies all of a in one statement, which cannot be resumed if it fails"}},
 	} {

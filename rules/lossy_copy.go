@@ -31,9 +31,10 @@ Its TTL may delete what the source keeps. Those last two are quiet where a view 
 
 A value that goes into a narrower type is converted as MODIFY COLUMN would. This is checked with GROUP BY and in materialized views too, for
 columns and for their sums, extremes, averages and arithmetic. In a copy a NULL becomes the default. In a view it fails the insert, after the source has
-stored the rows. Of a view's conversions, only those between numbers are reported. A subquery, a WITH, a plain view, an alias or a UNION makes no difference. Of a JOIN,
+stored the rows. Of a view's conversions, only those between numbers are reported. A member of an enum that the target lacks becomes the one with its number. A subquery, a WITH, a plain view, an alias or a UNION makes no difference. Of a JOIN,
 only the columns of the first table are checked. Where ddlgate cannot tell which columns a query gives, ` + "`plan`" + ` says so in a note.
 
+A column that the copy leaves out gets its default. That is reported where the target has all of the source's columns, or takes its name in the run.
 A new version of a row replaces all its columns, also those that the INSERT leaves out. A column that a TTL reads is 0 if nothing fills it.
 A copy in pieces misses rows where it has an OFFSET and no ORDER BY, or where a piece of a DateTime ends with a bare date, which is that day's first second.
 
@@ -67,7 +68,7 @@ func judgeCopy(p *pass, f flow) []Finding {
 	all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f))
 	all = append(all, leakyPieces(f)...)
 	if !f.view && !f.groups() {
-		all = slices.Concat(copyMerges(p, f), []Finding{copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f)}, all)
+		all = slices.Concat(copyMerges(p, f), []Finding{copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f), omittedColumns(p, f)}, all)
 	}
 	return all
 }
@@ -224,7 +225,7 @@ func replacesRows(t *schema.Table) bool {
 }
 
 // unrepeatable reports whether a column's expression would not give its stored values again, in a copy that fills the given columns.
-// A DEFAULT that reads the clock is left out by the author's choice.
+// A DEFAULT that reads the clock is left to omittedColumns.
 func unrepeatable(t *schema.Table, c *parser.Column, given []string) bool {
 	unfed := func(read *parser.Column) bool {
 		return read.DefaultKind == "EPHEMERAL" && !slices.Contains(given, read.Name) && c.Default.Reads(read.Name)

@@ -6,6 +6,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // This file finds the rows and the columns that a copy is meant to take, and passes over.
@@ -51,6 +52,29 @@ func partialVersions(f flow) Finding {
 	}
 	return copyFinding(f, "partial", "give every column, as with SELECT * REPLACE (...)",
 		"a new version replaces the whole row of %s, and these have only the default in %s", f.target.Name, listHosts(left))
+}
+
+// omittedColumns finds those that a copy leaves to their defaults, in a table that has all of the source's columns or takes its name.
+func omittedColumns(p *pass, f flow) Finding {
+	if f.query == nil || f.values == nil || f.source.ID == f.target.ID || !f.source.ColumnsKnown || !f.target.ColumnsKnown {
+		return Finding{}
+	}
+	var left []string
+	whole := true
+	for _, name := range estimator.InsertedColumns(f.source) {
+		switch c := f.target.Column(name); {
+		case c == nil:
+			whole = false
+		// A default that reads other columns is there to work it out anew. So is that of a version.
+		case f.values[name] == nil && c.Stored() && f.target.ColumnsReadBy(c.Default) == nil && (c.Default == nil || engineRole(f.target.Engine, name) == ""):
+			left = append(left, name)
+		}
+	}
+	if left == nil || !whole && orUnknown(p.endOf(p.steps).Table(f.source.Name)).ID != f.target.ID && !schema.SameName(f.source.Former, f.target.Name) {
+		return Finding{}
+	}
+	return copyFinding(f, "omitted", "select those columns too; if their values are meant to go, say so above it: -- ddlgate:ignore lossy-copy REASON",
+		"this leaves out %s, so %s gets the default in place of the values that %s has", listHosts(left), f.target.Name, f.source.Name)
 }
 
 // expiresAtOnce finds a time, or a number of days, from which the target's TTL counts, and that nothing fills.

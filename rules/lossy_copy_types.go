@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/flat"
 	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 )
@@ -59,10 +60,14 @@ func untoldColumns(f flow) Finding {
 
 func (f flow) misfit(value *parser.Expr, kept *parser.Type) (harm, advice string) {
 	given, null := f.leastType(value)
+	plain, nullable := kept.Plain()
+	// In a copy, a NULL that is written out asks for the default.
+	if f.view && f.makesNull(value) {
+		given, null = cmp.Or(given, plain), true
+	}
 	if given == nil {
 		return "", ""
 	}
-	plain, nullable := kept.Plain()
 	null = null && !nullable && plain.Name != "Dynamic" && plain.Name != "Variant"
 	conversion := estimator.Convert(given, plain)
 	// Only a plain copy is expected to keep every value. Elsewhere it is usual to parse a text, to cut a time to its day, or to choose a sign.
@@ -77,7 +82,40 @@ func (f flow) misfit(value *parser.Expr, kept *parser.Type) (harm, advice string
 	case null:
 		return "a NULL becomes the default", forNulls
 	}
-	return "", ""
+	return relabelled(given, plain), "convert it by name, with toString() or transform(), or give the column the same members"
+}
+
+// relabelled finds a member of an enum whose number has another name in the next. A copy goes by the number then.
+func relabelled(from, to *parser.Type) string {
+	if !from.IsEnum() || !to.IsEnum() {
+		return ""
+	}
+	olds, news := survivors(from, to)
+	for i, old := range olds {
+		if old != news[i] {
+			return fmt.Sprintf("%s becomes %s, which has its number", old, news[i])
+		}
+	}
+	return ""
+}
+
+// makesNull reports whether an expression has a NULL of its own among its results. A condition on what it reads is taken to keep those rows out.
+func (f flow) makesNull(e *parser.Expr) bool {
+	switch {
+	case e.Kind == parser.Null:
+		return true
+	case e.Kind != parser.Call || len(e.Args) == 0:
+		return false
+	case slices.ContainsFunc(f.source.ColumnsReadBy(e), func(c *parser.Column) bool { return f.outline.Where.Reads(c.Name) }):
+		return false
+	case e.Is("nullIf"), strings.HasSuffix(e.Name, "OrNull") && flat.Aggregate(e) == nil:
+		return true
+	case e.Is("if", "multiIf"):
+		return slices.ContainsFunc(e.Args[1:], func(arg *parser.Expr) bool {
+			return arg.Kind == parser.Null || arg.Is("CAST", "if") && f.makesNull(arg)
+		})
+	}
+	return e.Is("CAST", "toNullable") && f.makesNull(e.Args[0])
 }
 
 var (

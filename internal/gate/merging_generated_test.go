@@ -56,6 +56,8 @@ func TestGeneratedMerging(t *testing.T) {
 		"columns":  {madeUpColumns, []string{"merged-away", "lossy-copy"}},
 		"parsed":   {madeUpParsed, []string{"lossy-conversion", "lossy-copy"}},
 		"later":    {madeUpLater, []string{"lossy-conversion"}},
+		"rebuild":  {madeUpRebuild, []string{"lossy-copy"}},
+		"nulls":    {madeUpNulls, []string{"lossy-copy", "breaks-view"}},
 		"stored":   {madeUpStored, []string{"recomputed-column"}},
 		"ranges":   {madeUpRanges, []string{"duplicate-backfill"}},
 		"mutation": {madeUpMutation, []string{"recomputed-column", "unstable-default", "lossy-conversion"}},

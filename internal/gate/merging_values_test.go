@@ -71,3 +71,32 @@ func madeUpRanges(d *dice) upshot {
 	u.setup = append(u.setup, "INSERT INTO t SELECT number % 2, number FROM numbers(100)")
 	return u
 }
+
+// madeUpRebuild copies a table into its like, with some of its columns, or into an enum with other names.
+func madeUpRebuild(d *dice) upshot {
+	const create = "CREATE TABLE %s (k UInt8, id UUID DEFAULT generateUUIDv4(), note String, twice UInt16 DEFAULT k * 2, level %s) ENGINE = MergeTree ORDER BY k"
+	const levels = "Enum8('low' = 1, 'high' = 3)"
+	next, left := pick(d, levels, levels, "Enum8('low' = 1, 'error' = 3)", "Enum16('low' = 1, 'high' = 3, 'other' = 4)"), pick(d, "", "", " id,", " note,", " twice,")
+	list, read := strings.Replace("k, id, note, twice, level", left, "", 1), "SELECT k, id, note, twice, toString(level) FROM "
+	return upshot{
+		sql: "INSERT INTO next (" + list + ") SELECT " + list + " FROM t", want: read + "t", got: read + "next",
+		harmless: !strings.Contains(next, "error") && (left == "" || left == " twice,"),
+		setup:    []string{fmt.Sprintf(create, "t", levels), fmt.Sprintf(create, "next", next), "INSERT INTO t (k, note, level) VALUES (1, 'a', 'low'), (2, 'b', 'high')"},
+	}
+}
+
+// madeUpNulls has a view compute a NULL for a column that is not Nullable, or stops being so.
+func madeUpNulls(d *dice) upshot {
+	value := pick(d, "if(s = '', NULL, toUInt16(2))", "CAST(NULL, 'Nullable(UInt16)')", "toUInt16OrNull(s)", "nullIf(toUInt16(length(s)), 0)", "toUInt16OrZero(s)", "ifNull(toUInt16OrNull(s), 0)")
+	const create = "CREATE TABLE next (id UInt8, m %s) ENGINE = MergeTree ORDER BY id"
+	view := "CREATE MATERIALIZED VIEW mv TO next AS SELECT id, " + value + " AS m FROM t"
+	u := upshot{want: "SELECT toUInt64(2)", got: "SELECT count() FROM next", insert: "INSERT INTO t VALUES (1, '7'), (2, '')", harmless: strings.Contains(value, "OrZero") || strings.HasPrefix(value, "ifNull"), setup: []string{
+		"CREATE TABLE t (id UInt8, s String) ENGINE = MergeTree ORDER BY id",
+	}}
+	if d.chance(50) {
+		u.setup, u.sql = append(u.setup, fmt.Sprintf(create, "UInt16")), view
+	} else {
+		u.setup, u.sql = append(u.setup, fmt.Sprintf(create, "Nullable(UInt16)"), view), "ALTER TABLE next MODIFY COLUMN m UInt16 DEFAULT 0"
+	}
+	return u
+}

@@ -304,3 +304,13 @@ DROP TABLE dst; -- want error "still writes to dst"
 CREATE TABLE ev (app String, country String) ENGINE = MergeTree ORDER BY app;
 CREATE TABLE daily (app String, country String, n UInt64) ENGINE = SummingMergeTree ORDER BY (app, country);
 CREATE MATERIALIZED VIEW v TO daily AS SELECT app, count() AS n FROM ev GROUP BY app, country; -- want warning "groups by country but does not select it"
+
+-- history
+CREATE TABLE t (c Nullable(UInt16), iso Nullable(String), port Nullable(UInt16), n Nullable(UInt16)) ENGINE = MergeTree ORDER BY tuple();
+CREATE TABLE q (data String) ENGINE = Null;
+CREATE MATERIALIZED VIEW mv TO t AS SELECT if(data = '', NULL, toUInt16(200)) AS c, CAST(NULL, 'Nullable(String)') AS iso, toUInt16OrNull(data) AS port, toNullable(toUInt16(1)) AS n FROM q;
+-- file
+ALTER TABLE t MODIFY COLUMN c UInt16 DEFAULT 0; -- want warning "fails the insert"
+ALTER TABLE t MODIFY COLUMN iso String DEFAULT ''; -- want warning "fails the insert"
+ALTER TABLE t MODIFY COLUMN port UInt16 DEFAULT 0; -- want warning "fails the insert"
+ALTER TABLE t MODIFY COLUMN n UInt16 DEFAULT 0;

@@ -74,8 +74,9 @@ CREATE TABLE a (sid UInt64, psid UInt64, v UInt8) ENGINE = ReplacingMergeTree(v)
 CREATE TABLE b AS a;
 -- file
 INSERT INTO b SELECT psid AS sid, psid, v FROM a FINAL; -- want warning "key column sid gets other values"
-INSERT INTO b (sid, psid) SELECT sid % 10, psid FROM a FINAL; -- want warning "key column sid"
-INSERT INTO b (sid, psid) SELECT toUInt64(x.sid), psid FROM a AS x FINAL;
+INSERT INTO b (sid, psid, v) SELECT sid % 10, psid, v FROM a FINAL; -- want warning "key column sid"
+INSERT INTO b (sid, psid, v) SELECT toUInt64(x.sid), psid, v FROM a AS x FINAL;
+INSERT INTO b (sid, v) SELECT sid, v FROM a FINAL; -- want warning "this leaves out psid"
 -- history
 CREATE TABLE series (date Date, id UInt64, labels String) ENGINE = ReplacingMergeTree(date) PARTITION BY toMonday(date) ORDER BY id;
 CREATE TABLE unversioned (date Date, id UInt64, labels String) ENGINE = ReplacingMergeTree PARTITION BY toMonday(date) ORDER BY id;
