@@ -50,6 +50,9 @@ func (p *pass) stoppedViews() bool {
 
 // refreshSources returns the tables whose rows a view's query reads.
 func (p *pass) refreshSources(view *schema.Table) (tables []*schema.Table) {
+	if view.Query == nil {
+		return nil
+	}
 	for _, read := range p.Before.Reads(view.Query, schema.Session{Database: view.Name.Database}) {
 		tables = append(tables, p.storage(read.Name))
 	}
@@ -70,7 +73,7 @@ func checkUndone(p *pass) {
 	if p.Table.Refresh && !p.Table.Append && p.Table.Target.Table == "" {
 		view = p.Table
 	}
-	if view == nil || view.Query == nil || !p.staysAsItIs(view) || slices.ContainsFunc(p.refreshSources(view), p.changedInFile) {
+	if view == nil || !p.staysAsItIs(view) || slices.ContainsFunc(p.refreshSources(view), p.changedInFile) {
 		return
 	}
 	p.report(Finding{

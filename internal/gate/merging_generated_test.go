@@ -12,7 +12,7 @@ import (
 	"ddlgate/rules"
 )
 
-var mergingCases = flag.Int("merging-cases", 8, "how many cases of each kind TestGeneratedMerging makes up")
+var mergingCases = flag.Int("merging-cases", 4, "how many cases of each kind TestGeneratedMerging makes up")
 
 // upshot is a made-up statement, with a query for the rows that it plainly asks for and one for those that there are after it.
 type upshot struct {

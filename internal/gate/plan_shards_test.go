@@ -61,7 +61,8 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 
 	follow(p.plan(create("part", "") + " AS SELECT id, c1 FROM t WHERE c1 = 2").advice("blocking-backfill"))
 	has("part", "1", 100)
-	follow(p.plan("INSERT INTO part SELECT t.id, t.c1 + 1 FROM t JOIN part USING id").advice("sharded-copy"))
+	// The rows that match lie on one shard here, which is what the second piece of advice is for.
+	follow(p.plan("INSERT INTO part SELECT t.id, t.c1 + 1 FROM t JOIN part USING id").finds("sharded-copy", rules.Error).finding("sharded-copy").Advice[1].SQL)
 	has("part", "c1 = 3", 100)
 
 	p.exec("CREATE TABLE part_all ON CLUSTER main AS part ENGINE = Distributed(main, " + p.database + ", part, 1)")
@@ -69,6 +70,11 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	c.ExecEach(t, "SYSTEM SYNC REPLICA "+p.database+".part")
 	if got := plannerOn(t, c.Nodes[2], p.database).number("SELECT count() FROM part WHERE c1 = 4"); got != 300 {
 		t.Errorf("the sharding key sends all 300 rows to the second shard, which has %d", got)
+	}
+	follow(p.plan("INSERT INTO part SELECT count(), 9 FROM t WHERE c1 = 5 HAVING count() > 200").advice("sharded-copy"))
+	c.ExecEach(t, "SYSTEM SYNC REPLICA "+p.database+".part")
+	if got := p.number("SELECT sum(id) FROM part_all WHERE c1 = 9"); got != 300 {
+		t.Errorf("the HAVING must see the 300 rows of both shards, and the copy has %d", got)
 	}
 	p.plan("RENAME TABLE part TO whole ON CLUSTER main").finds("distributed-drift", rules.Warning, "part_all still points")
 

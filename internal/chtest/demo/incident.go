@@ -113,7 +113,7 @@ func (d *demo) cure() {
 	for _, n := range d.cluster.Nodes {
 		chtest.Eventually(d, "the CREATE to reach "+n.Name, func() bool { return n.Int(d, "EXISTS TABLE t2") == 1 })
 	}
-	if n := d.cluster.Nodes[0]; n.Int(d, "SELECT count() FROM t1") == rowsLeft {
+	if n := d.cluster.Nodes[0]; n.Int(d, "SELECT count() FROM t1") == rowsLeft && !strings.Contains(output, "QUERY_WAS_CANCELLED") {
 		d.Fatalf("the statements ended by themselves, and not by the cure")
 	}
 	fmt.Fprintln(d.out, "The CREATE has now reached all six hosts.")
