@@ -24,7 +24,8 @@ The tables that further views fill from the target count too. With a server, a t
 the view has no bound of its own: nothing tells which rows it has seen. Nor is a bound enough that reaches into the view's own period.
 
 Where the target keeps the row that is inserted last, a backfill replaces the view's newer rows with older ones, whatever its bound. That holds for a
-ReplacingMergeTree without a version or with the clock as its version, for a CoalescingMergeTree, and for anyLast. It is quiet where the sorting key has a time.`,
+ReplacingMergeTree without a version or with the clock as its version, for a CoalescingMergeTree, and for anyLast. It is quiet where the sorting key has a time,
+unless the backfill ends within a day or an hour of that key. A copy that comes after a swap replaces newer rows in the same way.`,
 	Given: breaksView.Given,
 	Bad:   "INSERT INTO totals SELECT status, hits FROM events;",
 	Good:  "INSERT INTO totals SELECT status, hits FROM events WHERE dt < '2026-01-01';",
@@ -57,6 +58,7 @@ func checkDuplicateBackfill(p *pass) {
 		}
 	}
 	if p.reported(p.rule) == nil {
+		checkLateCopy(p)
 		checkEarlierCopies(p)
 	}
 }

@@ -60,9 +60,37 @@ func keepsRowsApart(f flow) bool {
 	if replacesRows(f.source) && f.final && !slices.ContainsFunc(f.source.OrderBy.Members(), func(member *parser.Expr) bool { return !inKey(member) }) {
 		return true
 	}
+	if cutsPeriod(key, upTo(f.outline.Where)) {
+		return false
+	}
 	// A key that has a time, or a period, tells of events and not of a state.
 	return slices.ContainsFunc(f.target.ColumnsReadBy(f.target.OrderBy), func(c *parser.Column) bool { return classOf(c.Type) == timeClass }) ||
 		slices.ContainsFunc(f.source.ColumnsReadBy(f.outline.Where), func(c *parser.Column) bool {
 			return classOf(c.Type) != textClass && inKey(&parser.Expr{Kind: parser.Ident, Name: c.Name}) && readsTime(&parser.Expr{Kind: parser.Ident, Name: c.Name}, []*schema.Table{f.source})
 		})
+}
+
+// cutsPeriod reports whether a copy ends within a day or an hour that has one key.
+func cutsPeriod(key []*parser.Expr, until moment) bool {
+	hour, minute, second := until.at.Clock()
+	return until.of != nil && slices.ContainsFunc(key, func(member *parser.Expr) bool {
+		daily := member.Is("toDate", "toStartOfDay", "toMonday", "toStartOfWeek", "toStartOfMonth") && hour+minute+second > 0
+		return (daily || member.Is("toStartOfHour") && minute+second > 0) && len(member.Args) > 0 && member.Args[0].Equal(until.of)
+	}) && !slices.ContainsFunc(key, until.of.Equal)
+}
+
+// checkLateCopy finds the rows of a table that go back under its name after a swap, and so come after the newer ones.
+func checkLateCopy(p *pass) {
+	for _, f := range p.flows() {
+		swapped := f.source.Former.Table != "" && schema.SameName(f.source.Former, f.target.Name) && f.source.ID != f.target.ID
+		if !swapped || f.values == nil || !p.mayHoldRows(f.source) || hasNode(f.outline.Where, classify.ReadsTable) {
+			continue
+		}
+		if why := whyLastWins(f); why != "" {
+			p.reportOnce(Finding{
+				Span: f.span, Message: why + ", so these older rows replace any that it has taken since the swap",
+				Advice: []Advice{{Text: "pause the inserts, and copy the rows before the swap"}},
+			})
+		}
+	}
 }

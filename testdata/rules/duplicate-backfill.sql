@@ -119,3 +119,16 @@ INSERT INTO tot (kind, m) SELECT 'in', sum(m) FROM raw;
 INSERT INTO tot (kind, n) SELECT 'in', sum(n) FROM raw; -- want warning "count twice"
 CREATE MATERIALIZED VIEW hourly REFRESH EVERY 1 HOUR APPEND TO tot AS SELECT 'all' AS kind, sum(n) AS n FROM raw; -- want warning "each refresh adds"
 CREATE MATERIALIZED VIEW daily REFRESH EVERY 1 DAY APPEND TO tot AS SELECT 'day' AS kind, sum(n) AS n FROM raw WHERE day = yesterday();
+
+-- history
+CREATE TABLE raw (id UInt8, ts DateTime, v Float64) ENGINE = MergeTree ORDER BY ts;
+CREATE TABLE daily (id UInt8, day Date, v SimpleAggregateFunction(anyLast, Float64)) ENGINE = AggregatingMergeTree ORDER BY (id, day);
+CREATE MATERIALIZED VIEW mv TO daily AS SELECT id, toDate(ts) AS day, anyLast(v) AS v FROM raw WHERE ts >= '2026-12-31 08:58:00' GROUP BY id, day;
+-- file
+INSERT INTO daily SELECT id, toDate(ts) AS day, anyLast(v) FROM raw WHERE ts < '2026-12-31 08:58:00' GROUP BY id, day; -- want warning "these older rows replace the newer ones"
+-- file
+INSERT INTO daily SELECT id, toDate(ts) AS day, anyLast(v) FROM raw WHERE ts < '2026-12-31 00:00:00' GROUP BY id, day;
+-- file
+CREATE TABLE next AS daily;
+EXCHANGE TABLES daily AND next;
+INSERT INTO daily SELECT * FROM next; -- want warning "any that it has taken since the swap"

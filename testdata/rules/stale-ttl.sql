@@ -28,3 +28,14 @@ ALTER TABLE d MODIFY TTL dt + INTERVAL 1 YEAR; -- want note "not materialized"
 ALTER TABLE d MATERIALIZE TTL IN PARTITION ID 'all';
 -- file
 ALTER TABLE c MATERIALIZE TTL;
+
+-- history
+CREATE TABLE held (ts DateTime, until DateTime MATERIALIZED ts + INTERVAL 1 YEAR, n UInt8) ENGINE = MergeTree ORDER BY ts TTL until;
+CREATE TABLE patched (ts DateTime, until DateTime, n UInt8) ENGINE = MergeTree ORDER BY ts TTL until;
+CREATE TABLE renewed AS patched;
+-- file
+ALTER TABLE held MATERIALIZE COLUMN until; -- want warning "still expire by its old values"
+UPDATE patched SET until = ts + INTERVAL 1 YEAR WHERE n = 1; -- want warning "a TTL reads until"
+UPDATE patched SET n = 2 WHERE n = 1;
+UPDATE renewed SET until = ts + INTERVAL 1 YEAR WHERE n = 1;
+ALTER TABLE renewed MATERIALIZE TTL;
