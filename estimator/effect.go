@@ -295,7 +295,7 @@ func (e *Effect) discard(s *Step, name parser.Name, emptied bool) {
 // StartsReplacing reports whether the step makes a refreshable view that replaces the rows of a table which no such view owned before.
 func (s *Step) StartsReplacing() bool {
 	replaces := func(view *schema.Table) bool {
-		return view != nil && view.Refresh && !view.Append && view.Target.Table != "" && schema.SameName(view.Target, s.Result.Target)
+		return view != nil && view.Replaces() && view.Target.Table != "" && schema.SameName(view.Target, s.Result.Target)
 	}
 	return s.Statement.Kind == parser.CreateMaterializedView && replaces(s.Result) && !replaces(s.Table) && !replaces(s.Before.Dropped(s.Target))
 }

@@ -3,10 +3,11 @@ package parser
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
+
+	"ddlgate/internal/plain"
 )
 
 // Type is a data type, with aliases resolved: INT is Int32, and Decimal64(2) is Decimal(18, 2).
@@ -35,13 +36,7 @@ func (t *Type) String() string {
 }
 
 // Format lets a precision, as in %.60s, end a longer type with an ellipsis.
-func (t *Type) Format(f fmt.State, _ rune) {
-	text := []rune(t.String())
-	if most, limited := f.Precision(); limited && len(text) > most {
-		text = append(text[:max(most-1, 0)], '…')
-	}
-	_, _ = io.WriteString(f, string(text)) // fmt reports a writer's error itself
-}
+func (t *Type) Format(f fmt.State, verb rune) { plain.Brief(t.String()).Format(f, verb) }
 
 func (t *Type) write(out *strings.Builder) {
 	member := strings.HasPrefix(t.Name, "'")

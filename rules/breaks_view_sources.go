@@ -17,7 +17,7 @@ func idleView(p *pass) {
 	}
 	source, why := orUnknown(p.Before.Table(p.Result.Sources[0])), "takes no inserts"
 	switch {
-	case source.Refresh && !source.Append || p.Before.Replacer(source.Name) != nil:
+	case source.Replaces() || p.Before.Replacer(source.Name) != nil:
 		why = "is swapped for another table at each refresh"
 	case source.Fed():
 		why = "is a view, whose rows are inserted into its target"

@@ -232,7 +232,7 @@ func emptied(p *pass, t *schema.Table) bool {
 
 // checkReturningRows finds rows that go back into a table, and so through its views again.
 func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) (found bool) {
-	swapped := slices.ContainsFunc(sources, func(t *schema.Table) bool { return t.Former.Table != "" && schema.SameName(t.Former, target.Name) })
+	swapped := slices.ContainsFunc(sources, func(t *schema.Table) bool { return gaveItsName(t, target) })
 	were, advice := "were", "pause the inserts, and copy the rows before the swap, while the new table has no view"
 	again := slices.Contains(sources, target)
 	switch {

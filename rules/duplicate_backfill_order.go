@@ -82,8 +82,7 @@ func cutsPeriod(key []*parser.Expr, until moment) bool {
 // checkLateCopy finds the rows of a table that go back under its name after a swap, and so come after the newer ones.
 func checkLateCopy(p *pass) {
 	for _, f := range p.flows() {
-		swapped := f.source.Former.Table != "" && schema.SameName(f.source.Former, f.target.Name) && f.source.ID != f.target.ID
-		if !swapped || f.values == nil || !p.mayHoldRows(f.source) || hasNode(f.outline.Where, classify.ReadsTable) {
+		if !gaveItsName(f.source, f.target) || f.values == nil || !p.mayHoldRows(f.source) || hasNode(f.outline.Where, classify.ReadsTable) {
 			continue
 		}
 		if why := whyLastWins(f); why != "" {

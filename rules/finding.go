@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"fmt"
-	"io"
 	"strings"
 
 	"ddlgate/estimator"
@@ -67,13 +65,5 @@ func (f *Finding) Help() string {
 	return strings.Join(lines, "\n")
 }
 
-// brief is a user's text in a message. Where a precision such as %.60s cuts it, it ends with an ellipsis.
-type brief string
-
-func (b brief) Format(f fmt.State, _ rune) {
-	most, limited := f.Precision()
-	if !limited {
-		most = len(b)
-	}
-	_, _ = io.WriteString(f, plain.Shorten(string(b), most)) // fmt reports a writer's error itself
-}
+// brief is a user's text in a message.
+type brief = plain.Brief

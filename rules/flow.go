@@ -114,6 +114,11 @@ func selectIn(snapshot schema.Snapshot, view *schema.Table) *flat.Select {
 	return flat.Opaque(view.Query, snapshot)
 }
 
+// gaveItsName reports whether another table now has the name that one had before its last rename.
+func gaveItsName(from, to *schema.Table) bool {
+	return from.Former.Table != "" && from.ID != to.ID && schema.SameName(from.Former, to.Name)
+}
+
 // groups reports whether the query, or one that it reads, makes one row of several.
 func (f flow) groups() bool { return f.outline != nil && f.outline.Has("GROUP BY") }
 

@@ -6,7 +6,6 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
-	"ddlgate/schema"
 )
 
 // This file finds the rows and the columns that a copy is meant to take, and passes over.
@@ -70,7 +69,7 @@ func omittedColumns(p *pass, f flow) Finding {
 			left = append(left, name)
 		}
 	}
-	if left == nil || !whole && orUnknown(p.endOf(p.steps).Table(f.source.Name)).ID != f.target.ID && !schema.SameName(f.source.Former, f.target.Name) {
+	if left == nil || !whole && orUnknown(p.endOf(p.steps).Table(f.source.Name)).ID != f.target.ID && !gaveItsName(f.source, f.target) {
 		return Finding{}
 	}
 	return copyFinding(f, "omitted", "select those columns too; if their values are meant to go, say so above it: -- ddlgate:ignore lossy-copy REASON",

@@ -70,7 +70,7 @@ func checkUndone(p *pass) {
 		return
 	}
 	view := p.Before.Replacer(p.Target)
-	if p.Table.Refresh && !p.Table.Append && p.Table.Target.Table == "" {
+	if p.Table.Replaces() && p.Table.Target.Table == "" {
 		view = p.Table
 	}
 	if view == nil || !p.staysAsItIs(view) || slices.ContainsFunc(p.refreshSources(view), p.changedInFile) {
@@ -99,7 +99,7 @@ func checkRefreshSource(p *pass) {
 	var targets []string
 	for _, t := range append(twinsIn(p.Before, p.Table), p.Table) {
 		for _, view := range p.Before.Readers(t.Name) {
-			if view.Refresh && !view.Append && p.staysAsItIs(view) {
+			if view.Replaces() && p.staysAsItIs(view) {
 				targets = append(targets, p.Before.Storage(view.Name).String())
 			}
 		}

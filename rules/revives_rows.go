@@ -194,11 +194,8 @@ func checkRetypedCopy(p *pass) {
 		}
 		for _, over := range slices.Concat(twinsIn(p.Before, f.source), p.Before.Writers(f.source.Former)) {
 			if column := rehashed(over.ShardingKey(), f.source, f.target); column != "" {
-				p.reportOnce(Finding{
-					Span: f.span, Advice: []Advice{{Text: "copy the rows through a Distributed table over " + f.target.Name.String() + ", with " + parallelSetting + " = 0"}},
-					Message: fmt.Sprintf("these rows stay on their shard, but %.60s gives another for the type that %s has in %s; their next versions go there, and both count",
-						brief(over.ShardingKey().Text), column, f.target.Name),
-				})
+				p.reportOnce(leftOnShard(f, fmt.Sprintf("%.60s gives another for the type that %s has in %s; their next versions go there, and both count",
+					brief(over.ShardingKey().Text), column, f.target.Name)))
 			}
 		}
 	}

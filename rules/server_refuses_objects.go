@@ -218,7 +218,7 @@ func alterKind(cmd *parser.Command) string {
 // checkRefresh finds a view that cannot swap its target. Only in a Replicated database do the replicas do that together.
 func checkRefresh(r *review) {
 	view := r.Result
-	if r.Statement.Kind != parser.CreateMaterializedView || !view.Refresh || view.Append || !r.makesAnew() {
+	if r.Statement.Kind != parser.CreateMaterializedView || !view.Replaces() || !r.makesAnew() {
 		return
 	}
 	target, database := orUnknown(r.After.Table(r.After.Storage(view.Name))), r.Before.DatabaseEngine(view.Name.Database)

@@ -18,8 +18,9 @@ func readEveryShard(p *pass, source, target *schema.Table, cluster string) []Adv
 		return []Advice{{Text: "no cluster of this server has the shards of " + source.Name.String() + "; run the statement on each of them with `ddlgate client --allow sharded-copy`"}}
 	}
 	s, written := spread{eachShard, clusterSQL(cluster)}, rewritten(p.Written())
-	together, every := cmp.Or(p.acrossRows(target), p.acrossTables()), "read every shard, through "+s.of(nameSQL(source.Name))
-	if p.acrossTables() != "" {
+	joined := p.acrossTables()
+	together, every := cmp.Or(p.acrossRows(target), joined), "read every shard, through "+s.of(nameSQL(source.Name))
+	if joined != "" {
 		every += ", and each other sharded table likewise"
 	}
 	to, seen := p.layoutOf(target)
@@ -43,8 +44,9 @@ func readEveryShard(p *pass, source, target *schema.Table, cluster string) []Adv
 	}
 	whole := Advice{Text: "its " + together + " needs the rows of all shards: " + every + ", and insert through a Distributed table over " + target.Name.String() +
 		", with " + parallelSetting + " = 0"}
-	if at := slices.IndexFunc(twinsIn(p.Before, target), func(t *schema.Table) bool { return t.ShardingKey() != nil }); at >= 0 {
-		whole.SQL = p.copyTogether(s, twinsIn(p.Before, target)[at])
+	twins := twinsIn(p.Before, target)
+	if at := slices.IndexFunc(twins, func(t *schema.Table) bool { return t.ShardingKey() != nil }); at >= 0 {
+		whole.SQL = p.copyTogether(s, twins[at])
 	}
 	apart.Text = "or, if the rows that belong together lie on one shard, " + apart.Text
 	return []Advice{p.unlessUneven(whole), apart}

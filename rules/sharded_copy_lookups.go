@@ -18,7 +18,7 @@ func checkLookups(p *pass) {
 		return
 	}
 	f := flows[0]
-	if !f.view && (p.Statement.Kind != parser.Insert || len(p.Written().Reads()) == 0 || p.Written().Reads()[0].Reach == schema.OneHost || !p.mayHoldRows(f.source)) {
+	if reads := p.Written().Reads(); !f.view && (p.Statement.Kind != parser.Insert || len(reads) == 0 || reads[0].Reach == schema.OneHost || !p.mayHoldRows(f.source)) {
 		return
 	}
 	for _, source := range f.query.Sources[1:] {
@@ -137,13 +137,17 @@ func checkRewrittenKey(p *pass) {
 		for _, key := range p.shardingKeys(f.source) {
 			for _, c := range f.source.ColumnsReadBy(key) {
 				if value := f.values[c.Name]; value != nil && !plainly(value).Equal(&parser.Expr{Kind: parser.Ident, Name: c.Name}) {
-					p.reportOnce(Finding{
-						Span:    f.span,
-						Message: fmt.Sprintf("these rows stay on their shard, but the sharding key %.60s gives another for their new %s", brief(key.Text), c.Name),
-						Advice:  []Advice{{Text: "copy the rows through a Distributed table over " + f.target.Name.String() + ", with " + parallelSetting + " = 0"}},
-					})
+					p.reportOnce(leftOnShard(f, fmt.Sprintf("the sharding key %.60s gives another for their new %s", brief(key.Text), c.Name)))
 				}
 			}
 		}
+	}
+}
+
+// leftOnShard is the finding for a copy whose rows belong on another shard than they lie on.
+func leftOnShard(f flow, why string) Finding {
+	return Finding{
+		Span: f.span, Message: "these rows stay on their shard, but " + why,
+		Advice: []Advice{{Text: "copy the rows through a Distributed table over " + f.target.Name.String() + ", with " + parallelSetting + " = 0"}},
 	}
 }

@@ -43,7 +43,7 @@ func checkSwappedTTL(p *pass) {
 	swaps := p.Swaps()
 	// The swap may have come before the copy.
 	for _, f := range p.flows() {
-		if !f.view && f.source.Former.Table != "" && schema.SameName(f.source.Former, f.target.Name) && !f.target.CopiedFrom(f.source) {
+		if !f.view && gaveItsName(f.source, f.target) && !f.target.CopiedFrom(f.source) {
 			swaps = append(swaps, estimator.Swap{Original: f.source, Copy: f.target})
 		}
 	}

@@ -54,17 +54,12 @@ func (v Snapshot) HadWriters(name parser.Name, count int) bool {
 
 // Replacer returns the view whose every refresh puts a new table in the place of this one, or nil.
 func (v Snapshot) Replacer(name parser.Name) *Table {
-	for _, view := range v.Refreshers(name) {
-		if !view.Append && !view.Detached {
+	for _, view := range v.living(nil, v.schema.users[use{name.Table, refreshes}]) {
+		if view.Replaces() && !view.Detached && SameName(view.Target, name) {
 			return view
 		}
 	}
 	return nil
-}
-
-// Refreshers returns those of [Snapshot.Writers] that run on a schedule.
-func (v Snapshot) Refreshers(name parser.Name) []*Table {
-	return slices.DeleteFunc(v.living(nil, v.schema.users[use{name.Table, refreshes}]), func(t *Table) bool { return !t.Refresh || !SameName(t.Target, name) })
 }
 
 // FormerViews returns the materialized views that wrote to the name, and are now dropped or detached.

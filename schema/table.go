@@ -154,6 +154,9 @@ func (t *Table) Fed() bool {
 	return t.Kind == MaterializedView && !t.Detached && !t.Refresh && len(t.Sources) > 0
 }
 
+// Replaces reports whether the table is a view whose every refresh replaces all rows of its target.
+func (t *Table) Replaces() bool { return t.Refresh && !t.Append }
+
 // Unstored reports whether the migrations added the column to a table that had rows, and never wrote it.
 // Old parts then compute it from its default on each read.
 func (t *Table) Unstored(column string) bool { return t.unstored.get(column) }

@@ -20,16 +20,16 @@ func feedDispute(name parser.Name, holders []*host) *dispute {
 		}
 		return sources[o.SQL]
 	}
-	holders = slices.DeleteFunc(slices.Clone(holders), func(h *host) bool {
-		o := h.objects[name]
-		if o.Engine != "MaterializedView" {
-			return true
+	var feeders []*host
+	for _, h := range holders {
+		if o := h.objects[name]; o.Engine == "MaterializedView" {
+			// A source that is missing is a difference of its own.
+			if source := h.objects[sourceOf(o)]; source != nil && source.Name.Table != "" && source.Engine != "Alias" {
+				feeders = append(feeders, h)
+			}
 		}
-		// A source that is missing is a difference of its own.
-		source := h.objects[sourceOf(o)]
-		return source == nil || source.Name.Table == "" || source.Engine == "Alias"
-	})
-	d := group(name, partID{kind: feed}, holders, func(h *host) (part, bool) {
+	}
+	d := group(name, partID{kind: feed}, feeders, func(h *host) (part, bool) {
 		if source := h.objects[sourceOf(h.objects[name])]; !slices.Contains(source.Dependents, name) {
 			return part{text: "it gets no inserts into " + source.Name.String(), key: "cut off"}, true
 		}

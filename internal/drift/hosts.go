@@ -119,7 +119,7 @@ func (o *object) path() string {
 
 // hidesUUID reports whether the Keeper path holds a UUID that system.tables does not show, as in an Overlay database.
 func (o *object) hidesUUID() bool {
-	return (o.UUID == "" || o.UUID == noUUID) && strings.Contains(o.SQL, "{uuid}") && strings.Contains(o.SQL, "ENGINE = Replicated")
+	return o.UUID == "" && strings.Contains(o.SQL, "{uuid}") && strings.Contains(o.SQL, "ENGINE = Replicated")
 }
 
 func (o *object) inReplicatedDatabase() bool {

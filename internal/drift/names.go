@@ -10,15 +10,13 @@ import (
 
 // This file finds a missed RENAME or EXCHANGE. A CREATE that goes through a queue gives a table one UUID on all hosts.
 
-const noUUID = "00000000-0000-0000-0000-000000000000"
-
 // nameDisputes finds the tables that go by different names on different hosts. It also returns all those names.
 func nameDisputes(hosts []*host, f files) (all []*dispute, names []parser.Name) {
 	known := map[string][]parser.Name{}
 	for _, h := range hosts {
 		h.nameOf = map[string]parser.Name{}
 		for name, o := range h.objects {
-			if o.UUID == "" || o.UUID == noUUID || strings.HasPrefix(name.Table, innerPrefix) {
+			if o.UUID == "" || strings.HasPrefix(name.Table, innerPrefix) {
 				continue
 			}
 			if h.nameOf[o.UUID] = name; !slices.Contains(known[o.UUID], name) {

@@ -3,6 +3,8 @@
 package plain
 
 import (
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -25,6 +27,18 @@ func Shorten(s string, limit int) string {
 		return string(runes)
 	}
 	return string(runes[:min(len(runes), max(limit-1, 0))]) + "…"
+}
+
+// Brief is a text that a precision, as in %.60s, cuts with [Shorten].
+type Brief string
+
+// Format implements [fmt.Formatter].
+func (b Brief) Format(f fmt.State, _ rune) {
+	text := string(b)
+	if most, limited := f.Precision(); limited {
+		text = Shorten(text, most)
+	}
+	_, _ = io.WriteString(f, text) // fmt reports a writer's error itself
 }
 
 func clean(s string, keepLines bool) string {
