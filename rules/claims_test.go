@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -113,6 +114,56 @@ SETTINGS merge_with_ttl_timeout = 0, min_bytes_for_wide_part = 0, merge_selectin
 				t.Errorf("%s of 1000 rows are left after:\n%s", got, sql)
 			}
 		})
+	}
+}
+
+// TestLongerTTL shows that a part goes at its own expiry time.
+func TestNewValuesUnderATTL(t *testing.T) {
+	const given = `CREATE TABLE t (id UInt64, dt DateTime, until DateTime %s dt + INTERVAL 1 DAY) ENGINE = MergeTree ORDER BY id TTL until
+SETTINGS min_bytes_for_wide_part = 0, enable_block_number_column = 1, enable_block_offset_column = 1;`
+	for _, c := range []struct {
+		kind, sql string
+		lost      bool
+	}{
+		{"DEFAULT", "UPDATE t SET until = dt + INTERVAL 1 YEAR WHERE 1", true},
+		{"DEFAULT", "UPDATE t SET until = dt + INTERVAL 1 YEAR WHERE 1; ALTER TABLE t MATERIALIZE TTL", false},
+		{"DEFAULT", "ALTER TABLE t UPDATE until = dt + INTERVAL 1 YEAR WHERE 1", false},
+		{"MATERIALIZED", "ALTER TABLE t MODIFY COLUMN until MATERIALIZED dt + INTERVAL 1 YEAR; ALTER TABLE t MATERIALIZE COLUMN until", true},
+		{"MATERIALIZED", "ALTER TABLE t MODIFY COLUMN until MATERIALIZED dt + INTERVAL 1 YEAR; ALTER TABLE t MATERIALIZE COLUMN until; ALTER TABLE t MATERIALIZE TTL", false},
+	} {
+		s, table := newSandbox(t), fmt.Sprintf(given, c.kind)
+		s.run(table + "INSERT INTO t (id, dt) SELECT number, now() FROM numbers(1000); " + c.sql)
+		s.settle()
+		const early = "SELECT max(delete_ttl_info_max) < now() + INTERVAL 1 WEEK FROM system.parts WHERE database = currentDatabase() AND table = 't' AND active"
+		if s.value("SELECT min(until) > now() + INTERVAL 1 WEEK FROM t") != "1" || (s.value(early) == "1") != c.lost {
+			t.Errorf("%s: the part keeps its old expiry time is %s", c.sql, s.value(early))
+		}
+		if got := fires("stale-ttl", table, c.sql); got != c.lost {
+			t.Errorf("%s: stale-ttl fires is %v", c.sql, got)
+		}
+	}
+}
+
+func TestOlderRowsThatComeLast(t *testing.T) {
+	const given = `CREATE TABLE raw (ts DateTime, v UInt8) ENGINE = MergeTree ORDER BY ts;
+INSERT INTO raw VALUES ('2026-01-01 01:00:00', 1), ('2026-01-02 01:00:00', 2);
+CREATE TABLE daily (day Date, v SimpleAggregateFunction(anyLast, UInt8)) ENGINE = AggregatingMergeTree ORDER BY day;
+CREATE MATERIALIZED VIEW mv TO daily AS SELECT toDate(ts) AS day, anyLast(v) AS v FROM raw WHERE ts >= '2026-01-02 08:00:00' GROUP BY day;`
+	const backfill = "INSERT INTO daily SELECT toDate(ts) AS day, anyLast(v) FROM raw WHERE ts < '%s' GROUP BY day"
+	const arrives = "INSERT INTO raw VALUES ('2026-01-02 09:00:00', 3)"
+	for _, c := range []struct{ before, after, newest string }{
+		{"", fmt.Sprintf(backfill, "2026-01-02 08:00:00"), "2"},
+		{"", fmt.Sprintf(backfill, "2026-01-02 00:00:00"), "3"},
+		{"INSERT INTO daily VALUES ('2026-01-02', 2); CREATE TABLE next AS daily; EXCHANGE TABLES daily AND next;", "INSERT INTO daily SELECT * FROM next", "2"},
+	} {
+		s := newSandbox(t)
+		s.run(given + c.before + arrives + ";" + c.after)
+		if got := s.value("SELECT v FROM daily FINAL WHERE day = '2026-01-02'"); got != c.newest {
+			t.Errorf("%s: the day ends with %s, want %s", c.after, got, c.newest)
+		}
+		if got := fires("duplicate-backfill", given, c.before+c.after); got != (c.newest != "3") {
+			t.Errorf("%s: duplicate-backfill fires is %v", c.after, got)
+		}
 	}
 }
 
