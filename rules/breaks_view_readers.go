@@ -151,7 +151,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 		if kept := p.mergedColumn(merge, column); narrower(kept) {
 			p.report(Finding{
 				Span: cmd.Span, Severity: Warning,
-				Message: fmt.Sprintf("this changes the type of %s, but the Merge table %s still gives it as %.60s, which cannot hold every %.60s", column, merge.Name, kept.Type, to),
+				Message: fmt.Sprintf("this changes the type of %s, but the Merge table %s still gives it as %.60s, which cannot hold every %.60s", column, merge.Name, unlike(kept.Type, to), unlike(to, kept.Type)),
 				Advice:  []Advice{{"change the Merge table too", target{nameSQL(merge.Name), p.target().cluster}.alter("MODIFY COLUMN " + parser.QuoteName(column) + " " + to.String())}},
 			})
 		}
@@ -173,7 +173,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 		case unfit != "":
 			harm, severity = "then gives a state that "+unfit+" cannot hold, so every insert into "+p.Target.String()+" fails after it has stored the rows", Error
 		case narrower(kept):
-			harm = fmt.Sprintf("still gives it as %.60s, which cannot hold every %.60s", kept.Type, to)
+			harm = fmt.Sprintf("still gives it as %.60s, which cannot hold every %.60s", unlike(kept.Type, to), unlike(to, kept.Type))
 		case computesWith(p.selectOf(view), column, typeKind(from) != typeKind(to)):
 			harm = fmt.Sprintf("computes with it as %.60s, and may fail on %.60s", from, to)
 		default:

@@ -100,3 +100,18 @@ func safelyConverted(value string, fromType, toType *parser.Type, fallback strin
 	}
 	return value
 }
+
+// unlike gives a type for a message. Of a long one it leaves out the first members, as far as the other type has them too.
+func unlike(t, other *parser.Type) brief {
+	const long = 40
+	text, beside := t.String(), other.String()
+	shared := 0
+	for shared < min(len(text), len(beside)) && text[shared] == beside[shared] {
+		shared++
+	}
+	open, last := strings.IndexByte(text, '('), strings.LastIndex(text[:shared], ", ")
+	if shared < long/2 || len(text) <= long || open < 0 || last < open {
+		return brief(text)
+	}
+	return brief(text[:open+1] + "…" + text[last:])
+}

@@ -112,7 +112,7 @@ func difference(stated, t *schema.Table, altered map[string]bool) string {
 		case want == nil:
 			return "it also has the column " + c.Name
 		case differ(want, have) && !hasPlaceholder(want.Type.String()+have.Type.String()):
-			return fmt.Sprintf("its %s is %.60s", c.Name, have.Type)
+			return fmt.Sprintf("its %s is %.60s", c.Name, unlike(have.Type, want.Type))
 		}
 	}
 	return ""

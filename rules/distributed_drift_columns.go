@@ -26,7 +26,8 @@ func unlikeColumn(p *pass, local, over *schema.Table, name string) Finding {
 	case stored == nil || passed == nil:
 		return f
 	case differ(stored, passed) && estimator.Convert(stored.Type, passed.Type).Loss != "":
-		f.Message = fmt.Sprintf("%s is a %.40s in %s, but a %.40s in %s, which cannot pass on every value", name, stored.Type, local.Name, passed.Type, over.Name)
+		f.Message = fmt.Sprintf("%s is a %.40s in %s, but a %.40s in %s, which cannot pass on every value",
+			name, unlike(stored.Type, passed.Type), local.Name, unlike(passed.Type, stored.Type), over.Name)
 	case stored.DefaultKind == "DEFAULT" && passed.Stored() && defaultsDiffer(stored, passed) && !sameZero(stored, passed):
 		f.Message = fmt.Sprintf("%s has the default %.40s in %s, which an insert through %s does not get", name, brief(stored.Default.Text), local.Name, over.Name)
 	default:

@@ -32,7 +32,7 @@ A new time zone changes no value, but counts where a key computes something from
 			if conversion := c.Conversion; conversion.Loss != "" && !p.Empty() && !defaultsNulls(p, c) && !dropsDigits(conversion) {
 				p.report(Finding{
 					Span:    c.Command.Span,
-					Message: fmt.Sprintf("in converting %s from %.60s to %.60s, %s", c.Columns[0], conversion.From, conversion.To, conversion.Loss),
+					Message: fmt.Sprintf("in converting %s from %.60s to %.60s, %s", c.Columns[0], unlike(conversion.From, conversion.To), unlike(conversion.To, conversion.From), conversion.Loss),
 					Advice:  []Advice{p.checkValues(c.Command, c.LostValues(p.Table))},
 					like:    likeness{cause: conversion.Loss, subject: c.Columns[0] + " in " + p.Target.String()},
 				})

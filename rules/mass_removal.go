@@ -96,6 +96,12 @@ func checkRemoval(p *pass, e *estimator.Estimate) {
 		})
 	case over(bound):
 		why := fmt.Sprintf("%s; up to %s of %s may go", reason, amount.Rows(bound, rows), e.Table)
+		for step := range p.earlier(p.storage(e.Table)) {
+			if step.Statement.Kind == parser.Insert && step.Written().Statement != p.Written().Statement {
+				look = slices.Insert(look, 0, Advice{Text: "move this to a later run, when the rows that this run inserts are there to be counted"})
+				break
+			}
+		}
 		p.report(notChecked(p.mainSpan(), Error, "--max-removed", why, append(look, accept)...))
 	case e.Precision == estimator.Unknown && e.Removal == estimator.Unknown && limit < 100 && p.firstStep() && !p.New(p.storage(e.Table)) &&
 		(slices.ContainsFunc(p.Effect.Changes, removesRows) || e.ExpiringRows() != nil):

@@ -135,11 +135,12 @@ CREATE TABLE log ENGINE = TinyLog AS SELECT id FROM t; CREATE TABLE small ENGINE
 		"TRUNCATE TABLE a":           "removes 1,200,000 rows",
 		"DELETE FROM a WHERE id > 9": "removes 1,199,990 rows",
 		"CREATE TEMPORARY TABLE t (a Int8); TRUNCATE TABLE " + p.database + ".t": "removes 1,200,000 rows",
-		unsized + "TRUNCATE TABLE t":                                    "removes at least 1,200,000 rows",
-		"SET param_d = '2027-01-01'; DELETE FROM t WHERE dt < {d:Date}": "removes 1,200,000 rows",
-		"DELETE FROM t WHERE dt < {d:Date}":                             "could not check",
-		"DELETE FROM t WHERE id IN (SELECT id FROM few)":                "could not check",
-		"ALTER TABLE t REPLACE PARTITION 2026 FROM few":                 "removes 1,199,999 rows",
+		unsized + "TRUNCATE TABLE t":                                                                     "removes at least 1,200,000 rows",
+		"SET param_d = '2027-01-01'; DELETE FROM t WHERE dt < {d:Date}":                                  "removes 1,200,000 rows",
+		"DELETE FROM t WHERE dt < {d:Date}":                                                              "could not check",
+		"DELETE FROM t WHERE id IN (SELECT id FROM few)":                                                 "could not check",
+		"ALTER TABLE t REPLACE PARTITION 2026 FROM few":                                                  "removes 1,199,999 rows",
+		"INSERT INTO t SELECT * FROM same; INSERT INTO t SELECT * FROM same; DELETE FROM t WHERE id = 1": "move this to a later run",
 		"DROP TABLE log": "up to 1,200,000 rows",
 	} {
 		p.plan(sql).exits(Refused).finds("mass-removal", rules.Error, mention)

@@ -64,3 +64,8 @@ CREATE TABLE paid (id UInt8, at Nullable(DateTime), seen Nullable(DateTime), pri
 ALTER TABLE paid MODIFY COLUMN at DateTime DEFAULT 0; -- want warning "the TTL of paid counts from that"
 ALTER TABLE paid MODIFY COLUMN seen DateTime DEFAULT 0;
 ALTER TABLE paid MODIFY COLUMN price Decimal(18, 6); -- want warning "(?s)long numbers lose digits.*first count the values"
+
+-- history
+CREATE TABLE orders (id UInt64, state Enum8('created' = 1, 'confirmed' = 2, 'dispatched' = 3, 'delivered' = 4, 'returned' = 5, 'lost' = 6)) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE orders MODIFY COLUMN state Enum8('created' = 1, 'confirmed' = 2, 'dispatched' = 3, 'delivered' = 4, 'returned' = 5); -- want warning "from Enum8.…, 'returned' = 5, 'lost' = 6. to Enum8.…, 'returned' = 5.,"
