@@ -23,7 +23,7 @@ sorting key. A copy also loses the order of the inserts, which decides what stay
 CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that would stay. It is needed too where a WHERE on a column outside the key
 would keep an old version and not the newest, where a total counts every version, where the copy leaves out or cuts the version or the mark, and where a table's
 rows are inserted into it again, and a joined table needs its own. In a view, FINAL sees only the inserted block. Where the mark of a deleted row may lie in another
-partition than the row, FINAL must read across partitions.
+partition than the row, FINAL must read across partitions. Where versions may, and the target cannot hide them, the advice leaves that choice to you.
 
 The target makes one row of several where its sorting key lacks part of the old one or is filled with other values or fewer digits, where it lacks the element of an ARRAY JOIN, where it joins partitions that
 kept such rows apart, and where it merges rows and the source does not.
@@ -105,12 +105,8 @@ func copyUnmerged(f flow) Finding {
 	if !mergesRows(source) || f.final {
 		return Finding{}
 	}
-	// Where the partitions stay, so do the rows that only they keep apart.
-	reading := readingOf(source, (splitsKey(f) || !mergesAlike(source, target)) && !source.PartitionBy.Equal(target.PartitionBy))
-	useFinal := f.useFinal(reading.setting)
-	if reading.setting != withinPartitions {
-		useFinal += reading.differs
-	}
+	hidesAlike := mergesAlike(source, target) || picksVersion(target) && source.PartitionBy.Equal(target.PartitionBy)
+	useFinal := f.useFinal(splitsKey(f) || !hidesAlike)
 	switch ordered, lost := f.query == nil || f.picksByItself(), lostRoles(f); {
 	case !mergesAlike(source, target):
 		return copyFinding(f, "engine", useFinal, "%s does not merge rows as %s does, so those that are not yet merged give other values there", target.Name, source.Name)

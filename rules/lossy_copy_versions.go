@@ -18,8 +18,17 @@ func (f flow) picksByItself() bool {
 }
 
 // useFinal is the advice to read only the rows that count.
-func (f flow) useFinal(setting string) string {
-	text := "put FINAL after the source, and " + setting + " in the SETTINGS"
+// shown says that an older version counts in the target, once it is copied.
+func (f flow) useFinal(shown bool) string {
+	text := "put FINAL after the source, and " + withinPartitions + " in the SETTINGS"
+	if marksDeletesApart(f.source) {
+		reading := readingOf(f.source, true)
+		text = "put FINAL after the source, and " + reading.setting + " in the SETTINGS" + reading.differs
+	} else if shown && picksVersion(f.source) && !versionsMeet(f.source) {
+		// The schema does not tell which is meant, and either choice would give wrong rows to some.
+		text = "put FINAL after the source, and decide on rows that have one sorting key in several partitions: set " + withinPartitionsName +
+			" to 0 if only the newest counts, as under a plain FINAL, or to 1 if each does"
+	}
 	switch {
 	case f.query == nil:
 		return "copy the rows with INSERT ... SELECT, and " + text
@@ -34,7 +43,7 @@ func readsVersions(p *pass, f flow) Finding {
 	if f.query == nil || !picksVersion(t) || !t.KeysKnown || f.final && !f.view || f.picksByItself() {
 		return Finding{}
 	}
-	useFinal := f.useFinal(finalSetting(t))
+	useFinal := f.useFinal(true)
 	total, mark, filtered := f.totalOfVersions(), f.unreadMark(), f.filteredColumn()
 	switch {
 	case f.view && total != nil:

@@ -85,7 +85,7 @@ CREATE TABLE daily (date Date, id UInt64, labels String) ENGINE = ReplacingMerge
 CREATE TABLE plain (date Date, id UInt64, labels String) ENGINE = MergeTree ORDER BY id;
 -- file
 INSERT INTO unversioned SELECT * FROM series; -- want warning "select_final = 1"
-INSERT INTO plain SELECT * FROM series; -- want warning "select_final = 0(.|\n)*only one stays"
+INSERT INTO plain SELECT * FROM series; -- want warning "to 0 if only the newest counts"
 INSERT INTO yearly SELECT * FROM series; -- want warning "only its partitions by toMonday"
 INSERT INTO yearly SELECT * FROM series FINAL;
 INSERT INTO daily SELECT * FROM series;
@@ -113,3 +113,12 @@ CREATE TABLE t (id UInt8) ENGINE = MergeTree ORDER BY id;
 CREATE TABLE next AS t;
 -- file
 INSERT INTO next FROM t SELECT id;
+
+-- history
+CREATE TABLE repos (id UInt64, kind String, stars UInt64, seen DateTime) ENGINE = ReplacingMergeTree(seen) PARTITION BY toYYYYMM(seen) ORDER BY id;
+CREATE TABLE kinds (id UInt64, kind String, stars UInt64, seen DateTime) ENGINE = ReplacingMergeTree(seen) PARTITION BY kind ORDER BY (kind, id);
+CREATE TABLE totals (kind String, stars UInt64) ENGINE = SummingMergeTree ORDER BY kind;
+-- file
+INSERT INTO totals SELECT kind, sum(stars) FROM repos GROUP BY kind; -- want warning "to 0 if only the newest counts"
+-- file
+INSERT INTO totals SELECT kind, sum(stars) FROM kinds GROUP BY kind; -- want warning "select_final = 1 in the SETTINGS"
