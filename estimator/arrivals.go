@@ -164,7 +164,7 @@ func (l *Ledger) addSource(a *arrival, s *Step, source *schema.Table) {
 		return
 	}
 	z := l.newSizing(s, source)
-	z.cover(s.partition())
+	z.cover(s.Partition())
 	selections := z.copied()
 	for i, host := range s.Facts.Hosts {
 		h := z.holdings[i]

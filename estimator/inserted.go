@@ -37,7 +37,7 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 		return Probe{}, false
 	}
 	// Such a step writes the one partition that it reads.
-	if s.partition() != "" && keepsKey(source, target, columns, values) {
+	if s.Partition() != "" && keepsKey(source, target, columns, values) {
 		return Probe{}, false
 	}
 	// The key, with each column of the target replaced by what the SELECT gives it.

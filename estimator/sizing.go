@@ -71,7 +71,7 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 			l.divided = s.Replaces
 			z.countVisible()
 		}
-		z.cover(s.partition())
+		z.cover(s.Partition())
 		z.count(changes)
 		z.run(changes)
 		z.countReplacements()

@@ -56,8 +56,8 @@ func (s *Step) Written() *Step {
 	return s
 }
 
-// partition returns the id of the one to which the step is limited, or "".
-func (s *Step) partition() string {
+// Partition returns the id of the one to which the step is limited, or "".
+func (s *Step) Partition() string {
 	_, id, _ := strings.Cut(s.Name, ":")
 	return id
 }

@@ -71,7 +71,7 @@ func explanation(f rules.Finding, verbose bool) string {
 	}
 	text := plain.Line(f.Message)
 	if cost := costOf(f); cost != "" {
-		text += "\ncost: " + plain.Line(cost)
+		text += "\n" + costLabel(f.Step) + ": " + plain.Line(cost)
 	}
 	if f.Allowed {
 		return "allowed: " + text

@@ -108,10 +108,17 @@ func writeCosts(w *textWriter, r *Report) {
 }
 
 func (t *textWriter) cost(margin string, step *estimator.Step) {
-	t.aside(margin, "cost", costLine(step))
+	t.aside(margin, costLabel(step), costLine(step))
 	for _, line := range oddHosts(step.Estimate) {
 		t.aside(margin, "hosts", line)
 	}
+}
+
+func costLabel(step *estimator.Step) string {
+	if step.Replaces != nil {
+		return "cost of one step"
+	}
+	return "cost"
 }
 
 func writeCostTable(w io.Writer, e *estimator.Estimate) {

@@ -24,6 +24,8 @@ type Report struct {
 	Since      string
 	Statements []*Statement
 	Findings   []rules.Finding
+	// Unjudged says that the run stopped before it looked at the statements that are left.
+	Unjudged bool
 	// Fold has the findings that share a cause written as one, unless the report is verbose or JSON.
 	Fold bool
 	// Pending names the files that have statements to run. It is nil unless the run is a plan.
@@ -165,7 +167,9 @@ func (r *Report) summary() string {
 			found = append(found, amount.Of(n, string(severity)))
 		}
 	}
-	if found == nil {
+	if r.Unjudged {
+		found = []string{"not judged"}
+	} else if found == nil {
 		found = []string{"no findings"}
 	}
 	files := amount.Of(r.Files, "file")

@@ -153,7 +153,8 @@ func (t *textWriter) findings(group findingGroup) {
 			fmt.Fprintf(t, "%s | %s\n", margin, t.paint(l.underline, severityColors[first.Severity], color.Bold))
 		}
 	}
-	if step := first.Step; step != nil && step.Estimate != nil {
+	// The list of steps has the cost of them all. One step's matters only where it is refused.
+	if step := first.Step; step != nil && step.Estimate != nil && (step.Replaces == nil || first.Severity == rules.Error) {
 		t.cost(margin, step)
 	}
 	for _, h := range group.help {

@@ -216,7 +216,10 @@ func lostTable(p *pass, end schema.Snapshot, name parser.Name) {
 		f := Finding{
 			Span:    p.Statement.TargetSpan,
 			Message: fmt.Sprintf("the materialized view %s still %s %s, so %s will fail", view.Name, use, name, victims),
-			Advice:  []Advice{dropViewAdvice(p, view, "drop the view first, or bring the table back in the same file")},
+			Advice:  []Advice{dropViewAdvice(p, view, "bring the table back in the same file; or, if nothing is to take those rows any more, drop the view first")},
+		}
+		if p.Statement.Kind == parser.RenameTable && !view.MayStoreData() {
+			f.Advice = []Advice{{Text: "pause the inserts; drop the view before this, and create it again with the new name straight after"}}
 		}
 		// Tools that take one statement a file swap tables in two.
 		if p.Statement.Kind == parser.RenameTable && p.endOf(p.steps).Table(name) != nil {

@@ -13,10 +13,11 @@ import (
 )
 
 var copiesRemain = &Rule{
-	ID: "copies-remain", Group: Correctness, Severity: Note,
+	ID: "copies-remain", Group: Correctness, Severity: Note, ofAllSteps: true,
 	Summary: "A change of rows that a view's target, a detached part or a stored default does not follow",
 	Problem: `A materialized view sees only inserts, and a mutation only attached parts. Where rows must be erased, as on a customer's request,
-each copy needs a statement of its own. Backups and the copies of FREEZE are not looked for.
+each copy needs a statement of its own. ` + "`plan`" + ` also names the tables that earlier migrations have filled from this one, and the old table of a swap.
+Backups and the copies of FREEZE are not looked for.
 Nor does a view see an UPDATE, or a partition that is dropped, attached, replaced or moved; ` + "`plan`" + ` notes those.
 In a table without replication, a part that is detached during a RENAME COLUMN loses that column when it is attached again, which is a warning.
 An UPDATE leaves the stored values of a column whose DEFAULT was computed from the one that it sets.`,
@@ -104,6 +105,10 @@ func checkCopies(p *pass, cmd *parser.Command) {
 		places = []string{strings.Join(places, ", ") + ", which views have filled from it"}
 		advice = []Advice{{Text: "if the rows must be erased, delete what stems from them there too"}}
 	}
+	if copies := p.otherCopies(); copies != nil {
+		places = append(places, listHosts(copies)+", which had its name or got rows from it")
+		advice = []Advice{{Text: "if the rows must be erased, delete what stems from them there too"}}
+	}
 	if p.Facts != nil && p.Facts.Detached > 0 {
 		places = append(places, "its "+amount.Of(p.Facts.Detached, "detached part"))
 		advice = append(advice, Advice{"this lists the detached parts, which ALTER TABLE ... DROP DETACHED PART removes",
@@ -112,4 +117,18 @@ func checkCopies(p *pass, cmd *parser.Command) {
 	if places != nil {
 		p.report(Finding{Span: cmd.Span, Advice: advice, Message: fmt.Sprintf("this deletes from %s alone; copies may remain in %s", p.Target, strings.Join(places, ", and in "))})
 	}
+}
+
+// otherCopies names those that migrations have made. Only a server can tell that they are still there.
+func (p *pass) otherCopies() (names []string) {
+	if !p.config.Live {
+		return nil
+	}
+	reached := p.Before.Reached(p.Target)
+	for _, t := range p.Before.Copies(p.Target) {
+		if t.Defined && t.MayStoreData() && !p.deletesFrom[t.ID] && !slices.Contains(reached, t) && p.endOf(p.steps).Table(t.Name) != nil {
+			names = append(names, t.Name.String())
+		}
+	}
+	return names
 }

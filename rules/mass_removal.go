@@ -13,7 +13,7 @@ import (
 const fewRows = 1_000_000
 
 var massRemoval = &Rule{
-	ID: "mass-removal", Group: Live, Severity: Error, Limit: "--max-removed",
+	ID: "mass-removal", Group: Live, Severity: Error, Limit: "--max-removed", ofAllSteps: true,
 	Summary: "A statement that removes more than --max-removed of a table's rows, and over a million",
 	Problem: `A wrong predicate, unit or table name looks like any other statement until the rows are gone. This counts them for every
 kind of statement: a delete, a DROP or TRUNCATE, a detached partition, DEDUPLICATE BY, and a TTL, also one whose rows go only in later

@@ -10,7 +10,7 @@ import (
 )
 
 var refreshedTable = &Rule{
-	ID: "refreshed-table", Group: Correctness, Severity: Warning,
+	ID: "refreshed-table", Group: Correctness, Severity: Warning, ofAllSteps: true,
 	Summary: "A change that the next refresh of a view undoes, or carries into its target",
 	Problem: `Without APPEND, each refresh works out its whole target anew, in a copy that it then swaps in. Rows that were updated, deleted or attached there
 are then as the query gives them. This is quiet where the run also drops or changes the view, or changes the rows of one of its sources.

@@ -12,7 +12,7 @@ import (
 )
 
 var revivesRows = &Rule{
-	ID: "revives-rows", Group: Correctness, Severity: Warning,
+	ID: "revives-rows", Group: Correctness, Severity: Warning, ofAllSteps: true,
 	Summary: "A DELETE, a TTL or a new sharding key after which an older version of a row may count again",
 	Problem: `Until its parts are merged, a ReplacingMergeTree or a CollapsingMergeTree holds every version of a row. A DELETE judges each
 version by itself. If it matches only the newest, such as the one that marks the row as deleted, the older one counts again.

@@ -53,6 +53,8 @@ type Rule struct {
 
 	// bySize says that nothing is at stake on a small table.
 	bySize bool
+	// ofAllSteps says that a finding on a divided statement speaks of all of it, and not of one partition.
+	ofAllSteps bool
 	// check runs on each statement.
 	check func(*pass)
 	// checkFolder runs once on each folder.

@@ -40,7 +40,8 @@ A table without replication has other rows on each replica, and ` + "`cluster()`
 where the servers show such replicas.
 
 ATTACH, REPLACE and MOVE PARTITION, CLONE AS and CREATE ... AS SELECT copy on each host that runs them. This is an error where the servers show
-that some rows of the source are then copied by no host, or by several, and where each shard replaces the same rows of the target with its own.`,
+that some rows of the source are then copied by no host, or by several, and where each shard replaces the same rows of the target with its own.
+So is a REPLACE PARTITION ON CLUSTER from a table that the run has made, and filled on one shard only.`,
 	Given: clusteredTable + `
 CREATE TABLE shop.closed ON CLUSTER main (id UInt64, dt DateTime, status String)
 ENGINE = ReplicatedMergeTree('/tables/{shard}/shop/closed', '{replica}') ORDER BY id;`,

@@ -27,6 +27,9 @@ func checkCarriedRows(p *pass) {
 		sources, reach = []*schema.Table{p.storage(reads[0].Name)}, reads[0].Reach
 	}
 	for _, source := range sources {
+		if checkHalfFilled(p, source) {
+			return
+		}
 		if source.ID == 0 || !p.mayHoldRows(source) || st.Kind == parser.CreateTable && p.New(source) {
 			continue
 		}
@@ -36,6 +39,36 @@ func checkCarriedRows(p *pass) {
 			return
 		}
 	}
+}
+
+// checkHalfFilled finds a REPLACE PARTITION on every shard, from a table that the run has made and then filled on one.
+func checkHalfFilled(p *pass, source *schema.Table) (found bool) {
+	replaces := func(c *parser.Command) bool { return c.Op == parser.OpReplacePartition }
+	if p.Cluster() == "" || !slices.ContainsFunc(p.Statement.Commands, replaces) || source.Created == nil || source.Created.Query != nil || source.Created.Definition.Clone ||
+		onePath(source) || len(p.Before.Writers(source.Name)) > 0 || p.config.Live && !p.madeInRun(source) || !p.config.Live && !p.inThisFile(source.Created) {
+		return false
+	}
+	for step := range p.earlier(source) {
+		if step.Statement.Kind != parser.Insert && len(step.Sources()) > 0 || step.Statement.Kind == parser.Insert && step.Writes().Reach != schema.OneHost {
+			return false
+		}
+		found = found || step.Statement.Kind == parser.Insert
+	}
+	layout, seen := p.layoutOf(p.Table)
+	if !found || !layout.Sharded {
+		return false
+	}
+	f := Finding{
+		Span: p.mainSpan(),
+		Message: fmt.Sprintf("only the connected shard has rows in %s; each other one refuses this and keeps its old rows or, before 26.6, loses them",
+			source.Name),
+		Advice: []Advice{{Text: "fill it on every shard, by the sharding key of " + p.Target.String() + ", as through a Distributed table over it"}},
+	}
+	if seen {
+		f.Severity = Error
+	}
+	p.report(f)
+	return true
 }
 
 // runs counts the hosts that run the statement, rather than take its result from a replica.

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"ddlgate/internal/amount"
 	"ddlgate/parser"
@@ -31,10 +32,7 @@ func foldSteps(findings []Finding) (folded []Finding) {
 			more[i]++
 			continue
 		}
-		// mass-removal adds up all the steps.
-		if commands := f.Step.Statement.Commands; len(commands) > 0 && inPartition(commands[0]) && f.Rule != massRemoval.ID {
-			f.Message = "in the partition " + commands[0].Partition.Value.Name + ": " + f.Message
-		}
+		keepToStep(&f)
 		f.File, f.Span, f.Fix = written.File, written.Statement.Span, nil
 		first[k], folded = len(folded), append(folded, f)
 	}
@@ -42,4 +40,21 @@ func foldSteps(findings []Finding) (folded []Finding) {
 		folded[i].Message += " (likewise in " + amount.Of(n, "more step") + ")"
 	}
 	return folded
+}
+
+// keepToStep words a finding on one partition's step. It is shown under the written statement,
+// so SQL for that partition alone is left out: in that statement's place, it would do only a part of the work.
+func keepToStep(f *Finding) {
+	id := f.Step.Partition()
+	if id == "" {
+		return
+	}
+	if rule, _ := Find(f.Rule); !rule.ofAllSteps {
+		f.Message = "in the partition " + id + ": " + f.Message
+	}
+	for i, a := range f.Advice {
+		if strings.Contains(a.SQL, parser.QuoteString(id)) {
+			f.Advice[i].SQL = ""
+		}
+	}
 }

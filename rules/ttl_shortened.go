@@ -28,6 +28,16 @@ ALTER TABLE events MODIFY TTL dt + INTERVAL 7 DAY SETTINGS materialize_ttl_after
 	},
 }
 
+const acceptShorter = "if that is meant, say why above it: -- ddlgate:ignore ttl-shortened REASON"
+
+// rollsUp reports whether a TTL groups rows, and deletes none.
+func rollsUp(rules []parser.TTLRule) bool {
+	does := func(action parser.TTLAction) bool {
+		return slices.ContainsFunc(rules, func(r parser.TTLRule) bool { return r.Action == action })
+	}
+	return does(parser.TTLGroupBy) && !does(parser.TTLDelete)
+}
+
 func checkShortened(p *pass, cmd *parser.Command) {
 	forOldRows := *cmd
 	forOldRows.TTL = slices.Clone(cmd.TTL)
@@ -40,13 +50,15 @@ func checkShortened(p *pass, cmd *parser.Command) {
 		what = fmt.Sprintf("the values of %s in %s", cmd.Name, p.Target)
 	}
 	f := Finding{Span: cmd.Span, Advice: []Advice{
-		{Text: "count what expires with `ddlgate plan`; if that is meant, say why above it: -- ddlgate:ignore ttl-shortened REASON"},
+		{Text: "count what expires with `ddlgate plan`; " + acceptShorter},
 	}}
 	switch {
 	case answer == estimator.NotExtended:
 		return
 	case answer == estimator.MaybeExtended:
 		f.Severity, f.Message = Note, fmt.Sprintf("if this TTL is shorter than the old one, it deletes %s that have passed it", what)
+	case rollsUp(cmd.TTL):
+		f.Message = fmt.Sprintf("this TTL groups %s that have passed it, and keeps only one row for each group", what)
 	case from == "for ever" && to != "":
 		f.Message = fmt.Sprintf("%s were kept for ever; this deletes them after %.60s", what, brief(to))
 	case from == "" || to == "" || from == to:
@@ -54,7 +66,10 @@ func checkShortened(p *pass, cmd *parser.Command) {
 	default:
 		f.Message = fmt.Sprintf("this shortens the life of %s from %.60s to %.60s, and deletes the older ones", what, brief(from), brief(to))
 	}
-	if answer == estimator.Extended {
+	if p.config.Live {
+		f.Advice[0].Text = acceptShorter
+	}
+	if answer == estimator.Extended && !rollsUp(cmd.TTL) {
 		f.like = likeness{cause: "shorter", subject: what}
 		if to != "" {
 			f.like.subject = fmt.Sprintf("%s after %.60s", what, brief(to))

@@ -8,7 +8,7 @@ import (
 )
 
 var unsentInserts = &Rule{
-	ID: "unsent-inserts", Group: Live, Severity: Error,
+	ID: "unsent-inserts", Group: Live, Severity: Error, ofAllSteps: true,
 	Summary: "A change of a table for which a Distributed table still holds inserts",
 	Problem: `A Distributed table keeps inserts in files until it has sent them to their shards. Once a column or the table is renamed or
 dropped, those inserts fail for ever. Replacing or truncating the Distributed table discards them. A DELETE, an UPDATE or a copy misses their rows, which is a warning.

@@ -111,6 +111,7 @@ func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 			for _, o := range slices.Concat(old.originals.appendValues(nil)...) {
 				t.addOriginal(original{name: o.name})
 			}
+			s.fileCopies(t)
 		}
 	}
 	s.put(t)
@@ -136,11 +137,13 @@ func (s *Schema) rename(from, to parser.Name, exchange bool, session Session) {
 		other := *s.Assume(to)
 		moved.Name, other.Name, other.Former = other.Name, moved.Name, other.Name
 		s.put(&other)
+		s.fileCopies(&other)
 	} else {
 		s.remove(s.Assume(from))
 		moved.Name = to
 	}
 	s.put(&moved)
+	s.fileCopies(&moved)
 	s.connect(to, session)
 	s.connect(from, session)
 }

@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
 
@@ -166,9 +167,33 @@ func (s *Schema) noteCopy(name parser.Name, sources []Access) {
 		}
 		if from := s.Assume(source.Name); from.ID != into.ID && !changed.CopiedFrom(from) {
 			changed.addOriginal(original{from.ID, from.Name})
+			s.fileCopy(into, from.Name)
 		}
 	}
 	if changed.originals != into.originals {
 		s.put(&changed)
 	}
+}
+
+// fileCopy notes that the table may hold rows of those of another name. A name may be filed twice.
+func (s *Schema) fileCopy(t *Table, of parser.Name) {
+	if u := (use{of.Table, copies}); of.Table != "" {
+		s.users[u] = append(s.users[u], s.slot(t.Name))
+	}
+}
+
+// fileCopies is for a table that has a new name.
+func (s *Schema) fileCopies(t *Table) {
+	s.fileCopy(t, t.Former)
+	for _, o := range slices.Concat(t.originals.appendValues(nil)...) {
+		s.fileCopy(t, o.name)
+	}
+}
+
+// Copies returns the other tables that have had the name, or have been filled by a statement from a table of that name.
+func (v Snapshot) Copies(name parser.Name) []*Table {
+	return slices.DeleteFunc(distinct.Of(v.living(nil, v.schema.users[use{name.Table, copies}])), func(t *Table) bool {
+		from := func(o original) bool { return SameName(o.name, name) }
+		return SameName(t.Name, name) || !SameName(t.Former, name) && !slices.ContainsFunc(t.originals.get(name.Table), from)
+	})
 }

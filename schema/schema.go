@@ -56,6 +56,8 @@ const (
 	reads useKind = iota
 	writes
 	refreshes
+	// copies is for a table that had the name, or has got rows from a table of that name.
+	copies
 )
 
 type contents struct {
@@ -172,16 +174,17 @@ func (s *Schema) put(t *Table) {
 		s.mergers = append(s.mergers, in)
 	}
 	s.record(in, state{table: t})
-	list := func(u use) {
-		if u.table != "" && !slices.Contains(in.uses, u) {
-			s.users[u], in.uses = append(s.users[u], in), append(in.uses, u)
-		}
-	}
-	if list(use{t.Target.Table, writes}); t.Refresh {
-		list(use{t.Target.Table, refreshes})
+	if s.list(in, use{t.Target.Table, writes}); t.Refresh {
+		s.list(in, use{t.Target.Table, refreshes})
 	}
 	for _, source := range t.Sources {
-		list(use{source.Table, reads})
+		s.list(in, use{source.Table, reads})
+	}
+}
+
+func (s *Schema) list(in *slot, u use) {
+	if u.table != "" && !slices.Contains(in.uses, u) {
+		s.users[u], in.uses = append(s.users[u], in), append(in.uses, u)
 	}
 }
 

@@ -95,7 +95,7 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 		if err := r.resume(ctx); err != nil {
 			return r.abandon(ctx, err)
 		}
-		if r.stopper != nil || !r.needsJudging() {
+		if r.report.Unjudged = r.stopper != nil; r.report.Unjudged || !r.needsJudging() {
 			return r.execute(ctx), nil
 		}
 	}

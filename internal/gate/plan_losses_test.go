@@ -256,3 +256,43 @@ CREATE TABLE m (id UInt64, b UInt8) ENGINE = Merge(currentDatabase(), '^t_\\d+$'
 	p.plan("ALTER TABLE t_1 DROP COLUMN c").finds("breaks-view", rules.Off)
 	p.plan("RENAME TABLE t_1 TO t_2").finds("server-refuses", rules.Error, "code 630")
 }
+
+// In the place of the written statement, SQL for one of its partitions would do a part of the work.
+func TestAdviceOnAStepNamesNoPartition(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t (id UInt32, dt Date, n UInt8, twice UInt16 DEFAULT n * 2, INDEX i n TYPE minmax) ENGINE = MergeTree PARTITION BY toYear(dt) ORDER BY id;
+INSERT INTO t (id, dt, n) SELECT number, toDate('2001-01-01') + number, number % 7 FROM numbers(900); CREATE TABLE next AS t`)
+	p.live.ByPartition, p.live.Limits.MaxRewrite = true, new(uint64(1))
+	for _, sql := range []string{
+		"ALTER TABLE t DELETE WHERE n = 1", "ALTER TABLE t DELETE WHERE 1", "DELETE FROM t WHERE n = 1", "ALTER TABLE t UPDATE n = n * 100 WHERE n > 1", "OPTIMIZE TABLE t FINAL",
+		"ALTER TABLE t MODIFY TTL dt + INTERVAL 1 DAY", "ALTER TABLE t MATERIALIZE INDEX i", "ALTER TABLE t MATERIALIZE COLUMN twice", "INSERT INTO next SELECT * FROM t",
+	} {
+		r := p.plan(sql)
+		if len(r.Report.Findings) == 0 || len(r.Report.Statements) < 3 {
+			t.Errorf("%s is not divided, or draws nothing:\n%s", sql, r)
+		}
+		for _, f := range r.Report.Findings {
+			if id := f.Step.Partition(); id != "" && strings.Contains(f.Help(), id) {
+				t.Errorf("%s: %s advises\n%s", sql, f.Rule, f.Help())
+			}
+		}
+	}
+	p.live.Limits.MaxRewrite = nil
+	if text := p.plan("ALTER TABLE t DELETE WHERE n = 1").String(); strings.Contains(text, "= cost:") || !strings.Contains(text, "cost of all steps") {
+		t.Errorf("one step's cost stands for the statement's:\n%s", text)
+	}
+}
+
+func TestErasingNamesTheCopiesOfEarlierMigrations(t *testing.T) {
+	p := modernPlanner(t).withFolder("1.sql", `CREATE TABLE t (id UInt32) ENGINE = MergeTree ORDER BY id; INSERT INTO t VALUES (1), (2);
+CREATE TABLE archive AS t; INSERT INTO archive SELECT * FROM t; CREATE TABLE scratch AS t; INSERT INTO scratch SELECT * FROM t;
+CREATE TABLE next AS t; INSERT INTO next SELECT * FROM t; RENAME TABLE t TO old, next TO t, archive TO kept;`).withJournal()
+	p.applyExits(Approved)
+	p.exec("DROP TABLE scratch")
+	p.write("2.sql", "DELETE FROM t WHERE id = 1")
+	if f := p.plan("").finds("copies-remain", rules.Note, ".old", ".kept").finding("copies-remain"); strings.Contains(f.Message, "scratch") {
+		t.Error(f.Message)
+	}
+	p.write("2.sql", "DELETE FROM t WHERE id = 1; DELETE FROM old WHERE id = 1; DROP TABLE kept")
+	p.plan("").finds("copies-remain", rules.Off)
+}

@@ -24,6 +24,11 @@ func (v *View) wanted() cluster.Wanted {
 				w.Names = append(w.Names, read.Name)
 			}
 		}
+		if slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpDelete }) {
+			for _, t := range step.Before.Copies(step.Target) {
+				w.Names = append(w.Names, t.Name)
+			}
+		}
 		if step.Statement.Function != nil && step.Target.Table != "" {
 			w.Names, w.Mentions = append(w.Names, step.Target), append(w.Mentions, step.Target.Table)
 		}

@@ -46,7 +46,7 @@ func TestUpdateThatFailedOnOneShardIsNotRepeated(t *testing.T) {
 			t.Errorf("%s is %s", h.Host, h.State)
 		}
 	}
-	p.apply(5, "m").says("a second run would repeat that", "--resolve done")
+	p.apply(5, "m").says("a second run would repeat that", "--resolve done", ": not judged")
 	p.apply(0, "m", "--resolve", "done", asJSON).outcomes("already-done already-done")
 	if n := queued(t, c, db+".t"); n != 1 {
 		t.Errorf("%d entries", n)

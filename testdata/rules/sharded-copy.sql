@@ -106,3 +106,12 @@ INSERT INTO db.out_all SELECT trader, asset FROM db.trades_all WHERE asset GLOBA
 CREATE MATERIALIZED VIEW db.a ON CLUSTER main TO db.out AS SELECT trader, kind FROM db.trades JOIN db.assets USING (asset); -- want warning "a row of db.trades misses those that lie on another"
 CREATE MATERIALIZED VIEW db.b ON CLUSTER main TO db.out AS SELECT trader, kind FROM db.trades JOIN db.users ON trader = name;
 INSERT INTO FUNCTION cluster(main, db.out) SETTINGS parallel_distributed_insert_select = 2 SELECT lower(trader), asset FROM cluster(main, db.trades); -- want warning "gives another for their new trader"
+
+-- history
+CREATE TABLE days ON CLUSTER main (day Date, n UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}/{table}', '{replica}') PARTITION BY day ORDER BY day;
+-- file
+CREATE TABLE staged ON CLUSTER main (day Date, n UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}/{table}', '{replica}') PARTITION BY day ORDER BY day;
+INSERT INTO staged VALUES ('2026-01-01', 1);
+ALTER TABLE days ON CLUSTER main REPLACE PARTITION '2026-01-01' FROM staged; -- want warning "only the connected shard has rows"
+INSERT INTO FUNCTION cluster(main, currentDatabase(), staged, rand()) VALUES ('2026-01-01', 1), ('2026-01-01', 2);
+ALTER TABLE days ON CLUSTER main REPLACE PARTITION '2026-01-01' FROM staged;

@@ -19,3 +19,8 @@ ALTER TABLE t MODIFY TTL dt + toIntervalDay(days + 30);
 ALTER TABLE u ADD COLUMN days UInt16 DEFAULT 7, MODIFY TTL dt + toIntervalDay(days); -- want warning "from 90 days to 7 days"
 -- file
 ALTER TABLE t MODIFY TTL dt + toIntervalDay(days + 40); -- want note "if this TTL is shorter"
+
+-- history
+CREATE TABLE stars (repo String, day Date, n UInt64) ENGINE = MergeTree ORDER BY (repo, day);
+-- file
+ALTER TABLE stars MODIFY TTL day + INTERVAL 3 MONTH GROUP BY repo SET n = sum(n); -- want warning "keeps only one row for each group"
