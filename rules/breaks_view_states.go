@@ -14,23 +14,28 @@ import (
 // ownStates are the functions whose state is sure to be no other's, and to have the type of its argument in it.
 var ownStates = map[string]bool{"sum": true, "min": true, "max": true, "avg": true, "uniq": true, "uniqExact": true, "any": true, "anyLast": true}
 
+func isOwnState(t *parser.Type) bool {
+	return t.Name == "AggregateFunction" && len(t.Args) == 2 && ownStates[t.Args[0].Name]
+}
+
+// stateKind is what tells the arguments of two states apart. LowCardinality does not, and the arguments of a type have many spellings.
+func stateKind(t *parser.Type) string {
+	plain, nullable := t.Plain()
+	return fmt.Sprint(plain.Name, nullable)
+}
+
 // unfitState reports whether a value is sure to be another state than the column's.
 func unfitState(source *schema.Table, value *parser.Expr, c *parser.Column) bool {
-	if value == nil || value.Kind != parser.Call || len(value.Args) != 1 || c.Type == nil || c.Type.Name != "AggregateFunction" || len(c.Type.Args) != 2 {
+	if value == nil || value.Kind != parser.Call || len(value.Args) != 1 || c.Type == nil || !isOwnState(c.Type) {
 		return false
 	}
 	function, isState := strings.CutSuffix(value.Name, "State")
-	if !isState || !ownStates[function] || !ownStates[c.Type.Args[0].Name] {
+	if !isState || !ownStates[function] {
 		return false
-	}
-	// LowCardinality is no part of a state's type, and the arguments of a type have many spellings.
-	kind := func(t *parser.Type) string {
-		plain, nullable := t.Plain()
-		return fmt.Sprint(plain.Name, nullable)
 	}
 	given := source.Column(value.Args[0].Name)
 	return function != c.Type.Args[0].Name ||
-		value.Args[0].Kind == parser.Ident && given != nil && given.Type != nil && given.Type.Name != "SimpleAggregateFunction" && kind(given.Type) != kind(c.Type.Args[1])
+		value.Args[0].Kind == parser.Ident && given != nil && given.Type != nil && given.Type.Name != "SimpleAggregateFunction" && stateKind(given.Type) != stateKind(c.Type.Args[1])
 }
 
 // unfitStates judges a new query, which the server does not compare with the target as it does a new view's.

@@ -144,6 +144,18 @@ SETTINGS min_bytes_for_wide_part = 0, enable_block_number_column = 1, enable_blo
 	}
 }
 
+func TestMaterializeKeepsTheValuesOfADefault(t *testing.T) {
+	for kind, want := range map[string]string{"DEFAULT": "2", "MATERIALIZED": "3"} {
+		given := "CREATE TABLE t (n UInt8, fee UInt16 " + kind + " n * 2) ENGINE = MergeTree ORDER BY n; INSERT INTO t (n) VALUES (1);"
+		sql := "ALTER TABLE t MODIFY COLUMN fee " + kind + " n * 3; ALTER TABLE t MATERIALIZE COLUMN fee"
+		s := newSandbox(t)
+		s.run(given + sql)
+		if s.settle(); s.value("SELECT fee FROM t") != want || fires("copies-remain", given, sql) != (want == "2") {
+			t.Errorf("%s: fee is %s, and copies-remain fires is %v", kind, s.value("SELECT fee FROM t"), fires("copies-remain", given, sql))
+		}
+	}
+}
+
 func TestOlderRowsThatComeLast(t *testing.T) {
 	const given = `CREATE TABLE raw (ts DateTime, v UInt8) ENGINE = MergeTree ORDER BY ts;
 INSERT INTO raw VALUES ('2026-01-01 01:00:00', 1), ('2026-01-02 01:00:00', 2);

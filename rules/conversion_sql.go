@@ -101,7 +101,7 @@ func safelyConverted(value string, fromType, toType *parser.Type, fallback strin
 	return value
 }
 
-// unlike gives a type for a message. Of a long one it leaves out the first members, as far as the other type has them too.
+// unlike gives a type for a message. Of a long enum it leaves out the first members, as far as the other type has them too.
 func unlike(t, other *parser.Type) brief {
 	const long = 40
 	text, beside := t.String(), other.String()
@@ -109,8 +109,8 @@ func unlike(t, other *parser.Type) brief {
 	for shared < min(len(text), len(beside)) && text[shared] == beside[shared] {
 		shared++
 	}
-	open, last := strings.IndexByte(text, '('), strings.LastIndex(text[:shared], ", ")
-	if shared < long/2 || len(text) <= long || open < 0 || last < open {
+	open, last := strings.Index(text, "('"), strings.LastIndex(text[:shared], ", '")
+	if len(text) <= long || !strings.Contains(text, "Enum") || open < 0 || last < open {
 		return brief(text)
 	}
 	return brief(text[:open+1] + "…" + text[last:])

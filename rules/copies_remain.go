@@ -20,7 +20,8 @@ each copy needs a statement of its own. ` + "`plan`" + ` also names the tables t
 Backups and the copies of FREEZE are not looked for.
 Nor does a view see an UPDATE, or a partition that is dropped, attached, replaced or moved; ` + "`plan`" + ` notes those.
 In a table without replication, a part that is detached during a RENAME COLUMN loses that column when it is attached again, which is a warning.
-An UPDATE leaves the stored values of a column whose DEFAULT was computed from the one that it sets.`,
+An UPDATE leaves the stored values of a column whose DEFAULT was computed from the one that it sets. So does a MATERIALIZE COLUMN after
+the file has changed that DEFAULT, which is a warning.`,
 	Given: breaksView.Given,
 	Bad:   "DELETE FROM events WHERE user_id = 42;",
 	Good:  "-- ddlgate:ignore copies-remain the totals name no user\nDELETE FROM events WHERE user_id = 42;",
@@ -32,6 +33,7 @@ An UPDATE leaves the stored values of a column whose DEFAULT was computed from t
 			return
 		}
 		checkUnseenChange(p)
+		checkKeptValues(p)
 		for _, shift := range p.Shifts() {
 			if c := p.Table.Column(shift.Column); shift.Command.Assignments != nil && c.DefaultKind == "DEFAULT" && !p.Empty() && p.firstStep() {
 				p.report(Finding{
@@ -43,6 +45,23 @@ An UPDATE leaves the stored values of a column whose DEFAULT was computed from t
 			}
 		}
 	},
+}
+
+// checkKeptValues finds a MATERIALIZE COLUMN that is meant to bring in a new DEFAULT. From 24.2 it writes only the parts that lack the column.
+func checkKeptValues(p *pass) {
+	for _, cmd := range p.Written().Statement.Commands {
+		c := p.Result.Column(cmd.Name)
+		if cmd.Op != parser.OpMaterializeColumn || c == nil || c.DefaultKind != "DEFAULT" || !p.costly() || !p.firstStep() || !p.config.Server.atLeast(24, 2) || p.addedHere(c.Name) {
+			continue
+		}
+		if old := orUnknown(p.script.Steps[0].Before.Table(p.Target)).Column(c.Name); old != nil && !old.Default.Equal(c.Default) {
+			p.report(Finding{
+				Span: cmd.Span, Severity: Warning,
+				Message: fmt.Sprintf("the rows of %s that have stored %s keep their values, and do not get its new default", p.Target, c.Name),
+				Advice:  []Advice{{Text: "to work it out anew, also where an INSERT gave the value, set it with an UPDATE"}},
+			})
+		}
+	}
 }
 
 // checkUnseenChange finds the other changes of a table's rows that its views and its detached parts miss.

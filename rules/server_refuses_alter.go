@@ -150,6 +150,7 @@ func (r *review) checkColumnChange(cmd *parser.Command, old *parser.Column, t *s
 			r.checkColumnExpressions(cmd.Span, next, s)
 			r.checkCodec(cmd.Span, &parser.Column{Name: next.Name, Type: next.Type, DefaultKind: next.DefaultKind, Codec: cmd.Column.Codec})
 			r.checkLossOfNull(cmd, old, next)
+			r.checkState(cmd, old)
 			r.checkProjectionKey(cmd, old, s[1])
 			if plain := cmd.Column.Type; plain != nil && len(plain.Args) == 0 && classOf(plain) != anyClass {
 				r.checkSubcolumnReaders(cmd, s[1])
@@ -193,6 +194,18 @@ func (r *review) checkProjectionKey(cmd *parser.Command, old *parser.Column, end
 		if outline != nil && slices.ContainsFunc(outline.GroupBy, func(key *parser.Expr) bool { return key.Kind == parser.Ident && key.Name == cmd.Name }) {
 			r.refuse(cmd.Span, codeForbiddenAlter, "the projection "+projection.Name+" groups by "+cmd.Name, "drop the projection first, and add it again after")
 		}
+	}
+}
+
+// checkState finds a column that is to hold the state of an aggregate which no conversion can make.
+func (r *review) checkState(cmd *parser.Command, old *parser.Column) {
+	from, to := old.Type, cmd.Column.Type
+	if from == nil || to == nil || !r.table.MergeTree() || !isOwnState(to) || !old.Stored() {
+		return
+	}
+	if from.Name == "SimpleAggregateFunction" && classOf(from.Args[len(from.Args)-1]) == numberClass || classOf(from) == numberClass ||
+		isOwnState(from) && (from.Args[0].Name != to.Args[0].Name || stateKind(from.Args[1]) != stateKind(to.Args[1])) {
+		r.refuse(cmd.Span, codeCannotConvert, fmt.Sprintf("no %.60s converts to %.60s", from, to), "add a column of the new type, and fill it from the source's rows")
 	}
 }
 

@@ -162,7 +162,7 @@ func (s spread) shardsText(sql string) string {
 	case s.cluster == "":
 		return ""
 	case sql == "":
-		return "; to copy on every shard, write INSERT INTO FUNCTION " + s.of("db.target") + " SELECT * FROM " + s.function + "(" + s.cluster + ", view(...)), with the database of each table written out"
+		return "; so that each shard copies its rows, write INSERT INTO FUNCTION " + s.of("db.target") + " SELECT * FROM " + s.function + "(" + s.cluster + ", view(...)), with the database of each table written out"
 	}
 	return "; each shard runs the query on its own rows"
 }

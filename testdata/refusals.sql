@@ -19,7 +19,15 @@ CREATE TABLE derived (id UInt8, ts DateTime, day Date DEFAULT ts, month UInt8 DE
 CREATE TABLE inbox (id UInt64, x UInt32) ENGINE = Null;
 CREATE TABLE inbox_of_copies AS inbox;
 CREATE MATERIALIZED VIEW inbox_of_views TO inbox_of_copies AS SELECT * FROM inbox;
+CREATE TABLE states (id UInt8, n UInt32, simple SimpleAggregateFunction(sum, UInt64), total AggregateFunction(sum, UInt32), users AggregateFunction(uniq, String))
+ENGINE = MergeTree ORDER BY id;
 -- cases
+ALTER TABLE states MODIFY COLUMN total AggregateFunction(sum, UInt64); -- 70
+ALTER TABLE states MODIFY COLUMN users AggregateFunction(uniqExact, String); -- 70
+ALTER TABLE states MODIFY COLUMN simple AggregateFunction(sum, UInt64); -- 70
+ALTER TABLE states MODIFY COLUMN n AggregateFunction(sum, UInt32); -- 70
+ALTER TABLE states MODIFY COLUMN users AggregateFunction(uniq, LowCardinality(String));
+ALTER TABLE states MODIFY COLUMN total AggregateFunction(sumIf, UInt32, UInt8);
 CREATE TABLE a AS keyed ENGINE = MergeTree ORDER BY (c, b); -- 36
 CREATE TABLE a AS keyed ORDER BY (a, c);
 CREATE TABLE a AS keyed ENGINE = MergeTree PRIMARY KEY c ORDER BY (c, b);

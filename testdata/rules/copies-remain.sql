@@ -22,3 +22,11 @@ CREATE MATERIALIZED VIEW mv TO dst AS SELECT * FROM src;
 -- file
 ALTER TABLE dst MODIFY TTL dt + INTERVAL 9 YEAR;
 DELETE FROM src WHERE id = 1; -- want note "may remain in dst"
+
+-- history
+CREATE TABLE fees (id UInt64, n UInt32, fee UInt32 DEFAULT n * 2, twice UInt64 MATERIALIZED n * 2) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE fees MATERIALIZE COLUMN fee;
+ALTER TABLE fees MODIFY COLUMN fee DEFAULT n * 3, MODIFY COLUMN twice MATERIALIZED n + n, ADD COLUMN late UInt32 DEFAULT n;
+ALTER TABLE fees MATERIALIZE COLUMN twice, MATERIALIZE COLUMN late;
+ALTER TABLE fees MATERIALIZE COLUMN fee; -- want warning "keep their values"
