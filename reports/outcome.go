@@ -97,7 +97,10 @@ func (t *textWriter) outcomes(statements []*Statement) {
 		for _, a := range distinct.Of(s.Run.Advice) {
 			t.advice("  ", a)
 		}
-		writeQueueTable(t, "hosts", []string{"host", "state", "code"}, hostRows(s.Run.Hosts))
+		// A host's "done" is its word on the entry. Where all say so of a statement that is not done, that would mislead.
+		if slices.ContainsFunc(s.Run.Hosts, func(h HostRun) bool { return h.State != HostDone }) {
+			writeQueueTable(t, "hosts", []string{"host", "state", "code"}, hostRows(s.Run.Hosts))
+		}
 		fmt.Fprintln(t)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/nearest"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -16,7 +17,10 @@ var schemaMismatch = &Rule{
 	Summary: "A statement whose table, column, database or cluster is missing on some or all hosts",
 	Problem: `Missing everywhere, the statement fails, with the run's earlier ones already applied. Missing on some hosts, an ON CLUSTER
 statement changes the others, and the hosts drift further apart. The run's earlier statements count, each on the hosts that
-it reaches. This is quiet where IF EXISTS covers what is missing.`,
+it reaches. This is quiet where IF EXISTS covers what is missing.
+
+A host that ` + "`--skip-host`" + ` leaves out runs a CREATE when it is back, and fails if the other replicas have altered the table by then. That is
+an error where the run alters it, and else a note.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events COMMENT COLUMN state 'new or done';",
 	Good:  "ALTER TABLE events COMMENT COLUMN status 'new or done';",
@@ -34,6 +38,7 @@ func checkSchemaMismatch(p *pass) {
 		}}})
 		return
 	}
+	checkSkippedReplica(p)
 	var names []parser.Name
 	for _, host := range p.hosts() {
 		for _, name := range host.Missing {
@@ -50,6 +55,34 @@ func checkSchemaMismatch(p *pass) {
 			reportMissingColumn(p, cmd, column)
 		}
 	}
+}
+
+// checkSkippedReplica finds a new replicated table that a host which is left out will not be able to create.
+func checkSkippedReplica(p *pass) {
+	if p.Cluster() == "" || !creates(p.Step) || !p.Result.Replicated() || p.Route().Log == classify.DatabaseLog {
+		return
+	}
+	var late []string
+	for _, host := range p.Facts.Hosts {
+		if host.Skipped && slices.ContainsFunc(p.hosts(), func(other *estimator.Host) bool { return other.Shard == host.Shard || onePath(p.Result) }) {
+			late = append(late, host.Address)
+		}
+	}
+	if late == nil {
+		return
+	}
+	f := Finding{
+		Span: p.Statement.TargetSpan, Severity: Note, Advice: []Advice{{Text: "leave its columns, keys, indexes and TTL as they are until that host has caught up"}},
+		Message: fmt.Sprintf("%s is left out, and can create its replica of %s only while the table has this definition", listHosts(late), p.Target),
+	}
+	for step := range p.later(p.Result) {
+		if step.Effect.Metadata {
+			f.Severity, f.Message = Error, f.Message+", which "+p.where(step)+" changes"
+			f.Advice[0].Text = "put that change into the CREATE, or apply it once that host has caught up"
+			break
+		}
+	}
+	p.report(f)
 }
 
 // lacking words on which hosts something is missing. It gives "" for none, and says whether that is all of them.

@@ -61,7 +61,7 @@ func checkReach(ctx context.Context, client *cluster.Client, r *runner.Runner, w
 func noteReach(ctx context.Context, conn *connection, work *pending.Work) {
 	for _, written := range work.Statements {
 		if hosts := written.Owed(); len(hosts) > 0 {
-			work.Notice("%s has yet to run on %s, which --skip-host left out; apply runs it there", written.Place(), strings.Join(hosts, ", "))
+			work.Notice("%s is not known to have run on %s, which --skip-host left out; an apply without that flag sees to it", written.Place(), strings.Join(hosts, ", "))
 		}
 	}
 	r := runner.New(conn.client, conn.queue, work.Journal, runner.Options{})

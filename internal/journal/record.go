@@ -102,11 +102,13 @@ type Attempt struct {
 	Harmless bool `json:"harmless,omitempty"`
 
 	// EachHost is the cluster of a statement that goes ByHost, and Groups has its hosts, of which one in each runs it.
-	// UUID is what they all give a new table, if they must agree. Owed lists the hosts that were left out.
+	// UUID is what they all give a new table, if they must agree.
 	EachHost string     `json:"each_host,omitempty"`
 	Groups   [][]string `json:"groups,omitempty"`
 	UUID     string     `json:"uuid,omitempty"`
-	Owed     []string   `json:"owed,omitempty"`
+
+	// Owed lists the hosts that were left out, and have not since been seen to run it.
+	Owed []string `json:"owed,omitempty"`
 
 	// Steps names those of a Split statement, in order.
 	Steps []string `json:"steps,omitempty"`

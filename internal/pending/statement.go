@@ -102,7 +102,7 @@ func (s *Statement) Submitted() bool {
 	return s.Attempt("").State.Binding()
 }
 
-// Owed lists the hosts that were left out when the statement, or one of its steps, ran host by host.
+// Owed lists the hosts that were left out of the statement, or of one of its steps, and have not been seen to run it.
 func (s *Statement) Owed() (hosts []string) {
 	for _, step := range append([]string{""}, s.Attempt("").Steps...) {
 		hosts = append(hosts, s.Attempt(step).Owed...)

@@ -91,8 +91,8 @@ func TestEachHostBesideABlockedQueueAndASkippedHost(t *testing.T) {
 	second.Start(t)
 	plain := *p
 	plain.flags = nil
-	plain.start("status", "m").exits(0).says("partial", "has yet to run on "+second.Addr())
-	p.start("plan", "m").exits(0).says("pending: ", "has yet to run on "+second.Addr())
+	plain.start("status", "m").exits(0).says("partial", "is not known to have run on "+second.Addr())
+	p.start("plan", "m").exits(0).says("pending: ", "is not known to have run on "+second.Addr())
 	p.apply(0, "m", asJSON).outcomes("done already-done done")
 	p.apply(0, "m", asJSON).outcomes("already-done already-done already-done")
 	each(t, c.Nodes, "EXISTS TABLE "+db+".b", "1")

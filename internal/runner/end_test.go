@@ -312,6 +312,33 @@ func TestQueueTrouble(t *testing.T) {
 		p.write("2.sql", "ALTER TABLE t ON CLUSTER main ADD COLUMN x UInt8", "ALTER TABLE t ADD COLUMN y UInt8")
 		p.apply(0, "m", asJSON, "--skip-host", second.Addr()).outcomes("already-done already-done done done")
 		each(t, c.Nodes[:1], "SELECT sum(x + y) FROM "+db+".t", "0")
+
+		p.start("status", "m").exits(0).says("partial", "is not known to have run on "+second.Addr())
+		p.apply(3, "m").says("has yet to run this")
+		second.Start(t)
+		p.apply(0, "m", asJSON, "--wait", "2m").outcomes("already-done already-done already-done already-done")
+		p.start("status", "m").exits(0).says("2 applied")
+		each(t, c.Nodes, "EXISTS TABLE "+db+".after", "1")
+	})
+
+	t.Run("a skipped host fails when it is back", func(t *testing.T) {
+		db := first.NewDatabase(t)
+		second.Exec(t, "CREATE DATABASE IF NOT EXISTS "+db)
+		p, skip := newProject(t, first, db), []string{"m", "--skip-host", second.Addr()}
+		p.write("1.sql", "CREATE TABLE t ON CLUSTER main (a UInt8) ENGINE = "+chtest.ReplicatedEngine(db+".t")+" ORDER BY a")
+		p.write("2.sql", "ALTER TABLE t ON CLUSTER main ADD COLUMN b UInt8")
+		second.Stop(t)
+		p.apply(1, skip...).says("schema-mismatch", "only while the table has this definition")
+		p.apply(0, append(skip, "--allow", "schema-mismatch")...)
+		second.Start(t)
+		for _, word := range []string{"--verbose", "--resolve=retry"} {
+			p.apply(4, "m", "--wait", "2m", word).says(second.Addr()+" was left out by --skip-host: it has since failed", "ddlgate drift")
+		}
+		if p.start("status", "m").exits(0).says("2 partial"); second.Int(t, "EXISTS TABLE "+db+".t") != 0 || queued(t, c, db+".t") != 2 {
+			t.Error("the host has the table, or a statement was submitted again")
+		}
+		p.apply(0, "m", "--wait", "2m", "--resolve", "done")
+		p.start("status", "m").exits(0).says("2 applied")
 	})
 
 	t.Run("an entry that vanishes is no success", func(t *testing.T) {

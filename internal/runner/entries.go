@@ -163,6 +163,7 @@ func (e *execution) judgeHosts(ctx context.Context, retrying bool) error {
 		}
 		fallthrough
 	case failed == nil:
+		e.noteOwed()
 		return e.record(journal.Ran)
 	}
 	first := e.run.Hosts[slices.IndexFunc(e.run.Hosts, func(h reports.HostRun) bool { return h.State == reports.HostFailed })]

@@ -75,7 +75,7 @@ func (e *execution) follow(ctx context.Context) (err error) {
 		case journal.ByHost:
 			err = e.goByHost(ctx)
 		case journal.Done:
-			return nil
+			return e.confirmOwed(ctx)
 		default:
 			return errNotRun
 		}
@@ -95,6 +95,10 @@ func (e *execution) resume(ctx context.Context) error {
 	err := e.findOutcome(ctx)
 	h, _ := errors.AsType[*halt](err)
 	doubtful := h != nil && h.outcome == reports.Unknown || e.attempt.State == journal.Failed && e.Options.Resolve == ResolveDone
+	if e.attempt.State == journal.Done {
+		// Only a host that was left out is in doubt, so the others must not get it again.
+		doubtful = h != nil && h.outcome != reports.NotSubmitted && e.Options.Resolve == ResolveDone
+	}
 	if e.Options.Resolve == "" || !doubtful || ctx.Err() != nil {
 		return err
 	}

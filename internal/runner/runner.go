@@ -186,5 +186,5 @@ func (r *Runner) Resume(ctx context.Context, t Task) Result {
 
 // NeedsResume reports whether an attempt is unfinished, has failed, or is owed to a host that is no longer left out.
 func (r *Runner) NeedsResume(a journal.Attempt) bool {
-	return a.State.InFlight() || a.State.Troubled() || slices.ContainsFunc(a.Owed, func(host string) bool { return !r.client.Options().Skips(host) })
+	return a.State.InFlight() || a.State.Troubled() || len(r.owedNow(a)) > 0
 }

@@ -1,0 +1,93 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/journal"
+	"ddlgate/internal/queue"
+	"ddlgate/reports"
+	"ddlgate/rules"
+)
+
+// A host that --skip-host has left out runs its entries of the DDL queue when it is back, and may fail at them:
+// a replica cannot join a table that has since been altered. So the statement is owed to it until its report is read.
+
+// noteOwed lists the hosts that have not reported. A Replicated database brings its own replicas in line.
+func (e *execution) noteOwed() {
+	if e.attempt.Owed = nil; isDatabaseLog(e.delivery) {
+		return
+	}
+	for _, host := range e.hostsIn(reports.HostSkipped) {
+		if e.client.Options().Skips(host) {
+			e.attempt.Owed = append(e.attempt.Owed, host)
+		}
+	}
+}
+
+// owedNow returns those that are no longer left out.
+func (r *Runner) owedNow(a journal.Attempt) []string {
+	return slices.DeleteFunc(slices.Clone(a.Owed), r.client.Options().Skips)
+}
+
+// confirmOwed hears out the hosts that are back. Whatever they say, the statement stays done on the others.
+func (e *execution) confirmOwed(ctx context.Context) error {
+	back := e.owedNow(e.attempt)
+	if len(back) == 0 || e.attempt.Groups != nil {
+		return nil
+	}
+	err := e.awaitOwed(ctx, back)
+	if h, halted := errors.AsType[*halt](err); halted && h.outcome != reports.NotSubmitted {
+		h.message = fmt.Sprintf("%s was left out by --skip-host: %s", some(back), h.message)
+		h.advice = []rules.Advice{{Text: "Keep inserts away from that host, and bring it in line with `ddlgate drift`. Then run the same command with --resolve done."}}
+	}
+	if err != nil || e.hostsIn(reports.HostRunning, reports.HostWaiting) != nil {
+		return err
+	}
+	if e.attempt.Owed = slices.DeleteFunc(slices.Clone(e.attempt.Owed), func(host string) bool { return slices.Contains(back, host) }); len(e.attempt.Owed) == 0 {
+		e.attempt.Owed = nil
+	}
+	return e.record(journal.Done)
+}
+
+// awaitOwed leaves hosts unfinished only where the queue is forced.
+func (e *execution) awaitOwed(ctx context.Context, back []string) error {
+	entries, err := e.readEntries(ctx)
+	if err != nil {
+		return err
+	}
+	began, checked := time.Now(), time.Now()
+	return e.watch(ctx, func() (bool, error) {
+		var q *reports.Queue
+		if time.Since(checked) > lookAround {
+			// Before the hosts' reports, so that a clear queue and a missing report are not two moments.
+			q, checked = e.queue.Check(ctx, queue.Request{Statements: []queue.Statement{e.Queue}}).Queue, time.Now()
+		}
+		if _, err := e.readHosts(ctx, entries); err != nil {
+			return false, err
+		}
+		e.run.Hosts = slices.DeleteFunc(e.run.Hosts, func(h reports.HostRun) bool {
+			return !slices.Contains(back, h.Host) || cluster.OnlyInactive(h.Code, h.Reported)
+		})
+		if at := slices.IndexFunc(e.run.Hosts, func(h reports.HostRun) bool { return h.State == reports.HostFailed }); at >= 0 {
+			return false, &halt{outcome: reports.Failed, code: e.run.Hosts[at].Code, message: "it has since failed at this: " + e.run.Hosts[at].Message}
+		}
+		left := e.hostsIn(reports.HostRunning, reports.HostWaiting)
+		switch {
+		case left == nil, q != nil && q.State == reports.QueueBlocked && q.Forced != "":
+			return true, nil
+		case q == nil:
+		case q.State == reports.QueueClear:
+			return false, e.doubt("it has passed over %s", some(e.attempt.Entries))
+		case q.State != reports.QueueBusy && time.Since(began) > e.Options.Wait:
+			e.verdict = q
+			return false, &halt{outcome: reports.NotSubmitted, message: some(left) + " was left out by --skip-host, and has yet to run this"}
+		}
+		e.wait(0, 0, "waiting for %s, which --skip-host left out, to run %s", some(left), some(e.attempt.Entries))
+		return false, nil
+	})
+}
