@@ -163,6 +163,8 @@ func rangeLoss(from, to *parser.Type) string {
 	}
 	var misfits string
 	switch {
+	case a.signed && !b.signed && a.whole > b.whole:
+		misfits = "negative and large values do not fit"
 	case a.signed && !b.signed:
 		misfits = "negative values do not fit"
 	case a.whole > b.whole || isFloat(from) && !isFloat(to):

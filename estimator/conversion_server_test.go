@@ -49,6 +49,11 @@ var commonTypes = [][]string{
 	{"IPv6", "::ffff:0.0.0.1", "2001:db8::1"},
 	{"Array(UInt8)", "[]", "[1,255]"},
 	{"Array(Int32)", "[1]", "[-1]", "[1,300]"},
+	{"Array(Float32)", "[1]", "[0.5]"},
+	{"Array(Float64)", "[1]", "[0.123456789012345]", "[1,16777217]"},
+	{"Array(Decimal(9, 2))", "[1]", "[1.25]"},
+	{"Map(String, Float32)", "map('a', 1)", "map('a', 0.5)"},
+	{"Map(String, Float64)", "map('a', 1)", "map('a', 0.123456789012345)"},
 	{"Map(String, UInt8)", "map('a', 1)"},
 	{"Map(String, Int32)", "map('a', 1)", "map('a', -1)"},
 	{"Tuple(UInt8, UInt8)", "(1,2)"},
@@ -147,7 +152,7 @@ func (c conversionCase) check() (lossy, counted int) {
 			return 1, 0
 		case row == nil || row[0] == "1" && results[id] == nil:
 			return 1, 1
-		case results[id] != nil && bad && row[0] != "1" && !rounded(results[id][0], results[id][1]) && kinship(from) == kinship(to) || results[id] != nil && bad && row[0] != "1" && from.IsText():
+		case results[id] != nil && bad && row[0] != "1" && kinship(from) == kinship(to) || results[id] != nil && bad && row[0] != "1" && from.IsText():
 			c.t.Errorf("%s to %s gives %q, which this does not find: %s", from, to, results[id], where)
 		case !bad && row[0] == "1" && kinship(from) == kinship(to) && !isFloat(from):
 			c.t.Errorf("%s to %s keeps %q, which this counts: %s", from, to, results[id], where)
@@ -191,6 +196,13 @@ func sameValue(before, after string, from, to *parser.Type) bool {
 		x, _ := a.Float32()
 		y, _ := b.Float64()
 		return float64(x) == y
+	case a != nil && b != nil && a.IsInt() && isFloat(plainTo):
+		// A large float prints with fewer digits than it has.
+		_, exact := a.Float64()
+		if plainTo.Name == "Float32" {
+			_, exact = a.Float32()
+		}
+		return exact
 	case plainTo.Name == "String" && before != `\N` && !isMixed(plainFrom):
 		return after != ""
 	}
@@ -204,15 +216,4 @@ func sameValue(before, after string, from, to *parser.Type) bool {
 		return !t.IsText() && !isMixed(t) && plain != "" && (number[named] == plain || number[t.Name+" "+named] == plain)
 	}
 	return same(before, after, plainFrom) || same(after, before, plainTo) || from.Name == "UInt32" && to.Name == "IPv4"
-}
-
-// rounded reports whether two numbers or times differ by less than a coarser type explains.
-func rounded(before, after string) bool {
-	a, b := asNumber(before), asNumber(after)
-	if a == nil || b == nil {
-		return len(before) >= 10 && strings.HasPrefix(after, before[:10])
-	}
-	gap, _ := new(big.Rat).Sub(a, b).Float64()
-	size, _ := a.Float64()
-	return gap*gap < max(1, size*size/1e12)
 }

@@ -41,19 +41,49 @@ func (c *Change) LostValues(table *schema.Table) string {
 	for _, check := range conversionChecks(*c) {
 		troubles = append(troubles, check.where)
 	}
-	from, _ := c.Conversion.From.Plain()
-	if to, _ := c.Conversion.To.Plain(); c.Conversion.Loss != "" && rounds(from, to) {
-		value := call("assumeNotNull", column)
-		troubles = append(troubles, call("and", call("isNotNull", column), call("notEquals", cast(cast(value, to), from), value)))
-	}
-	if to, _ := c.Conversion.To.Plain(); from.IsText() && (isTime(to) || isFloat(to) || to.Name == "Decimal") {
-		troubles = append(troubles, lostDigits(column, to))
+	if cut := cutShort(column, c.Conversion.From, c.Conversion.To); cut != nil && c.Conversion.Loss != "" {
+		troubles = append(troubles, cut)
 	}
 	p := &printer{table: table, history: &tableHistory{checked: map[*parser.Column]bool{}}, advises: true}
 	if len(troubles) == 0 || slices.Contains(troubles, nil) || p.expr(joined("or", troubles)) != nil {
 		return ""
 	}
 	return p.out.String()
+}
+
+// cutShort is true for a value that converts and loses digits, in any of its elements. It is nil where none can.
+func cutShort(value *parser.Expr, fromType, toType *parser.Type) *parser.Expr {
+	from, _ := fromType.Plain()
+	to, _ := toType.Plain()
+	switch {
+	case rounds(from, to):
+		plain := call("assumeNotNull", value)
+		return call("and", call("isNotNull", value), call("notEquals", cast(cast(plain, to), from), plain))
+	case from.IsText() && (isTime(to) || isFloat(to) || to.Name == "Decimal"):
+		return lostDigits(value, to)
+	}
+	var cuts []*parser.Expr
+	parts := Elements(value, from, to)
+	for _, part := range parts {
+		if !part.lossy() {
+			continue
+		}
+		if cut := cutShort(part.Value, part.From, part.To); cut != nil {
+			cuts = append(cuts, cut)
+		}
+	}
+	return inAnyElement(value, from, parts, cuts)
+}
+
+// inAnyElement joins conditions on the elements of a value.
+func inAnyElement(value *parser.Expr, container *parser.Type, parts []Element, conditions []*parser.Expr) *parser.Expr {
+	switch {
+	case len(conditions) == 0:
+		return nil
+	case container.Name == "Array":
+		return call("arrayExists", call("lambda", parts[0].Value, joined("or", conditions)), value)
+	}
+	return joined("or", conditions)
 }
 
 // datedText matches a time without an offset. One with an offset may rightly move.
@@ -220,13 +250,10 @@ func elementMisfit(value *parser.Expr, from, to *parser.Type, old bool) *parser.
 		element, blank := call("tupleElement", value, integer(strconv.Itoa(at+1))), valueOf(&parser.Column{Type: unnamed(from.Args[at])})
 		troubles = append(troubles, call("notEquals", call("toString", call("array", element)), call("toString", call("array", blank))))
 	}
-	switch {
-	case len(troubles) == 0 || slices.Contains(troubles, nil) || !byName(from, to) && len(to.Args) != len(from.Args):
+	if slices.Contains(troubles, nil) || !byName(from, to) && len(to.Args) != len(from.Args) {
 		return nil
-	case from.Name == "Array":
-		return call("arrayExists", call("lambda", parts[0].Value, joined("or", troubles)), value)
 	}
-	return joined("or", troubles)
+	return inAnyElement(value, from, parts, troubles)
 }
 
 // changedMember is true for a value whose number is gone, or has passed to another name while its own lives on.

@@ -18,7 +18,9 @@ var createIgnored = &Rule{
 inserts of the new column then fail. This is quiet where the statement repeats the table's first CREATE, and where later ALTERs
 explain the difference. The same holds for ADD COLUMN IF NOT EXISTS, where the column has another type on any host.
 Without a server, a column that differs only in LowCardinality does not count there. Without the migration that made a view,
-only its target and the names of its columns are compared, since the server rewrites its query.`,
+only its target and the names of its columns are compared, since the server rewrites its query.
+
+A table that exists is reported, whatever its definition, where the file goes on to copy another into it and swap the two: it may have old rows.`,
 	Given: "CREATE TABLE users (id UInt64) ENGINE = MergeTree ORDER BY id;",
 	Bad:   "CREATE TABLE IF NOT EXISTS users (id UInt64, city String) ENGINE = MergeTree ORDER BY id;",
 	Good:  "ALTER TABLE users ADD COLUMN IF NOT EXISTS city String;",
@@ -67,6 +69,9 @@ func checkCreateIgnored(p *pass) {
 	if st.Definition == nil || st.Kind == parser.Attach || !st.Guard.Present || st.Partial || !p.Table.Defined || p.Result.ID != p.Table.ID {
 		return
 	}
+	if checkLeftover(p) {
+		return
+	}
 	alone := func(st *parser.Statement) *schema.Table {
 		return estimator.Replay(schema.New(), &parser.File{Statements: []*parser.Statement{st}}, p.Session).Steps[0].Result
 	}
@@ -83,6 +88,28 @@ func checkCreateIgnored(p *pass) {
 	if what := difference(stated, p.Table, altered); what != "" {
 		p.report(Finding{Span: st.TargetSpan, Message: fmt.Sprintf("%s exists, so this does nothing, although %s", p.Target, what), Advice: []Advice{alterInstead(p, stated)}})
 	}
+}
+
+// checkLeftover finds a table that the file means to make, fill and swap in, and that has rows already.
+func checkLeftover(p *pass) bool {
+	end := p.endOf(p.script.Steps)
+	if !p.costly() || p.inThisFile(cmp.Or(p.Table.Created, &parser.Statement{})) || orUnknown(end.Table(p.Target)).ID == p.Table.ID {
+		return false
+	}
+	for step := range p.later(p.Table) {
+		if step.File != p.File || slices.ContainsFunc(step.Effect.Changes, removesRows) {
+			break
+		}
+		if source := step.Sources(); step.Statement.Kind == parser.Insert && len(source) == 1 && orUnknown(end.Table(source[0].Name)).ID == p.Table.ID {
+			p.report(Finding{
+				Span:    p.Statement.TargetSpan,
+				Message: fmt.Sprintf("%s exists, so this does nothing, and the rows that it has go into %s along with the copy", p.Target, source[0].Name),
+				Advice:  []Advice{{Text: "give the new table a name that is free"}},
+			})
+			return true
+		}
+	}
+	return false
 }
 
 // difference says how a stated table differs from one that exists, but for the columns and commands in altered.

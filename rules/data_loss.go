@@ -18,12 +18,12 @@ import (
 )
 
 var dataLoss = &Rule{
-	ID: "data-loss", Group: Correctness, Severity: Warning,
+	ID: "data-loss", Group: Correctness, Severity: Warning, ofAllSteps: true,
 	Summary: "DROP, TRUNCATE, CLEAR COLUMN or a replacement that discards stored data",
 	Problem: `ClickHouse has no transaction to roll back. A column that is made ALIAS or EPHEMERAL loses its values too, at the next
 merge, and so does one that loses its DEFAULT before it was materialized, which only the server's parts show. A refreshable view
 without APPEND replaces all rows of its target, again and again. A shorter sorting key lets an engine such as ReplacingMergeTree
-merge rows that it kept apart. An Alias stands for the table behind it, and an engine that is
+merge rows that it kept apart, and so does a DEDUPLICATE BY that leaves out a column. An Alias stands for the table behind it, and an engine that is
 not known may hold data.
 
 Where the loss is meant, say so in an ignore comment; Atlas's ` + "`-- atlas:nolint destructive`" + ` counts too. It is a note for the old
@@ -48,6 +48,7 @@ func checkDataLoss(p *pass) {
 	lossOfDefaults(p)
 	lossByRefresh(p)
 	lossByShorterKey(p)
+	lossByDeduplication(p)
 	var columns []*parser.Command
 	for c := range p.changes(estimator.DropParts, estimator.Relink) {
 		switch cmd := c.Command; {
@@ -107,6 +108,23 @@ func lossOfDefaults(p *pass) {
 			}
 		}
 	}
+}
+
+// lossByDeduplication finds a DEDUPLICATE BY that leaves out a column, and so takes rows that differ for duplicates.
+func lossByDeduplication(p *pass) {
+	commands := p.Written().Statement.Commands
+	if len(commands) != 1 || !commands[0].DeduplicateBy || !p.firstStep() || !p.costly() {
+		return
+	}
+	what, by := "the columns that it leaves out", commands[0].DeduplicateColumns
+	if by != nil && p.Table.ColumnsKnown {
+		left := slices.DeleteFunc(estimator.InsertedColumns(p.Table), func(name string) bool { return slices.Contains(by, name) })
+		if len(left) == 0 {
+			return
+		}
+		what = listHosts(left)
+	}
+	p.reportLoss(p.mainSpan(), fmt.Sprintf("rows of %s that are no duplicates: of those that differ only in %s, any one stays", p.Target, what), p.freeze(p.target(), p.Table))
 }
 
 // lossByShorterKey finds a sorting key that loses a member, in a table whose merges leave one row for each key.

@@ -126,7 +126,7 @@ func checkWrapped(p *pass) {
 			if c.Counted == 0 {
 				continue
 			}
-			f := Finding{Span: c.Command.Span, Advice: []Advice{{Text: "give the column a wider type first"}}}
+			f := Finding{Span: c.Command.Span, Advice: []Advice{{Text: "first give the column a type that holds them, with a sign if they are negative; or bound them with greatest() and least()"}}}
 			f.Message = fmt.Sprintf("in %s, the new value of %s does not fit its %s in %s, and ", amount.Rows(c.Counted, c.Of), c.Column, p.Result.Column(c.Column).Type, p.Target)
 			if c.Nulled {
 				f.Message, f.Advice[0].Text = f.Message+"becomes NULL", "look at those texts, and mend them or choose a type that holds them"

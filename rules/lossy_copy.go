@@ -37,6 +37,7 @@ only the columns of the first table are checked. Where ddlgate cannot tell which
 A column that the copy leaves out gets its default. That is reported where the target has all of the source's columns, or takes its name in the run.
 A new version of a row replaces all its columns, also those that the INSERT leaves out. A column that a TTL reads is 0 if nothing fills it.
 A copy in pieces misses rows where it has an OFFSET and no ORDER BY, or where a piece of a DateTime ends with a bare date, which is that day's first second.
+It misses them too where the periods of a file's pieces leave a gap.
 
 A copy also leaves out MATERIALIZED columns, unless it names them, and the target works them out again. One that reads an
 EPHEMERAL column, the clock or a dictionary then gets other values than it had, and ` + "`plan`" + ` counts the rows of any other that its formula no longer gives. This is quiet where the run has just made or emptied the source.`,
@@ -67,6 +68,7 @@ func judgeCopy(p *pass, f flow) []Finding {
 	all := append(narrowedColumns(f), untoldColumns(f), trimmedColumns(f))
 	all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f))
 	all = append(all, leakyPieces(f)...)
+	all = append(all, gapBetweenPieces(p, f))
 	if !f.view && !f.groups() {
 		all = slices.Concat(copyMerges(p, f), []Finding{copyRevivesMarked(p, f), copyExpires(p, f), copyRecomputes(p, f), omittedColumns(p, f)}, all)
 	}

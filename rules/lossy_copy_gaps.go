@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"ddlgate/estimator"
 	"ddlgate/parser"
@@ -28,6 +29,52 @@ func leakyPieces(f flow) (all []Finding) {
 			"%.80s ends at the first second of that day, so it leaves out the rest of it", brief(until.text)))
 	}
 	return all
+}
+
+// gapBetweenPieces finds a period that no piece takes, in a copy whose first piece has no beginning, and whose last one no end.
+func gapBetweenPieces(p *pass, f flow) Finding {
+	const mostPieces = 64
+	list := p.copiesIn[copying{p.Written().File, f.source.ID}]
+	if f.query == nil || f.view || len(list) < 2 || len(list) > mostPieces || list[len(list)-1] != p.index {
+		return Finding{}
+	}
+	var pieces []*parser.Expr
+	for _, i := range list {
+		step := p.steps[i]
+		outline := step.Statement.Query.Select()
+		if outline == nil || outline.Where == nil || p.storage(step.Target).ID != f.target.ID ||
+			slices.ContainsFunc(conjuncts(outline.Where), func(e *parser.Expr) bool { return since(e).of == nil && upTo(e).of == nil }) {
+			return Finding{}
+		}
+		pieces = append(pieces, outline.Where)
+	}
+	slices.SortStableFunc(pieces, func(a, b *parser.Expr) int { return since(a).at.Compare(since(b).at) })
+	if since(pieces[0]).of != nil || upTo(pieces[len(pieces)-1]).of != nil {
+		return Finding{}
+	}
+	until := upTo(pieces[0])
+	for _, piece := range pieces[1:] {
+		if from := since(piece); until.of != nil && until.of.Equal(from.of) && leavesGap(until, from) {
+			return copyFinding(f, "gap", "let each piece begin where the one before it ends, with >= and <",
+				"no piece of this copy takes the rows of %s between %.60s and %.60s", f.source.Name, brief(until.text), brief(from.text))
+		}
+		if next := upTo(piece); until.of == nil || next.of == nil || next.at.After(until.at) {
+			until = next
+		}
+	}
+	return Finding{}
+}
+
+// leavesGap reports whether some value lies after one end and before another. Two ends that are both included may be a day apart, or a second.
+func leavesGap(until, from moment) bool {
+	switch apart := from.at.Sub(until.at); {
+	case until.included && from.included:
+		return apart > 24*time.Hour
+	case until.included || from.included:
+		return apart > 0
+	default:
+		return apart >= 0
+	}
 }
 
 // newVersions reports whether a table's rows go into it again, each with its own sorting key.

@@ -91,7 +91,8 @@ func (r *review) lacksPartition(cmd *parser.Command) bool {
 		return false
 	}
 	store, p := r.host.Server.Stores[name], cmd.Partition
-	return store != nil && !slices.ContainsFunc(store.Parts, func(part *estimator.Part) bool {
+	// A replica that lags may have yet to fetch it, which apply waits for.
+	return store != nil && !store.Behind && !slices.ContainsFunc(store.Parts, func(part *estimator.Part) bool {
 		if p.ID {
 			return part.PartitionID == p.Value.Name
 		}

@@ -34,7 +34,8 @@ with another sharding key, since each row stays on its shard. A UNION, or a quer
 
 A JOIN or a subquery on a local table sees one shard of it, in a view and beside a source that is read on every shard. That draws a warning, unless
 the query matches the two tables by their sharding keys. Where a key is not known, this is quiet on a view, and on a copy that sets
-` + "`parallel_distributed_insert_select = 2`" + `. Such a copy draws a warning if it changes the column by which its rows were sharded.
+` + "`parallel_distributed_insert_select = 2`" + `. Such a copy draws a warning if it changes the column by which its rows were sharded,
+or if it groups them by other columns and writes to a ReplacingMergeTree.
 
 A table without replication has other rows on each replica, and ` + "`cluster()`" + ` reads only one replica of each shard. That is an error
 where the servers show such replicas.

@@ -134,6 +134,7 @@ func checkRewrittenKey(p *pass) {
 		return
 	}
 	for _, f := range p.flows() {
+		checkSplitGroups(p, f)
 		for _, key := range p.shardingKeys(f.source) {
 			for _, c := range f.source.ColumnsReadBy(key) {
 				if value := f.values[c.Name]; value != nil && !plainly(value).Equal(&parser.Expr{Kind: parser.Ident, Name: c.Name}) {
@@ -142,6 +143,19 @@ func checkRewrittenKey(p *pass) {
 			}
 		}
 	}
+}
+
+// checkSplitGroups finds groups that each shard works out for itself, in a table that has one row for each key, and adds nothing up.
+func checkSplitGroups(p *pass, f flow) {
+	together := func(key *parser.Expr) bool {
+		return classify.Unsteady(key, f.source) == nil && fixedBy(f.outline.GroupBy, key)
+	}
+	keys := p.shardingKeys(f.source)
+	if !f.groups() || !replacesRows(f.target) || keys == nil || slices.ContainsFunc(keys, together) || p.feeds(f.source, f.target) {
+		return
+	}
+	p.reportOnce(leftOnShard(f, fmt.Sprintf("%s is sharded by %.60s, so each shard writes its own piece of a group, and %s takes those for versions of one row",
+		f.source.Name, brief(keys[0].Text), f.target.Name)))
 }
 
 // leftOnShard is the finding for a copy whose rows belong on another shard than they lie on.

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -32,9 +33,14 @@ func (p *pass) target() target {
 	return t
 }
 
-// sibling names a table beside the target.
-func (p *pass) sibling(suffix string) string {
-	return nameSQL(parser.Name{Database: p.Statement.Target.Database, Table: p.Statement.Target.Table + suffix})
+// nextName is a free one for a table that is to take the target's place. The old table of an earlier swap may have the first.
+func (p *pass) nextName() string {
+	name := p.Statement.Target
+	name.Table += "_new"
+	for n, stem := 2, name.Table; p.Before.Table(p.Session.Resolve(name)) != nil; n++ {
+		name.Table = stem + strconv.Itoa(n)
+	}
+	return nameSQL(name)
 }
 
 func (t target) alter(command string) string {

@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -51,6 +52,9 @@ func (d *dispute) mendName(h *host, want *variant) mend {
 		}
 	}
 	h.nameOf[d.uuid] = to
+	if want.hosts[0].objects[from] != nil {
+		return run(sql).losing(fmt.Sprintf("from %s, the rows that this host took since the others swapped it; they stay in %s, to be copied over", from, to))
+	}
 	return run(sql)
 }
 

@@ -24,7 +24,7 @@ func (v *View) wanted() cluster.Wanted {
 				w.Names = append(w.Names, read.Name)
 			}
 		}
-		if slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpDelete }) {
+		if step.Effect.Mutation || slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpModifyOrderBy }) {
 			for _, t := range step.Before.Copies(step.Target) {
 				w.Names = append(w.Names, t.Name)
 			}

@@ -22,3 +22,19 @@ CREATE TABLE t (id UInt64, s LowCardinality(String)) ENGINE = MergeTree ORDER BY
 -- file
 ALTER TABLE t ADD COLUMN IF NOT EXISTS s String;
 ALTER TABLE t ADD COLUMN IF NOT EXISTS s Nullable(String); -- want warning "has s as LowCardinality"
+
+-- history
+CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id;
+-- file
+CREATE TABLE IF NOT EXISTS t_new (id UInt64) ENGINE = MergeTree ORDER BY id;
+INSERT INTO t_new SELECT * FROM t;
+EXCHANGE TABLES t AND t_new;
+-- file
+CREATE TABLE IF NOT EXISTS t_new (id UInt64) ENGINE = MergeTree ORDER BY id; -- want warning "go into t along with the copy"
+INSERT INTO t_new SELECT * FROM t;
+EXCHANGE TABLES t AND t_new;
+-- file
+CREATE TABLE IF NOT EXISTS t_new (id UInt64) ENGINE = MergeTree ORDER BY id;
+TRUNCATE TABLE t_new;
+INSERT INTO t_new SELECT * FROM t;
+EXCHANGE TABLES t AND t_new;

@@ -357,3 +357,11 @@ CREATE MATERIALIZED VIEW ids_mv REFRESH EVERY 1 HOUR TO ids AS SELECT DISTINCT i
 -- file
 INSERT INTO ids SELECT id FROM legacy; -- want warning "at the next refresh of ids_mv"
 INSERT INTO ids SELECT DISTINCT id FROM ev;
+
+-- history
+CREATE TABLE points (at DateTime, name String, n UInt64) ENGINE = MergeTree ORDER BY at;
+-- file
+OPTIMIZE TABLE points FINAL DEDUPLICATE;
+OPTIMIZE TABLE points FINAL DEDUPLICATE BY at, name, n;
+OPTIMIZE TABLE points FINAL DEDUPLICATE BY at, name; -- want warning "differ only in n, any one stays"
+OPTIMIZE TABLE points FINAL DEDUPLICATE BY * EXCEPT n; -- want warning "the columns that it leaves out"

@@ -22,3 +22,9 @@ CREATE TABLE replays (id UInt64, ended DateTime, s String) ENGINE = ReplacingMer
 -- file
 ALTER TABLE replays UPDATE ended = 0 WHERE id = 1; -- want error "(?s)INSERT INTO replays_new .* SELECT id, if\(id = 1, CAST\(0, 'DateTime'\), ended\), s FROM replays FINAL"
 ALTER TABLE replays RENAME COLUMN id TO replay; -- want error "(?s)equal in the new key.*\(replay, ended, s\) SELECT id, ended, s"
+
+-- history
+CREATE TABLE t (id UInt64, n UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE t_new AS t;
+-- file
+ALTER TABLE t MODIFY ORDER BY n; -- want error "create t_new2 with"

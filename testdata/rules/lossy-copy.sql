@@ -122,3 +122,20 @@ CREATE TABLE totals (kind String, stars UInt64) ENGINE = SummingMergeTree ORDER 
 INSERT INTO totals SELECT kind, sum(stars) FROM repos GROUP BY kind; -- want warning "to 0 if only the newest counts"
 -- file
 INSERT INTO totals SELECT kind, sum(stars) FROM kinds GROUP BY kind; -- want warning "select_final = 1 in the SETTINGS"
+
+-- history
+CREATE TABLE points (at DateTime, n UInt64) ENGINE = MergeTree ORDER BY at;
+CREATE TABLE points_next AS points;
+-- file
+INSERT INTO points_next SELECT * FROM points WHERE at < '2026-12-29';
+INSERT INTO points_next SELECT * FROM points WHERE at >= '2026-12-30'; -- want warning "no piece of this copy takes"
+-- file
+INSERT INTO points_next SELECT * FROM points WHERE at > '2026-12-29';
+INSERT INTO points_next SELECT * FROM points WHERE at < '2026-12-29'; -- want warning "no piece of this copy takes"
+-- file
+INSERT INTO points_next SELECT * FROM points WHERE at >= '2026-12-30';
+INSERT INTO points_next SELECT * FROM points WHERE at < '2026-12-29';
+INSERT INTO points_next SELECT * FROM points WHERE at >= '2026-12-29' AND at < '2026-12-30';
+-- file
+INSERT INTO points_next SELECT * FROM points WHERE at >= '2026-01-01' AND at < '2026-02-01';
+INSERT INTO points_next SELECT * FROM points WHERE at >= '2026-12-01';

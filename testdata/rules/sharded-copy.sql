@@ -115,3 +115,11 @@ INSERT INTO staged VALUES ('2026-01-01', 1);
 ALTER TABLE days ON CLUSTER main REPLACE PARTITION '2026-01-01' FROM staged; -- want warning "only the connected shard has rows"
 INSERT INTO FUNCTION cluster(main, currentDatabase(), staged, rand()) VALUES ('2026-01-01', 1), ('2026-01-01', 2);
 ALTER TABLE days ON CLUSTER main REPLACE PARTITION '2026-01-01' FROM staged;
+
+-- history
+CREATE TABLE db.orders ON CLUSTER main (seller UInt64, state String) ENGINE = ReplicatedMergeTree('/t/{shard}/{table}', '{replica}') ORDER BY seller;
+CREATE TABLE db.orders_all ON CLUSTER main AS db.orders ENGINE = Distributed(main, db, orders, cityHash64(seller));
+CREATE TABLE db.latest ON CLUSTER main (key String, n UInt64) ENGINE = ReplicatedReplacingMergeTree('/t/{shard}/{table}', '{replica}') ORDER BY key;
+-- file
+INSERT INTO FUNCTION cluster(main, db.latest) SETTINGS parallel_distributed_insert_select = 2 SELECT toString(seller), count() FROM cluster(main, db.orders) GROUP BY seller;
+INSERT INTO FUNCTION cluster(main, db.latest) SETTINGS parallel_distributed_insert_select = 2 SELECT state, count() FROM cluster(main, db.orders) GROUP BY state; -- want warning "its own piece of a group"
