@@ -319,6 +319,29 @@ func TestQueueTrouble(t *testing.T) {
 		p.apply(0, "m", asJSON, "--wait", "2m").outcomes("already-done already-done already-done already-done")
 		p.start("status", "m").exits(0).says("2 applied")
 		each(t, c.Nodes, "EXISTS TABLE "+db+".after", "1")
+		each(t, c.Nodes, "SELECT sum(c) FROM "+db+".t", "10")
+
+		// The host reports the entry, and has yet to mutate.
+		p.write("3.sql", "CREATE TABLE own ON CLUSTER main (id UInt64, c UInt64) ENGINE = MergeTree ORDER BY id")
+		p.apply(0, "m")
+		second.Exec(t, "INSERT INTO "+db+".own VALUES (1, 0)")
+		second.Exec(t, "SYSTEM STOP MERGES "+db+".own")
+		p.write("4.sql", "ALTER TABLE own ON CLUSTER main "+increment)
+		p.apply(0, "m", "--skip-host", second.Addr())
+		r := p.start("apply", "m")
+		r.untilSaid("on " + second.Addr() + ", which --skip-host left out")
+		second.Exec(t, "SYSTEM START MERGES "+db+".own")
+		r.exits(0)
+		each(t, c.Nodes[1:], "SELECT sum(c) FROM "+db+".own", "1")
+
+		second.Exec(t, "SYSTEM STOP MERGES "+db+".own")
+		p.write("5.sql", "ALTER TABLE own ON CLUSTER main UPDATE c = 7 WHERE id = 1")
+		p.apply(0, "m", "--skip-host", second.Addr())
+		chtest.Eventually(t, "the host to have the mutation", func() bool {
+			return second.Int(t, "SELECT count() FROM system.mutations WHERE NOT is_done AND database = '"+db+"'") == 1
+		})
+		second.Exec(t, "KILL MUTATION WHERE database = '"+db+"' AND NOT is_done")
+		p.apply(5, "m").says("does not list the statement's mutation")
 	})
 
 	t.Run("a skipped host fails when it is back", func(t *testing.T) {

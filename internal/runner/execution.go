@@ -272,7 +272,7 @@ func (e *execution) interrupted(ctx context.Context, err error) *halt {
 	switch e.attempt.State {
 	case journal.Submitted:
 		return &halt{outcome: reports.Unknown, message: why + "; the statement was sent, and no answer came", advice: advice}
-	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing, journal.ByHost:
+	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing, journal.ByHost, journal.Done:
 		if e.waiting != "" {
 			why += "; it goes on, " + e.waiting
 		}

@@ -17,12 +17,12 @@ import (
 // A host that --skip-host has left out runs its entries of the DDL queue when it is back, and may fail at them:
 // a replica cannot join a table that has since been altered. So the statement is owed to it until its report is read.
 
-// noteOwed lists the hosts that have not reported. A Replicated database brings its own replicas in line.
+// noteOwed lists the hosts on which the statement is not followed. A Replicated database brings its own replicas in line.
 func (e *execution) noteOwed() {
 	if e.attempt.Owed = nil; isDatabaseLog(e.delivery) {
 		return
 	}
-	for _, host := range e.hostsIn(reports.HostSkipped) {
+	for _, host := range e.hostsIn(reports.HostSkipped, reports.HostDone) {
 		if e.client.Options().Skips(host) {
 			e.attempt.Owed = append(e.attempt.Owed, host)
 		}
@@ -41,11 +41,15 @@ func (e *execution) confirmOwed(ctx context.Context) error {
 		return nil
 	}
 	err := e.awaitOwed(ctx, back)
+	unfinished := e.hostsIn(reports.HostRunning, reports.HostWaiting) != nil
+	if err == nil && !unfinished && e.attempt.Marks != nil {
+		err = e.awaitOwedMutation(ctx, back)
+	}
 	if h, halted := errors.AsType[*halt](err); halted && h.outcome != reports.NotSubmitted {
 		h.message = fmt.Sprintf("%s was left out by --skip-host: %s", some(back), h.message)
 		h.advice = []rules.Advice{{Text: "Keep inserts away from that host, and bring it in line with `ddlgate drift`. Then run the same command with --resolve done."}}
 	}
-	if err != nil || e.hostsIn(reports.HostRunning, reports.HostWaiting) != nil {
+	if err != nil || unfinished {
 		return err
 	}
 	if e.attempt.Owed = slices.DeleteFunc(slices.Clone(e.attempt.Owed), func(host string) bool { return slices.Contains(back, host) }); len(e.attempt.Owed) == 0 {
@@ -89,5 +93,51 @@ func (e *execution) awaitOwed(ctx context.Context, back []string) error {
 		}
 		e.wait(0, 0, "waiting for %s, which --skip-host left out, to run %s", some(left), some(e.attempt.Entries))
 		return false, nil
+	})
+}
+
+// awaitOwedMutation waits until those hosts have no work left on the statement's mutation. Later statements may have renamed or dropped its table.
+func (e *execution) awaitOwedMutation(ctx context.Context, back []string) error {
+	hosts := slices.DeleteFunc(e.runsOn(), func(host cluster.Host) bool { return !slices.Contains(back, host.Address()) })
+	began := time.Now()
+	return e.watch(ctx, func() (bool, error) {
+		if err := e.findStorage(ctx); err != nil {
+			return false, err
+		}
+		replicas, err := e.readReplicas(ctx, hosts)
+		if err != nil {
+			return false, err
+		}
+		v, err := e.viewMutations(ctx, replicas)
+		if err != nil {
+			return false, err
+		}
+		for i, r := range replicas {
+			ids := e.attempt.Mutations[r.shard]
+			if ids == nil {
+				// The host has no mark, so only the time tells this mutation from an earlier one of the same text.
+				for _, m := range v.records[i] {
+					if slices.Contains(v.ours[r.shard], m.ID) && !m.Created.Before(e.attempt.Sent.Truncate(time.Second)) {
+						ids = append(ids, m.ID)
+					}
+				}
+			}
+			// A replica lists its finished mutations only for a while, and the newest longest.
+			unlisted := ids == nil && e.table.engine != "" && e.isMutation() || slices.ContainsFunc(ids, func(id string) bool {
+				return !slices.ContainsFunc(v.records[i], func(m cluster.Mutation) bool { return cluster.MutationNumber(m.ID) >= cluster.MutationNumber(id) })
+			})
+			at := slices.IndexFunc(v.records[i], func(m cluster.Mutation) bool { return !m.Done && slices.Contains(ids, m.ID) })
+			switch {
+			case unlisted && time.Since(began) > unseenFor:
+				return false, e.doubt("it does not list the statement's mutation")
+			case at >= 0 && v.records[i][at].FailReason != "" && time.Since(began) > failingFor:
+				m := v.records[i][at]
+				return false, &halt{outcome: reports.Failed, code: cluster.CodeUnfinished, message: "its mutation " + m.ID + " keeps failing: " + m.FailReason}
+			case unlisted || at >= 0:
+				e.wait(0, 0, "mutating %s on %s, which --skip-host left out", e.Step.Target, r.host.Address())
+				return false, nil
+			}
+		}
+		return true, nil
 	})
 }
