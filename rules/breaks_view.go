@@ -10,7 +10,7 @@ import (
 )
 
 var breaksView = &Rule{
-	ID: "breaks-view", Group: Correctness, Severity: Error,
+	ID: "breaks-view", Group: Correctness, Severity: Error, looksAhead: true,
 	Summary: "A file that leaves a view, a dictionary or a Merge table without a column or a table that it uses",
 	Problem: `A materialized view runs inside every INSERT into its source table, so a broken view fails them all. The server refuses to
 drop a column that a view reads, but lets it be renamed, or left out of a recreated table. The state at the end of the

@@ -315,6 +315,7 @@ func TestAdviceLosesNothing(t *testing.T) {
 	for _, c := range []struct{ rule, change, query, want string }{
 		{"blocking-backfill", "CREATE OR REPLACE TABLE t ENGINE = MergeTree ORDER BY s AS SELECT * FROM t", "s", "['1','x','']"},
 		{"column-rewrite", "ALTER TABLE t MODIFY COLUMN s UInt8", "s", "[1,0,7]"},
+		{"column-rewrite", "ALTER TABLE t MODIFY COLUMN s IPv6", "s", "['::','::','::']"},
 		{"column-rewrite", "ALTER TABLE t MODIFY COLUMN n UInt64 DEFAULT 9 CODEC(ZSTD)", "n", "[5,9,9]"},
 		{"column-rewrite", "ALTER TABLE t MODIFY COLUMN e Enum8('other' = 0, 'a' = 1)", "e", "['a','other','other']"},
 	} {

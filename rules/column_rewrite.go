@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"ddlgate/estimator"
@@ -80,7 +81,7 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		t.alter("RENAME COLUMN "+next+" TO "+column),
 	)
 	if old.Default != nil && declared.Default == nil {
-		swap = append(swap, t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, old.DefaultKind, old.Default.Text)))
+		swap = append(swap, t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, old.DefaultKind, carriedDefault(old, c))))
 	}
 	// With the type in place, the original command only sets the rest of what it says.
 	if declared.Default != nil || declared.Tuned || c.Command.First || c.Command.After != "" {
@@ -92,9 +93,15 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 	}
 	swap = append(swap, t.alter("DROP COLUMN "+former))
 	for _, twin := range twins(p) {
-		if twin.Column(name) != nil {
-			swap = append(swap, target{nameSQL(twin.Name), t.cluster}.alter(mirrored(p, c.Command)))
+		passed := twin.Column(name)
+		if passed == nil {
+			continue
 		}
+		change := mirrored(p, c.Command)
+		if passed.Default != nil && declared.Default == nil && carriedDefault(passed, c) != passed.Default.Text {
+			change = fmt.Sprintf("MODIFY COLUMN %s %s %s %s", column, c.Conversion.To, passed.DefaultKind, carriedDefault(passed, c))
+		}
+		swap = append(swap, target{nameSQL(twin.Name), t.cluster}.alter(change))
 	}
 	add := t.alter("ADD COLUMN " + columnSQL(&parser.Column{
 		Name: name + "_new", Type: c.Conversion.To, Codec: cmp.Or(declared.Codec, old.Codec), Comment: cmp.Or(declared.Comment, old.Comment),
@@ -122,6 +129,16 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		last += ". Do so only if no TTL, index, constraint, view or other column reads " + name + ", and restate its default, codec and comment"
 	}
 	return []Advice{fill, {last + p.oneOfSeveral(), lines(swap...)}}
+}
+
+// carriedDefault gives a column's old default a form that the new type is sure to take.
+func carriedDefault(old *parser.Column, c *estimator.Change) string {
+	to, _ := c.Conversion.To.Plain()
+	_, err := strconv.ParseUint(old.Default.Name, 10, 64)
+	if err == nil && classOf(to) == numberClass || to.IsEnum() && slices.ContainsFunc(to.Args, func(member *parser.Type) bool { return member.Name == old.Default.Text }) {
+		return old.Default.Text
+	}
+	return safelyConverted(old.Default.Text, c.Conversion.From, c.Conversion.To, "")
 }
 
 // guardValues stops the swap at a value that the new type does not keep, since the old column holds its last copy.

@@ -11,7 +11,7 @@ import (
 )
 
 var distributedDrift = &Rule{
-	ID: "distributed-drift", Group: Correctness, Severity: Warning,
+	ID: "distributed-drift", Group: Correctness, Severity: Warning, looksAhead: true,
 	Summary: "A change to only one of a local and a Distributed table, or in the wrong order",
 	Problem: `The two tables have separate definitions. While the Distributed table has a column that the local one lacks, queries and
 inserts through it fail; while it lacks one, that column cannot be reached. So add to the local table first, and drop from

@@ -28,6 +28,7 @@ partition than the row, FINAL must read across partitions. Where versions may, a
 The target makes one row of several where its sorting key lacks part of the old one or is filled with other values or fewer digits, where it lacks the element of an ARRAY JOIN, where it joins partitions that
 kept such rows apart, and where it merges rows and the source does not.
 Its TTL may delete what the source keeps. Those last two are quiet where a view feeds it from that source.
+A copy within one table that gives rows other keys replaces the rows that have those keys already.
 
 A value that goes into a narrower type is converted as MODIFY COLUMN would. This is checked with GROUP BY and in materialized views too, for
 columns and for their sums, extremes, averages and arithmetic. In a copy a NULL becomes the default. In a view it fails the insert, after the source has
@@ -66,7 +67,7 @@ func judgeCopy(p *pass, f flow) []Finding {
 		return []Finding{copiesIntoItself(p, f)}
 	}
 	all := append(narrowedColumns(f), untoldColumns(f), trimmedColumns(f))
-	all = append(all, readsVersions(p, f), splitsIntoOneKey(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f))
+	all = append(all, readsVersions(p, f), splitsIntoOneKey(f), overwritesOwnRows(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f))
 	all = append(all, leakyPieces(f)...)
 	all = append(all, gapBetweenPieces(p, f))
 	if !f.view && !f.groups() {

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/lazy"
@@ -120,6 +121,34 @@ func copyJoinsKeys(p *pass, f flow) (all []Finding) {
 			"the key column %s gets other values than it has in %s, so rows that were apart may become one in %s", listHosts(refilled), source.Name, target.Name))
 	}
 	return all
+}
+
+// overwritesOwnRows finds a copy within one table that gives its rows other keys, which rows of the table may have already.
+func overwritesOwnRows(f flow) Finding {
+	t := f.target
+	if f.view || f.values == nil || f.source.ID != t.ID || !replacesRows(t) || !t.KeysKnown || keyHoldsAll(t) {
+		return Finding{}
+	}
+	where := conjuncts(f.outline.Where)
+	var refilled []string
+	for _, c := range t.ColumnsReadBy(t.OrderBy) {
+		name := &parser.Expr{Kind: parser.Ident, Name: c.Name}
+		value := f.stored(name, 0)
+		restated := func(e *parser.Expr) bool {
+			return e.Is("equals") && len(e.Args) == 2 && e.Args[0].Equal(name) && plainly(e.Args[1]).Equal(value)
+		}
+		fresh := func(e *parser.Expr) bool { return e.Kind == parser.Call && strings.HasPrefix(e.Name, "generate") }
+		// Totals over all rows take in those that they replace.
+		whole := f.groups() && !slices.ContainsFunc(where, func(e *parser.Expr) bool { return e.Reads(c.Name) })
+		if f.values[c.Name] != nil && !value.Equal(name) && !f.readsBeyond(value) && !hasNode(value, fresh) && !whole && !slices.ContainsFunc(where, restated) {
+			refilled = append(refilled, c.Name)
+		}
+	}
+	if refilled == nil {
+		return Finding{}
+	}
+	return copyFinding(f, "overwrites", "see that no row has one of the new keys, and that no two get the same; or make one row of all that share a key, with GROUP BY",
+		"this gives the key column %s other values, so it replaces the rows of %s that have those already", listHosts(refilled), t.Name)
 }
 
 // splitsIntoOneKey finds rows that a copy or a view is sure to give one key: the elements of an array, or all values of a key column that it leaves out.

@@ -55,6 +55,8 @@ type Rule struct {
 	bySize bool
 	// ofAllSteps says that a finding on a divided statement speaks of all of it, and not of one partition.
 	ofAllSteps bool
+	// looksAhead says that a later file can settle a finding.
+	looksAhead bool
 	// check runs on each statement.
 	check func(*pass)
 	// checkFolder runs once on each folder.

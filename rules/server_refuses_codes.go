@@ -44,4 +44,7 @@ const (
 	codeNoProjection        = 582
 	codeIllegalProjection   = 583
 	codeHasDependents       = 630
+	codeBadIPv4             = 675
+	codeBadIPv6             = 676
+	codeNoEnumMember        = 691
 )

@@ -205,7 +205,7 @@ func (r *review) checkCast(span parser.Span, value *parser.Expr, c *parser.Colum
 		return
 	}
 	from, to := s.classOf(value), classOf(c.Type)
-	_, nullable := c.Type.Plain()
+	plain, nullable := c.Type.Plain()
 	refuse := func(code int) {
 		r.refuse(span, code, fmt.Sprintf("%s cannot be stored in %s, which is a %s", shown(value), c.Name, c.Type), "give it a value of that type")
 	}
@@ -215,6 +215,8 @@ func (r *review) checkCast(span parser.Span, value *parser.Expr, c *parser.Colum
 		refuse(codeCannotConvert)
 	case value.Kind == parser.String && !nullable && (single(to) && c.Type.Name != "Bool" || to == arrayClass || to == mapClass) && onlyLetters(value.Name):
 		refuse(codeCannotParse)
+	case value.Kind == parser.String && !nullable && onlyLetters(value.Name) && noValueOf(plain, value.Name) != 0:
+		refuse(noValueOf(plain, value.Name))
 	case single(from) && (to == arrayClass || to == mapClass):
 		refuse(codeTypeMismatch)
 	case (from == arrayClass || from == mapClass) && single(to):
@@ -222,6 +224,14 @@ func (r *review) checkCast(span parser.Span, value *parser.Expr, c *parser.Colum
 	case to == uuidClass && (from == timeClass || value.Kind == parser.Number):
 		refuse(codeNotImplemented)
 	}
+}
+
+// noValueOf returns the code with which a type that is written as text refuses a word, or 0.
+func noValueOf(t *parser.Type, word string) int {
+	if t.IsEnum() && len(t.Args) > 0 && !slices.ContainsFunc(t.Args, func(member *parser.Type) bool { return member.Name == parser.QuoteString(word) || hasPlaceholder(member.Name) }) {
+		return codeNoEnumMember
+	}
+	return map[string]int{"IPv4": codeBadIPv4, "IPv6": codeBadIPv6}[t.Name]
 }
 
 // onlyLetters reports whether a text is empty or a word, and so no number, time, UUID or array.

@@ -10,7 +10,7 @@ var unusedIgnore = &Rule{
 	ID: "unused-ignore", Group: Correctness, Severity: Warning,
 	Summary: "An ignore comment that hides nothing, names no rule or gives no reason",
 	Problem: `An ignore without a reason does not count, and one that hides nothing today will hide a real finding
-tomorrow. Whether it hides anything is judged by ` + "`lint`" + ` alone, and never for a live rule.`,
+tomorrow. Whether it hides anything is judged by ` + "`lint`" + ` alone, and never for a live rule. For the rules that a later file can satisfy, ` + "`breaks-view` and `distributed-drift`" + `, it is judged only in the last file.`,
 	Given: eventsTable,
 	Bad:   "-- ddlgate:ignore data-loss\nALTER TABLE events DROP COLUMN hits;",
 	Good:  "-- ddlgate:ignore data-loss nothing has read hits since the counters moved\nALTER TABLE events DROP COLUMN hits;",
@@ -37,8 +37,10 @@ func checkIgnore(p *pass, i *ignore) {
 			report("this ignore gives no reason, so it does not count", form)
 			return
 		// With a server, and under apply, some rules have less to say than they had in lint.
-		case !i.used[id] && p.enabled(&rule) && !p.config.Live && rule.checkFolder == nil && id != unusedIgnore.ID:
+		case !i.used[id] && p.enabled(&rule) && !p.config.Live && rule.checkFolder == nil && id != unusedIgnore.ID && (!rule.looksAhead || p.lastFile()):
 			report("this ignore hides no finding of "+id, "remove it, or move it to the statement that it is for")
 		}
 	}
 }
+
+func (p *pass) lastFile() bool { return len(p.steps) == 0 || p.steps[len(p.steps)-1].Written().File == p.script.File }

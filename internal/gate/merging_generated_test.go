@@ -45,6 +45,7 @@ func TestGeneratedMerging(t *testing.T) {
 		"viewed":   {madeUpViewed, []string{"breaks-view", "server-refuses"}},
 		"twin":     {madeUpTwin, []string{"lossy-copy", "shadowed-column", "positional-insert"}},
 		"versions": {madeUpVersions, []string{"lossy-copy"}},
+		"moves":    {madeUpMoves, []string{"lossy-copy"}},
 		"inserts":  {madeUpInserts, []string{"merged-away"}},
 		"routes":   {madeUpRoutes, []string{"duplicate-backfill"}},
 		"joins":    {madeUpJoins, []string{"lossy-copy"}},

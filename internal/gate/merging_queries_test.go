@@ -54,6 +54,26 @@ func madeUpVersions(d *dice) upshot {
 	return u
 }
 
+// madeUpMoves gives some rows of a table other keys, after which the table must have the same total.
+func madeUpMoves(d *dice) upshot {
+	engine := pick(d, "ReplacingMergeTree", "ReplacingMergeTree", "ReplacingMergeTree(n)", "SummingMergeTree")
+	list, where := "1 AS site, s", "k = 2"
+	if d.chance(60) {
+		list, where = "k, "+pick(d, "lower(s)", "'a'", "concat(s, 'a')", "substring(s, 2)")+" AS moved", "s IN ('A', 'BB')"
+	}
+	query := "SELECT " + list + ", n FROM t FINAL WHERE " + where
+	if d.chance(30) {
+		query = "SELECT " + list + ", sum(n) AS total FROM t FINAL WHERE " + where + " GROUP BY ALL"
+	}
+	return upshot{
+		sql: "INSERT INTO t " + query, want: "SELECT 63", got: "SELECT sum(n) FROM t FINAL WHERE NOT (" + where + ")", harmless: engine == "SummingMergeTree",
+		setup: []string{
+			"CREATE TABLE t (k UInt8, s String, n UInt64) ENGINE = " + engine + " ORDER BY (k, s)",
+			"INSERT INTO t VALUES (1, 'A', 1), (1, 'a', 2), (1, 'BB', 4), (1, 'B', 8), (2, 'a', 16), (2, 'A', 32)",
+		},
+	}
+}
+
 // madeUpInserts adds a view, which must then give for two inserts what its query gives for all rows.
 func madeUpInserts(d *dice) upshot {
 	const fill = "INSERT INTO t SELECT number % 4, number FROM numbers(10)"

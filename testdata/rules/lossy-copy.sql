@@ -139,3 +139,17 @@ INSERT INTO points_next SELECT * FROM points WHERE at >= '2026-12-29' AND at < '
 -- file
 INSERT INTO points_next SELECT * FROM points WHERE at >= '2026-01-01' AND at < '2026-02-01';
 INSERT INTO points_next SELECT * FROM points WHERE at >= '2026-12-01';
+
+-- history
+CREATE TABLE pages (site UInt64, path String, views UInt64) ENGINE = ReplacingMergeTree ORDER BY (site, path);
+CREATE TABLE page_sums (site UInt64, path String, views UInt64) ENGINE = SummingMergeTree ORDER BY (site, path);
+-- file
+INSERT INTO pages SELECT site, lower(path) AS p, views FROM pages FINAL WHERE path != lower(path); -- want warning "key column path other values"
+-- file
+INSERT INTO pages SELECT 1, path, views FROM pages FINAL WHERE site = 2; -- want warning "key column site other values"
+-- file
+INSERT INTO pages SELECT 2, path, views + 1 FROM pages FINAL WHERE site = 2;
+-- file
+INSERT INTO pages SELECT site, lower(path) AS p, sum(views) FROM pages FINAL GROUP BY site, p;
+-- file
+INSERT INTO page_sums SELECT 1, path, views FROM page_sums WHERE site = 2;

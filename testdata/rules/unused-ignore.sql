@@ -24,3 +24,12 @@ CREATE TABLE filled AS raw;
 INSERT INTO filled SELECT * FROM raw;
 -- ddlgate:ignore optimize-final only plan reports it
 OPTIMIZE TABLE filled FINAL;
+-- history
+CREATE TABLE t (id UInt64, n UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE t_all AS t ENGINE = Distributed(main, currentDatabase(), t);
+-- file
+-- ddlgate:ignore distributed-drift it was needed until the next file came
+ALTER TABLE t ADD COLUMN n_new UInt64;
+-- file
+/* ddlgate:ignore distributed-drift no later file explains it */ -- want warning "hides no finding"
+ALTER TABLE t DROP COLUMN n_new;
