@@ -146,6 +146,17 @@ func (s *Step) zone() string { return s.Setting("session_timezone") }
 // Empty reports whether the same file created the target, and has not filled it.
 func (s *Step) Empty() bool { return s.Session.Empty(s.Table) }
 
+// ViewSource returns the known table whose inserts feed the view that the statement creates, or nil.
+func (s *Step) ViewSource() *schema.Table {
+	if s.Statement.Kind != parser.CreateMaterializedView || !s.Result.Fed() {
+		return nil
+	}
+	if t := s.Before.Table(s.Result.Sources[0]); t != nil && t.Defined {
+		return t
+	}
+	return nil
+}
+
 // InReplicatedDatabase reports whether the target's database carries DDL to its replicas by itself.
 func (s *Step) InReplicatedDatabase() bool {
 	engine := s.Before.DatabaseEngine(s.Target.Database)

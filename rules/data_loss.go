@@ -291,7 +291,11 @@ func lossOfPartition(p *pass, cmd *parser.Command) {
 	if cmd.Op == parser.OpDropPartition && cmd.Partition != nil {
 		keep = Advice{"detaching keeps the files, and ATTACH brings them back", p.target().alter("DETACH " + p.text(cmd.Partition.Span))}
 	}
-	p.reportLoss(cmd.Span, fmt.Sprintf("%s of %s", what, p.Target), keep)
+	what += " of " + p.Target.String()
+	if e := p.Estimate; cmd.Op == parser.OpDropPartition && inPartition(cmd) && e != nil && e.Total != nil && e.Total.Parts == 0 && e.Precision == estimator.Exact && p.Table.PartitionBy != nil {
+		what = fmt.Sprintf("nothing now, since no host has rows in %s, which is partitioned by %.60s", what, brief(p.Table.PartitionBy.Text))
+	}
+	p.reportLoss(cmd.Span, what, keep)
 }
 
 func lossOfDatabase(p *pass) {

@@ -1,12 +1,14 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
 
 	"ddlgate/internal/classify"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 var onCluster = &Rule{
@@ -16,10 +18,10 @@ var onCluster = &Rule{
 statement fails on the hosts that lack the table.
 
 The config key ` + "`on-cluster`" + ` sets the policy. ` + "`consistent`" + `, the default, wants the clause exactly on the tables that were
-created with it; ` + "`require` and `forbid`" + ` apply to all DDL. A replicated table that was created without it is taken
+created with it, and on the materialized views that such a table feeds; ` + "`require` and `forbid`" + ` apply to all DDL. A replicated table that was created without it is taken
 to have been made on each host. A Replicated database needs no clause.
 
-With a server, this also fires where other hosts have the table, and neither the statement nor replication reaches them. That holds
+With a server, this also fires where other hosts have the table or a new view's source, and neither the statement nor replication reaches them. That holds
 for OPTIMIZE ... DEDUPLICATE, for ATTACH PARTITION, which takes no ON CLUSTER, and in a Replicated database for DROP and DETACH PARTITION,
 which stay in their shard. A statement that names a part ON CLUSTER is reported too: each shard has other rows under that name.`,
 	Given: clusteredTable,
@@ -59,7 +61,12 @@ func checkReached(p *pass) bool {
 		others = "hosts"
 	}
 	message := fmt.Sprintf("other %s have %s too, but this reaches only one", others, p.Target)
-	switch created := p.Table.Created; {
+	if source := hostsOwnSource(p); source != nil {
+		message = fmt.Sprintf("other hosts have %s too, and this view misses the inserts there", source.Name)
+	}
+	switch created := cmp.Or(hostsOwnSource(p), p.Table).Created; {
+	case st.Kind == parser.CreateMaterializedView && hostsOwnSource(p) == nil:
+		return false
 	case has(namesPart) && st.Cluster != "" && p.Facts.Layouts[p.Table.ID].Reached > 1:
 		p.reportCluster(fmt.Sprintf("each shard of %s numbers its parts by itself, so a part of this name holds other rows on each, and this takes them all", p.Target), "")
 	case p.Facts.Unreached == "", p.config.OnCluster == Forbid, has(namesPart):
@@ -90,7 +97,7 @@ func checkOnCluster(p *pass) {
 	if !slices.Contains(clusterKinds, st.Kind) || st.Temporary || slices.ContainsFunc(st.Commands, forOneHost) {
 		return
 	}
-	created := p.Table.Created
+	created, source := p.Table.Created, hostsOwnSource(p)
 	switch {
 	case policy == Require && st.Cluster == "":
 		clause := " ON CLUSTER '{cluster}'"
@@ -98,6 +105,8 @@ func checkOnCluster(p *pass) {
 			clause = clusterClause(created)
 		}
 		p.reportCluster("the config requires ON CLUSTER", clause)
+	case st.Cluster == "" && source != nil && source.Created != nil && source.Created.Cluster != "" && !st.Alternative:
+		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, and this view misses the inserts on the other hosts", source.Name), clusterClause(source.Created))
 	case policy == Require || created == nil || created.Partial && created.Cluster == "" || created.Temporary || st.Alternative:
 	case created.Cluster != "" && st.Cluster == "":
 		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), clusterClause(created))
@@ -105,6 +114,14 @@ func checkOnCluster(p *pass) {
 	case created.Cluster == "" && st.Cluster != "" && !st.Guard.Present && st.Definition == nil && !p.Table.Replicated() && !p.ranOnCluster():
 		p.reportCluster(fmt.Sprintf("%s was created without ON CLUSTER, so the other hosts may not have it", p.Target), "")
 	}
+}
+
+// hostsOwnSource returns a new view's source, if each host takes inserts of its own into that. One host's view can read a whole queue.
+func hostsOwnSource(p *pass) *schema.Table {
+	if source := p.ViewSource(); source != nil && !isQueue(source) {
+		return source
+	}
+	return nil
 }
 
 // ranOnCluster reports whether an earlier migration has already met the table ON CLUSTER, and so shown that the other hosts have it.

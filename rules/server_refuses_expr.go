@@ -228,7 +228,9 @@ func (r *review) checkCast(span parser.Span, value *parser.Expr, c *parser.Colum
 
 // noValueOf returns the code with which a type that is written as text refuses a word, or 0.
 func noValueOf(t *parser.Type, word string) int {
-	if t.IsEnum() && len(t.Args) > 0 && !slices.ContainsFunc(t.Args, func(member *parser.Type) bool { return member.Name == parser.QuoteString(word) || hasPlaceholder(member.Name) }) {
+	if t.IsEnum() && len(t.Args) > 0 && !slices.ContainsFunc(t.Args, func(member *parser.Type) bool {
+		return member.Name == parser.QuoteString(word) || hasPlaceholder(member.Name)
+	}) {
 		return codeNoEnumMember
 	}
 	return map[string]int{"IPv4": codeBadIPv4, "IPv6": codeBadIPv6}[t.Name]

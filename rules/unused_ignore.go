@@ -43,4 +43,6 @@ func checkIgnore(p *pass, i *ignore) {
 	}
 }
 
-func (p *pass) lastFile() bool { return len(p.steps) == 0 || p.steps[len(p.steps)-1].Written().File == p.script.File }
+func (p *pass) lastFile() bool {
+	return len(p.steps) == 0 || p.steps[len(p.steps)-1].Written().File == p.script.File
+}

@@ -55,8 +55,9 @@ func (o *object) source() parser.Name {
 	return parser.Name{}
 }
 
+const missed = "Its target lacks the rows that were inserted on these hosts meanwhile."
+
 func mendFeed(o *object) mend {
-	const missed = "Its target lacks the rows that were inserted on these hosts meanwhile."
 	if o.inReplicatedDatabase() {
 		return mend{advice: "Restart these hosts, or drop the view and create it again if it keeps no rows itself. " + missed}
 	}

@@ -55,6 +55,9 @@ func (d *dispute) mendOf(h *host, found, want *variant) mend {
 	default:
 		m = d.mendTable(o, model, found, want)
 	}
+	if o == nil && model != nil && model.source().Table != "" {
+		m.advice = strings.TrimSpace(m.advice + " " + missed)
+	}
 	if slices.ContainsFunc(m.statements, func(sql string) bool { return strings.Contains(sql, "[HIDDEN]") || secret.Hide(sql) != sql }) {
 		m = mend{advice: "Its definition holds a secret, so no SQL is printed. Run the original statement on these hosts."}
 	}

@@ -73,6 +73,21 @@ func TestCopyToAnotherShardingKey(t *testing.T) {
 	}
 }
 
+func TestViewOnOneHost(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := clusterPlanner(t, c)
+	p.exec("CREATE TABLE t ON CLUSTER main (id UInt64) ENGINE = Null; CREATE TABLE kept ON CLUSTER main (id UInt64) ENGINE = Memory;" +
+		"CREATE TABLE kept_all ON CLUSTER main AS kept ENGINE = Distributed(main, " + p.database + ", kept); CREATE TABLE lone AS t")
+	p.plan("ALTER TABLE kept_all COMMENT COLUMN id 'x'").finds("on-cluster", rules.Warning, "other hosts have")
+	p.plan("CREATE MATERIALIZED VIEW mv TO kept AS SELECT id FROM lone").finds("on-cluster", rules.Off)
+	p.exec(p.plan("CREATE MATERIALIZED VIEW mv TO kept AS SELECT id FROM t").finds("on-cluster", rules.Warning, "misses the inserts").advice("on-cluster"))
+	c.ExecEach(t, "INSERT INTO "+p.database+".t VALUES (1)")
+	if got := p.number("SELECT count() FROM clusterAllReplicas(main, " + p.database + ".kept)"); int(got) != len(c.Nodes) {
+		t.Errorf("the view has passed on %d of %d rows", got, len(c.Nodes))
+	}
+	p.plan("DROP VIEW mv").finds("on-cluster", rules.Warning, "other hosts have")
+}
+
 func TestCopyFromAViewThatKeepsItsRows(t *testing.T) {
 	p := clusterPlanner(t, chtest.SharedCluster(t))
 	p.exec("CREATE TABLE t ON CLUSTER main (id UInt64) ENGINE = Null; CREATE TABLE next ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;" +

@@ -296,3 +296,10 @@ CREATE TABLE next AS t; INSERT INTO next SELECT * FROM t; RENAME TABLE t TO old,
 	p.write("2.sql", "DELETE FROM t WHERE id = 1; DELETE FROM old WHERE id = 1; DROP TABLE kept")
 	p.plan("").finds("copies-remain", rules.Off)
 }
+
+func TestDropOfAPartitionThatNoHostHas(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (day Date) ENGINE = MergeTree PARTITION BY toYYYYMMDD(day) ORDER BY day; INSERT INTO t VALUES ('2026-11-05'), ('2027-01-01'), ('2027-01-02')")
+	p.plan("ALTER TABLE t DROP PARTITION 202611").finds("data-loss", rules.Warning, "nothing now", "toYYYYMMDD(day)")
+	p.plan("ALTER TABLE t DROP PARTITION 20261105").finds("data-loss", rules.Warning, "discards PARTITION 20261105")
+}

@@ -36,7 +36,7 @@ func laidOut(step *estimator.Step) []*schema.Table {
 // changed returns the tables that a statement alters, empties, drops or renames.
 func changed(step *estimator.Step) (tables []*schema.Table) {
 	st := step.Statement
-	if !st.Temporary && (classify.ChangesTable(st) || st.Kind == parser.DropTable) {
+	if !st.Temporary && (classify.ChangesTable(st) || st.Kind == parser.DropTable || st.Kind == parser.DropView || st.Kind == parser.DropDictionary) {
 		tables = append(tables, step.Table)
 	}
 	for _, pair := range st.Renames {
@@ -47,6 +47,17 @@ func changed(step *estimator.Step) (tables []*schema.Table) {
 	return slices.DeleteFunc(tables, func(t *schema.Table) bool { return t == nil || !t.Defined })
 }
 
+// leftElsewhere returns the tables that other hosts keep as they are, where a step goes to one server alone. A new view leaves its source there without it.
+func leftElsewhere(step *estimator.Step) []*schema.Table {
+	if step.Route().Log != classify.NoLog {
+		return nil
+	}
+	if source := step.ViewSource(); source != nil {
+		return []*schema.Table{source}
+	}
+	return changed(step)
+}
+
 // holders gives, for each host that has a table, a word that is the same where the rows are.
 type holders map[string]string
 
@@ -54,7 +65,7 @@ func (v *View) readLayouts(ctx context.Context) (err error) {
 	var replicated, plain []parser.Name
 	found, wanted, views := map[parser.Name]holders{}, false, map[parser.Name]parser.Name{}
 	for _, step := range v.Steps {
-		for _, t := range laidOut(step) {
+		for _, t := range append(laidOut(step), leftElsewhere(step)...) {
 			wanted = true
 			if name, live := v.origins[t.ID]; live && t.Replicated() {
 				// What replicates of a view is its inner table.
@@ -146,10 +157,9 @@ func (v *View) layoutsOf(step *estimator.Step, hosts []cluster.Host) map[int]est
 }
 
 // unreached names a cluster of the connected server in which some host has a table of the step, and is left as it is, or "".
-// The step goes to that server alone.
 func (v *View) unreached(step *estimator.Step) string {
 	usual, _ := v.client.Server.Expand("{cluster}")
-	for _, t := range changed(step) {
+	for _, t := range leftElsewhere(step) {
 		found, _ := v.holdersOf(t, step)
 		own, holds := found[ownKey]
 		left := func(host cluster.Host) bool {

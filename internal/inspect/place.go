@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -66,9 +65,7 @@ func (v *View) place(step *estimator.Step, foreseen bool) {
 		hosts = []cluster.Host{v.client.Self()}
 	}
 	v.reach[step], step.Facts.Layouts = hosts, v.layoutsOf(step, hosts)
-	if step.Route().Log == classify.NoLog {
-		step.Facts.Unreached = v.unreached(step)
-	}
+	step.Facts.Unreached = v.unreached(step)
 	for _, host := range hosts {
 		facts, server := &estimator.Host{Address: host.Address(), Shard: host.Shard}, v.servers[hostKey(host)]
 		step.Facts.Hosts = append(step.Facts.Hosts, facts)

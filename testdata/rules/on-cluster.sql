@@ -33,3 +33,12 @@ CREATE TABLE a ON CLUSTER main (x UInt8) ENGINE = Memory;
 {{else}}
 CREATE TABLE a (x UInt8) ENGINE = Memory;
 {{end}}
+-- history
+CREATE TABLE raw ON CLUSTER main (n UInt64) ENGINE = ReplicatedMergeTree ORDER BY n;
+CREATE TABLE kept ON CLUSTER main AS raw;
+CREATE TABLE topic ON CLUSTER main (n UInt64) ENGINE = Kafka('broker:9092', 'raw', 'group', 'JSONEachRow');
+-- file
+CREATE MATERIALIZED VIEW passed TO kept AS SELECT n FROM raw; -- want warning "misses the inserts on the other hosts"
+CREATE MATERIALIZED VIEW everywhere ON CLUSTER main TO kept AS SELECT n FROM raw;
+CREATE MATERIALIZED VIEW consumer TO raw AS SELECT n FROM topic;
+CREATE MATERIALIZED VIEW hourly REFRESH EVERY 1 HOUR TO kept AS SELECT n FROM raw;
