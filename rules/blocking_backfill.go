@@ -62,7 +62,7 @@ func judgeBackfill(p *pass, source string) Finding {
 	var edits []Edit
 	if st.Replace {
 		// Replacing it by an empty table would lose the rows that the query may be about to read.
-		next := p.nextName()
+		next := p.nextName(false)
 		replace := p.lastWord(parser.Span{Start: st.Span.Start, End: st.TargetSpan.Start}, "REPLACE")
 		edits = []Edit{{parser.Span{Start: st.Span.Start, End: replace.End}, "CREATE"}, {st.TargetSpan, next}}
 		name, swap = next, []string{"EXCHANGE TABLES " + name + " AND " + next + p.target().cluster + ";"}

@@ -142,7 +142,7 @@ func (p *pass) newValue(a parser.Assignment) string {
 
 // rebuildAdvice moves the target's rows to a table that the user defines.
 func rebuildAdvice(p *pass, cmd *parser.Command, c rowCopy) Advice {
-	name, next := p.target().name, target{p.nextName(), p.target().cluster}
+	name, next := p.target().name, target{p.nextName(true), p.target().cluster}
 	lead := "create " + next.name + " with this change, and the same TTL, indexes and settings; "
 	var values map[string]string
 	if cmd.Op == parser.OpUpdate {

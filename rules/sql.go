@@ -10,6 +10,7 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // This file writes the SQL of advice. It copies the user's own text, placeholders included.
@@ -34,10 +35,12 @@ func (p *pass) target() target {
 }
 
 // nextName is a free one for a table that is to take the target's place. The old table of an earlier swap may have the first.
-func (p *pass) nextName() string {
+// With orEmpty, a table that the run has just made will do.
+func (p *pass) nextName(orEmpty bool) string {
+	taken := func(t *schema.Table) bool { return t != nil && (!orEmpty || !p.Session.Empty(t)) }
 	name := p.Statement.Target
 	name.Table += "_new"
-	for n, stem := 2, name.Table; p.Before.Table(p.Session.Resolve(name)) != nil; n++ {
+	for n, stem := 2, name.Table; taken(p.Before.Table(p.Session.Resolve(name))); n++ {
 		name.Table = stem + strconv.Itoa(n)
 	}
 	return nameSQL(name)

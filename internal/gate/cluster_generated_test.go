@@ -15,6 +15,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/chtest"
+	"ddlgate/internal/cluster"
 	"ddlgate/internal/runner"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -282,6 +283,11 @@ func (c *clusterTrial) applyAndRerun() hostTables {
 	}
 	c.seen.add("stopped twice")
 	c.t.Log(c.text(), c.log[len(c.log)-2])
+	for _, s := range result.Report.Statements {
+		if s.Run != nil && s.Run.Code == cluster.CodeUnknownTable && c.migration[c.at(s.Step)].followed != nil {
+			c.failf("c. the advice names a table that does not exist")
+		}
+	}
 	if done(again) > done(result) {
 		return nil
 	}

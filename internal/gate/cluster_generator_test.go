@@ -94,12 +94,20 @@ func newClusterWorld(seed uint64) *clusterWorld {
 	}
 	// What a view takes from a ReplacingMergeTree depends on how the rows fall into blocks.
 	if w.view = w.engine != "Replacing" && w.chance(25); w.view {
-		const totals, view = "CREATE TABLE totals (id UInt64, c UInt64) ENGINE = %s ORDER BY id" + noMerges, "CREATE MATERIALIZED VIEW mv TO totals AS SELECT g AS id, sum(c) AS c FROM t GROUP BY g"
-		w.layouts["totals"] = w.likeT()
-		w.tables = append(w.tables, statement{sql: fmt.Sprintf(totals, w.engineOf("totals", "Summing")), model: fmt.Sprintf(totals, "SummingMergeTree")}, statement{sql: view, model: view})
+		w.tables = append(w.tables, w.totals("", "")...)
 	}
 	w.fill()
 	return w
+}
+
+// totals makes a table and the view that fills it from t, each with the given clause.
+func (w *clusterWorld) totals(tableOn, viewOn string) []statement {
+	const table, view = "CREATE TABLE totals%s (id UInt64, c UInt64) ENGINE = %s ORDER BY id" + noMerges, "CREATE MATERIALIZED VIEW mv%s TO totals AS SELECT g AS id, sum(c) AS c FROM t GROUP BY g"
+	w.layouts["totals"] = w.likeT()
+	return []statement{
+		{sql: fmt.Sprintf(table, tableOn, w.engineOf("totals", "Summing")), model: fmt.Sprintf(table, "", "SummingMergeTree"), writes: []string{"totals"}},
+		{sql: fmt.Sprintf(view, viewOn), model: fmt.Sprintf(view, ""), writes: []string{"totals", "mv"}, excuses: []string{"on-cluster"}},
+	}
 }
 
 func (w *clusterWorld) anyLayout() layout {
@@ -230,7 +238,18 @@ func (w *clusterWorld) migration() (all []statement) {
 	if peer := w.late[0].host; inPlace && peer != w.host && !w.eachHost && w.layouts["t"] != perHost && w.layouts["u"] != perHost && w.chance(40) {
 		w.skipped, w.byPartition = []int{peer}, w.chance(70)
 	}
-	return all
+	return append(all, w.addView()...)
+}
+
+// addView ends a migration with a new view, and with rows for it on each shard.
+func (w *clusterWorld) addView() []statement {
+	if w.view || w.ended || w.reshaped || w.skipped != nil || w.engine == "Replacing" || !w.chance(30) {
+		return nil
+	}
+	return append(w.totals(w.everywhere(), pick(w, w.on(), "")), statement{
+		sql: batchRows("FUNCTION cluster(main, currentDatabase(), t, id)", 500, 6, 2, 1, 20), model: batchRows("t", 500, 6, 2, 1, 20),
+		reads: []string{"t"}, writes: []string{"t", "totals"},
+	})
 }
 
 // mayCopy is false where two rows of one id and version could then differ, so that a merge would keep either.
