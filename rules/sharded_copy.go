@@ -37,6 +37,9 @@ the query matches the two tables by their sharding keys. Where a key is not know
 ` + "`parallel_distributed_insert_select = 2`" + `. Such a copy draws a warning if it changes the column by which its rows were sharded,
 or if it groups them by other columns and writes to a ReplacingMergeTree.
 
+Rows that come from no shard, such as those of VALUES, all stay on the connected shard of a local table. That draws a warning where the table merges rows and
+a Distributed table places them by their values, since the other versions of a row may then lie elsewhere. It does too where the servers show other shards, and no Distributed table reads them.
+
 A table without replication has other rows on each replica, and ` + "`cluster()`" + ` reads only one replica of each shard. That is an error
 where the servers show such replicas.
 
@@ -99,6 +102,12 @@ func checkShardedCopy(p *pass) {
 			p.report(f)
 			return
 		}
+	}
+	if !spreads && !slices.ContainsFunc(reads, func(read schema.Access) bool {
+		layout, _ := p.layoutOf(p.storage(read.Name))
+		return layout.Sharded || p.storage(read.Name).ID == 0
+	}) {
+		checkNewRows(p)
 	}
 }
 

@@ -1,10 +1,12 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -46,4 +48,30 @@ func rehashed(key *parser.Expr, old, next *schema.Table) string {
 		}
 	}
 	return ""
+}
+
+// checkNewRows finds rows that lay on no shard, and that an INSERT into a local table puts on the connected one.
+func checkNewRows(p *pass) {
+	writes := p.Writes()
+	target := p.storage(writes.Name)
+	layout, seen := p.layoutOf(target)
+	if writes.Reach != schema.OneHost || !layout.Sharded || !target.MayStoreData() {
+		return
+	}
+	overs := twinsIn(p.Before, target)
+	f := Finding{Span: p.Statement.TargetSpan, like: likeness{cause: "new rows", subject: target.Name.String()}}
+	at := slices.IndexFunc(overs, func(over *schema.Table) bool {
+		return over.ShardingKey() != nil && classify.Unsteady(over.ShardingKey(), over) == nil
+	})
+	switch {
+	case at >= 0 && mergesRows(target):
+		f.Message = fmt.Sprintf("these rows stay on the connected shard, so they never merge with those that %s puts on another by %.60s", overs[at].Name, brief(overs[at].ShardingKey().Text))
+		f.Advice = []Advice{{Text: "insert them into " + overs[at].Name.String()}}
+	case len(overs) == 0 && seen && target.Replicated():
+		f.Message = fmt.Sprintf("other shards have %s too, but only the connected one gets these rows", target.Name)
+		f.Advice = []Advice{{Text: "if every host needs them, give the table one Keeper path, without {shard}; if not, say so above it: -- ddlgate:ignore sharded-copy REASON"}}
+	default:
+		return
+	}
+	p.report(f)
 }

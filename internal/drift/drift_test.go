@@ -263,7 +263,11 @@ func testFeeds(t *testing.T, c *chtest.Cluster) {
 	live := liveOn(c.Nodes[0])
 	wantNone(t, compare(t, nil, live))
 
-	c.ExecEach(t, "RENAME TABLE d.logs TO d.old, d.next TO d.logs")
+	c.ExecEach(t, "RENAME TABLE d.logs TO d.old")
+	if all := compare(t, nil, live).Drift.Differences; len(all) != 2 || all[0].Object != "d.own" || all[1].Object != "d.plain" {
+		t.Fatalf("want the two views without a source, got %+v", all)
+	}
+	c.ExecEach(t, "RENAME TABLE d.next TO d.logs")
 	c.Nodes[1].Exec(t, "DETACH TABLE d.plain SYNC")
 	c.Nodes[1].Exec(t, "ATTACH TABLE d.plain")
 	differences := compare(t, nil, live).Drift.Differences

@@ -23,15 +23,20 @@ func feedDispute(name parser.Name, holders []*host) *dispute {
 	var feeders []*host
 	for _, h := range holders {
 		if o := h.objects[name]; o.Engine == "MaterializedView" {
-			// A source that is missing is a difference of its own.
-			if source := h.objects[sourceOf(o)]; source != nil && source.Name.Table != "" && source.Engine != "Alias" {
+			// A source that only some hosts lack is a difference of its own.
+			from := sourceOf(o)
+			gone := h.lists(from.Database) && !slices.ContainsFunc(holders, func(other *host) bool { return other.objects[from] != nil })
+			if source := h.objects[from]; from.Table != "" && (gone || source != nil && source.Engine != "Alias") {
 				feeders = append(feeders, h)
 			}
 		}
 	}
 	d := group(name, partID{kind: feed}, feeders, func(h *host) (part, bool) {
-		if source := h.objects[sourceOf(h.objects[name])]; !slices.Contains(source.Dependents, name) {
-			return part{text: "it gets no inserts into " + source.Name.String(), key: "cut off"}, true
+		switch from := sourceOf(h.objects[name]); {
+		case h.objects[from] == nil:
+			return part{text: "no host has its source " + from.String(), key: "no source"}, true
+		case !slices.Contains(h.objects[from].Dependents, name):
+			return part{text: "it gets no inserts into " + from.String(), key: "cut off"}, true
 		}
 		return fed, false
 	})
@@ -58,6 +63,9 @@ func (o *object) source() parser.Name {
 const missed = "Its target lacks the rows that were inserted on these hosts meanwhile."
 
 func mendFeed(o *object) mend {
+	if o.host.objects[o.source()] == nil {
+		return mend{advice: "If that table has been renamed, give it its name back, or point the view at the new one. " + missed}
+	}
 	if o.inReplicatedDatabase() {
 		return mend{advice: "Restart these hosts, or drop the view and create it again if it keeps no rows itself. " + missed}
 	}

@@ -19,6 +19,12 @@ type host struct {
 	nameOf map[string]parser.Name
 	// detached is read only where a host lacks an object.
 	detached []parser.Name
+	unlisted []string
+}
+
+// lists reports whether the tables of a database were read.
+func (h *host) lists(database string) bool {
+	return h.objects[parser.Name{Database: database}] != nil && !slices.Contains(h.unlisted, database)
 }
 
 // object is a database, table, view or dictionary on one host.
@@ -38,7 +44,7 @@ type object struct {
 const innerPrefix = ".inner."
 
 func newHost(schema cluster.Schema) *host {
-	h := &host{Host: schema.Host, macros: schema.Macros, objects: make(map[parser.Name]*object, len(schema.Tables))}
+	h := &host{Host: schema.Host, macros: schema.Macros, unlisted: schema.Unlisted, objects: make(map[parser.Name]*object, len(schema.Tables))}
 	for database, engine := range schema.Engines {
 		name := parser.Name{Database: database}
 		h.objects[name] = &object{Definition: cluster.Definition{Name: name, Engine: engine, SQL: engine}, host: h}

@@ -88,6 +88,18 @@ func TestViewOnOneHost(t *testing.T) {
 	p.plan("DROP VIEW mv").finds("on-cluster", rules.Warning, "other hosts have")
 }
 
+func TestNewRowsInALocalTable(t *testing.T) {
+	p := clusterPlanner(t, chtest.SharedCluster(t))
+	p.exec("CREATE TABLE t ON CLUSTER main (id UInt64) ENGINE = ReplicatedReplacingMergeTree('/" + p.database + "/t/{shard}', '{replica}') ORDER BY id")
+	p.plan("INSERT INTO t VALUES (1)").finds("sharded-copy", rules.Warning, "only the connected one")
+	p.exec("CREATE TABLE t_all AS t ENGINE = Distributed(main, " + p.database + ", t, id); INSERT INTO t_all SETTINGS distributed_foreground_insert = 1 SELECT 1")
+	p.plan("INSERT INTO t_all VALUES (1)").finds("sharded-copy", rules.Off)
+	p.plan("INSERT INTO t VALUES (1)").finds("sharded-copy", rules.Warning, "never merge")
+	if p.exec("INSERT INTO t SELECT 1; SYSTEM SYNC REPLICA ON CLUSTER main " + p.database + ".t"); p.number("SELECT count() FROM t_all FINAL") != 2 {
+		t.Error("the two versions have merged")
+	}
+}
+
 func TestCopyFromAViewThatKeepsItsRows(t *testing.T) {
 	p := clusterPlanner(t, chtest.SharedCluster(t))
 	p.exec("CREATE TABLE t ON CLUSTER main (id UInt64) ENGINE = Null; CREATE TABLE next ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;" +

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 
@@ -183,6 +184,10 @@ func newFolder(o *Options, found *source.Folder) (*Folder, error) {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
 	for _, dump := range dumps {
+		// Read first, the migrations would seem to have run already.
+		if dump.Whole && found.Dir != "" && sameFolder(dump.Dir, found.Dir) {
+			continue
+		}
 		for _, f := range dump.Files {
 			if f.Named {
 				folder.Dumps = append(folder.Dumps, &File{Path: f.Path})
@@ -199,6 +204,12 @@ func newFolder(o *Options, found *source.Folder) (*Folder, error) {
 		folder.Unread = append(folder.Unread, &File{Path: path, Judged: !file.Excludes(path), Parsed: &parser.File{Name: path}})
 	}
 	return folder, nil
+}
+
+func sameFolder(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return errors.Join(firstErr, secondErr) == nil && os.SameFile(first, second)
 }
 
 func lookup(env func(string) (string, bool), name string) (string, bool) {

@@ -21,7 +21,7 @@ import (
 func laidOut(step *estimator.Step) []*schema.Table {
 	tables := append(step.Sources(), changed(step)...)
 	switch {
-	case step.Statement.Kind == parser.Insert && len(step.Reads()) > 0:
+	case step.Statement.Kind == parser.Insert:
 		tables = append(tables, step.Before.Table(step.Writes().Name))
 	case classify.Fills(step.Statement):
 		tables = append(tables, step.Result)

@@ -217,8 +217,11 @@ func messageOf(err error) string {
 // doubt is the end of a statement whose outcome cannot be established.
 func (e *execution) doubt(format string, args ...any) *halt {
 	advice := "Check on the servers whether the statement ran."
+	if writesInSteps(e.st) || e.st.Kind == parser.AlterTable && !e.harmless() && e.Step.Effect.Mutation {
+		advice = "Check on the servers whether the statement ran to its end. If it stopped half way: " + leftBehind(e.st) + " Undo that before it runs again."
+	}
 	if e.journal.Lasts() {
-		advice += " Then run the same command with --resolve done if it did, or with --resolve retry to submit it again."
+		advice += " Then run the same command with --resolve done if all of it ran, or with --resolve retry to submit all of it again."
 	}
 	return &halt{outcome: reports.Unknown, message: fmt.Sprintf(format, args...), advice: []rules.Advice{{Text: advice}}}
 }
@@ -264,7 +267,8 @@ func (e *execution) interrupted(ctx context.Context, err error) *halt {
 	}
 	advice := []rules.Advice{{Text: "Run the same command again: it takes the statement up where it is, and does not submit it twice."}}
 	if !e.journal.Lasts() {
-		advice[0].Text = "Follow it with `ddlgate queue`. Once it has ended, the same command would run it again."
+		advice[0].Text = "Follow it with `ddlgate queue` while it is in the DDL queue, and then in system.mutations and system.replication_queue. " +
+			"Once it has ended, the same command would run it again."
 		if e.Step.Replaces != nil {
 			advice[0].Text += " That holds for the steps that are done too."
 		}

@@ -123,3 +123,16 @@ CREATE TABLE db.latest ON CLUSTER main (key String, n UInt64) ENGINE = Replicate
 -- file
 INSERT INTO FUNCTION cluster(main, db.latest) SETTINGS parallel_distributed_insert_select = 2 SELECT toString(seller), count() FROM cluster(main, db.orders) GROUP BY seller;
 INSERT INTO FUNCTION cluster(main, db.latest) SETTINGS parallel_distributed_insert_select = 2 SELECT state, count() FROM cluster(main, db.orders) GROUP BY state; -- want warning "its own piece of a group"
+
+-- history
+CREATE TABLE rules ON CLUSTER main (id String, state String) ENGINE = ReplicatedReplacingMergeTree('/t/{shard}/rules', '{replica}') ORDER BY id;
+CREATE TABLE rules_all ON CLUSTER main AS rules ENGINE = Distributed(main, currentDatabase(), rules, cityHash64(id));
+CREATE TABLE hits ON CLUSTER main (id String) ENGINE = ReplicatedMergeTree('/t/{shard}/hits', '{replica}') ORDER BY id;
+CREATE TABLE hits_all ON CLUSTER main AS hits ENGINE = Distributed(main, currentDatabase(), hits, cityHash64(id));
+-- file
+INSERT INTO rules VALUES ('R10', 'off'); -- want warning "never merge with those that"
+-- file
+INSERT INTO rules SELECT toString(number), 'on' FROM numbers(9); -- want warning "insert them into"
+-- file
+INSERT INTO rules_all VALUES ('R10', 'off');
+INSERT INTO hits VALUES ('R10');
