@@ -125,7 +125,7 @@ func parsingLoss(to *parser.Type, nulls bool) string {
 	case isFloat(to) || to.Name == "Decimal":
 		return invalid + ", long numbers lose digits, and 2.10 becomes equal to 2.1"
 	case strings.Contains(to.Name, "Int") && !nulls:
-		return invalid + ", and a number out of its range wraps around"
+		return invalid + ", a number out of its range wraps around, and 007 becomes equal to 7"
 	}
 	return invalid
 }

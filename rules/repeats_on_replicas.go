@@ -24,7 +24,10 @@ With a server, this fires on an ALTER ... UPDATE ON CLUSTER where several shards
 There it warns of an ADD, DROP, RENAME or CLEAR COLUMN, which may fail on the later shards.
 It also fires on a statement that waits for all replicas while one is down or skipped. DELETE FROM does so by
 default, and others under ` + "`mutations_sync = 2` or `alter_sync = 2`" + `. It takes effect, and then fails with code 341. ON CLUSTER,
-the worker runs it four times, and then holds the DDL queue in a retry loop that outlasts the replica's return.`,
+the worker runs it four times, and then holds the DDL queue in a retry loop that outlasts the replica's return.
+
+A replica that ` + "`--skip-host`" + ` leaves out runs such statements when it is back, on the rows that have arrived since. So with that flag, this fires on all that
+every replica runs, even if a prompt repeat would change nothing: also on a TRUNCATE of a view, of an Alias or of all tables.`,
 	Given: clusteredTable,
 	Bad:   "UPDATE shop.events ON CLUSTER main SET status = concat(status, '!') WHERE id = 7;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main UPDATE status = concat(status, '!') WHERE id = 7;",
@@ -39,6 +42,7 @@ the worker runs it four times, and then holds the DDL queue in a retry loop that
 			checkRepeatedFill(p)
 		}
 		checkAbsentReplica(p)
+		checkLateRepeat(p)
 		checkRepeatedRefresh(p)
 	},
 }
@@ -102,12 +106,17 @@ func failsAgain(cmd *parser.Command) bool {
 	return cmd.Op == parser.OpClearColumn || !cmd.Guard.Present && slices.Contains([]parser.Op{parser.OpAddColumn, parser.OpDropColumn, parser.OpRenameColumn}, cmd.Op)
 }
 
+// changesOnEveryReplica reports whether the statement is an UPDATE or a DELETE FROM for which the DDL worker picks no replica.
+func changesOnEveryReplica(p *pass) bool {
+	kind, route := p.Statement.Kind, p.Route()
+	// The cluster's queue takes DELETE FROM as an ALTER, unless it writes patch parts.
+	asAlter := kind == parser.Delete && route.Log == classify.ClusterQueue && !strings.HasPrefix(p.Setting("lightweight_delete_mode"), "lightweight_update")
+	return (kind == parser.Update || kind == parser.Delete) && route.Log != classify.NoLog && route.Log != classify.EachHost && !route.Refused && !asAlter
+}
+
 func checkRepeatedChange(p *pass) {
 	st, route := p.Statement, p.Route()
-	// The cluster's queue takes DELETE FROM as an ALTER, unless it writes patch parts.
-	asAlter := st.Kind == parser.Delete && route.Log == classify.ClusterQueue && !strings.HasPrefix(p.Setting("lightweight_delete_mode"), "lightweight_update")
-	if route.Log == classify.NoLog || route.Log == classify.EachHost || route.Refused || asAlter || p.Empty() || !p.mayShareData(p.Table) ||
-		classify.SafeToRepeat(st, p.Table) != classify.Never {
+	if !changesOnEveryReplica(p) || p.Empty() || !p.mayShareData(p.Table) || classify.SafeToRepeat(st, p.Table) != classify.Never {
 		return
 	}
 	cmd, t := st.Commands[0], p.target()

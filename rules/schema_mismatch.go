@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/classify"
 	"ddlgate/internal/nearest"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -20,7 +19,7 @@ statement changes the others, and the hosts drift further apart. The run's earli
 it reaches. This is quiet where IF EXISTS covers what is missing.
 
 A host that ` + "`--skip-host`" + ` leaves out runs a CREATE when it is back, and fails if the other replicas have altered the table by then. That is
-an error where the run alters it, and else a note.`,
+an error where the run alters it, and else a note. It is an error too where that host still has a dropped table under the new one's Keeper path, since the old rows would return.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events COMMENT COLUMN state 'new or done';",
 	Good:  "ALTER TABLE events COMMENT COLUMN status 'new or done';",
@@ -55,34 +54,6 @@ func checkSchemaMismatch(p *pass) {
 			reportMissingColumn(p, cmd, column)
 		}
 	}
-}
-
-// checkSkippedReplica finds a new replicated table that a host which is left out will not be able to create.
-func checkSkippedReplica(p *pass) {
-	if p.Cluster() == "" || !creates(p.Step) || !p.Result.Replicated() || p.Route().Log == classify.DatabaseLog {
-		return
-	}
-	var late []string
-	for _, host := range p.Facts.Hosts {
-		if host.Skipped && slices.ContainsFunc(p.hosts(), func(other *estimator.Host) bool { return other.Shard == host.Shard || onePath(p.Result) }) {
-			late = append(late, host.Address)
-		}
-	}
-	if late == nil {
-		return
-	}
-	f := Finding{
-		Span: p.Statement.TargetSpan, Severity: Note, Advice: []Advice{{Text: "leave its columns, keys, indexes and TTL as they are until that host has caught up"}},
-		Message: fmt.Sprintf("%s is left out, and can create its replica of %s only while the table has this definition", listHosts(late), p.Target),
-	}
-	for step := range p.later(p.Result) {
-		if step.Effect.Metadata {
-			f.Severity, f.Message = Error, f.Message+", which "+p.where(step)+" changes"
-			f.Advice[0].Text = "put that change into the CREATE, or apply it once that host has caught up"
-			break
-		}
-	}
-	p.report(f)
 }
 
 // lacking words on which hosts something is missing. It gives "" for none, and says whether that is all of them.

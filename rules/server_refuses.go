@@ -17,6 +17,8 @@ types and keys, each engine's conditions, what a view or an Alias passes on, and
 An unknown name, and a refusal that a profile or an older release may not give, are warnings there. ` + "`plan`" + ` makes the same checks
 on every host, and asks each host's parser and lists. With ` + "`--rehearse`" + `, a scratch server decides the rest.
 
+Two statements are reported for the harm that they do to 26.7: MATERIALIZE TTL through an Alias, and TRUNCATE ALL TABLES without a pattern.
+
 A Replicated database carries DDL to its replicas by itself. With ON CLUSTER, the statement enters the cluster's queue
 instead, and every host fails it with code 80. The server drops the clause only where it names the database in so many
 words, which ` + "`'{cluster}'`" + ` does not, or under ` + "`ignore_on_cluster_for_replicated_database = 1`" + `. It never drops that of a
@@ -27,6 +29,7 @@ CREATE TABLE shop.events (id UInt64) ENGINE = ReplicatedMergeTree ORDER BY id;`,
 	Good: "ALTER TABLE shop.events ADD COLUMN city String;",
 	check: func(p *pass) {
 		checkCrash(p)
+		checkShutDown(p)
 		if refuseOnClusterInDatabase(p); p.own() == len(p.findings) {
 			p.reviewHosts()
 		}
@@ -64,4 +67,17 @@ func refuseOnClusterInDatabase(p *pass) {
 		f.Severity, f.Message = Warning, "unless the profile has "+classify.IgnoreOnCluster+", "+f.Message
 	}
 	p.report(f)
+}
+
+// checkShutDown finds the TRUNCATE of all tables that stops them first, as a DROP DATABASE would. With a pattern it does not.
+func checkShutDown(p *pass) {
+	st := p.Statement
+	if st.Kind != parser.TruncateDatabase || p.lastWord(st.Span, "TABLES").End == 0 || p.lastWord(st.Span, "LIKE", "ILIKE").End > 0 {
+		return
+	}
+	p.report(Finding{
+		Span: st.Span, Advice: []Advice{{"name the tables by a pattern", p.amended(p.words(st.TargetSpan.End, " LIKE '%'"))}},
+		Message: "ClickHouse 26.7 shuts the tables down for this: they stop merging, and a replicated one turns read-only, and fails it with code 242" +
+			map[bool]string{true: ", which holds the DDL queue in a retry loop"}[st.Cluster != ""],
+	})
 }

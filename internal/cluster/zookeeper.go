@@ -60,6 +60,20 @@ func (c *Client) Nodes(ctx context.Context, paths []string, detailAfter string) 
 	return children, group.Wait()
 }
 
+// HasReplicas reports whether a table has registered under a path, as any of the hosts fills in its macros.
+func (c *Client) HasReplicas(ctx context.Context, hosts []Host, tablePath string) (bool, error) {
+	var paths []string
+	for _, result := range c.Each(ctx, hosts, macrosRead) {
+		expanded, err := (&Server{Macros: pairsOf(result.Rows), macrosErr: result.Err}).Expand(tablePath)
+		if err != nil {
+			return false, err
+		}
+		paths = append(paths, path.Join("/", expanded, "replicas"))
+	}
+	replicas, err := c.Nodes(ctx, paths, NamesOnly)
+	return len(replicas) > 0, err
+}
+
 // Node reads one node, or returns nil if there is none. The server lists the node's parent for it.
 func (c *Client) Node(ctx context.Context, name string) (*Node, error) {
 	rows, err := c.Query(ctx, nodesSQL(WithDetail, "path = "+parser.QuoteString(path.Dir(name))+" AND name = "+parser.QuoteString(path.Base(name))))

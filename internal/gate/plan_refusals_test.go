@@ -89,3 +89,18 @@ func TestUndefinedMacroIsRefused(t *testing.T) {
 		t.Errorf("got %s, want code 139", got.Message)
 	}
 }
+
+func TestTruncateOfAllTables(t *testing.T) {
+	p := clusterPlanner(t, chtest.SharedCluster(t))
+	p.exec("CREATE TABLE t (id UInt8) ENGINE = ReplicatedMergeTree('/" + p.database + "/t', 'one') ORDER BY id; INSERT INTO t VALUES (1)")
+	all := "TRUNCATE ALL TABLES FROM " + p.database
+	advice := p.plan(all).finds("server-refuses", rules.Error, "read-only").advice("server-refuses")
+	p.plan(advice).finds("server-refuses", rules.Off)
+	if p.exec(advice + "INSERT INTO t VALUES (2)"); p.number("SELECT sum(id) FROM t") != 2 {
+		t.Error("the advice has not emptied the table")
+	}
+	if got := p.node.Refusal(t, all); got.Code != 242 || p.number("SELECT is_readonly FROM system.replicas WHERE database = currentDatabase()") != 1 {
+		t.Errorf("the table is not read-only; the server says %s", got.Message)
+	}
+	p.exec("DROP TABLE t SYNC")
+}

@@ -57,6 +57,7 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 	reads.Wait()
 	v.keep(storage, replicas, backlogs)
 	v.findUnsent(ctx)
+	v.findUsedPaths(ctx)
 
 	hosts := map[*estimator.Host]cluster.Host{}
 	prober := v.client.Prober(ctx, o.Probes)
