@@ -334,8 +334,12 @@ func testNames(t *testing.T, c *chtest.Cluster) {
 			n.Exec(t, sql)
 		}
 		got := compare(t, nil, live).Drift.Differences
-		if len(got) == 0 || slices.ContainsFunc(got, func(d reports.Difference) bool { return d.Part != "name" || d.Loses != "" }) {
+		if len(got) == 0 || slices.ContainsFunc(got, func(d reports.Difference) bool { return d.Part != "name" }) {
 			t.Fatalf("%s: %+v", sql, got)
+		}
+		// Where the name lives on, the host has gone on writing to the wrong table.
+		if strands := slices.ContainsFunc(got, func(d reports.Difference) bool { return strings.Contains(d.Loses, "they stay in") }); strands == (sql == "RENAME TABLE d.named_a TO d.named_c") {
+			t.Errorf("%s: %+v", sql, got)
 		}
 		mend(t, c, slices.DeleteFunc(got, func(d reports.Difference) bool { return strings.Contains(d.Advice, "above") }))
 		if wantNone(t, compare(t, nil, live)); c.Nodes[0].Value(t, tables) != c.Nodes[1].Value(t, tables) {

@@ -29,7 +29,7 @@ const rebuild = "No ALTER changes this. Pause inserts, copy the rows into a tabl
 // mendOf returns what to run on a host that has found in place of want.
 func (d *dispute) mendOf(h *host, found, want *variant) mend {
 	if d.kind == tableName {
-		return d.mendName(h, want)
+		return d.mendName(h, found, want)
 	}
 	o, model := h.objects[d.object], want.modelFor(h, d.object)
 	var m mend

@@ -40,7 +40,7 @@ func nameDisputes(hosts []*host, f files) (all []*dispute, names []parser.Name) 
 }
 
 // mendName must be called in the order of the report, since each fix starts from the names that the one before has left.
-func (d *dispute) mendName(h *host, want *variant) mend {
+func (d *dispute) mendName(h *host, found, want *variant) mend {
 	from, to := h.nameOf[d.uuid], want.name(d)
 	if from == to {
 		return mend{advice: "The EXCHANGE above mends this too."}
@@ -52,8 +52,8 @@ func (d *dispute) mendName(h *host, want *variant) mend {
 		}
 	}
 	h.nameOf[d.uuid] = to
-	if want.hosts[0].objects[from] != nil {
-		return run(sql).losing(fmt.Sprintf("from %s, the rows that this host took since the others swapped it; they stay in %s, to be copied over", from, to))
+	if had := found.name(d); want.hosts[0].objects[had] != nil {
+		return run(sql).losing(fmt.Sprintf("from %s, the rows that this host took since the others swapped it; they stay in %s, to be copied over", had, to))
 	}
 	return run(sql)
 }
