@@ -61,6 +61,13 @@ const lostPrecision = "values lose precision"
 // Rounds reports whether every value fits the new type, but some lose their last digits.
 func (c Conversion) Rounds() bool { return c.Loss == lostPrecision }
 
+// CutsFraction reports whether a number loses digits after its point, whatever else it may lose.
+func (c Conversion) CutsFraction() bool {
+	from, _ := c.From.Plain()
+	to, _ := c.To.Plain()
+	return c.Loss != "" && rounds(from, to)
+}
+
 // nullsMisfits reports whether a value that does not convert becomes NULL, where it would otherwise fail the mutation.
 func nullsMisfits(fromType, toType *parser.Type) bool {
 	from, _ := fromType.Plain()

@@ -260,9 +260,13 @@ func checkReturningRows(p *pass, target *schema.Table, sources []*schema.Table) 
 	if len(views) > 1 {
 		takers = "the views " + listHosts(views) + " take"
 	}
+	when := ""
+	if swapped && !slices.ContainsFunc(sources, func(t *schema.Table) bool { return gaveItsName(target, t) }) {
+		when = ", if attached again since the RENAME"
+	}
 	p.report(Finding{
 		Span: p.Statement.Query.Span, Advice: []Advice{{Text: advice}},
-		Message: fmt.Sprintf("these rows %s in %s before, so %s them a second time", were, target.Name, takers),
+		Message: fmt.Sprintf("these rows %s in %s before, so %s them a second time%s", were, target.Name, takers, when),
 	})
 	return true
 }

@@ -7,6 +7,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
+	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -19,7 +20,7 @@ it, and the column cannot be read. Nullable to plain, and a removed enum member,
 command replaces the NULLs, which counts only where a TTL reads the column. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that wrap around in their integer or time column, or parse as NULL, where it can evaluate them.
-A type for which a SummingMergeTree starts or stops adding up the column counts too, and so does a new column whose default is a wider number.
+A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a new column whose default is a wider number, and an UPDATE whose value has a finer fraction than its column.
 With a server, a FixedString that has the length of a binary id counts where it becomes a String, which drops the zero bytes at its end.
 
 A new time zone changes no value, but counts where a key computes something from the column. A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
@@ -45,6 +46,7 @@ A new time zone changes no value, but counts where a key computes something from
 				checkSummed(p, cmd)
 			}
 			checkNarrowDefault(p, cmd)
+			checkCutFractions(p, cmd)
 		}
 		checkWrapped(p)
 	},
@@ -93,6 +95,23 @@ func checkNarrowDefault(p *pass, cmd *parser.Command) {
 			Span: cmd.Span, Message: fmt.Sprintf("%s gets each %s as a %.60s, and %s", c.Name, old.Name, c.Type, conversion.Loss),
 			Advice: []Advice{{Text: "keep " + old.Name + " until a query has shown that the two are equal in every row"}},
 		})
+	}
+}
+
+// checkCutFractions finds an UPDATE that gives a column more digits than it keeps. Integers that do not fit are counted instead.
+func checkCutFractions(p *pass, cmd *parser.Command) {
+	for _, a := range cmd.Assignments {
+		given, _ := flow{source: p.Table, outline: &flat.Select{}}.leastType(a.Value)
+		c := p.Table.Column(a.Column)
+		if c == nil || classOf(c.Type) != numberClass || !hasFraction(given) || !p.costly() || !p.firstStep() {
+			continue
+		}
+		if conversion := estimator.Convert(given, c.Type); !strings.Contains(c.Type.String(), "Float") && conversion.CutsFraction() {
+			p.report(Finding{
+				Span: cmd.Span, Message: fmt.Sprintf("where %.60s goes into %s, which is a %.60s, %s", brief(a.Value.Text), c.Name, c.Type, conversion.Loss),
+				Advice: []Advice{{Text: "first give the column a type that holds the values; or say in the statement how they are cut, with round() or intDiv()"}},
+			})
+		}
 	}
 }
 

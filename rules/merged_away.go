@@ -28,8 +28,8 @@ and reports where a merge changes the result:
 
 It also reports these changes of a table that sums or aggregates:
 
-- A new number that is computed from the key, such as a year, is summed like any other. With a server, any other new column that
-  is neither in the key nor a total draws a note, since a merge keeps any one of its values.
+- A new number is summed like any other, even if it is computed from the key, or has a name such as currency_id or avg_price. With a server, any other new column
+  outside the key draws a note, which says whether a merge adds it up or keeps any one of its values.
 - Until they are merged, several rows make up one total. An UPDATE sets or shifts each of them, and a WHERE or a new TTL on the total judges each.
 - A TTL with GROUP BY keeps any one value of a total that its SET leaves out.`,
 	Given: eventsTable + "\nCREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -29,6 +30,8 @@ func checkChangedTotals(p *pass) {
 		case cmd.Op == parser.OpAddColumn:
 			if isSummedLabel(t, cmd.Name) || isSummedConstant(t, cmd.Name) && p.costly() {
 				reportSummedLabel(p, cmd.Span, cmd.Name)
+			} else {
+				checkSummedColumn(p, cmd)
 			}
 			checkLooseColumn(p, cmd)
 			if keepsLeast(t, t.Column(cmd.Name)) && p.Table.Column(cmd.Name) == nil && p.mayHoldRows(p.Table) && !p.New(p.Table) {
@@ -67,6 +70,26 @@ func reportSummedLabel(p *pass, span parser.Span, name string) {
 		Span: span, Message: fmt.Sprintf("%s is a number outside the sorting key of %s, so merges add it up", name, p.Target),
 		Advice: []Advice{{Text: "make it an ALIAS column, which is worked out when it is read"}},
 	})
+}
+
+// noAmount matches the names of numbers that make no sense as a sum.
+var noAmount = lazy.Regexp(`(?i)^(avg|mean|min|max|last|first)_|(^|_)(id|code|type|status|version|avg|mean|min|max|rate|ratio|pct|percent)$|(?-i:[a-z]I[dD])$`)
+
+// checkSummedColumn judges a new number that is summed only because the engine names no columns. Only its name can tell whether that is meant.
+func checkSummedColumn(p *pass, cmd *parser.Command) {
+	t := p.Result
+	if !summed(t, t.Column(cmd.Name)) || engineColumns(t) != nil || p.Table.Column(cmd.Name) != nil {
+		return
+	}
+	f := Finding{
+		Span: cmd.Span, Message: fmt.Sprintf("merges add up %s, since it is a number outside the sorting key of %s", cmd.Name, p.Target),
+		Advice: []Advice{{Text: "if it is an id, add it to the key with MODIFY ORDER BY in the same ALTER; for a minimum or a maximum, use a SimpleAggregateFunction"}},
+		like:   likeness{cause: "summed", subject: cmd.Name + " in " + p.Target.String()},
+	}
+	if !noAmount().MatchString(cmd.Name) {
+		f.Severity, f.slight = Note, true
+	}
+	p.report(f)
 }
 
 // checkLooseColumn is a note, since such a column is often one that the key settles.

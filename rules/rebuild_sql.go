@@ -208,7 +208,7 @@ func moveAdvice(p *pass, cmd *parser.Command, c rowCopy) Advice {
 		views = append(views, view.Name.String())
 	}
 	if views != nil {
-		text += "; unlike an UPDATE, this feeds " + amount.Of(len(views), "view") + " again: " + listHosts(views)
+		text += "; unlike an UPDATE, this feeds " + amount.Of(len(views), "view") + " again, whose totals then count the rows twice: " + listHosts(views)
 	}
 	var copying string
 	if over := shardedBy(p, cmd); over != nil {

@@ -230,6 +230,9 @@ func (r *review) checkEngineColumn(engine parser.Engine, t *schema.Table, c *par
 func (r *review) checkIndex(span parser.Span, index *parser.Index, s scope) {
 	r.checkExpr(span, index.Expr, s)
 	kind := strings.ToLower(index.Type)
+	if kind == "" && r.Statement.Kind == parser.CreateIndex {
+		r.gated(gate{setting: names.UntypedIndex}, nil, objection{span: span, code: codeIncorrectQuery, why: "the index has no TYPE", advice: Advice{Text: "give it one, such as minmax or bloom_filter"}})
+	}
 	if want, fixed := map[string]int{"set": 1, "tokenbf_v1": 3, "ngrambf_v1": 4}[kind]; fixed && index.Arguments != want {
 		r.refuse(span, map[bool]int{true: codeIncorrectQuery, false: codeBadArguments}[want == 1], fmt.Sprintf("an index of type %s takes %d arguments, and this has %d", kind, want, index.Arguments),
 			"write it like set(100), tokenbf_v1(10240, 3, 0) or ngrambf_v1(3, 10240, 3, 0)")

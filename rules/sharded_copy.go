@@ -35,7 +35,7 @@ with another sharding key, since each row stays on its shard. A UNION, or a quer
 A JOIN or a subquery on a local table sees one shard of it, in a view and beside a source that is read on every shard. That draws a warning, unless
 the query matches the two tables by their sharding keys. Where a key is not known, this is quiet on a view, and on a copy that sets
 ` + "`parallel_distributed_insert_select = 2`" + `. Such a copy draws a warning if it changes the column by which its rows were sharded,
-or if it groups them by other columns and writes to a ReplacingMergeTree.
+or if it writes to a ReplacingMergeTree, and groups the rows by other columns, or that table has another sharding key.
 
 Rows that come from no shard, such as those of VALUES, all stay on the connected shard of a local table. That draws a warning where the table merges rows and
 a Distributed table places them by their values, since the other versions of a row may then lie elsewhere. It does too where the servers show other shards, and no Distributed table reads them.

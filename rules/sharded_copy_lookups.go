@@ -130,11 +130,15 @@ func matched(a, b string, words []parser.Token) bool {
 
 // checkRewrittenKey finds a copy that leaves each row on its shard, and changes the column by which it was put there.
 func checkRewrittenKey(p *pass) {
-	if p.Statement.Kind != parser.Insert || p.Statement.Function == nil || !p.asksForEachShard() {
+	if p.Statement.Kind != parser.Insert || p.Statement.Query == nil || !p.asksForEachShard() ||
+		p.Statement.Function == nil && (!p.Table.Distributed() || !reaches(p.Written(), schema.EachShard) || !p.namesItsSource()) {
 		return
 	}
 	for _, f := range p.flows() {
-		checkSplitGroups(p, f)
+		if checkSplitGroups(p, f) {
+			continue
+		}
+		checkOtherKey(p, f)
 		for _, key := range p.shardingKeys(f.source) {
 			for _, c := range f.source.ColumnsReadBy(key) {
 				if value := f.values[c.Name]; value != nil && !plainly(value).Equal(&parser.Expr{Kind: parser.Ident, Name: c.Name}) {
@@ -146,16 +150,30 @@ func checkRewrittenKey(p *pass) {
 }
 
 // checkSplitGroups finds groups that each shard works out for itself, in a table that has one row for each key, and adds nothing up.
-func checkSplitGroups(p *pass, f flow) {
+func checkSplitGroups(p *pass, f flow) (found bool) {
 	together := func(key *parser.Expr) bool {
 		return classify.Unsteady(key, f.source) == nil && fixedBy(f.outline.GroupBy, key)
 	}
 	keys := p.shardingKeys(f.source)
 	if !f.groups() || !replacesRows(f.target) || keys == nil || slices.ContainsFunc(keys, together) || p.feeds(f.source, f.target) {
-		return
+		return false
 	}
 	p.reportOnce(leftOnShard(f, fmt.Sprintf("%s is sharded by %.60s, so each shard writes its own piece of a group, and %s takes those for versions of one row",
 		f.source.Name, brief(keys[0].Text), f.target.Name)))
+	return true
+}
+
+// checkOtherKey finds a target that replaces rows, and whose later inserts are placed by another key than the copied rows lie by.
+func checkOtherKey(p *pass, f flow) {
+	ours, theirs := p.shardingKeys(f.source), p.shardingKeys(f.target)
+	if f.values == nil || f.source.ID == f.target.ID || ours == nil || theirs == nil || !replacesRows(f.target) || p.feeds(f.source, f.target) {
+		return
+	}
+	if !slices.ContainsFunc(theirs, func(key *parser.Expr) bool {
+		return classify.Unsteady(key, f.target) != nil || slices.ContainsFunc(ours, key.Equal) || slices.ContainsFunc(ours, f.inSource(key).Equal)
+	}) {
+		p.reportOnce(leftOnShard(f, fmt.Sprintf("%s is sharded by %.60s, so their next versions go to another, and never replace them", f.target.Name, brief(theirs[0].Text))))
+	}
 }
 
 // leftOnShard is the finding for a copy whose rows belong on another shard than they lie on.

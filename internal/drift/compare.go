@@ -182,7 +182,7 @@ func sharedColumns(o *object, name parser.Name, holders []*host) []string {
 }
 
 // expected picks the right form: what the files say, then what a queue entry gave the hosts that ran it, then what most hosts have.
-// In a tie it is the one that exists, so that the mend loses nothing. Where the files contradict all, it has no hosts.
+// In a tie it is the one whose mend loses nothing, or else the one that exists. Where the files contradict all, it has no hosts.
 func (d *dispute) expected(missed func(*variant) bool) *variant {
 	rank := func(good bool) int {
 		if good {
@@ -191,7 +191,8 @@ func (d *dispute) expected(missed func(*variant) bool) *variant {
 		return 1
 	}
 	best := slices.MinFunc(d.variants, func(a, b *variant) int {
-		return cmp.Or(rank(!a.contradicted)-rank(!b.contradicted), rank(!missed(a))-rank(!missed(b)), len(b.hosts)-len(a.hosts), rank(a.key != "")-rank(b.key != ""))
+		return cmp.Or(rank(!a.contradicted)-rank(!b.contradicted), rank(!missed(a))-rank(!missed(b)), len(b.hosts)-len(a.hosts),
+			rank(!d.loses(a))-rank(!d.loses(b)), rank(a.key != "")-rank(b.key != ""))
 	})
 	if best.contradicted {
 		filed := d.filed

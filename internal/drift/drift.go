@@ -251,8 +251,8 @@ func (d *dispute) differences(entry string, missed map[string]string, tieBreaker
 	missedBy := func(v *variant) bool {
 		return !slices.ContainsFunc(v.hosts, func(h *host) bool { return missed[h.Address()] == "" })
 	}
-	want := d.expected(missedBy)
 	d.explained = len(missed) > 0
+	want := d.expected(missedBy)
 	for _, v := range d.variants {
 		if v == want {
 			continue

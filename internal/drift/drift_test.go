@@ -120,7 +120,7 @@ func definitions(t *testing.T, n *chtest.Node) string {
 func TestDrift(t *testing.T) {
 	c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 	for name, test := range map[string]func(*testing.T, *chtest.Cluster){
-		"slips": testSlips, "replicas": testReplicas, "names": testNames, "queue": testQueue, "files": testFiles, "feeds": testFeeds, "lookalikes": testLookalikes, "hidden": testHiddenUUID,
+		"slips": testSlips, "replicas": testReplicas, "names": testNames, "queue": testQueue, "files": testFiles, "feeds": testFeeds, "lookalikes": testLookalikes, "hidden": testHiddenUUID, "ties": testTies,
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.ExecEach(t, "CREATE DATABASE d")
@@ -313,6 +313,20 @@ func testLookalikes(t *testing.T, c *chtest.Cluster) {
 		return d.Fix != "" || !strings.Contains(d.Advice, "RENAME COLUMN") || !strings.Contains(d.Advice, "first see which is right")
 	}) {
 		t.Errorf("got %+v", differences)
+	}
+}
+
+// testTies changes half of the hosts, each half in turn. The fix must go the way that loses nothing.
+func testTies(t *testing.T, c *chtest.Cluster) {
+	for _, half := range [][]*chtest.Node{c.Nodes[:2], c.Nodes[2:]} {
+		c.ExecEach(t, "CREATE OR REPLACE TABLE d.tied (day Date, n UInt32) ENGINE = MergeTree ORDER BY day TTL day + INTERVAL 120 DAY")
+		for _, n := range half {
+			n.Exec(t, "ALTER TABLE d.tied MODIFY COLUMN n UInt64, MODIFY TTL day + INTERVAL 5 YEAR")
+		}
+		got := compare(t, nil, liveOn(c.Nodes[0])).Drift.Differences
+		if len(got) != 2 || slices.ContainsFunc(got, func(d reports.Difference) bool { return d.Loses != "" || slices.Contains(d.Hosts, half[0].Addr()) }) {
+			t.Errorf("got %+v", got)
+		}
 	}
 }
 

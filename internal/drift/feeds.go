@@ -48,12 +48,9 @@ var fed = part{text: "it gets the inserts into its source", key: "fed"}
 
 // source returns the table whose inserts a materialized view should get, or nothing.
 func (o *object) source() parser.Name {
-	alone := schema.New()
-	if alone.Load(o.Name, o.SQL, nil) != nil {
-		return parser.Name{}
-	}
-	if view := alone.Now().Table(o.Name); view != nil && view.Fed() {
-		if branches := flat.Selects(view.Query, alone.Now(), schema.Session{Database: o.Name.Database}); branches != nil {
+	alone := o.alone()
+	if view := alone.Table(o.Name); view != nil && view.Fed() {
+		if branches := flat.Selects(view.Query, alone, schema.Session{Database: o.Name.Database}); branches != nil {
 			return branches[0].From
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"ddlgate/internal/cluster"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // host is the schema of one server.
@@ -65,6 +66,15 @@ func newHost(schema cluster.Schema) *host {
 		h.objects[name] = &object{Definition: d, host: h}
 	}
 	return h
+}
+
+// alone returns a schema that has only this object, or nothing if its definition cannot be read.
+func (o *object) alone() schema.Snapshot {
+	own := schema.New()
+	if own.Load(o.Name, o.SQL, nil) != nil {
+		return schema.New().Now()
+	}
+	return own.Now()
 }
 
 func (o *object) load() {

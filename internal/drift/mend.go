@@ -64,6 +64,13 @@ func (d *dispute) mendOf(h *host, found, want *variant) mend {
 	return m
 }
 
+// loses reports whether it loses data to give all hosts this form of a column or a TTL.
+func (d *dispute) loses(want *variant) bool {
+	return (d.kind == column || d.kind == ttl) && slices.ContainsFunc(d.variants, func(found *variant) bool {
+		return found != want && d.mendOf(found.hosts[0], found, want).loss != ""
+	})
+}
+
 // modelFor returns the object to copy: that of a host of the same shard, if one has it right.
 func (v *variant) modelFor(h *host, name parser.Name) *object {
 	if len(v.hosts) == 0 {
@@ -163,7 +170,11 @@ func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 			return run(alter + "REMOVE " + d.kind)
 		case d.kind == ttl:
 			// Until it is materialized, a part expires by the TTL that it was written under.
-			return run(alter+"MODIFY TTL "+want.text+" SETTINGS materialize_ttl_after_modify = 0", alter+"MATERIALIZE TTL").losing("the rows that expire under the expected TTL")
+			m := run(alter+"MODIFY TTL "+want.text+" SETTINGS materialize_ttl_after_modify = 0", alter+"MATERIALIZE TTL")
+			if model != nil && outlasts(model, o) {
+				return m
+			}
+			return m.losing("the rows that expire under the expected TTL")
 		}
 		return run(alter + "MODIFY SAMPLE BY " + want.text)
 	case comment:
@@ -275,4 +286,14 @@ func mendOrder(alter string, o, model *object) mend {
 		}
 	}
 	return run(alter + strings.Join(commands, ", "))
+}
+
+// outlasts reports whether one table is known to keep every row as long as the other does.
+func outlasts(a, b *object) bool {
+	first, second := a.alone().Table(a.Name), b.alone().Table(b.Name)
+	if first == nil || second == nil {
+		return false
+	}
+	sooner, _ := estimator.ExpiresSooner(first, second)
+	return sooner == estimator.NotExtended
 }

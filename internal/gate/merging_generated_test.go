@@ -286,6 +286,9 @@ func madeUpSums(d *dice) upshot {
 	case 0:
 		formula := pick(d, "DEFAULT toYear(day)", "MATERIALIZED k + 1", "DEFAULT 5", "ALIAS toYear(day)")
 		u.sql, u.after = "ALTER TABLE t ADD COLUMN label UInt16 "+formula, []string{fmt.Sprintf(fill, "t", 7), "OPTIMIZE TABLE t FINAL"}
+		if formula == "DEFAULT 5" && d.chance(50) {
+			formula, u.sql = "DEFAULT 1", "ALTER TABLE t ADD COLUMN zone_id UInt16 DEFAULT 1; ALTER TABLE t ADD COLUMN label UInt16 ALIAS zone_id"
+		}
 		u.want, u.got, u.harmless = "SELECT "+strings.SplitN(formula, " ", 2)[1]+" FROM t", "SELECT label FROM t", strings.HasPrefix(formula, "ALIAS")
 	case 1:
 		set := pick(d, "", " SET n = sum(n)", " SET n = sum(n), m = sum(m)")

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"flag"
 	"os"
 	"regexp"
 	"slices"
@@ -13,8 +12,6 @@ import (
 	"ddlgate/parser"
 	"ddlgate/rules"
 )
-
-var fixtureStride = flag.Int("fixture-stride", 6, "TestPlanFindsWhatLintFinds takes one in so many of each rule's histories")
 
 var (
 	// notOnOwnDatabase matches a file that reaches beyond the test's database, or needs values.
@@ -36,8 +33,8 @@ func TestPlanFindsWhatLintFinds(t *testing.T) {
 			continue
 		}
 		data, _ := os.ReadFile("../../testdata/rules/" + rule.ID + ".sql") // the rules on folders have none
-		for i, history := range strings.Split(string(data), "\n-- history") {
-			if i%*fixtureStride == 0 && strings.Contains(history, "-- file\n") {
+		for history := range strings.SplitSeq(string(data), "\n-- history") {
+			if strings.Contains(history, "-- file\n") {
 				compared += comparePlanWithLint(t, clusterPlanner(t, c), rule.ID, regexp.MustCompile(`^ [\w-]+\n`).ReplaceAllString(history, ""))
 			}
 		}

@@ -21,7 +21,7 @@ func (v *View) wanted() cluster.Wanted {
 		// What a table function stands for need not be on this server.
 		for _, read := range step.Reads() {
 			if read.Name != (parser.Name{}) {
-				w.Names = append(w.Names, read.Name)
+				w.Names, w.Mentions = append(w.Names, read.Name), append(w.Mentions, read.Name.Table)
 			}
 		}
 		if step.Effect.Mutation || slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpModifyOrderBy }) {

@@ -23,6 +23,7 @@ const (
 	ThrowOnPartitions = "throw_on_max_partitions_per_insert_block"
 	DefaultNullable   = "data_type_default_nullable"
 	FlattenNested     = "flatten_nested"
+	UntypedIndex      = "allow_create_index_without_type"
 	Unrepeatable      = "allow_nondeterministic_mutations"
 	FoldSubqueries    = "mutations_execute_subqueries_on_initiator"
 	FoldFunctions     = "mutations_execute_nondeterministic_on_initiator"
@@ -32,5 +33,5 @@ const (
 var Deciding = []string{
 	NullableKey, FloatPartitionKey, Dimensions, SummedKey, ProjectionMode, BlockNumber, BlockOffset, LowCardinality, OddCodecs, NullableTuple,
 	BadSelect, EmptyReplace, EmptyKey, EngineArguments, HeavyCreate, DetachPermanently, CheckDependencies, MaxPartitions, ThrowOnPartitions,
-	DefaultNullable, FlattenNested, Unrepeatable, FoldSubqueries, FoldFunctions,
+	DefaultNullable, FlattenNested, UntypedIndex, Unrepeatable, FoldSubqueries, FoldFunctions,
 }

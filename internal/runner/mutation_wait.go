@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ddlgate/internal/amount"
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
@@ -75,7 +76,7 @@ func (w *mutationWatch) step(ctx context.Context) (done bool, err error) {
 	if left != w.left {
 		w.left, w.most, w.moved, w.failed = left, max(w.most, left), time.Now(), time.Time{}
 	}
-	w.wait(w.most-left, w.most, "mutating %s on %s: %d parts to do", w.Step.Target, some(addresses(busy)), left)
+	w.wait(w.most-left, w.most, "mutating %s on %s: %s to do", w.Step.Target, some(addresses(busy)), amount.Of(int(left), "part"))
 	if time.Since(w.moved) < time.Second {
 		return false, nil
 	}

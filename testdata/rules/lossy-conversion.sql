@@ -69,3 +69,12 @@ ALTER TABLE paid MODIFY COLUMN price Decimal(18, 6); -- want warning "(?s)long n
 CREATE TABLE orders (id UInt64, state Enum8('created' = 1, 'confirmed' = 2, 'dispatched' = 3, 'delivered' = 4, 'returned' = 5, 'lost' = 6)) ENGINE = MergeTree ORDER BY id;
 -- file
 ALTER TABLE orders MODIFY COLUMN state Enum8('created' = 1, 'confirmed' = 2, 'dispatched' = 3, 'delivered' = 4, 'returned' = 5); -- want warning "from Enum8.…, 'returned' = 5, 'lost' = 6. to Enum8.…, 'returned' = 5.,"
+
+-- history
+CREATE TABLE places (id UInt8, lat Decimal64(2), lon Decimal64(6), cents UInt64, share Float32) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE places UPDATE lat = lon, lon = lat WHERE id = 1; -- want warning "where lon goes into lat"
+-- file
+ALTER TABLE places UPDATE cents = cents / 100 WHERE id = 1; -- want warning "goes into cents"
+-- file
+ALTER TABLE places UPDATE cents = intDiv(cents, 100), lat = round(lon, 2), share = cents / 100, lon = lon * 2 WHERE id = 1;

@@ -57,3 +57,13 @@ CREATE TABLE positions (k UInt8, day Date, last SimpleAggregateFunction(max, Dat
 ALTER TABLE positions MODIFY TTL day + INTERVAL 30 DAY;
 ALTER TABLE positions MODIFY TTL last + INTERVAL 30 DAY; -- want warning "can lose part of its totals"
 ALTER TABLE positions MODIFY TTL last + INTERVAL 60 DAY;
+
+-- history
+CREATE TABLE sales (day Date, total UInt64) ENGINE = SummingMergeTree ORDER BY day;
+CREATE TABLE listed (day Date, total UInt64) ENGINE = SummingMergeTree(total) ORDER BY day;
+-- file
+ALTER TABLE sales ADD COLUMN currency_id UInt8 DEFAULT 1; -- want warning "merges add up currency_id"
+ALTER TABLE sales ADD COLUMN max_price Float64; -- want warning "SimpleAggregateFunction"
+ALTER TABLE sales ADD COLUMN paid UInt64;
+ALTER TABLE sales ADD COLUMN zone_id UInt8, MODIFY ORDER BY (day, zone_id);
+ALTER TABLE listed ADD COLUMN zone_id UInt8;

@@ -136,3 +136,19 @@ INSERT INTO rules SELECT toString(number), 'on' FROM numbers(9); -- want warning
 -- file
 INSERT INTO rules_all VALUES ('R10', 'off');
 INSERT INTO hits VALUES ('R10');
+
+-- history
+CREATE TABLE games ON CLUSTER main (game UInt64, player UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}/games', '{replica}') ORDER BY game;
+CREATE TABLE games_all ON CLUSTER main AS games ENGINE = Distributed(main, currentDatabase(), games, game);
+CREATE TABLE players ON CLUSTER main (player UInt64, n UInt64) ENGINE = ReplicatedReplacingMergeTree('/t/{shard}/players', '{replica}') ORDER BY player;
+CREATE TABLE players_all ON CLUSTER main AS players ENGINE = Distributed(main, currentDatabase(), players, player);
+-- file
+INSERT INTO players_all SETTINGS parallel_distributed_insert_select = 2 SELECT player, count() AS n FROM games_all GROUP BY player; -- want warning "its own piece of a group"
+-- file
+INSERT INTO FUNCTION cluster(main, currentDatabase(), players) SETTINGS parallel_distributed_insert_select = 2 SELECT player, count() AS n FROM cluster(main, currentDatabase(), games) GROUP BY player; -- want warning "its own piece of a group"
+-- file
+INSERT INTO players_all SETTINGS parallel_distributed_insert_select = 2 SELECT player, 1 AS n FROM games_all; -- want warning "next versions go to another"
+-- file
+INSERT INTO players_all SETTINGS parallel_distributed_insert_select = 2 SELECT game AS player, 1 AS n FROM games_all;
+-- file
+INSERT INTO players_all SETTINGS parallel_distributed_insert_select = 0 SELECT player, count() AS n FROM games_all GROUP BY player;
