@@ -27,6 +27,8 @@ type Facts struct {
 	Detached int
 	// Unsent lists the inserts for the statement's tables that are stuck in a Distributed table.
 	Unsent []Unsent
+	// Inner is the name that the own table of a materialized view has, if it has one.
+	Inner parser.Name
 	// PathInUse says that a new table's Keeper path has replicas already. It is read only where a host that would share it is left out.
 	PathInUse bool
 	// Unreached names a cluster in which other hosts have the target too, or a new view's source, if neither the statement nor replication takes the change to them.

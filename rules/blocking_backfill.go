@@ -96,6 +96,9 @@ func judgeBackfill(p *pass, source string) Finding {
 		fill = p.copyFromShards(fill, p.everyRow(p.storage(reads[0].Name)))
 	}
 	if create != "" && fill != "" {
+		if st.Definition.Populate {
+			fill = lines("-- add the WHERE that ends where the view began, or keep the inserts paused from before the CREATE", fill)
+		}
 		f.Advice[0] = Advice{text + shards.shardsText(fill), lines(append([]string{create, fill}, swap...)...)}
 	}
 	return f

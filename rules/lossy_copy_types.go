@@ -78,6 +78,9 @@ func (f flow) misfit(value *parser.Expr, kept *parser.Type) (harm, advice string
 	case null && f.view:
 		return fmt.Sprintf("a NULL fails the insert, whose rows stay in %s and never reach %s", f.source.Name, f.target.Name), forNulls
 	case conversion.Loss != "" && !dropsDigits(conversion) && expected:
+		if nullable {
+			given = &parser.Type{Name: "Nullable", Args: []*parser.Type{given}}
+		}
 		return strings.ReplaceAll(conversion.Loss, "the mutation", "the copy"), fmt.Sprintf("make the column a %.60s; or see that its values fit, and convert it in the SELECT", given)
 	case null:
 		return "a NULL becomes the default", forNulls

@@ -134,6 +134,13 @@ func (r *review) checkColumnChange(cmd *parser.Command, old *parser.Column, t *s
 			r.refuse(cmd.Span, codeDuplicateColumn, fmt.Sprintf("%s already has the column %s", t.Name, cmd.NewName), "choose another name, or drop that column first")
 		}
 		r.checkSubcolumnReaders(cmd, t)
+		for _, projection := range s[1].AllProjections() {
+			reads, certain := projection.Query.Reads(cmd.Name)
+			if code := map[bool]int{true: codeUnknownIdentifier, false: codeForbiddenAlter}[projection.Query.Mentions(cmd.Name)]; reads && certain ||
+				projection.Query.SelectsAll() && (old.DefaultKind == "" || old.DefaultKind == "DEFAULT") {
+				r.refuse(cmd.Span, code, "the projection "+projection.Name+" has "+cmd.Name, "drop the projection first, and add it again after")
+			}
+		}
 	case parser.OpMaterializeColumn:
 		if old.Default == nil && s[1].Column(cmd.Name) == old && t.MergeTree() {
 			r.refuse(cmd.Span, codeBadArguments, cmd.Name+" has no default to materialize", "give it a DEFAULT or MATERIALIZED expression first")

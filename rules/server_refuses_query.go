@@ -51,7 +51,8 @@ func checkQuery(r *review) {
 	if st.Definition == nil || st.Definition.Columns == nil || r.config.Server.atLeast(badSelect.major, badSelect.minor) && r.value(badSelect.setting, nil) != "1" {
 		r.checkSource(query, outline)
 	}
-	if known(target) && namesItsOutputs(outline) {
+	ownRows := st.Kind == parser.Insert && target.Kind == schema.MaterializedView && target.Target.Table == "" && target.ColumnsKnown && r.host != nil
+	if (known(target) || ownRows) && namesItsOutputs(outline) {
 		r.checkOutputs(query.Span, outline, target)
 	}
 }
@@ -123,13 +124,17 @@ func (r *review) checkOutline(span parser.Span, outline *parser.Outline, s scope
 
 // checkInnerColumns finds a new query that gives a column which the view's own table lacks.
 func (r *review) checkInnerColumns(query *parser.Query) {
-	if query == nil || !r.table.Fed() || r.table.Target.Table != "" || !r.table.ColumnsKnown {
+	inner, unless := r.table, "that has been added to it"
+	if r.Facts != nil && known(r.Before.Table(r.Facts.Inner)) {
+		inner, unless = r.Before.Table(r.Facts.Inner), ""
+	}
+	if query == nil || !r.table.Fed() || inner.Target.Table != "" || !inner.ColumnsKnown {
 		return
 	}
 	if branches := r.branches(query); branches != nil && branches[0].Names() != nil && namesItsOutputs(&branches[0].Outline) {
-		for _, name := range homelessOutputs(&branches[0].Outline, r.table) {
+		for _, name := range homelessOutputs(&branches[0].Outline, inner) {
 			r.object(objection{
-				span: query.Span, code: codeNoSuchColumn, why: "the view's inner table has no column " + name, unless: "that has been added to it",
+				span: query.Span, code: codeNoSuchColumn, why: "the view's inner table has no column " + name, unless: unless,
 				advice: Advice{Text: "give each value the name of a column of the inner table"},
 			})
 		}
@@ -244,6 +249,9 @@ func (r *review) outputCount(outline *parser.Outline, stars bool) int {
 		return len(outline.Outputs)
 	}
 	source := r.onlySource(outline)
+	if t := r.Before.Table(r.Session.Resolve(schema.Named(outline.Function))); outline.Function.Is(eachShard, eachReplica) && known(t) && !outline.Has("JOIN", "ARRAY JOIN") {
+		source = t
+	}
 	widened := strings.Contains(r.Statement.SQL, "asterisk_include") || r.Setting("asterisk_include_alias_columns")+r.Setting("asterisk_include_materialized_columns") != ""
 	if len(outline.Outputs) > 1 || source == nil || outline.Outputs[0].Except != nil || widened {
 		return 0

@@ -107,6 +107,8 @@ ALTER TABLE t ADD INDEX by_x s TYPE minmax; -- 44
 ALTER TABLE t ADD INDEX IF NOT EXISTS by_x nosuch TYPE minmax;
 ALTER TABLE t ADD INDEX i s TYPE set; -- 80
 CREATE INDEX i ON t (s); -- 80
+ALTER TABLE t RENAME COLUMN z TO zone; -- 47
+ALTER TABLE narrow ADD PROJECTION whole (SELECT * ORDER BY id); ALTER TABLE narrow RENAME COLUMN x TO y; -- 524
 CREATE INDEX i ON t (s) TYPE bloom_filter;
 ALTER TABLE t ADD INDEX i x TYPE tokenbf_v1(1024, 3, 0); -- 36
 ALTER TABLE t ADD INDEX i lower(s) TYPE ngrambf_v1(3, 1024, 3, 0), ADD INDEX j tags TYPE tokenbf_v1(1024, 3, 0);

@@ -27,7 +27,7 @@ type Definition struct {
 
 // Wanted names the definitions to read. A server may have too many to read them all.
 type Wanted struct {
-	// Names holds tables, and databases that are wanted whole.
+	// Names holds tables, and databases that are wanted whole. An inner table brings its view along.
 	Names []parser.Name
 	// Mentions adds the views, dictionaries, Distributed, Buffer and replicated tables whose definition holds one
 	// of these texts, in any database. It adds every Merge table, since those name no table.
@@ -76,6 +76,13 @@ func (c *Client) Definitions(ctx context.Context, wanted Wanted) ([]Definition, 
 	}
 	from := "SELECT " + c.definitionColumns() + " FROM system.tables WHERE "
 	sql := from + nameFilter("name", wanted.Names)
+	if inner := slices.DeleteFunc(slices.Clone(wanted.Names), func(name parser.Name) bool { return !IsInner(name) }); len(inner) > 0 {
+		owner := "concat('.inner.', name)"
+		if c.Server.Has("tables", "uuid") {
+			owner = "if(uuid = toUUID('00000000-0000-0000-0000-000000000000'), " + owner + ", concat('.inner_id.', toString(uuid)))"
+		}
+		sql += " UNION ALL " + from + "engine = 'MaterializedView' AND " + nameFilter(owner, inner)
+	}
 	if len(wanted.Mentions) > 0 {
 		terms := make([]string, len(wanted.Mentions))
 		for i, text := range wanted.Mentions {
@@ -157,6 +164,9 @@ func (c Catalogue) Table(name parser.Name) *Definition {
 	}
 	return nil
 }
+
+// IsInner reports whether a name is that of a materialized view's own table.
+func IsInner(name parser.Name) bool { return strings.HasPrefix(name.Table, ".inner") }
 
 // Storage returns the table that holds the parts: itself, or a materialized view's inner table.
 func (d Definition) Storage() parser.Name {

@@ -281,6 +281,11 @@ func testFeeds(t *testing.T, c *chtest.Cluster) {
 			t.Errorf("on %s, the views do not each get the row", n.Addr())
 		}
 	}
+	c.Nodes[0].Exec(t, "CREATE MATERIALIZED VIEW d.wide ON CLUSTER main ENGINE = MergeTree ORDER BY id AS SELECT id, id + 1 AS next FROM d.logs")
+	c.ExecEach(t, "ALTER TABLE d.`.inner_id."+c.Nodes[0].Value(t, "SELECT uuid FROM system.tables WHERE name = 'wide'")+"` RENAME COLUMN next TO later")
+	if all := compare(t, nil, live).Drift.Differences; len(all) != 1 || all[0].Found != "its inner table has no column next" {
+		t.Errorf("want the view whose table lacks a column, got %+v", all)
+	}
 }
 
 // testHiddenUUID uses the default database, whose tables show no UUID on the test servers.

@@ -38,6 +38,9 @@ func feedDispute(name parser.Name, holders []*host) *dispute {
 		case !slices.Contains(h.objects[from].Dependents, name):
 			return part{text: "it gets no inserts into " + from.String(), key: "cut off"}, true
 		}
+		if lacked := h.objects[name].unkept(); lacked != "" {
+			return part{text: "its inner table has no column " + lacked, key: "lacks " + lacked}, true
+		}
 		return fed, false
 	})
 	d.filed = fed
@@ -57,11 +60,32 @@ func (o *object) source() parser.Name {
 	return parser.Name{}
 }
 
+// unkept names a column of a view that its inner table lacks, or is empty.
+func (o *object) unkept() string {
+	inner := o.host.objects[parser.Name{Database: o.Name.Database, Table: innerPrefix + o.Name.Table}]
+	if inner == nil {
+		return ""
+	}
+	view, table := o.alone().Table(o.Name), inner.alone().Table(inner.Name)
+	if view == nil || table == nil {
+		return ""
+	}
+	for _, c := range view.AllColumns() {
+		if table.Column(c.Name) == nil {
+			return c.Name
+		}
+	}
+	return ""
+}
+
 const missed = "Its target lacks the rows that were inserted on these hosts meanwhile."
 
 func mendFeed(o *object) mend {
 	if o.host.objects[o.source()] == nil {
 		return mend{advice: "If that table has been renamed, give it its name back, or point the view at the new one. " + missed}
+	}
+	if source := o.host.objects[o.source()]; slices.Contains(source.Dependents, o.Name) {
+		return mend{advice: "The view discards those values. Give " + o.Storage().SQL() + " that column, or the view a query with the table's columns."}
 	}
 	if o.inReplicatedDatabase() {
 		return mend{advice: "Restart these hosts, or drop the view and create it again if it keeps no rows itself. " + missed}

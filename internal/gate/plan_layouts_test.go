@@ -106,7 +106,7 @@ func TestCopyFromAViewThatKeepsItsRows(t *testing.T) {
 		"CREATE MATERIALIZED VIEW mv ON CLUSTER main ENGINE = ReplicatedMergeTree ORDER BY id AS SELECT id FROM t; INSERT INTO t VALUES (1)")
 	p.plan("INSERT INTO next SELECT * FROM mv").finds("sharded-copy", rules.Error, "other shards have")
 	const requery = "ALTER TABLE mv MODIFY QUERY SELECT id AS other FROM t"
-	p.plan(requery).finds("server-refuses", rules.Warning, "code 16")
+	p.plan(requery).finds("server-refuses", rules.Error, "code 16")
 	if got := p.node.Refusal(t, requery, chtest.With("database", p.database)); got.Code != 16 {
 		t.Errorf("the server says %s", got.Message)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/chtest"
 	"ddlgate/rules"
 )
 
@@ -302,4 +303,20 @@ func TestDropOfAPartitionThatNoHostHas(t *testing.T) {
 	p.exec("CREATE TABLE t (day Date) ENGINE = MergeTree PARTITION BY toYYYYMMDD(day) ORDER BY day; INSERT INTO t VALUES ('2026-11-05'), ('2027-01-01'), ('2027-01-02')")
 	p.plan("ALTER TABLE t DROP PARTITION 202611").finds("data-loss", rules.Warning, "nothing now", "toYYYYMMDD(day)")
 	p.plan("ALTER TABLE t DROP PARTITION 20261105").finds("data-loss", rules.Warning, "discards PARTITION 20261105")
+}
+
+func TestChangesOfAnInnerTable(t *testing.T) {
+	p := clusterPlanner(t, chtest.SharedCluster(t))
+	p.exec(`CREATE TABLE t (id UInt64, s String, n UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY id AS SELECT id, s FROM t; INSERT INTO t VALUES (1, 'a', 1)`)
+	alter := "ALTER TABLE `.inner_id." + p.node.Value(t, "SELECT uuid FROM system.tables WHERE name = 'v' AND database = '"+p.database+"'") + "` "
+	p.plan(alter+"ADD COLUMN n UInt8; DROP VIEW v").finds("data-loss", rules.Warning)
+	p.plan("INSERT INTO v SELECT * FROM cluster(main, currentDatabase(), t)").finds("server-refuses", rules.Error, "gives 3 columns")
+	widen := alter + "ADD COLUMN n UInt8; ALTER TABLE v MODIFY QUERY SELECT id, s, n FROM t"
+	p.plan(widen).finds("server-refuses", rules.Off).finds("breaks-view", rules.Off)
+	rename := alter + "RENAME COLUMN s TO title"
+	p.plan(rename).finds("breaks-view", rules.Warning, "silently")
+	if p.exec(widen + "; " + rename + "; INSERT INTO t VALUES (2, 'b', 1)"); p.number("SELECT countIf(title = '') FROM "+strings.Fields(alter)[2]) != 1 {
+		t.Error("the view has kept the value")
+	}
 }

@@ -147,8 +147,8 @@ func TestNothingWaitsForAReplicaThatIsDown(t *testing.T) {
 			sql := fmt.Sprintf(form, "") + settings
 			_, err := p.node.Query(t.Context(), sql, chtest.With("database", p.database))
 			want := rules.Off
-			if refusal, ok := errors.AsType[*chtest.ServerError](err); ok && refusal.Code == 341 {
-				want = rules.Error
+			if refusal, ok := errors.AsType[*chtest.ServerError](err); ok && refusal.Code == 341 || err == nil && strings.HasPrefix(sql, "UPDATE") {
+				want = rules.Error // the latter for the reason that TestLateHost shows
 			} else if err != nil {
 				t.Fatal(err)
 			}

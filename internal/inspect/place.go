@@ -66,6 +66,9 @@ func (v *View) place(step *estimator.Step, foreseen bool) {
 	}
 	v.reach[step], step.Facts.Layouts = hosts, v.layoutsOf(step, hosts)
 	step.Facts.Unreached = v.unreached(step)
+	if origin, live := v.origins[step.Table.ID]; live && step.Table.Kind == schema.MaterializedView {
+		step.Facts.Inner = v.definitions[origin].Storage()
+	}
 	for _, host := range hosts {
 		facts, server := &estimator.Host{Address: host.Address(), Shard: host.Shard}, v.servers[hostKey(host)]
 		step.Facts.Hosts = append(step.Facts.Hosts, facts)

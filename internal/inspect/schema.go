@@ -61,7 +61,7 @@ func (v *View) readSchema(ctx context.Context, wanted cluster.Wanted) error {
 		return err
 	}
 	v.adoptDefinitions()
-	return nil
+	return v.readInnerTables(ctx)
 }
 
 // readDefinitions reads what is wanted, and then every table that rows reach from those, or come from.
@@ -163,7 +163,7 @@ func (v *View) liveSchema() *schema.Schema {
 	}
 	v.origins = map[int]parser.Name{}
 	for name, d := range v.definitions {
-		if !loadTable(live, d, v.rest.Past) && d.SQL != "" {
+		if !loadTable(live, v.withInnerTarget(d), v.rest.Past) && d.SQL != "" {
 			v.Notice("the server's definition of %s cannot be read, so its columns and keys are unknown", name)
 		}
 		t := live.Now().Table(name)

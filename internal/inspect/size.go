@@ -152,11 +152,7 @@ func (v *View) storageOf(t *schema.Table) (parser.Name, bool) {
 		return name, false
 	}
 	if t.Kind == schema.MaterializedView {
-		if id := v.definitions[name].UUID; id != "" {
-			name.Table = ".inner_id." + id
-		} else {
-			name.Table = ".inner." + name.Table
-		}
+		name = v.definitions[name].Storage()
 	}
 	return name, true
 }

@@ -117,6 +117,20 @@ func TestCopyStoresEveryRow(t *testing.T) {
 		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+db+".t")
 		r.exits(4)
 	})
+	t.Run("of a view whose own table lags", func(t *testing.T) {
+		db := counter(t, c, 0)
+		c.Nodes[0].Exec(t, "CREATE TABLE "+db+".copy (id UInt64) ENGINE = MergeTree ORDER BY id")
+		// Each host gives the inner table another name.
+		c.ExecEach(t, "CREATE MATERIALIZED VIEW "+db+".v ENGINE = "+chtest.ReplicatedEngine(db+".v")+" ORDER BY id AS SELECT id FROM "+db+".t")
+		inner := db + ".`.inner_id." + c.Nodes[0].Value(t, "SELECT uuid FROM system.tables WHERE name = 'v' AND database = '"+db+"'") + "`"
+		c.Nodes[0].Exec(t, "SYSTEM STOP FETCHES "+inner)
+		c.Nodes[1].Exec(t, "INSERT INTO "+db+".t (id) VALUES (10)")
+		r := newProject(t, c.Nodes[0], db).start("apply", "--query", "INSERT INTO copy SELECT id FROM v")
+		r.untilSaid("waiting for " + c.Nodes[0].Addr() + " to catch up")
+		c.Nodes[0].Exec(t, "SYSTEM START FETCHES "+inner)
+		r.exits(0)
+		each(t, c.Nodes[:1], "SELECT count() FROM "+db+".copy", "1")
+	})
 	t.Run("that the table has held before", func(t *testing.T) {
 		db := counter(t, c, 10)
 		// Dropping an empty part has the server forget its block.

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // insertSettings returns those under which a statement that writes rows stores them all, or fails. What it sets itself stays.
@@ -50,28 +50,48 @@ func asksToDeduplicate(step *estimator.Step) bool {
 // awaitSources waits until each replica that a copy may read has the parts that its peers had when the wait began.
 // The server reads whichever it likes, and one that lags gives fewer rows and no error.
 func (e *execution) awaitSources(ctx context.Context) error {
-	for _, name := range replicatedSources(e.Step) {
-		var replicas []replica
-		err := e.read(ctx, func() error {
-			hosts, err := e.client.Neighbours(ctx)
-			if hosts = e.unskipped(hosts); len(hosts) == 0 {
-				hosts = []cluster.Host{e.client.Self()}
-			}
-			// A host that is down is not read by the statement either.
-			found, unread := e.replicasOf(ctx, name, hosts)
-			if replicas = found; cluster.Down(unread) {
-				unread = nil
-			}
-			return cmp.Or(err, unread)
-		})
-		if err == nil {
-			err = e.awaitLog(ctx, name, replicas, []string{"GET_PART", "ATTACH_PART", "DROP_RANGE", "DROP_PART", "REPLACE_RANGE"})
-		}
-		if err != nil {
+	for _, source := range replicatedSources(e.Step) {
+		var copies map[parser.Name][]replica
+		if err := e.read(ctx, func() (err error) { copies, err = e.copiesOf(ctx, source); return err }); err != nil {
 			return err
+		}
+		for name, replicas := range copies {
+			if err := e.awaitLog(ctx, name, replicas, []string{"GET_PART", "ATTACH_PART", "DROP_RANGE", "DROP_PART", "REPLACE_RANGE"}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// copiesOf returns a source's copies on the hosts that are up, by the table that has the parts. That of a view may have another name on each host.
+func (e *execution) copiesOf(ctx context.Context, source parser.Name) (map[parser.Name][]replica, error) {
+	hosts, err := e.client.Neighbours(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if hosts = e.unskipped(hosts); len(hosts) == 0 {
+		hosts = []cluster.Host{e.client.Self()}
+	}
+	holders := map[parser.Name][]cluster.Host{source: hosts}
+	if t := e.Step.Before.Table(source); t == nil || !t.Defined || t.Kind == schema.MaterializedView {
+		clear(holders)
+		for _, host := range e.client.TablesVia(ctx, e.each, hosts, []parser.Name{source}) {
+			// A host that is down is not read by the statement either.
+			if host.Err != nil && !cluster.Down(host.Err) {
+				return nil, host.Err
+			} else if d := host.Table(source); d != nil {
+				holders[d.Storage()] = append(holders[d.Storage()], host.Host)
+			}
+		}
+	}
+	copies := map[parser.Name][]replica{}
+	for name, hosts := range holders {
+		if copies[name], err = e.replicasOf(ctx, name, hosts); err != nil && !cluster.Down(err) {
+			return nil, err
+		}
+	}
+	return copies, nil
 }
 
 // replicatedSources returns the tables whose rows a step copies, checks, moves or sets aside, unless they are known to have no replicas.

@@ -42,7 +42,7 @@ func Plan(ctx context.Context, client *cluster.Client, view *inspect.View, work 
 			}
 			// With nothing to go through, only a TTL change gains by its steps.
 			if step.Empty() || (len(partitions) == 0 || partitions[0].ID == "all") && !step.MaterializesNewTTL() {
-				view.Notice("%s runs whole: its table has no partitions to go through", s.Place())
+				view.Notice("%s runs whole: its table has no partitions to go through before this run", s.Place())
 				continue
 			}
 			if err := checkDivisible(ctx, client, step); err != nil {
