@@ -166,7 +166,7 @@ func (s *Step) SizedTables() (tables []*schema.Table) {
 		default:
 			for _, t := range s.Before.TablesIn(change.Table.Database) {
 				// A materialized view stands for its inner table.
-				if !strings.HasPrefix(t.Name.Table, ".inner") && (!t.External() || s.Statement.Kind == parser.TruncateDatabase) {
+				if !t.Name.Inner() && (!t.External() || s.Statement.Kind == parser.TruncateDatabase) {
 					add(t)
 				}
 			}

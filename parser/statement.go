@@ -1,5 +1,7 @@
 package parser
 
+import "strings"
+
 // Kind is the class of a statement. Its values appear in JSON reports.
 type Kind string
 
@@ -85,6 +87,9 @@ func (n Name) String() string {
 	}
 	return n.Database + "." + n.Table
 }
+
+// Inner reports whether the name is that of a materialized view's own table.
+func (n Name) Inner() bool { return strings.HasPrefix(n.Table, ".inner") }
 
 // SQL returns the name quoted for a statement.
 func (n Name) SQL() string {

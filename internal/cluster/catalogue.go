@@ -76,7 +76,7 @@ func (c *Client) Definitions(ctx context.Context, wanted Wanted) ([]Definition, 
 	}
 	from := "SELECT " + c.definitionColumns() + " FROM system.tables WHERE "
 	sql := from + nameFilter("name", wanted.Names)
-	if inner := slices.DeleteFunc(slices.Clone(wanted.Names), func(name parser.Name) bool { return !IsInner(name) }); len(inner) > 0 {
+	if inner := slices.DeleteFunc(slices.Clone(wanted.Names), func(name parser.Name) bool { return !name.Inner() }); len(inner) > 0 {
 		owner := "concat('.inner.', name)"
 		if c.Server.Has("tables", "uuid") {
 			owner = "if(uuid = toUUID('00000000-0000-0000-0000-000000000000'), " + owner + ", concat('.inner_id.', toString(uuid)))"
@@ -164,9 +164,6 @@ func (c Catalogue) Table(name parser.Name) *Definition {
 	}
 	return nil
 }
-
-// IsInner reports whether a name is that of a materialized view's own table.
-func IsInner(name parser.Name) bool { return strings.HasPrefix(name.Table, ".inner") }
 
 // Storage returns the table that holds the parts: itself, or a materialized view's inner table.
 func (d Definition) Storage() parser.Name {

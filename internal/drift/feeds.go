@@ -62,7 +62,7 @@ func (o *object) source() parser.Name {
 
 // unkept names a column of a view that its inner table lacks, or is empty.
 func (o *object) unkept() string {
-	inner := o.host.objects[parser.Name{Database: o.Name.Database, Table: innerPrefix + o.Name.Table}]
+	inner := o.inner()
 	if inner == nil {
 		return ""
 	}

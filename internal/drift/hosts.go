@@ -60,12 +60,17 @@ func newHost(schema cluster.Schema) *host {
 		name := d.Name
 		if view, inner := views[name]; inner {
 			name.Table = innerPrefix + view.Table // its own name holds a UUID
-		} else if strings.HasPrefix(name.Table, ".inner") || strings.HasPrefix(name.Table, ".tmp") || strings.HasPrefix(name.Table, "_tmp_replace_") {
+		} else if name.Inner() || strings.HasPrefix(name.Table, ".tmp") || strings.HasPrefix(name.Table, "_tmp_replace_") {
 			continue // the server's own, during a refresh or a REPLACE
 		}
 		h.objects[name] = &object{Definition: d, host: h}
 	}
 	return h
+}
+
+// inner returns a view's own table, or nil.
+func (o *object) inner() *object {
+	return o.host.objects[parser.Name{Database: o.Name.Database, Table: innerPrefix + o.Name.Table}]
 }
 
 // alone returns a schema that has only this object, or nothing if its definition cannot be read.
@@ -149,7 +154,7 @@ func (o *object) createSQL(verb string) string {
 		return "CREATE DATABASE IF NOT EXISTS " + parser.QuoteName(o.Name.Database) + " ENGINE = " + o.Engine
 	}
 	// A view's inner table is named after its UUID.
-	inner := o.host.objects[parser.Name{Database: o.Name.Database, Table: innerPrefix + o.Name.Table}]
+	inner := o.inner()
 	sql, uuid, needsUUID := o.SQL, "", inner != nil
 	for _, arg := range slices.Backward(o.replicaArguments()) {
 		segments := strings.Split(arg.Value(), "/")

@@ -118,7 +118,7 @@ func (r *rehearsal) readConcerned(ctx context.Context, steps []*estimator.Step) 
 	var wanted cluster.Wanted
 	var functions []string
 	want := func(o object) {
-		if !asked[o] && !ownedByServer(o.Database) && !strings.HasPrefix(o.Table, ".inner") {
+		if !asked[o] && !ownedByServer(o.Database) && !o.Inner() {
 			if asked[o] = true; o.Database == "" {
 				functions = append(functions, o.Table)
 			} else {
@@ -198,7 +198,7 @@ func (r *rehearsal) feeds(original *estimator.Step, asked map[object]bool) bool 
 
 // originalOf returns nil for a definition that cannot be read.
 func (r *rehearsal) originalOf(d cluster.Definition) *estimator.Step {
-	if strings.HasPrefix(d.Name.Table, ".inner") {
+	if d.Name.Inner() {
 		return nil
 	}
 	script := estimator.Replay(schema.New(), parser.ParseSQL(d.SQL), schema.NewSession(d.Name.Database, nil))

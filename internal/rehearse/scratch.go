@@ -223,7 +223,7 @@ func (s *Scratch) clear(ctx context.Context) error {
 	statements := []string{"KILL QUERY WHERE query_id LIKE '" + lockID + "-%' SYNC", "SET check_table_dependencies = 0"}
 	for _, o := range found {
 		// The server names the inner table of a view, and the passing one of a CREATE OR REPLACE.
-		serverNamed := strings.HasPrefix(o.Table, ".inner") || strings.HasPrefix(o.Table, ".tmp") || strings.HasPrefix(o.Table, "_tmp_replace_")
+		serverNamed := o.Inner() || strings.HasPrefix(o.Table, ".tmp") || strings.HasPrefix(o.Table, "_tmp_replace_")
 		switch ours := listed[o] || listed[object{Database: o.Database}] && (serverNamed || listed[object{Table: o.Table}]); {
 		case o.Database == reserved:
 		case !ours:
