@@ -121,7 +121,7 @@ func unreadClause(e *estimator.Estimate) string {
 
 func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {
 	clauses := []string{"changes no part"}
-	if f.TableRows == 0 && e.Precision == estimator.Exact {
+	if f.TableRows == 0 && f.RowsAdded == 0 && e.Precision == estimator.Exact {
 		clauses[0] = "nothing: the table is empty here"
 	}
 	if f.Parts > 0 {
@@ -137,7 +137,7 @@ func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {
 		}
 		if len(busy) > 0 && len(busy) < e.Shards {
 			parts += fmt.Sprintf(" on %d of %d shards", len(busy), e.Shards)
-		} else if e.Shards > 1 {
+		} else if e.Shards > 1 && f.Parts >= e.Shards {
 			parts += fmt.Sprintf(" on %d shards", e.Shards)
 		}
 		clauses[0] = parts + ", writes " + qualifiers[e.Precision] + humanize.IBytes(f.WriteBytes)

@@ -182,7 +182,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 		name, _, replace := reader(view)
 		advice := "in the same file, give it the new type with " + replace
 		if view.Kind == schema.MaterializedView {
-			advice = "in the same file, change the view so that it takes the new type; or first its target, but for an AggregateFunction column, which keeps its type"
+			advice = "in the same file, give the view a query that casts the column to its old type; or first give the target's column the new type, which an AggregateFunction column cannot take"
 		}
 		p.report(Finding{
 			Span: cmd.Span, Severity: severity,

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -100,10 +101,14 @@ func checkUnseenChange(p *pass) {
 
 // staleTargets names the tables that a table's views fill from what the command changes, and that the run leaves alone.
 func (p *pass) staleTargets(changed *schema.Table, cmd *parser.Command) (names []string) {
-	for _, view := range p.Before.Views(changed.Name) {
-		reads := func(a parser.Assignment) bool { return view.Query.SelectsAll() || view.Query.Mentions(a.Column) }
+	views := p.Before.Views(changed.Name)
+	if len(views) == 0 {
+		return nil
+	}
+	columns := slices.Collect(maps.Keys(changedColumns(changed, []*parser.Command{cmd})))
+	for _, view := range views {
 		target := p.storage(view.Name)
-		if (cmd.Assignments == nil || slices.ContainsFunc(cmd.Assignments, reads)) && target.ID != 0 && len(p.byTable[target.ID]) == 0 {
+		if (cmd.Assignments == nil || view.Query.SelectsAll() || slices.ContainsFunc(columns, view.Query.Mentions)) && target.ID != 0 && len(p.byTable[target.ID]) == 0 {
 			names = distinct.Append(names, target.Name.String())
 		}
 	}

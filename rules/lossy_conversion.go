@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ it, and the column cannot be read. Nullable to plain, and a removed enum member,
 command replaces the NULLs, which counts only where a TTL reads the column. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that wrap around in their integer or time column, or parse as NULL, where it can evaluate them.
-A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a new column whose default is a wider number, and an UPDATE whose value has a finer fraction than its column.
+A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a new column whose default is a wider number, and an UPDATE whose value has a finer fraction than its column, or may be a NULL that it cannot hold.
 With a server, a FixedString that has the length of a binary id counts where it becomes a String, which drops the zero bytes at its end.
 
 A new time zone changes no value, but counts where a key computes something from the column. A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
@@ -47,6 +48,7 @@ A new time zone changes no value, but counts where a key computes something from
 			}
 			checkNarrowDefault(p, cmd)
 			checkCutFractions(p, cmd)
+			checkAssignedNulls(p, cmd)
 		}
 		checkWrapped(p)
 	},
@@ -111,6 +113,31 @@ func checkCutFractions(p *pass, cmd *parser.Command) {
 				Span: cmd.Span, Message: fmt.Sprintf("where %.60s goes into %s, which is a %.60s, %s", brief(a.Value.Text), c.Name, c.Type, conversion.Loss),
 				Advice: []Advice{{Text: "first give the column a type that holds the values; or say in the statement how they are cut, with round() or intDiv()"}},
 			})
+		}
+	}
+}
+
+// checkAssignedNulls finds an UPDATE that passes a Nullable column on to one that is not. Any test for NULL is taken to keep those out.
+func checkAssignedNulls(p *pass, cmd *parser.Command) {
+	guards := func(e *parser.Expr) bool {
+		return e.Kind == parser.Subquery || e.Is("ifNull", "coalesce", "assumeNotNull", "isNull", "isNotNull", "if", "multiIf", "caseWithExpression", "array", "tuple", "map", "in", "notIn")
+	}
+	for _, a := range cmd.Assignments {
+		c := p.Table.Column(a.Column)
+		if c == nil || c.Type == nil || classOf(c.Type) == anyClass || hasNode(a.Value, guards) || !p.costly() || !p.firstStep() {
+			continue
+		}
+		if _, nullable := c.Type.Plain(); nullable {
+			continue
+		}
+		for _, read := range p.Table.ColumnsReadBy(a.Value) {
+			if _, nullable := cmp.Or(read.Type, c.Type).Plain(); nullable && !cmd.Where.Reads(read.Name) {
+				p.report(Finding{
+					Span: cmd.Span, Message: fmt.Sprintf("%s is not Nullable, so a NULL in %s makes this mutation fail until it is killed", c.Name, read.Name),
+					Advice: []Advice{{Text: "use ifNull, or leave those rows out with " + parser.QuoteName(read.Name) + " IS NOT NULL"}},
+				})
+				break
+			}
 		}
 	}
 }

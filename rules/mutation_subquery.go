@@ -14,7 +14,7 @@ var mutationSubquery = &Rule{
 	ID: "mutation-subquery", Group: Correctness, Severity: Warning,
 	Summary: "A mutation that reads another table, or calls a function such as now()",
 	Problem: `The expression is evaluated later, again for each part, and by each replica for itself. Parts and replicas can then
-disagree, and the mutation fails for ever if the other table goes. A replicated table refuses most such mutations unless
+disagree, and the mutation fails for ever if the other table goes. Of a local table, each shard sees only its own rows, so a NOT IN matches too many. A replicated table refuses most such mutations unless
 ` + "`allow_nondeterministic_mutations`" + ` is on.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events UPDATE status = 'old' WHERE dt < now() - INTERVAL 1 YEAR;",
@@ -61,8 +61,27 @@ func judgeUnrepeatable(p *pass, node *parser.Expr) Finding {
 	}
 	if classify.ReadsTable(node) {
 		f.Message = fmt.Sprintf("this query is run later, for each part, and by each replica of %s for itself", p.Target)
+		if piece := shardedIn(p, node); piece != "" {
+			f.Message = fmt.Sprintf("this query sees only one shard's rows of %s, so it misses those on another; it is also run later, and by each replica of %s for itself", piece, p.Target)
+		}
 	}
 	return f
+}
+
+// shardedIn names a local table with other shards that a subquery, or the right side of an IN, reads. It may be empty.
+func shardedIn(p *pass, node *parser.Expr) string {
+	from := "SELECT * FROM " + node.Text
+	if node.Kind != parser.Subquery {
+		from = "SELECT * FROM " + node.Args[1].Text
+	}
+	if query := parser.ParseSQL(from).Statements[0].Query; query != nil {
+		for _, name := range query.Tables {
+			if name = p.Session.Resolve(name); p.isLocalPiece(p.Before.Table(name)) {
+				return name.String()
+			}
+		}
+	}
+	return ""
 }
 
 // listValues reads a table or a subquery on every host that would run it, since each may find other values.

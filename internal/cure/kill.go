@@ -120,6 +120,7 @@ func wayBack(t Target, column string) (sql, consequence string) {
 	if old := t.OldTypes[column]; old != "" {
 		return alter + old, "This gives the column its old type again. It rewrites the parts that were converted or written since, " +
 			"which may take as long as the conversion did. It does not restore what the conversion rounded or cut. " +
+			"It sets only the type: if that ALTER also changed the DEFAULT, write the old one after the type, or rows that do not store the column get the new one for good. " +
 			"A shard that has finished keeps the new type, which `ddlgate drift` shows."
 	}
 	return fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(column)),

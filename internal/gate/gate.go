@@ -14,6 +14,8 @@ import (
 	"ddlgate/internal/pending"
 	"ddlgate/internal/runner"
 	"ddlgate/internal/split"
+	"ddlgate/parser"
+	"ddlgate/rules"
 )
 
 // Lint judges the files by their text and the schema that their history gives.
@@ -158,7 +160,8 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 
 		// Size. Meanwhile each host's parser and lists are asked about the statements.
 		awaitHosts := view.Ask(ctx)
-		if err := view.Size(ctx, inspect.Sizing{Probes: c.live.Probes, Own: own.Mutations, Forced: c.live.Queue.Force != ""}); err != nil {
+		sizing := inspect.Sizing{Probes: c.live.Probes, Own: own.Mutations, Forced: c.live.Queue.Force != ""}
+		if err := view.Size(ctx, sizing); err != nil {
 			return Result{}, err
 		}
 
@@ -170,7 +173,13 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 		}
 
 		// Rules.
-		result := checkRules(c, &conn.client.Server, work, view)
+		var written map[*parser.Statement][]rules.Finding
+		if len(steps) > 0 {
+			if written, err = judgeAsWritten(ctx, c, conn, work, rest, sizing); err != nil {
+				return Result{}, err
+			}
+		}
+		result := checkRules(c, &conn.client.Server, work, view, written)
 
 		// Queue.
 		verdict, waited, err := asked.verdict()

@@ -305,6 +305,20 @@ func TestDropOfAPartitionThatNoHostHas(t *testing.T) {
 	p.plan("ALTER TABLE t DROP PARTITION 20261105").finds("data-loss", rules.Warning, "discards PARTITION 20261105")
 }
 
+func TestUpdateFromANullableColumn(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t (id UInt8, note String, owner Nullable(String), size UInt64 MATERIALIZED length(note)) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW sizes ENGINE = MergeTree ORDER BY id AS SELECT id, size FROM t; INSERT INTO t VALUES (1, 'a', NULL), (2, 'b', 'c')`)
+	const update = "ALTER TABLE t UPDATE note = note || owner WHERE "
+	p.plan(update+"owner IS NOT NULL").finds("lossy-conversion", rules.Off).finds("copies-remain", rules.Note, "sizes")
+	p.plan(update+"1").finds("lossy-conversion", rules.Warning, "a NULL in owner")
+	p.exec(update + "owner IS NOT NULL SETTINGS mutations_sync = 1")
+	if got := p.node.Refusal(t, update+"1 SETTINGS mutations_sync = 1", chtest.With("database", p.database)); !strings.Contains(got.Message, "NULL") {
+		t.Errorf("the server says %s", got.Message)
+	}
+	p.exec("DROP TABLE t SYNC")
+}
+
 func TestChangesOfAnInnerTable(t *testing.T) {
 	p := clusterPlanner(t, chtest.SharedCluster(t))
 	p.exec(`CREATE TABLE t (id UInt64, s String, n UInt8) ENGINE = MergeTree ORDER BY id;
@@ -318,5 +332,24 @@ CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY id AS SELECT id, s FROM t
 	p.plan(rename).finds("breaks-view", rules.Warning, "silently")
 	if p.exec(widen + "; " + rename + "; INSERT INTO t VALUES (2, 'b', 1)"); p.number("SELECT countIf(title = '') FROM "+strings.Fields(alter)[2]) != 1 {
 		t.Error("the view has kept the value")
+	}
+}
+
+func TestStepsKeepTheFindingsOfTheirStatement(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec(`CREATE TABLE t (id UInt32, day Date, v UInt8, m UInt32 MATERIALIZED v * 1000) ENGINE = MergeTree PARTITION BY id % 2 ORDER BY id TTL day + INTERVAL 1 YEAR;
+INSERT INTO t SELECT number, today(), 80 FROM numbers(10); ALTER TABLE t MODIFY COLUMN m UInt32 MATERIALIZED v; CREATE TABLE next AS t`)
+	divided := p
+	divided.live.ByPartition = true
+	for sql, rule := range map[string]string{
+		"INSERT INTO next SELECT * FROM t":                              "lossy-copy",
+		"INSERT INTO next SELECT id, day, v + 200 AS w FROM t":          "lossy-conversion",
+		"ALTER TABLE t UPDATE v = v + 200 WHERE 1":                      "lossy-conversion",
+		"ALTER TABLE t MODIFY TTL day + INTERVAL 300 DAY WHERE v = 100": "ttl-replaced",
+	} {
+		want := p.plan(sql).finds(rule, rules.Warning).finding(rule).Message
+		if r := divided.plan(sql).finds(rule, rules.Warning, want); len(r.Report.Statements) < 2 {
+			t.Errorf("it is not divided: %s", r)
+		}
 	}
 }

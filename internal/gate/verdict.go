@@ -13,6 +13,7 @@ import (
 	"ddlgate/internal/inspect"
 	"ddlgate/internal/pending"
 	"ddlgate/internal/queue"
+	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
 )
@@ -52,19 +53,23 @@ func pendingFiles(rest *pending.Rest) []string {
 	return names
 }
 
-// checkRules applies all rules to what the servers showed.
-func checkRules(c command, server *cluster.Server, work *pending.Work, view *inspect.View) Result {
+func liveRules(c command, server *cluster.Server, folder *input.Folder) rules.Config {
+	config := folder.Rules(c.options)
+	config.Live, config.OneRun, config.Waits, config.Limits = true, true, c.execution != nil, c.live.Limits
+	config.Now = server.LocalNow()
+	if version, err := rules.ParseVersion(server.Version); err == nil {
+		config.Server = version
+	}
+	return config
+}
+
+// checkRules applies all rules to what the servers showed. written is from [judgeAsWritten].
+func checkRules(c command, server *cluster.Server, work *pending.Work, view *inspect.View, written map[*parser.Statement][]rules.Finding) Result {
 	result := Result{Report: &reports.Report{Since: c.options.Since}}
 	markDoneHosts(work, view.Steps)
 	for _, folder := range work.Folders {
-		config := folder.Rules(c.options)
-		config.Live, config.OneRun, config.Waits, config.Limits = true, true, c.execution != nil, c.live.Limits
-		config.Now = server.LocalNow()
-		if version, err := rules.ParseVersion(server.Version); err == nil {
-			config.Server = version
-		}
-		scripts := view.Scripts[folder]
-		findings := append(rules.Check(nil, scripts, config), rules.CheckFolder(work.History(folder), config)...)
+		config, scripts := liveRules(c, server, folder), view.Scripts[folder]
+		findings := append(withWritten(rules.Check(nil, scripts, config), scripts, written), rules.CheckFolder(work.History(folder), config)...)
 		result.add(c.options, folder, input.Judgement{Scripts: scripts, Findings: findings})
 	}
 	return result

@@ -78,3 +78,12 @@ ALTER TABLE places UPDATE lat = lon, lon = lat WHERE id = 1; -- want warning "wh
 ALTER TABLE places UPDATE cents = cents / 100 WHERE id = 1; -- want warning "goes into cents"
 -- file
 ALTER TABLE places UPDATE cents = intDiv(cents, 100), lat = round(lon, 2), share = cents / 100, lon = lon * 2 WHERE id = 1;
+
+-- history
+CREATE TABLE alerts (id UInt8, note String, owner Nullable(String)) ENGINE = MergeTree ORDER BY id;
+-- file
+ALTER TABLE alerts UPDATE note = note || owner WHERE id = 1; -- want warning "a NULL in owner"
+-- file
+ALTER TABLE alerts UPDATE note = note || ifNull(owner, '') WHERE id = 1;
+-- file
+ALTER TABLE alerts UPDATE note = owner WHERE owner IS NOT NULL;

@@ -6,3 +6,10 @@ ALTER TABLE t UPDATE s = dictGet('d', 's', id) WHERE id = 1; -- want warning "di
 ALTER TABLE t UPDATE s = '' WHERE dt < now(); -- want warning "SELECT now\(\)"
 ALTER TABLE t UPDATE s = '' WHERE dt < now() SETTINGS mutations_execute_nondeterministic_on_initiator = 1;
 ALTER TABLE t UPDATE s = 'now()' WHERE id IN (1, 2) AND a IN (id);
+
+-- history
+CREATE TABLE parents ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}/parents', '{replica}') ORDER BY id;
+CREATE TABLE children ON CLUSTER main (parent UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}/children', '{replica}') ORDER BY parent;
+-- file
+DELETE FROM children ON CLUSTER main WHERE parent NOT IN (SELECT id FROM parents); -- want warning "only one shard's rows of parents"
+DELETE FROM children ON CLUSTER main WHERE parent IN parents; -- want warning "only one shard's rows of parents"
