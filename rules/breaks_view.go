@@ -91,8 +91,8 @@ func checkBreaksView(p *pass) {
 
 // changedColumn judges a column that is new, or has a new type, for the views at either side of its table.
 func changedColumn(p *pass, cmd *parser.Command) {
+	retypedColumn(p, cmd)
 	if cmd.Op == parser.OpModifyColumn {
-		retypedColumn(p, cmd)
 		shiftedTuple(p, cmd)
 		renamedMembers(p, cmd)
 	}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -133,13 +134,26 @@ func orphanedReaders(p *pass, end schema.Snapshot, name parser.Name) {
 	}
 }
 
+// retyped returns a column before and after a command that gives its name another type: by MODIFY, or by giving the name to another column.
+func retyped(p *pass, cmd *parser.Command) (old, next *parser.Column) {
+	switch name := cmp.Or(cmd.NewName, cmd.Name); cmd.Op {
+	case parser.OpModifyColumn:
+		return p.Table.Column(name), cmd.Column
+	case parser.OpAddColumn, parser.OpRenameColumn:
+		if start := p.script.Steps[0].Before.Table(p.Table.Name); start != nil && start.ID == p.Table.ID && start.Column(name) != nil {
+			return start.Column(name), p.Result.Column(name)
+		}
+	}
+	return nil, nil
+}
+
 // retypedColumn finds a view that depends on a column's type: it computes with it, or casts it to the type that it had.
 func retypedColumn(p *pass, cmd *parser.Command) {
-	old := p.Table.Column(cmd.Name)
-	if old == nil || old.Type == nil || cmd.Column.Type == nil || len(p.After.Readers(p.Table.Name))+len(p.mergers(p.Table.Name)) == 0 {
+	old, next := retyped(p, cmd)
+	if old == nil || next == nil || old.Type == nil || next.Type == nil || len(p.After.Readers(p.Table.Name))+len(p.mergers(p.Table.Name)) == 0 {
 		return
 	}
-	column, from, to := cmd.Name, old.Type, cmd.Column.Type
+	column, from, to := old.Name, old.Type, next.Type
 	// More members of an enum rewrite nothing, but are new values all the same.
 	if plain, _ := to.Plain(); !estimator.Convert(from, to).Rewrites && (!plain.IsEnum() || lossless(to, from)) {
 		return
@@ -165,7 +179,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 		if target := end.Table(view.Target); target != nil {
 			kept = target.Column(givenAs(p.selectOf(view), column))
 		} else if !view.ColumnsKnown && slices.Contains(p.OutputNames(view.Query), column) {
-			kept = p.Table.Column(column)
+			kept = old
 		}
 		var harm string
 		severity := Warning
@@ -182,7 +196,7 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 		name, _, replace := reader(view)
 		advice := "in the same file, give it the new type with " + replace
 		if view.Kind == schema.MaterializedView {
-			advice = "in the same file, give the view a query that casts the column to its old type; or first give the target's column the new type, which an AggregateFunction column cannot take"
+			advice = "in the same file, first give the column of the view's target the new type; an AggregateFunction column keeps its type, so for that have the view cast the value"
 		}
 		p.report(Finding{
 			Span: cmd.Span, Severity: severity,

@@ -125,6 +125,9 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		fill.Text += "; a value at which the ALTER would fail becomes " + instead + ", and any other changes as in the ALTER"
 	}
 	last := "in a later migration, with inserts and updates paused, swap the two; until then, an INSERT without a column list must give the new column too"
+	if len(p.Before.Readers(p.Table.Name)) > 0 {
+		last += "; the views get the new type just as by the ALTER"
+	}
 	if !p.Table.Defined {
 		last += ". Do so only if no TTL, index, constraint, view or other column reads " + name + ", and restate its default, codec and comment"
 	}

@@ -127,6 +127,8 @@ func difference(stated, t *schema.Table, altered map[string]bool) string {
 		return "it has another partition key"
 	case keys && !sameKey(stated.OrderBy, t.OrderBy) && !altered[string(parser.OpModifyOrderBy)]:
 		return "it has another sorting key"
+	case stated.TTL != nil && !altered[string(parser.OpModifyTTL)] && (expiresSooner(stated, t) || expiresSooner(t, stated)):
+		return "it has another TTL"
 	case !stated.ColumnsKnown || !t.ColumnsKnown:
 		return ""
 	}
@@ -143,6 +145,11 @@ func difference(stated, t *schema.Table, altered map[string]bool) string {
 		}
 	}
 	return ""
+}
+
+func expiresSooner(t, than *schema.Table) bool {
+	answer, column := estimator.ExpiresSooner(t, than)
+	return answer == estimator.Extended && column == ""
 }
 
 // sameExpr allows for the server, which gives some functions another spelling.

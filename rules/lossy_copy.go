@@ -32,7 +32,7 @@ A copy within one table that gives rows other keys replaces the rows that have t
 
 A value that goes into a narrower type is converted as MODIFY COLUMN would. This is checked with GROUP BY and in materialized views too, for
 columns and for their sums, extremes, averages and arithmetic. In a copy a NULL becomes the default. In a view it fails the insert, after the source has
-stored the rows. Of a view's conversions, only those between numbers are reported. A member of an enum that the target lacks becomes the one with its number. A subquery, a WITH, a plain view, an alias or a UNION makes no difference. Of a JOIN,
+stored the rows. Of a view's conversions, only those between numbers and between enums are reported. A member of an enum that the target lacks becomes the one with its number. A subquery, a WITH, a plain view, an alias or a UNION makes no difference. Of a JOIN,
 only the columns of the first table are checked. Where ddlgate cannot tell which columns a query gives, ` + "`plan`" + ` says so in a note.
 
 A column that the copy leaves out gets its default. That is reported where the target has all of the source's columns, or takes its name in the run.

@@ -77,6 +77,9 @@ func (f flow) misfit(value *parser.Expr, kept *parser.Type) (harm, advice string
 	switch {
 	case null && f.view:
 		return fmt.Sprintf("a NULL fails the insert, whose rows stay in %s and never reach %s", f.source.Name, f.target.Name), forNulls
+	case f.view && given.IsEnum() && plain.IsEnum() && conversion.Loss != "" && relabelled(given, plain) == "" &&
+		!slices.ContainsFunc(f.source.ColumnsReadBy(value), func(c *parser.Column) bool { return f.outline.Where.Reads(c.Name) }):
+		return "a member that it lacks is stored by its number, even after a CAST, and the column then cannot be read", "first give the column the same members"
 	case conversion.Loss != "" && !dropsDigits(conversion) && expected:
 		if nullable {
 			given = &parser.Type{Name: "Nullable", Args: []*parser.Type{given}}
@@ -144,7 +147,7 @@ func (f flow) leastType(e *parser.Expr) (t *parser.Type, null bool) {
 	}
 	t, null = f.leastType(e.Args[0])
 	switch {
-	case keepsType().MatchString(e.Name):
+	case keepsType().MatchString(e.Name), e.Is("CAST") && t != nil && t.IsEnum() && strings.Contains(e.Args[len(e.Args)-1].Text, "Enum"):
 		return t, null
 	case e.Is("ifNull", "coalesce", "assumeNotNull"):
 		return t, false

@@ -20,6 +20,8 @@ gap lasts as long as the DDL queue takes. MODIFY QUERY changes a view with no ga
 quiet where the same run created the source, and where it drops or replaces the source too. It is a note where the file goes on
 to fill the target, and quiet where that INSERT reads the target to see what it lacks.
 
+A new query that reads the Distributed table over the old source is reported, since the view then misses the inserts into the local table.
+
 There is a gap too between a backfill and a view that is made after it, and between a RENAME COLUMN of its target or its source and the view's new query.
 With a server, it reports a new view whose time bound has lately passed, and a backfill that ends in the future where the view begins.
 
@@ -29,6 +31,7 @@ With a server, it reports a new view whose time bound has lately passed, and a b
 	Good:  "ALTER TABLE totals_mv MODIFY QUERY SELECT status, hits FROM events WHERE hits > 0;",
 	check: func(p *pass) {
 		checkHandOver(p)
+		checkOtherSource(p)
 		st := p.Statement
 		if st.Kind != parser.DropView && st.Kind != parser.DropTable && st.Kind != parser.Detach {
 			return

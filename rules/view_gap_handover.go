@@ -144,3 +144,17 @@ func checkBackfillEnd(p *pass, f flow) {
 		})
 	}
 }
+
+// checkOtherSource finds a new query that moves a view from a local table to the Distributed one, which looks like the same rows.
+func checkOtherSource(p *pass) {
+	if len(p.Statement.Commands) != 1 || !p.Table.Fed() || !p.Result.Fed() || len(p.Table.Sources) == 0 || len(p.Result.Sources) == 0 {
+		return
+	}
+	old, next := orUnknown(p.Before.Table(p.Table.Sources[0])), orUnknown(p.Before.Table(p.Result.Sources[0]))
+	if next.Distributed() && old.ID != 0 && schema.SameName(next.Target, old.Name) {
+		p.report(Finding{
+			Span: p.mainSpan(), Message: fmt.Sprintf("the view %s then sees only the inserts that go through %s, and misses those into %s itself", p.Target, next.Name, old.Name),
+			Advice: []Advice{{Text: "keep the local table as its source, which gets both"}},
+		})
+	}
+}

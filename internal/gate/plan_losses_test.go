@@ -305,6 +305,32 @@ func TestDropOfAPartitionThatNoHostHas(t *testing.T) {
 	p.plan("ALTER TABLE t DROP PARTITION 20261105").finds("data-loss", rules.Warning, "discards PARTITION 20261105")
 }
 
+func TestViewIntoAnEnumWithFewerMembers(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (e Enum8('a' = 1, 'b' = 2)) ENGINE = Null; CREATE TABLE kept (e Enum8('a' = 1)) ENGINE = Memory")
+	const view = "CREATE MATERIALIZED VIEW v TO kept AS SELECT CAST(e AS Enum8('a' = 1)) AS e FROM t"
+	p.plan(view).finds("lossy-copy", rules.Warning, "cannot be read")
+	p.exec(view + "; INSERT INTO t VALUES ('b')")
+	if got := p.node.Refusal(t, "SELECT toString(e) FROM "+p.database+".kept"); got.Code != 691 {
+		t.Errorf("the server says %s", got.Message)
+	}
+	widen := "ALTER TABLE kept MODIFY COLUMN e Enum8('a' = 1, 'b' = 2); ALTER TABLE v MODIFY QUERY SELECT e FROM t"
+	p.plan(widen).finds("lossy-copy", rules.Off).finds("breaks-view", rules.Off)
+}
+
+func TestColumnTTLByPartition(t *testing.T) {
+	p := modernPlanner(t).withJournal()
+	p.exec(`CREATE TABLE t (id UInt8, day Date, user String) ENGINE = MergeTree PARTITION BY id ORDER BY id SETTINGS min_bytes_for_wide_part = 0, merge_with_ttl_timeout = 86400;
+INSERT INTO t VALUES (1, today() - 90, 'old'), (1, today(), 'new'), (2, today(), 'new')`)
+	p.live.ByPartition = true
+	if r := p.apply("ALTER TABLE t MODIFY COLUMN user String TTL day + INTERVAL 30 DAY"); !strings.Contains(r.String(), "expired values may stay") {
+		t.Errorf("nothing says that the values stay: %s", r)
+	}
+	if p.exec("ALTER TABLE t MATERIALIZE TTL SETTINGS mutations_sync = 1"); p.number("SELECT countIf(user != '') FROM t") != 2 {
+		t.Error("the advice has not erased the old value")
+	}
+}
+
 func TestUpdateFromANullableColumn(t *testing.T) {
 	p := modernPlanner(t)
 	p.exec(`CREATE TABLE t (id UInt8, note String, owner Nullable(String), size UInt64 MATERIALIZED length(note)) ENGINE = MergeTree ORDER BY id;

@@ -62,6 +62,8 @@ func Plan(ctx context.Context, client *cluster.Client, view *inspect.View, work 
 func noticeLateTTL(view *inspect.View, step *estimator.Step, place string) {
 	if step.MaterializesNewTTL() && classify.TTLJudgesVersions(step.Statement, step.Result) {
 		view.Notice("after %s, expired rows may stay until a merge; %s", place, classify.LateTTLText)
+	} else if step.MaterializesNewTTL() && slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool { return c.Column != nil && c.Column.TTL != nil }) {
+		view.Notice("after %s, expired values may stay until a merge; MATERIALIZE TTL then erases them at once", place)
 	}
 }
 

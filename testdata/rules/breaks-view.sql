@@ -314,3 +314,12 @@ ALTER TABLE t MODIFY COLUMN c UInt16 DEFAULT 0; -- want warning "fails the inser
 ALTER TABLE t MODIFY COLUMN iso String DEFAULT ''; -- want warning "fails the insert"
 ALTER TABLE t MODIFY COLUMN port UInt16 DEFAULT 0; -- want warning "fails the insert"
 ALTER TABLE t MODIFY COLUMN n UInt16 DEFAULT 0;
+
+-- history
+CREATE TABLE calls (k UInt8, ms UInt32) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE speeds (k UInt8, mean AggregateFunction(avg, UInt32)) ENGINE = AggregatingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW speeds_mv TO speeds AS SELECT k, avgState(ms) AS mean FROM calls GROUP BY k;
+ALTER TABLE calls ADD COLUMN ms_new UInt64 DEFAULT ms;
+-- file
+ALTER TABLE calls RENAME COLUMN ms TO ms_old;
+ALTER TABLE calls RENAME COLUMN ms_new TO ms; -- want error "this changes the type of ms"

@@ -38,3 +38,9 @@ CREATE TABLE IF NOT EXISTS t_new (id UInt64) ENGINE = MergeTree ORDER BY id;
 TRUNCATE TABLE t_new;
 INSERT INTO t_new SELECT * FROM t;
 EXCHANGE TABLES t AND t_new;
+
+-- history
+CREATE TABLE IF NOT EXISTS ticks (at DateTime) ENGINE = MergeTree ORDER BY at TTL at + INTERVAL 24 HOUR;
+-- file
+CREATE TABLE IF NOT EXISTS ticks (at DateTime) ENGINE = MergeTree ORDER BY at TTL at + INTERVAL 30 DAY; -- want warning "it has another TTL"
+CREATE TABLE IF NOT EXISTS ticks (at DateTime) ENGINE = MergeTree ORDER BY at TTL at + toIntervalHour(24);

@@ -153,3 +153,13 @@ INSERT INTO pages SELECT 2, path, views + 1 FROM pages FINAL WHERE site = 2;
 INSERT INTO pages SELECT site, lower(path) AS p, sum(views) FROM pages FINAL GROUP BY site, p;
 -- file
 INSERT INTO page_sums SELECT 1, path, views FROM page_sums WHERE site = 2;
+
+-- history
+CREATE TABLE acts (action Enum8('a' = 1, 'b' = 2, 'c' = 3)) ENGINE = MergeTree ORDER BY action;
+CREATE TABLE act_counts (action Enum8('a' = 1, 'b' = 2), n UInt64) ENGINE = SummingMergeTree ORDER BY action;
+-- file
+CREATE MATERIALIZED VIEW counted TO act_counts AS SELECT action, count() AS n FROM acts GROUP BY action; -- want warning "cannot be read"
+-- file
+ALTER TABLE counted MODIFY QUERY SELECT CAST(action AS Enum8('a' = 1, 'b' = 2)) AS action, count() AS n FROM acts GROUP BY action; -- want warning "even after a CAST"
+-- file
+ALTER TABLE counted MODIFY QUERY SELECT action, count() AS n FROM acts WHERE action != 'c' GROUP BY action;

@@ -66,3 +66,13 @@ CREATE MATERIALIZED VIEW own ENGINE = MergeTree ORDER BY id AS SELECT id FROM ra
 -- file
 DROP VIEW own; -- want warning "unless its POPULATE"
 CREATE MATERIALIZED VIEW own ENGINE = MergeTree ORDER BY id POPULATE AS SELECT id FROM raw;
+
+-- history
+CREATE TABLE hits (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE hits_all AS hits ENGINE = Distributed(main, currentDatabase(), hits, id);
+CREATE TABLE seen AS hits;
+CREATE MATERIALIZED VIEW seen_mv TO seen AS SELECT id FROM hits;
+-- file
+ALTER TABLE seen_mv MODIFY QUERY SELECT id FROM hits_all; -- want warning "misses those into hits itself"
+-- file
+ALTER TABLE seen_mv MODIFY QUERY SELECT id FROM hits;
