@@ -353,7 +353,9 @@ func testNames(t *testing.T, c *chtest.Cluster) {
 			n.Exec(t, sql)
 		}
 		got := compare(t, nil, live).Drift.Differences
-		if len(got) == 0 || slices.ContainsFunc(got, func(d reports.Difference) bool { return d.Part != "name" }) {
+		if len(got) == 0 || slices.ContainsFunc(got, func(d reports.Difference) bool {
+			return d.Part != "name" || d.Loses != "" && !strings.Contains(d.Loses, "they stay in")
+		}) {
 			t.Fatalf("%s: %+v", sql, got)
 		}
 		// Where the name lives on, the host has gone on writing to the wrong table.
