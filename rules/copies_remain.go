@@ -127,10 +127,11 @@ func checkCopies(p *pass, cmd *parser.Command) {
 	}
 	if places != nil {
 		places = []string{strings.Join(places, ", ") + ", which views have filled from it"}
-		advice = []Advice{{Text: "if the rows must be erased, delete what stems from them there too"}}
 	}
 	if copies := p.otherCopies(); copies != nil {
 		places = append(places, listHosts(copies)+", which had its name or got rows from it")
+	}
+	if places != nil {
 		advice = []Advice{{Text: "if the rows must be erased, delete what stems from them there too"}}
 	}
 	if p.Facts != nil && p.Facts.Detached > 0 {

@@ -139,7 +139,7 @@ func overwritesOwnRows(f flow) Finding {
 		}
 		fresh := func(e *parser.Expr) bool { return e.Kind == parser.Call && strings.HasPrefix(e.Name, "generate") }
 		// Totals over all rows take in those that they replace.
-		whole := f.groups() && !slices.ContainsFunc(where, func(e *parser.Expr) bool { return e.Reads(c.Name) })
+		whole := f.groups() && !f.outline.Where.Reads(c.Name)
 		if f.values[c.Name] != nil && !value.Equal(name) && !f.readsBeyond(value) && !hasNode(value, fresh) && !whole && !slices.ContainsFunc(where, restated) {
 			refilled = append(refilled, c.Name)
 		}

@@ -77,8 +77,7 @@ func (f flow) misfit(value *parser.Expr, kept *parser.Type) (harm, advice string
 	switch {
 	case null && f.view:
 		return fmt.Sprintf("a NULL fails the insert, whose rows stay in %s and never reach %s", f.source.Name, f.target.Name), forNulls
-	case f.view && given.IsEnum() && plain.IsEnum() && conversion.Loss != "" && relabelled(given, plain) == "" &&
-		!slices.ContainsFunc(f.source.ColumnsReadBy(value), func(c *parser.Column) bool { return f.outline.Where.Reads(c.Name) }):
+	case f.view && given.IsEnum() && plain.IsEnum() && conversion.Loss != "" && relabelled(given, plain) == "" && !f.filtersOn(value):
 		return "a member that it lacks is stored by its number, even after a CAST, and the column then cannot be read", "first give the column the same members"
 	case conversion.Loss != "" && !dropsDigits(conversion) && expected:
 		if nullable {
@@ -105,6 +104,11 @@ func relabelled(from, to *parser.Type) string {
 	return ""
 }
 
+// filtersOn reports whether the query's WHERE reads a column that the expression does.
+func (f flow) filtersOn(e *parser.Expr) bool {
+	return slices.ContainsFunc(f.source.ColumnsReadBy(e), func(c *parser.Column) bool { return f.outline.Where.Reads(c.Name) })
+}
+
 // makesNull reports whether an expression has a NULL of its own among its results. A condition on what it reads is taken to keep those rows out.
 func (f flow) makesNull(e *parser.Expr) bool {
 	switch {
@@ -112,7 +116,7 @@ func (f flow) makesNull(e *parser.Expr) bool {
 		return true
 	case e.Kind != parser.Call || len(e.Args) == 0:
 		return false
-	case slices.ContainsFunc(f.source.ColumnsReadBy(e), func(c *parser.Column) bool { return f.outline.Where.Reads(c.Name) }):
+	case f.filtersOn(e):
 		return false
 	case e.Is("nullIf"), strings.HasSuffix(e.Name, "OrNull") && flat.Aggregate(e) == nil:
 		return true

@@ -61,11 +61,12 @@ func checkReached(p *pass) bool {
 		others = "hosts"
 	}
 	message := fmt.Sprintf("other %s have %s too, but this reaches only one", others, p.Target)
-	if source := hostsOwnSource(p); source != nil {
+	source := hostsOwnSource(p)
+	if source != nil {
 		message = fmt.Sprintf("other hosts have %s too, and this view misses the inserts there", source.Name)
 	}
-	switch created := cmp.Or(hostsOwnSource(p), p.Table).Created; {
-	case st.Kind == parser.CreateMaterializedView && hostsOwnSource(p) == nil:
+	switch created := cmp.Or(source, p.Table).Created; {
+	case st.Kind == parser.CreateMaterializedView && source == nil:
 		return false
 	case has(namesPart) && st.Cluster != "" && p.Facts.Layouts[p.Table.ID].Reached > 1:
 		p.reportCluster(fmt.Sprintf("each shard of %s numbers its parts by itself, so a part of this name holds other rows on each, and this takes them all", p.Target), "")

@@ -104,8 +104,9 @@ func checkShardedCopy(p *pass) {
 		}
 	}
 	if !spreads && !slices.ContainsFunc(reads, func(read schema.Access) bool {
-		layout, _ := p.layoutOf(p.storage(read.Name))
-		return layout.Sharded || p.storage(read.Name).ID == 0
+		source := p.storage(read.Name)
+		layout, _ := p.layoutOf(source)
+		return layout.Sharded || source.ID == 0
 	}) {
 		checkNewRows(p)
 	}

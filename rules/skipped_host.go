@@ -54,7 +54,10 @@ func checkSkippedReplica(p *pass) {
 
 // checkLateRepeat finds a statement for which the DDL worker picks no replica. A late host runs it again, however harmless a prompt repeat would be.
 func checkLateRepeat(p *pass) {
-	if log := p.Route().Log; p.Facts == nil || log != classify.ClusterQueue && log != classify.DatabaseLog || !p.firstStep() {
+	if p.Facts == nil || !p.firstStep() {
+		return
+	}
+	if log := p.Route().Log; log != classify.ClusterQueue && log != classify.DatabaseLog {
 		return
 	}
 	var tables []*schema.Table

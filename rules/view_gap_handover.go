@@ -147,7 +147,7 @@ func checkBackfillEnd(p *pass, f flow) {
 
 // checkOtherSource finds a new query that moves a view from a local table to the Distributed one, which looks like the same rows.
 func checkOtherSource(p *pass) {
-	if len(p.Statement.Commands) != 1 || !p.Table.Fed() || !p.Result.Fed() || len(p.Table.Sources) == 0 || len(p.Result.Sources) == 0 {
+	if len(p.Statement.Commands) != 1 || !p.Table.Fed() || !p.Result.Fed() {
 		return
 	}
 	old, next := orUnknown(p.Before.Table(p.Table.Sources[0])), orUnknown(p.Before.Table(p.Result.Sources[0]))

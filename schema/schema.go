@@ -174,17 +174,16 @@ func (s *Schema) put(t *Table) {
 		s.mergers = append(s.mergers, in)
 	}
 	s.record(in, state{table: t})
-	if s.list(in, use{t.Target.Table, writes}); t.Refresh {
-		s.list(in, use{t.Target.Table, refreshes})
+	list := func(u use) {
+		if u.table != "" && !slices.Contains(in.uses, u) {
+			s.users[u], in.uses = append(s.users[u], in), append(in.uses, u)
+		}
+	}
+	if list(use{t.Target.Table, writes}); t.Refresh {
+		list(use{t.Target.Table, refreshes})
 	}
 	for _, source := range t.Sources {
-		s.list(in, use{source.Table, reads})
-	}
-}
-
-func (s *Schema) list(in *slot, u use) {
-	if u.table != "" && !slices.Contains(in.uses, u) {
-		s.users[u], in.uses = append(s.users[u], in), append(in.uses, u)
+		list(use{source.Table, reads})
 	}
 }
 

@@ -81,10 +81,11 @@ func (o *object) unkept() string {
 const missed = "Its target lacks the rows that were inserted on these hosts meanwhile."
 
 func mendFeed(o *object) mend {
-	if o.host.objects[o.source()] == nil {
+	source := o.host.objects[o.source()]
+	if source == nil {
 		return mend{advice: "If that table has been renamed, give it its name back, or point the view at the new one. " + missed}
 	}
-	if source := o.host.objects[o.source()]; slices.Contains(source.Dependents, o.Name) {
+	if slices.Contains(source.Dependents, o.Name) {
 		return mend{advice: "The view discards those values. Give " + o.Storage().SQL() + " that column, or the view a query with the table's columns."}
 	}
 	if o.inReplicatedDatabase() {
