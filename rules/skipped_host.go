@@ -27,11 +27,12 @@ func (p *pass) lateReplicas(t *schema.Table) (late []string) {
 
 // checkSkippedReplica finds a new replicated table that a host which is left out will not be able to create, or already has.
 func checkSkippedReplica(p *pass) {
-	if p.Cluster() == "" || !creates(p.Step) || p.Route().Log == classify.DatabaseLog {
+	if !creates(p.Step) {
 		return
 	}
 	late := p.lateReplicas(p.Result)
-	if late == nil {
+	// A Replicated database replays its log in order, so its replica catches up with any definition.
+	if late == nil || !p.Facts.PathInUse && (p.Cluster() == "" || p.Route().Log == classify.DatabaseLog) {
 		return
 	}
 	f := Finding{

@@ -14,7 +14,9 @@ import (
 // TestLateHost runs every statement on every kind of table while a replica is down, and inserts rows. Exactly those are refused whose rows change when it returns.
 func TestLateHost(t *testing.T) {
 	t.Parallel()
-	c := chtest.NewCluster(t, chtest.Options{})
+	c := chtest.NewCluster(t, chtest.Options{Config: func(*chtest.Node) string {
+		return "<default_replica_path>/default/{database}/{table}</default_replica_path>"
+	}})
 	first, late := c.Nodes[0], c.Nodes[1]
 	const (
 		columns = " (id UInt64, c UInt64)"
@@ -22,14 +24,17 @@ func TestLateHost(t *testing.T) {
 		rows    = "SELECT groupArray((id, c)) FROM (SELECT * FROM t ORDER BY ALL)"
 	)
 	table := func(name, on string) string { return "CREATE TABLE " + name + on + columns + fmt.Sprintf(engine, name) }
+	byDefault := strings.NewReplacer("('/DB/t', '{replica}')", "", "('/DB/other', '{replica}')", "").Replace
 	kinds := map[string]string{
-		"table": table("t", " ON CLUSTER main"),
-		"view":  "CREATE MATERIALIZED VIEW t ON CLUSTER main" + columns + fmt.Sprintf(engine, "t") + " AS SELECT * FROM feed",
+		"table":               table("t", "<on>"),
+		"default path":        byDefault(table("t", "<on>")),
+		"Replicated database": byDefault(table("t", "<on>")),
+		"view":                "CREATE MATERIALIZED VIEW t<on>" + columns + fmt.Sprintf(engine, "t") + " AS SELECT * FROM feed",
 	}
 	type trial struct {
 		planner
-		sql, before string
-		refused     bool
+		kind, sql, before string
+		refused           bool
 	}
 	var trials []*trial
 	for kind, create := range kinds {
@@ -39,17 +44,25 @@ func TestLateHost(t *testing.T) {
 			"UPDATE t<on> SET c = 0 WHERE id = 1", "DELETE FROM t<on> WHERE id = 1 SETTINGS lightweight_deletes_sync = 0", "OPTIMIZE TABLE t<on> FINAL DEDUPLICATE BY id",
 			"DROP TABLE t<on> SYNC; " + create,
 		} {
-			if kind == "view" && (strings.HasPrefix(sql, "UPDATE") || strings.HasPrefix(sql, "DELETE")) {
-				continue
+			if kind == "view" && (strings.HasPrefix(sql, "UPDATE") || strings.HasPrefix(sql, "DELETE")) || kind == "Replicated database" && strings.HasPrefix(sql, "TRUNCATE TABLES") {
+				continue // the server refuses these
 			}
-			p := clusterPlanner(t, c)
-			own := strings.NewReplacer("DB", p.database, "<on>", " ON CLUSTER main").Replace
-			c.ExecEach(t, own("CREATE TABLE feed"+columns+" ENGINE = Null"), chtest.With("database", p.database))
-			c.ExecEach(t, own(table("other", "")), chtest.With("database", p.database))
-			c.ExecEach(t, own(strings.Replace(create, " ON CLUSTER main", "", 1)), chtest.With("database", p.database))
+			on, newDatabase := " ON CLUSTER main", c.NewDatabase
+			if kind == "Replicated database" {
+				on, newDatabase = "", c.NewReplicatedDatabase
+			}
+			p := plannerOn(t, first, newDatabase(t))
+			own := strings.NewReplacer("DB", p.database, "<on>", on).Replace
+			for _, setup := range []string{"CREATE TABLE feed" + columns + " ENGINE = Null", byDefault(table("other", "")), strings.Replace(create, "<on>", "", 1)} {
+				if on == "" {
+					first.Exec(t, own(setup), chtest.With("database", p.database))
+				} else {
+					c.ExecEach(t, own(setup), chtest.With("database", p.database))
+				}
+			}
 			p.exec("INSERT INTO t VALUES (1, 1), (2, 1); INSERT INTO other VALUES (3, 1)")
 			p.live.Connection.SkipHosts = []string{late.Addr()}
-			trials = append(trials, &trial{planner: p, sql: own(sql)})
+			trials = append(trials, &trial{planner: p, kind: kind, sql: own(sql)})
 		}
 	}
 	late.Stop(t)
@@ -72,13 +85,18 @@ func TestLateHost(t *testing.T) {
 	}
 	late.Start(t)
 	first.Exec(t, "DROP TABLE IF EXISTS default.none ON CLUSTER main")
+	for _, k := range trials {
+		if !strings.Contains(k.sql, "ON CLUSTER") {
+			late.Exec(t, "SYSTEM SYNC DATABASE REPLICA "+k.database)
+		}
+	}
 	settle(late)
 	settle(first)
 	for _, k := range trials {
 		// Whether a dropped table's rows return is a race. But the new table has gone on with the old one's block numbers.
 		joined := strings.HasPrefix(k.sql, "DROP") && first.Int(t, "SELECT max(max_block_number) FROM system.parts WHERE partition = '1' AND database = '"+k.database+"'") > 0
 		if after := first.Value(t, rows, chtest.With("database", k.database)); k.refused != (joined || after != k.before) {
-			t.Errorf("%s: refused is %v, and the rows went from %s to %s", k.sql, k.refused, k.before, after)
+			t.Errorf("%s, %s: refused is %v, and the rows went from %s to %s", k.kind, k.sql, k.refused, k.before, after)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
@@ -12,7 +13,7 @@ import (
 // findUsedPaths looks at the Keeper path of each new table, where a host is left out. That host keeps a dropped table's path alive.
 func (v *View) findUsedPaths(ctx context.Context) {
 	for _, step := range v.Steps {
-		path := newPath(step)
+		path := v.newPath(step)
 		if path == "" {
 			continue
 		}
@@ -32,15 +33,21 @@ func (v *View) findUsedPaths(ctx context.Context) {
 	}
 }
 
-// newPath returns the Keeper path of the table that a step creates, or "".
-func newPath(step *estimator.Step) string {
+// newPath returns the Keeper path of the table that a step creates, or "" if no other table can have had it.
+func (v *View) newPath(step *estimator.Step) string {
 	t := step.Result
 	if step.Statement.Definition == nil || step.Statement.Kind == parser.Attach || t.ID == step.Table.ID || !t.Replicated() {
 		return ""
 	}
-	// The server's default path for a name stays the same, unless it holds the UUID.
-	if old := step.Before.Dropped(step.Target); old != nil && (len(t.Engine.Args) == 0 || t.Engine.Args[0].Kind != parser.String) && old.Created == nil {
-		return old.KeeperPath
+	if len(t.Engine.Args) > 0 && t.Engine.Args[0].Kind == parser.String {
+		return t.KeeperPath
 	}
-	return t.KeeperPath
+	path, known := v.client.Server.ServerSetting("default_replica_path")
+	if old := step.Before.Dropped(step.Target); !known && old != nil {
+		return old.KeeperPath // it may be the default one
+	}
+	if strings.Contains(path, "{uuid}") {
+		return ""
+	}
+	return strings.NewReplacer("{database}", t.Name.Database, "{table}", t.Name.Table).Replace(path)
 }
