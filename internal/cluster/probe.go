@@ -46,12 +46,16 @@ type Prober struct {
 	limits ProbeLimits
 	// policies gives the tables, and whole databases, of which the user may not see every row.
 	policies func() []parser.Name
+
+	mu sync.Mutex
+	// answers keeps a probe from reading the same rows twice.
+	answers map[string]estimator.Answer
 }
 
 // Prober returns one for a run.
 func (c *Client) Prober(ctx context.Context, limits ProbeLimits) *Prober {
 	limits.Time, limits.Bytes = cmp.Or(limits.Time, DefaultProbeTime), cmp.Or(limits.Bytes, DefaultProbeBytes)
-	return &Prober{client: c, limits: limits, policies: sync.OnceValue(func() []parser.Name { return c.rowPolicies(ctx) })}
+	return &Prober{client: c, limits: limits, answers: map[string]estimator.Answer{}, policies: sync.OnceValue(func() []parser.Name { return c.rowPolicies(ctx) })}
 }
 
 // rowPolicies is empty where the user may not read them.
@@ -83,10 +87,30 @@ func (p *Prober) Ask(ctx context.Context, hosts []Host, probe estimator.Probe) [
 	answers := make([]estimator.Answer, len(hosts))
 	var group sync.WaitGroup
 	for i, host := range hosts {
-		group.Go(func() { answers[i] = p.ask(ctx, host, probe) })
+		group.Go(func() { answers[i] = p.askOnce(ctx, host, probe) })
 	}
 	group.Wait()
 	return answers
+}
+
+func (p *Prober) askOnce(ctx context.Context, host Host, probe estimator.Probe) estimator.Answer {
+	question := probe
+	if question.Hosts = nil; probe.Where != "" {
+		question.Narrow = "" // the indexes are asked only where the count fails
+	}
+	key := fmt.Sprintf("%q %#v", host.Address(), question)
+	p.mu.Lock()
+	answer, asked := p.answers[key]
+	p.mu.Unlock()
+	if asked {
+		return answer
+	}
+	if answer = p.ask(ctx, host, probe); answer.Reason == "" {
+		p.mu.Lock()
+		p.answers[key] = answer
+		p.mu.Unlock()
+	}
+	return answer
 }
 
 func (p *Prober) ask(ctx context.Context, host Host, probe estimator.Probe) (answer estimator.Answer) {

@@ -18,17 +18,14 @@ import (
 var byTheSteps = []string{"server-refuses", "repeats-on-replicas", "mutation-race"}
 
 // judgeAsWritten returns the findings on correctness, by their statement. It leaves out those that have begun in steps, which were judged then.
-func judgeAsWritten(ctx context.Context, c command, conn *connection, work *pending.Work, rest *pending.Rest, sizing inspect.Sizing) (map[*parser.Statement][]rules.Finding, error) {
-	view, err := inspect.Schema(ctx, conn.client, rest)
-	if err == nil {
-		err = view.Size(ctx, sizing)
-	}
+func judgeAsWritten(ctx context.Context, c command, conn *connection, work *pending.Work, view *inspect.View) (map[*parser.Statement][]rules.Finding, error) {
+	scripts, err := view.AsWritten(ctx)
 	if err != nil {
 		return nil, err
 	}
 	found := map[*parser.Statement][]rules.Finding{}
 	for _, folder := range work.Folders {
-		for _, f := range rules.Check(nil, view.Scripts[folder], liveRules(c, &conn.client.Server, folder)) {
+		for _, f := range rules.Check(nil, scripts[folder], liveRules(c, &conn.client.Server, folder)) {
 			rule, _ := rules.Find(f.Rule)
 			if f.Step == nil || rule.Group != rules.Correctness || slices.Contains(byTheSteps, f.Rule) {
 				continue

@@ -175,7 +175,7 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 		// Rules.
 		var written map[*parser.Statement][]rules.Finding
 		if len(steps) > 0 {
-			if written, err = judgeAsWritten(ctx, c, conn, work, rest, sizing); err != nil {
+			if written, err = judgeAsWritten(ctx, c, conn, work, view); err != nil {
 				return Result{}, err
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
+	"ddlgate/internal/input"
+	"ddlgate/internal/pending"
 	"ddlgate/internal/queue"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
@@ -57,11 +59,24 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 	reads.Wait()
 	v.keep(storage, replicas, backlogs)
 	v.findUnsent(ctx)
-	v.findUsedPaths(ctx)
+	v.sizing, v.prober = o, v.client.Prober(ctx, o.Probes)
+	return v.sizeSteps(ctx, n.origins)
+}
 
+// AsWritten returns the scripts with no statement divided, sized by what [View.Size] has read.
+func (v *View) AsWritten(ctx context.Context) (map[*input.Folder][]*estimator.Script, error) {
+	written := *v
+	written.Notes = pending.Notes{}
+	written.replay(nil)
+	written.placeSteps()
+	return written.Scripts, written.sizeSteps(ctx, written.needs().origins)
+}
+
+func (v *View) sizeSteps(ctx context.Context, origins map[int]parser.Name) error {
+	v.findUsedPaths(ctx)
 	hosts := map[*estimator.Host]cluster.Host{}
-	prober := v.client.Prober(ctx, o.Probes)
-	ledger := estimator.NewLedger(n.origins, func(probe estimator.Probe) []estimator.Answer {
+	prober, o := v.prober, v.sizing
+	ledger := estimator.NewLedger(origins, func(probe estimator.Probe) []estimator.Answer {
 		asked := make([]cluster.Host, len(probe.Hosts))
 		for i, host := range probe.Hosts {
 			asked[i] = hosts[host]
@@ -75,10 +90,10 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 		}
 		for i, host := range v.reach[step] {
 			hosts[step.Facts.Hosts[i]] = host
-			v.inform(step, step.Facts.Hosts[i], v.servers[hostKey(host)], n.origins, o.Own)
+			v.inform(step, step.Facts.Hosts[i], v.servers[hostKey(host)], origins, o.Own)
 		}
 		v.countReplicas(step)
-		v.readActivity(ctx, step, n.origins)
+		v.readActivity(ctx, step, origins)
 		ledger.Size(step)
 		v.countPartitions(ctx, prober, step, changed)
 		v.checkCoverage(step, o.Forced)

@@ -40,6 +40,9 @@ type View struct {
 	holders map[parser.Name]holders
 	// reach lists the hosts of each step, in the order of its Facts.
 	reach map[*estimator.Step][]cluster.Host
+	// sizing and prober are set by [View.Size].
+	sizing Sizing
+	prober *cluster.Prober
 }
 
 // Schema reads the definitions that the statements name, and replays the statements on them. It reads no parts.
