@@ -15,6 +15,7 @@ func collectLate() {
 	}
 	// The runtime scales its smallest goal by the percentage. A memory limit would start a second collection straight after the first.
 	usual := debug.SetGCPercent(100 * firstAt / smallestGoal)
-	// The first collection finds this object unused.
+	preferHugePages()
+	// The next collection finds this object unused.
 	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
