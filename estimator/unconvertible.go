@@ -61,6 +61,8 @@ func cutShort(value *parser.Expr, fromType, toType *parser.Type) *parser.Expr {
 		return call("and", call("isNotNull", value), call("notEquals", cast(cast(plain, to), from), plain))
 	case from.IsText() && (isTime(to) || isFloat(to) || to.Name == "Decimal"):
 		return lostDigits(value, to)
+	case from.IsText() && strings.Contains(to.Name, "Int"):
+		return call("ifNull", call("match", call("toString", value), text(`^[-+]?0\d`)), integer("0"))
 	}
 	var cuts []*parser.Expr
 	parts := Elements(value, from, to)

@@ -15,8 +15,8 @@ import (
 
 // wrapped is true for a row whose value is an integer or a time that the column cannot hold. It is nil where there can be none.
 func wrapped(value *parser.Expr, c *parser.Column) *parser.Expr {
-	const fitsAll = 127
-	if n, literal := number(value); c.Type == nil || literal && 0 <= n && n <= fitsAll || value.Kind == parser.Null {
+	// The rules judge a constant without a count.
+	if _, literal := number(value); c.Type == nil || literal || value.Kind == parser.Null || value.Kind == parser.String {
 		return nil
 	}
 	plain, _ := c.Type.Plain()

@@ -22,6 +22,7 @@ where a column that a view fills gets a type that may not hold what the view giv
 So it is where a new type moves the elements of a tuple that a view or a formula takes by number.
 A new view whose source is another view, a dictionary, a Merge table or the target of a refresh never runs, which is a warning too.
 Nor does any SELECT of a UNION but the first, nor a view whose database is renamed. Wherever a view reads its source a second time, it sees only the inserted rows.
+In an insert that a Distributed table forwards, the 1 of a GROUP BY 1, an ORDER BY 1 or a LIMIT BY 1 is a constant, so the view fails or gives other rows.
 A member of an enum that is renamed no longer matches its old name in a view, a formula or a TTL. A new query that gives another state than its column holds fails every insert, and is an error.
 
 A plain view is broken in the same ways, and then fails its readers. Two more readers draw a warning, since they break with no error.
@@ -63,6 +64,7 @@ func checkBreaksView(p *pass) {
 		changedColumn(p, cmd)
 	}
 	idleView(p)
+	forwardedPositions(p)
 	unitedView(p)
 	rereadSource(p)
 	var names []parser.Name

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,6 +106,50 @@ func TestWhatHoldsTheWorker(t *testing.T) {
 		s.cluster.ExecEach(t, s.own("SYSTEM START MERGES shop.events"))
 		if s.run(s.own(next)); fires(cmp.Or(rule, "holds-queue"), clusteredTable, sql) != (rule != "") {
 			t.Errorf("%s: want %q to fire", sql, rule)
+		}
+	}
+}
+
+// TestForwardedInserts sends the same rows to each view, straight and through a Distributed table. Exactly those are reported that then differ.
+func TestForwardedInserts(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	remote := c.Shards()[1]
+	for _, query := range []string{
+		"site, count() AS n FROM shop.e GROUP BY 1", "site, count() AS n FROM shop.e GROUP BY site", "site, count() AS n FROM shop.e GROUP BY ALL",
+		"site, count() AS n FROM shop.e GROUP BY site ORDER BY 1", "site, id AS n FROM shop.e ORDER BY 2 DESC LIMIT 1", "site, id AS n FROM shop.e ORDER BY n DESC LIMIT 1",
+		"site, id AS n FROM shop.e LIMIT 1 BY 1", "site, id AS n FROM shop.e LIMIT 1 BY site LIMIT 2, 9", "* FROM (SELECT site, count() AS n FROM shop.e GROUP BY 1)",
+		"site, count() AS n FROM shop.e GROUP BY site, intDiv(id, 2)",
+	} {
+		s := shop{sandbox{t: t, node: c.Nodes[0]}, c, c.NewDatabase(t)}
+		script := s.own(`CREATE TABLE shop.e (id UInt64, site String) ENGINE = Null; CREATE TABLE shop.d AS shop.e ENGINE = Distributed(main, shop, e, toUInt8(1));
+			CREATE TABLE shop.t (site String, n UInt64) ENGINE = Memory; CREATE MATERIALIZED VIEW shop.v TO shop.t AS SELECT ` + query)
+		for sql := range strings.SplitSeq(script, ";") {
+			c.ExecEach(t, sql)
+		}
+		const rows, stored = " SETTINGS distributed_foreground_insert = 1 SELECT number, toString(number % 3) FROM numbers(9)", "SELECT toString(arraySort(groupArray((site, n)))) FROM "
+		s.run(s.own("INSERT INTO shop.e" + rows))
+		accepted := s.accepts(s.own("INSERT INTO shop.d" + rows))
+		straight := s.value(s.own(stored + "shop.t"))
+		same := accepted && slices.ContainsFunc(remote, func(n *chtest.Node) bool { return n.Value(t, s.own(stored+"shop.t")) == straight })
+		if same == fires("breaks-view", script) {
+			t.Errorf("%s: the rows are the same: %v, and the rule says otherwise", query, same)
+		}
+	}
+}
+
+// TestAlterOnOnePath repeats an ALTER, as the second shard would. Those that fail are reported, and then need no ON CLUSTER.
+func TestAlterOnOnePath(t *testing.T) {
+	s := newShop(t)
+	table := s.own("CREATE TABLE shop.t ON CLUSTER main (id UInt64, d Date) ENGINE = ReplicatedMergeTree('/shop/t', '{shard}{replica}') ORDER BY id")
+	s.run(table)
+	for _, command := range []string{
+		"ADD COLUMN a UInt8", "RENAME COLUMN a TO b", "MODIFY COLUMN b DEFAULT 1", "DROP COLUMN b", "ADD INDEX i d TYPE minmax", "DROP INDEX i", "DROP INDEX IF EXISTS i",
+		"ADD PROJECTION p (SELECT d ORDER BY d)", "DROP PROJECTION p", "ADD CONSTRAINT c CHECK id > 0", "DROP CONSTRAINT c", "MODIFY TTL d + 1", "REMOVE TTL",
+	} {
+		sql := s.own("ALTER TABLE shop.t " + command + " SETTINGS alter_sync = 2")
+		s.run(sql)
+		if again := s.accepts(sql); again != fires("on-cluster", table, sql) {
+			t.Errorf("%s: a second run works: %v, and on-cluster says otherwise", command, again)
 		}
 	}
 }

@@ -42,16 +42,17 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 		f.Message += "; the stored times lose their last digits"
 	}
 	f.like.cause, f.like.subject = fmt.Sprint(c.Conversion.From == nil, dropsDigits(c.Conversion), p.andHolds()), name+" in "+p.Target.String()
+	var once string
+	if c.Conversion.Loss != "" {
+		once = "once no value would be lost, "
+	}
 	if obstacle := swapObstacle(p, c); obstacle != "" {
-		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; run it at a quiet time, if the cost that `ddlgate plan` gives allows"}}
+		f.Advice = []Advice{{Text: "a new column cannot take its place, since " + obstacle + "; " + once + "run it at a quiet time, if the cost that `ddlgate plan` gives allows"}}
 		return f
 	}
 	fails := func(count estimator.Count) bool { return count.Command == c.Command && count.Rows > 0 && !count.Nulled }
 	if mostlyCompact(p.Estimate, nil) && !slices.ContainsFunc(p.Estimate.Unconvertible, fails) {
-		f.Advice = []Advice{{Text: "run it as it is: the parts are compact, so each step of swapping in a new column would write as much again"}}
-		if c.Conversion.Loss != "" {
-			f.Advice[0].Text = "once no value would be lost, " + f.Advice[0].Text
-		}
+		f.Advice = []Advice{{Text: once + "run it as it is: the parts are compact, so each step of swapping in a new column would write as much again"}}
 		return f
 	}
 	f.Advice, f.Steps = swapColumn(p, c, t), 2

@@ -36,8 +36,12 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	column, to := parser.QuoteName(cmd.Name), cmd.Column.Type.String()
 	where := c.Where
 	if c.Fails && !c.Nulls {
+		advice := p.checkValues(cmd, "")
+		if strings.HasPrefix(to, "JSON") {
+			advice = Advice{"the usual cause is a text that is no object, such as an empty one; UPDATE those in an earlier migration", p.countRows("JSONType(" + column + ") != 'Object'")}
+		}
 		return Finding{
-			Span: cmd.Span, Advice: []Advice{p.checkValues(cmd, "")},
+			Span: cmd.Span, Advice: []Advice{advice},
 			Message: fmt.Sprintf("the server fails to convert some %s of %s to %.60s, so the mutation would never end", cmd.Name, p.Target, brief(to)),
 		}
 	}

@@ -15,13 +15,14 @@ import (
 
 var lossyConversion = &Rule{
 	ID: "lossy-conversion", Group: Correctness, Severity: Warning,
-	Summary: "A type change that can fail, or lose values",
+	Summary: "A type change that can fail or lose values, or a value that its column does not hold",
 	Problem: `A narrower number wraps silently. A string that does not parse is worse: the mutation fails for ever, later ones stick behind
 it, and the column cannot be read. Nullable to plain, and a removed enum member, are the same kind of risk; from 25.9, a DEFAULT in the
 command replaces the NULLs, which counts only where a TTL reads the column. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that wrap around in their integer or time column, or parse as NULL, where it can evaluate them.
 A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a new column whose default is a wider number, and an UPDATE whose value has a finer fraction than its column, or may be a NULL that it cannot hold.
+So does a constant that its integer, Decimal or date column does not hold, in an UPDATE, a DEFAULT, a SELECT or a row of VALUES. Outside VALUES, 19.99 is a Float64, which a Decimal(9, 2) stores as 19.98.
 With a server, a FixedString that has the length of a binary id counts where it becomes a String, which drops the zero bytes at its end.
 
 A new time zone changes no value, but counts where a key computes something from the column. A DateTime64 with fewer digits does only what its type says, and ` + "`column-rewrite`" + ` mentions that.`,
@@ -51,6 +52,7 @@ A new time zone changes no value, but counts where a key computes something from
 			checkAssignedNulls(p, cmd)
 		}
 		checkWrapped(p)
+		checkConstants(p)
 	},
 }
 

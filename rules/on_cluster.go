@@ -19,7 +19,7 @@ statement fails on the hosts that lack the table.
 
 The config key ` + "`on-cluster`" + ` sets the policy. ` + "`consistent`" + `, the default, wants the clause exactly on the tables that were
 created with it, and on the materialized views that such a table feeds; ` + "`require` and `forbid`" + ` apply to all DDL. A replicated table that was created without it is taken
-to have been made on each host. A Replicated database needs no clause.
+to have been made on each host. A Replicated database needs no clause, and nor does an ALTER that must not run twice on a table with one Keeper path for all shards.
 
 With a server, this also fires where other hosts have the table or a new view's source, and neither the statement nor replication reaches them. That holds
 for OPTIMIZE ... DEDUPLICATE, for ATTACH PARTITION, which takes no ON CLUSTER, and in a Replicated database for DROP and DETACH PARTITION,
@@ -110,7 +110,9 @@ func checkOnCluster(p *pass) {
 		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, and this view misses the inserts on the other hosts", source.Name), clusterClause(source.Created))
 	case policy == Require || created == nil || created.Partial && created.Cluster == "" || created.Temporary || st.Alternative:
 	case created.Cluster != "" && st.Cluster == "":
-		p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), clusterClause(created))
+		if harm, _ := harmOnOnePath(p); harm == "" || p.Facts != nil && p.Facts.Unreached != "" {
+			p.reportCluster(fmt.Sprintf("%s was created ON CLUSTER, but this does not reach all of the cluster", p.Target), clusterClause(created))
+		}
 	// Creating a table on the other hosts, or dropping it where it exists, fails nowhere. A replicated table was made on each host in turn.
 	case created.Cluster == "" && st.Cluster != "" && !st.Guard.Present && st.Definition == nil && !p.Table.Replicated() && !p.ranOnCluster():
 		p.reportCluster(fmt.Sprintf("%s was created without ON CLUSTER, so the other hosts may not have it", p.Target), "")

@@ -21,7 +21,7 @@ Replicated database of several shards, they all run UPDATE and DELETE FROM witho
 run changes nothing, and where the servers show one replica in each shard. It is a warning where the table or its shards are unknown.
 
 With a server, this fires on an ALTER ... UPDATE ON CLUSTER where several shards have the table under one Keeper path, since each runs it.
-There it warns of an ADD, DROP, RENAME or CLEAR COLUMN, which may fail on the later shards.
+There it warns of an ADD, DROP, RENAME, CLEAR COLUMN or REMOVE TTL, which may fail on the later shards.
 It also fires on a statement that waits for all replicas while one is down or skipped. DELETE FROM does so by
 default, and others under ` + "`mutations_sync = 2` or `alter_sync = 2`" + `. It takes effect, and then fails with code 341. ON CLUSTER,
 the worker runs it four times, and then holds the DDL queue in a retry loop that outlasts the replica's return.
@@ -67,20 +67,24 @@ func (p *pass) shardsShare(t *schema.Table) bool {
 }
 
 func checkRepeatedAlter(p *pass) {
-	st := p.Statement
-	if !p.shardsShare(p.Table) {
-		return
+	if harm, severity := harmOnOnePath(p); harm != "" && p.shardsShare(p.Table) {
+		p.report(Finding{
+			Span: p.mainSpan(), Severity: severity, Advice: []Advice{p.withoutCluster()},
+			Message: fmt.Sprintf("each shard runs this, and all have %s under one Keeper path, so %s", p.Target, harm),
+		})
 	}
-	f := Finding{Span: p.mainSpan(), Message: fmt.Sprintf("each shard runs this, and all have %s under one Keeper path, so ", p.Target), Advice: []Advice{p.withoutCluster()}}
-	switch {
+}
+
+// harmOnOnePath says why an ALTER is better off without ON CLUSTER, if replication alone takes it to all shards.
+func harmOnOnePath(p *pass) (string, Severity) {
+	switch st := p.Statement; {
+	case st.Kind != parser.AlterTable || !p.Table.Replicated() || !onePath(p.Table):
 	case !p.Empty() && slices.ContainsFunc(st.Commands, classify.IsMutation) && classify.SafeToRepeat(st, p.Table) == classify.Never:
-		f.Message += "it changes the same rows more than once"
+		return "it changes the same rows more than once", Error
 	case slices.ContainsFunc(st.Commands, failsAgain):
-		f.Severity, f.Message = Warning, f.Message+"it may fail on those that come later"
-	default:
-		return
+		return "it may fail on those that come later", Warning
 	}
-	p.report(f)
+	return "", Warning
 }
 
 // checkRepeatedInView is for a view with a replicated engine of its own. The DDL worker does not see that engine, and picks no replica.
@@ -101,9 +105,12 @@ func checkRepeatedInView(p *pass) {
 	}
 }
 
-// failsAgain reports whether the server refuses a command on a column once the same has been submitted.
+// failsAgain reports whether the server refuses a command once the same has been submitted.
 func failsAgain(cmd *parser.Command) bool {
-	return cmd.Op == parser.OpClearColumn || !cmd.Guard.Present && slices.Contains([]parser.Op{parser.OpAddColumn, parser.OpDropColumn, parser.OpRenameColumn}, cmd.Op)
+	return cmd.Op == parser.OpClearColumn || !cmd.Guard.Present && slices.Contains([]parser.Op{
+		parser.OpAddColumn, parser.OpDropColumn, parser.OpRenameColumn, parser.OpAddIndex, parser.OpDropIndex, parser.OpAddProjection, parser.OpDropProjection,
+		parser.OpAddConstraint, parser.OpDropConstraint, parser.OpRemoveTTL,
+	}, cmd.Op)
 }
 
 // changesOnEveryReplica reports whether the statement is an UPDATE or a DELETE FROM for which the DDL worker picks no replica.

@@ -21,6 +21,7 @@ quiet where the same run created the source, and where it drops or replaces the 
 to fill the target, and quiet where that INSERT reads the target to see what it lacks.
 
 A new query that reads the Distributed table over the old source is reported, since the view then misses the inserts into the local table.
+So is a new view on a Distributed or a Buffer table, where another view writes straight to the table behind that.
 
 There is a gap too between a backfill and a view that is made after it, and between a RENAME COLUMN of its target or its source and the view's new query.
 With a server, it reports a new view whose time bound has lately passed, and a backfill that ends in the future where the view begins.

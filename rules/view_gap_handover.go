@@ -145,16 +145,24 @@ func checkBackfillEnd(p *pass, f flow) {
 	}
 }
 
-// checkOtherSource finds a new query that moves a view from a local table to the Distributed one, which looks like the same rows.
+// checkOtherSource finds a view on a table that only passes rows on, and so looks like the one behind it, where rows are known to take another way there.
 func checkOtherSource(p *pass) {
-	if len(p.Statement.Commands) != 1 || !p.Table.Fed() || !p.Result.Fed() {
+	if !p.Result.Fed() || p.Result.Query == p.Table.Query || len(p.Result.Sources) == 0 {
 		return
 	}
-	old, next := orUnknown(p.Before.Table(p.Table.Sources[0])), orUnknown(p.Before.Table(p.Result.Sources[0]))
-	if next.Distributed() && old.ID != 0 && schema.SameName(next.Target, old.Name) {
-		p.report(Finding{
-			Span: p.mainSpan(), Message: fmt.Sprintf("the view %s then sees only the inserts that go through %s, and misses those into %s itself", p.Target, next.Name, old.Name),
-			Advice: []Advice{{Text: "keep the local table as its source, which gets both"}},
-		})
+	front := orUnknown(p.Before.Table(p.Result.Sources[0]))
+	if !front.Distributed() && front.Engine.Name != "Buffer" {
+		return
 	}
+	missed := "those into " + front.Target.String() + " itself"
+	writers := p.endOf(p.steps).Writers(front.Target)
+	if at := slices.IndexFunc(writers, func(t *schema.Table) bool { return t.Fed() && t.ID != p.Result.ID }); at >= 0 {
+		missed = fmt.Sprintf("those that %s writes to %s", writers[at].Name, front.Target)
+	} else if !p.Table.Fed() || !schema.SameName(front.Target, p.Table.Sources[0]) {
+		return
+	}
+	p.report(Finding{
+		Span: p.mainSpan(), Message: fmt.Sprintf("the view %s then sees only the inserts that go through %s, and misses %s", p.Target, front.Name, missed),
+		Advice: []Advice{{Text: "take " + front.Target.String() + " as its source, which gets both"}},
+	})
 }

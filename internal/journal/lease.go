@@ -68,6 +68,7 @@ func OpenTable(ctx context.Context, client *cluster.Client, l Location, lease Le
 	if err != nil {
 		return nil, err
 	}
+	t.waiting = lease.Waiting
 	machine, _ := os.Hostname()
 	s := &tableStore{table: t, runner: rand.Text(), done: make(chan struct{})}
 	s.holder = fmt.Sprintf("process %d on %s, started at %s", os.Getpid(), machine, time.Now().UTC().Format(time.DateTime+" UTC"))

@@ -55,6 +55,8 @@ type table struct {
 	copies     int
 	// ready is the number of the session on whose server the table is known to exist.
 	ready int
+	// waiting, if set, is told of a fetch that may take long.
+	waiting func(string)
 }
 
 func (l Location) keeperPath() string {
@@ -201,6 +203,10 @@ func (t *table) sync(ctx context.Context) error {
 	sql := "SYSTEM SYNC REPLICA " + t.Table.SQL()
 	if t.client.Server.Has("replication_queue") && t.client.Server.Has("server_settings") {
 		sql += " LIGHTWEIGHT" // it came in the same release, and does not wait for merges
+	}
+	if waiting := t.waiting; waiting != nil {
+		text := fmt.Sprintf("waiting for %s to fetch the newest rows of the journal %s", t.session.Server().Name, t.Table)
+		defer time.AfterFunc(heartbeat, func() { waiting(text) }).Stop()
 	}
 	return t.session.Do(ctx, cluster.Call{SQL: sql})
 }

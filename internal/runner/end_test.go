@@ -20,7 +20,7 @@ func TestFailureOnOneHostStopsTheRunAndIsResumed(t *testing.T) {
 	r := p.startBehindLatch("CREATE TABLE b ON CLUSTER main (x UInt8) ENGINE = Memory", "CREATE TABLE c ON CLUSTER main (x UInt8) ENGINE = Memory")(func() {
 		odd.Exec(t, "CREATE TABLE "+db+".b (x UInt8) ENGINE = Memory")
 	})
-	r.exits(4).says("code 57", "m/1.sql:2", "the hosts now differ", "1 done, 1 failed, 1 not submitted")
+	r.exits(4).says("code 57", "m/1.sql:2", "the hosts may now differ", "1 done, 1 failed, 1 not submitted")
 	for _, n := range c.Nodes {
 		state := map[bool]string{true: "failed", false: "done"}[n == odd]
 		if !regexp.MustCompile(regexp.QuoteMeta(n.Addr()) + `\W+` + state).MatchString(r.stdout.String()) {

@@ -18,7 +18,7 @@ import (
 func (e *execution) fail(h *halt) error {
 	switch h.outcome = reports.Failed; {
 	case e.attempt.Succeeded != nil:
-		h.advice = append(h.advice, rules.Advice{Text: fmt.Sprintf("It took effect on %s, so the hosts now differ.", some(e.attempt.Succeeded))})
+		h.advice = append(h.advice, rules.Advice{Text: fmt.Sprintf("It took effect on %s, so the hosts may now differ; `ddlgate drift` shows whether their schemas do.", some(e.attempt.Succeeded))})
 	case e.attempt.MayHaveWritten():
 		h.advice = append(h.advice, rules.Advice{Text: leftBehind(e.st) + " It is not submitted again until you pass --resolve."})
 	}

@@ -323,3 +323,12 @@ ALTER TABLE calls ADD COLUMN ms_new UInt64 DEFAULT ms;
 -- file
 ALTER TABLE calls RENAME COLUMN ms TO ms_old;
 ALTER TABLE calls RENAME COLUMN ms_new TO ms; -- want error "this changes the type of ms"
+
+-- history
+CREATE TABLE ev (id UInt64, site String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE sites (site String, n UInt64) ENGINE = SummingMergeTree ORDER BY site;
+CREATE TABLE all_sites (site String, n UInt64) ENGINE = SummingMergeTree ORDER BY site;
+CREATE MATERIALIZED VIEW sites_mv TO sites AS SELECT site, count() AS n FROM ev GROUP BY 1; -- want warning "a number in GROUP BY is a constant, so the view sites_mv fails"
+-- file
+CREATE TABLE ev_all AS ev ENGINE = Distributed(main, currentDatabase(), ev, id);
+CREATE MATERIALIZED VIEW all_mv TO all_sites AS SELECT site, sum(n) AS n FROM sites GROUP BY 1; -- want warning "ev_all forwards"

@@ -76,3 +76,15 @@ CREATE MATERIALIZED VIEW seen_mv TO seen AS SELECT id FROM hits;
 ALTER TABLE seen_mv MODIFY QUERY SELECT id FROM hits_all; -- want warning "misses those into hits itself"
 -- file
 ALTER TABLE seen_mv MODIFY QUERY SELECT id FROM hits;
+
+-- history
+CREATE TABLE feed (id UInt64) ENGINE = Null;
+CREATE TABLE ev (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE ev_all AS ev ENGINE = Distributed(main, currentDatabase(), ev, id);
+CREATE TABLE ids AS ev;
+CREATE TABLE ids_all AS ev ENGINE = Distributed(main, currentDatabase(), ids, id);
+CREATE TABLE copy AS ev;
+CREATE MATERIALIZED VIEW feed_mv TO ev AS SELECT id FROM feed;
+-- file
+CREATE MATERIALIZED VIEW a TO copy AS SELECT id FROM ev_all; -- want warning "misses those that feed_mv writes to ev"
+CREATE MATERIALIZED VIEW b TO copy AS SELECT id FROM ids_all;
