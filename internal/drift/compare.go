@@ -63,7 +63,7 @@ func disputes(name parser.Name, hosts []*host, f files) []*dispute {
 	}
 	if len(holders) > 0 {
 		all = append(all, pathDisputes(name, holders)...)
-		all = append(all, feedDispute(name, holders))
+		all = append(all, feedDispute(name, holders), targetDispute(name, holders, hosts))
 		if filed != nil || slices.ContainsFunc(holders, func(h *host) bool { return h.objects[name].SQL != holders[0].objects[name].SQL }) {
 			all = append(all, partDisputes(name, holders, f)...)
 		}

@@ -286,6 +286,12 @@ func testFeeds(t *testing.T, c *chtest.Cluster) {
 	if all := compare(t, nil, live).Drift.Differences; len(all) != 1 || all[0].Found != "its inner table has no column next" {
 		t.Errorf("want the view whose table lacks a column, got %+v", all)
 	}
+	c.ExecEach(t, "DROP VIEW d.wide")
+	c.ExecEach(t, "CREATE TABLE d.seen_all AS d.seen ENGINE = Distributed(main, d, seen)")
+	c.ExecEach(t, "DROP TABLE d.seen")
+	if all := compare(t, nil, live).Drift.Differences; len(all) != 2 || all[0].Found != "no host has its target d.seen" || all[1].Found != all[0].Found {
+		t.Errorf("want the view and the Distributed table without a target, got %+v", all)
+	}
 }
 
 // testHiddenUUID uses the default database, whose tables show no UUID on the test servers.

@@ -47,6 +47,33 @@ func feedDispute(name parser.Name, holders []*host) *dispute {
 	return d
 }
 
+// targetDispute finds a view or a Distributed table whose rows go to a table that no host has. One that only some lack is a difference of its own.
+func targetDispute(name parser.Name, holders, hosts []*host) *dispute {
+	var to parser.Name
+	if o := holders[0].objects[name]; o.Engine == "MaterializedView" || o.Engine == "Distributed" {
+		to = o.target()
+	}
+	if to.Table == "" || !holders[0].lists(to.Database) || slices.ContainsFunc(hosts, func(h *host) bool { return h.objects[to] != nil }) {
+		holders = nil
+	}
+	d := group(name, partID{kind: feed}, holders, func(*host) (part, bool) {
+		return part{text: "no host has its target " + to.String(), key: noTarget}, true
+	})
+	d.filed = part{text: "its rows reach its target", key: "reached"}
+	return d
+}
+
+const noTarget = "no target"
+
+// target is empty for a Distributed table over another cluster than the one that is compared.
+func (o *object) target() parser.Name {
+	t := o.alone().Table(o.Name)
+	if t == nil || t.Distributed() && (len(t.Engine.Args) == 0 || t.Engine.Args[0].Name != o.host.Cluster && t.Engine.Args[0].Name != "{cluster}") {
+		return parser.Name{}
+	}
+	return t.Target
+}
+
 var fed = part{text: "it gets the inserts into its source", key: "fed"}
 
 // source returns the table whose inserts a materialized view should get, or nothing.
