@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -150,6 +151,36 @@ func TestAlterOnOnePath(t *testing.T) {
 		s.run(sql)
 		if again := s.accepts(sql); again != fires("on-cluster", table, sql) {
 			t.Errorf("%s: a second run works: %v, and on-cluster says otherwise", command, again)
+		}
+	}
+}
+
+// TestTotalsOnEachShard fills each kind of column with each total. Exactly those are reported that then differ from the query's own result.
+func TestTotalsOnEachShard(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	s := shop{sandbox{t: t, node: c.Nodes[0]}, c, c.NewDatabase(t)}
+	given := s.own(`CREATE TABLE shop.e ON CLUSTER main (p UInt8, u UInt32) ENGINE = ReplicatedMergeTree ORDER BY p;
+		CREATE TABLE shop.e_all ON CLUSTER main AS shop.e ENGINE = Distributed(main, shop, e, rand());`)
+	s.run(given)
+	for _, shard := range c.Shards() {
+		shard[0].Exec(t, s.own(fmt.Sprintf("INSERT INTO shop.e SELECT 1, number + 10 * %d FROM numbers(%[1]d5)", shard[0].Shard)))
+	}
+	c.ExecEach(t, s.own("SYSTEM SYNC REPLICA shop.e"))
+	for i, column := range []struct{ engine, kind, read string }{
+		{"Summing", "UInt64", "sum"}, {"Aggregating", "SimpleAggregateFunction(max, UInt64)", "max"}, {"Aggregating", "SimpleAggregateFunction(sum, UInt64)", "sum"},
+	} {
+		target := s.own(fmt.Sprintf(`CREATE TABLE shop.t%d ON CLUSTER main (p UInt8, n %s) ENGINE = %sMergeTree ORDER BY p;
+			CREATE TABLE shop.d%[1]d ON CLUSTER main AS shop.t%[1]d ENGINE = Distributed(main, shop, t%[1]d, rand());`, i, column.kind, column.engine))
+		s.run(target)
+		for _, total := range []string{"count()", "sum(u) * 2", "uniqExact(u)", "count(DISTINCT u)", "min(u)", "max(u)", "toUInt64(avg(u))"} {
+			query := s.own("SELECT p, " + total + " AS n FROM shop.e_all GROUP BY p")
+			sql := s.own(fmt.Sprintf("INSERT INTO shop.d%d ", i)) + query
+			c.ExecEach(t, s.own(fmt.Sprint("TRUNCATE TABLE shop.t", i)))
+			s.run(sql)
+			stored := s.value(s.own(fmt.Sprintf("SELECT %s(n) FROM clusterAllReplicas(main, shop.t%d)", column.read, i)))
+			if whole := s.value("SELECT n FROM (" + query + ")"); (stored == whole) == fires("sharded-copy", given+target, sql) {
+				t.Errorf("%s gives %s, and a %s of a %sMergeTree %s; the rule says otherwise", total, whole, column.kind, column.engine, stored)
+			}
 		}
 	}
 }

@@ -42,6 +42,10 @@ func judgeRewrite(p *pass, c *estimator.Change) Finding {
 		f.Message += "; the stored times lose their last digits"
 	}
 	f.like.cause, f.like.subject = fmt.Sprint(c.Conversion.From == nil, dropsDigits(c.Conversion), p.andHolds()), name+" in "+p.Target.String()
+	if e := p.Estimate; e != nil && e.Total != nil && e.Total.TableRows == 0 && e.Precision == estimator.Exact {
+		f.Advice = []Advice{{Text: "run it as it is, while the table is empty"}}
+		return f
+	}
 	var once string
 	if c.Conversion.Loss != "" {
 		once = "once no value would be lost, "

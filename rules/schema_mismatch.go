@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func checkSchemaMismatch(p *pass) {
 		return
 	}
 	if fault := p.Facts.ClusterFault; fault != "" {
-		p.report(Finding{Span: p.Statement.ClusterSpan, Message: fault, Advice: []Advice{{
+		p.report(Finding{Span: cmp.Or(p.Statement.ClusterSpan, p.Statement.Span), Message: fault, Advice: []Advice{{
 			Text: "name a cluster that this server knows, or leave ON CLUSTER out on a single server",
 			SQL:  "SELECT DISTINCT cluster FROM system.clusters;",
 		}}})

@@ -16,6 +16,7 @@ func checkQuery(r *review) {
 	st, query, target := r.Statement, r.Statement.Query, r.table
 	switch {
 	case st.Kind == parser.Insert:
+		r.need(r.tableOf(parser.Name{}, st.Function), codeNoTable)
 		r.checkColumnList()
 		r.checkShardChoice()
 	case st.Kind == parser.AlterTable && len(st.Commands) == 1 && r.table.Kind == schema.MaterializedView:
@@ -60,18 +61,23 @@ func checkQuery(r *review) {
 var badSelect = gate{names.BadSelect, 25, 4, false}
 
 func (r *review) checkSource(query *parser.Query, outline *parser.Outline) {
-	if outline.From.Table == "" {
-		return
-	}
-	r.need(outline.From, codeNoTable)
+	r.need(r.tableOf(outline.From, outline.Function), codeNoTable)
 	if source := r.onlySource(outline); source != nil && !namesItself(query, outline) {
 		r.checkOutline(query.Span, outline, scope{source, source})
 	}
 }
 
+// tableOf gives the table in cluster() in place of the name. Only the servers can tell whether that is one of their own.
+func (r *review) tableOf(name parser.Name, function *parser.Expr) parser.Name {
+	if r.host != nil && function.Is(eachShard, eachReplica) {
+		return schema.Named(function)
+	}
+	return name
+}
+
 // onlySource returns the table of a SELECT that reads one, and that one known.
 func (r *review) onlySource(outline *parser.Outline) *schema.Table {
-	if source := r.lookUp(outline.From); known(source) && !outline.Has("JOIN", "ARRAY JOIN", "WINDOW") {
+	if source := r.lookUp(r.tableOf(outline.From, outline.Function)); known(source) && !outline.Has("JOIN", "ARRAY JOIN", "WINDOW") {
 		return source
 	}
 	return nil

@@ -17,7 +17,7 @@ var shadowedColumn = &Rule{
 where the query sets ` + "`prefer_column_name_to_alias`" + `.`,
 	Given: eventsTable,
 	Bad:   "INSERT INTO events SELECT * REPLACE (77 AS user_id) FROM events WHERE user_id = 42;",
-	Good:  "INSERT INTO events SELECT * REPLACE (77 AS user_id) FROM (SELECT * FROM events WHERE user_id = 42);",
+	Good:  "INSERT INTO events SELECT * REPLACE (77 AS user_id) FROM events AS source WHERE source.user_id = 42;",
 	check: func(p *pass) {
 		for _, f := range p.flows() {
 			if f.outline == nil {
@@ -30,7 +30,7 @@ where the query sets ` + "`prefer_column_name_to_alias`" + `.`,
 				p.reportOnce(Finding{
 					Span:    f.span,
 					Message: fmt.Sprintf("in the WHERE, %s is the new value %.60s, and not the column of %s", alias.Name, brief(alias.Expr.Text), f.source.Name),
-					Advice:  []Advice{{Text: "to test the column, filter in a subquery: SELECT ... FROM (SELECT * FROM ... WHERE ...)"}},
+					Advice:  []Advice{{Text: "to test the column, give the table a name and use that, as in FROM ... AS source WHERE source." + parser.QuoteName(alias.Name)}},
 				})
 			}
 		}

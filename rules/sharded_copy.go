@@ -29,13 +29,13 @@ Two more forms are reported. Reading all shards into a local table that is itsel
 So is ` + "`cluster()`" + ` where they show that several of its shards have the table under one Keeper path.
 
 From 25.7, a copy between two Distributed tables or ` + "`cluster()`" + ` functions runs on each shard by default. A GROUP BY, DISTINCT, LIMIT or window there draws
-a warning, unless the statement sets ` + "`parallel_distributed_insert_select`" + ` itself, or the target's engine adds the pieces up. So does a target
+a warning, unless the statement sets ` + "`parallel_distributed_insert_select`" + ` itself, or the target's engine makes the whole of the pieces, as it does of sums and states and not of distinct counts. So does a target
 with another sharding key, since each row stays on its shard. A UNION, or a query that reads a subquery or a view, does not run on each shard.
 
 A JOIN or a subquery on a local table sees one shard of it, in a view and beside a source that is read on every shard. That draws a warning, unless
 the query matches the two tables by their sharding keys. Where a key is not known, this is quiet on a view, and on a copy that sets
 ` + "`parallel_distributed_insert_select = 2`" + `. Such a copy draws a warning if it changes the column by which its rows were sharded,
-or if it writes to a ReplacingMergeTree, and groups the rows by other columns, or that table has another sharding key.
+if it groups the rows by other columns for a table whose merges do not join the pieces, or if it writes to a ReplacingMergeTree with another sharding key.
 
 Rows that come from no shard, such as those of VALUES, all stay on the connected shard of a local table. That draws a warning where the table merges rows and
 a Distributed table places them by their values, since the other versions of a row may then lie elsewhere. It does too where the servers show other shards, and no Distributed table reads them.

@@ -81,6 +81,35 @@ func (p *pass) acrossRows(target *schema.Table) string {
 				return node.Name + "()"
 			}
 		}
+		if what := unjoinedPieces(f); adds && what != "" {
+			return what
+		}
+	}
+	return ""
+}
+
+// unjoinedPieces names a total of which the target does not make the whole out of the shards' pieces, as it adds up two distinct counts.
+func unjoinedPieces(f flow) string {
+	for _, out := range f.outline.Outputs {
+		if piecesBy(out.Expr) == noPieces {
+			return flat.Aggregate(out.Expr).Name + "()"
+		}
+	}
+	for _, c := range f.target.AllColumns() {
+		value := f.values[c.Name]
+		if value == nil || c.Type == nil {
+			continue
+		}
+		given, by := piecesBy(value), totalledBy(f.target, c)
+		switch total := flat.Aggregate(value); {
+		case total == nil && by == "sum" && c.Type.Name != "AggregateFunction" && f.groups():
+			return "GROUP BY"
+		case total == nil && by == "sum" && f.outline.Has("DISTINCT"):
+			return "DISTINCT"
+		case total == nil, given == by, given == statePieces && by != "", given == listPieces && by != "" && !strings.HasPrefix(by, "any"):
+		case given != anyPiece || by == "sum" || strings.HasPrefix(total.Name, "arg"):
+			return total.Name + "()"
+		}
 	}
 	return ""
 }

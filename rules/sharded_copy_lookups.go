@@ -149,17 +149,24 @@ func checkRewrittenKey(p *pass) {
 	}
 }
 
-// checkSplitGroups finds groups that each shard works out for itself, in a table that has one row for each key, and adds nothing up.
+// checkSplitGroups finds groups that each shard works out for itself, in a table that has one row for each key, and does not join those pieces.
 func checkSplitGroups(p *pass, f flow) (found bool) {
 	together := func(key *parser.Expr) bool {
 		return classify.Unsteady(key, f.source) == nil && fixedBy(f.outline.GroupBy, key)
 	}
 	keys := p.shardingKeys(f.source)
-	if !f.groups() || !replacesRows(f.target) || keys == nil || slices.ContainsFunc(keys, together) || p.feeds(f.source, f.target) {
+	if !f.groups() || !mergesRows(f.target) || keys == nil || slices.ContainsFunc(keys, together) || p.feeds(f.source, f.target) {
 		return false
 	}
-	p.reportOnce(leftOnShard(f, fmt.Sprintf("%s is sharded by %.60s, so each shard writes its own piece of a group, and %s takes those for versions of one row",
-		f.source.Name, brief(keys[0].Text), f.target.Name)))
+	harm := "takes those for versions of one row"
+	if !replacesRows(f.target) {
+		what := unjoinedPieces(f)
+		if what == "" {
+			return false
+		}
+		harm = "cannot make the whole of its " + what + " out of those"
+	}
+	p.reportOnce(leftOnShard(f, fmt.Sprintf("%s is sharded by %.60s, so each shard writes its own piece of a group, and %s %s", f.source.Name, brief(keys[0].Text), f.target.Name, harm)))
 	return true
 }
 

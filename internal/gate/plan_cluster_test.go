@@ -125,6 +125,11 @@ func TestHostsThatDiffer(t *testing.T) {
 	plannerOn(t, odd, p.database).exec("ALTER TABLE t DROP COLUMN s; CREATE TABLE only (id UInt64) ENGINE = MergeTree ORDER BY id")
 
 	p.plan("ALTER TABLE t ON CLUSTER main DROP COLUMN s").finds("schema-mismatch", rules.Error, "no column s on 1 of 4 hosts: "+odd.Addr())
+	p.plan("INSERT INTO FUNCTION cluster(main, currentDatabase(), nope) SELECT * FROM cluster(main, currentDatabase(), t)").finds("server-refuses", rules.Error, "nope does not exist")
+	p.plan("TRUNCATE TABLE t; INSERT INTO t SELECT * FROM cluster(main, currentDatabase(), nope)").finds("server-refuses", rules.Error, "nope does not exist")
+	p.plan("INSERT INTO t (id) SELECT nope + _shard_num FROM cluster(main, currentDatabase(), t)").finds("server-refuses", rules.Error, "no column nope")
+	p.plan("INSERT INTO t (id) SELECT _shard_num FROM cluster(main, currentDatabase(), t)").finds("server-refuses", rules.Off)
+	p.plan("INSERT INTO t SELECT * FROM cluster(mian, currentDatabase(), t)").finds("schema-mismatch", rules.Error, "mian")
 	p.plan("ALTER TABLE only ON CLUSTER main ADD COLUMN s String").finds("schema-mismatch", rules.Error, "3 of 4 hosts")
 	p.plan("CREATE TABLE u AS t; ALTER TABLE u ON CLUSTER main ADD COLUMN z UInt8").finds("schema-mismatch", rules.Error, "3 of 4 hosts")
 	for _, sql := range []string{

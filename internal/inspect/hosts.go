@@ -45,7 +45,7 @@ func (v *View) readServers(ctx context.Context, names []parser.Name) error {
 	own := make(chan []cluster.Catalogue, 1)
 	go func() { own <- v.client.Catalogues(ctx, []cluster.Host{v.client.Self()}, names) }()
 	var err error
-	if slices.ContainsFunc(v.Steps, func(step *estimator.Step) bool { return step.Cluster() != "" }) {
+	if slices.ContainsFunc(v.Steps, func(step *estimator.Step) bool { return step.Cluster() != "" || clusterFunctions(step) != nil }) {
 		if v.clusters, err = v.client.Clusters(ctx); err == nil {
 			v.addServers(ctx, v.clusterHosts(), names)
 		}

@@ -80,7 +80,7 @@ func (v *View) place(step *estimator.Step, foreseen bool) {
 		if foreseen {
 			facts.Table = server.schema.Now().Table(step.Target)
 			facts.Missing = slices.DeleteFunc(server.lacks(step), func(name parser.Name) bool { return slices.Contains(v.rest.ToolTables, name.Table) })
-			facts.Others = server.others(step, v.rest.ToolTables)
+			facts.Others = server.others(step, v.namedThroughClusters(step), v.rest.ToolTables)
 		}
 		server.follow(step)
 	}
@@ -96,9 +96,9 @@ func (v *View) leaveOut(host *estimator.Host, err error) {
 
 // others returns the tables that a statement names, and the target of the view that it alters. It leaves out
 // what a migration tool will make, and the server's own tables, some of which appear only with their first row.
-func (host *server) others(step *estimator.Step, toolTables []string) map[parser.Name]*schema.Table {
+func (host *server) others(step *estimator.Step, more []parser.Name, toolTables []string) map[parser.Name]*schema.Table {
 	all := map[parser.Name]*schema.Table{}
-	for _, name := range step.Tables() {
+	for _, name := range append(step.Tables(), more...) {
 		if !slices.Contains(toolTables, name.Table) && name.Database != "system" && name.Database != schema.TemporaryDatabase {
 			all[name] = host.schema.Now().Table(name)
 		}
@@ -107,6 +107,39 @@ func (host *server) others(step *estimator.Step, toolTables []string) map[parser
 		all[target.Name] = target
 	}
 	return all
+}
+
+// clusterFunctions returns the uses of cluster() and clusterAllReplicas() in an INSERT.
+func clusterFunctions(step *estimator.Step) (functions []*parser.Expr) {
+	st := step.Statement
+	if st.Kind != parser.Insert {
+		return nil
+	}
+	for _, source := range append([]parser.Source{{Function: st.Function}}, cmp.Or(st.Query, &parser.Query{}).Sources...) {
+		if source.Function.Is("cluster", "clusterAllReplicas") && schema.Named(source.Function).Table != "" {
+			functions = append(functions, source.Function)
+		}
+	}
+	return functions
+}
+
+// namedThroughClusters returns the tables in such functions that the connected server must have too, as it is part of the cluster.
+func (v *View) namedThroughClusters(step *estimator.Step) (names []parser.Name) {
+	for _, function := range clusterFunctions(step) {
+		over, err := v.client.Server.Expand(function.Args[0].Name)
+		// A Replicated database that the run creates has no cluster yet.
+		if err != nil || function.Args[0].Kind == parser.Call || step.Before.DatabaseEngine(over) != "" && v.clusters[over] == nil {
+			continue
+		}
+		hosts, err := v.clusters.Hosts(over)
+		if err != nil {
+			step.Facts.ClusterFault = err.Error()
+		}
+		if slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.Local }) {
+			names = append(names, step.Session.Resolve(schema.Named(function)))
+		}
+	}
+	return names
 }
 
 // lacks returns what the statement needs and the host does not have, unless IF EXISTS covers it.

@@ -24,6 +24,9 @@ func (v *View) wanted() cluster.Wanted {
 				w.Names, w.Mentions = append(w.Names, read.Name), append(w.Mentions, read.Name.Table)
 			}
 		}
+		for _, function := range clusterFunctions(step) {
+			w.Names = append(w.Names, step.Session.Resolve(schema.Named(function)))
+		}
 		if step.Effect.Mutation || slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpModifyOrderBy }) {
 			for _, t := range step.Before.Copies(step.Target) {
 				w.Names = append(w.Names, t.Name)

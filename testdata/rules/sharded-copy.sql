@@ -152,3 +152,13 @@ INSERT INTO players_all SETTINGS parallel_distributed_insert_select = 2 SELECT p
 INSERT INTO players_all SETTINGS parallel_distributed_insert_select = 2 SELECT game AS player, 1 AS n FROM games_all;
 -- file
 INSERT INTO players_all SETTINGS parallel_distributed_insert_select = 0 SELECT player, count() AS n FROM games_all GROUP BY player;
+
+-- history
+CREATE TABLE e ON CLUSTER main (p String, u UInt32) ENGINE = ReplicatedMergeTree ORDER BY p;
+CREATE TABLE e_all ON CLUSTER main AS e ENGINE = Distributed(main, currentDatabase(), e, rand());
+CREATE TABLE s ON CLUSTER main (p String, users UInt64) ENGINE = ReplicatedSummingMergeTree ORDER BY p;
+CREATE TABLE s_all ON CLUSTER main AS s ENGINE = Distributed(main, currentDatabase(), s, rand());
+-- file
+INSERT INTO s_all SELECT p, uniqExact(u) AS users FROM e_all GROUP BY p; -- want warning "its uniqExact.. works within each"
+INSERT INTO s_all SETTINGS parallel_distributed_insert_select = 2 SELECT p, max(u) AS users FROM e_all GROUP BY p; -- want warning "cannot make the whole of its max"
+INSERT INTO s_all SELECT p, count() AS users FROM e_all GROUP BY p;
