@@ -292,6 +292,9 @@ func lossOfPartition(p *pass, cmd *parser.Command) {
 		keep = Advice{"detaching keeps the files, and ATTACH brings them back", p.target().alter("DETACH " + p.text(cmd.Partition.Span))}
 	}
 	what += " of " + p.Target.String()
+	if filter := p.stagedFilter(cmd); filter != nil {
+		what += fmt.Sprintf(", and puts back only the rows where %.60s", brief(filter.Text))
+	}
 	if e := p.Estimate; cmd.Op == parser.OpDropPartition && inPartition(cmd) && e != nil && e.Total != nil && e.Total.Parts == 0 && e.Precision == estimator.Exact && p.Table.PartitionBy != nil {
 		what = fmt.Sprintf("nothing now, since no host has rows in %s, which is partitioned by %.60s", what, brief(p.Table.PartitionBy.Text))
 		keep = Advice{"see which partitions it has", fmt.Sprintf("SELECT DISTINCT partition, partition_id FROM %s WHERE active AND database = %s AND table = %s;",

@@ -110,3 +110,27 @@ func (p *pass) movedColumn(name string) bool {
 	}
 	return false
 }
+
+// stagedFilter returns a condition on other columns than the partition's, with which the run's one copy of the table filled the source of a REPLACE PARTITION.
+func (p *pass) stagedFilter(cmd *parser.Command) *parser.Expr {
+	if cmd.Op != parser.OpReplacePartition {
+		return nil
+	}
+	var fill *estimator.Step
+	for step := range p.earlier(p.storage(p.Session.Resolve(cmd.Table))) {
+		if fill != nil && step.Written() != fill && backfills(step) {
+			return nil
+		} else if backfills(step) {
+			fill = step.Written()
+		}
+	}
+	if fill == nil || fill.Statement.Query.Select() == nil || len(fill.Sources()) == 0 || fill.Sources()[0].ID != p.Table.ID {
+		return nil
+	}
+	for _, condition := range conjuncts(fill.Statement.Query.Select().Where) {
+		if slices.ContainsFunc(p.Table.ColumnsReadBy(condition), func(c *parser.Column) bool { return !p.Table.PartitionBy.Reads(c.Name) }) {
+			return condition
+		}
+	}
+	return nil
+}

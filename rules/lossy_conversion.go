@@ -21,7 +21,7 @@ it, and the column cannot be read. Nullable to plain, and a removed enum member,
 command replaces the NULLs, which counts only where a TTL reads the column. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that wrap around in their integer or time column, or parse as NULL, where it can evaluate them.
-A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a new column whose default is a wider number, and an UPDATE whose value has a finer fraction than its column, or may be a NULL that it cannot hold.
+A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a column whose default is a wider number or a sum or a product of such, and an UPDATE whose value has a finer fraction than its column, or may be a NULL that it cannot hold.
 So does a constant that its integer, Decimal or date column does not hold, in an UPDATE, a DEFAULT, a SELECT or a row of VALUES. Outside VALUES, 19.99 is a Float64, which a Decimal(9, 2) stores as 19.98.
 With a server, a FixedString that has the length of a binary id counts where it becomes a String, which drops the zero bytes at its end.
 
@@ -47,9 +47,18 @@ A new time zone changes no value, but counts where a key computes something from
 				checkTrimmed(p, cmd)
 				checkSummed(p, cmd)
 			}
-			checkNarrowDefault(p, cmd)
+			if cmd.Column != nil && cmd.Column.Default != nil {
+				checkNarrowDefault(p, cmd.Span, p.Result.Column(cmd.Column.Name), cmd.Column.Default)
+			}
 			checkCutFractions(p, cmd)
 			checkAssignedNulls(p, cmd)
+		}
+		if d := p.Statement.Definition; d != nil {
+			for _, c := range d.Columns {
+				if c.Default != nil {
+					checkNarrowDefault(p, p.Statement.TargetSpan, c, c.Default)
+				}
+			}
 		}
 		checkWrapped(p)
 		checkConstants(p)
@@ -82,24 +91,31 @@ func checkTrimmed(p *pass, cmd *parser.Command) {
 	}
 }
 
-// checkNarrowDefault finds a new column that takes another's values as they are, in a type that does not hold them.
-func checkNarrowDefault(p *pass, cmd *parser.Command) {
-	c := cmd.Column
-	if cmd.Op != parser.OpAddColumn || c.Type == nil || c.Default == nil || c.Default.Kind != parser.Ident || p.Table.Distributed() || !p.firstStep() {
-		return
-	}
-	old := p.Table.Column(c.Default.Name)
-	if old == nil || old.Type == nil || classOf(old.Type) != classOf(c.Type) {
+// checkNarrowDefault finds a formula that takes the values of other columns, as they are or in a sum or a product, for a type that does not hold them.
+func checkNarrowDefault(p *pass, span parser.Span, c *parser.Column, value *parser.Expr) {
+	if c == nil || c.Type == nil || value.Kind != parser.Ident && !value.Is("plus", "multiply") || p.Result.Distributed() || !p.firstStep() {
 		return
 	}
 	// To cut a time to its day is what such a column is for.
-	from, _ := old.Type.Plain()
-	if conversion := estimator.Convert(from, c.Type); conversion.Loss != "" && classOf(from) == numberClass {
-		p.report(Finding{
-			Span: cmd.Span, Message: fmt.Sprintf("%s gets each %s as a %.60s, and %s", c.Name, old.Name, c.Type, conversion.Loss),
-			Advice: []Advice{{Text: "keep " + old.Name + " until a query has shown that the two are equal in every row"}},
-		})
+	from, _ := flow{source: p.Result, outline: &flat.Select{}, view: true}.leastType(value)
+	if from == nil || classOf(from) != numberClass || classOf(c.Type) != numberClass {
+		return
 	}
+	if conversion := estimator.Convert(from, c.Type); conversion.Loss != "" && (value.Kind == parser.Ident || !hasFraction(from) && !hasFraction(plainType(c))) {
+		f := Finding{
+			Span: span, Message: fmt.Sprintf("%s gets each %.60s as a %.60s, and %s", c.Name, brief(value.Text), c.Type, conversion.Loss),
+			Advice: []Advice{{Text: "give it a type that holds the values"}},
+		}
+		if value.Kind == parser.Ident {
+			f.Advice[0].Text = "keep " + value.Name + " until a query has shown that the two are equal in every row"
+		}
+		p.report(f)
+	}
+}
+
+func plainType(c *parser.Column) *parser.Type {
+	plain, _ := c.Type.Plain()
+	return plain
 }
 
 // checkCutFractions finds an UPDATE that gives a column more digits than it keeps. Integers that do not fit are counted instead.

@@ -164,7 +164,13 @@ func (f flow) leastType(e *parser.Expr) (t *parser.Type, null bool) {
 		} else if e.Is("divide") && classOf(t) == numberClass {
 			return float, null || otherNull
 		}
-		// plan counts the integers that do not fit.
+		// plan counts the integers that do not fit, but not those that are yet to come.
+		if f.view && e.Is("plus", "multiply") && classOf(t) == numberClass && (other == nil || classOf(other) == numberClass) {
+			if other != nil && lossless(t, other) {
+				t = other
+			}
+			return t, null || otherNull
+		}
 		if null || otherNull {
 			return &parser.Type{Name: "Bool"}, true
 		}

@@ -365,3 +365,10 @@ OPTIMIZE TABLE points FINAL DEDUPLICATE;
 OPTIMIZE TABLE points FINAL DEDUPLICATE BY at, name, n;
 OPTIMIZE TABLE points FINAL DEDUPLICATE BY at, name; -- want warning "differ only in n, any one stays"
 OPTIMIZE TABLE points FINAL DEDUPLICATE BY * EXCEPT n; -- want warning "the columns that it leaves out"
+
+-- history
+CREATE TABLE t (dt Date, model String, cost Float64) ENGINE = MergeTree PARTITION BY toYYYYMM(dt) ORDER BY dt;
+-- file
+CREATE TABLE fix AS t;
+INSERT INTO fix SELECT * REPLACE (cost / 2 AS cost) FROM t WHERE toYYYYMM(dt) = 202610 AND model = 'old';
+ALTER TABLE t REPLACE PARTITION 202610 FROM fix; -- want warning "puts back only the rows where model = 'old'"

@@ -87,3 +87,11 @@ ALTER TABLE alerts UPDATE note = note || owner WHERE id = 1; -- want warning "a 
 ALTER TABLE alerts UPDATE note = note || ifNull(owner, '') WHERE id = 1;
 -- file
 ALTER TABLE alerts UPDATE note = owner WHERE owner IS NOT NULL;
+
+-- history
+CREATE TABLE t (a UInt32, b UInt32, small UInt8, wide UInt64 DEFAULT a * b, kept UInt16) ENGINE = MergeTree ORDER BY a;
+-- file
+ALTER TABLE t ADD COLUMN total UInt16 MATERIALIZED a + b; -- want warning "total gets each a . b as a UInt16"
+ALTER TABLE t ADD COLUMN twice UInt16 DEFAULT small * 2;
+ALTER TABLE t MODIFY COLUMN kept DEFAULT small + a; -- want warning "large values do not fit"
+CREATE TABLE u (a UInt32, c UInt8 DEFAULT a + 1) ENGINE = MergeTree ORDER BY a; -- want warning "large values do not fit"

@@ -163,3 +163,9 @@ CREATE MATERIALIZED VIEW counted TO act_counts AS SELECT action, count() AS n FR
 ALTER TABLE counted MODIFY QUERY SELECT CAST(action AS Enum8('a' = 1, 'b' = 2)) AS action, count() AS n FROM acts GROUP BY action; -- want warning "even after a CAST"
 -- file
 ALTER TABLE counted MODIFY QUERY SELECT action, count() AS n FROM acts WHERE action != 'c' GROUP BY action;
+
+-- history
+CREATE TABLE t (a UInt32, b UInt32) ENGINE = MergeTree ORDER BY a;
+CREATE TABLE u (total UInt16, took UInt16) ENGINE = MergeTree ORDER BY total;
+-- file
+CREATE MATERIALIZED VIEW v TO u AS SELECT a + b AS total, a - b AS took FROM t; -- want warning "where a . b goes into a column of UInt16"

@@ -67,3 +67,9 @@ ALTER TABLE sales ADD COLUMN max_price Float64; -- want warning "SimpleAggregate
 ALTER TABLE sales ADD COLUMN paid UInt64;
 ALTER TABLE sales ADD COLUMN zone_id UInt8, MODIFY ORDER BY (day, zone_id);
 ALTER TABLE listed ADD COLUMN zone_id UInt8;
+
+-- history
+CREATE TABLE logs (id UInt64, at DateTime) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE seen (id UInt64, n UInt64, first DateTime) ENGINE = SummingMergeTree ORDER BY id;
+-- file
+CREATE MATERIALIZED VIEW v TO seen AS SELECT id, count() AS n, min(at) AS first FROM logs GROUP BY id; -- want warning "does not combine first"
