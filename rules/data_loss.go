@@ -280,7 +280,8 @@ func (p *pass) freeze(t target, table *schema.Table) Advice {
 }
 
 func lossOfPartition(p *pass, cmd *parser.Command) {
-	if e := p.Estimate; cmd.Op == parser.OpReplacePartition && e != nil && e.Total != nil && e.Total.RowsAdded >= e.Total.RowsRemoved {
+	filter := p.stagedFilter(cmd)
+	if e := p.Estimate; cmd.Op == parser.OpReplacePartition && filter == nil && e != nil && e.Total != nil && e.Total.RowsAdded >= e.Total.RowsRemoved {
 		return
 	}
 	what := "all rows"
@@ -292,7 +293,7 @@ func lossOfPartition(p *pass, cmd *parser.Command) {
 		keep = Advice{"detaching keeps the files, and ATTACH brings them back", p.target().alter("DETACH " + p.text(cmd.Partition.Span))}
 	}
 	what += " of " + p.Target.String()
-	if filter := p.stagedFilter(cmd); filter != nil {
+	if filter != nil {
 		what += fmt.Sprintf(", and puts back only the rows where %.60s", brief(filter.Text))
 	}
 	if e := p.Estimate; cmd.Op == parser.OpDropPartition && inPartition(cmd) && e != nil && e.Total != nil && e.Total.Parts == 0 && e.Precision == estimator.Exact && p.Table.PartitionBy != nil {
