@@ -60,17 +60,31 @@ func checkRows(p *pass, st *parser.Statement, t *schema.Table) {
 	}
 	rows := st.SQL[st.Rows.Start:]
 	depth, place, start := 0, 0, 0
+	// Seed data repeats its values, and may have millions.
+	type cell struct {
+		place int
+		text  string
+	}
+	const mostKept = 1 << 16
+	fits := map[cell]bool{}
 	for token := range parser.Tokens(rows) {
-		closes := token.Is(")") || token.Is("]") || token.Is("}")
-		if depth == 1 && (closes || token.Is(",")) {
-			if place < len(columns) && mayMisfit(columns[place]) && p.checkConstant(st.TargetSpan, columns[place], parser.ParseExpr(rows[start:token.Span.Start]), true) {
-				columns[place] = nil
+		if token.Kind != parser.TokenSymbol {
+			continue
+		}
+		closes := token.Text == ")" || token.Text == "]" || token.Text == "}"
+		if depth == 1 && (closes || token.Text == ",") {
+			if value := (cell{place, rows[start:token.Span.Start]}); place < len(columns) && mayMisfit(columns[place]) && !fits[value] {
+				if p.checkConstant(st.TargetSpan, columns[place], parser.ParseExpr(value.text), true) {
+					columns[place] = nil
+				} else if len(fits) < mostKept {
+					fits[value] = true
+				}
 			}
 			place, start = place+1, token.Span.End
 		}
 		if closes {
 			depth--
-		} else if token.Is("(") || token.Is("[") || token.Is("{") {
+		} else if token.Text == "(" || token.Text == "[" || token.Text == "{" {
 			if depth++; depth == 1 {
 				place, start = 0, token.Span.End
 			}
@@ -113,6 +127,13 @@ func misfit(value *parser.Expr, to *parser.Type, inRow bool) (change, advice str
 			}
 		}
 		return change, advice
+	case value.Is("if") && len(value.Args) == 3:
+		if change, advice = misfit(value.Args[1], to, false); change == "" {
+			return misfit(value.Args[2], to, false)
+		}
+		return change, advice
+	case value.Is("CAST") && len(value.Args) == 2 && to.Name == "Decimal" && strings.ReplaceAll(value.Args[1].Name, " ", "") == strings.ReplaceAll(to.String(), " ", ""):
+		return misfit(value.Args[0], to, false)
 	case value.Is("toDate", "toDate32", "toDateTime") && len(value.Args) > 0 && value.Args[0].Kind == parser.String:
 		if change = timeMisfit(value.Args[0].Name, strings.TrimPrefix(value.Name, "to")); change != "" {
 			return change + " by " + value.Name + "()", "correct the value, or use a function and a type that reach further"
@@ -191,7 +212,8 @@ func decimalMisfit(value *parser.Expr, scale string, inRow bool) (change, advice
 	if inRow || value.Kind == parser.String || !strings.ContainsAny(value.Name, ".eE") || stored == nil || stored.Cmp(scaled) == 0 {
 		return "", ""
 	}
-	return fmt.Sprintf("%s becomes %s, since it is read as a Float64", value.Name, stored.Quo(stored, unit).FloatString(digits)), "write it in quotes: " + parser.QuoteString(value.Name)
+	return fmt.Sprintf("%s becomes %s, since it is read as a Float64", value.Name, stored.Quo(stored, unit).FloatString(digits)),
+		fmt.Sprintf("give it as text, as in toDecimal128(%s, %d)", parser.QuoteString(value.Name), digits)
 }
 
 var timeRanges = map[string][2]string{"Date": {"1970-01-01", "2149-06-06"}, "Date32": {"1900-01-01", "2299-12-31"}, "DateTime": {"1970-01-01", "2106-02-07"}}
