@@ -133,6 +133,8 @@ func parsingLoss(to *parser.Type, nulls bool) string {
 		return invalid + ", long numbers lose digits, and 2.10 becomes equal to 2.1"
 	case strings.Contains(to.Name, "Int") && !nulls:
 		return invalid + ", a number out of its range wraps around, and 007 becomes equal to 7"
+	case strings.Contains(to.Name, "Int"):
+		return invalid + ", and 007 becomes equal to 7"
 	}
 	return invalid
 }

@@ -130,7 +130,9 @@ func drift(p *pass, cmd *parser.Command, twin, own, other *schema.Table) (Findin
 		(drops || cmd.Op == parser.OpRenameColumn) && mine == nil && theirs != nil && columnOrGroup(p.Table, cmd.Name) != nil,
 		cmd.Op == parser.OpModifyColumn && cmd.Column.Type != nil && differ(mine, theirs):
 		f.Message = fmt.Sprintf("the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
-		f.like.cause = "one of two"
+		if f.like.cause = "one of two"; cmd.Op == parser.OpModifyColumn && p.Table.Distributed() && !lossless(theirs.Type, mine.Type) {
+			f.Message += ", so an insert through it may lose values"
+		}
 	case cmd.Op == parser.OpModifyColumn && (cmd.Column.Default != nil || cmd.Remove != "") && defaultsDiffer(mine, theirs) && defaultsDiffer(mine, p.Table.Column(cmd.Name)):
 		f.Message = fmt.Sprintf("the default of the column %s changes in %s, but not in %s", cmd.Name, p.Target, twin.Name)
 		f.like.cause = "one default"

@@ -68,25 +68,13 @@ func waitAdvice(p *pass, mutation *estimator.Step) Advice {
 	}
 }
 
-// evaluated returns the expressions that a command's mutation computes.
-func evaluated(cmd *parser.Command) []*parser.Expr {
-	var list []*parser.Expr
-	for _, a := range cmd.Assignments {
-		list = append(list, a.Value)
-	}
-	if cmd.Where != nil {
-		list = append(list, cmd.Where)
-	}
-	return list
-}
-
 func usesColumn(step *estimator.Step, column string) bool {
 	reads := func(e *parser.Expr) bool { return e.Reads(column) }
 	for _, c := range step.Effect.Changes {
 		cmd := c.Command
 		switch {
 		case !c.Mutation || c.Work == estimator.Relink:
-		case slices.Contains(c.Columns, column), slices.ContainsFunc(evaluated(cmd), reads):
+		case slices.Contains(c.Columns, column), slices.ContainsFunc(classify.Evaluated(cmd), reads):
 			return true
 		case c.Work == estimator.MaterializeColumn:
 			if target := step.Table.Column(cmd.Name); target != nil && target.Default.Reads(column) {
@@ -112,7 +100,7 @@ func readsTable(step *estimator.Step, name parser.Name, column string) bool {
 
 func hasQuery(step *estimator.Step, test func(*parser.Query) bool) bool {
 	for _, cmd := range step.Statement.Commands {
-		for _, e := range evaluated(cmd) {
+		for _, e := range classify.Evaluated(cmd) {
 			for node := range e.Nodes() {
 				if query := queryOf(node); query != nil && test(query) {
 					return true

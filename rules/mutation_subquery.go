@@ -31,7 +31,7 @@ disagree, and the mutation fails for ever if the other table goes. Of a local ta
 func firstUnrepeatable(p *pass, cmd *parser.Command) *parser.Expr {
 	// With this setting the server itself replaces a constant such as now() by its value.
 	folded := p.Setting(names.FoldFunctions) == "1"
-	for _, e := range evaluated(cmd) {
+	for _, e := range classify.Evaluated(cmd) {
 		for node := range e.Nodes() {
 			if classify.ReadsTable(node) || node.Kind == parser.Call && classify.Volatile(node.Name) && (!folded || !isClock(node)) {
 				return node
@@ -62,7 +62,7 @@ func judgeUnrepeatable(p *pass, node *parser.Expr) Finding {
 	if classify.ReadsTable(node) {
 		f.Message = fmt.Sprintf("this query is run later, for each part, and by each replica of %s for itself", p.Target)
 		if piece := shardedIn(p, node); piece != "" {
-			f.Message = fmt.Sprintf("this query sees only one shard's rows of %s, so it misses those on another; it is also run later, and by each replica of %s for itself", piece, p.Target)
+			f.Message = fmt.Sprintf("this query sees only one shard's rows of %s, so an IN matches too few rows and a NOT IN too many; it is also run later, and by each replica of %s for itself", piece, p.Target)
 		}
 	}
 	return f
@@ -70,15 +70,9 @@ func judgeUnrepeatable(p *pass, node *parser.Expr) Finding {
 
 // shardedIn names a local table with other shards that a subquery, or the right side of an IN, reads. It may be empty.
 func shardedIn(p *pass, node *parser.Expr) string {
-	from := "SELECT * FROM " + node.Text
-	if node.Kind != parser.Subquery {
-		from = "SELECT * FROM " + node.Args[1].Text
-	}
-	if query := parser.ParseSQL(from).Statements[0].Query; query != nil {
-		for _, name := range query.Tables {
-			if name = p.Session.Resolve(name); p.isLocalPiece(p.Before.Table(name)) {
-				return name.String()
-			}
+	for _, name := range classify.LookedUp(node) {
+		if name = p.Session.Resolve(name); p.isLocalPiece(p.Before.Table(name)) {
+			return name.String()
 		}
 	}
 	return ""

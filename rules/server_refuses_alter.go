@@ -9,6 +9,7 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/names"
 	"ddlgate/internal/nearest"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -363,11 +364,21 @@ func (r *review) checkNestedLengths(cmd *parser.Command, a parser.Assignment) {
 
 // checkRepeatable needs the server's profile. Without one, mutation-subquery speaks of the same.
 func (r *review) checkRepeatable(cmd *parser.Command) {
+	for _, e := range classify.Evaluated(cmd) {
+		for node := range e.Nodes() {
+			for _, name := range classify.LookedUp(node) {
+				// A name without a database may be an array, or be looked for beside the table.
+				if name.Database != "" && node.Kind == parser.Subquery {
+					r.need(name, codeNoTable)
+				}
+			}
+		}
+	}
 	patches := r.Statement.Kind == parser.Update || r.Statement.Kind == parser.Delete && strings.HasPrefix(r.value("lightweight_delete_mode", nil), "lightweight_update")
 	if !r.asked() || !strings.HasPrefix(r.table.Engine.Name, "Replicated") || patches {
 		return
 	}
-	for _, e := range evaluated(cmd) {
+	for _, e := range classify.Evaluated(cmd) {
 		for node := range e.Nodes() {
 			if node.Kind == parser.Subquery && r.value(names.FoldSubqueries, nil) == "0" || node.Is("now", "now64", "today", "yesterday", "rand") && r.value(names.FoldFunctions, nil) == "0" {
 				r.gated(gate{setting: names.Unrepeatable}, nil, objection{

@@ -130,6 +130,10 @@ func TestHostsThatDiffer(t *testing.T) {
 	p.plan("INSERT INTO t (id) SELECT nope + _shard_num FROM cluster(main, currentDatabase(), t)").finds("server-refuses", rules.Error, "no column nope")
 	p.plan("INSERT INTO t (id) SELECT _shard_num FROM cluster(main, currentDatabase(), t)").finds("server-refuses", rules.Off)
 	p.plan("INSERT INTO t SELECT * FROM cluster(mian, currentDatabase(), t)").finds("schema-mismatch", rules.Error, "mian")
+	p.fillShards(c, "other")
+	const orphans = "ALTER TABLE t ON CLUSTER main DELETE WHERE id NOT IN (SELECT id FROM %s) SETTINGS allow_nondeterministic_mutations = 1"
+	p.plan(fmt.Sprintf(orphans, "other")).finds("mutation-subquery", rules.Warning, "only one shard's rows")
+	p.plan(fmt.Sprintf(orphans, p.database+".nope")).finds("server-refuses", rules.Error, "nope does not exist")
 	p.plan("ALTER TABLE only ON CLUSTER main ADD COLUMN s String").finds("schema-mismatch", rules.Error, "3 of 4 hosts")
 	p.plan("CREATE TABLE u AS t; ALTER TABLE u ON CLUSTER main ADD COLUMN z UInt8").finds("schema-mismatch", rules.Error, "3 of 4 hosts")
 	for _, sql := range []string{

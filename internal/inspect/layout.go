@@ -19,13 +19,16 @@ import (
 
 // laidOut returns the tables whose layout tells whether a step meets each of their rows once.
 func laidOut(step *estimator.Step) []*schema.Table {
-	tables := append(step.Sources(), changed(step)...)
+	tables, lookedUp := append(step.Sources(), changed(step)...), lookups(step)
+	for _, name := range lookedUp {
+		tables = append(tables, step.Before.Table(name))
+	}
 	switch {
 	case step.Statement.Kind == parser.Insert:
 		tables = append(tables, step.Before.Table(step.Writes().Name))
 	case classify.Fills(step.Statement):
 		tables = append(tables, step.Result)
-	case len(step.Sources()) == 0 && step.Route().Log != classify.NoLog && !slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool {
+	case len(step.Sources())+len(lookedUp) == 0 && step.Route().Log != classify.NoLog && !slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool {
 		return c.Partition != nil && (c.Partition.Part || c.Table.Table != "")
 	}):
 		return nil

@@ -80,7 +80,7 @@ func (v *View) place(step *estimator.Step, foreseen bool) {
 		if foreseen {
 			facts.Table = server.schema.Now().Table(step.Target)
 			facts.Missing = slices.DeleteFunc(server.lacks(step), func(name parser.Name) bool { return slices.Contains(v.rest.ToolTables, name.Table) })
-			facts.Others = server.others(step, v.namedThroughClusters(step), v.rest.ToolTables)
+			facts.Others = server.others(step, append(v.namedThroughClusters(step), lookups(step)...), v.rest.ToolTables)
 		}
 		server.follow(step)
 	}

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
 	"ddlgate/parser"
@@ -23,6 +25,9 @@ func (v *View) wanted() cluster.Wanted {
 			if read.Name != (parser.Name{}) {
 				w.Names, w.Mentions = append(w.Names, read.Name), append(w.Mentions, read.Name.Table)
 			}
+		}
+		for _, name := range lookups(step) {
+			w.Names, w.Mentions = append(w.Names, name), append(w.Mentions, name.Table)
 		}
 		for _, function := range clusterFunctions(step) {
 			w.Names = append(w.Names, step.Session.Resolve(schema.Named(function)))
@@ -50,6 +55,14 @@ func (v *View) wanted() cluster.Wanted {
 	}
 	w.Names, w.Mentions = distinct.Of(w.Names), distinct.Of(w.Mentions)
 	return w
+}
+
+// lookups returns the tables that a mutation's subqueries read.
+func lookups(step *estimator.Step) (names []parser.Name) {
+	for _, name := range classify.Lookups(step.Statement) {
+		names = append(names, step.Session.Resolve(name))
+	}
+	return names
 }
 
 func (v *View) readSchema(ctx context.Context, wanted cluster.Wanted) error {
