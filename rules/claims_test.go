@@ -412,3 +412,18 @@ ALTER TABLE events UPDATE status = toString(hits) WHERE id IN (SELECT id FROM id
 	s.await("the mutation to fail", failing, "1")
 	s.run("DROP TABLE events SYNC")
 }
+
+func TestNullsCannotTakeAnotherColumn(t *testing.T) {
+	s := newSandbox(t)
+	const (
+		given  = "CREATE OR REPLACE TABLE t (c UInt8, v Nullable(UInt8)) ENGINE = MergeTree ORDER BY c; INSERT INTO t VALUES (5, NULL), (6, 7);"
+		change = "ALTER TABLE t MODIFY COLUMN v UInt8 DEFAULT c"
+	)
+	if s.run(given); s.accepts(change) {
+		t.Error("the conversion works")
+	}
+	s.run(given + advised(t, "lossy-conversion", given, change))
+	if got := s.value("SELECT sum(v) FROM t"); got != "12" {
+		t.Errorf("after the advice, the values add up to %s", got)
+	}
+}

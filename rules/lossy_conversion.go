@@ -18,7 +18,7 @@ var lossyConversion = &Rule{
 	Summary: "A type change that can fail or lose values, or a value that its column does not hold",
 	Problem: `A narrower number wraps silently. A string that does not parse is worse: the mutation fails for ever, later ones stick behind
 it, and the column cannot be read. Nullable to plain, and a removed enum member, are the same kind of risk; from 25.9, a DEFAULT in the
-command replaces the NULLs, which counts only where a TTL reads the column. The server
+command replaces the NULLs, which counts only where a TTL reads the column. A default that reads another column makes that mutation fail for ever, which is an error. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that wrap around in their integer or time column, or parse as NULL, where it can evaluate them.
 A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a column whose default is a wider number or a sum or a product of such, and an UPDATE whose value has a finer fraction than its column, or may be a NULL that it cannot hold.
@@ -32,6 +32,7 @@ A new time zone changes no value, but counts where a key computes something from
 	check: func(p *pass) {
 		for c := range p.changes(estimator.ConvertColumn) {
 			checkExpiringNulls(p, c)
+			checkComputedNulls(p, c)
 			if conversion := c.Conversion; conversion.Loss != "" && !p.Empty() && !defaultsNulls(p, c) && !dropsDigits(conversion) {
 				p.report(Finding{
 					Span:    c.Command.Span,
@@ -256,6 +257,31 @@ func checkExpiringNulls(p *pass, c *estimator.Change) {
 		p.report(Finding{
 			Span: c.Command.Span, Advice: []Advice{{Text: expiringNullsAdvice}},
 			Message: fmt.Sprintf("each NULL in %s becomes %.60s, now and in later inserts, and the TTL of %s counts from that", c.Command.Name, brief(c.Command.Column.Default.Text), p.Target),
+		})
+	}
+}
+
+// checkComputedNulls finds a column that stops being Nullable while its default reads another, which the conversion is not given.
+func checkComputedNulls(p *pass, c *estimator.Change) {
+	next := p.Result.Column(c.Columns[0])
+	if c.Conversion.From == nil || next == nil || next.Type == nil || !next.Stored() || !p.costly() || !p.firstStep() || !p.config.Server.atLeast(25, 9) {
+		return
+	}
+	_, was := c.Conversion.From.Plain()
+	if _, is := next.Type.Plain(); !was || is {
+		return
+	}
+	if read := p.Result.ColumnsReadBy(next.Default); read != nil {
+		column := parser.QuoteName(next.Name)
+		t, kind := p.target(), next.Type.String()
+		p.report(Finding{
+			Span: c.Command.Span, Severity: Error,
+			Message: fmt.Sprintf("the conversion of %s cannot read %s, which its default does, so the mutation never ends and the column cannot be read", next.Name, read[0].Name),
+			Advice: []Advice{{"fill the NULLs, convert with a constant default, and then give it the formula; keep inserts of NULL paused meanwhile", lines(
+				t.alter(fmt.Sprintf("UPDATE %s = %s WHERE %[1]s IS NULL SETTINGS mutations_sync = 2", column, next.Default.Text)),
+				t.alter(fmt.Sprintf("MODIFY COLUMN %s %s DEFAULT defaultValueOfTypeName(%s)", column, kind, parser.QuoteString(kind))),
+				t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, next.DefaultKind, next.Default.Text)),
+			)}},
 		})
 	}
 }

@@ -156,6 +156,9 @@ func (r *run) runAndRecord(ctx context.Context, m *pending.Migration) error {
 
 func (r *run) runFile(ctx context.Context, m *pending.Migration) {
 	file := m.Statements
+	if r.stopAtUnconfirmed(file); r.stopper != nil {
+		return
+	}
 	if len(file) == 0 || r.console == nil && m.Submitted() && slices.ContainsFunc(file, (*pending.Statement).Recorded) {
 		for _, written := range file {
 			if !written.Recorded() {
@@ -180,6 +183,17 @@ func (r *run) runFile(ctx context.Context, m *pending.Migration) {
 			r.runSteps(ctx, written)
 		case !r.runBatch(ctx, written):
 			r.runOne(ctx, written, s)
+		}
+	}
+}
+
+// stopAtUnconfirmed keeps a statement that counts as submitted from being passed over, unless it has been seen to end well.
+func (r *run) stopAtUnconfirmed(file []*pending.Statement) {
+	for _, written := range file {
+		at := slices.IndexFunc(r.rows[written], func(s *reports.Statement) bool { return s.Outcome != reports.Done && s.Outcome != reports.AlreadyDone })
+		if at >= 0 && written.Recorded() && written.Submitted() {
+			r.settle(r.rows[written][at], runner.Result{Outcome: reports.Unknown, Run: &reports.Run{Message: "the journal has it as submitted, but it was not seen to end"}})
+			return
 		}
 	}
 }

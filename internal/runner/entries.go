@@ -214,7 +214,7 @@ func (w *slowEntry) check(ctx context.Context) error {
 		return nil
 	}
 	q, before := w.blockage(ctx, queue.Own{}), w.hopeless
-	w.checked, w.hint, w.hopeless = time.Now(), "", false
+	w.checked, w.hint, w.hopeless = time.Now(), w.failingHint(ctx), false
 	if q == nil {
 		return nil
 	}
@@ -231,6 +231,18 @@ func (w *slowEntry) check(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// failingHint names the error of the statement's own mutation, which the queue's verdict does only once the entry is old.
+func (e *execution) failingHint(ctx context.Context) string {
+	if len(e.attempt.Mutations) == 0 {
+		return ""
+	}
+	replicas, _ := e.listReplicas(ctx)
+	if found := e.findFailure(ctx, replicas, func(shard string, m cluster.Mutation) bool { return slices.Contains(e.attempt.Mutations[shard], m.ID) }); found != nil {
+		return "; " + found.String()
+	}
+	return ""
 }
 
 // giveUp ends the wait. The verdict in the report has the cure.

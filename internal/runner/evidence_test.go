@@ -286,3 +286,27 @@ func TestInsertThroughADistributedTableEndsWithTheRowsStored(t *testing.T) {
 	c.ExecEach(t, "SYSTEM SYNC REPLICA "+db+".t")
 	each(t, c.Nodes, "SELECT count() FROM "+db+".t", "1")
 }
+
+// The hosts report success once the mutation that they wait for is killed. The conversion is then undone, and must run again.
+func TestUndoneConversionRunsAgain(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{})
+	first, db := c.Nodes[0], c.NewDatabase(t)
+	c.ExecEach(t, "CREATE TABLE "+db+".t (id UInt8, s String) ENGINE = "+chtest.ReplicatedEngine(db+".t")+" ORDER BY id")
+	first.Exec(t, "INSERT INTO "+db+".t VALUES (1, '7'), (2, 'bad')")
+	p := newProject(t, first, db)
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main MODIFY COLUMN s UInt32")
+	p.write("2.sql", "ALTER TABLE t ON CLUSTER main ADD COLUMN later UInt8")
+	p.flags = []string{"--allow", "column-rewrite", "--blocked-after", "1s"}
+	p.apply(4, "m", "--no-probe").says("keeps failing")
+	chtest.Eventually(t, "the entry to end", func() bool {
+		first.Exec(t, "KILL MUTATION WHERE database = '"+db+"'")
+		return first.Int(t, "SELECT count() FROM system.distributed_ddl_queue WHERE status != 'Finished'") == 0
+	})
+	first.Exec(t, "ALTER TABLE "+db+".t MODIFY COLUMN s String SETTINGS alter_sync = 2")
+	p.apply(1, "m").says("failing-conversion")
+	each(t, c.Nodes, "SELECT count() FROM system.columns WHERE name = 'later'", "0")
+	first.Exec(t, "ALTER TABLE "+db+".t UPDATE s = '8' WHERE id = 2 SETTINGS mutations_sync = 2")
+	p.apply(0, "m", asJSON).outcomes("done done")
+	each(t, c.Nodes, "SELECT sum(s) FROM "+db+".t", "15")
+}

@@ -6,6 +6,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -177,6 +178,10 @@ func (r *Runner) Resume(ctx context.Context, t Task) Result {
 	r.Options.Events.Emit(Event{Kind: Started, Text: t.Label})
 	err := e.resume(ctx)
 	r.topology.noteStatement(e.st)
+	// The caller goes by the journal, which would else have the statement as submitted.
+	if errors.Is(err, errNotRun) && !t.Edited && e.attempt.State.Binding() {
+		err = cmp.Or(e.record(journal.NotRun), err)
+	}
 	if errors.Is(err, errNotRun) {
 		r.Options.Events.Emit(Event{Kind: Idle})
 		return Result{Outcome: reports.NotSubmitted, Run: &reports.Run{}, Resolved: e.resolved}
