@@ -1,16 +1,12 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/amount"
-	"ddlgate/internal/flat"
 	"ddlgate/parser"
-	"ddlgate/schema"
 )
 
 var lossyConversion = &Rule{
@@ -92,75 +88,6 @@ func checkTrimmed(p *pass, cmd *parser.Command) {
 	}
 }
 
-// checkNarrowDefault finds a formula that takes the values of other columns, as they are or in a sum or a product, for a type that does not hold them.
-func checkNarrowDefault(p *pass, span parser.Span, c *parser.Column, value *parser.Expr) {
-	if c == nil || c.Type == nil || value.Kind != parser.Ident && !value.Is("plus", "multiply") || p.Result.Distributed() || !p.firstStep() {
-		return
-	}
-	// To cut a time to its day is what such a column is for.
-	from, _ := flow{source: p.Result, outline: &flat.Select{}, view: true}.leastType(value)
-	if from == nil || classOf(from) != numberClass || classOf(c.Type) != numberClass {
-		return
-	}
-	if conversion := estimator.Convert(from, c.Type); conversion.Loss != "" && (value.Kind == parser.Ident || !hasFraction(from) && !hasFraction(plainType(c))) {
-		f := Finding{
-			Span: span, Message: fmt.Sprintf("%s gets each %.60s as a %.60s, and %s", c.Name, brief(value.Text), c.Type, conversion.Loss),
-			Advice: []Advice{{Text: "give it a type that holds the values"}},
-		}
-		if value.Kind == parser.Ident {
-			f.Advice[0].Text = "keep " + value.Name + " until a query has shown that the two are equal in every row"
-		}
-		p.report(f)
-	}
-}
-
-func plainType(c *parser.Column) *parser.Type {
-	plain, _ := c.Type.Plain()
-	return plain
-}
-
-// checkCutFractions finds an UPDATE that gives a column more digits than it keeps. Integers that do not fit are counted instead.
-func checkCutFractions(p *pass, cmd *parser.Command) {
-	for _, a := range cmd.Assignments {
-		given, _ := flow{source: p.Table, outline: &flat.Select{}}.leastType(a.Value)
-		c := p.Table.Column(a.Column)
-		if c == nil || classOf(c.Type) != numberClass || !hasFraction(given) || !p.costly() || !p.firstStep() {
-			continue
-		}
-		if conversion := estimator.Convert(given, c.Type); !strings.Contains(c.Type.String(), "Float") && conversion.CutsFraction() {
-			p.report(Finding{
-				Span: cmd.Span, Message: fmt.Sprintf("where %.60s goes into %s, which is a %.60s, %s", brief(a.Value.Text), c.Name, c.Type, conversion.Loss),
-				Advice: []Advice{{Text: "first give the column a type that holds the values; or say in the statement how they are cut, with round() or intDiv()"}},
-			})
-		}
-	}
-}
-
-// checkAssignedNulls finds an UPDATE that passes a Nullable column on to one that is not. Any test for NULL is taken to keep those out.
-func checkAssignedNulls(p *pass, cmd *parser.Command) {
-	guards := func(e *parser.Expr) bool {
-		return e.Kind == parser.Subquery || e.Is("ifNull", "coalesce", "assumeNotNull", "isNull", "isNotNull", "if", "multiIf", "caseWithExpression", "array", "tuple", "map", "in", "notIn")
-	}
-	for _, a := range cmd.Assignments {
-		c := p.Table.Column(a.Column)
-		if c == nil || c.Type == nil || classOf(c.Type) == anyClass || hasNode(a.Value, guards) || !p.costly() || !p.firstStep() {
-			continue
-		}
-		if _, nullable := c.Type.Plain(); nullable {
-			continue
-		}
-		for _, read := range p.Table.ColumnsReadBy(a.Value) {
-			if _, nullable := cmp.Or(read.Type, c.Type).Plain(); nullable && !cmd.Where.Reads(read.Name) {
-				p.report(Finding{
-					Span: cmd.Span, Message: fmt.Sprintf("%s is not Nullable, so a NULL in %s makes this mutation fail until it is killed", c.Name, read.Name),
-					Advice: []Advice{{Text: "use ifNull, or leave those rows out with " + parser.QuoteName(read.Name) + " IS NOT NULL"}},
-				})
-				break
-			}
-		}
-	}
-}
-
 // checkSummed finds a new type under which merges work out a column in another way.
 func checkSummed(p *pass, cmd *parser.Command) {
 	old, next := p.Table.Column(cmd.Name), p.Result.Column(cmd.Name)
@@ -182,25 +109,6 @@ func checkSummed(p *pass, cmd *parser.Command) {
 		f.Message = fmt.Sprintf("as a %.60s, %s is no longer worked out with %s when %s merges rows", next.Type, cmd.Name, was, p.Target)
 	}
 	p.report(f)
-}
-
-// checkWrapped reports the computed values that were counted not to fit.
-func checkWrapped(p *pass) {
-	for _, e := range p.tables() {
-		for _, c := range e.Wrapped {
-			if c.Counted == 0 {
-				continue
-			}
-			f := Finding{Span: c.Command.Span, Advice: []Advice{{Text: "first give the column a type that holds them, with a sign if they are negative; or bound them with greatest() and least()"}}}
-			f.Message = fmt.Sprintf("in %s, the new value of %s does not fit its %s in %s, and ", amount.Rows(c.Counted, c.Of), c.Column, p.Result.Column(c.Column).Type, p.Target)
-			if c.Nulled {
-				f.Message, f.Advice[0].Text = f.Message+"becomes NULL", "look at those texts, and mend them or choose a type that holds them"
-			} else {
-				f.Message += "wraps around"
-			}
-			p.report(f)
-		}
-	}
 }
 
 // checkZone finds a new time zone for a column from which a key computes days or months.
@@ -235,55 +143,6 @@ func zoneOf(t *parser.Type) string {
 func dropsDigits(c estimator.Conversion) bool {
 	to, _ := c.To.Plain()
 	return c.Rounds() && to.Name == "DateTime64"
-}
-
-// defaultsNulls reports whether only NULLs would be lost, and the command says what takes their place.
-func defaultsNulls(p *pass, c *estimator.Change) bool {
-	from, nullable := c.Conversion.From.Plain()
-	return nullable && !nullKeeps(p.Table, c.Command.Column) && c.Command.Column.Default != nil && p.config.Server.atLeast(25, 9) && lossless(from, c.Conversion.To)
-}
-
-// expiresBy reports whether a TTL reads the column.
-func expiresBy(t *schema.Table, column string) bool {
-	return slices.ContainsFunc(t.TTL, func(rule parser.TTLRule) bool { return rule.Action != parser.TTLMove && rule.Expr.Reads(column) }) ||
-		slices.ContainsFunc(t.ColumnsReading(column), func(c *parser.Column) bool { return c.TTL.Reads(column) })
-}
-
-const expiringNullsAdvice = "a TTL reads it, so keep it Nullable; or first UPDATE the NULLs to a value by which they expire as you mean, and have every INSERT give one"
-
-// checkExpiringNulls finds NULLs that get a value from which a TTL counts.
-func checkExpiringNulls(p *pass, c *estimator.Change) {
-	if c.Conversion.Loss != "" && !p.Empty() && defaultsNulls(p, c) && expiresBy(p.Table, c.Command.Name) {
-		p.report(Finding{
-			Span: c.Command.Span, Advice: []Advice{{Text: expiringNullsAdvice}},
-			Message: fmt.Sprintf("each NULL in %s becomes %.60s, now and in later inserts, and the TTL of %s counts from that", c.Command.Name, brief(c.Command.Column.Default.Text), p.Target),
-		})
-	}
-}
-
-// checkComputedNulls finds a column that stops being Nullable while its default reads another, which the conversion is not given.
-func checkComputedNulls(p *pass, c *estimator.Change) {
-	next := p.Result.Column(c.Columns[0])
-	if c.Conversion.From == nil || next == nil || next.Type == nil || !next.Stored() || !p.costly() || !p.firstStep() || !p.config.Server.atLeast(25, 9) {
-		return
-	}
-	_, was := c.Conversion.From.Plain()
-	if _, is := next.Type.Plain(); !was || is {
-		return
-	}
-	if read := p.Result.ColumnsReadBy(next.Default); read != nil {
-		column := parser.QuoteName(next.Name)
-		t, kind := p.target(), next.Type.String()
-		p.report(Finding{
-			Span: c.Command.Span, Severity: Error,
-			Message: fmt.Sprintf("the conversion of %s cannot read %s, which its default does, so the mutation never ends and the column cannot be read", next.Name, read[0].Name),
-			Advice: []Advice{{"fill the NULLs, convert with a constant default, and then give it the formula; keep inserts of NULL paused meanwhile", lines(
-				t.alter(fmt.Sprintf("UPDATE %s = %s WHERE %[1]s IS NULL SETTINGS mutations_sync = 2", column, next.Default.Text)),
-				t.alter(fmt.Sprintf("MODIFY COLUMN %s %s DEFAULT defaultValueOfTypeName(%s)", column, kind, parser.QuoteString(kind))),
-				t.alter(fmt.Sprintf("MODIFY COLUMN %s %s %s", column, next.DefaultKind, next.Default.Text)),
-			)}},
-		})
-	}
 }
 
 // checkValues has the user find the values that would not survive. Without a predicate for them, a cast fails on the first.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/names"
 	"ddlgate/internal/nearest"
-	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
