@@ -58,6 +58,10 @@ func checkDistributedDrift(p *pass) {
 		if missing != nil {
 			t := p.target()
 			t.name = nameSQL(twin.Name)
+			// The statement itself is told to take that clause.
+			if made := p.Table.Created; t.cluster == "" && made != nil && made.Cluster != "" && p.Session.EachHost == "" && !p.InReplicatedDatabase() {
+				t.cluster = clusterClause(made)
+			}
 			found[0].Advice = append(found[0].Advice,
 				Advice{"change both: add to the local table first, and drop from the Distributed table first", t.alter(strings.Join(missing, ", "))})
 		}

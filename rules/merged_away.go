@@ -23,7 +23,7 @@ and reports where a merge changes the result:
   into a column that is summed, or that no merge combines.
 - Every summed column gets 0, and a SummingMergeTree drops such rows.
 - A minimum gets 0 from rows that leave it out, or that are older than its column.
-- A total goes into an integer of 8 or 16 bits, where it wraps around.
+- A total goes into an integer of 8 or 16 bits, or the sum of a column of 32 bits into another such, where it wraps around.
 - A view has a HAVING on a total, a window, a LIMIT, or a DISTINCT before a sum. Each sees only the rows of one insert.
 
 It also reports these changes of a table that sums or aggregates:

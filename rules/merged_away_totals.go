@@ -103,7 +103,7 @@ func lostTotal(f flow, c *parser.Column) (message, advice string) {
 	case family == "ReplacingMergeTree" && f.view && given != "max" && !f.looksBack():
 		return fmt.Sprintf("the view works out %s for each insert by itself, and %s keeps only one of those results for each key", c.Name, t.Name),
 			"write to a SummingMergeTree or an AggregatingMergeTree"
-	case given == "sum" && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name):
+	case given == "sum" && slices.Contains([]string{"UInt8", "Int8", "UInt16", "Int16"}, plain.Name), addsUpItsOwnWidth(f, value, plain):
 		return fmt.Sprintf("%.60s wraps around where it does not fit %s, which is a %s", brief(total), c.Name, plain.Name), "give the column a type of 64 bits"
 	case !f.view || given == by || given == statePieces || given == listPieces && classOf(plain) != numberClass && !strings.HasPrefix(by, "any") || c.Type.Name == "AggregateFunction":
 	case by == "sum":
@@ -114,6 +114,15 @@ func lostTotal(f flow, c *parser.Column) (message, advice string) {
 		return fmt.Sprintf(each+", and no query of %s can make the whole %s of those rows", brief(total), t.Name, c.Name), useState
 	}
 	return "", ""
+}
+
+// addsUpItsOwnWidth reports whether a column of 32 bits gets the sum of a column that needs as many for one value.
+func addsUpItsOwnWidth(f flow, total *parser.Expr, kept *parser.Type) bool {
+	if total = unwrapped(total); !total.Is("sum", "sumIf", "SUM") || !strings.HasSuffix(kept.Name, "Int32") {
+		return false
+	}
+	each, _ := f.leastType(total)
+	return each != nil && strings.HasSuffix(each.Name, "Int32")
 }
 
 // looksBack reports whether a view may work its totals out of earlier rows too, as it joins a query, a plain view or its target.

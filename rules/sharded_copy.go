@@ -40,6 +40,8 @@ if it groups the rows by other columns for a table whose merges do not join the 
 Rows that come from no shard, such as those of VALUES, all stay on the connected shard of a local table. That draws a warning where the table merges rows and
 a Distributed table places them by their values, since the other versions of a row may then lie elsewhere. It does too where the servers show other shards, and no Distributed table reads them.
 
+An INSERT or a view draws a warning where it writes through a Distributed table with a random key to a table that replaces rows, since no merge joins the versions on two shards.
+
 A table without replication has other rows on each replica, and ` + "`cluster()`" + ` reads only one replica of each shard. That is an error
 where the servers show such replicas.
 
@@ -83,6 +85,7 @@ func checkShardedCopy(p *pass) {
 	checkCarriedRows(p)
 	checkLookups(p)
 	checkRewrittenKey(p)
+	defer checkScatteredVersions(p)
 	if p.Statement.Kind != parser.Insert || !p.firstStep() {
 		return
 	}

@@ -75,3 +75,27 @@ func checkNewRows(p *pass) {
 	}
 	p.report(f)
 }
+
+// checkScatteredVersions finds rows that go through a Distributed table whose key sends the versions of one row to different shards.
+// Many such tables are only read, so this waits for an INSERT or a view that writes to one.
+func checkScatteredVersions(p *pass) {
+	over := p.Table
+	if p.Statement.Kind != parser.Insert {
+		if !creates(p.Step) || p.Result.Kind != schema.MaterializedView {
+			return
+		}
+		over = orUnknown(p.Before.Table(p.Result.Target))
+	}
+	if !over.Distributed() || !p.firstStep() || p.reported(p.rule) != nil {
+		return
+	}
+	key, local := over.ShardingKey(), p.storage(over.Name)
+	if layout, _ := p.layoutOf(local); key == nil || !layout.Sharded || !replacesRows(local) || classify.Unsteady(key, over) == nil {
+		return
+	}
+	p.report(Finding{
+		Span: p.Statement.TargetSpan, like: likeness{cause: "scattered", subject: over.Name.String()},
+		Message: fmt.Sprintf("%s places rows by %.60s, so the versions of a row of %s lie on different shards, and never replace each other", over.Name, brief(key.Text), local.Name),
+		Advice:  []Advice{{Text: "create it with a sharding key that reads only columns of the sorting key, such as their cityHash64"}},
+	})
+}

@@ -2,7 +2,7 @@ CREATE TABLE r ON CLUSTER main (id UInt64, dt DateTime, a UInt32, s String)
 ENGINE = ReplicatedMergeTree('/t/{shard}/r', '{replica}') PARTITION BY toYYYYMM(dt) ORDER BY id;
 CREATE TABLE r_all ON CLUSTER main AS r ENGINE = Distributed(main, currentDatabase(), r, id);
 -- file
-ALTER TABLE r ADD COLUMN b UInt8; -- want warning "ALTER TABLE r_all ADD COLUMN b UInt8"
+ALTER TABLE r ADD COLUMN b UInt8; -- want warning "ALTER TABLE r_all ON CLUSTER .main. ADD COLUMN b UInt8"
 ALTER TABLE r_all MODIFY COLUMN s Nullable(String); -- want warning "not in r"
 ALTER TABLE r_all ON CLUSTER main ADD COLUMN c UInt8; -- want warning "before r has it"
 ALTER TABLE r ON CLUSTER main ADD COLUMN c UInt8;

@@ -73,3 +73,9 @@ CREATE TABLE logs (id UInt64, at DateTime) ENGINE = MergeTree ORDER BY id;
 CREATE TABLE seen (id UInt64, n UInt64, first DateTime) ENGINE = SummingMergeTree ORDER BY id;
 -- file
 CREATE MATERIALIZED VIEW v TO seen AS SELECT id, count() AS n, min(at) AS first FROM logs GROUP BY id; -- want warning "does not combine first"
+
+-- history
+CREATE TABLE sales (vendor String, price UInt32, items UInt8) ENGINE = MergeTree ORDER BY vendor;
+CREATE TABLE takings (vendor String, revenue UInt32, items UInt32, n UInt32) ENGINE = SummingMergeTree ORDER BY vendor;
+-- file
+CREATE MATERIALIZED VIEW v TO takings AS SELECT vendor, sum(price) AS revenue, sum(items) AS items, count() AS n FROM sales GROUP BY vendor; -- want warning "sum.price. wraps around"

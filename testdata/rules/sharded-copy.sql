@@ -162,3 +162,11 @@ CREATE TABLE s_all ON CLUSTER main AS s ENGINE = Distributed(main, currentDataba
 INSERT INTO s_all SELECT p, uniqExact(u) AS users FROM e_all GROUP BY p; -- want warning "its uniqExact.. works within each"
 INSERT INTO s_all SETTINGS parallel_distributed_insert_select = 2 SELECT p, max(u) AS users FROM e_all GROUP BY p; -- want warning "cannot make the whole of its max"
 INSERT INTO s_all SELECT p, count() AS users FROM e_all GROUP BY p;
+
+-- history
+CREATE TABLE r ON CLUSTER main (id UInt64, ver UInt32) ENGINE = ReplicatedReplacingMergeTree(ver) ORDER BY id;
+CREATE TABLE r_any ON CLUSTER main AS r ENGINE = Distributed(main, currentDatabase(), r, rand());
+CREATE TABLE r_all ON CLUSTER main AS r ENGINE = Distributed(main, currentDatabase(), r, id);
+-- file
+INSERT INTO r_any VALUES (1, 2); -- want warning "never replace each other"
+INSERT INTO r_all VALUES (1, 2);
