@@ -92,6 +92,9 @@ type Attempt struct {
 	// Definition is a digest of how the server defined the target before the submission.
 	Definition string `json:"definition,omitempty"`
 
+	// Unaltered is the target before a statement that changes its definition, and its parts only through a mutation.
+	Unaltered Shape `json:"unaltered,omitzero"`
+
 	// Code is the server's error. Partial says that the statement took effect in part, and
 	// Succeeded lists the hosts on which an attempt went well.
 	Code      int      `json:"code,omitempty"`
@@ -120,9 +123,21 @@ type Attempt struct {
 	Version int       `json:"-"`
 }
 
+// Shape is a table, with a digest of its columns and TTLs.
+type Shape struct {
+	Database string `json:"database"`
+	Table    string `json:"table"`
+	Digest   string `json:"digest"`
+}
+
 // MayHaveWritten reports whether the statement has failed after work that a second run would repeat.
 func (a Attempt) MayHaveWritten() bool {
 	return !a.Harmless && (a.Partial || a.State.Troubled() && a.State != Failed)
+}
+
+// MayHaveLeftWork is also true where the definition may have changed without the parts. No other text would then start their mutation.
+func (a Attempt) MayHaveLeftWork() bool {
+	return a.MayHaveWritten() || a.State.Troubled() && a.Unaltered != Shape{}
 }
 
 // Finished returns the attempt as done, without what served to follow it.

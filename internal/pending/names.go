@@ -104,6 +104,12 @@ func (n *names) ofFile(file string, statements []*Statement) string {
 			return name
 		}
 	}
+	// A file that failed is likely to be edited as well, and must not start anew by that.
+	for _, name := range n.known(file) {
+		if slices.ContainsFunc(n.journal.Attempts(name), journal.Attempt.MayHaveLeftWork) {
+			return name
+		}
+	}
 	return n.inProject(file).name
 }
 

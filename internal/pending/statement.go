@@ -55,7 +55,7 @@ func (s *Statement) Edited() (attempts []journal.Attempt) {
 		return nil
 	}
 	for _, step := range append([]string{""}, whole.Steps...) {
-		if a := s.journal.Attempt(journal.Key{File: s.Key.File, Statement: s.Key.Statement, Step: step}); a.MayHaveWritten() {
+		if a := s.journal.Attempt(journal.Key{File: s.Key.File, Statement: s.Key.Statement, Step: step}); a.MayHaveLeftWork() {
 			attempts = append(attempts, a)
 		}
 	}

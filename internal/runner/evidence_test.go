@@ -2,6 +2,8 @@ package runner_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -309,4 +311,44 @@ func TestUndoneConversionRunsAgain(t *testing.T) {
 	first.Exec(t, "ALTER TABLE "+db+".t UPDATE s = '8' WHERE id = 2 SETTINGS mutations_sync = 2")
 	p.apply(0, "m", asJSON).outcomes("done done")
 	each(t, c.Nodes, "SELECT sum(s) FROM "+db+".t", "15")
+}
+
+// No edit or rename of the file may turn a killed mutation into a success, or run it a second time.
+func TestEditAfterAKilledMutation(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	for _, k := range []struct{ killed, edited, says string }{
+		{"MODIFY COLUMN s UInt32", "MODIFY COLUMN s UInt32 DEFAULT 0", "Go back"},
+		{"MODIFY TTL ts + INTERVAL 60 YEAR", "MODIFY TTL ts + INTERVAL 60 YEAR SETTINGS materialize_ttl_after_modify = 0", "MATERIALIZE TTL"},
+		{"RENAME COLUMN s TO memo", "RENAME COLUMN IF EXISTS s TO memo", "reads as its default"},
+		{"DROP COLUMN s", "DROP COLUMN IF EXISTS s", "drop it again"},
+		{"UPDATE c = c * 100 WHERE 1", "UPDATE c = c * 100 WHERE id > 0", "--resolve retry"},
+	} {
+		t.Run(k.killed, func(t *testing.T) {
+			t.Parallel()
+			db := n.NewDatabase(t)
+			n.Exec(t, "CREATE TABLE "+db+".t (id UInt8, c UInt32, s String, ts DateTime) ENGINE = MergeTree ORDER BY id TTL ts + INTERVAL 50 YEAR")
+			n.Exec(t, "INSERT INTO "+db+".t VALUES (1, 1, '7', now())")
+			p := newProject(t, n, db)
+			p.flags = append(p.flags, "--allow", "column-rewrite,ttl-materialize,unbounded-mutation")
+			p.write("1_first.sql", "ALTER TABLE t "+k.killed)
+			killMutations(t, p, []*chtest.Node{n}).exits(5).says(k.says)
+			if strings.HasPrefix(k.killed, "MODIFY TTL") {
+				p.apply(5, "m", "--resolve", "retry")
+			}
+			p.write("1_first.sql", "ALTER TABLE t "+k.edited)
+			p.apply(5, "m").says("an earlier version")
+			if err := os.Rename(filepath.Join(p.dir, "m", "1_first.sql"), filepath.Join(p.dir, "m", "1_mended.sql")); err != nil {
+				t.Fatal(err)
+			}
+			p.apply(5, "m").says("an earlier version")
+			if k.killed == "DROP COLUMN s" {
+				for _, want := range []string{"7", ""} {
+					n.Exec(t, "ALTER TABLE "+db+".t ADD COLUMN s String")
+					each(t, []*chtest.Node{n}, "SELECT s FROM "+db+".t", want)
+					n.Exec(t, "ALTER TABLE "+db+".t DROP COLUMN s")
+				}
+			}
+		})
+	}
 }

@@ -116,7 +116,7 @@ func (e *execution) resolve() error {
 		return e.record(journal.Done)
 	}
 	if !e.Edited {
-		e.attempt.Succeeded, e.attempt.Mutates, e.attempt.Marks = earlier.Succeeded, earlier.Mutates, earlier.Marks
+		e.attempt.Succeeded, e.attempt.Mutates, e.attempt.Marks, e.attempt.Unaltered = earlier.Succeeded, earlier.Mutates, earlier.Marks, earlier.Unaltered
 	}
 	return cmp.Or(e.record(journal.NotRun), errNotRun)
 }
@@ -126,6 +126,9 @@ func (e *execution) findOutcome(ctx context.Context) error {
 		// The text that ran is gone, so the journal's word on it is all that there is.
 		if e.attempt.MayHaveWritten() {
 			return e.doubtPartial("an earlier version of the statement")
+		}
+		if e.attempt.MayHaveLeftWork() {
+			return e.checkUnaltered(ctx)
 		}
 		return errNotRun
 	}

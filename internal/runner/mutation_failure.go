@@ -109,6 +109,7 @@ func (e *execution) killed(ctx context.Context, hosts []cluster.Host) error {
 	if left != nil {
 		h.advice = left
 	}
+	h.advice = append(leftInParts(e.st), h.advice...)
 	return e.stop(journal.Killed, h)
 }
 

@@ -191,7 +191,7 @@ func (e *execution) describe(ctx context.Context, before journal.Attempt) error 
 		// An ALTER that changes nothing the second time still owes the mutation of the first.
 		a.Mutates, a.Marks = true, before.Marks
 	}
-	return nil
+	return e.noteUnaltered(ctx, before)
 }
 
 // configure has the server answer at once where an entry can be followed, and else only when the work is done.
