@@ -146,17 +146,20 @@ func misfit(value *parser.Expr, to *parser.Type, inRow bool) (change, advice str
 	case to.Name == "Decimal" && len(to.Args) == 2 && (value.Kind == parser.Number || value.Kind == parser.String):
 		return decimalMisfit(value, to.Args[1].Name, inRow)
 	}
-	kind := to.Name
+	return integerMisfit(value, to.Name), widen
+}
+
+func integerMisfit(value *parser.Expr, kind string) string {
 	if kind == "DateTime" {
 		kind = "UInt32"
 	}
 	bits, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(kind, "U"), "Int"))
 	if err != nil || bits < 1 || bits > 256 {
-		return "", ""
+		return ""
 	}
 	n := constantNumber(value)
 	if n == nil {
-		return "", ""
+		return ""
 	}
 	magnitude, signed := n.Num(), kind[0] != 'U'
 	if signed {
@@ -166,11 +169,11 @@ func misfit(value *parser.Expr, to *parser.Type, inRow bool) (change, advice str
 	}
 	switch text := fmt.Sprintf("%.40s", brief(value.Text)); {
 	case !n.IsInt():
-		return text + " loses its fraction", widen
+		return text + " loses its fraction"
 	case magnitude.BitLen() > bits || !signed && n.Sign() < 0:
-		return text + " is out of range, and becomes another value", widen
+		return text + " is out of range, and becomes another value"
 	}
-	return "", ""
+	return ""
 }
 
 var plainNumber = lazy.Regexp(`^[-+]?\d{1,80}(\.\d{0,80})?([eE][-+]?\d\d?)?$`)

@@ -21,7 +21,6 @@ func TestLateHost(t *testing.T) {
 	const (
 		columns = " (id UInt64, c UInt64)"
 		engine  = " ENGINE = ReplicatedMergeTree('/DB/%s', '{replica}') PARTITION BY id %% 2 ORDER BY id SETTINGS enable_block_number_column = 1, enable_block_offset_column = 1"
-		rows    = "SELECT groupArray((id, c)) FROM (SELECT * FROM t ORDER BY ALL)"
 	)
 	table := func(name, on string) string { return "CREATE TABLE " + name + on + columns + fmt.Sprintf(engine, name) }
 	byDefault := strings.NewReplacer("('/DB/t', '{replica}')", "", "('/DB/other', '{replica}')", "").Replace
@@ -31,12 +30,8 @@ func TestLateHost(t *testing.T) {
 		"Replicated database": byDefault(table("t", "<on>")),
 		"view":                "CREATE MATERIALIZED VIEW t<on>" + columns + fmt.Sprintf(engine, "t") + " AS SELECT * FROM feed",
 	}
-	type trial struct {
-		planner
-		kind, sql, before string
-		refused           bool
-	}
-	var trials []*trial
+	unsupported := map[string][]string{"view": {"UPDATE", "DELETE"}, "Replicated database": {"TRUNCATE TABLES"}}
+	var trials []*lateTrial
 	for kind, create := range kinds {
 		for _, sql := range []string{
 			"TRUNCATE TABLE t<on>", "TRUNCATE TABLES FROM DB LIKE 't'<on>", "ALTER TABLE t<on> DROP PARTITION 1", "ALTER TABLE t<on> DETACH PARTITION 1",
@@ -44,8 +39,8 @@ func TestLateHost(t *testing.T) {
 			"UPDATE t<on> SET c = 0 WHERE id = 1", "DELETE FROM t<on> WHERE id = 1 SETTINGS lightweight_deletes_sync = 0", "OPTIMIZE TABLE t<on> FINAL DEDUPLICATE BY id",
 			"DROP TABLE t<on> SYNC; " + create,
 		} {
-			if kind == "view" && (strings.HasPrefix(sql, "UPDATE") || strings.HasPrefix(sql, "DELETE")) || kind == "Replicated database" && strings.HasPrefix(sql, "TRUNCATE TABLES") {
-				continue // the server refuses these
+			if slices.ContainsFunc(unsupported[kind], func(start string) bool { return strings.HasPrefix(sql, start) }) {
+				continue
 			}
 			on, newDatabase := " ON CLUSTER main", c.NewDatabase
 			if kind == "Replicated database" {
@@ -62,7 +57,7 @@ func TestLateHost(t *testing.T) {
 			}
 			p.exec("INSERT INTO t VALUES (1, 1), (2, 1); INSERT INTO other VALUES (3, 1)")
 			p.live.Connection.SkipHosts = []string{late.Addr()}
-			trials = append(trials, &trial{planner: p, kind: kind, sql: own(sql)})
+			trials = append(trials, &lateTrial{planner: p, kind: kind, sql: own(sql)})
 		}
 	}
 	late.Stop(t)
@@ -81,7 +76,7 @@ func TestLateHost(t *testing.T) {
 	}
 	settle(first)
 	for _, k := range trials {
-		k.before = first.Value(t, rows, chtest.With("database", k.database))
+		k.before = first.Value(t, lateRows, chtest.With("database", k.database))
 	}
 	late.Start(t)
 	first.Exec(t, "DROP TABLE IF EXISTS default.none ON CLUSTER main")
@@ -93,10 +88,29 @@ func TestLateHost(t *testing.T) {
 	settle(late)
 	settle(first)
 	for _, k := range trials {
+		k.judge(t, first)
+	}
+}
+
+const lateRows = "SELECT groupArray((id, c)) FROM (SELECT * FROM t ORDER BY ALL)"
+
+type lateTrial struct {
+	planner
+	kind, sql, before string
+	refused           bool
+}
+
+func (k *lateTrial) judge(t *testing.T, first *chtest.Node) {
+	changed := func() bool {
 		// Whether a dropped table's rows return is a race. But the new table has gone on with the old one's block numbers.
 		joined := strings.HasPrefix(k.sql, "DROP") && first.Int(t, "SELECT max(max_block_number) FROM system.parts WHERE partition = '1' AND database = '"+k.database+"'") > 0
-		if after := first.Value(t, rows, chtest.With("database", k.database)); k.refused != (joined || after != k.before) {
-			t.Errorf("%s, %s: refused is %v, and the rows went from %s to %s", k.kind, k.sql, k.refused, k.before, after)
-		}
+		return joined || first.Value(t, lateRows, chtest.With("database", k.database)) != k.before
+	}
+	switch {
+	case !k.refused && changed():
+		t.Errorf("%s, %s: the rows have changed, and it was not refused", k.kind, k.sql)
+	// A late OPTIMIZE does nothing if it comes before the new parts are fetched.
+	case k.refused && (k.kind != "view" || !strings.HasPrefix(k.sql, "OPTIMIZE")):
+		chtest.Eventually(t, "the rows to change after the refused "+k.sql, changed)
 	}
 }

@@ -159,10 +159,11 @@ func (j *judgement) cureFailingMutations() {
 	j.queue.Cure = killCures(targets)
 }
 
-// failingMutations returns the oldest of each table: the later ones fail with it, and run once it is gone.
+// failingMutations returns the oldest of each table, and its copies. Other later ones fail with it, and run once it is gone.
 func (f *hostFacts) failingMutations() (failing []cluster.Mutation) {
 	for _, m := range f.mutations {
-		if m.FailReason != "" && !slices.ContainsFunc(failing, func(o cluster.Mutation) bool { return o.Table == m.Table }) {
+		at := slices.IndexFunc(failing, func(o cluster.Mutation) bool { return o.Table == m.Table })
+		if m.FailReason != "" && (at < 0 || failing[at].Command == m.Command) {
 			failing = append(failing, m)
 		}
 	}

@@ -389,3 +389,17 @@ func TestStatementWithoutOnClusterWaitsForTheOtherReplica(t *testing.T) {
 	r.exits(0)
 	each(t, shard, "SELECT sum(c + more) FROM "+db+".t", "10")
 }
+
+func TestCureKillsEveryCopyOfADelete(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	first, db := c.Nodes[0], c.NewReplicatedDatabase(t)
+	first.Exec(t, "CREATE TABLE "+db+".t (s String) ENGINE = ReplicatedMergeTree ORDER BY tuple()")
+	first.Exec(t, "INSERT INTO "+db+".t VALUES ('bad')")
+	p := newProject(t, first, db)
+	p.write("1.sql", "DELETE FROM t WHERE toUInt8(s) = 1 SETTINGS lightweight_deletes_sync = 0")
+	followAdvice(t, p.apply(4, "m", "--no-probe", "--allow", "unbounded-mutation").stdout.String(), c.Nodes)
+	chtest.Eventually(t, "no mutation to be left", func() bool {
+		return first.Int(t, "SELECT count() FROM system.mutations WHERE NOT is_done AND database = '"+db+"'") == 0
+	})
+}

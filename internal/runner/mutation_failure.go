@@ -46,7 +46,12 @@ func (e *execution) findFailure(ctx context.Context, replicas []replica, matters
 		found.hosts = append(found.hosts, reports.HostRun{Host: h.Host.Address(), State: reports.HostFailed, Code: cluster.CodeIn(m.FailReason), Message: m.FailReason})
 		// Without them the way back starts with a query that shows them.
 		old, _ := e.client.OldTypesVia(ctx, e.each, []cluster.Host{h.Host}, m.Table, cure.Converted(m.Command))
-		targets = append(targets, cure.Target{Table: m.Table, ID: m.ID, Command: m.Command, Host: h.Host.Address(), Shard: shard, OldTypes: old})
+		// In a Replicated database, each replica adds a copy of a DELETE FROM.
+		for _, same := range h.Mutations[at:] {
+			if same.Command == m.Command {
+				targets = append(targets, cure.Target{Table: m.Table, ID: same.ID, Command: m.Command, Host: h.Host.Address(), Shard: shard, OldTypes: old})
+			}
+		}
 	}
 	if found != nil {
 		found.cure = append([]rules.Advice{{
