@@ -427,3 +427,15 @@ func TestNullsCannotTakeAnotherColumn(t *testing.T) {
 		t.Errorf("after the advice, the values add up to %s", got)
 	}
 }
+
+func TestKeptColumnIsStoredFirst(t *testing.T) {
+	s := newSandbox(t)
+	const (
+		given = "CREATE TABLE t (a Map(String, String)) ENGINE = MergeTree ORDER BY tuple(); INSERT INTO t VALUES (map('u', '7'));" +
+			"ALTER TABLE t ADD COLUMN u String MATERIALIZED a['u'];"
+		change = "ALTER TABLE t UPDATE a = mapFilter((k, v) -> k != 'u', a) WHERE 1 SETTINGS mutations_sync = 1"
+	)
+	if s.run(given + advised(t, "recomputed-column", given, change) + change); s.value("SELECT u FROM t") != "7" {
+		t.Error("the advice does not keep the value")
+	}
+}

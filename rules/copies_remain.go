@@ -39,7 +39,7 @@ the file has changed that DEFAULT, which is a warning.`,
 			if c := p.Table.Column(shift.Column); shift.Command.Assignments != nil && c.DefaultKind == "DEFAULT" && !p.Empty() && p.firstStep() {
 				p.report(Finding{
 					Span:    shift.Command.Span,
-					Message: fmt.Sprintf("the stored values of %s stay as its default, %.60s, computed them before this", c.Name, brief(c.Default.Text)),
+					Message: fmt.Sprintf("%s keeps the values that it has stored, although its default %.60s now gives others", c.Name, brief(c.Default.Text)),
 					Advice:  []Advice{{Text: "if they are to follow, or must be erased, set that column too"}},
 					like:    likeness{cause: "default", subject: c.Name + " in " + p.Target.String()},
 				})

@@ -17,7 +17,7 @@ it, and the column cannot be read. Nullable to plain, and a removed enum member,
 command replaces the NULLs, which counts only where a TTL reads the column. A default that reads another column makes that mutation fail for ever, which is an error. The server
 refuses a renumbered member, unless a new one takes its number, and with that its rows. Any pair of types that is not known
 to keep every value counts. ` + "`plan`" + ` counts the values that would fail or change, and those of an UPDATE, a copy or a MATERIALIZE COLUMN that wrap around in their integer or time column, or parse as NULL, where it can evaluate them.
-A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a column whose default is a wider number or a sum or a product of such, and an UPDATE whose value has a finer fraction than its column, or may be a NULL that it cannot hold.
+A type for which a SummingMergeTree starts or stops adding up the column counts too, and so do a column whose default is a wider number or a sum or a product of such, or for 8 and 16 bits a quotient, and an UPDATE whose value has a finer fraction than its column, or may be a NULL that it cannot hold.
 So does a constant that its integer, Decimal or date column does not hold, in an UPDATE, a DEFAULT, a SELECT or a row of VALUES. Outside VALUES, 19.99 is a Float64, which a Decimal(9, 2) stores as 19.98.
 With a server, a FixedString that has the length of a binary id counts where it becomes a String, which drops the zero bytes at its end.
 

@@ -15,11 +15,19 @@ import (
 
 // checkNarrowDefault finds a formula that takes the values of other columns, as they are or in a sum or a product, for a type that does not hold them.
 func checkNarrowDefault(p *pass, span parser.Span, c *parser.Column, value *parser.Expr) {
-	if c == nil || c.Type == nil || value.Kind != parser.Ident && !value.Is("plus", "multiply") || p.Result.Distributed() || !p.firstStep() {
+	if c == nil || c.Type == nil || p.Result.Distributed() || !p.firstStep() {
+		return
+	}
+	// A quotient is taken to fit 32 bits.
+	operand := value
+	if name := plainType(c).Name; value.Is("intDiv", "divide") && len(value.Args) == 2 && value.Args[1].Kind == parser.Number && (strings.HasSuffix(name, "Int8") || strings.HasSuffix(name, "Int16")) {
+		operand = value.Args[0]
+	}
+	if operand.Kind != parser.Ident && !operand.Is("plus", "multiply") {
 		return
 	}
 	// To cut a time to its day is what such a column is for.
-	from, _ := flow{source: p.Result, outline: &flat.Select{}, view: true}.leastType(value)
+	from, _ := flow{source: p.Result, outline: &flat.Select{}, view: true}.leastType(operand)
 	if from == nil || classOf(from) != numberClass || classOf(c.Type) != numberClass {
 		return
 	}

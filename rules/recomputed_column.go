@@ -40,12 +40,18 @@ ENGINE = MergeTree ORDER BY id;`,
 }
 
 func (p *pass) reportRecomputed(cmd *parser.Command, c *parser.Column, message string) {
-	if message != "" {
-		p.report(Finding{Span: cmd.Span, Message: message, Advice: []Advice{{
-			"to keep its values in all rows, first make it a DEFAULT column, and give it back its MATERIALIZED once the mutation has ended; meanwhile SELECT * shows it, and an INSERT without a list of columns needs it",
-			p.target().alter("MODIFY COLUMN " + parser.QuoteName(c.Name) + " DEFAULT " + c.Default.Text),
-		}}})
+	if message == "" {
+		return
 	}
+	name, t := parser.QuoteName(c.Name), p.target()
+	text, sql := "first make it a DEFAULT column", t.alter("MODIFY COLUMN "+name+" DEFAULT "+c.Default.Text)
+	if cmd.Op != parser.OpMaterializeColumn {
+		// A part that is older than the column would go on computing it.
+		text, sql = text+" and store it in the parts that lack it", lines(sql, t.alter("MATERIALIZE COLUMN "+name+" SETTINGS mutations_sync = 2"))
+	}
+	p.report(Finding{Span: cmd.Span, Message: message, Advice: []Advice{{
+		"to keep its values in all rows, " + text + "; give it back its MATERIALIZED once the mutation has ended; meanwhile SELECT * shows it, and an INSERT without a list of columns needs it", sql,
+	}}})
 }
 
 // judgeRematerialized finds stored values that MATERIALIZE COLUMN replaces, and that were never only the formula's.

@@ -13,7 +13,7 @@ DELETE FROM copy_of_u WHERE id = 1;
 -- history
 CREATE TABLE people (id UInt64, fields Map(String, String), sorted Map(String, String) DEFAULT mapSort(fields)) ENGINE = MergeTree ORDER BY id;
 -- file
-ALTER TABLE people UPDATE fields = map() WHERE id = 1; -- want note "values of sorted stay"
+ALTER TABLE people UPDATE fields = map() WHERE id = 1; -- want note "sorted keeps the values"
 ALTER TABLE people UPDATE fields = map(), sorted = map() WHERE id = 1;
 -- history
 CREATE TABLE src (id UInt64, dt Date) ENGINE = MergeTree ORDER BY id;

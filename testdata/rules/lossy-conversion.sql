@@ -93,5 +93,7 @@ CREATE TABLE t (a UInt32, b UInt32, small UInt8, wide UInt64 DEFAULT a * b, kept
 -- file
 ALTER TABLE t ADD COLUMN total UInt16 MATERIALIZED a + b; -- want warning "total gets each a . b as a UInt16"
 ALTER TABLE t ADD COLUMN twice UInt16 DEFAULT small * 2;
+ALTER TABLE t ADD COLUMN ms UInt16 DEFAULT intDiv(wide, 1000000); -- want warning "large values do not fit"
+ALTER TABLE t ADD COLUMN secs UInt32 DEFAULT intDiv(wide, 1000000000);
 ALTER TABLE t MODIFY COLUMN kept DEFAULT small + a; -- want warning "large values do not fit"
 CREATE TABLE u (a UInt32, c UInt8 DEFAULT a + 1) ENGINE = MergeTree ORDER BY a; -- want warning "large values do not fit"
