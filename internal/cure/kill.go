@@ -121,7 +121,7 @@ func wayBack(t Target, column string) (sql, consequence string) {
 		return alter + old, "This gives the column its old type again. It rewrites the parts that were converted or written since, " +
 			"which may take as long as the conversion did. It does not restore what the conversion rounded or cut. " +
 			"It sets only the type: if that ALTER also changed the DEFAULT, write the old one after the type, or rows that do not store the column get the new one for good. " +
-			"A shard that has finished keeps the new type, which `ddlgate drift` shows."
+			"Outside a Replicated database, a shard that has finished keeps the new type, which `ddlgate drift` shows."
 	}
 	return fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(column)),
 		"Changes nothing. It shows the column's old type, for the way back: " + alter + "OLD_TYPE."

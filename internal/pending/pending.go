@@ -76,6 +76,8 @@ type Work struct {
 	// skipped holds the judged files that a tool or a baseline has as applied.
 	skipped     map[*input.File]bool
 	byStatement map[*parser.Statement]*Statement
+	// halfRunFile is the error for a file that is gone, and stopped within a statement.
+	halfRunFile error
 }
 
 // Migration is a file or a text.
@@ -160,7 +162,7 @@ func (w *Work) RefuseRewritten(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return w.halfRunFile
 }
 
 func recordedOf(statements []*Statement) []*Statement {
@@ -261,6 +263,9 @@ func (w *Work) identify(statements []*Statement, name string, file *parser.File)
 		s.Key = journal.Key{File: name, Statement: i + 1}
 	}
 	for _, a := range w.Journal.Attempts(name) {
+		if a.Statement > len(statements) && halfRun(a) {
+			return fmt.Errorf("%s has lost a statement that has run in part, at line %d then. %s", file.Name, a.Line, settleHalfRun)
+		}
 		if !a.State.Binding() || a.Statement <= len(statements) && statements[a.Statement-1].matches(a) {
 			continue
 		}

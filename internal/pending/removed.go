@@ -1,6 +1,7 @@
 package pending
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -53,9 +54,19 @@ func (w *Work) removedFrom(folder *input.Folder) (files []removedFile) {
 	return files
 }
 
+// halfRun reports whether a statement has left some rows changed and others not. To remove it would hide that, and a copy of it elsewhere would change rows twice.
+func halfRun(a journal.Attempt) bool {
+	return a.State.Troubled() && a.MayHaveWritten() || a.State == journal.Killed
+}
+
+const settleHalfRun = "Put it back, undo it or finish it by hand, and settle it with `ddlgate apply --resolve done` or `--resolve retry`"
+
 // noticeUnfinished points out the removed files whose run had stopped half way. No later run takes those up.
 func (w *Work) noticeUnfinished(folder *input.Folder) {
 	for _, file := range w.removedFrom(folder) {
+		if at := slices.IndexFunc(file.attempts, halfRun); at >= 0 {
+			w.halfRunFile = fmt.Errorf("%s is gone, but its statement at line %d has run in part. %s", file.path, file.attempts[at].Line, settleHalfRun)
+		}
 		if file.stopped != nil && file.attempts != nil {
 			w.Notice("%s is gone, but only part of it has run: it stopped at line %d. Put it back to finish it; `ddlgate drift %s` shows what it left",
 				file.path, file.stopped.Line, folder.Dir)

@@ -313,7 +313,7 @@ func TestUndoneConversionRunsAgain(t *testing.T) {
 	each(t, c.Nodes, "SELECT sum(s) FROM "+db+".t", "15")
 }
 
-// No edit or rename of the file may turn a killed mutation into a success, or run it a second time.
+// No edit, rename or removal may turn a killed mutation into a success, or run it a second time.
 func TestEditAfterAKilledMutation(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
@@ -342,6 +342,16 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 				t.Fatal(err)
 			}
 			p.apply(5, "m").says("an earlier version")
+			p.write("1_mended.sql", "SET max_threads = 1")
+			p.apply(2, "m").says("has run in part")
+			if err := os.Rename(filepath.Join(p.dir, "m", "1_mended.sql"), filepath.Join(p.dir, "m", "2_moved.sql")); err != nil {
+				t.Fatal(err)
+			}
+			p.write("2_moved.sql", "ALTER TABLE t "+k.edited)
+			p.apply(2, "m").says("is gone", "has run in part")
+			p.write("1_first.sql", "ALTER TABLE t "+k.killed)
+			p.write("2_moved.sql", "SELECT 1")
+			p.apply(0, "m", "--resolve", "done")
 			if k.killed == "DROP COLUMN s" {
 				for _, want := range []string{"7", ""} {
 					n.Exec(t, "ALTER TABLE "+db+".t ADD COLUMN s String")

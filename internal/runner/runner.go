@@ -178,8 +178,8 @@ func (r *Runner) Resume(ctx context.Context, t Task) Result {
 	r.Options.Events.Emit(Event{Kind: Started, Text: t.Label})
 	err := e.resume(ctx)
 	r.topology.noteStatement(e.st)
-	// The caller goes by the journal, which would else have the statement as submitted.
-	if errors.Is(err, errNotRun) && !t.Edited && e.attempt.State.Binding() {
+	// The caller goes by the journal, which would else have the statement as submitted, or as half run.
+	if errors.Is(err, errNotRun) && !t.Edited && (e.attempt.State.Binding() || e.attempt.State == journal.Killed) {
 		err = cmp.Or(e.record(journal.NotRun), err)
 	}
 	if errors.Is(err, errNotRun) {
