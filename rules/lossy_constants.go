@@ -101,7 +101,8 @@ func mayMisfit(c *parser.Column) bool {
 }
 
 func (p *pass) checkConstant(span parser.Span, c *parser.Column, value *parser.Expr, inRow bool) (reported bool) {
-	if value == nil || !mayMisfit(c) {
+	// A single digit fits every type, and is the usual default.
+	if value == nil || value.Kind == parser.Number && len(value.Name) == 1 || !mayMisfit(c) {
 		return false
 	}
 	change, advice := misfit(value, c.Type, inRow)

@@ -15,7 +15,7 @@ import (
 
 // checkNarrowDefault finds a formula that takes the values of other columns, as they are or in a sum or a product, for a type that does not hold them.
 func checkNarrowDefault(p *pass, span parser.Span, c *parser.Column, value *parser.Expr) {
-	if c == nil || c.Type == nil || p.Result.Distributed() || !p.firstStep() {
+	if value.Args == nil && value.Kind != parser.Ident || c == nil || c.Type == nil || p.Result.Distributed() || !p.firstStep() {
 		return
 	}
 	// A quotient is taken to fit 32 bits.
