@@ -323,6 +323,7 @@ func (r *review) checkRowCommand(cmd *parser.Command, s scope) {
 	if r.Statement.Kind == parser.Update {
 		r.checkLightweightUpdate(cmd)
 	} else {
+		r.checkSubqueries(cmd)
 		r.checkRepeatable(cmd)
 	}
 	r.checkExpr(cmd.Span, cmd.Where, s)
@@ -362,8 +363,8 @@ func (r *review) checkNestedLengths(cmd *parser.Command, a parser.Assignment) {
 	}
 }
 
-// checkRepeatable needs the server's profile. Without one, mutation-subquery speaks of the same.
-func (r *review) checkRepeatable(cmd *parser.Command) {
+// checkSubqueries finds a table that a mutation reads, and that does not exist.
+func (r *review) checkSubqueries(cmd *parser.Command) {
 	for _, e := range classify.Evaluated(cmd) {
 		for node := range e.Nodes() {
 			for _, name := range classify.LookedUp(node) {
@@ -374,6 +375,10 @@ func (r *review) checkRepeatable(cmd *parser.Command) {
 			}
 		}
 	}
+}
+
+// checkRepeatable needs the server's profile. Without one, mutation-subquery speaks of the same.
+func (r *review) checkRepeatable(cmd *parser.Command) {
 	patches := r.Statement.Kind == parser.Update || r.Statement.Kind == parser.Delete && strings.HasPrefix(r.value("lightweight_delete_mode", nil), "lightweight_update")
 	if !r.asked() || !strings.HasPrefix(r.table.Engine.Name, "Replicated") || patches {
 		return

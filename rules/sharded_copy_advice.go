@@ -81,7 +81,10 @@ func (p *pass) acrossRows(target *schema.Table) string {
 				return node.Name + "()"
 			}
 		}
-		if what := unjoinedPieces(f); adds && what != "" {
+		if !adds {
+			continue
+		}
+		if what := unjoinedPieces(f); what != "" {
 			return what
 		}
 	}

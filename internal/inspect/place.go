@@ -69,6 +69,10 @@ func (v *View) place(step *estimator.Step, foreseen bool) {
 	if origin, live := v.origins[step.Table.ID]; live && step.Table.Kind == schema.MaterializedView {
 		step.Facts.Inner = v.definitions[origin].Storage()
 	}
+	var named []parser.Name
+	if foreseen {
+		named = slices.Concat(step.Tables(), v.namedThroughClusters(step), lookups(step))
+	}
 	for _, host := range hosts {
 		facts, server := &estimator.Host{Address: host.Address(), Shard: host.Shard}, v.servers[hostKey(host)]
 		step.Facts.Hosts = append(step.Facts.Hosts, facts)
@@ -80,7 +84,7 @@ func (v *View) place(step *estimator.Step, foreseen bool) {
 		if foreseen {
 			facts.Table = server.schema.Now().Table(step.Target)
 			facts.Missing = slices.DeleteFunc(server.lacks(step), func(name parser.Name) bool { return slices.Contains(v.rest.ToolTables, name.Table) })
-			facts.Others = server.others(step, append(v.namedThroughClusters(step), lookups(step)...), v.rest.ToolTables)
+			facts.Others = server.others(step, named, v.rest.ToolTables)
 		}
 		server.follow(step)
 	}
@@ -96,9 +100,9 @@ func (v *View) leaveOut(host *estimator.Host, err error) {
 
 // others returns the tables that a statement names, and the target of the view that it alters. It leaves out
 // what a migration tool will make, and the server's own tables, some of which appear only with their first row.
-func (host *server) others(step *estimator.Step, more []parser.Name, toolTables []string) map[parser.Name]*schema.Table {
+func (host *server) others(step *estimator.Step, named []parser.Name, toolTables []string) map[parser.Name]*schema.Table {
 	all := map[parser.Name]*schema.Table{}
-	for _, name := range append(step.Tables(), more...) {
+	for _, name := range named {
 		if !slices.Contains(toolTables, name.Table) && name.Database != "system" && name.Database != schema.TemporaryDatabase {
 			all[name] = host.schema.Now().Table(name)
 		}
