@@ -32,7 +32,7 @@ func applyCommand() *cli.Command {
 			rehearseFlag(),
 			settingFlag(), baselineFlag(), historyTableFlag(), byPartitionFlag(), eachHostFlag(), timeoutFlag(),
 			&cli.BoolFlag{Name: "update-history", Usage: "run a folder of goose, golang-migrate or dbmate, and record each file in that tool's table", DisableDefaultText: true},
-			&cli.StringFlag{Name: "resolve", Usage: "your `WORD` on a statement whose outcome is unknown: done, or retry to submit it again"},
+			&cli.StringFlag{Name: "resolve", Usage: "your `WORD` on a statement whose outcome is unknown: done, retry to submit it again, or abandon for one that you have edited or removed"},
 		}, journalFlags(), liveFlags(), connectionFlags()),
 		Action: apply,
 	}
@@ -91,7 +91,7 @@ func apply(c *cli.Context) error {
 		x.Approved = func(plan *reports.Report) { output.AfterPlan = plan.WritePlan(c.App.Writer, output) == nil }
 	}
 	if c.IsSet("resolve") {
-		if x.Resolve, err = config.OneOf("--resolve", c.String("resolve"), runner.ResolveDone, runner.ResolveRetry); err != nil {
+		if x.Resolve, err = config.OneOf("--resolve", c.String("resolve"), runner.ResolveDone, runner.ResolveRetry, runner.ResolveAbandon); err != nil {
 			return err
 		}
 	}

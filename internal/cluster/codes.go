@@ -18,6 +18,7 @@ const (
 	CodeNoSampling        = 141
 	CodeTimeout           = 159
 	CodeUnfinished        = 341
+	CodeCancelled         = 394
 	CodeThrown            = 395
 )
 

@@ -3,11 +3,9 @@ package cure
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -18,7 +16,7 @@ type Target struct {
 	Host        string
 	// Shard is the same for the hosts that share the table's data, such as its Keeper path.
 	Shard string
-	// OldTypes has, for the columns that the mutation converts, their type before it. It may be nil.
+	// OldTypes has the columns that some parts hold otherwise than the table defines them, with their type there. It may be nil.
 	OldTypes map[string]string
 }
 
@@ -28,11 +26,10 @@ type Step struct {
 	SQL, Consequence string
 }
 
-// KillMutation returns the statements that give a mutation up, in the order in which to run them: the kills,
-// then the way back after a type change. One replica of each shard kills a replicated table's mutation,
-// and every host its own otherwise.
-func KillMutation(targets []Target) []Step {
-	var kills, repairs []Step
+// KillMutation returns the statements that give a mutation up, in the order in which to run them: the kills, then those
+// that keep the table readable. One replica of each shard kills a replicated table's mutation, and every host its own otherwise.
+func KillMutation(targets []Target) (kills []Step) {
+	var mend repair
 	served := make(map[string]bool)
 	for _, t := range targets {
 		if Replicated(t.ID) && served[t.Shard+" "+t.ID] {
@@ -42,26 +39,10 @@ func KillMutation(targets []Target) []Step {
 		commands := Commands(t.Command)
 		kill := fmt.Sprintf("KILL MUTATION WHERE %s AND mutation_id = %s", tableIs(t.Table), parser.QuoteString(t.ID))
 		kills = add(kills, t.Host, kill, consequence(t.Table, commands))
-		for _, column := range Converted(t.Command) {
-			sql, effect := wayBack(t, column)
-			repairs = add(repairs, t.Host, sql, effect)
-		}
+		// To drop a column again would start the mutation that was just killed.
+		mend.add(t, slices.DeleteFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpDropColumn }))
 	}
-	return append(kills, repairs...)
-}
-
-// WayBack returns the statements that give each column of OldTypes its old type again, on one replica of each shard.
-func WayBack(targets []Target) (steps []Step) {
-	served := make(map[string]bool)
-	for _, t := range targets {
-		for _, column := range slices.Sorted(maps.Keys(t.OldTypes)) {
-			if sql, effect := wayBack(t, column); !served[t.Shard] {
-				steps = add(steps, t.Host, sql, effect)
-			}
-		}
-		served[t.Shard] = true
-	}
-	return steps
+	return append(kills, mend.steps()...)
 }
 
 // Replicated tells by a mutation's id, which is a bare number on a replicated table and mutation_N.txt on a plain one.
@@ -70,16 +51,6 @@ func Replicated(id string) bool { return id != "" && id[0] >= '0' && id[0] <= '9
 // Commands parses the command of system.mutations. It returns none for one that it cannot read.
 func Commands(command string) []*parser.Command {
 	return parser.ParseSQL("ALTER TABLE t " + command).Statements[0].Commands
-}
-
-// Converted names the columns whose type a mutation changes.
-func Converted(command string) (columns []string) {
-	for _, c := range Commands(command) {
-		if classify.SetsType(c) {
-			columns = append(columns, c.Column.Name)
-		}
-	}
-	return columns
 }
 
 func tableIs(table parser.Name) string {
@@ -107,22 +78,11 @@ func consequence(table parser.Name, commands []*parser.Command) string {
 			"If the new TTL is longer, run ALTER TABLE "+table.SQL()+" MATERIALIZE TTL before the old one falls due.")
 	}
 	if has(parser.OpRenameColumn) {
-		sentences = append(sentences, "This can lose the column's values: the parts not yet reached hold them under the old name, and read as defaults.")
+		sentences = append(sentences, "This can lose the column's values: the parts not yet reached hold them under the old name, and read as defaults. "+
+			"A merge then loses them, and so does renaming the column back.")
 	}
 	if has(parser.OpModifyColumn) {
 		sentences = append(sentences, "The column keeps its new type, and cannot be read in a part whose values do not convert, until it has its old type again.")
 	}
 	return strings.Join(sentences, " ")
-}
-
-func wayBack(t Target, column string) (sql, consequence string) {
-	alter := fmt.Sprintf("ALTER TABLE %s MODIFY COLUMN %s ", t.Table.SQL(), parser.QuoteName(column))
-	if old := t.OldTypes[column]; old != "" {
-		return alter + old, "This gives the column its old type again. It rewrites the parts that were converted or written since, " +
-			"which may take as long as the conversion did. It does not restore what the conversion rounded or cut. " +
-			"It sets only the type: if that ALTER also changed the DEFAULT, write the old one after the type, or rows that do not store the column get the new one for good. " +
-			"Outside a Replicated database, a shard that has finished keeps the new type, which `ddlgate drift` shows."
-	}
-	return fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(column)),
-		"Changes nothing. It shows the column's old type, for the way back: " + alter + "OLD_TYPE."
 }

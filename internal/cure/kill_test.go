@@ -23,6 +23,16 @@ func TestKillMutation(t *testing.T) {
 		"(MATERIALIZE TTL)":            {warning: "can lose rows"},
 		"(RENAME COLUMN a TO b)":       {warning: "can lose the column's values"},
 		"(MODIFY COLUMN `a b` UInt32)": {map[string]string{"a b": "String"}, []string{"a,c: ALTER TABLE `it's`.t MODIFY COLUMN `a b` String"}, "cannot be read"},
+		"(MODIFY COLUMN a UInt8), (RENAME COLUMN r TO s), (DROP COLUMN x), (MODIFY COLUMN b UInt8)": {
+			map[string]string{"a": "String", "b": "Int8", "r": "Date", "x": "UUID"},
+			[]string{
+				"a,c: ALTER TABLE `it's`.t ADD COLUMN IF NOT EXISTS r Date MATERIALIZED s",
+				"a,c: ALTER TABLE `it's`.t MODIFY COLUMN a String, MODIFY COLUMN b Int8",
+				"a,c: ALTER TABLE `it's`.t UPDATE s = r WHERE 1 SETTINGS mutations_sync = 2",
+				"a,c: ALTER TABLE `it's`.t DROP COLUMN IF EXISTS r",
+			},
+			"renaming the column back",
+		},
 		"(DROP COLUMN x), (MODIFY COLUMN n UInt8)": {
 			nil, []string{"a,c: SELECT DISTINCT type FROM system.parts_columns WHERE active AND database = 'it\\'s' AND table = 't' AND column = 'n'"}, "old type",
 		},

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"ddlgate/internal/input"
 	"ddlgate/internal/inspect"
 	"ddlgate/internal/pending"
+	"ddlgate/internal/runner"
 )
 
 // findPending sets the folders beside the journal and other tools' tables. The caller closes the journal.
@@ -19,6 +21,7 @@ func findPending(ctx context.Context, c command, client *cluster.Client, folders
 	o.Start.EachHost = c.live.EachHost
 	readHistory := pending.ReadHistory
 	if c.execution != nil {
+		o.Abandon = c.execution.Resolve == runner.ResolveAbandon
 		if err := refuseSeveralHistories(folders); err != nil {
 			return nil, err
 		}
@@ -58,7 +61,7 @@ func findPending(ctx context.Context, c command, client *cluster.Client, folders
 	if err != nil {
 		return nil, err
 	}
-	return work, j.Commit()
+	return work, cmp.Or(j.Commit(), work.Abandon())
 }
 
 // refuseSeveralHistories keeps apply from running an archive, or both variants of a schema, because they lie in one folder.

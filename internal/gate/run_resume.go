@@ -21,13 +21,13 @@ func (r *run) resume(ctx context.Context) error {
 	if err := r.adopt(ctx); err != nil {
 		return err
 	}
-	resolved := false
+	resolved := r.work.Abandoned()
 	for _, written := range r.work.Statements {
 		var tasks []runner.Task
 		var rows []*reports.Statement
 		for _, a := range written.Edited() {
 			t := r.task(written, written.Step)
-			t.Key, t.Edited = a.Key, true
+			t.Key, t.Edited, t.Shifted = a.Key, true, written.Shifted(a)
 			tasks, rows = append(tasks, t), append(rows, r.rows[written][0])
 		}
 		for _, s := range r.rows[written] {

@@ -56,6 +56,8 @@ type Attempt struct {
 	State  State  `json:"state,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	Line   int    `json:"line,omitempty"`
+	// Of is how many statements its file had.
+	Of int `json:"of,omitempty"`
 
 	// QueryID and Sent, which is on the server's clock, identify the submission.
 	QueryID string    `json:"query_id,omitempty"`
@@ -123,7 +125,7 @@ type Attempt struct {
 	Version int       `json:"-"`
 }
 
-// Shape is a table, with a digest of its columns and TTLs.
+// Shape is a table, with a digest of its columns, indexes, projections and TTLs.
 type Shape struct {
 	Database string `json:"database"`
 	Table    string `json:"table"`
@@ -137,7 +139,13 @@ func (a Attempt) MayHaveWritten() bool {
 
 // MayHaveLeftWork is also true where the definition may have changed without the parts. No other text would then start their mutation.
 func (a Attempt) MayHaveLeftWork() bool {
-	return a.MayHaveWritten() || a.State.Troubled() && a.Unaltered != Shape{}
+	return a.MayHaveWritten() || a.Unaltered != Shape{} && (a.State.Troubled() || a.State == NotRun && a.Partial)
+}
+
+// HalfRun reports whether the statement is known to have left some rows or hosts changed, and others not.
+func (a Attempt) HalfRun() bool {
+	refused := a.State == Failed && !a.Partial
+	return a.State == Killed || !a.State.Binding() && a.MayHaveLeftWork() && !refused
 }
 
 // Finished returns the attempt as done, without what served to follow it.

@@ -28,6 +28,8 @@ type Options struct {
 	Baseline string
 	// HistoryTable names a migration tool's table, with or without its database, where that is not the tool's default.
 	HistoryTable string
+	// Abandon gives up the statements that have run in part, and that the files no longer have as they were.
+	Abandon bool
 	// Start is the session that each file begins with.
 	Start schema.Session
 }
@@ -78,6 +80,8 @@ type Work struct {
 	byStatement map[*parser.Statement]*Statement
 	// halfRunFile is the error for a file that is gone, and stopped within a statement.
 	halfRunFile error
+	// abandoned has the records of the statements that Options.Abandon gives up.
+	abandoned [][]journal.Attempt
 }
 
 // Migration is a file or a text.
@@ -260,20 +264,29 @@ func (w *Work) addStatements(m *Migration, unrecorded bool) {
 // identify gives statements their keys, and holds them against what has run under those.
 func (w *Work) identify(statements []*Statement, name string, file *parser.File) error {
 	for i, s := range statements {
-		s.Key = journal.Key{File: name, Statement: i + 1}
+		s.Key, s.siblings = journal.Key{File: name, Statement: i + 1}, statements
 	}
-	for _, a := range w.Journal.Attempts(name) {
-		if a.Statement > len(statements) && halfRun(a) {
-			return fmt.Errorf("%s has lost a statement that has run in part, at line %d then. %s", file.Name, a.Line, settleHalfRun)
+	for _, records := range byStatement(w.Journal.Attempts(name)) {
+		var now *Statement
+		if at := records[0].Statement; at <= len(statements) {
+			now = statements[at-1]
 		}
-		if !a.State.Binding() || a.Statement <= len(statements) && statements[a.Statement-1].matches(a) {
-			continue
-		}
+		changed := slices.DeleteFunc(slices.Clone(records), func(a journal.Attempt) bool { return now != nil && now.matches(a) })
+		ran := slices.IndexFunc(changed, func(a journal.Attempt) bool { return a.State.Binding() })
 		const cure = "Put it back, and make the change in a new file. If this is another project, --database or --var, give it a --project or a --journal of its own"
-		if a.Statement > len(statements) {
-			return fmt.Errorf("%s has lost a statement that has run, at line %d then. %s", file.Name, a.Line, cure)
+		switch half := !finished(records) && halfRun(changed); {
+		case w.Options.Abandon && !finished(records) && (half || slices.ContainsFunc(changed, journal.Attempt.MayHaveLeftWork)):
+			w.abandoned = append(w.abandoned, changed)
+		case half && (now == nil || len(statements) < changed[0].Of):
+			return fmt.Errorf("%s has lost a statement that has run in part, at line %d then. %s", file.Name, changed[0].Line, settleHalfRun)
+		case ran < 0:
+		case now == nil:
+			return fmt.Errorf("%s has lost a statement that has run, at line %d then. %s", file.Name, changed[ran].Line, cure)
+		case half:
+			return fmt.Errorf("%s is not the statement that has run in part in its place, at line %d then: it was edited after it ran. %s", now.Place(), changed[ran].Line, settleHalfRun)
+		default:
+			return fmt.Errorf("%s is not the statement that ran in its place, at line %d then: it was edited after it ran. %s", now.Place(), changed[ran].Line, cure)
 		}
-		return fmt.Errorf("%s is not the statement that ran in its place, at line %d then: it was edited after it ran. %s", statements[a.Statement-1].Place(), a.Line, cure)
 	}
 	return nil
 }

@@ -17,7 +17,8 @@ import (
 
 // removedFile is a file that has run, wholly or in part, and that its folder no longer has.
 type removedFile struct {
-	path string
+	// name is the journal's.
+	path, name string
 	// attempts are those that have or may have changed something. A file of the baseline has none.
 	attempts []journal.Attempt
 	// stopped is the attempt at which its run stopped, if that was not at its end.
@@ -38,12 +39,12 @@ func (w *Work) removedFrom(folder *input.Folder) (files []removedFile) {
 		if first, _, nested := strings.Cut(filepath.ToSlash(inside), "/"); err != nil || nested && source.Version(first) == "" {
 			continue
 		}
-		file := removedFile{path: filepath.Join(folder.Dir, inside)}
+		file := removedFile{path: filepath.Join(folder.Dir, inside), name: name}
 		for _, a := range w.Journal.Attempts(name) {
 			if a.State != journal.Done && file.stopped == nil {
 				file.stopped = &a
 			}
-			if a.State != journal.NotRun && (a.State != journal.Failed || a.Partial) || a.Succeeded != nil {
+			if a.State != journal.NotRun && a.State != journal.Failed || a.Partial || a.Succeeded != nil {
 				file.attempts = append(file.attempts, a)
 			}
 		}
@@ -54,21 +55,20 @@ func (w *Work) removedFrom(folder *input.Folder) (files []removedFile) {
 	return files
 }
 
-// halfRun reports whether a statement has left some rows changed and others not. To remove it would hide that, and a copy of it elsewhere would change rows twice.
-func halfRun(a journal.Attempt) bool {
-	return a.State.Troubled() && a.MayHaveWritten() || a.State == journal.Killed
-}
-
-const settleHalfRun = "Put it back, undo it or finish it by hand, and settle it with `ddlgate apply --resolve done` or `--resolve retry`"
-
 // noticeUnfinished points out the removed files whose run had stopped half way. No later run takes those up.
 func (w *Work) noticeUnfinished(folder *input.Folder) {
 	for _, file := range w.removedFrom(folder) {
-		if at := slices.IndexFunc(file.attempts, halfRun); at >= 0 {
-			w.halfRunFile = fmt.Errorf("%s is gone, but its statement at line %d has run in part. %s", file.path, file.attempts[at].Line, settleHalfRun)
+		for _, records := range byStatement(w.Journal.Attempts(file.name)) {
+			switch {
+			case finished(records) || !halfRun(records):
+			case w.Options.Abandon:
+				w.abandoned = append(w.abandoned, records)
+			default:
+				w.halfRunFile = fmt.Errorf("%s is gone, but its statement at line %d has run in part. %s", file.path, records[0].Line, settleHalfRun)
+			}
 		}
-		if file.stopped != nil && file.attempts != nil {
-			w.Notice("%s is gone, but only part of it has run: it stopped at line %d. Put it back to finish it; `ddlgate drift %s` shows what it left",
+		if file.stopped != nil && file.attempts != nil && !w.Options.Abandon {
+			w.Notice("%s is gone, but only part of it has run: it stopped at line %d. Put it back to finish it; `ddlgate drift %s` shows what it left of the schema",
 				file.path, file.stopped.Line, folder.Dir)
 		}
 	}

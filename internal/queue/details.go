@@ -161,22 +161,21 @@ func (r *Reader) readMutationDetails(ctx context.Context, s *snapshot, tables []
 	dirs := make(map[string]bool)
 	var reads sync.WaitGroup
 	for address, facts := range s.hosts {
-		converted := make(map[parser.Name][]string)
+		commands := make(map[parser.Name][]*parser.Command)
 		for _, m := range facts.mutations {
 			if !slices.Contains(tables, m.Table) {
 				continue
 			}
-			if columns := cure.Converted(m.Command); columns != nil {
-				converted[m.Table] = append(converted[m.Table], columns...)
-			}
+			commands[m.Table] = append(commands[m.Table], cure.Commands(m.Command)...)
 			if replica := s.replicaOf(m.Table, address); replica != nil && path.IsAbs(replica.Path) {
 				dirs[path.Join(replica.Path, "mutations")] = true
 			}
 		}
 		facts.oldTypes = make(map[parser.Name]map[string]string)
 		reads.Go(func() {
-			for table, columns := range converted {
-				facts.oldTypes[table], _ = r.client.OldTypesVia(ctx, r.client.Each, []cluster.Host{facts.host}, table, columns)
+			for table := range commands {
+				converted, gone := cure.Altered(commands[table])
+				facts.oldTypes[table], _ = r.client.OldTypesVia(ctx, r.client.Each, []cluster.Host{facts.host}, table, converted, gone)
 			}
 		})
 	}

@@ -240,21 +240,3 @@ func (e *execution) definitionDigest(ctx context.Context) (string, error) {
 	}
 	return journal.DefinitionDigest(e.Step.File, fields), err
 }
-
-// wasUndone reports whether each column that the statement converts has been given another type again, as the cure says.
-func (e *execution) wasUndone(ctx context.Context) (undone bool, err error) {
-	if len(e.st.Commands) == 0 || slices.ContainsFunc(e.st.Commands, func(c *parser.Command) bool { return !classify.SetsType(c) }) {
-		return false, nil
-	}
-	var all []cluster.Catalogue
-	if err := e.watch(ctx, func() (_ bool, err error) { all, err = e.catalogues(ctx, e.runsOn(), e.Step.Target); return true, err }); err != nil {
-		return false, err
-	}
-	return !slices.ContainsFunc(all, func(host cluster.Catalogue) bool {
-		d := host.Table(e.Step.Target)
-		return d != nil && slices.ContainsFunc(e.st.Commands, func(c *parser.Command) bool {
-			now := parsed(d).Column(c.Name)
-			return now == nil || now.Type == nil || now.Type.String() == c.Column.Type.String()
-		})
-	}), nil
-}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -14,21 +13,12 @@ const definitionLag = 5 * time.Second
 
 // awaitEffect waits until every host shows what the statement was to do. That they all report success proves nothing alone.
 func (e *execution) awaitEffect(ctx context.Context) error {
-	if e.resumed && (e.attempt.State == journal.Killed || e.attempt.Code != 0) {
-		if undone, err := e.wasUndone(ctx); undone || err != nil {
-			return cmp.Or[error](err, errNotRun)
-		}
-	}
 	if err := e.checkRefreshed(ctx); err != nil {
 		return err
 	}
 	want := e.expectation()
 	var lacking []string
-	look := func() (_ bool, err error) {
-		lacking, err = e.hostsLacking(ctx, want)
-		return true, err
-	}
-	if err := e.watch(ctx, look); err != nil {
+	if err := e.watch(ctx, func() (_ bool, err error) { lacking, err = e.hostsLacking(ctx, want); return true, err }); err != nil {
 		return err
 	}
 	var replicas []replica
@@ -45,14 +35,12 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := e.checkUndone(ctx); err != nil {
+		return err
+	}
 	if lacking != nil {
-		began := time.Now()
-		err := e.watch(ctx, func() (bool, error) {
-			_, err := look()
-			return lacking == nil || time.Since(began) > definitionLag, err
-		})
-		if lacking != nil || err != nil {
-			return cmp.Or[error](err, e.doubt("the statement was reported as done, but its effect does not show: %s", some(lacking)))
+		if err := e.awaitDefinitions(ctx, want); err != nil {
+			return err
 		}
 	}
 	if e.attempt.Marks != nil {
@@ -68,6 +56,24 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 	}
 	e.noteReached(ctx, replicas)
 	return e.record(journal.Done)
+}
+
+// awaitDefinitions gives the hosts a moment more to show the statement's definition.
+func (e *execution) awaitDefinitions(ctx context.Context, want expectation) error {
+	var lacking []string
+	began := time.Now()
+	err := e.watch(ctx, func() (_ bool, err error) {
+		lacking, err = e.hostsLacking(ctx, want)
+		return lacking == nil || time.Since(began) > definitionLag, err
+	})
+	switch {
+	case lacking == nil || err != nil:
+		return err
+	case e.resumed && e.attempt.Unaltered != journal.Shape{} && (e.attempt.Mutations != nil || e.attempt.Partial):
+		// The cure has put a part of the definition back.
+		return e.killed(ctx, e.runsOn())
+	}
+	return e.doubt("the statement was reported as done, but its effect does not show: %s", some(lacking))
 }
 
 // noteReached records the other replicas that a statement without ON CLUSTER has changed.

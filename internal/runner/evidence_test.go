@@ -320,8 +320,8 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 	for _, k := range []struct{ killed, edited, says string }{
 		{"MODIFY COLUMN s UInt32", "MODIFY COLUMN s UInt32 DEFAULT 0", "Go back"},
 		{"MODIFY TTL ts + INTERVAL 60 YEAR", "MODIFY TTL ts + INTERVAL 60 YEAR SETTINGS materialize_ttl_after_modify = 0", "MATERIALIZE TTL"},
-		{"RENAME COLUMN s TO memo", "RENAME COLUMN IF EXISTS s TO memo", "reads as its default"},
-		{"DROP COLUMN s", "DROP COLUMN IF EXISTS s", "drop it again"},
+		{"RENAME COLUMN s TO memo", "RENAME COLUMN IF EXISTS s TO memo", "and so does renaming the column back"},
+		{"DROP COLUMN s", "DROP COLUMN IF EXISTS s", "which return if a column of that name is added"},
 		{"UPDATE c = c * 100 WHERE 1", "UPDATE c = c * 100 WHERE id > 0", "--resolve retry"},
 	} {
 		t.Run(k.killed, func(t *testing.T) {
@@ -333,11 +333,11 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 			p.flags = append(p.flags, "--allow", "column-rewrite,ttl-materialize,unbounded-mutation")
 			p.write("1_first.sql", "ALTER TABLE t "+k.killed)
 			killMutations(t, p, []*chtest.Node{n}).exits(5).says(k.says)
-			if strings.HasPrefix(k.killed, "MODIFY TTL") {
-				p.apply(5, "m", "--resolve", "retry")
-			}
 			p.write("1_first.sql", "ALTER TABLE t "+k.edited)
 			p.apply(5, "m").says("an earlier version")
+			if !strings.HasPrefix(k.killed, "UPDATE") {
+				p.apply(5, "m", "--resolve", "retry").says("--resolve abandon")
+			}
 			if err := os.Rename(filepath.Join(p.dir, "m", "1_first.sql"), filepath.Join(p.dir, "m", "1_mended.sql")); err != nil {
 				t.Fatal(err)
 			}

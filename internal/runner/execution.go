@@ -45,6 +45,8 @@ type execution struct {
 	resumed, sent bool
 	// resolved says that the operator's word has been used.
 	resolved bool
+	// halfAltered says that the table has the statement's definition and its parts may not, which no retry would mend.
+	halfAltered bool
 	// answer is the server's error in reply to the submission.
 	answer error
 	// waiting says what the statement was last seen to wait for.
@@ -89,17 +91,19 @@ func (e *execution) resume(ctx context.Context) error {
 		e.attempt.State = journal.ByHost
 		return e.follow(ctx)
 	}
-	if e.Options.Resolve == ResolveDone && e.attempt.State.Troubled() {
+	// In a file whose statements have shifted, the word would go to another statement than it is meant for.
+	done := e.Options.Resolve == ResolveDone && !e.Shifted
+	if done && e.attempt.State.Troubled() {
 		return e.resolve()
 	}
 	err := e.findOutcome(ctx)
 	h, _ := errors.AsType[*halt](err)
-	doubtful := h != nil && h.outcome == reports.Unknown || e.attempt.State == journal.Failed && e.Options.Resolve == ResolveDone
+	doubtful := h != nil && h.outcome == reports.Unknown || e.attempt.State == journal.Failed && done
 	if e.attempt.State == journal.Done {
 		// Only a host that was left out is in doubt, so the others must not get it again.
-		doubtful = h != nil && h.outcome != reports.NotSubmitted && e.Options.Resolve == ResolveDone
+		doubtful = h != nil && h.outcome != reports.NotSubmitted && done
 	}
-	if e.Options.Resolve == "" || !doubtful || ctx.Err() != nil {
+	if retry := e.Options.Resolve == ResolveRetry && !e.halfAltered; !done && !retry || !doubtful || ctx.Err() != nil {
 		return err
 	}
 	return e.resolve()
@@ -117,6 +121,7 @@ func (e *execution) resolve() error {
 	}
 	if !e.Edited {
 		e.attempt.Succeeded, e.attempt.Mutates, e.attempt.Marks, e.attempt.Unaltered = earlier.Succeeded, earlier.Mutates, earlier.Marks, earlier.Unaltered
+		e.attempt.Partial = earlier.Unaltered != journal.Shape{}
 	}
 	return cmp.Or(e.record(journal.NotRun), errNotRun)
 }
@@ -124,11 +129,13 @@ func (e *execution) resolve() error {
 func (e *execution) findOutcome(ctx context.Context) error {
 	if e.Edited {
 		// The text that ran is gone, so the journal's word on it is all that there is.
+		if e.attempt.Unaltered != (journal.Shape{}) {
+			if err := e.checkUnaltered(ctx); err != nil {
+				return err
+			}
+		}
 		if e.attempt.MayHaveWritten() {
 			return e.doubtPartial("an earlier version of the statement")
-		}
-		if e.attempt.MayHaveLeftWork() {
-			return e.checkUnaltered(ctx)
 		}
 		return errNotRun
 	}
@@ -221,7 +228,7 @@ func messageOf(err error) string {
 func (e *execution) doubt(format string, args ...any) *halt {
 	advice := "Check on the servers whether the statement ran."
 	if writesInSteps(e.st) || e.st.Kind == parser.AlterTable && !e.harmless() && e.Step.Effect.Mutation {
-		advice = "Check on the servers whether the statement ran to its end. If it stopped half way: " + leftBehind(e.st) + " Undo that before it runs again."
+		advice = "Check on the servers whether the statement ran to its end. " + leftBehind(e.st) + " Undo that before it runs again."
 	}
 	if e.journal.Lasts() {
 		advice += " Then run the same command with --resolve done if all of it ran, or with --resolve retry to submit all of it again."

@@ -79,6 +79,13 @@ func pathHasUUID(st *parser.Statement) bool {
 
 // reconsider decides whether a statement that failed in an earlier run may be submitted again.
 func (e *execution) reconsider(ctx context.Context) error {
+	switch altered, err := e.alteredAllTheSame(ctx); {
+	case err != nil:
+		return err
+	case altered:
+		e.note("it failed in an earlier run, but every host has its definition")
+		return e.record(journal.Ran)
+	}
 	// Version 1 did not record what a failed INSERT and the like had left.
 	partial := e.attempt.Partial || e.attempt.Version == 1 && writesInSteps(e.st) && !cluster.BeforeStart(e.attempt.Code)
 	if e.attempt.Marks != nil && (partial || e.attempt.Entries != nil) {
@@ -108,6 +115,11 @@ func (e *execution) reconsider(ctx context.Context) error {
 
 // doubtPartial keeps what has taken effect in part from being submitted again without the operator's word.
 func (e *execution) doubtPartial(subject string) error {
+	if e.Shifted {
+		h := e.doubt("the statement that stood at line %d failed in an earlier run, but may have taken effect in part, and the file has gained or moved statements since", e.attempt.Line)
+		h.advice[0].Text = "Undo what it did, and run the same command with --resolve retry. Or put the file back, finish the statement by hand, and use --resolve done."
+		return h
+	}
 	if e.attempt.Succeeded != nil {
 		h := e.doubt("%s failed in an earlier run, but took effect on %s, and a second run would repeat that", subject, some(e.attempt.Succeeded))
 		h.advice[0].Text = "Finish it by hand, without ON CLUSTER, wherever it is missing, and run the same command with --resolve done. " +

@@ -1,14 +1,15 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
-	"ddlgate/rules"
 )
 
 // An ALTER changes the definition first. If its mutation is then given up, the parts stay as they were, and an edited statement finds nothing to do.
@@ -18,13 +19,13 @@ func (e *execution) noteUnaltered(ctx context.Context, before journal.Attempt) e
 	if before.Mutates && !e.Edited {
 		e.attempt.Unaltered = before.Unaltered
 	}
-	if !e.attempt.Mutates || !e.Step.Effect.Metadata || e.attempt.Unaltered.Digest != "" {
+	if !e.attempt.Mutates || !e.Step.Effect.Metadata || !e.owesMutation && !startsMutation(e.Step) || e.attempt.Unaltered.Digest != "" {
 		return nil
 	}
 	name := e.Step.Target
-	shapes, err := e.shapes(ctx, name)
-	if len(shapes) > 0 {
-		e.attempt.Unaltered = journal.Shape{Database: name.Database, Table: name.Table, Digest: shapes[0]}
+	all, err := e.catalogues(ctx, e.runsOn(), name)
+	if at := slices.IndexFunc(all, func(host cluster.Catalogue) bool { return host.Table(name) != nil }); at >= 0 {
+		e.attempt.Unaltered = journal.Shape{Database: name.Database, Table: name.Table, Digest: e.shapeOf(all[at].Table(name))}
 	}
 	if cluster.Down(err) {
 		return nil // the queue's verdict is against that host, or has been forced
@@ -32,58 +33,85 @@ func (e *execution) noteUnaltered(ctx context.Context, before journal.Attempt) e
 	return err
 }
 
-// shapes gives a digest of a table's columns and TTLs on each host that has it. The way back from a conversion need not restore a default.
-func (e *execution) shapes(ctx context.Context, name parser.Name) (digests []string, err error) {
-	all, err := e.catalogues(ctx, e.runsOn(), name)
-	for _, host := range all {
-		d := host.Table(name)
-		if d == nil {
-			continue
-		}
-		t, shape := parsed(d), ""
-		for _, c := range t.AllColumns() {
-			shape += fmt.Sprintln(c.Name, c.Type, c.TTL)
-		}
-		for _, rule := range t.TTL {
-			shape += fmt.Sprintln(rule.Expr, rule.Where)
-		}
-		digests = append(digests, journal.DefinitionDigest(e.Step.File, []string{d.Name.String(), "", shape}))
+// shapeOf is a digest of what a table's parts depend on. The way back need not restore a default, or the order of the columns.
+func (e *execution) shapeOf(d *cluster.Definition) string {
+	t := parsed(d)
+	var shape []string
+	for _, c := range t.AllColumns() {
+		shape = append(shape, fmt.Sprintln("column", c.Name, c.Type, c.TTL))
 	}
-	return digests, err
+	for _, index := range t.AllIndexes() {
+		shape = append(shape, fmt.Sprintln("index", index.Name))
+	}
+	for _, projection := range t.AllProjections() {
+		shape = append(shape, fmt.Sprintln("projection", projection.Name))
+	}
+	for _, rule := range t.TTL {
+		shape = append(shape, fmt.Sprintln("TTL", rule.Expr, rule.Where))
+	}
+	slices.Sort(shape)
+	return journal.DefinitionDigest(e.Step.File, []string{d.Name.String(), "", strings.Join(shape, "")})
+}
+
+// alteredAllTheSame reports whether a statement that failed has changed the definition on every host, so that only its mutation is in question.
+// A host fails when its wait for the mutation is ended, and when it runs the entry a second time, as it does after a restart.
+func (e *execution) alteredAllTheSame(ctx context.Context) (bool, error) {
+	if e.attempt.Unaltered.Digest == "" {
+		return false, nil
+	}
+	left, err := e.awaitLeftovers(ctx)
+	switch code := e.attempt.Code; {
+	case err != nil || !left.altered:
+		return false, err
+	case code == cluster.CodeUnfinished, code == cluster.CodeCancelled, cluster.AlreadySo(code) && e.attempt.Mutations != nil:
+		return true, nil
+	}
+	want := e.expectation()
+	lacking, err := e.hostsLacking(ctx, want)
+	return want.conclusive && lacking == nil, err
+}
+
+// checkUndone returns errNotRun for a statement of an earlier run that has been undone, as the cure says.
+func (e *execution) checkUndone(ctx context.Context) error {
+	a := &e.attempt
+	if !e.resumed || e.sent || !e.harmless() || !a.Mutates || a.Unaltered.Digest == "" && a.State != journal.Killed && a.Code == 0 {
+		return nil
+	}
+	left, err := e.awaitLeftovers(ctx)
+	if err != nil || !left.undone(e.st.Commands) {
+		return err
+	}
+	if a.Partial = !left.restored; left.restored {
+		a.Unaltered = journal.Shape{}
+	}
+	return cmp.Or(e.record(journal.NotRun), errNotRun)
 }
 
 // checkUnaltered lets an edited statement run only once the table is as it was before the earlier text.
 func (e *execution) checkUnaltered(ctx context.Context) error {
 	before := e.attempt.Unaltered
 	name := parser.Name{Database: before.Database, Table: before.Table}
-	var shapes []string
+	var all []cluster.Catalogue
 	if err := e.retry(ctx, func() (err error) {
 		if err = e.findDeliveries(ctx); err == nil {
-			shapes, err = e.shapes(ctx, name)
+			all, err = e.catalogues(ctx, e.runsOn(), name)
 		}
 		return err
 	}); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(shapes, func(shape string) bool { return shape != before.Digest }) {
-		return errNotRun
-	}
-	h := e.doubt("an earlier version of the statement changed the definition of %s, and its mutation was not seen to finish, so some parts may not have the change", name)
-	h.advice[0].Text = "Put the earlier text back and run the same command, which says what is left to do. Or bring the parts in line yourself, and use --resolve retry."
-	return h
-}
-
-// leftInParts says what the parts that a killed mutation did not reach make of a dropped or a renamed column.
-func leftInParts(st *parser.Statement) (advice []rules.Advice) {
-	for _, c := range st.Commands {
-		switch c.Op {
-		case parser.OpDropColumn:
-			advice = append(advice, rules.Advice{Text: fmt.Sprintf("Those parts still hold the values of %s, which return if a column of that name is added. "+
-				"A retry does not remove them: add the column with its old type, and drop it again.", c.Name)})
-		case parser.OpRenameColumn:
-			advice = append(advice, rules.Advice{Text: fmt.Sprintf("Those parts hold the values under the name %s, so %s reads as its default there, and a merge loses them. "+
-				"A retry does not mend that.", c.Name, c.NewName)})
+	var altered []string
+	for _, host := range all {
+		if d := host.Table(name); d != nil && e.shapeOf(d) != before.Digest {
+			altered = append(altered, host.Host.Address())
 		}
 	}
-	return advice
+	if altered == nil {
+		return nil
+	}
+	e.halfAltered = true
+	h := e.doubt("an earlier version of the statement changed the definition of %s on %s, and its mutation was not seen to finish, so some parts may not have the change", name, some(altered))
+	h.advice[0].Text = "Put the earlier text back and run the same command, which says what is left to do. " +
+		"Or bring the parts in line yourself, and use --resolve abandon to run the new text."
+	return h
 }

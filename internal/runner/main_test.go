@@ -225,7 +225,7 @@ type document struct {
 		}
 		Estimate struct{ Hosts []struct{ Host string } }
 	}
-	Findings []struct{ Rule, Severity, Help string }
+	Findings []struct{ Rule, Severity, Message, Help string }
 	Queue    reports.Queue
 	Verdict  string
 }
@@ -368,9 +368,9 @@ func (p *project) startBehindLatch(statements ...string) func(meanwhile func(), 
 	}
 }
 
-var adviceStep = regexp.MustCompile(`(?:Run this on ([^|]*?), without ON CLUSTER|and then the same command again): (?:\| )?(.*?;)`)
+var adviceStep = regexp.MustCompile(`Run this on ([^|]*?), without ON CLUSTER: (?:\| )?(.*?;)`)
 
-// followAdvice runs the SQL of a report's advice as it is printed, on the hosts that it names, or else on the first.
+// followAdvice runs the SQL of a report's advice as it is printed, on the hosts that it names.
 func followAdvice(t *testing.T, report string, nodes []*chtest.Node) {
 	t.Helper()
 	steps := adviceStep.FindAllStringSubmatch(strings.Join(strings.Fields(report), " "), -1)
@@ -378,8 +378,8 @@ func followAdvice(t *testing.T, report string, nodes []*chtest.Node) {
 		t.Fatalf("no advice in: %s", report)
 	}
 	for _, step := range steps {
-		for i, n := range nodes {
-			if strings.Contains(step[1], n.Addr()) || step[1] == "" && i == 0 {
+		for _, n := range nodes {
+			if strings.Contains(step[1], n.Addr()) {
 				n.Exec(t, step[2])
 			}
 		}

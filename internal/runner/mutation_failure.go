@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
@@ -45,7 +44,7 @@ func (e *execution) findFailure(ctx context.Context, replicas []replica, matters
 		found = cmp.Or(found, &failure{mutation: m, shard: shard})
 		found.hosts = append(found.hosts, reports.HostRun{Host: h.Host.Address(), State: reports.HostFailed, Code: cluster.CodeIn(m.FailReason), Message: m.FailReason})
 		// Without them the way back starts with a query that shows them.
-		old, _ := e.client.OldTypesVia(ctx, e.each, []cluster.Host{h.Host}, m.Table, cure.Converted(m.Command))
+		old, _ := e.oldTypes(ctx, []cluster.Host{h.Host}, cure.Commands(m.Command))
 		// In a Replicated database, each replica adds a copy of a DELETE FROM.
 		for _, same := range h.Mutations[at:] {
 			if same.Command == m.Command {
@@ -89,32 +88,16 @@ func (e *execution) killed(ctx context.Context, hosts []cluster.Host) error {
 	}
 	h := e.doubt("the statement's mutation of %s is not in system.mutations on %s, and was not seen to finish; "+
 		"if it was killed, it has changed some parts and not others", e.Step.Target, some(addresses(hosts)))
-	var left []rules.Advice
-	if slices.ContainsFunc(e.st.Commands, classify.SetsTTL) {
-		partitions, _ := e.client.PartitionsVia(ctx, e.each, hosts, e.table.name)
-		sql := "ALTER TABLE " + e.Step.Target.SQL()
-		if _, queued := e.delivery.(clusterQueue); queued {
-			sql += " ON CLUSTER " + parser.QuoteString(e.st.Cluster)
+	if slices.ContainsFunc(e.st.Commands, changesDefinition) {
+		left, err := e.awaitLeftovers(ctx)
+		if err != nil {
+			return err
 		}
-		left = append(left, rules.Advice{
-			Text: ExpiryWarning(e.Step.Target, partitions, e.client.Server.Now()) + " Before then, run this, and then the same command again:",
-			SQL:  sql + " MATERIALIZE TTL;",
-		})
-	}
-	if old, _ := e.oldTypes(ctx, hosts); len(old) > 0 {
-		var targets []cure.Target
-		replicas, _ := e.readReplicas(ctx, e.runsOn())
-		for _, r := range replicas {
-			targets = append(targets, cure.Target{Table: e.table.name, Host: r.host.Address(), Shard: r.shard, OldTypes: old})
+		if left.restored && !e.harmless() {
+			return e.stop(journal.Killed, h)
 		}
-		left = append(left, rules.Advice{Text: "The column has its new type, and cannot be read in a part whose values do not convert. " +
-			"Go back as follows, mend the values, and run the same command again."})
-		left = append(left, adviceOf(cure.WayBack(targets))...)
+		h.advice, e.halfAltered = e.leftToDo(ctx, left, hosts), true
 	}
-	if left != nil {
-		h.advice = left
-	}
-	h.advice = append(leftInParts(e.st), h.advice...)
 	return e.stop(journal.Killed, h)
 }
 

@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"ddlgate/internal/amount"
-	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
-	"ddlgate/parser"
 	"ddlgate/reports"
 )
 
@@ -90,25 +88,18 @@ func addresses(hosts []cluster.Host) (all []string) {
 	return all
 }
 
-// needsNoMutation reports whether the statement only converts columns, and the hosts' parts all have the new types.
+// needsNoMutation reports whether the hosts' parts are as the statement would leave them.
 func (w *mutationWatch) needsNoMutation(ctx context.Context, hosts []cluster.Host) (bool, error) {
-	if slices.ContainsFunc(w.st.Commands, func(c *parser.Command) bool { return !classify.SetsType(c) || classify.SetsTTL(c) }) {
+	if !showsInParts(w.st.Commands) {
 		return false, nil
 	}
 	// A replica that has yet to learn of the mutation has old parts, or none that could be.
-	old, err := w.oldTypes(ctx, hosts)
-	return len(old) == 0, err
-}
-
-// oldTypes returns the types that parts still have of the columns that the statement converts.
-func (e *execution) oldTypes(ctx context.Context, hosts []cluster.Host) (map[string]string, error) {
-	var columns []string
-	for _, c := range e.st.Commands {
-		if classify.SetsType(c) {
-			columns = append(columns, c.Name)
-		}
+	if old, err := w.oldTypes(ctx, hosts, w.st.Commands); len(old) > 0 || err != nil || w.attempt.Mutations == nil {
+		return len(old) == 0, err
 	}
-	return e.client.OldTypesVia(ctx, e.each, hosts, e.table.name, columns)
+	// The mutation was killed. The parts also agree with a definition that was put back.
+	left, err := w.readLeftovers(ctx)
+	return !left.converts && !left.restored, err
 }
 
 // missing gives replicas time to learn of a mutation, and then says that it is gone.

@@ -41,6 +41,8 @@ type Resolution string
 const (
 	ResolveDone  Resolution = "done"  // it took effect, or was finished by hand
 	ResolveRetry Resolution = "retry" // submit it again
+	// ResolveAbandon gives up one that has run in part, and was then edited or removed. The runner never sees such a statement.
+	ResolveAbandon Resolution = "abandon"
 )
 
 // Runner runs statements in turn, in one session. It is not safe for concurrent use.
@@ -68,11 +70,12 @@ type Task struct {
 	Step *estimator.Step
 	// Queue is what the queue's verdict needs to know of it.
 	Queue queue.Statement
-	// Key, Digest and Line are for the journal. Edited says that the journal has other text under that key.
-	Key    journal.Key
-	Digest string
-	Line   int
-	Edited bool
+	// Key, Digest, Line and Of are for the journal.
+	Key      journal.Key
+	Digest   string
+	Line, Of int
+	// Edited says that the journal has other text under that key, and Shifted that this may well be another statement.
+	Edited, Shifted bool
 	// Place is its file and line, and Label introduces it in the progress.
 	Place, Label string
 

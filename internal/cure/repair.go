@@ -1,0 +1,80 @@
+package cure
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ddlgate/internal/classify"
+	"ddlgate/parser"
+)
+
+// An ALTER changes the definition first. If its mutation is given up, some parts hold a column under its old type or name, or one that was dropped.
+
+// Repair returns the statements that bring such parts in line again. Each target stands for a shard.
+func Repair(targets []Target, commands []*parser.Command) []Step {
+	var mend repair
+	for _, t := range targets {
+		if len(t.OldTypes) > 0 {
+			mend.add(t, commands)
+		}
+	}
+	return mend.steps()
+}
+
+// repair has the steps by their turn. A mutation rewrites a compact part with the columns that the table
+// has, and fails at one that it cannot read. So old names come back first, and old types next.
+type repair struct{ names, types, copies, drops []Step }
+
+func (r *repair) steps() []Step { return slices.Concat(r.names, r.types, r.copies, r.drops) }
+
+func (r *repair) add(t Target, commands []*parser.Command) {
+	var names, types, copies, drops []string
+	for _, c := range commands {
+		name := parser.QuoteName(c.Name)
+		switch old, held := t.OldTypes[c.Name]; {
+		case classify.SetsType(c) && old != "":
+			types = append(types, "MODIFY COLUMN "+name+" "+old)
+		case classify.SetsType(c) && (held || len(t.OldTypes) == 0):
+			r.types = add(r.types, t.Host, fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(c.Name)),
+				"Changes nothing. It shows the column's old type, for the way back: ALTER TABLE "+t.Table.SQL()+" MODIFY COLUMN "+name+" OLD_TYPE. All columns must go back in one ALTER.")
+		case c.Op == parser.OpRenameColumn && old != "":
+			names = append(names, "ADD COLUMN IF NOT EXISTS "+name+" "+old+" MATERIALIZED "+parser.QuoteName(c.NewName))
+			copies, drops = append(copies, parser.QuoteName(c.NewName)+" = "+name), append(drops, "DROP COLUMN IF EXISTS "+name)
+		case c.Op == parser.OpDropColumn:
+			for _, column := range slices.Sorted(maps.Keys(t.OldTypes)) {
+				if column == c.Name || strings.HasPrefix(column, c.Name+".") {
+					names = append(names, "ADD COLUMN IF NOT EXISTS "+parser.QuoteName(column)+" "+cmp.Or(t.OldTypes[column], "String"))
+					drops = append(drops, "DROP COLUMN IF EXISTS "+parser.QuoteName(column))
+				}
+			}
+		}
+	}
+	alter := func(steps *[]Step, format string, parts []string, consequence string) {
+		if parts != nil {
+			*steps = add(*steps, t.Host, "ALTER TABLE "+t.Table.SQL()+" "+fmt.Sprintf(format, strings.Join(parts, ", ")), consequence)
+		}
+	}
+	alter(&r.names, "%s", names, "This gives the table the old column again, so that the values which the parts hold under that name can be reached.")
+	alter(&r.types, "%s", types, "This gives the column its old type again. It rewrites the parts that were converted or written since, "+
+		"which may take as long as the conversion did. It does not restore what the conversion rounded or cut. "+
+		"It sets only the type: if that ALTER also changed the DEFAULT, write the old one after the type, or rows that do not store the column get the new one for good. "+
+		"Outside a Replicated database, a shard that has finished keeps the new type, which `ddlgate drift` shows.")
+	alter(&r.copies, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", copies,
+		"This copies the values to the new name, and rewrites that column. It must have finished on every host before you go on.")
+	alter(&r.drops, "%s", drops, "This removes the old column from the table and from its parts.")
+}
+
+// Altered names the columns that commands convert, and those that they rename or drop.
+func Altered(commands []*parser.Command) (converted, gone []string) {
+	for _, c := range commands {
+		if classify.SetsType(c) {
+			converted = append(converted, c.Name)
+		} else if c.Op == parser.OpRenameColumn || c.Op == parser.OpDropColumn {
+			gone = append(gone, c.Name)
+		}
+	}
+	return converted, gone
+}

@@ -1,0 +1,58 @@
+package pending
+
+import (
+	"slices"
+
+	"ddlgate/internal/journal"
+)
+
+// To remove a statement that has run in part would hide that, and a copy of it elsewhere would change rows twice.
+
+const settleHalfRun = "Put it back, and `ddlgate apply` says what is left to do. Or give it up with `ddlgate apply --resolve abandon`, " +
+	"which undoes nothing: a new statement must leave out the rows, partitions or hosts that this one has changed"
+
+// byStatement groups a file's attempts. A statement's own comes first, and those of its steps and hosts follow.
+func byStatement(attempts []journal.Attempt) (groups [][]journal.Attempt) {
+	for _, a := range attempts {
+		if len(groups) == 0 || groups[len(groups)-1][0].Statement != a.Statement {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], a)
+	}
+	return groups
+}
+
+func finished(records []journal.Attempt) bool {
+	return records[0].Step == "" && records[0].State == journal.Done
+}
+
+// halfRun reports whether the records of an unfinished statement show that it has changed something, or may be at it.
+func halfRun(records []journal.Attempt) bool {
+	return slices.ContainsFunc(records, func(a journal.Attempt) bool { return a.State.Binding() || a.HalfRun() })
+}
+
+// Abandon records the operator's word on the statements that Options.Abandon gives up.
+func (w *Work) Abandon() error {
+	var attempts []journal.Attempt
+	for _, records := range w.abandoned {
+		w.Notice("the statement that stood at %s:%d was given up by --resolve abandon; what it has changed stays so", records[0].File, records[0].Line)
+		for _, a := range records {
+			attempts = append(attempts, journal.Attempt{Key: a.Key, State: journal.NotRun, Digest: a.Digest, Line: a.Line, Resolved: true})
+		}
+	}
+	if attempts == nil {
+		return nil
+	}
+	return w.Journal.Record(attempts...)
+}
+
+// Abandoned reports whether Abandon has given anything up.
+func (w *Work) Abandoned() bool { return w.abandoned != nil }
+
+// Shifted reports whether the file has gained, lost or reordered statements since an attempt at another text in this place.
+func (s *Statement) Shifted(a journal.Attempt) bool {
+	return a.Of != 0 && a.Of != s.Of() || slices.ContainsFunc(s.siblings, func(other *Statement) bool { return other.matches(a) })
+}
+
+// Of returns how many statements of its file the journal records.
+func (s *Statement) Of() int { return len(s.siblings) }

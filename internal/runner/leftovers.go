@@ -1,0 +1,193 @@
+package runner
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"ddlgate/estimator"
+	"ddlgate/internal/classify"
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
+	"ddlgate/parser"
+	"ddlgate/rules"
+	"ddlgate/schema"
+)
+
+// leftovers is what the servers show of an ALTER whose mutation was given up.
+type leftovers struct {
+	// shards has one host of each, with the columns that its parts hold otherwise than the table defines them.
+	shards []cure.Target
+	// hosts has those of each shard.
+	hosts [][]cluster.Host
+	// restored says that every host has the definition from before the statement, and altered that none has.
+	restored, altered bool
+	// converts says that some host has an old type again.
+	converts bool
+}
+
+func changesDefinition(c *parser.Command) bool {
+	return !classify.IsMutation(c) && c.Op != parser.OpClearColumn && c.Op != parser.OpClearIndex && c.Op != parser.OpClearProjection && c.Op != parser.OpClearStatistics
+}
+
+func onlyConverts(c *parser.Command) bool { return classify.SetsType(c) && !classify.SetsTTL(c) }
+
+// showsInParts reports whether the parts' columns tell if the commands have done all their work. A renamed column's values may have been merged away.
+func showsInParts(commands []*parser.Command) bool {
+	return !slices.ContainsFunc(commands, func(c *parser.Command) bool {
+		switch c.Op {
+		case parser.OpDropColumn:
+			return slices.ContainsFunc(commands, func(other *parser.Command) bool { return other.Op == parser.OpAddColumn && other.Name == c.Name })
+		case parser.OpAddColumn, parser.OpCommentColumn, parser.OpAddIndex, parser.OpAddProjection:
+			return false
+		}
+		return !onlyConverts(c)
+	})
+}
+
+// oldTypes returns what the parts still hold of the columns that the commands convert, rename or drop.
+func (e *execution) oldTypes(ctx context.Context, hosts []cluster.Host, commands []*parser.Command) (map[string]string, error) {
+	converted, gone := cure.Altered(commands)
+	return e.client.OldTypesVia(ctx, e.each, hosts, e.table.name, converted, gone)
+}
+
+// awaitLeftovers reads them once every host answers.
+func (e *execution) awaitLeftovers(ctx context.Context) (left leftovers, err error) {
+	err = e.watch(ctx, func() (_ bool, err error) { left, err = e.readLeftovers(ctx); return true, err })
+	return left, err
+}
+
+func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err error) {
+	replicas, err := e.listReplicas(ctx)
+	if err != nil {
+		return left, err
+	}
+	for _, r := range replicas {
+		if isDatabaseLog(e.delivery) {
+			r.shard = "" // an ALTER on one host goes to all
+		}
+		at := slices.IndexFunc(left.shards, func(t cure.Target) bool { return t.Shard == r.shard })
+		if at < 0 {
+			at, left.hosts = len(left.shards), append(left.hosts, nil)
+			left.shards = append(left.shards, cure.Target{Table: e.table.name, Host: r.host.Address(), Shard: r.shard, OldTypes: map[string]string{}})
+		}
+		left.hosts[at] = append(left.hosts[at], r.host)
+	}
+	left.restored, left.altered = true, true
+	for i, shard := range left.shards {
+		old, err := e.oldTypes(ctx, left.hosts[i], e.st.Commands)
+		if err != nil {
+			return left, err
+		}
+		maps.Copy(shard.OldTypes, old)
+		all, err := e.catalogues(ctx, left.hosts[i], e.Step.Target)
+		if err != nil {
+			return left, err
+		}
+		for _, host := range all {
+			d := host.Table(e.Step.Target)
+			asBefore := d != nil && e.shapeOf(d) == e.attempt.Unaltered.Digest
+			if left.restored, left.altered = left.restored && asBefore, left.altered && !asBefore; d != nil {
+				left.note(e.st.Commands, parsed(d), shard)
+			}
+		}
+	}
+	return left, nil
+}
+
+// note adds what one host's definition shows of the cure.
+func (l *leftovers) note(commands []*parser.Command, t *schema.Table, shard cure.Target) {
+	for _, c := range commands {
+		now, renamed := t.Column(c.Name), t.Column(c.NewName)
+		if classify.SetsType(c) && now != nil {
+			l.converts = l.converts || estimator.Convert(now.Type, c.Column.Type).Rewrites
+		}
+		_, held := shard.OldTypes[c.Name]
+		begun := now != nil && now.DefaultKind == "MATERIALIZED" && now.Default.Reads(c.NewName)
+		if c.Op == parser.OpRenameColumn && (held || begun) && renamed != nil && renamed.Type != nil {
+			shard.OldTypes[c.Name] = renamed.Type.String()
+		}
+	}
+}
+
+// hold reports whether some part is out of line in a column of one of the commands.
+func (l leftovers) hold(commands []*parser.Command, matters func(*parser.Command) bool) bool {
+	return slices.ContainsFunc(l.shards, func(shard cure.Target) bool {
+		return slices.ContainsFunc(commands, func(c *parser.Command) bool {
+			_, held := shard.OldTypes[c.Name]
+			return held && matters(c)
+		})
+	})
+}
+
+// undone reports whether a second run of the commands would do all that is left.
+func (l leftovers) undone(commands []*parser.Command) bool {
+	inLine := !slices.ContainsFunc(l.shards, func(shard cure.Target) bool { return len(shard.OldTypes) > 0 })
+	return l.restored || l.converts && inLine && showsInParts(commands) &&
+		!slices.ContainsFunc(commands, func(c *parser.Command) bool { return !onlyConverts(c) && !c.Guard.Present })
+}
+
+// leftToDo is the advice for a statement whose mutation is gone from the given hosts.
+func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluster.Host) (advice []rules.Advice) {
+	const again = "run the same command again"
+	commands := e.st.Commands
+	if left.undone(commands) && e.harmless() {
+		return []rules.Advice{{Text: "The table has its old definition again, so " + again + "."}}
+	}
+	say := func(when bool, text string) {
+		if when {
+			advice = append(advice, rules.Advice{Text: text})
+		}
+	}
+	is := func(op parser.Op) func(*parser.Command) bool {
+		return func(c *parser.Command) bool { return c.Op == op }
+	}
+	unreadable := left.hold(commands, classify.SetsType)
+	say(unreadable, "The column has its new type, and cannot be read in a part whose values do not convert. Go back as follows.")
+	say(slices.ContainsFunc(commands, is(parser.OpRenameColumn)), "A part that was not renamed holds the values under the old name, and reads as the column's default. "+
+		"A merge loses them, and so does renaming the column back.")
+	say(left.hold(commands, is(parser.OpDropColumn)), "Some parts still hold the dropped column's values, which return if a column of that name is added.")
+	advice = append(advice, adviceOf(cure.Repair(left.shards, commands))...)
+	byHand := func(text, command string, where func(cluster.Host) bool) {
+		step := cure.Step{SQL: "ALTER TABLE " + e.Step.Target.SQL() + " " + command, Consequence: text}
+		for i, shard := range left.shards {
+			if slices.ContainsFunc(left.hosts[i], where) {
+				step.Hosts = append(step.Hosts, shard.Host)
+			}
+		}
+		advice = append(advice, adviceOf([]cure.Step{step})...)
+	}
+	lost := func(host cluster.Host) bool { return slices.Contains(hosts, host) }
+	if slices.ContainsFunc(commands, classify.SetsTTL) {
+		partitions, _ := e.client.PartitionsVia(ctx, e.each, hosts, e.table.name)
+		byHand(ExpiryWarning(e.Step.Target, partitions, e.client.Server.Now())+" Before then, give the parts the new TTL.", "MATERIALIZE TTL", lost)
+	}
+	if unreadable {
+		return append(advice, rules.Advice{Text: "Then mend the values, and " + again + "."})
+	}
+	if left.converts {
+		byHand("The statement cannot run a second time. Once the values are mended, this converts them.", e.commandText(classify.SetsType), func(cluster.Host) bool { return true })
+	}
+	switch rest := e.commandText(func(c *parser.Command) bool { return !changesDefinition(c) }); {
+	case !e.harmless():
+		say(true, "It may have changed some rows and not others. Finish that by hand.")
+	case rest != "":
+		byHand("This does the rest of the statement's work.", rest, lost)
+	}
+	if showsInParts(commands) || len(commands) == 1 && classify.SetsTTL(commands[0]) && !left.converts {
+		return append(advice, rules.Advice{Text: "Then " + again + "."})
+	}
+	return append(advice, rules.Advice{Text: "The definition has changed already, so a retry would leave the parts as they are. When they are in line, run the same command with --resolve done."})
+}
+
+// commandText joins some of the statement's commands, as they are written.
+func (e *execution) commandText(wanted func(*parser.Command) bool) string {
+	var texts []string
+	for _, c := range parser.ParseSQL(e.st.SQL).Statements[0].Commands { // their spans are those of the filled text
+		if wanted(c) {
+			texts = append(texts, e.st.SQL[c.Span.Start:c.Span.End])
+		}
+	}
+	return strings.Join(texts, ", ")
+}
