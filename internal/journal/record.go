@@ -144,8 +144,10 @@ func (a Attempt) MayHaveLeftWork() bool {
 
 // HalfRun reports whether the statement is known to have left some rows or hosts changed, and others not.
 func (a Attempt) HalfRun() bool {
-	refused := a.State == Failed && !a.Partial
-	return a.State == Killed || !a.State.Binding() && a.MayHaveLeftWork() && !refused
+	if a.State == Failed || a.State == NotRun {
+		return a.Partial && a.MayHaveLeftWork()
+	}
+	return a.State.Troubled()
 }
 
 // Finished returns the attempt as done, without what served to follow it.

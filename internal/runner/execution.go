@@ -259,6 +259,10 @@ func (e *execution) result(ctx context.Context, err error) Result {
 		h = e.interrupted(ctx, err)
 	}
 	result.Outcome, e.run.Code, e.run.Message, e.run.Advice = h.outcome, h.code, h.message, h.advice
+	if h.outcome == reports.Unknown && e.Key.Step != "" && e.attempt.Groups == nil {
+		part := map[bool]string{true: "this host and its replicas", false: "this step"}[strings.Contains(e.Key.Step, "@")]
+		e.run.Advice = append(e.run.Advice, rules.Advice{Text: "All of that concerns " + part + " alone. What is done already does not run again, so do not undo it."})
+	}
 	if result.Outcome == reports.Running && e.attempt.State == journal.Queued && result.Queue == nil {
 		var own queue.Own
 		for _, name := range e.attempt.Entries {

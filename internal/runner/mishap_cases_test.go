@@ -15,11 +15,19 @@ type risky struct {
 	fails bool
 	// undo, for one that changes rows anew with each run, puts them back.
 	undo string
-	// rowsOnly says that it leaves the definition alone. Most of those can go by partition.
+	// rowsOnly says that it leaves the definition alone.
 	rowsOnly bool
 }
 
 func (r risky) edited() string { return strings.Replace(r.sql, r.edit[0], r.edit[1], 1) }
+
+// splits reports whether it can go by partition.
+func (r risky) splits() bool {
+	return r.rowsOnly && !r.inserts() || strings.Contains(r.sql, "{on} MODIFY TTL")
+}
+
+// mixes reports whether it changes both the definition and rows, which a Replicated database refuses.
+func (r risky) mixes() bool { return strings.Contains(r.sql, ", MATERIALIZE") }
 
 func (r risky) inserts() bool { return strings.HasPrefix(r.sql, "INSERT") }
 

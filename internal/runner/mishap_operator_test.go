@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"ddlgate/internal/chtest"
 )
@@ -125,6 +126,7 @@ func (m *mishap) byHand(n *chtest.Node, command string) {
 // recover does what each report asks for, and no more, until a run ends well.
 func (m *mishap) recover() {
 	m.tell("the careful operator takes over")
+	m.patience = 2 * time.Minute
 	m.release()
 	var word []string
 	for range 7 {
@@ -142,23 +144,24 @@ func (m *mishap) recover() {
 			chtest.Eventually(m.t, "the mutations to end", func() bool { return !m.mutating(m.nodes...) })
 			word = []string{"--resolve", "done"}
 		case steps == nil && strings.Contains(reason, "--resolve retry"):
-			for _, n := range m.owners {
-				if m.statement.undo != "" {
-					m.byHand(n, m.undo())
-				}
-			}
+			m.undo(reason)
 			word = []string{"--resolve", "retry"}
 		}
 	}
 	m.t.Fatal("the advice leads nowhere")
 }
 
-// undo puts back the rows that a retry will change: those of one partition, where the statement goes by partition.
-func (m *mishap) undo() string {
+// undo puts back the rows that a retry will change: those of one partition or one host, where the report says so.
+func (m *mishap) undo(reason string) {
+	command := m.statement.undo
 	for _, s := range m.last.report().Statements {
 		if _, rest, found := strings.Cut(s.Step, "ID '"); found && s.Run.Message != "" {
-			return m.statement.undo + " AND p = " + rest[:1]
+			command += " AND p = " + rest[:1]
 		}
 	}
-	return m.statement.undo
+	for _, n := range m.owners {
+		if m.statement.undo != "" && (!strings.Contains(reason, "this host and its replicas alone") || strings.Contains(reason, "on "+n.Addr()+":")) {
+			m.byHand(n, command)
+		}
+	}
 }

@@ -23,10 +23,11 @@ type site struct {
 	owners []*chtest.Node
 	// before and after are what each host shows without the statement, and with it.
 	before, after []string
+	patience      time.Duration
 }
 
 func newSite(t *testing.T, c *chtest.Cluster, layout string, wide bool, statement risky, bad func(*chtest.Node) bool) *site {
-	s := &site{t: t, nodes: c.Nodes, owners: c.Nodes, on: " ON CLUSTER main"}
+	s := &site{t: t, nodes: c.Nodes, owners: c.Nodes, on: " ON CLUSTER main", patience: 10 * time.Second}
 	table := func(db, engine string) string {
 		return "CREATE TABLE " + db + ".t " + mishapColumns + " ENGINE = " + engine + " PARTITION BY p ORDER BY id TTL ts + INTERVAL 10 YEAR" +
 			map[bool]string{true: " SETTINGS min_bytes_for_wide_part = 0"}[wide]
@@ -135,9 +136,9 @@ func (s *site) kill() {
 	})
 }
 
-// try runs an operator's statement, and gives up waiting for one that hangs.
+// try runs an operator's statement. A hurried one does not wait long for its answer.
 func (s *site) try(n *chtest.Node, sql string) error {
-	ctx, cancel := context.WithTimeout(s.t.Context(), 15*time.Second)
+	ctx, cancel := context.WithTimeout(s.t.Context(), s.patience)
 	defer cancel()
 	_, err := n.Query(ctx, sql, chtest.With("database", s.db))
 	return err

@@ -64,6 +64,9 @@ type mishapFiles struct {
 func newMishap(t *testing.T, c *chtest.Cluster, seed int) *mishap {
 	m := &mishap{t: t, random: rand.New(rand.NewPCG(uint64(seed), 0)), statement: riskyStatements[(seed-1)%len(riskyStatements)]}
 	layout, wide, everywhere := pick(m.random, mishapLayouts), m.random.IntN(2) == 0, m.random.IntN(3) == 0
+	if layout == "database" && m.statement.mixes() {
+		layout = "replicated"
+	}
 	struck := func(n *chtest.Node) bool {
 		return everywhere || layout == "single" || m.statement.inserts() || n.Shard == 2
 	}
@@ -77,7 +80,7 @@ func newMishap(t *testing.T, c *chtest.Cluster, seed int) *mishap {
 	switch way := m.random.IntN(5); {
 	case way == 0 && m.on != "":
 		m.flags = append(m.flags, "--each-host", "main")
-	case way <= 1 && (m.statement.rowsOnly && !m.statement.inserts() || strings.Contains(m.statement.sql, "MODIFY TTL")):
+	case way <= 1 && m.statement.splits():
 		m.flags = append(m.flags, "--by-partition")
 	}
 	m.history = mishapFiles{name: "1_change.sql", text: m.statement.sql, followed: m.random.IntN(2) == 0}
@@ -104,7 +107,7 @@ func (m *mishap) run() {
 	for _, n := range m.stalled {
 		n.Exec(m.t, "SYSTEM STOP MERGES "+m.db+".t")
 	}
-	if m.attempt() == 0 {
+	if m.attempt("--baseline", "none") == 0 {
 		return
 	}
 	if m.submitted.text == "" {
@@ -142,8 +145,8 @@ func (m *mishap) attempt(args ...string) (exit int) {
 		return exit
 	}
 	differs := m.differs(m.after)
-	// What can be run again may also be given up, since it leaves the table whole.
-	if m.history.text == "" && (m.differs(m.before) == "" || m.statement.rowsOnly && m.statement.undo == "") {
+	// A statement that may be repeated may also be replaced by any other, and then leaves its rows half changed.
+	if m.history.text == "" && (m.differs(m.before) == "" || m.history.preceded && m.statement.rowsOnly && m.statement.undo == "") {
 		differs = ""
 	}
 	if differs != "" {

@@ -94,10 +94,10 @@ func (w *mutationWatch) needsNoMutation(ctx context.Context, hosts []cluster.Hos
 		return false, nil
 	}
 	// A replica that has yet to learn of the mutation has old parts, or none that could be.
-	if old, err := w.oldTypes(ctx, hosts, w.st.Commands); len(old) > 0 || err != nil || w.attempt.Mutations == nil {
+	if old, err := w.oldTypes(ctx, hosts, w.st.Commands); len(old) > 0 || err != nil || w.attempt.Mutations == nil && !w.resumed {
 		return len(old) == 0, err
 	}
-	// The mutation was killed. The parts also agree with a definition that was put back.
+	// The parts also agree with a definition that was put back after a kill.
 	left, err := w.readLeftovers(ctx)
 	return !left.converts && !left.restored, err
 }
