@@ -85,6 +85,8 @@ type Attempt struct {
 	Marks map[string]int64 `json:"marks,omitempty"`
 	// Mutations has the ids of the statement's mutations, by Keeper path or else by host.
 	Mutations map[string][]string `json:"mutations,omitempty"`
+	// Created has, for a host whose table is not replicated, when the last of those was made, in Unix time. After a restart, a killed one's id is given again.
+	Created map[string]int64 `json:"created,omitempty"`
 	// Mutates says that the statement is not done without a finished mutation.
 	Mutates bool `json:"mutates,omitempty"`
 	// UUIDs has, for each host, that of the table which the statement is to replace.

@@ -184,7 +184,7 @@ func (e *execution) mutationEvidence(ctx context.Context) (mutationEvidence, err
 	switch view, err := e.findMutations(ctx); {
 	case err != nil:
 		return 0, err
-	case view.anywhere() && !view.vague:
+	case view.anywhere() && view.vague == nil:
 		return mutationFound, nil
 	case !view.anywhere() && e.isMutation() && !view.trimmed && cluster.Code(e.answer) != cluster.CodeUnfinished:
 		return mutationAbsent, nil

@@ -362,3 +362,24 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 		})
 	}
 }
+
+// After a restart, a table that is not replicated gives a killed mutation's id to the next one.
+func TestLaterMutationDoesNotPassForAKilledOne(t *testing.T) {
+	t.Parallel()
+	n := chtest.NewModern(t, chtest.Options{}).Nodes[0]
+	db := modernTable(t, n)
+	newest := "SELECT max(mutation_id) FROM system.mutations WHERE database = '" + db + "'"
+	p := newProject(t, n, db)
+	p.write("1.sql", "ALTER TABLE t "+increment)
+	n.Exec(t, "SYSTEM STOP MERGES "+db+".t")
+	r := p.start("apply", "m")
+	p.untilRecorded(r, isMutating)
+	r.interrupt().exits(5)
+	killed, second := n.Value(t, newest), n.Value(t, "SELECT now()")
+	n.Exec(t, "KILL MUTATION WHERE database = '"+db+"'")
+	n.Restart(t)
+	chtest.Eventually(t, "the next second", func() bool { return n.Value(t, "SELECT now()") != second })
+	n.Exec(t, "ALTER TABLE "+db+".t UPDATE c = 0 WHERE id < 1000 SETTINGS mutations_sync = 1")
+	each(t, []*chtest.Node{n}, newest, killed)
+	p.apply(5, "m").says("was not seen to finish")
+}

@@ -94,7 +94,7 @@ func (e *execution) reconsider(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case e.isMutation() && view.everywhere() && !view.vague:
+		case e.isMutation() && view.everywhere() && view.vague == nil:
 			e.note("it failed in an earlier run, but every shard has its mutation")
 			return e.record(journal.Ran)
 		}

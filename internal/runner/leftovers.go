@@ -33,12 +33,19 @@ func changesDefinition(c *parser.Command) bool {
 
 func onlyConverts(c *parser.Command) bool { return classify.SetsType(c) && !classify.SetsTTL(c) }
 
+func convertsAndExpires(c *parser.Command) bool { return classify.SetsType(c) && classify.SetsTTL(c) }
+
+// addsAgain reports whether a command drops a column that another one adds.
+func addsAgain(c *parser.Command, commands []*parser.Command) bool {
+	return c.Op == parser.OpDropColumn && slices.ContainsFunc(commands, func(other *parser.Command) bool { return other.Op == parser.OpAddColumn && other.Name == c.Name })
+}
+
 // showsInParts reports whether the parts' columns tell if the commands have done all their work. A renamed column's values may have been merged away.
 func showsInParts(commands []*parser.Command) bool {
 	return !slices.ContainsFunc(commands, func(c *parser.Command) bool {
 		switch c.Op {
 		case parser.OpDropColumn:
-			return slices.ContainsFunc(commands, func(other *parser.Command) bool { return other.Op == parser.OpAddColumn && other.Name == c.Name })
+			return addsAgain(c, commands)
 		case parser.OpAddColumn, parser.OpCommentColumn, parser.OpAddIndex, parser.OpAddProjection:
 			return false
 		}
@@ -49,7 +56,14 @@ func showsInParts(commands []*parser.Command) bool {
 // oldTypes returns what the parts still hold of the columns that the commands convert, rename or drop.
 func (e *execution) oldTypes(ctx context.Context, hosts []cluster.Host, commands []*parser.Command) (map[string]string, error) {
 	converted, gone := cure.Altered(commands)
-	return e.client.OldTypesVia(ctx, e.each, hosts, e.table.name, converted, gone)
+	old, err := e.client.OldTypesVia(ctx, e.each, hosts, e.table.name, converted, gone)
+	for _, c := range commands {
+		// The parts keep a type that is changed in the definition alone.
+		if was := old[c.Name]; classify.SetsType(c) && was != "" && !estimator.Convert(parser.ParseType(was), c.Column.Type).Rewrites {
+			delete(old, c.Name)
+		}
+	}
+	return old, err
 }
 
 // awaitLeftovers reads them once every host answers.
@@ -121,10 +135,13 @@ func (l leftovers) hold(commands []*parser.Command, matters func(*parser.Command
 	})
 }
 
+func (l leftovers) inLine() bool {
+	return !slices.ContainsFunc(l.shards, func(shard cure.Target) bool { return len(shard.OldTypes) > 0 })
+}
+
 // undone reports whether a second run of the commands would do all that is left.
 func (l leftovers) undone(commands []*parser.Command) bool {
-	inLine := !slices.ContainsFunc(l.shards, func(shard cure.Target) bool { return len(shard.OldTypes) > 0 })
-	return l.restored || l.converts && inLine && showsInParts(commands) &&
+	return l.restored || l.converts && l.inLine() && showsInParts(commands) &&
 		!slices.ContainsFunc(commands, func(c *parser.Command) bool { return !onlyConverts(c) && !c.Guard.Present })
 }
 
@@ -159,6 +176,11 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 		advice = append(advice, adviceOf([]cure.Step{step})...)
 	}
 	lost := func(host cluster.Host) bool { return slices.Contains(hosts, host) }
+	for _, c := range commands {
+		if addsAgain(c, commands) {
+			byHand("Some parts hold the dropped column's values in the new one. This clears it, also of what was written since.", "CLEAR COLUMN "+parser.QuoteName(c.Name), lost)
+		}
+	}
 	if slices.ContainsFunc(commands, classify.SetsTTL) {
 		partitions, _ := e.client.PartitionsVia(ctx, e.each, hosts, e.table.name)
 		byHand(ExpiryWarning(e.Step.Target, partitions, e.client.Server.Now())+" Before then, give the parts the new TTL.", "MATERIALIZE TTL", lost)

@@ -7,8 +7,11 @@ import (
 	"time"
 
 	"ddlgate/internal/amount"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
+	"ddlgate/parser"
 	"ddlgate/reports"
 )
 
@@ -63,13 +66,16 @@ func (w *mutationWatch) step(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	busy, missing, left := v.progress(w.attempt.Mutations, w.attempt.Mutates || w.isMutation())
+	if at := slices.IndexFunc(v.vague, func(shard string) bool { return w.attempt.Mutations[shard] == nil }); at >= 0 {
+		return false, w.doubt("the mutation %s of %s is much like the statement, but not surely the same", some(v.ours[v.vague[at]]), w.Step.Target)
+	}
 	if w.busy = busy; missing != nil {
 		if needless, err := w.needsNoMutation(ctx, missing); !needless || err != nil {
 			return false, w.missing(ctx, missing, err)
 		}
 	}
 	if w.unseen = (time.Time{}); busy == nil {
-		return true, nil
+		return true, w.checkWhole(ctx, v)
 	}
 	if left != w.left {
 		w.left, w.most, w.moved, w.failed = left, max(w.most, left), time.Now(), time.Time{}
@@ -100,6 +106,38 @@ func (w *mutationWatch) needsNoMutation(ctx context.Context, hosts []cluster.Hos
 	// The parts also agree with a definition that was put back after a kill.
 	left, err := w.readLeftovers(ctx)
 	return !left.converts && !left.restored, err
+}
+
+// checkWhole keeps a mutation that an operator has run for one of the statement's commands from passing for all of them.
+func (w *mutationWatch) checkWhole(ctx context.Context, v *mutationView) error {
+	if len(w.st.Commands) < 2 && !slices.ContainsFunc(w.st.Commands, convertsAndExpires) || w.attempt.Unaltered.Digest == "" || !w.resumed {
+		return nil
+	}
+	left, err := w.readLeftovers(ctx)
+	if err != nil {
+		return err
+	}
+	var short []cluster.Host
+	for _, r := range w.replicas {
+		lacks := func(c *parser.Command) bool {
+			op := c.Op
+			if classify.SetsTTL(c) && w.Step.MaterializesTTL() {
+				op = parser.OpMaterializeTTL
+			} else if !classify.IsMutation(c) || c.Guard.Present {
+				return false
+			}
+			return !slices.ContainsFunc(v.of(r.shard), func(m cluster.Mutation) bool {
+				return m.Done && slices.ContainsFunc(cure.Commands(m.Command), func(theirs *parser.Command) bool { return theirs.Op == op })
+			})
+		}
+		if left.converts || !left.inLine() || slices.ContainsFunc(w.st.Commands, lacks) {
+			short = append(short, r.host)
+		}
+	}
+	if short != nil {
+		return final{w.killed(ctx, short)}
+	}
+	return nil
 }
 
 // missing gives replicas time to learn of a mutation, and then says that it is gone.

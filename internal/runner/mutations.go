@@ -98,9 +98,10 @@ type mutationView struct {
 	// records has each replica's mutations but for the killed ones, and ours the ids of the statement's in each shard.
 	records [][]cluster.Mutation
 	ours    map[string][]string
-	// vague says that some only resemble the statement. trimmed says that newer ones have pushed
-	// out of the list the one that was last before the statement, and so perhaps the statement's too.
-	vague, trimmed bool
+	// vague has the shards in which those only resemble the statement.
+	vague []string
+	// trimmed says that newer ones have pushed out of the list the one that was last before the statement, and so perhaps the statement's too.
+	trimmed bool
 }
 
 func (v *mutationView) anywhere() bool { return len(v.ours) > 0 }
@@ -117,6 +118,18 @@ func (v *mutationView) shows(shard, id string) bool {
 		}
 	}
 	return false
+}
+
+// of returns the statement's mutations, as each replica of a shard has them.
+func (v *mutationView) of(shard string) (found []cluster.Mutation) {
+	for i, r := range v.replicas {
+		for _, m := range v.records[i] {
+			if r.shard == shard && slices.Contains(v.ours[shard], m.ID) {
+				found = append(found, m)
+			}
+		}
+	}
+	return found
 }
 
 // progress sorts the replicas by how far they are with the mutations that are pinned for their shard.
@@ -155,8 +168,9 @@ func (e *execution) viewMutations(ctx context.Context, replicas []replica) (*mut
 		const finishedKept = 100
 		shard, records := replicas[i].shard, slices.DeleteFunc(h.Mutations, func(m cluster.Mutation) bool { return m.Killed })
 		mark := e.markOf(replicas, shard)
-		v.records = append(v.records, records)
 		v.trimmed = v.trimmed || len(records) > 0 && cluster.MutationNumber(records[0].ID) > mark && (mark >= 0 || len(records) >= finishedKept)
+		records = slices.DeleteFunc(records, func(m cluster.Mutation) bool { return e.tookOverID(shard, m) })
+		v.records = append(v.records, records)
 		for _, m := range records {
 			if cluster.MutationNumber(m.ID) <= mark {
 				continue
@@ -168,10 +182,16 @@ func (e *execution) viewMutations(ctx context.Context, replicas []replica) (*mut
 	}
 	for shard, ids := range alike {
 		if v.ours[shard] == nil {
-			v.ours[shard], v.vague = ids, true
+			v.ours[shard], v.vague = ids, append(v.vague, shard)
 		}
 	}
 	return v, nil
+}
+
+// tookOverID reports whether a mutation has the id of the statement's killed one, and does not make up for that.
+func (e *execution) tookOverID(shard string, m cluster.Mutation) bool {
+	created, known := e.attempt.Created[shard]
+	return known && m.Created.Unix() > created && slices.Contains(e.attempt.Mutations[shard], m.ID) && (!e.harmless() || e.likeMutation(m.Command) != same)
 }
 
 // findMutations looks once, at replicas that are in touch with Keeper and so know of every mutation.
@@ -193,20 +213,29 @@ func (e *execution) findMutations(ctx context.Context) (v *mutationView, err err
 
 // pinMutations records the ids once they are seen, so that one that goes missing is noticed, also by a later run.
 func (e *execution) pinMutations(v *mutationView) error {
-	pinned, changed := map[string][]string{}, false
+	pinned, created, changed := map[string][]string{}, map[string]int64{}, false
 	maps.Copy(pinned, e.attempt.Mutations)
+	maps.Copy(created, e.attempt.Created)
 	for shard, ids := range v.ours {
-		// A later mutation that is much the same is someone else's, and is not awaited. But where
-		// a repeat is safe, it finishes the work of one that was killed, whoever submitted it.
+		// A later mutation that is much the same is someone else's, such as one that undoes the statement's, and is not awaited.
+		// But where a repeat is safe, it finishes the work of one that was killed, whoever submitted it.
+		if slices.Contains(v.vague, shard) && (pinned[shard] != nil || e.resumed && e.attempt.QueryID != "") {
+			continue
+		}
 		killed := slices.ContainsFunc(pinned[shard], func(id string) bool { return !v.shows(shard, id) })
-		if pinned[shard] == nil || killed && e.harmless() && !v.vague && cluster.MutationNumber(ids[len(ids)-1]) > cluster.MutationNumber(pinned[shard][len(pinned[shard])-1]) {
+		if pinned[shard] == nil || killed && e.harmless() && cluster.MutationNumber(ids[len(ids)-1]) > cluster.MutationNumber(pinned[shard][len(pinned[shard])-1]) {
 			pinned[shard], changed = ids, true
+			for _, m := range v.of(shard) {
+				if !e.table.usesKeeper() {
+					created[shard] = max(created[shard], m.Created.Unix())
+				}
+			}
 		}
 	}
 	if !changed {
 		return nil
 	}
-	e.attempt.Mutations = pinned
+	e.attempt.Mutations, e.attempt.Created = pinned, created
 	return e.record(e.attempt.State)
 }
 

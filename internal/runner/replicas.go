@@ -249,7 +249,8 @@ func (e *execution) awaitUnlisted(ctx context.Context, replicas []replica) error
 		err := e.poll(ctx, func() (bool, error) {
 			behind, err := e.behindInKeeper(ctx, r, listed)
 			if behind != nil {
-				e.wait(0, 0, "waiting for the replica %s of %s, which no reachable host holds", some(behind), e.Step.Target)
+				e.wait(0, 0, "waiting for the replica %s of %s, which no reachable host holds%s", some(behind), e.Step.Target,
+					map[bool]string{true: "; if --skip-host names its host, this ends when Keeper notices that it is down"}[len(e.client.Options().SkipHosts) > 0])
 			}
 			return behind == nil, err
 		})
