@@ -41,6 +41,36 @@ func (s *Step) Reads() []schema.Access {
 // Writes returns the table that keeps an INSERT's rows, and the hosts on which it writes them.
 func (s *Step) Writes() schema.Access { return s.Before.Writes(s.Statement, s.Session) }
 
+// ShardCopy returns the cluster of an INSERT that each shard runs on its own rows, as it is written, or "".
+// That is one from cluster() into cluster() under parallel_distributed_insert_select = 2.
+func (s *Step) ShardCopy() string {
+	const parallel = "parallel_distributed_insert_select"
+	st, into := s.Statement, s.Statement.Function
+	if !s.backfills() || !into.Is("cluster") || into.Args[0].Kind == parser.Call || s.Setting(parallel) != "2" || st.Query.Mentions(parallel) || s.Table.Distributed() {
+		return ""
+	}
+	outline := st.Query.Select()
+	at := slices.IndexFunc(st.Query.Sources, func(source parser.Source) bool { return source.Function.Is("cluster") && len(source.Function.Args) > 1 })
+	if at < 0 || outline == nil || outline.Inner != nil || len(outline.Subqueries) > 0 {
+		return ""
+	}
+	from := st.Query.Sources[at]
+	for i, source := range st.Query.Sources {
+		name := source.Table
+		if i == at {
+			name = schema.Named(source.Function)
+		}
+		within := from.Span.Start <= source.Span.Start && source.Span.End <= from.Span.End
+		if !within || i != at && source.Function != nil && !source.Function.Is("view") || orNothing(s.Before.Table(s.Session.Resolve(name))).Distributed() {
+			return ""
+		}
+	}
+	if from.Function.Args[0].Name != into.Args[0].Name {
+		return ""
+	}
+	return into.Args[0].Name
+}
+
 // Sources returns the tables whose rows the step copies into another: those that it [Step.Reads], clones, or takes partitions from.
 func (s *Step) Sources() (tables []*schema.Table) {
 	var names []parser.Name
@@ -127,7 +157,9 @@ func (l *Ledger) foresee(s *Step) *arrival {
 			a.unknown = "what a table function gives is not known"
 		}
 	}
-	if slices.ContainsFunc(s.Reads(), func(read schema.Access) bool { return read.Reach != schema.OneHost }) || st.Function != nil {
+	if s.Facts.ShardCopy && len(sources) > 0 {
+		a.unknown = ""
+	} else if slices.ContainsFunc(s.Reads(), func(read schema.Access) bool { return read.Reach != schema.OneHost }) || st.Function != nil {
 		a.unknown = "it copies on other hosts too"
 	}
 	if st.Query != nil && slices.ContainsFunc(st.Query.Tables, func(name parser.Name) bool {

@@ -11,6 +11,8 @@ import (
 type Facts struct {
 	// Hosts are those that the statement reaches: its cluster, or the connected server and its table's replicas.
 	Hosts []*Host
+	// ShardCopy says that they are those of [Step.ShardCopy].
+	ShardCopy bool
 	// ClusterFault says why the statement's cluster has no hosts. It is empty if the cluster is known.
 	ClusterFault string
 	// HasReplicas says that a shard of the statement's cluster has more than one host.

@@ -52,6 +52,9 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	if r := p.plan(rebuild); strings.Contains(r.String(), "warning") {
 		t.Errorf("the advice draws a warning:\n%s", r)
 	}
+	frugal := p
+	frugal.live.Limits.MaxRewrite = new(uint64(1))
+	frugal.plan(rebuild).finds("rewrite-budget", rules.Error, "over the budget")
 	follow(rebuild)
 	has("t", "1", 1000)
 

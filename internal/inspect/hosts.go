@@ -87,6 +87,8 @@ const sharedCluster = "default"
 func (v *View) clusterOf(step *estimator.Step) ([]cluster.Host, error) {
 	database := step.Target.Database
 	switch log := classify.RouteOf(step.Statement, step.Before, step.Session, v.shardsOf(step)).Log; {
+	case step.ShardCopy() != "":
+		return v.copiers(step), nil
 	case step.InReplicatedDatabase() && step.Before.DatabaseEngine(database) == "Shared":
 		return v.clusters[sharedCluster], nil
 	case log == classify.DatabaseLog:
@@ -100,6 +102,15 @@ func (v *View) clusterOf(step *estimator.Step) ([]cluster.Host, error) {
 		return nil, err
 	}
 	return v.clusters.Hosts(name)
+}
+
+// copiers returns the hosts of a copy that each shard makes of its own rows, if the connected server is one of them.
+func (v *View) copiers(step *estimator.Step) []cluster.Host {
+	name, err := v.client.Server.Expand(step.ShardCopy())
+	if err != nil || !slices.ContainsFunc(v.clusters[name], func(h cluster.Host) bool { return h.Local }) {
+		return nil
+	}
+	return v.clusters[name]
 }
 
 // shardsOf counts those of the step's Replicated database, as far as the server knows it.

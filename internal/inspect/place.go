@@ -51,7 +51,7 @@ func (v *View) setAside(rollback bool, forward map[*server]schema.Snapshot) map[
 }
 
 func (v *View) place(step *estimator.Step, foreseen bool) {
-	step.Facts = &estimator.Facts{DatabaseShards: v.shardsOf(step)}
+	step.Facts = &estimator.Facts{DatabaseShards: v.shardsOf(step), ShardCopy: v.copiers(step) != nil}
 	hosts, err := v.clusterOf(step)
 	switch origin, live := v.origins[step.Table.ID]; {
 	case cluster.Code(err) != 0:
