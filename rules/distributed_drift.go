@@ -62,8 +62,11 @@ func checkDistributedDrift(p *pass) {
 			if made := p.Table.Created; t.cluster == "" && made != nil && made.Cluster != "" && p.Session.EachHost == "" && !p.InReplicatedDatabase() {
 				t.cluster = clusterClause(made)
 			}
-			found[0].Advice = append(found[0].Advice,
-				Advice{"change both: add to the local table first, and drop from the Distributed table first", t.alter(strings.Join(missing, ", "))})
+			text := "change both"
+			if slices.ContainsFunc(p.Statement.Commands, func(c *parser.Command) bool { return c.Op == parser.OpAddColumn || c.Op == parser.OpDropColumn }) {
+				text += ": add to the local table first, and drop from the Distributed table first"
+			}
+			found[0].Advice = append(found[0].Advice, Advice{text, t.alter(strings.Join(missing, ", "))})
 		}
 		if found != nil {
 			p.report(found[0])

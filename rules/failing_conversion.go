@@ -48,7 +48,7 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	if c.Precision != estimator.Exact && c.Counted == 0 {
 		return notChecked(cmd.Span, Warning, fmt.Sprintf("that every %s converts to %.60s", cmd.Name, brief(to)), c.Reason, p.checkValues(cmd, where))
 	}
-	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s cannot keep its value as a %.60s", amount.Rows(c.Counted, c.Of), p.Target, cmd.Name, brief(to))}
+	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("in %s of %s, %s cannot keep its value as %.60s", amount.Rows(c.Counted, c.Of), p.Target, cmd.Name, brief(to))}
 	if c.Nulls {
 		f.Message += ": it is NULL"
 	} else if c.Nulled {

@@ -100,13 +100,13 @@ func checkSummed(p *pass, cmd *parser.Command) {
 	case was == is:
 		return
 	case is == "" && was == "sum":
-		f.Message = fmt.Sprintf("as a %.60s, %s is no longer summed when %s merges rows", next.Type, cmd.Name, p.Target)
+		f.Message = fmt.Sprintf("as %.60s, %s is no longer summed when %s merges rows", next.Type, cmd.Name, p.Target)
 	case was == "" && is == "sum":
-		f.Message, f.Advice[0].Text = fmt.Sprintf("as a %.60s, %s is summed when %s merges rows", next.Type, cmd.Name, p.Target), "keep its type, and convert it in queries"
+		f.Message, f.Advice[0].Text = fmt.Sprintf("as %.60s, %s is summed when %s merges rows", next.Type, cmd.Name, p.Target), "keep its type, and convert it in queries"
 	case was == "" || was == "any":
 		return // any one value was kept, so none is lost
 	default:
-		f.Message = fmt.Sprintf("as a %.60s, %s is no longer worked out with %s when %s merges rows", next.Type, cmd.Name, was, p.Target)
+		f.Message = fmt.Sprintf("as %.60s, %s is no longer worked out with %s when %s merges rows", next.Type, cmd.Name, was, p.Target)
 	}
 	p.report(f)
 }

@@ -33,7 +33,7 @@ func checkNarrowDefault(p *pass, span parser.Span, c *parser.Column, value *pars
 	}
 	if conversion := estimator.Convert(from, c.Type); conversion.Loss != "" && (value.Kind == parser.Ident || !hasFraction(from) && !hasFraction(plainType(c))) {
 		f := Finding{
-			Span: span, Message: fmt.Sprintf("%s gets each %.60s as a %.60s, and %s", c.Name, brief(value.Text), c.Type, conversion.Loss),
+			Span: span, Message: fmt.Sprintf("%s gets each %.60s as %.60s, and %s", c.Name, brief(value.Text), c.Type, conversion.Loss),
 			Advice: []Advice{{Text: "give it a type that holds the values"}},
 		}
 		if value.Kind == parser.Ident {

@@ -455,6 +455,9 @@ func testFiles(t *testing.T, c *chtest.Cluster) {
 	}; !slices.Equal(parts, want) {
 		t.Fatalf("got %q, want %q", parts, want)
 	}
+	if longer := got[3]; longer.Loses != "" {
+		t.Errorf("the files' longer TTL is said to lose %s", longer.Loses)
+	}
 	mend(t, c, got)
 	wantNone(t, compare(t, o, live))
 

@@ -8,6 +8,7 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // mend makes one host's part as expected. It has statements, or else advice.
@@ -173,7 +174,7 @@ func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 		case d.kind == ttl:
 			// Until it is materialized, a part expires by the TTL that it was written under.
 			m := run(alter+"MODIFY TTL "+want.text+" SETTINGS materialize_ttl_after_modify = 0", alter+"MATERIALIZE TTL")
-			if model != nil && outlasts(model, o) {
+			if outlasts(want.text, o) {
 				return m
 			}
 			return m.losing("the rows that expire under the expected TTL")
@@ -239,7 +240,10 @@ func mendColumn(alter string, o, model *object, found, want part) mend {
 	if o.Engine == "Distributed" {
 		return m // it stores no values
 	}
-	if !holdsAll(oldHead, newHead) || wanted["TTL"] != "" && wanted["TTL"] != old["TTL"] || wanted["ALIAS"] != "" && old["ALIAS"] == "" {
+	from, to := typeOf(oldHead), typeOf(newHead)
+	if sameType := keyOf(oldHead) == keyOf(newHead); !sameType && from != nil && to != nil && estimator.Convert(from, to).Loss != "" {
+		m.loss = "the values that the expected column cannot hold: " + estimator.Convert(from, to).Loss + ". `ddlgate plan` counts them, and prints a safe way"
+	} else if !sameType && (from == nil || to == nil) || wanted["TTL"] != "" && wanted["TTL"] != old["TTL"] || wanted["ALIAS"] != "" && old["ALIAS"] == "" {
 		m.loss = "the values that the expected column cannot hold, or does not keep"
 	} else if wanted["DEFAULT"] != old["DEFAULT"] || wanted["MATERIALIZED"] != old["MATERIALIZED"] {
 		m.loss = "the values of rows that are older than the column, unless MATERIALIZE COLUMN has stored them"
@@ -247,17 +251,13 @@ func mendColumn(alter string, o, model *object, found, want part) mend {
 	return m
 }
 
-// holdsAll reports whether a column's new name and type keep every value of the old.
-func holdsAll(oldHead, newHead []parser.Token) bool {
-	typeOf := func(head []parser.Token) *parser.Type {
-		var text []string
-		for _, token := range head[1:] {
-			text = append(text, token.Text)
-		}
-		return parser.ParseType(strings.Join(text, " "))
+// typeOf reads the type from a column's name and type. It is nil where that fails.
+func typeOf(head []parser.Token) *parser.Type {
+	var text []string
+	for _, token := range head[1:] {
+		text = append(text, token.Text)
 	}
-	from, to := typeOf(oldHead), typeOf(newHead)
-	return keyOf(oldHead) == keyOf(newHead) || from != nil && to != nil && estimator.Convert(from, to).Loss == ""
+	return parser.ParseType(strings.Join(text, " "))
 }
 
 // placeOf puts a new column behind the nearest one before it that the host has.
@@ -290,10 +290,16 @@ func mendOrder(alter string, o, model *object) mend {
 	return run(alter + strings.Join(commands, ", "))
 }
 
-// outlasts reports whether one table is known to keep every row as long as the other does.
-func outlasts(a, b *object) bool {
-	first, second := a.alone().Table(a.Name), b.alone().Table(b.Name)
-	if first == nil || second == nil {
+// outlasts reports whether a TTL is known to keep every row as long as a table does.
+func outlasts(ttl string, o *object) bool {
+	own := schema.New()
+	if own.Load(o.Name, o.SQL, nil) != nil {
+		return false
+	}
+	second := own.Now().Table(o.Name)
+	own.Apply(parser.ParseSQL("ALTER TABLE "+o.Name.SQL()+" MODIFY TTL "+ttl).Statements[0], &schema.Session{})
+	first := own.Now().Table(o.Name)
+	if first == nil || first == second {
 		return false
 	}
 	sooner, _ := estimator.ExpiresSooner(first, second)

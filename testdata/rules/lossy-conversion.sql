@@ -91,7 +91,7 @@ ALTER TABLE alerts UPDATE note = owner WHERE owner IS NOT NULL;
 -- history
 CREATE TABLE t (a UInt32, b UInt32, small UInt8, wide UInt64 DEFAULT a * b, kept UInt16) ENGINE = MergeTree ORDER BY a;
 -- file
-ALTER TABLE t ADD COLUMN total UInt16 MATERIALIZED a + b; -- want warning "total gets each a . b as a UInt16"
+ALTER TABLE t ADD COLUMN total UInt16 MATERIALIZED a + b; -- want warning "total gets each a . b as UInt16"
 ALTER TABLE t ADD COLUMN twice UInt16 DEFAULT small * 2;
 ALTER TABLE t ADD COLUMN ms UInt16 DEFAULT intDiv(wide, 1000000); -- want warning "large values do not fit"
 ALTER TABLE t ADD COLUMN secs UInt32 DEFAULT intDiv(wide, 1000000000);
