@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -37,11 +38,11 @@ func checkHoldsQueue(p *pass) {
 		if st.Kind == parser.Delete && name == "mutations_sync" {
 			advice = Advice{Text: "this release always waits for DELETE FROM; run it without ON CLUSTER, on one replica of each shard"}
 		}
-		p.report(Finding{
-			Span:    st.Commands[0].Span,
-			Message: fmt.Sprintf("this waits for its mutation of %s, and holds %s until it ends", p.Target, p.held()),
-			Advice:  []Advice{advice},
-		})
+		message := fmt.Sprintf("this waits for its mutation of %s, and holds %s until it ends", p.Target, p.held())
+		if p.Route().Log == classify.ClusterQueue && classify.SafeToRepeat(st, p.Table) == classify.Never {
+			message += "; a host that restarts meanwhile changes the rows again"
+		}
+		p.report(Finding{Span: st.Commands[0].Span, Message: message, Advice: []Advice{advice}})
 		return
 	}
 	if !e.Metadata || p.AlterSync() == "0" {

@@ -19,6 +19,7 @@ ON CLUSTER, and the table then replicates what each has written: ` + "`c = c + 1
 an ALTER ON CLUSTER of a materialized view that has a replicated engine of its own, and refreshes a view with APPEND, which is a warning. In a
 Replicated database of several shards, they all run UPDATE and DELETE FROM without the clause. This is quiet where a second
 run changes nothing, and where the servers show one replica in each shard. It is a warning where the table or its shards are unknown.
+It also fires on an ALTER ON CLUSTER that joins such a change of rows to one of the definition: the DDL worker runs it up to four times if that has trouble.
 
 With a server, this fires on an ALTER ... UPDATE ON CLUSTER where several shards have the table under one Keeper path, since each runs it.
 There it warns of an ADD, DROP, RENAME, CLEAR COLUMN or REMOVE TTL, which may fail on the later shards.
@@ -38,6 +39,7 @@ every replica runs, even if a prompt repeat would change nothing: also on a TRUN
 		case st.Kind == parser.AlterTable && p.Route().Log == classify.ClusterQueue:
 			checkRepeatedAlter(p)
 			checkRepeatedInView(p)
+			checkRetriedAlter(p)
 		case p.Cluster() != "" && st.Query != nil && classify.Fills(st):
 			checkRepeatedFill(p)
 		}
@@ -71,6 +73,18 @@ func checkRepeatedAlter(p *pass) {
 		p.report(Finding{
 			Span: p.mainSpan(), Severity: severity, Advice: []Advice{p.withoutCluster()},
 			Message: fmt.Sprintf("each shard runs this, and all have %s under one Keeper path, so %s", p.Target, harm),
+		})
+	}
+}
+
+// checkRetriedAlter finds a change of rows beside one of the definition. The DDL worker submits the first at once, and runs both again if the second has trouble.
+func checkRetriedAlter(p *pass) {
+	st := p.Statement
+	changesRows := slices.ContainsFunc(st.Commands, func(cmd *parser.Command) bool { return cmd.Where != nil })
+	if changesRows && p.Effect.Metadata && p.Table.Replicated() && !p.Empty() && !onePath(p.Table) && classify.SafeToRepeat(st, p.Table) == classify.Never {
+		p.report(Finding{
+			Span: p.mainSpan(), Advice: []Advice{{Text: "give the change of rows an ALTER of its own"}},
+			Message: fmt.Sprintf("if the change of definition has trouble, the server runs all of this again, and changes the same rows of %s twice", p.Target),
 		})
 	}
 }

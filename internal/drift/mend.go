@@ -297,7 +297,7 @@ func outlasts(ttl string, o *object) bool {
 		return false
 	}
 	second := own.Now().Table(o.Name)
-	own.Apply(parser.ParseSQL("ALTER TABLE "+o.Name.SQL()+" MODIFY TTL "+ttl).Statements[0], &schema.Session{})
+	own.Apply(parser.ParseSQL("ALTER TABLE " + o.Name.SQL() + " MODIFY TTL " + ttl).Statements[0], &schema.Session{})
 	first := own.Now().Table(o.Name)
 	if first == nil || first == second {
 		return false

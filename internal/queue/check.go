@@ -32,6 +32,8 @@ type Request struct {
 	// Recheck is for the checks between the statements of one run: it trusts
 	// for a moment what it last learnt of hosts that were well, and lists no mutations.
 	Recheck bool
+	// Failing says that the caller has seen an entry's mutation fail, so that the entry's age proves nothing more.
+	Failing bool
 }
 
 // Own names entries and mutations.
@@ -139,6 +141,9 @@ func (r *Reader) Survey(ctx context.Context, survey Survey) Verdict {
 
 func (r *Reader) ask(ctx context.Context, q question) Verdict {
 	q.blockedAfter, q.force = r.options.BlockedAfter, r.options.Force
+	if q.Failing {
+		q.blockedAfter = min(q.blockedAfter, time.Second)
+	}
 	s := r.snapshot(ctx, q)
 	// A host that is working off old entries is idle for a moment between two,
 	// and must not be called stalled for that.

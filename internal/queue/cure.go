@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
 	"ddlgate/internal/distinct"
 	"ddlgate/reports"
+	"ddlgate/schema"
 )
 
 const (
@@ -63,6 +65,9 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		b.Advice = "Let the mutation finish, or give it up with KILL MUTATION."
 	}
 	b.Advice += notOnCluster
+	if classify.SafeToRepeat(f.current.statement(), &schema.Table{}) == classify.Never {
+		b.Advice += " If the mutation is killed while a host still waits for it, or that host restarts, the server runs the statement again, and changes the same rows twice."
+	}
 	if j.keeperOnly {
 		b.Advice += " Keeper does not show whether the mutation is slow, failing or stopped."
 	}

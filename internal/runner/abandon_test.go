@@ -55,6 +55,16 @@ func TestAbandon(t *testing.T) {
 		p.apply(2, "m").says("must leave out the rows, partitions or hosts")
 		abandon(t, p, "90")
 	})
+	t.Run("--resolve done does not go to the steps of another text", func(t *testing.T) {
+		t.Parallel()
+		p := newProject(t, n, modernTable(t, n))
+		p.write("1.sql", "ALTER TABLE t UPDATE c = c + toUInt8(s) WHERE id < 1000")
+		followAdvice(t, p.apply(4, "m", "--no-probe", "--by-partition").stdout.String(), nodes)
+		p.write("1.sql", "ALTER TABLE t "+increment)
+		p.apply(5, "m", "--resolve", "done").says("runs all of the new text")
+		p.apply(0, "m", "--resolve", "retry")
+		each(t, nodes, "SELECT sum(c) FROM "+p.database+".t", "90")
+	})
 	t.Run("--resolve done does not go to a statement that has taken its place", func(t *testing.T) {
 		t.Parallel()
 		p := halfUpdated(t, n)

@@ -213,8 +213,9 @@ func (w *slowEntry) check(ctx context.Context) error {
 	if time.Since(w.checked) < lookAround {
 		return nil
 	}
-	q, before := w.blockage(ctx, queue.Own{}), w.hopeless
-	w.checked, w.hint, w.hopeless = time.Now(), w.failingHint(ctx), false
+	w.hint = w.failingHint(ctx)
+	q, before := w.blockage(ctx, queue.Request{Failing: w.hint != ""}), w.hopeless
+	w.checked, w.hopeless = time.Now(), false
 	if q == nil {
 		return nil
 	}
@@ -233,7 +234,7 @@ func (w *slowEntry) check(ctx context.Context) error {
 	return nil
 }
 
-// failingHint names the error of the statement's own mutation, which the queue's verdict does only once the entry is old.
+// failingHint names the error of the statement's own mutation.
 func (e *execution) failingHint(ctx context.Context) string {
 	if len(e.attempt.Mutations) == 0 {
 		return ""

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ddlgate/internal/chtest"
 	"ddlgate/internal/cluster"
@@ -299,7 +300,7 @@ func TestUndoneConversionRunsAgain(t *testing.T) {
 	p := newProject(t, first, db)
 	p.write("1.sql", "ALTER TABLE t ON CLUSTER main MODIFY COLUMN s UInt32")
 	p.write("2.sql", "ALTER TABLE t ON CLUSTER main ADD COLUMN later UInt8")
-	p.flags = []string{"--allow", "column-rewrite", "--blocked-after", "1s"}
+	p.flags = []string{"--allow", "column-rewrite"}
 	p.apply(4, "m", "--no-probe").says("keeps failing")
 	chtest.Eventually(t, "the entry to end", func() bool {
 		first.Exec(t, "KILL MUTATION WHERE database = '"+db+"'")
@@ -382,4 +383,24 @@ func TestLaterMutationDoesNotPassForAKilledOne(t *testing.T) {
 	n.Exec(t, "ALTER TABLE "+db+".t UPDATE c = 0 WHERE id < 1000 SETTINGS mutations_sync = 1")
 	each(t, []*chtest.Node{n}, newest, killed)
 	p.apply(5, "m").says("was not seen to finish")
+}
+
+// A host that restarts while it waits for its mutation runs the entry again.
+func TestUpdateThatARestartRepeatsIsReported(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{Replicas: 1, Shards: 2, SessionTimeout: 6 * time.Second})
+	db, stalled := counter(t, c, 10), c.Nodes[1]
+	p := newProject(t, c.Nodes[0], db)
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+increment+" SETTINGS mutations_sync = 2")
+	p.start("plan", "m").exits(0).says("a host that restarts meanwhile changes the rows again")
+	stalled.Exec(t, "SYSTEM STOP MERGES "+db+".t")
+	r := p.start("apply", "m")
+	r.until("both shards have the mutation", func() bool {
+		return strings.Count(p.journal(), `["0000000000"]`) > 1 && stalled.Int(t, "SELECT count() FROM system.mutations") > 0
+	})
+	stalled.Kill()
+	stalled.Start(t)
+	r.exits(5).says("has had this mutation 2 times")
+	p.apply(5, "m", "--resolve", "retry")
+	each(t, c.Nodes[1:], "SELECT sum(c) FROM "+db+".t", "20")
 }

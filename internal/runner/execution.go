@@ -45,8 +45,8 @@ type execution struct {
 	resumed, sent bool
 	// resolved says that the operator's word has been used.
 	resolved bool
-	// halfAltered says that the table has the statement's definition and its parts may not, which no retry would mend.
-	halfAltered bool
+	// noRetry says that a second run would mend nothing, or make it worse.
+	noRetry bool
 	// answer is the server's error in reply to the submission.
 	answer error
 	// waiting says what the statement was last seen to wait for.
@@ -91,8 +91,8 @@ func (e *execution) resume(ctx context.Context) error {
 		e.attempt.State = journal.ByHost
 		return e.follow(ctx)
 	}
-	// In a file whose statements have shifted, the word would go to another statement than it is meant for.
-	done := e.Options.Resolve == ResolveDone && !e.Shifted
+	// The word would go to another statement than it is meant for, or to steps that never ran.
+	done := e.Options.Resolve == ResolveDone && !e.Shifted && !e.editedStep()
 	if done && e.attempt.State.Troubled() {
 		return e.resolve()
 	}
@@ -103,20 +103,22 @@ func (e *execution) resume(ctx context.Context) error {
 		// Only a host that was left out is in doubt, so the others must not get it again.
 		doubtful = h != nil && h.outcome != reports.NotSubmitted && done
 	}
-	if retry := e.Options.Resolve == ResolveRetry && !e.halfAltered; !done && !retry || !doubtful || ctx.Err() != nil {
+	if retry := e.Options.Resolve == ResolveRetry && !e.noRetry; !done && !retry || !doubtful || ctx.Err() != nil {
 		return err
 	}
 	return e.resolve()
 }
+
+// editedStep reports whether the task is a step of an earlier text of its statement.
+func (e *execution) editedStep() bool { return e.Edited && e.Key.Step != "" && !e.onOneHost() }
+
+func (e *execution) onOneHost() bool { return strings.Contains(e.Key.Step, "@") }
 
 func (e *execution) resolve() error {
 	earlier := e.attempt
 	e.attempt, e.resolved = e.newAttempt(earlier.State), true
 	e.attempt.Resolved = true
 	if e.Options.Resolve == ResolveDone {
-		if e.Edited && !strings.Contains(e.Key.Step, "@") {
-			e.attempt.Step = "" // the steps were those of the earlier text
-		}
 		return e.record(journal.Done)
 	}
 	if !e.Edited {
@@ -259,8 +261,8 @@ func (e *execution) result(ctx context.Context, err error) Result {
 		h = e.interrupted(ctx, err)
 	}
 	result.Outcome, e.run.Code, e.run.Message, e.run.Advice = h.outcome, h.code, h.message, h.advice
-	if h.outcome == reports.Unknown && e.Key.Step != "" && e.attempt.Groups == nil {
-		part := map[bool]string{true: "this host and its replicas", false: "this step"}[strings.Contains(e.Key.Step, "@")]
+	if h.outcome == reports.Unknown && e.Key.Step != "" && e.attempt.Groups == nil && !e.editedStep() {
+		part := map[bool]string{true: "this host and its replicas", false: "this step"}[e.onOneHost()]
 		e.run.Advice = append(e.run.Advice, rules.Advice{Text: "All of that concerns " + part + " alone. What is done already does not run again, so do not undo it."})
 	}
 	if result.Outcome == reports.Running && e.attempt.State == journal.Queued && result.Queue == nil {
@@ -268,7 +270,7 @@ func (e *execution) result(ctx context.Context, err error) Result {
 		for _, name := range e.attempt.Entries {
 			own.Entries = append(own.Entries, queue.OwnEntry{Database: e.attempt.Log, Name: name})
 		}
-		result.Queue = e.blockage(ctx, own)
+		result.Queue = e.blockage(ctx, queue.Request{Own: own})
 	}
 	return result
 }
@@ -303,10 +305,11 @@ func (e *execution) interrupted(ctx context.Context, err error) *halt {
 }
 
 // blockage returns the queue's verdict if it says why an entry takes long.
-func (e *execution) blockage(ctx context.Context, own queue.Own) *reports.Queue {
+func (e *execution) blockage(ctx context.Context, request queue.Request) *reports.Queue {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	if q := e.queue.Check(ctx, queue.Request{Statements: []queue.Statement{e.Queue}, Own: own}).Queue; q.State == reports.QueueBlocked {
+	request.Statements = []queue.Statement{e.Queue}
+	if q := e.queue.Check(ctx, request).Queue; q.State == reports.QueueBlocked {
 		return q
 	}
 	return nil

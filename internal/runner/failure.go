@@ -94,6 +94,8 @@ func (e *execution) reconsider(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
+		case e.checkRepeated(view) != nil:
+			return e.checkRepeated(view)
 		case e.isMutation() && view.everywhere() && view.vague == nil:
 			e.note("it failed in an earlier run, but every shard has its mutation")
 			return e.record(journal.Ran)
@@ -118,6 +120,11 @@ func (e *execution) doubtPartial(subject string) error {
 	if e.Shifted {
 		h := e.doubt("the statement that stood at line %d failed in an earlier run, but may have taken effect in part, and the file has gained or moved statements since", e.attempt.Line)
 		h.advice[0].Text = "Undo what it did, and run the same command with --resolve retry. Or put the file back, finish the statement by hand, and use --resolve done."
+		return h
+	}
+	if e.editedStep() {
+		h := e.doubt("the first step of %s failed in an earlier run, but may have taken effect in part, and a second run would repeat that", subject)
+		h.advice[0].Text = leftBehind(e.st) + " Undo that, and run the same command with --resolve retry, which runs all of the new text."
 		return h
 	}
 	if e.attempt.Succeeded != nil {

@@ -109,7 +109,7 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 	if altered == nil {
 		return nil
 	}
-	e.halfAltered = true
+	e.noRetry = true
 	h := e.doubt("an earlier version of the statement changed the definition of %s on %s, and its mutation was not seen to finish, so some parts may not have the change", name, some(altered))
 	h.advice[0].Text = "Put the earlier text back and run the same command, which says what is left to do. " +
 		"Or bring the parts in line yourself, and use --resolve abandon to run the new text."

@@ -162,8 +162,10 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	}
 	unreadable := left.hold(commands, classify.SetsType)
 	say(unreadable, "The column has its new type, and cannot be read in a part whose values do not convert. Go back as follows.")
-	say(slices.ContainsFunc(commands, is(parser.OpRenameColumn)), "A part that was not renamed holds the values under the old name, and reads as the column's default. "+
-		"A merge loses them, and so does renaming the column back.")
+	unrenamed := left.hold(commands, is(parser.OpRenameColumn))
+	say(unrenamed, "A part that was not renamed holds the values under the old name, and reads as the column's default. A merge loses them, and so does renaming the column back.")
+	say(!unrenamed && slices.ContainsFunc(commands, is(parser.OpRenameColumn)),
+		"No part holds the renamed column under its old name. Check that its values are there, since a merge may have lost them.")
 	say(left.hold(commands, is(parser.OpDropColumn)), "Some parts still hold the dropped column's values, which return if a column of that name is added.")
 	advice = append(advice, adviceOf(cure.Repair(left.shards, commands))...)
 	byHand := func(text, command string, where func(cluster.Host) bool) {

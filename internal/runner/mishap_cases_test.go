@@ -64,6 +64,7 @@ var riskyStatements = func() []risky {
 		{sql: alter + "MODIFY COLUMN IF EXISTS s UInt32, DROP COLUMN IF EXISTS memo", edit: spelt, fails: true},
 		{sql: alter + "MODIFY COLUMN memo LowCardinality(String)", edit: guarded("MODIFY COLUMN")},
 		{sql: alter + "MODIFY TTL ts + INTERVAL 20 YEAR, ts + INTERVAL 1 DAY DELETE WHERE toUInt8(s) = 8", edit: [2]string{"20 YEAR", "240 MONTH"}, fails: true},
+		{sql: alter + "UPDATE c = c + toUInt8(s) WHERE id < 1000 SETTINGS mutations_sync = 2", edit: wider, fails: true, undo: resetC, rowsOnly: true},
 		{
 			sql: "INSERT INTO t (id, p, c, ts) SELECT id + 100, p, toUInt8(s), ts FROM t WHERE id < 100 AND id < 1000 " +
 				"SETTINGS max_threads = 1, max_block_size = 1, min_insert_block_size_rows = 1, min_insert_block_size_bytes = 1",

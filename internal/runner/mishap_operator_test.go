@@ -140,6 +140,11 @@ func (m *mishap) recover() {
 		}
 		m.mend()
 		switch word = nil; {
+		case strings.Contains(reason, "has had this mutation"):
+			m.kill()
+			m.mend()
+			m.finish(reason)
+			word = []string{"--resolve", "done"}
 		case strings.Contains(reason, "When they are in line"):
 			chtest.Eventually(m.t, "the mutations to end", func() bool { return !m.mutating(m.nodes...) })
 			word = []string{"--resolve", "done"}
@@ -151,16 +156,30 @@ func (m *mishap) recover() {
 	m.t.Fatal("the advice leads nowhere")
 }
 
-// undo puts back the rows that a retry will change: those of one partition or one host, where the report says so.
+// undo puts back the rows that a retry will change.
 func (m *mishap) undo(reason string) {
-	command := m.statement.undo
+	if m.statement.undo != "" {
+		m.within(reason, m.statement.undo)
+	}
+}
+
+// finish gives the rows what the statement was to give them.
+func (m *mishap) finish(reason string) {
+	m.undo(reason)
+	command, _, _ := strings.Cut(strings.TrimPrefix(m.statement.sql, "ALTER TABLE t{on} "), " SETTINGS")
+	m.within(reason, command)
+}
+
+// within runs a command on the rows that a report concerns: all, or those of one partition or one host.
+func (m *mishap) within(reason, command string) {
 	for _, s := range m.last.report().Statements {
 		if _, rest, found := strings.Cut(s.Step, "ID '"); found && s.Run.Message != "" {
-			command += " AND p = " + rest[:1]
+			command = strings.ReplaceAll(command, "WHERE ", "WHERE p = "+rest[:1]+" AND ")
 		}
 	}
-	for _, n := range m.owners {
-		if m.statement.undo != "" && (!strings.Contains(reason, "this host and its replicas alone") || strings.Contains(reason, "on "+n.Addr()+":")) {
+	for i, n := range m.owners {
+		// In a Replicated database, one host's ALTER goes to every shard.
+		if (i == 0 || m.on != "") && (!strings.Contains(reason, "this host and its replicas alone") || strings.Contains(reason, "on "+n.Addr()+":")) {
 			m.byHand(n, command)
 		}
 	}

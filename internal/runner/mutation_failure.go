@@ -96,14 +96,14 @@ func (e *execution) killed(ctx context.Context, hosts []cluster.Host) error {
 		if left.restored && !e.harmless() {
 			return e.stop(journal.Killed, h)
 		}
-		h.advice, e.halfAltered = e.leftToDo(ctx, left, hosts), true
+		h.advice, e.noRetry = e.leftToDo(ctx, left, hosts), true
 	}
 	return e.stop(journal.Killed, h)
 }
 
 // ExpiryWarning says when a table whose parts have not been given its new TTL will first lose rows. The partitions come soonest first.
 func ExpiryWarning(table parser.Name, partitions []cluster.Partition, now time.Time) string {
-	warning := fmt.Sprintf("%s has its new TTL, but its parts still expire by the old one. ", table)
+	warning := fmt.Sprintf("%s has its new TTL, but the parts that it has not reached expire as they did before. ", table)
 	if len(partitions) == 0 || partitions[0].Expires.IsZero() {
 		return warning + "When the first of them expires is not known: see delete_ttl_info_max in system.parts."
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -46,13 +47,6 @@ func (e *execution) awaitMutations(ctx context.Context, replicas []replica) erro
 		}
 		return err
 	}
-	for shard, ids := range e.attempt.Mutations {
-		if len(ids) > 1 && !e.harmless() && !e.Step.Effect.Metadata && e.attempt.QueryID != "" {
-			h := e.doubt("%s has had this mutation %d times (%s): the server repeated it, or someone else ran it too", shard, len(ids), some(ids))
-			h.advice[0].Text = "Check the rows of that shard, and mend them. Then run the same command with --resolve done."
-			return h
-		}
-	}
 	return nil
 }
 
@@ -62,7 +56,7 @@ func (w *mutationWatch) step(ctx context.Context) (done bool, err error) {
 		w.unseen = time.Time{}
 		return false, err
 	}
-	if err := w.pinMutations(v); err != nil {
+	if err := cmp.Or(w.pinMutations(v), w.checkRepeated(v)); err != nil {
 		return false, err
 	}
 	busy, missing, left := v.progress(w.attempt.Mutations, w.attempt.Mutates || w.isMutation())

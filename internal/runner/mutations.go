@@ -12,6 +12,8 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
 
@@ -237,6 +239,31 @@ func (e *execution) pinMutations(v *mutationView) error {
 	}
 	e.attempt.Mutations, e.attempt.Created = pinned, created
 	return e.record(e.attempt.State)
+}
+
+// checkRepeated stops at a change of rows that a shard has had more than once. A host runs an entry again if it restarts, or its mutation is killed, while it waits.
+func (e *execution) checkRepeated(v *mutationView) error {
+	if e.harmless() || e.attempt.QueryID == "" {
+		return nil
+	}
+	for _, shard := range slices.Sorted(maps.Keys(v.ours)) {
+		var ids []string
+		if !slices.ContainsFunc(e.st.Commands, changesDefinition) {
+			ids = slices.Clone(e.attempt.Mutations[shard]) // one that was killed has changed some parts
+		}
+		for _, m := range v.of(shard) {
+			if !slices.Contains(v.vague, shard) && slices.ContainsFunc(cure.Commands(m.Command), func(c *parser.Command) bool { return c.Where != nil }) {
+				ids = distinct.Append(ids, m.ID)
+			}
+		}
+		if len(ids) > 1 {
+			e.noRetry = true
+			h := e.doubt("%s has had this mutation %d times (%s): the server repeated it, or someone else ran it too", shard, len(ids), some(ids))
+			h.advice[0].Text = "Once the table's mutations have ended, check the rows of that shard, and mend them. Then run the same command with --resolve done."
+			return h
+		}
+	}
+	return nil
 }
 
 // pinRunningMutations is pinMutations for a statement whose entry is unfinished. What cannot be read now is read later.

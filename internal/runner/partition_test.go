@@ -206,7 +206,7 @@ func TestLongerTTLByPartition(t *testing.T) {
 	n.Exec(t, "SYSTEM STOP MERGES "+db+".t")
 	r := p.start("apply", "m", byPartition)
 	p.untilRecorded(r, isMutating)
-	r.interrupt().exits(5).says("still expire by the old one", "The first part will be dropped at "+second+" UTC",
+	r.interrupt().exits(5).says("expire as they did before", "The first part will be dropped at "+second+" UTC",
 		"IN PARTITION ID '3';", "IN PARTITION ID '1';", "RESET SETTING materialize_ttl_recalculate_only;")
 	n.Exec(t, "SYSTEM START MERGES "+db+".t")
 	p.apply(0, "m", byPartition)

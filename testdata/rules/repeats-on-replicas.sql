@@ -9,6 +9,9 @@ UPDATE unknown ON CLUSTER main SET c = c + 1 WHERE id = 1; -- want warning "if t
 UPDATE r.t SET c = c + 1 WHERE id = 1; -- want warning "several shards"
 DELETE FROM r.t WHERE id = 1 AND rand() % 2; -- want warning "several shards"
 UPDATE t ON CLUSTER main SET c = 1 WHERE id = 1;
+ALTER TABLE t ON CLUSTER main UPDATE c = c * 2 WHERE id = 1, ADD COLUMN a UInt8; -- want error "runs all of this again"
+ALTER TABLE t ON CLUSTER main UPDATE c = 2 WHERE id = 1, ADD COLUMN b UInt8;
+ALTER TABLE plain ON CLUSTER main UPDATE c = c * 2 WHERE id = 1, ADD COLUMN b UInt8;
 UPDATE t SET c = c + 1 WHERE id = 1;
 UPDATE plain ON CLUSTER main SET c = c + 1 WHERE id = 1;
 ALTER TABLE t ON CLUSTER main UPDATE c = c + 1 WHERE id = 1;
