@@ -283,7 +283,7 @@ func (r *run) stop(s *reports.Statement, err error) {
 
 // task is what the runner needs of a statement, or of one of its steps.
 func (r *run) task(written *pending.Statement, step *estimator.Step) runner.Task {
-	t := runner.Task{Step: step, Queue: queueStatement(step), Key: written.Key, Digest: written.Digest, Line: written.Line(), Of: written.Of(), Place: written.Place()}
+	t := runner.Task{Step: step, Queue: queueStatement(step), Key: written.Key, Digest: written.Digest, Line: written.Line(), Among: written.Among(), Place: written.Place()}
 	t.Key.Step, t.Label = step.Name, fmt.Sprintf("[%d/%d] %s", written.Index+1, len(r.work.Statements), t.Place)
 	t.Edited = written.Attempt(step.Name).State == ""
 	if steps := r.rows[written]; step.Replaces != nil {

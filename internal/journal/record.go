@@ -56,8 +56,7 @@ type Attempt struct {
 	State  State  `json:"state,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	Line   int    `json:"line,omitempty"`
-	// Of is how many statements its file had.
-	Of int `json:"of,omitempty"`
+	Among
 
 	// QueryID and Sent, which is on the server's clock, identify the submission.
 	QueryID string    `json:"query_id,omitempty"`
@@ -125,6 +124,13 @@ type Attempt struct {
 	// At is when it was recorded, and Version the format's version then.
 	At      time.Time `json:"-"`
 	Version int       `json:"-"`
+}
+
+// Among tells a statement that was removed or moved from one that was edited.
+type Among struct {
+	// Of is how many statements its file had, and Next the digest of the one after it.
+	Of   int    `json:"of,omitempty"`
+	Next string `json:"next,omitempty"`
 }
 
 // Shape is a table, with a digest of its columns, indexes, projections and TTLs.

@@ -51,8 +51,14 @@ func (w *Work) Abandoned() bool { return w.abandoned != nil }
 
 // Shifted reports whether the file has gained, lost or reordered statements since an attempt at another text in this place.
 func (s *Statement) Shifted(a journal.Attempt) bool {
-	return a.Of != 0 && a.Of != s.Of() || slices.ContainsFunc(s.siblings, func(other *Statement) bool { return other.matches(a) })
+	return a.Of != 0 && a.Of != len(s.siblings) || slices.ContainsFunc(s.siblings, func(other *Statement) bool { return other.matches(a) })
 }
 
-// Of returns how many statements of its file the journal records.
-func (s *Statement) Of() int { return len(s.siblings) }
+// Among returns the statement's place among those of its file that the journal records.
+func (s *Statement) Among() journal.Among {
+	among := journal.Among{Of: len(s.siblings)}
+	if s.Key.Statement < len(s.siblings) {
+		among.Next = s.siblings[s.Key.Statement].Digest
+	}
+	return among
+}

@@ -277,7 +277,7 @@ func (w *Work) identify(statements []*Statement, name string, file *parser.File)
 		switch half := !finished(records) && halfRun(changed); {
 		case w.Options.Abandon && !finished(records) && (half || slices.ContainsFunc(changed, journal.Attempt.MayHaveLeftWork)):
 			w.abandoned = append(w.abandoned, changed)
-		case half && (now == nil || len(statements) < changed[0].Of):
+		case half && (now == nil || now.Digest == changed[0].Next):
 			return fmt.Errorf("%s has lost a statement that has run in part, at line %d then. %s", file.Name, changed[0].Line, settleHalfRun)
 		case ran < 0:
 		case now == nil:

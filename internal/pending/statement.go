@@ -76,7 +76,7 @@ func (s *Statement) Attempt(step string) journal.Attempt {
 
 // Record writes the state of the statement as a whole, with the steps that it is split into.
 func (s *Statement) Record(state journal.State, steps []string) error {
-	return s.journal.Record(journal.Attempt{Key: s.Key, State: state, Digest: s.Digest, Line: s.Line(), Of: s.Of(), Steps: steps})
+	return s.journal.Record(journal.Attempt{Key: s.Key, State: state, Digest: s.Digest, Line: s.Line(), Among: s.Among(), Steps: steps})
 }
 
 // BegunSteps returns the steps of a statement that has begun to run by partition. It must then end that way.

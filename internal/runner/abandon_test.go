@@ -69,7 +69,7 @@ func TestAbandon(t *testing.T) {
 		t.Parallel()
 		p := halfUpdated(t, n)
 		p.write("1.sql", after, "ALTER TABLE t UPDATE c = c + toUInt8(s) WHERE id < 1000")
-		p.apply(5, "m", "--resolve", "done").says("has gained or moved statements")
+		p.apply(5, "m", "--resolve", "done").says("has gained, lost or moved statements")
 		each(t, nodes, "SELECT sum(c) FROM "+p.database+".t", "60")
 	})
 }

@@ -118,7 +118,7 @@ func (e *execution) reconsider(ctx context.Context) error {
 // doubtPartial keeps what has taken effect in part from being submitted again without the operator's word.
 func (e *execution) doubtPartial(subject string) error {
 	if e.Shifted {
-		h := e.doubt("the statement that stood at line %d failed in an earlier run, but may have taken effect in part, and the file has gained or moved statements since", e.attempt.Line)
+		h := e.doubt("the statement that stood at line %d failed in an earlier run, but may have taken effect in part, and the file has gained, lost or moved statements since", e.attempt.Line)
 		h.advice[0].Text = "Undo what it did, and run the same command with --resolve retry. Or put the file back, finish the statement by hand, and use --resolve done."
 		return h
 	}

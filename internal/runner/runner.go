@@ -70,10 +70,11 @@ type Task struct {
 	Step *estimator.Step
 	// Queue is what the queue's verdict needs to know of it.
 	Queue queue.Statement
-	// Key, Digest, Line and Of are for the journal.
-	Key      journal.Key
-	Digest   string
-	Line, Of int
+	// Key, Digest, Line and Among are for the journal.
+	Key    journal.Key
+	Digest string
+	Line   int
+	Among  journal.Among
 	// Edited says that the journal has other text under that key, and Shifted that this may well be another statement.
 	Edited, Shifted bool
 	// Place is its file and line, and Label introduces it in the progress.
