@@ -48,6 +48,9 @@ func (e *execution) awaitEffect(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := e.checkRestated(ctx); err != nil {
+		return err
+	}
 	if err := e.awaitUnlisted(ctx, replicas); err != nil {
 		return err
 	}

@@ -364,6 +364,27 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 	}
 }
 
+func TestKilledAlterIsNoticedWithoutItsJournal(t *testing.T) {
+	t.Parallel()
+	nodes := []*chtest.Node{chtest.SharedModern(t)}
+	for sql, last := range map[string]string{"MODIFY COLUMN s UInt32": "s", "RENAME COLUMN IF EXISTS s TO memo": "memo"} {
+		t.Run(sql, func(t *testing.T) {
+			t.Parallel()
+			db := nodes[0].NewDatabase(t)
+			nodes[0].Exec(t, "CREATE TABLE "+db+".t (id UInt8, s String) ENGINE = MergeTree ORDER BY id")
+			nodes[0].Exec(t, "INSERT INTO "+db+".t VALUES (1, '7')")
+			p := newProject(t, nodes[0], db)
+			p.flags = []string{"--allow", "column-rewrite"}
+			p.write("1.sql", "ALTER TABLE t "+sql)
+			killMutations(t, p, nodes).exits(5)
+			p.loseJournal()
+			followAdvice(t, p.apply(5, "m").says("had this definition already").stdout.String(), nodes)
+			p.apply(0, "m")
+			each(t, nodes, "SELECT "+last+" FROM "+db+".t", "7")
+		})
+	}
+}
+
 // After a restart, a table that is not replicated gives a killed mutation's id to the next one.
 func TestLaterMutationDoesNotPassForAKilledOne(t *testing.T) {
 	t.Parallel()
