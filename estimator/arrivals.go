@@ -128,6 +128,11 @@ func generatedRows(q *parser.Query) (rows uint64, known bool) {
 	return 0, false
 }
 
+// copiesBetweenHosts reports whether a step may write on one host what it reads on another.
+func (s *Step) copiesBetweenHosts() bool {
+	return !s.Facts.ShardCopy && (s.Statement.Function != nil || slices.ContainsFunc(s.Reads(), func(read schema.Access) bool { return read.Reach != schema.OneHost }))
+}
+
 // foresee returns what the step brings into a table, or nil.
 func (l *Ledger) foresee(s *Step) *arrival {
 	st, sources := s.Statement, s.Sources()
@@ -144,7 +149,7 @@ func (l *Ledger) foresee(s *Step) *arrival {
 	if len(sources) == 0 {
 		own.Rows, own.Bytes = uint64(max(strings.Count(st.SQL, "("), strings.Count(st.SQL, "\n"), 1)), uint64(len(st.SQL))
 	}
-	if q := st.Query; q != nil && len(q.Functions) > 0 {
+	if q := st.Query; q != nil && len(q.Functions) > 0 && (!s.Facts.ShardCopy || len(sources) == 0) {
 		const fewRows = 1000
 		a.old = slices.ContainsFunc(q.Sources, func(source parser.Source) bool {
 			f := source.Function
@@ -157,9 +162,7 @@ func (l *Ledger) foresee(s *Step) *arrival {
 			a.unknown = "what a table function gives is not known"
 		}
 	}
-	if s.Facts.ShardCopy && len(sources) > 0 {
-		a.unknown = ""
-	} else if slices.ContainsFunc(s.Reads(), func(read schema.Access) bool { return read.Reach != schema.OneHost }) || st.Function != nil {
+	if s.copiesBetweenHosts() {
 		a.unknown = "it copies on other hosts too"
 	}
 	if st.Query != nil && slices.ContainsFunc(st.Query.Tables, func(name parser.Name) bool {

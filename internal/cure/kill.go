@@ -1,4 +1,4 @@
-// Package cure words the advice to kill a mutation, for every command that gives it. It reads nothing.
+// Package cure words the advice to kill a mutation and to repair what that leaves, for every command that gives it. It reads nothing.
 package cure
 
 import (
