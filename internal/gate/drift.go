@@ -37,22 +37,14 @@ func Drift(ctx context.Context, o *Options, live *Live, comparison *Comparison) 
 func compare(ctx context.Context, c command, conn *connection, work *pending.Work) (Result, error) {
 	o := drift.Options{Cluster: c.comparison.Cluster, Ignored: c.ignores}
 	var notes pending.Notes
+	var failed []parser.Name
 	if work != nil {
 		rest, err := work.Rest()
 		if err != nil {
 			return Result{}, err
 		}
 		o.Files, notes.Unchecked = rest.Past, work.Unchecked
-		for _, s := range work.Statements {
-			if s.Attempt("").State.Troubled() && !s.Submitted() {
-				notes.Notices = append(notes.Notices, s.Place()+" has failed, and may have taken effect all the same; settle it with apply before you run a fix that undoes it")
-			}
-			if s.Submitted() && s.Attempt("").State != journal.Done {
-				for _, name := range classify.Changed(s.Step.Statement) {
-					o.UnderWay = append(o.UnderWay, s.Step.Session.Resolve(name))
-				}
-			}
-		}
+		o.UnderWay, failed = unfinishedObjects(work, &notes)
 		if files := pendingFiles(rest); len(files) > 0 {
 			notes.Notices = append(notes.Notices, "the files from "+files[0]+" on are pending, and are not compared; if they have run to their end, name the last with --baseline")
 		}
@@ -60,6 +52,13 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 	report, err := drift.Check(ctx, conn.client, conn.queue, o)
 	if err != nil {
 		return Result{}, err
+	}
+	for i, d := range report.Differences {
+		if d.Loses != "" && slices.ContainsFunc(failed, func(name parser.Name) bool { return name.String() == d.Object }) {
+			d.Fix, d.RunOn, d.Loses = "", nil, ""
+			d.Advice = "A statement on this table has stopped half way, and to undo it may lose data. Run `ddlgate apply`, which says what is left to do."
+			report.Differences[i] = d
+		}
 	}
 	report.Notices, report.Unchecked = slices.Concat(notes.Notices, report.Notices), slices.Concat(notes.Unchecked, report.Unchecked)
 	result := Result{Drift: secret.Without(c.secrets.Known, report)}
@@ -70,6 +69,26 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 		result.Exit = Unchecked
 	}
 	return result, nil
+}
+
+// unfinishedObjects returns what the statements change that are under way, and what those do that have failed.
+func unfinishedObjects(work *pending.Work, notes *pending.Notes) (underWay, failed []parser.Name) {
+	for _, s := range work.Statements {
+		var names []parser.Name
+		for _, name := range classify.Changed(s.Step.Statement) {
+			names = append(names, s.Step.Session.Resolve(name))
+		}
+		switch a := s.Attempt(""); {
+		case s.Submitted() && a.State != journal.Done:
+			underWay = append(underWay, names...)
+			notes.Notice("%s was submitted, and not seen to end; definitions do not show whether its rows have changed, but apply does", s.Place())
+		case a.State.Troubled():
+			if notes.Notice("%s has failed, and may have taken effect all the same; settle it with apply before you run a fix that undoes it", s.Place()); a.HalfRun() {
+				failed = append(failed, names...)
+			}
+		}
+	}
+	return underWay, failed
 }
 
 // ignores also leaves out the journal and other tools' tables: a host gets those only when a run goes through it.

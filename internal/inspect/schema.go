@@ -77,6 +77,7 @@ func (v *View) readSchema(ctx context.Context, wanted cluster.Wanted) error {
 		return err
 	}
 	v.adoptDefinitions()
+	v.adoptLagging()
 	return v.readInnerTables(ctx)
 }
 
@@ -161,6 +162,41 @@ func (v *View) adoptDefinitions() {
 			}
 		}
 	}
+}
+
+// adoptLagging takes a table's definition from another host where a statement has more to do there, as when a shard has been taken back from a conversion.
+func (v *View) adoptLagging() {
+	for _, step := range v.Steps {
+		own, known := v.definitions[step.Target]
+		if !known || !step.Effect.Metadata {
+			continue
+		}
+		hosts, _ := v.clusterOf(step)
+		for _, host := range hosts {
+			theirs := cmp.Or(v.servers[hostKey(host)], &server{}).Table(step.Target)
+			if theirs != nil && theirs.SQL != own.SQL && mutationsOn(*theirs, step) > mutationsOn(own, step) {
+				own.SQL = theirs.SQL
+				v.definitions[step.Target] = own
+				v.Notice("%s is judged as %s defines it, since a statement has more to do there than on the connected host", step.Target, host.Address())
+			}
+		}
+	}
+}
+
+// mutationsOn counts the commands of a step that would start a mutation of a table.
+func mutationsOn(d cluster.Definition, step *estimator.Step) (count int) {
+	alone := schema.New()
+	if !loadTable(alone, d, nil) {
+		return 0
+	}
+	replayed := estimator.Replay(alone, &parser.File{Statements: []*parser.Statement{step.Statement}}, step.Session).Steps[0]
+	for _, change := range replayed.Effect.Changes {
+		// A column that the host lacks is schema-mismatch's to report.
+		if c := change.Command; change.Mutation && (c.Op != parser.OpModifyColumn || replayed.Table.Column(c.Name) != nil) {
+			count++
+		}
+	}
+	return count
 }
 
 // loadTable adds a server's table. One whose definition cannot be read exists all the same, with nothing known of it.

@@ -232,6 +232,9 @@ func (e *execution) doubt(format string, args ...any) *halt {
 	if writesInSteps(e.st) || e.st.Kind == parser.AlterTable && !e.harmless() && e.Step.Effect.Mutation {
 		advice = "Check on the servers whether the statement ran to its end. " + leftBehind(e.st) + " Undo that before it runs again."
 	}
+	if e.st.Kind == parser.Insert && e.st.Function != nil && e.attempt.QueryID != "" {
+		advice += " Other shards may still be at work on it: first look for the initial_query_id " + e.queryID() + " in their system.processes."
+	}
 	if e.journal.Lasts() {
 		advice += " Then run the same command with --resolve done if all of it ran, or with --resolve retry to submit all of it again."
 	}
@@ -292,7 +295,7 @@ func (e *execution) interrupted(ctx context.Context, err error) *halt {
 	switch e.attempt.State {
 	case journal.Submitted:
 		return &halt{outcome: reports.Unknown, message: why + "; the statement was sent, and no answer came", advice: advice}
-	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing, journal.ByHost, journal.Done:
+	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing, journal.Killed, journal.ByHost, journal.Done:
 		if e.waiting != "" {
 			why += "; it goes on, " + e.waiting
 		}

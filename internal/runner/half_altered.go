@@ -28,13 +28,25 @@ func (e *execution) noteUnaltered(ctx context.Context, before journal.Attempt) e
 	}
 	name := e.Step.Target
 	all, err := e.catalogues(ctx, e.runsOn(), name)
-	if at := slices.IndexFunc(all, func(host cluster.Catalogue) bool { return host.Table(name) != nil }); at >= 0 {
-		e.attempt.Unaltered = journal.Shape{Database: name.Database, Table: name.Table, Digest: e.shapeOf(all[at].Table(name))}
+	if shapes := e.shapesOf(all, name); shapes != "" {
+		e.attempt.Unaltered = journal.Shape{Database: name.Database, Table: name.Table, Digest: shapes}
 	}
 	if cluster.Down(err) {
 		return nil // the queue's verdict is against that host, or has been forced
 	}
 	return err
+}
+
+// shapesOf joins the shapes that a table has on the hosts. There are several where one of them has the statement's definition already.
+func (e *execution) shapesOf(hosts []cluster.Catalogue, name parser.Name) string {
+	var shapes []string
+	for _, host := range hosts {
+		if d := host.Table(name); d != nil {
+			shapes = append(shapes, e.shapeOf(d))
+		}
+	}
+	slices.Sort(shapes)
+	return strings.Join(slices.Compact(shapes), " ")
 }
 
 // shapeOf is a digest of what a table's parts depend on. The way back need not restore a default, or the order of the columns.
@@ -146,7 +158,7 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 			altered = append(altered, host.Host.Address())
 		}
 	}
-	if altered == nil {
+	if altered == nil || e.shapesOf(all, name) == before.Digest {
 		return nil
 	}
 	e.noRetry = true

@@ -201,3 +201,35 @@ func TestUpdateThatARestartRepeatsIsReported(t *testing.T) {
 	p.apply(5, "m", "--resolve", "retry")
 	each(t, c.Nodes[1:], "SELECT sum(c) FROM "+db+".t", "20")
 }
+
+// The cure takes only the failing shard back, so the connected host has nothing left to convert.
+func TestConversionIsJudgedByTheShardThatLacksIt(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	db, shards := counter(t, c, 1), c.Shards()
+	shards[0][0].Exec(t, "ALTER TABLE "+db+".t UPDATE s = '1' WHERE 1 SETTINGS mutations_sync = 2")
+	shards[0][0].Exec(t, "ALTER TABLE "+db+".t MODIFY COLUMN s UInt32 SETTINGS alter_sync = 2")
+	p := newProject(t, c.Nodes[0], db)
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main MODIFY COLUMN s UInt32")
+	p.apply(1, "m").says("failing-conversion", "is judged as "+shards[1][0].Addr()+" defines it")
+	shards[1][0].Exec(t, "ALTER TABLE "+db+".t UPDATE s = '1' WHERE 1 SETTINGS mutations_sync = 2")
+	p.apply(0, "m")
+	each(t, c.Nodes, "SELECT groupUniqArray(type) FROM system.parts_columns WHERE active AND column = 's' AND database = '"+db+"'", "['UInt32']")
+}
+
+func TestDriftDoesNotUndoAStatementThatStoppedHalfWay(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{})
+	p := newProject(t, c.Nodes[0], c.NewDatabase(t))
+	p.write("1.sql", "CREATE TABLE t ON CLUSTER main (id UInt8, s String) ENGINE = MergeTree ORDER BY id")
+	p.apply(0, "m")
+	c.ExecEach(t, "INSERT INTO "+p.database+".t VALUES (1, '7')")
+	p.write("2.sql", "ALTER TABLE t ON CLUSTER main RENAME COLUMN s TO memo")
+	if killMutations(t, p, c.Nodes).wait() == 0 {
+		t.Fatal("the killed rename was a success")
+	}
+	p.apply(5, "m")
+	if r := p.start("drift", "m").exits(1).says("has stopped half way"); r.said("DROP COLUMN") {
+		t.Errorf("it would drop the new column: %s", r)
+	}
+}

@@ -88,7 +88,7 @@ func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err erro
 		}
 		left.hosts[at] = append(left.hosts[at], r.host)
 	}
-	left.restored, left.altered = true, true
+	var catalogues []cluster.Catalogue
 	for i, shard := range left.shards {
 		old, err := e.oldTypes(ctx, left.hosts[i], e.st.Commands)
 		if err != nil {
@@ -100,13 +100,14 @@ func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err erro
 			return left, err
 		}
 		for _, host := range all {
-			d := host.Table(e.Step.Target)
-			asBefore := d != nil && e.shapeOf(d) == e.attempt.Unaltered.Digest
-			if left.restored, left.altered = left.restored && asBefore, left.altered && !asBefore; d != nil {
+			if d := host.Table(e.Step.Target); d != nil {
 				left.note(e.st.Commands, parsed(d), shard)
 			}
 		}
+		catalogues = append(catalogues, all...)
 	}
+	before, now := e.attempt.Unaltered.Digest, e.shapesOf(catalogues, e.Step.Target)
+	left.restored, left.altered = before != "" && now == before, !strings.Contains(now, before)
 	return left, nil
 }
 
