@@ -91,11 +91,12 @@ func (e *execution) reconsider(ctx context.Context) error {
 	if e.attempt.Marks != nil && (partial || e.attempt.Entries != nil) {
 		// A host's report says less than the mutations do: a host may fail after it has made one.
 		view, err := e.findMutations(ctx)
+		if err == nil {
+			err = e.checkRepeated(view)
+		}
 		switch {
 		case err != nil:
 			return err
-		case e.checkRepeated(view) != nil:
-			return e.checkRepeated(view)
 		case e.isMutation() && view.everywhere() && view.vague == nil:
 			e.note("it failed in an earlier run, but every shard has its mutation")
 			return e.record(journal.Ran)

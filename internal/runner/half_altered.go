@@ -14,6 +14,7 @@ import (
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
+	"ddlgate/schema"
 )
 
 // An ALTER changes the definition first. If its mutation is then given up, the parts stay as they were, and an edited statement finds nothing to do.
@@ -29,6 +30,9 @@ func (e *execution) noteUnaltered(ctx context.Context, before journal.Attempt) e
 	name := e.Step.Target
 	all, err := e.catalogues(ctx, e.runsOn(), name)
 	if shapes := e.shapesOf(all, name); shapes != "" {
+		if shapeOf(e.Step.Table) == shapeOf(e.Step.Result) {
+			shapes += " unchanged" // so that the table never counts as put back
+		}
 		e.attempt.Unaltered = journal.Shape{Database: name.Database, Table: name.Table, Digest: shapes}
 	}
 	if cluster.Down(err) {
@@ -42,16 +46,19 @@ func (e *execution) shapesOf(hosts []cluster.Catalogue, name parser.Name) string
 	var shapes []string
 	for _, host := range hosts {
 		if d := host.Table(name); d != nil {
-			shapes = append(shapes, e.shapeOf(d))
+			shapes = append(shapes, e.shapeDigest(d))
 		}
 	}
 	slices.Sort(shapes)
 	return strings.Join(slices.Compact(shapes), " ")
 }
 
-// shapeOf is a digest of what a table's parts depend on. The way back need not restore a default, or the order of the columns.
-func (e *execution) shapeOf(d *cluster.Definition) string {
-	t := parsed(d)
+func (e *execution) shapeDigest(d *cluster.Definition) string {
+	return journal.DefinitionDigest(e.Step.File, []string{d.Name.String(), "", shapeOf(parsed(d))})
+}
+
+// shapeOf lists what a table's parts depend on. The way back need not restore a default, or the order of the columns.
+func shapeOf(t *schema.Table) string {
 	var shape []string
 	for _, c := range t.AllColumns() {
 		shape = append(shape, fmt.Sprintln("column", c.Name, c.Type, c.TTL))
@@ -63,10 +70,10 @@ func (e *execution) shapeOf(d *cluster.Definition) string {
 		shape = append(shape, fmt.Sprintln("projection", projection.Name))
 	}
 	for _, rule := range t.TTL {
-		shape = append(shape, fmt.Sprintln("TTL", rule.Expr, rule.Where))
+		shape = append(shape, fmt.Sprintln("TTL", rule.Expr, rule.Action, rule.Where))
 	}
 	slices.Sort(shape)
-	return journal.DefinitionDigest(e.Step.File, []string{d.Name.String(), "", strings.Join(shape, "")})
+	return strings.Join(shape, "")
 }
 
 // alteredAllTheSame reports whether a statement that failed has changed the definition on every host, so that only its mutation is in question.
@@ -110,7 +117,9 @@ func (e *execution) checkRestated(ctx context.Context) error {
 		if c.Op == parser.OpRenameColumn {
 			return e.Step.Table.Column(c.Name) != nil
 		}
-		return !classify.SetsType(c) || slices.ContainsFunc(e.Step.Effect.Changes, func(change estimator.Change) bool { return change.Command == c && change.Mutation })
+		return !classify.SetsType(c) || slices.ContainsFunc(e.Step.Effect.Changes, func(change estimator.Change) bool {
+			return change.Mutation && change.Work == estimator.ConvertColumn && change.Command.Name == c.Name
+		})
 	})
 	if len(restated) == 0 || e.resumed || e.table == nil || !e.table.mergeTree() {
 		return nil
@@ -154,7 +163,7 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 	}
 	var altered []string
 	for _, host := range all {
-		if d := host.Table(name); d != nil && e.shapeOf(d) != before.Digest {
+		if d := host.Table(name); d != nil && e.shapeDigest(d) != before.Digest {
 			altered = append(altered, host.Host.Address())
 		}
 	}

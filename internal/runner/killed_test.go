@@ -233,3 +233,20 @@ func TestDriftDoesNotUndoAStatementThatStoppedHalfWay(t *testing.T) {
 		t.Errorf("it would drop the new column: %s", r)
 	}
 }
+
+// The table looks as it did before, which must not pass for a way back: a second run would drop the new values.
+func TestColumnThatIsDroppedAndAddedIsNotDroppedAgain(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	db := modernTable(t, n)
+	p := newProject(t, n, db)
+	p.write("1.sql", "ALTER TABLE t DROP COLUMN s, ADD COLUMN s String SETTINGS alter_sync = 0")
+	n.Exec(t, "SYSTEM STOP MERGES "+db+".t")
+	r := p.start("apply", "m", "--baseline", "none")
+	p.untilRecorded(r, isMutating)
+	r.interrupt().exits(5)
+	n.Exec(t, "INSERT INTO "+db+".t (s) VALUES ('new')")
+	n.Exec(t, "SYSTEM START MERGES "+db+".t")
+	p.apply(0, "m", asJSON).outcomes("already-done")
+	each(t, []*chtest.Node{n}, "SELECT groupArrayIf(s, s != '') FROM "+db+".t", "['new']")
+}
