@@ -41,7 +41,9 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 			r.types = add(r.types, t.Host, fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(c.Name)),
 				"Changes nothing. It shows the column's old type, for the way back: ALTER TABLE "+t.Table.SQL()+" MODIFY COLUMN "+name+" OLD_TYPE. All columns must go back in one ALTER.")
 		case c.Op == parser.OpRenameColumn && old != "":
-			names = append(names, "ADD COLUMN IF NOT EXISTS "+name+" "+old+" MATERIALIZED "+parser.QuoteName(c.NewName))
+			// Where a part lacks the old column, it must read as the new one, also if someone has added it without that.
+			column := name + " " + old + " MATERIALIZED " + parser.QuoteName(c.NewName)
+			names = append(names, "ADD COLUMN IF NOT EXISTS "+column, "MODIFY COLUMN "+column)
 			copies, drops = append(copies, parser.QuoteName(c.NewName)+" = "+name), append(drops, "DROP COLUMN IF EXISTS "+name)
 		case c.Op == parser.OpDropColumn:
 			for _, column := range slices.Sorted(maps.Keys(t.OldTypes)) {

@@ -54,7 +54,7 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 		return Result{}, err
 	}
 	for i, d := range report.Differences {
-		if d.Loses != "" && slices.ContainsFunc(failed, func(name parser.Name) bool { return name.String() == d.Object }) {
+		if d.Fix != "" && slices.ContainsFunc(failed, func(name parser.Name) bool { return name.String() == d.Object }) {
 			d.Fix, d.RunOn, d.Loses = "", nil, ""
 			d.Advice = "A statement on this table has stopped half way, and to undo it may lose data. Run `ddlgate apply`, which says what is left to do."
 			report.Differences[i] = d
@@ -85,6 +85,14 @@ func unfinishedObjects(work *pending.Work, notes *pending.Notes) (underWay, fail
 		case a.State.Troubled():
 			if notes.Notice("%s has failed, and may have taken effect all the same; settle it with apply before you run a fix that undoes it", s.Place()); a.HalfRun() {
 				failed = append(failed, names...)
+			}
+		}
+	}
+	// The statement may since have been edited or removed.
+	for _, file := range work.Journal.Files() {
+		for _, a := range work.Journal.Attempts(file) {
+			if a.Unaltered.Table != "" && (a.HalfRun() || a.State.InFlight()) {
+				failed = append(failed, parser.Name{Database: a.Unaltered.Database, Table: a.Unaltered.Table})
 			}
 		}
 	}

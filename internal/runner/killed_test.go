@@ -229,8 +229,11 @@ func TestDriftDoesNotUndoAStatementThatStoppedHalfWay(t *testing.T) {
 		t.Fatal("the killed rename was a success")
 	}
 	p.apply(5, "m")
-	if r := p.start("drift", "m").exits(1).says("has stopped half way"); r.said("DROP COLUMN") {
-		t.Errorf("it would drop the new column: %s", r)
+	for range 2 {
+		if r := p.start("drift", "m").exits(1).says("has stopped half way"); r.said("ALTER TABLE") {
+			t.Errorf("it offers a fix: %s", r)
+		}
+		p.write("2.sql", "SELECT 1")
 	}
 }
 
@@ -249,4 +252,33 @@ func TestColumnThatIsDroppedAndAddedIsNotDroppedAgain(t *testing.T) {
 	n.Exec(t, "SYSTEM START MERGES "+db+".t")
 	p.apply(0, "m", asJSON).outcomes("already-done")
 	each(t, []*chtest.Node{n}, "SELECT groupArrayIf(s, s != '') FROM "+db+".t", "['new']")
+}
+
+// An operator may add the old column back, on some shards or on all, before or in place of the printed cure.
+func TestCureAfterTheOldColumnIsAddedBack(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	for _, k := range []struct{ command, check, want string }{
+		{"RENAME COLUMN s TO memo", "SELECT min(memo) FROM t", "x"},
+		{"DROP COLUMN s, ADD COLUMN memo UInt8", "SELECT count() FROM system.parts_columns WHERE active AND database = currentDatabase() AND column = 's'", "0"},
+	} {
+		t.Run(k.command, func(t *testing.T) {
+			t.Parallel()
+			db := c.NewReplicatedDatabase(t)
+			c.Nodes[0].Exec(t, "CREATE TABLE "+db+".t (id UInt8, s String) ENGINE = ReplicatedMergeTree ORDER BY id")
+			for _, shard := range c.Shards() {
+				shard[0].Exec(t, "INSERT INTO "+db+".t VALUES (1, 'x')")
+			}
+			c.ExecEach(t, "SYSTEM SYNC REPLICA "+db+".t")
+			p := newProject(t, c.Nodes[0], db)
+			p.write("1.sql", "ALTER TABLE t "+k.command)
+			killMutations(t, p, c.Shards()[1]).exits(5)
+			c.Nodes[0].Exec(t, "ALTER TABLE "+db+".t ADD COLUMN s String")
+			followAdvice(t, p.apply(5, "m").stdout.String(), c.Nodes)
+			p.apply(0, "m", "--resolve", "done")
+			for _, n := range c.Nodes {
+				chtest.Eventually(t, "the cure on "+n.Name, func() bool { return n.Value(t, k.check, chtest.With("database", db)) == k.want })
+			}
+		})
+	}
 }

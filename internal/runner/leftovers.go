@@ -25,6 +25,8 @@ type leftovers struct {
 	restored, altered bool
 	// converts says that some host has an old type again.
 	converts bool
+	// addedBack says that someone has added a renamed column's old name as an ordinary column.
+	addedBack bool
 }
 
 func changesDefinition(c *parser.Command) bool {
@@ -35,9 +37,9 @@ func onlyConverts(c *parser.Command) bool { return classify.SetsType(c) && !clas
 
 func convertsAndExpires(c *parser.Command) bool { return classify.SetsType(c) && classify.SetsTTL(c) }
 
-// addsAgain reports whether a command drops a column that another one adds.
+// addsAgain reports whether a command drops or renames a column, and another one adds that name.
 func addsAgain(c *parser.Command, commands []*parser.Command) bool {
-	return c.Op == parser.OpDropColumn && slices.ContainsFunc(commands, func(other *parser.Command) bool { return other.Op == parser.OpAddColumn && other.Name == c.Name })
+	return (c.Op == parser.OpDropColumn || c.Op == parser.OpRenameColumn) && slices.ContainsFunc(commands, func(other *parser.Command) bool { return other.Op == parser.OpAddColumn && other.Name == c.Name })
 }
 
 // showsInParts reports whether the parts' columns tell if the commands have done all their work. A renamed column's values may have been merged away.
@@ -118,10 +120,13 @@ func (l *leftovers) note(commands []*parser.Command, t *schema.Table, shard cure
 		if classify.SetsType(c) && now != nil {
 			l.converts = l.converts || estimator.Convert(now.Type, c.Column.Type).Rewrites
 		}
-		_, held := shard.OldTypes[c.Name]
-		begun := now != nil && now.DefaultKind == "MATERIALIZED" && now.Default.Reads(c.NewName)
-		if c.Op == parser.OpRenameColumn && (held || begun) && renamed != nil && renamed.Type != nil {
+		// A column that is back hides that the parts hold it, and so counts as held.
+		back := now != nil && now.Type != nil && !addsAgain(c, commands)
+		if _, held := shard.OldTypes[c.Name]; c.Op == parser.OpRenameColumn && (held || back) && renamed != nil && renamed.Type != nil {
 			shard.OldTypes[c.Name] = renamed.Type.String()
+			l.addedBack = l.addedBack || back && now.DefaultKind != "MATERIALIZED"
+		} else if c.Op == parser.OpDropColumn && back {
+			shard.OldTypes[c.Name] = now.Type.String()
 		}
 	}
 }
@@ -163,8 +168,11 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	}
 	unreadable := left.hold(commands, classify.SetsType)
 	say(unreadable, "The column has its new type, and cannot be read in a part whose values do not convert. Go back as follows.")
-	unrenamed := left.hold(commands, is(parser.OpRenameColumn))
+	// Where the statement adds the old name again, the parts cannot tell.
+	unrenamed := left.hold(commands, is(parser.OpRenameColumn)) ||
+		slices.ContainsFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpRenameColumn && addsAgain(c, commands) })
 	say(unrenamed, "A part that was not renamed holds the values under the old name, and reads as the column's default. A merge loses them, and so does renaming the column back.")
+	say(left.addedBack, "The old column has been added again, and rows that were inserted since have no value in it. Leave those out of the UPDATE below.")
 	say(!unrenamed && slices.ContainsFunc(commands, is(parser.OpRenameColumn)),
 		"No part holds the renamed column under its old name. Check that its values are there, since a merge may have lost them.")
 	say(left.hold(commands, is(parser.OpDropColumn)), "Some parts still hold the dropped column's values, which return if a column of that name is added.")
@@ -180,7 +188,7 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	}
 	lost := func(host cluster.Host) bool { return slices.Contains(hosts, host) }
 	for _, c := range commands {
-		if addsAgain(c, commands) {
+		if c.Op == parser.OpDropColumn && addsAgain(c, commands) {
 			byHand("Some parts hold the dropped column's values in the new one. This clears it, also of what was written since.", "CLEAR COLUMN "+parser.QuoteName(c.Name), lost)
 		}
 	}
