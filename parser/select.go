@@ -314,7 +314,14 @@ func (c *cursor) output(from, to int) Output {
 	case last > from && c.isName(last) && !c.matches(last, "NULL") && !c.endsCase(from, last) && (last == path+1 || c.bracket(last-1) < 0):
 		return Output{Name: c.nameAt(last), Expr: c.exprOf(from, last)} // an alias without AS
 	}
-	return Output{Expr: c.exprOf(from, to)}
+	whole := c.exprOf(from, to)
+	if last := to - 1; whole.Kind == Unknown && last > from && c.isName(last) {
+		// Only a second reading tells an alias after an operand from a word of the expression, as in INTERVAL 1 DAY.
+		if e := c.exprOf(from, last); e.Kind != Unknown {
+			return Output{Name: c.nameAt(last), Expr: e}
+		}
+	}
+	return Output{Expr: whole}
 }
 
 // endsCase reports whether the last token is the END of a CASE, and so no alias.

@@ -118,7 +118,14 @@ func (p *pass) staleTargets(changed *schema.Table, cmd *parser.Command) (names [
 func checkCopies(p *pass, cmd *parser.Command) {
 	var places []string
 	var advice []Advice
-	for _, t := range p.Before.Reached(p.Target) {
+	reached := p.Before.Reached(p.Target)
+	for _, writer := range p.Before.Writers(p.Target) {
+		// A view may read the same inserts from a table in front of this one.
+		if writer.Kind != schema.MaterializedView {
+			reached = distinct.Of(append(reached, p.Before.Reached(writer.Name)...))
+		}
+	}
+	for _, t := range reached {
 		if t.ID != p.Table.ID && t.ID != p.storage(p.Target).ID && t.MayStoreData() && !p.deletesFrom[t.ID] {
 			places = append(places, t.Name.String())
 		} else if t.Target.Table != "" && p.Before.Table(t.Target) == nil {

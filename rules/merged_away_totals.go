@@ -90,9 +90,12 @@ func lostTotal(f flow, c *parser.Column) (message, advice string) {
 	total := unwrapped(value).Text
 	switch {
 	case !inPieces && (by != "sum" || !f.view || given == ""):
-	case family == "SummingMergeTree" && by == "" && (given == "min" || given == "max") && len(engineColumns(t)) == 0:
-		return fmt.Sprintf("%s does not combine %s, so a merge keeps any one of its values for each key", t.Name, c.Name),
-			fmt.Sprintf("make it a SimpleAggregateFunction(%s, %s)", given, c.Type)
+	case family == "SummingMergeTree" && by == "" && (given == "min" || given == "max"):
+		advice = fmt.Sprintf("make it a SimpleAggregateFunction(%s, %s)", given, c.Type)
+		if len(engineColumns(t)) > 0 {
+			advice += ", in a table whose engine lists no columns"
+		}
+		return fmt.Sprintf("%s does not combine %s, so a merge keeps any one of its values for each key", t.Name, c.Name), advice
 	case family == "SummingMergeTree" && by == "":
 		return fmt.Sprintf("%s does not sum %s, so a merge keeps only one of its totals for each key", t.Name, c.Name),
 			"use a table whose engine combines it: a SummingMergeTree that lists no columns sums all numbers, and merges each AggregateFunction"

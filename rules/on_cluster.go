@@ -162,9 +162,23 @@ func (p *pass) reportCluster(message, clause string) {
 	case st.Renames != nil || st.Others != nil:
 		f.Advice[0].SQL = p.amended(insert(st.BodyEnd, clause))
 	default:
-		f.Advice[0].SQL = p.amended(insert(st.TargetSpan.End, clause))
+		f.Advice[0].SQL = p.amended(insert(p.afterUUID(), clause))
 	}
 	p.report(f)
+}
+
+// afterUUID returns where the target's name ends, with the UUID that may follow it.
+func (p *pass) afterUUID() int {
+	end, isUUID := p.Statement.TargetSpan.End, false
+	for token := range parser.Tokens(p.File.Source[end:p.Statement.Span.End]) {
+		if isUUID && token.Kind == parser.TokenString {
+			return end + token.Span.End
+		}
+		if isUUID = token.Is("UUID"); !isUUID {
+			break
+		}
+	}
+	return end
 }
 
 func (p *pass) withoutCluster() Advice {

@@ -30,3 +30,11 @@ ALTER TABLE fees MATERIALIZE COLUMN fee;
 ALTER TABLE fees MODIFY COLUMN fee DEFAULT n * 3, MODIFY COLUMN twice MATERIALIZED n + n, ADD COLUMN late UInt32 DEFAULT n;
 ALTER TABLE fees MATERIALIZE COLUMN twice, MATERIALIZE COLUMN late;
 ALTER TABLE fees MATERIALIZE COLUMN fee; -- want warning "keep their values"
+
+-- history
+CREATE TABLE ev (org String) ENGINE = MergeTree ORDER BY org;
+CREATE TABLE ev_all AS ev ENGINE = Distributed(main, currentDatabase(), ev, rand());
+CREATE TABLE usage (org String) ENGINE = MergeTree ORDER BY org;
+CREATE MATERIALIZED VIEW usage_mv TO usage AS SELECT org FROM ev_all;
+-- file
+DELETE FROM ev WHERE org = 'a'; -- want note "may remain in .*usage"

@@ -79,3 +79,9 @@ CREATE TABLE sales (vendor String, price UInt32, items UInt8) ENGINE = MergeTree
 CREATE TABLE takings (vendor String, revenue UInt32, items UInt32, n UInt32) ENGINE = SummingMergeTree ORDER BY vendor;
 -- file
 CREATE MATERIALIZED VIEW v TO takings AS SELECT vendor, sum(price) AS revenue, sum(items) AS items, count() AS n FROM sales GROUP BY vendor; -- want warning "sum.price. wraps around"
+
+-- history
+CREATE TABLE plays (k UInt8, progress UInt8) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE sessions (k UInt8, n UInt64, furthest UInt8) ENGINE = SummingMergeTree(n) ORDER BY k;
+-- file
+CREATE MATERIALIZED VIEW sessions_mv TO sessions AS SELECT k, count() AS n, max(progress) AS furthest FROM plays GROUP BY k; -- want warning "SimpleAggregateFunction.max"

@@ -56,3 +56,9 @@ CREATE TABLE t (id UInt64, meta Nested(k String, v String)) ENGINE = MergeTree O
 ALTER TABLE t UPDATE `meta.k` = arrayFilter(k -> k != 'a', `meta.k`) WHERE 1; -- want warning "code 190"
 ALTER TABLE t UPDATE `meta.k` = [], `meta.v` = [] WHERE 1;
 ALTER TABLE t UPDATE `meta.k` = arrayMap(k -> lower(k), `meta.k`) WHERE 1;
+
+-- history
+CREATE TABLE ev (progress UInt8, dt DateTime) ENGINE = MergeTree ORDER BY progress;
+-- file
+CREATE MATERIALIZED VIEW a ENGINE = Memory AS SELECT intDiv(progress, 5) * 5 b, progress + progress c, dt + INTERVAL 1 DAY d FROM ev GROUP BY b, c, d;
+CREATE MATERIALIZED VIEW e ENGINE = Memory AS SELECT progress * 5 b FROM ev GROUP BY nope; -- want error "no column nope"
