@@ -29,7 +29,6 @@ func TestKillMutation(t *testing.T) {
 				"a,c: ALTER TABLE `it's`.t ADD COLUMN IF NOT EXISTS r Date MATERIALIZED s, MODIFY COLUMN r Date MATERIALIZED s",
 				"a,c: ALTER TABLE `it's`.t MODIFY COLUMN a String, MODIFY COLUMN b Int8",
 				"a,c: ALTER TABLE `it's`.t UPDATE s = r WHERE 1 SETTINGS mutations_sync = 2",
-				"a,c: ALTER TABLE `it's`.t DROP COLUMN IF EXISTS r",
 			},
 			"renaming the column back",
 		},

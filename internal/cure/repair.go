@@ -40,11 +40,14 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 		case classify.SetsType(c) && (held || len(t.OldTypes) == 0):
 			r.types = add(r.types, t.Host, fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(c.Name)),
 				"Changes nothing. It shows the column's old type, for the way back: ALTER TABLE "+t.Table.SQL()+" MODIFY COLUMN "+name+" OLD_TYPE. All columns must go back in one ALTER.")
+		// The old column may be the only copy, so its DROP is not printed beside the steps that might fail.
+		case c.Op == parser.OpRenameColumn && old != "" && slices.Contains(t.Copied, c.Name):
+			drops = append(drops, "DROP COLUMN IF EXISTS "+name)
 		case c.Op == parser.OpRenameColumn && old != "":
 			// Where a part lacks the old column, it must read as the new one, also if someone has added it without that.
 			column := name + " " + old + " MATERIALIZED " + parser.QuoteName(c.NewName)
 			names = append(names, "ADD COLUMN IF NOT EXISTS "+column, "MODIFY COLUMN "+column)
-			copies, drops = append(copies, parser.QuoteName(c.NewName)+" = "+name), append(drops, "DROP COLUMN IF EXISTS "+name)
+			copies = append(copies, parser.QuoteName(c.NewName)+" = "+name)
 		case c.Op == parser.OpDropColumn:
 			for _, column := range slices.Sorted(maps.Keys(t.OldTypes)) {
 				if column == c.Name || strings.HasPrefix(column, c.Name+".") {
@@ -65,7 +68,8 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 		"It sets only the type: if that ALTER also changed the DEFAULT, write the old one after the type, or rows that do not store the column get the new one for good. "+
 		"Outside a Replicated database, a shard that has finished keeps the new type, which `ddlgate drift` shows.")
 	alter(&r.copies, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", copies,
-		"This copies the values to the new name, and rewrites that column. It must have finished on every host before you go on.")
+		"This copies the values to the new name, and rewrites that column. `ddlgate client` needs --allow unbounded-mutation for it. "+
+			"Drop the old column only once this has finished on every host.")
 	alter(&r.drops, "%s", drops, "This removes the old column from the table and from its parts.")
 }
 

@@ -22,6 +22,9 @@ func (e *execution) fail(h *halt) error {
 	case e.attempt.MayHaveWritten():
 		h.advice = append(h.advice, rules.Advice{Text: leftBehind(e.st) + " It is not submitted again until you pass --resolve."})
 	}
+	if e.attempt.Unaltered.Digest != "" && e.attempt.Mutations != nil {
+		h.advice = append(h.advice, rules.Advice{Text: "If its mutation was killed, some parts lack the change, which drift does not show. Run the same command again now: it looks at the parts."})
+	}
 	return e.stop(journal.Failed, h)
 }
 

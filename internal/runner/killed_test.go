@@ -155,6 +155,9 @@ func TestKilledAlterIsNoticedWithoutItsJournal(t *testing.T) {
 			killMutations(t, p, nodes).exits(5)
 			p.loseJournal()
 			followAdvice(t, p.apply(5, "m").says("had this definition already").stdout.String(), nodes)
+			if last == "memo" {
+				nodes[0].Exec(t, "ALTER TABLE "+db+".t DROP COLUMN s")
+			}
 			p.apply(0, "m")
 			each(t, nodes, "SELECT "+last+" FROM "+db+".t", "7")
 		})
@@ -274,11 +277,33 @@ func TestCureAfterTheOldColumnIsAddedBack(t *testing.T) {
 			p.write("1.sql", "ALTER TABLE t "+k.command)
 			killMutations(t, p, c.Shards()[1]).exits(5)
 			c.Nodes[0].Exec(t, "ALTER TABLE "+db+".t ADD COLUMN s String")
-			followAdvice(t, p.apply(5, "m").stdout.String(), c.Nodes)
+			r := p.apply(5, "m")
+			if followAdvice(t, r.stdout.String(), c.Nodes); k.want == "x" {
+				if r.said("DROP COLUMN") {
+					t.Errorf("it drops the old column before the copy has finished: %s", r)
+				}
+				for _, n := range c.Nodes {
+					chtest.Eventually(t, "the copy", func() bool {
+						return n.Int(t, "SELECT count() FROM system.mutations WHERE NOT is_done AND database = '"+db+"'") == 0
+					})
+				}
+				followAdvice(t, p.apply(5, "m").says("DROP COLUMN").stdout.String(), c.Nodes)
+			}
 			p.apply(0, "m", "--resolve", "done")
 			for _, n := range c.Nodes {
 				chtest.Eventually(t, "the cure on "+n.Name, func() bool { return n.Value(t, k.check, chtest.With("database", db)) == k.want })
 			}
 		})
 	}
+}
+
+func TestRetryOfAKilledClearIsNoRepeat(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	db := counter(t, c, 1)
+	p := newProject(t, c.Nodes[0], db)
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main CLEAR COLUMN s SETTINGS alter_sync = 0")
+	killMutations(t, p, c.Shards()[1]).exits(5)
+	p.apply(0, "m", "--resolve", "retry")
+	each(t, c.Nodes, "SELECT max(s) = '' FROM "+db+".t", "1")
 }

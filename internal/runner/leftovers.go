@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
@@ -32,6 +33,8 @@ type leftovers struct {
 func changesDefinition(c *parser.Command) bool {
 	return !classify.IsMutation(c) && c.Op != parser.OpClearColumn && c.Op != parser.OpClearIndex && c.Op != parser.OpClearProjection && c.Op != parser.OpClearStatistics
 }
+
+func changesRows(c *parser.Command) bool { return !changesDefinition(c) }
 
 func onlyConverts(c *parser.Command) bool { return classify.SetsType(c) && !classify.SetsTTL(c) }
 
@@ -97,6 +100,7 @@ func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err erro
 			return left, err
 		}
 		maps.Copy(shard.OldTypes, old)
+		left.shards[i].Copied = e.copiedColumns(ctx, left.hosts[i])
 		all, err := e.catalogues(ctx, left.hosts[i], e.Step.Target)
 		if err != nil {
 			return left, err
@@ -111,6 +115,32 @@ func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err erro
 	before, now := e.attempt.Unaltered.Digest, e.shapesOf(catalogues, e.Step.Target)
 	left.restored, left.altered = before != "" && now == before, !strings.Contains(now, before)
 	return left, nil
+}
+
+// copiedColumns names the renamed columns for which each of the hosts has finished the cure's UPDATE.
+func (e *execution) copiedColumns(ctx context.Context, hosts []cluster.Host) (names []string) {
+	for _, c := range e.st.Commands {
+		copies := func(m cluster.Mutation) bool {
+			return m.Done && !m.Killed && !m.Created.Before(e.attempt.Sent.Truncate(time.Second)) && slices.ContainsFunc(cure.Commands(m.Command), func(update *parser.Command) bool {
+				return slices.ContainsFunc(update.Assignments, func(a parser.Assignment) bool { return a.Column == c.NewName && a.Value.Reads(c.Name) })
+			})
+		}
+		if c.Op == parser.OpRenameColumn && !slices.ContainsFunc(e.client.AllMutations(ctx, e.each, hosts, e.table.name, -1), func(h cluster.HostMutations) bool {
+			return !slices.ContainsFunc(h.Mutations, copies)
+		}) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// uncopied reports whether some shard has yet to copy a renamed column's values.
+func (l leftovers) uncopied(commands []*parser.Command) bool {
+	return slices.ContainsFunc(l.shards, func(shard cure.Target) bool {
+		return slices.ContainsFunc(commands, func(c *parser.Command) bool {
+			return c.Op == parser.OpRenameColumn && shard.OldTypes[c.Name] != "" && !slices.Contains(shard.Copied, c.Name)
+		})
+	})
 }
 
 // note adds what one host's definition shows of the cure.
@@ -171,7 +201,7 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	// Where the statement adds the old name again, the parts cannot tell.
 	unrenamed := left.hold(commands, is(parser.OpRenameColumn)) ||
 		slices.ContainsFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpRenameColumn && addsAgain(c, commands) })
-	say(unrenamed, "A part that was not renamed holds the values under the old name, and reads as the column's default. A merge loses them, and so does renaming the column back.")
+	say(unrenamed && (left.uncopied(commands) || !left.hold(commands, is(parser.OpRenameColumn))), "A part that was not renamed holds the values under the old name, and reads as the column's default. A merge loses them, and so does renaming the column back.")
 	say(left.addedBack, "The old column has been added again, and rows that were inserted since have no value in it. Leave those out of the UPDATE below.")
 	say(!unrenamed && slices.ContainsFunc(commands, is(parser.OpRenameColumn)),
 		"No part holds the renamed column under its old name. Check that its values are there, since a merge may have lost them.")
@@ -199,10 +229,13 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	if unreadable {
 		return append(advice, rules.Advice{Text: "Then mend the values, and " + again + "."})
 	}
+	if left.uncopied(commands) {
+		return append(advice, rules.Advice{Text: "Then " + again + "."})
+	}
 	if left.converts {
 		byHand("The statement cannot run a second time. Once the values are mended, this converts them.", e.commandText(classify.SetsType), func(cluster.Host) bool { return true })
 	}
-	switch rest := e.commandText(func(c *parser.Command) bool { return !changesDefinition(c) }); {
+	switch rest := e.commandText(changesRows); {
 	case !e.harmless():
 		say(true, "It may have changed some rows and not others. Finish that by hand.")
 	case rest != "":

@@ -108,7 +108,10 @@ func ExpiryWarning(table parser.Name, partitions []cluster.Partition, now time.T
 		return warning + "When the first of them expires is not known: see delete_ttl_info_max in system.parts."
 	}
 	first, in := partitions[0], "that is any moment now"
-	if wait := first.Expires.Sub(now); wait > time.Minute {
+	const day = 24 * time.Hour
+	if wait := first.Expires.Sub(now); wait > 3*day {
+		in = fmt.Sprintf("in %d days", wait/day)
+	} else if wait > time.Minute {
 		in = "in " + strings.TrimSuffix(wait.Round(time.Minute).String(), "0s")
 	}
 	return warning + fmt.Sprintf("The first part will be dropped at %s (%s), in the partition %s.", first.Expires.Format("2006-01-02 15:04:05 UTC"), in, first.ID)

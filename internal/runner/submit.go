@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
@@ -187,7 +186,7 @@ func (e *execution) describe(ctx context.Context, before journal.Attempt) error 
 	if err := cmp.Or(e.noteDefinitions(ctx), e.noteMutations(ctx, func(cluster.Mutation) bool { return true })); err != nil {
 		return err
 	}
-	if before.Mutates && !e.Edited && !slices.ContainsFunc(e.st.Commands, classify.IsMutation) {
+	if before.Mutates && !e.Edited && !slices.ContainsFunc(e.st.Commands, changesRows) {
 		// An ALTER that changes nothing the second time still owes the mutation of the first.
 		a.Mutates, a.Marks = true, before.Marks
 	}
