@@ -32,6 +32,18 @@ func (e *ServerError) Error() string { return e.Message }
 // Exec runs one statement, and fails the test if the server refuses it.
 func (n *Node) Exec(t T, sql string, params ...Param) {
 	t.Helper()
+	if strings.HasPrefix(sql, "SYSTEM SYNC REPLICA") {
+		// A new replica is read-only for a moment, and refuses this in place of waiting.
+		const readOnly = 242
+		must(t, poll(sql, func() (bool, error) {
+			_, err := n.queryPatiently(sql, params)
+			if refusal, ok := errors.AsType[*ServerError](err); ok && refusal.Code == readOnly {
+				return false, nil
+			}
+			return true, err
+		}))
+		return
+	}
 	n.Rows(t, sql, params...)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -15,6 +16,8 @@ import (
 
 // progress draws the runner's events: with a bar on a terminal, and with plain lines in a log.
 type progress struct {
+	// mu is for the journal, which tells of a long wait from a timer.
+	mu sync.Mutex
 	// width is that of out if it is a terminal, and else 0.
 	out   io.Writer
 	width int
@@ -34,6 +37,8 @@ func newProgress(w io.Writer, quiet bool) runner.Events {
 }
 
 func (p *progress) show(e runner.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	switch e.Kind {
 	case runner.Started:
 		p.eraseBar()

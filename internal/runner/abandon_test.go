@@ -68,7 +68,7 @@ func TestAbandon(t *testing.T) {
 	t.Run("--resolve done does not go to a statement that has taken its place", func(t *testing.T) {
 		t.Parallel()
 		p := halfUpdated(t, n)
-		p.write("1.sql", after, "ALTER TABLE t UPDATE c = c + toUInt8(s) WHERE id < 1000")
+		p.write("1.sql", "CREATE TABLE first (a UInt8) ENGINE = Memory", "ALTER TABLE t UPDATE c = c + toUInt8(s) WHERE id < 1000", after)
 		p.apply(5, "m", "--resolve", "done").says("has gained, lost or moved statements")
 		each(t, nodes, "SELECT sum(c) FROM "+p.database+".t", "60")
 	})
