@@ -8,7 +8,6 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/secret"
 	"ddlgate/parser"
-	"ddlgate/schema"
 )
 
 // mend makes one host's part as expected. It has statements, or else advice.
@@ -292,16 +291,10 @@ func mendOrder(alter string, o, model *object) mend {
 
 // outlasts reports whether a TTL is known to keep every row as long as a table does.
 func outlasts(ttl string, o *object) bool {
-	own := schema.New()
-	if own.Load(o.Name, o.SQL, nil) != nil {
+	now, commands := o.alone().Table(o.Name), parser.ParseSQL("ALTER TABLE t MODIFY TTL " + ttl).Statements[0].Commands
+	if now == nil || len(commands) == 0 {
 		return false
 	}
-	second := own.Now().Table(o.Name)
-	own.Apply(parser.ParseSQL("ALTER TABLE " + o.Name.SQL() + " MODIFY TTL " + ttl).Statements[0], &schema.Session{})
-	first := own.Now().Table(o.Name)
-	if first == nil || first == second {
-		return false
-	}
-	sooner, _ := estimator.ExpiresSooner(first, second)
+	sooner, _ := estimator.ExpiresSooner(now.After(commands...), now)
 	return sooner == estimator.NotExtended
 }

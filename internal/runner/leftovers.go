@@ -198,12 +198,12 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	}
 	unreadable := left.hold(commands, classify.SetsType)
 	say(unreadable, "The column has its new type, and cannot be read in a part whose values do not convert. Go back as follows.")
+	held, uncopied := left.hold(commands, is(parser.OpRenameColumn)), left.uncopied(commands)
 	// Where the statement adds the old name again, the parts cannot tell.
-	unrenamed := left.hold(commands, is(parser.OpRenameColumn)) ||
-		slices.ContainsFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpRenameColumn && addsAgain(c, commands) })
-	say(unrenamed && (left.uncopied(commands) || !left.hold(commands, is(parser.OpRenameColumn))), "A part that was not renamed holds the values under the old name, and reads as the column's default. A merge loses them, and so does renaming the column back.")
+	hidden := slices.ContainsFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpRenameColumn && addsAgain(c, commands) })
+	say(uncopied || hidden && !held, "A part that was not renamed holds the values under the old name, and reads as the column's default. A merge loses them, and so does renaming the column back.")
 	say(left.addedBack, "The old column has been added again, and rows that were inserted since have no value in it. Leave those out of the UPDATE below.")
-	say(!unrenamed && slices.ContainsFunc(commands, is(parser.OpRenameColumn)),
+	say(!held && !hidden && slices.ContainsFunc(commands, is(parser.OpRenameColumn)),
 		"No part holds the renamed column under its old name. Check that its values are there, since a merge may have lost them.")
 	say(left.hold(commands, is(parser.OpDropColumn)), "Some parts still hold the dropped column's values, which return if a column of that name is added.")
 	advice = append(advice, adviceOf(cure.Repair(left.shards, commands))...)
@@ -229,7 +229,7 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	if unreadable {
 		return append(advice, rules.Advice{Text: "Then mend the values, and " + again + "."})
 	}
-	if left.uncopied(commands) {
+	if uncopied {
 		return append(advice, rules.Advice{Text: "Then " + again + "."})
 	}
 	if left.converts {

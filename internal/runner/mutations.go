@@ -227,8 +227,8 @@ func (e *execution) pinMutations(v *mutationView) error {
 		killed := slices.ContainsFunc(pinned[shard], func(id string) bool { return !v.shows(shard, id) })
 		if pinned[shard] == nil || killed && e.harmless() && cluster.MutationNumber(ids[len(ids)-1]) > cluster.MutationNumber(pinned[shard][len(pinned[shard])-1]) {
 			pinned[shard], changed = ids, true
-			for _, m := range v.of(shard) {
-				if !e.table.usesKeeper() {
+			if !e.table.usesKeeper() {
+				for _, m := range v.of(shard) {
 					created[shard] = max(created[shard], m.Created.Unix())
 				}
 			}
