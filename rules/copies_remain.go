@@ -51,8 +51,11 @@ the file has changed that DEFAULT, which is a warning.`,
 // checkKeptValues finds a MATERIALIZE COLUMN that is meant to bring in a new DEFAULT. From 24.2 it writes only the parts that lack the column.
 func checkKeptValues(p *pass) {
 	for _, cmd := range p.Written().Statement.Commands {
+		if cmd.Op != parser.OpMaterializeColumn {
+			continue
+		}
 		c := p.Result.Column(cmd.Name)
-		if cmd.Op != parser.OpMaterializeColumn || c == nil || c.DefaultKind != "DEFAULT" || !p.costly() || !p.firstStep() || !p.config.Server.atLeast(24, 2) || p.addedHere(c.Name) {
+		if c == nil || c.DefaultKind != "DEFAULT" || !p.costly() || !p.firstStep() || !p.config.Server.atLeast(24, 2) || p.addedHere(c.Name) {
 			continue
 		}
 		if old := orUnknown(p.script.Steps[0].Before.Table(p.Target)).Column(c.Name); old != nil && !old.Default.Equal(c.Default) {

@@ -108,7 +108,7 @@ func (s *Schema) Load(name parser.Name, sql string, history *Schema) error {
 	if history != nil {
 		if old := history.Now().Table(name); old != nil {
 			t.Created, t.removedTTL, t.Former = old.Created, old.removedTTL, old.Former
-			for _, o := range slices.Concat(old.originals.appendValues(nil)...) {
+			for _, o := range slices.Concat(old.originals.values()...) {
 				t.addOriginal(original{name: o.name})
 			}
 			s.fileCopies(t)

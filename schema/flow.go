@@ -185,7 +185,7 @@ func (s *Schema) fileCopy(t *Table, of parser.Name) {
 // fileCopies is for a table that has a new name.
 func (s *Schema) fileCopies(t *Table) {
 	s.fileCopy(t, t.Former)
-	for _, o := range slices.Concat(t.originals.appendValues(nil)...) {
+	for _, o := range slices.Concat(t.originals.values()...) {
 		s.fileCopy(t, o.name)
 	}
 }

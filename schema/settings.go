@@ -35,7 +35,7 @@ func (l *settingList) all() (settings []parser.Setting) {
 	if l == nil {
 		return nil
 	}
-	given := l.byName.appendValues(nil)
+	given := l.byName.values()
 	slices.SortFunc(given, func(a, b givenSetting) int { return a.turn - b.turn })
 	for _, set := range given {
 		if set.Setting != nil {
