@@ -51,7 +51,7 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 		switch at := slices.Index(columns, e.Name); {
 		case c != nil && c.Type != nil && at >= 0:
 			return call("CAST", values[at], text(c.Type.String()))
-		case c != nil && c.Default != nil && depth < len(target.AllColumns()):
+		case c != nil && c.Default != nil && depth < target.ColumnCount():
 			depth++
 			return written(valueOf(c))
 		}

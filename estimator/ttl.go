@@ -32,7 +32,7 @@ func (s *Step) MaterializesTTL() bool { return !isOff(s.Setting("materialize_ttl
 func ttlWork(s *Step, ofColumn bool) Work {
 	t := s.Result
 	// ttl_only_drop_parts spares the rewrite only where the table's one TTL deletes rows without a condition.
-	dropsParts := t.Enabled("ttl_only_drop_parts") && !ofColumn && !slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return c.TTL != nil }) &&
+	dropsParts := t.Enabled("ttl_only_drop_parts") && !ofColumn && !slices.ContainsFunc(t.ComputedColumns(), func(c *parser.Column) bool { return c.TTL != nil }) &&
 		!slices.ContainsFunc(t.TTL, func(r parser.TTLRule) bool { return r.Action != parser.TTLDelete || r.Where != nil })
 	if t.Enabled("materialize_ttl_recalculate_only") || dropsParts {
 		return RecalculateTTL
@@ -83,7 +83,7 @@ func ExpiresSooner(t, than *schema.Table) (answer Extension, column string) {
 	if t.TTLKnown && than.TTLKnown {
 		answer = outlasts(than.TTL, t.TTL, t)
 	}
-	for _, c := range t.AllColumns() {
+	for _, c := range t.ComputedColumns() {
 		if old := than.Column(c.Name); c.TTL != nil && old != nil {
 			if own := outlasts(columnTTL(old), columnTTL(c), t); own > answer {
 				answer, column = own, c.Name

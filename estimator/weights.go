@@ -41,7 +41,7 @@ func (z *sizing) weighColumns(j *job, h *holding, s *selection) {
 		}
 		if !known && j.clears == nil && j.fate != blanked {
 			// The size of the table's average column.
-			perRow = h.bytesPerRow() / float64(max(len(z.table.AllColumns()), 1))
+			perRow = h.bytesPerRow() / float64(max(z.table.ColumnCount(), 1))
 		}
 		if h.rowBytes[column] = perRow; !known || !stored {
 			z.estimate.doubt(Rough, Exact, "the size of the column "+column+" is not recorded")

@@ -63,7 +63,7 @@ func valuesOf(s *flat.Select) []*parser.Expr {
 
 // firstMoved returns the first place, from 1, at which a tuple within the type has another element than before. It is 0 for none.
 func firstMoved(from, to *parser.Type) (first int) {
-	if from.Name != to.Name {
+	if from.Name != to.Name || from.IsEnum() {
 		return 0
 	}
 	for i, old := range from.Args[:min(len(from.Args), len(to.Args))] {

@@ -70,7 +70,7 @@ func (p *pass) keepsRowsOf(source, t *schema.Table, q *parser.Query) bool {
 	}
 	uses := func(column string) bool { return q.SelectsAll() || q.Mentions(column) || t.Column(column) != nil }
 	changes := func(s *estimator.Step) bool { return !aside(s) && (updates(s) || len(erasedColumns(s)) > 0) }
-	return !slices.ContainsFunc(source.AllColumns(), func(c *parser.Column) bool { return c.TTL != nil && uses(c.Name) }) &&
+	return !slices.ContainsFunc(source.ComputedColumns(), func(c *parser.Column) bool { return c.TTL != nil && uses(c.Name) }) &&
 		!slices.ContainsFunc(p.candidates(source, "changes values", changes), func(i int) bool {
 			return i < p.index && changes(p.steps[i]) && (updates(p.steps[i]) || slices.ContainsFunc(erasedColumns(p.steps[i]), uses))
 		})

@@ -90,7 +90,7 @@ func (p *pass) queryFlow(q *parser.Query, f flow) (all []flow) {
 			sources = []*schema.Table{unknownTable}
 		}
 		for _, f.source = range sources {
-			if t := f.target; all == nil && t.Created == step.Statement && !t.ColumnsKnown && len(t.AllColumns()) == 0 {
+			if t := f.target; all == nil && t.Created == step.Statement && !t.ColumnsKnown && t.ColumnCount() == 0 {
 				f.target, f.own = f.ownColumns(), true
 			}
 			all = append(all, f)

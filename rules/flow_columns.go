@@ -35,7 +35,7 @@ func (p *pass) innerTable(t *schema.Table) (_ *schema.Table, derived bool) {
 	switch {
 	case t.Kind != schema.MaterializedView || t.ColumnsKnown:
 		return t, false
-	case len(t.AllColumns()) > 0:
+	case t.ColumnCount() > 0:
 		t = t.After()
 		t.ColumnsKnown = true
 		return t, false

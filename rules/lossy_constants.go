@@ -39,7 +39,7 @@ func checkConstants(p *pass) {
 		if f.values == nil || f.own {
 			continue
 		}
-		for _, c := range f.target.AllColumns() {
+		for _, c := range f.target.ColumnsGiven(f.values) {
 			p.checkConstant(f.span, c, f.values[c.Name], false)
 		}
 	}

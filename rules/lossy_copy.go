@@ -227,14 +227,14 @@ func replacesRows(t *schema.Table) bool {
 // A DEFAULT that reads the clock is left to omittedColumns.
 func unrepeatable(t *schema.Table, c *parser.Column, given []string) bool {
 	unfed := func(read *parser.Column) bool {
-		return read.DefaultKind == "EPHEMERAL" && !slices.Contains(given, read.Name) && c.Default.Reads(read.Name)
+		return read.DefaultKind == "EPHEMERAL" && !slices.Contains(given, read.Name)
 	}
-	return c.DefaultKind == "MATERIALIZED" && classify.Unsteady(c.Default, t) != nil || slices.ContainsFunc(t.AllColumns(), unfed)
+	return c.DefaultKind == "MATERIALIZED" && classify.Unsteady(c.Default, t) != nil || slices.ContainsFunc(t.ColumnsReadBy(c.Default), unfed)
 }
 
 // workedOutAnew returns the source's columns that an INSERT leaves to such an expression.
 func workedOutAnew(given []string, source, target *schema.Table) (names []string) {
-	for _, c := range target.AllColumns() {
+	for _, c := range target.ComputedColumns() {
 		left := !slices.Contains(given, c.Name) && (c.DefaultKind == "MATERIALIZED" || c.DefaultKind == "DEFAULT" && given != nil)
 		if old := source.Column(c.Name); left && old != nil && old.Stored() && (unrepeatable(target, c, given) || c.DefaultKind == "MATERIALIZED" && combined(source, old)) {
 			names = append(names, c.Name)

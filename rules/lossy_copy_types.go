@@ -19,8 +19,8 @@ func narrowedColumns(f flow) (all []Finding) {
 	if f.values == nil || f.own {
 		return nil
 	}
-	for _, kept := range f.target.AllColumns() {
-		if value := f.values[kept.Name]; value != nil && kept.Type != nil {
+	for _, kept := range f.target.ColumnsGiven(f.values) {
+		if value := f.values[kept.Name]; kept.Type != nil {
 			if harm, advice := f.misfit(value, kept.Type); harm != "" {
 				found := copyFinding(f, "type", advice, "where %.60s goes into a column of %.60s, %s", brief(value.Text), kept.Type, harm)
 				found.like.subject = kept.Name + " of " + f.target.Name.String()
@@ -34,8 +34,8 @@ func narrowedColumns(f flow) (all []Finding) {
 // trimmedColumns finds binary values that a copy makes text of.
 func trimmedColumns(f flow) Finding {
 	var names []string
-	for _, kept := range f.target.AllColumns() {
-		if value := f.values[kept.Name]; value != nil && value.Kind == parser.Ident && trims(f.source.Column(value.Name), kept) {
+	for _, kept := range f.target.ColumnsGiven(f.values) {
+		if value := f.values[kept.Name]; value.Kind == parser.Ident && trims(f.source.Column(value.Name), kept) {
 			names = append(names, kept.Name)
 		}
 	}

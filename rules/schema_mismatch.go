@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/nearest"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -126,11 +125,7 @@ func reportMissingColumn(p *pass, cmd *parser.Command, column string) {
 	}
 	f := Finding{Span: cmd.Span, Message: fmt.Sprintf("%s has no column %s on %s", p.Target, column, where)}
 	if everywhere {
-		var names []string
-		for _, c := range p.Table.AllColumns() {
-			names = append(names, c.Name)
-		}
-		f.Message += nearest.Hint(column, names)
+		f.Message += columnHint(p.Table, column)
 		f.Advice = []Advice{{"check the name against the table's columns", "DESCRIBE TABLE " + p.target().name + ";"}}
 	} else if c := p.Table.Column(column); c != nil && c.Type != nil && c.Default == nil {
 		f.Advice = []Advice{{"add it there first", p.target().alter(fmt.Sprintf("ADD COLUMN IF NOT EXISTS %s %s", parser.QuoteName(column), c.Type))}}

@@ -86,13 +86,22 @@ func (r *review) checkSettingValues(settings []parser.Setting) {
 func hasColumn(t *schema.Table, name string) bool { return !lacksColumn(t, name) }
 
 func (r *review) noColumn(span parser.Span, code int, t *schema.Table, name string) {
-	columns := make([]string, len(t.AllColumns()))
-	for i, c := range t.AllColumns() {
-		if columns[i] = c.Name; hasPlaceholder(c.Name) {
-			return
-		}
+	if !slices.ContainsFunc(t.QuotedColumns(), func(c *parser.Column) bool { return hasPlaceholder(c.Name) }) {
+		r.refuse(span, code, fmt.Sprintf("%s has no column %s%s", t.Name, name, columnHint(t, name)), "check the name against the table's columns")
 	}
-	r.refuse(span, code, fmt.Sprintf("%s has no column %s%s", t.Name, name, nearest.Hint(name, columns)), "check the name against the table's columns")
+}
+
+// columnHint suggests the nearest column. It is silent for a very wide table, where each search would read every name.
+func columnHint(t *schema.Table, typed string) string {
+	const widest = 1000
+	if t.ColumnCount() > widest {
+		return ""
+	}
+	var columns []string
+	for _, c := range t.AllColumns() {
+		columns = append(columns, c.Name)
+	}
+	return nearest.Hint(typed, columns)
 }
 
 func (r *review) checkColumnCommand(cmd *parser.Command, t *schema.Table, s scope) {

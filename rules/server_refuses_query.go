@@ -234,7 +234,7 @@ func (r *review) checkOutputType(span parser.Span, outline *parser.Outline, out 
 
 // hasOddColumn reports whether a column is named like an expression, as that of a view without an alias is.
 func hasOddColumn(t *schema.Table) bool {
-	return slices.ContainsFunc(t.AllColumns(), func(c *parser.Column) bool { return parser.QuoteName(c.Name) != c.Name })
+	return t.QuotedColumns() != nil
 }
 
 // ordinaryCount is the number of columns that a star stands for. It is 0 where a setting may have changed that.

@@ -41,7 +41,7 @@ ALTER TABLE events MATERIALIZE COLUMN token;`,
 
 // checkRecomputed finds a MATERIALIZED column that a copy computes anew, where its source has stored other values.
 func checkRecomputed(p *pass) {
-	for _, c := range p.Table.AllColumns() {
+	for _, c := range p.Table.ComputedColumns() {
 		if c.DefaultKind != "MATERIALIZED" || slices.Contains(p.Statement.Columns, c.Name) || classify.Unsteady(c.Default, p.Table) == nil {
 			continue
 		}

@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"ddlgate/parser"
 )
@@ -19,7 +18,7 @@ func (s *Schema) alter(old *Table, st *parser.Statement, session Session) {
 	var originals []Access
 	for _, cmd := range st.Commands {
 		t.rememberTTL(cmd)
-		t.changeColumns(cmd)
+		t.changeColumns(cmd, s.enums)
 		t.changeStorage(cmd)
 		t.noteStorage(cmd, old, session)
 		switch cmd.Op {
@@ -57,7 +56,7 @@ func (t *Table) changedBy(cmd *parser.Command) bool {
 func (t *Table) After(commands ...*parser.Command) *Table {
 	next := *t
 	for _, cmd := range commands {
-		next.changeColumns(cmd)
+		next.changeColumns(cmd, nil)
 		next.changeStorage(cmd)
 	}
 	return &next
@@ -96,7 +95,7 @@ func (t *Table) rememberTTL(cmd *parser.Command) {
 	}
 }
 
-func (t *Table) changeColumns(cmd *parser.Command) {
+func (t *Table) changeColumns(cmd *parser.Command, enums grownEnums) {
 	switch cmd.Op {
 	case parser.OpAddColumn:
 		// Where the columns are not all known, IF NOT EXISTS may have left one of another type.
@@ -111,7 +110,7 @@ func (t *Table) changeColumns(cmd *parser.Command) {
 		t.renameInTTL(cmd.Name, cmd.NewName)
 		t.renameInExpressions(cmd.Name, cmd.NewName)
 	case parser.OpModifyColumn:
-		t.editColumn(cmd, func(c *parser.Column) { modify(c, cmd) })
+		t.editColumn(cmd, func(c *parser.Column) { modify(c, cmd, enums) })
 		t.place(cmd)
 	case parser.OpCommentColumn:
 		if t.Column(cmd.Name) != nil {
@@ -145,7 +144,7 @@ func (t *Table) editColumn(cmd *parser.Command, edit func(*parser.Column)) {
 	}
 }
 
-func modify(c *parser.Column, cmd *parser.Command) {
+func modify(c *parser.Column, cmd *parser.Command, enums grownEnums) {
 	c.Type, c.TTL = cmp.Or(cmd.Column.Type, c.Type), cmp.Or(cmd.Column.TTL, c.TTL)
 	c.Codec, c.Comment, c.Tuned = cmp.Or(cmd.Column.Codec, c.Codec), cmp.Or(cmd.Column.Comment, c.Comment), c.Tuned || cmd.Column.Tuned
 	if cmd.Column.DefaultKind != "" {
@@ -153,7 +152,7 @@ func modify(c *parser.Column, cmd *parser.Command) {
 	}
 	switch {
 	case cmd.AddedValues != nil && c.Type != nil:
-		c.Type = withMembers(c.Type, cmd.AddedValues)
+		c.Type = enums.withMembers(c.Type, cmd.AddedValues)
 	case cmd.Remove == "TTL":
 		c.TTL = nil
 	case cmd.Remove == "CODEC":
@@ -163,23 +162,6 @@ func modify(c *parser.Column, cmd *parser.Command) {
 	case cmd.Remove != "" && cmd.Remove == c.DefaultKind:
 		c.DefaultKind, c.Default = "", nil
 	}
-}
-
-func withMembers(t *parser.Type, added []*parser.Type) *parser.Type {
-	if t.Name == "Nullable" && len(t.Args) == 1 {
-		return &parser.Type{Name: t.Name, Args: []*parser.Type{withMembers(t.Args[0], added)}}
-	}
-	members, highest := slices.Clone(t.Args), 0
-	for i, member := range slices.Concat(t.Args, added) {
-		n, err := strconv.Atoi(member.Label)
-		if err != nil {
-			n = highest + 1
-		}
-		if highest = max(highest, n); i >= len(t.Args) {
-			members = append(members, &parser.Type{Name: member.Name, Label: strconv.Itoa(n)})
-		}
-	}
-	return &parser.Type{Name: t.Name, Args: members}
 }
 
 // renameInExpressions follows a renamed column into the defaults and indexes that read it, as the server does.

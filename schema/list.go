@@ -19,6 +19,8 @@ type list[T any] struct {
 type itemKind[T any] struct {
 	name  func(*T) string
 	exprs func(*T) [2]*parser.Expr
+	// marked picks the items that a long list also keeps apart. It may be nil.
+	marked func(*T) bool
 }
 
 // stored returns what a table keeps of the list. It becomes long at that length, unless that is 0.
@@ -34,6 +36,18 @@ func (l list[T]) all() []*T {
 		return l.long.all()
 	}
 	return l.plain
+}
+
+func (l list[T]) length() int {
+	if l.long != nil {
+		return l.long.length
+	}
+	return len(l.plain)
+}
+
+// marked returns the items that match. Only a marked one may.
+func (l list[T]) marked(matches func(*T) bool) []*T {
+	return l.matching(func() *tree[T] { return l.long.marked }, matches)
 }
 
 // matching returns the items that match, in their order. Of a long list it tries only the candidates, which must include them all.
@@ -97,6 +111,16 @@ func (l list[T]) readBy(e *parser.Expr) []*T {
 		return all
 	}
 	return l.matching(candidates, func(item *T) bool { return e.Reads(l.of.name(item)) })
+}
+
+func (l list[T]) given(values map[string]*parser.Expr) []*T {
+	candidates := func() (all *tree[T]) {
+		for name := range values {
+			all = union(all, l.long.named.get(keyOf(name)))
+		}
+		return all
+	}
+	return l.matching(candidates, func(item *T) bool { return values[l.of.name(item)] != nil })
 }
 
 func union[T any](a, b *tree[T]) *tree[T] {

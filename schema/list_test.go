@@ -49,6 +49,11 @@ func sameLists(t *rapid.T, got, plain *Table) {
 	sameItems(t, "indexes", got.AllIndexes(), plain.Indexes)
 	sameItems(t, "projections", got.AllProjections(), plain.Projections)
 	sameItems(t, "constraints", got.AllConstraints(), plain.Constraints)
+	sameItems(t, "computed", got.ComputedColumns(), only(plain.Columns, computed))
+	sameItems(t, "quoted", got.QuotedColumns(), only(plain.Columns, quoted))
+	if got.ColumnCount() != len(plain.Columns) {
+		t.Fatalf("%d columns are counted, of %d", got.ColumnCount(), len(plain.Columns))
+	}
 	for i, name := range listNames {
 		other := listNames[(i+5)%len(listNames)]
 		sum := &parser.Expr{Kind: parser.Call, Name: "plus", Args: []*parser.Expr{{Kind: parser.Ident, Name: name}, {Kind: parser.Ident, Name: other}}}
@@ -56,6 +61,7 @@ func sameLists(t *rapid.T, got, plain *Table) {
 		sameItems(t, name, []*parser.Column{got.Column(name)}, append(only(plain.Columns, func(c *parser.Column) bool { return c.Name == name }), nil)[:1])
 		sameItems(t, "within", got.ColumnsWithin(name), only(plain.Columns, func(c *parser.Column) bool { return strings.HasPrefix(c.Name+".", name+".") }))
 		sameItems(t, "read", got.ColumnsReadBy(sum), only(plain.Columns, func(c *parser.Column) bool { return sum.Reads(c.Name) }))
+		sameItems(t, "given", got.ColumnsGiven(map[string]*parser.Expr{name: sum, other: sum}), only(plain.Columns, func(c *parser.Column) bool { return c.Name == name || c.Name == other }))
 		sameItems(t, "readers", got.ColumnsReading(name, other), only(plain.Columns, func(c *parser.Column) bool { return reads(c.Default) || reads(c.TTL) }))
 		sameItems(t, "reading indexes", got.IndexesReading(name), only(plain.Indexes, func(i *parser.Index) bool { return i.Expr.Reads(name) }))
 		sameItems(t, "reading constraints", got.ConstraintsReading(name), only(plain.Constraints, func(c *parser.Constraint) bool { return c.Expr.Reads(name) }))
@@ -147,4 +153,29 @@ func TestThereIsAlwaysAPositionBetweenTwo(t *testing.T) {
 			positions = slices.Insert(positions, i, at)
 		}
 	})
+}
+
+func TestEachVersionOfAnEnumKeepsItsOwnMembers(t *testing.T) {
+	s := New()
+	add := func(table, member string) Snapshot {
+		s.Apply(parseOne(t, "ALTER TABLE "+table+" MODIFY COLUMN e ADD ENUM VALUES ('"+member+"')"), &Session{})
+		return s.Now()
+	}
+	s.Apply(parseOne(t, "CREATE TABLE t (e Enum8('a' = 5)) ENGINE = Log"), &Session{})
+	add("t", "b")
+	add("t", "c")
+	s.Apply(parseOne(t, "CREATE TABLE u AS t"), &Session{})
+	fork := s.Now()
+	undone := add("t", "d")
+	s.Restore(fork)
+	add("t", "e")
+	last := add("u", "f")
+	for _, c := range []struct {
+		in         Snapshot
+		table, end string
+	}{{fork, "t", ""}, {undone, "t", ", 'd' = 8"}, {last, "t", ", 'e' = 8"}, {last, "u", ", 'f' = 8"}} {
+		if got, want := c.in.Table(parser.Name{Table: c.table}).Column("e").Type.String(), "Enum8('a' = 5, 'b' = 6, 'c' = 7"+c.end+")"; got != want {
+			t.Errorf("%s, want %s", got, want)
+		}
+	}
 }

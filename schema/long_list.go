@@ -10,8 +10,8 @@ import (
 
 // longList is one version of a long list. It never changes, and shares nearly all its memory with the version before it.
 type longList[T any] struct {
-	order  *tree[T]
-	length int
+	order, marked *tree[T]
+	length        int
 	// named files each item under the keys of its name, and readers under those of each name in its expressions.
 	named, readers *dictionary[*tree[T]]
 
@@ -62,7 +62,7 @@ func (l *longList[T]) entryOf(item *T, of *itemKind[T]) (found *entry[T]) {
 
 // replace puts one entry in the place of another. Nil for either adds or removes one.
 func (l *longList[T]) replace(old, next *entry[T], of *itemKind[T]) *longList[T] {
-	changed := &longList[T]{order: l.order, length: l.length, named: l.named, readers: l.readers}
+	changed := &longList[T]{order: l.order, marked: l.marked, length: l.length, named: l.named, readers: l.readers}
 	if old != nil {
 		changed.length--
 		changed.file(old, of, (*tree[T]).without)
@@ -79,6 +79,9 @@ func (l *longList[T]) replace(old, next *entry[T], of *itemKind[T]) *longList[T]
 
 func (l *longList[T]) file(e *entry[T], of *itemKind[T], change func(*tree[T], *entry[T]) *tree[T]) {
 	eachKey(of.name(e.item), func(key string) { l.named = l.named.with(key, change(l.named.get(key), e)) })
+	if of.marked != nil && of.marked(e.item) {
+		l.marked = change(l.marked, e)
+	}
 	for _, expr := range of.exprs(e.item) {
 		eachKeyIn(expr, func(key string) { l.readers = l.readers.with(key, change(l.readers.get(key), e)) })
 	}

@@ -31,6 +31,7 @@ type Schema struct {
 	replicas map[string][]*slot
 	// engines has a slot for each database, whose table holds only its engine.
 	engines map[string]*slot
+	enums   grownEnums
 	lastID  int
 	// longAt is the length from which a table's list is a longList, or 0 for never.
 	longAt uint16
@@ -81,7 +82,7 @@ type state struct {
 func New() *Schema {
 	return &Schema{
 		slots: map[string][]*slot{}, users: map[use][]*slot{}, replicas: map[string][]*slot{}, engines: map[string]*slot{},
-		named: map[parser.Name]*slot{}, contents: map[string]*contents{},
+		named: map[parser.Name]*slot{}, contents: map[string]*contents{}, enums: grownEnums{},
 	}
 }
 

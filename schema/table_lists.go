@@ -17,6 +17,24 @@ func (t *Table) AllProjections() []*parser.Projection { return t.projections().a
 // AllConstraints returns the constraints, likewise.
 func (t *Table) AllConstraints() []*parser.Constraint { return t.constraints().all() }
 
+// ColumnCount returns how many columns are known.
+func (t *Table) ColumnCount() int { return t.columns().length() }
+
+// ColumnsGiven returns the columns that have one of the values, in the table's order.
+func (t *Table) ColumnsGiven(values map[string]*parser.Expr) []*parser.Column {
+	return t.columns().given(values)
+}
+
+// ComputedColumns returns those with a default of any kind or a TTL, in the table's order.
+func (t *Table) ComputedColumns() []*parser.Column { return t.columns().marked(computed) }
+
+// QuotedColumns returns those whose names need quotes, in the table's order.
+func (t *Table) QuotedColumns() []*parser.Column { return t.columns().marked(quoted) }
+
+func computed(c *parser.Column) bool { return c.DefaultKind != "" || c.TTL != nil }
+
+func quoted(c *parser.Column) bool { return parser.QuoteName(c.Name) != c.Name }
+
 // Column returns the column of that name, or nil.
 func (t *Table) Column(name string) *parser.Column { return t.columns().find(name) }
 
@@ -50,8 +68,9 @@ func (t *Table) ConstraintsReading(column string) []*parser.Constraint {
 
 var (
 	columnKind = &itemKind[parser.Column]{
-		name:  func(c *parser.Column) string { return c.Name },
-		exprs: func(c *parser.Column) [2]*parser.Expr { return [2]*parser.Expr{c.Default, c.TTL} },
+		name:   func(c *parser.Column) string { return c.Name },
+		exprs:  func(c *parser.Column) [2]*parser.Expr { return [2]*parser.Expr{c.Default, c.TTL} },
+		marked: func(c *parser.Column) bool { return computed(c) || quoted(c) },
 	}
 	indexKind = &itemKind[parser.Index]{
 		name:  func(i *parser.Index) string { return i.Name },

@@ -94,13 +94,14 @@ var shapes = []shape{
 	{"add-projection", oneTable, "", "ALTER TABLE t ADD PROJECTION p%[1]d (SELECT id ORDER BY c0);\n"},
 	{"drop-projection", oneTable, "ALTER TABLE t ADD PROJECTION p%[1]d (SELECT id ORDER BY c0);\n", "ALTER TABLE t DROP PROJECTION p%[1]d;\n"},
 	{"table-settings", oneTable, "", "ALTER TABLE t MODIFY SETTING s%[1]d = 1;\n"},
-}
-
-// In these, each statement reads a whole list that grows with the input.
-var quadraticShapes = []shape{
 	{"widening-copy", oneTable, "", newColumn + "INSERT INTO t (id) SELECT %[1]d FROM t;\n"},
 	{"enum-members", oneTable + "ALTER TABLE t ADD COLUMN e Enum16('a' = 1);", "", "ALTER TABLE t MODIFY COLUMN e ADD ENUM VALUES ('m%[1]d');\n"},
 	{"widening-misspelt", oneTable, newColumn, "ALTER TABLE t DROP COLUMN d%[1]d;\n"},
+}
+
+// In these, each statement stands for all the columns of a table that grows with the input.
+var quadraticShapes = []shape{
+	{"widening-copy-all", oneTable, "", newColumn + "INSERT INTO t SELECT * FROM t;\n"},
 }
 
 func repeated(format string, n int) string {
