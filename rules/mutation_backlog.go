@@ -136,6 +136,10 @@ func (p *pass) backlogAdvice() Advice {
 }
 
 func (p *pass) killAdvice(m *unfinished) (advice []Advice) {
+	if cure.LacksPart(m.FailReason) {
+		start := cure.StartFetches(p.Target, m.hosts)
+		return []Advice{{fmt.Sprintf("%s %s Run it on %s, without ON CLUSTER", cure.NoKill, start.Consequence, listHosts(start.Hosts)), start.SQL + ";"}}
+	}
 	if !p.config.Server.atLeast(19, 4) {
 		return []Advice{{Text: "mend what makes it fail; this release cannot kill a mutation"}}
 	}

@@ -141,7 +141,7 @@ func (r *review) checkColumnChange(cmd *parser.Command, old *parser.Column, t *s
 	switch cmd.Op {
 	case parser.OpRenameColumn:
 		if t.Column(cmd.NewName) != nil {
-			r.refuse(cmd.Span, codeDuplicateColumn, fmt.Sprintf("%s already has the column %s", t.Name, cmd.NewName), "choose another name, or drop that column first")
+			r.refuse(cmd.Span, codeDuplicateColumn, fmt.Sprintf("%s already has the column %s", t.Name, cmd.NewName), "choose another name; if this rename has run before, that column holds the values")
 		}
 		r.checkSubcolumnReaders(cmd, t)
 		for _, projection := range s[1].AllProjections() {

@@ -18,8 +18,8 @@ type Target struct {
 	Shard string
 	// OldTypes has the columns that some parts hold otherwise than the table defines them, with their type there. It may be nil.
 	OldTypes map[string]string
-	// Copied names the renamed columns whose values have been copied to the new name since.
-	Copied []string
+	// Renames is by the old name. One that could not be read gets no repair.
+	Renames map[string]Rename
 }
 
 // Step is one statement, without ON CLUSTER and without a semicolon, to be run on each of Hosts.

@@ -26,9 +26,9 @@ func TestKillMutation(t *testing.T) {
 		"(MODIFY COLUMN a UInt8), (RENAME COLUMN r TO s), (DROP COLUMN x), (MODIFY COLUMN b UInt8)": {
 			map[string]string{"a": "String", "b": "Int8", "r": "Date", "x": "UUID"},
 			[]string{
-				"a,c: ALTER TABLE `it's`.t ADD COLUMN IF NOT EXISTS r Date MATERIALIZED s, MODIFY COLUMN r Date MATERIALIZED s",
+				"a,c: ALTER TABLE `it's`.t ADD COLUMN IF NOT EXISTS r Date MATERIALIZED today(), MODIFY COLUMN s DEFAULT r",
 				"a,c: ALTER TABLE `it's`.t MODIFY COLUMN a String, MODIFY COLUMN b Int8",
-				"a,c: ALTER TABLE `it's`.t UPDATE s = r WHERE 1 SETTINGS mutations_sync = 2",
+				"a,c: ALTER TABLE `it's`.t UPDATE s = s WHERE 1 SETTINGS mutations_sync = 2",
 			},
 			"renaming the column back",
 		},
@@ -40,6 +40,7 @@ func TestKillMutation(t *testing.T) {
 		for _, place := range [][2]string{{"a", "1"}, {"b", "1"}, {"c", "2"}} {
 			targets = append(targets, cure.Target{
 				Table: parser.Name{Database: "it's", Table: "t"}, ID: "07", Command: command, Host: place[0], Shard: place[1], OldTypes: test.oldTypes,
+				Renames: map[string]cure.Rename{"r": {Kind: "DEFAULT", Default: "today()"}},
 			})
 		}
 		steps := cure.KillMutation(targets)

@@ -26,12 +26,15 @@ func Repair(targets []Target, commands []*parser.Command) []Step {
 
 // repair has the steps by their turn. A mutation rewrites a compact part with the columns that the table
 // has, and fails at one that it cannot read. So old names come back first, and old types next.
-type repair struct{ names, types, copies, drops []Step }
+type repair struct{ names, types, copies, defaults, drops []Step }
 
-func (r *repair) steps() []Step { return slices.Concat(r.names, r.types, r.copies, r.drops) }
+func (r *repair) steps() []Step {
+	return slices.Concat(r.names, r.types, r.copies, r.defaults, r.drops)
+}
 
 func (r *repair) add(t Target, commands []*parser.Command) {
-	var names, types, copies, drops []string
+	var names, types, drops []string
+	var renames renameSteps
 	for _, c := range commands {
 		name := parser.QuoteName(c.Name)
 		switch old, held := t.OldTypes[c.Name]; {
@@ -40,14 +43,10 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 		case classify.SetsType(c) && (held || len(t.OldTypes) == 0):
 			r.types = add(r.types, t.Host, fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(c.Name)),
 				"Changes nothing. It shows the column's old type, for the way back: ALTER TABLE "+t.Table.SQL()+" MODIFY COLUMN "+name+" OLD_TYPE. All columns must go back in one ALTER.")
-		// The old column may be the only copy, so its DROP is not printed beside the steps that might fail.
-		case c.Op == parser.OpRenameColumn && old != "" && slices.Contains(t.Copied, c.Name):
-			drops = append(drops, "DROP COLUMN IF EXISTS "+name)
 		case c.Op == parser.OpRenameColumn && old != "":
-			// Where a part lacks the old column, it must read as the new one, also if someone has added it without that.
-			column := name + " " + old + " MATERIALIZED " + parser.QuoteName(c.NewName)
-			names = append(names, "ADD COLUMN IF NOT EXISTS "+column, "MODIFY COLUMN "+column)
-			copies = append(copies, parser.QuoteName(c.NewName)+" = "+name)
+			if state, known := t.Renames[c.Name]; known {
+				renames.add(c, old, state)
+			}
 		case c.Op == parser.OpDropColumn:
 			for _, column := range slices.Sorted(maps.Keys(t.OldTypes)) {
 				if column == c.Name || strings.HasPrefix(column, c.Name+".") {
@@ -62,15 +61,31 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 			*steps = add(*steps, t.Host, "ALTER TABLE "+t.Table.SQL()+" "+fmt.Sprintf(format, strings.Join(parts, ", ")), consequence)
 		}
 	}
-	alter(&r.names, "%s", names, "This gives the table the old column again, so that the values which the parts hold under that name can be reached.")
+	const back = "This gives the table the old column again, so that the values which the parts hold under that name can be reached."
+	if renames.links != nil {
+		alter(&r.names, "%s", slices.Concat(names, renames.links), back+" A part that was not renamed then reads the new column from the old one, so merges and updates lose nothing more.")
+	} else {
+		alter(&r.names, "%s", names, back)
+	}
 	alter(&r.types, "%s", types, "This gives the column its old type again. It rewrites the parts that were converted or written since, "+
 		"which may take as long as the conversion did. It does not restore what the conversion rounded or cut. "+
 		"It sets only the type: if that ALTER also changed the DEFAULT, write the old one after the type, or rows that do not store the column get the new one for good. "+
 		"Outside a Replicated database, a shard that has finished keeps the new type, which `ddlgate drift` shows.")
-	alter(&r.copies, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", copies,
-		"This copies the values to the new name, and rewrites that column. `ddlgate client` needs --allow unbounded-mutation for it. "+
-			"Drop the old column only once this has finished on every host.")
-	alter(&r.drops, "%s", drops, "This removes the old column from the table and from its parts.")
+	const afterwards = " It changes no value. Leave the two columns as they are until it has finished on every host. " +
+		"Only then may the new one get its own default again, and the old one be dropped."
+	if renames.merge {
+		r.copies = add(r.copies, t.Host, "OPTIMIZE TABLE "+t.Table.SQL()+" FINAL", "This stores the values under the new name, and rewrites the whole table."+afterwards)
+	} else {
+		alter(&r.copies, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", renames.copies,
+			"This stores the values under the new name, and rewrites that column. `ddlgate client` needs --allow unbounded-mutation for it."+afterwards)
+	}
+	alter(&r.defaults, "%s", renames.defaults, "Every part now stores the new column. This gives it its own default again.")
+	for _, where := range renames.doubts {
+		r.defaults = add(r.defaults, t.Host, "SELECT count() FROM "+t.Table.SQL()+" WHERE "+where,
+			"Some rows may have a value under the old name that the new one lacks, from a merge or an UPDATE since the kill. "+
+				"This counts them on one shard. Copy those that you need, on each shard, and only then drop the old column.")
+	}
+	alter(&r.drops, "%s", slices.Concat(drops, renames.drops), "This removes the old column from the table and from its parts.")
 }
 
 // Altered names the columns that commands convert, and those that they rename or drop.

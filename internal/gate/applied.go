@@ -24,7 +24,10 @@ import (
 func noticeApplied(work *pending.Work, view *inspect.View) {
 	submitted := 0
 	for _, written := range work.Statements {
-		if written.Submitted() {
+		if written.Unfinished() {
+			view.Notice("%s has begun in an earlier run, and is not known to have finished. Findings on it may come from what it has left, "+
+				"so first see what `ddlgate apply` says", written.Place())
+		} else if written.Submitted() {
 			submitted++
 		}
 	}
@@ -43,6 +46,19 @@ func noticeApplied(work *pending.Work, view *inspect.View) {
 			}
 		}
 	}
+}
+
+// noteUnfinished keeps plan's verdict from passing over such a statement. The exit code stays as it is, since only apply can go on with it.
+func (r *Result) noteUnfinished(work *pending.Work) {
+	at := slices.IndexFunc(work.Statements, (*pending.Statement).Unfinished)
+	if at < 0 {
+		return
+	}
+	rest := "\n" + r.Report.Verdict
+	if r.Exit == Approved {
+		rest = "; the rest is approved"
+	}
+	r.Report.Verdict = fmt.Sprintf("unfinished: %s has begun, and `ddlgate apply` must settle it first%s", work.Statements[at].Place(), rest)
 }
 
 // refuseReplay refuses a folder that looks applied already, if to run it again would change data.

@@ -194,7 +194,9 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 			noticeApplied(work, view)
 			result.Report.Pending = withOwedFiles(work, pendingFiles(rest))
 		}
-		result.conclude(verdict, work.Notes, view.Notes)
+		if result.conclude(verdict, work.Notes, view.Notes); c.execution == nil {
+			result.noteUnfinished(work)
+		}
 		if overtaken != nil && (c.execution == nil || c.live.Wait == 0) {
 			result.Exit, result.Report.Verdict = Blocked, "refused: "+overtaken.Error()
 		}

@@ -84,6 +84,10 @@ func (r *run) warnOfTable(ctx context.Context, steps []*reports.Statement) {
 	if first.Run == nil || first.Run.Message == "" {
 		first.Run = &reports.Run{Message: "rows may be lost unless this runs in time"}
 	}
-	first.Run.Advice = append(first.Run.Advice, rules.Advice{Text: warning + " Before then, run the same command again, or:", SQL: strings.Join(sql, "\n")})
+	way := " Before then, run the same command again, or:"
+	if first.Outcome == reports.Unknown {
+		way = " Before then, settle the statement as said above, or run:"
+	}
+	first.Run.Advice = append(first.Run.Advice, rules.Advice{Text: warning + way, SQL: strings.Join(sql, "\n")})
 	r.report.Verdict += "\nurgent: " + warning
 }

@@ -84,10 +84,10 @@ func lastLocal(written *pending.Statement) journal.Attempt {
 	return journal.Attempt{}
 }
 
-// withOwedFiles puts before the pending files those that some host has yet to get.
+// withOwedFiles puts before the pending files those that are unfinished, or that some host has yet to get.
 func withOwedFiles(work *pending.Work, files []string) []string {
 	for _, written := range slices.Backward(work.Statements) {
-		if name := written.Step.File.Name; len(written.Owed()) > 0 && !slices.Contains(files, name) {
+		if name := written.Step.File.Name; (len(written.Owed()) > 0 || written.Unfinished()) && !slices.Contains(files, name) {
 			files = slices.Insert(files, 0, name)
 		}
 	}

@@ -104,6 +104,16 @@ func (s *Statement) Submitted() bool {
 	return s.Attempt("").State.Binding()
 }
 
+// Unfinished reports whether an earlier run has changed something by the statement, or may be at it, and did not see it to its end.
+func (s *Statement) Unfinished() bool {
+	whole := s.Attempt("")
+	records := []journal.Attempt{whole}
+	for _, step := range whole.Steps {
+		records = append(records, s.Attempt(step))
+	}
+	return !finished(records) && halfRun(records)
+}
+
 // Owed lists the hosts that were left out of the statement, or of one of its steps, and have not been seen to run it.
 func (s *Statement) Owed() (hosts []string) {
 	for _, step := range append([]string{""}, s.Attempt("").Steps...) {

@@ -48,6 +48,11 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		cureAfterKill(b, group)
 		return
 	}
+	if cure.LacksPart(f.mutation.FailReason) {
+		start := cure.StartFetches(f.table, hostsWhere(group, func(f finding) string { return f.mutationHost }))
+		b.Advice, b.Cure = cure.NoKill+notOnCluster, append(b.Cure, reportCure(start))
+		return
+	}
 	waiting := hostsWhere(group, func(f finding) string {
 		// A database's replica would run a killed entry again, unless it has reported it finished.
 		if j.lockingRelease || f.scope.database && f.earlier() == "" || j.awaitsEarlierAlter(f) {
@@ -137,9 +142,7 @@ func (j *judgement) killMutations(group []finding) []reports.Cure {
 	for _, f := range group {
 		for _, m := range j.mutationsNear(f) {
 			if m.host == f.mutationHost && (m.ID == f.mutation.ID || (f.tries > 1 || f.scope.database) && m.Command == f.mutation.Command) {
-				targets = append(targets, cure.Target{
-					Table: f.table, ID: m.ID, Command: m.Command, Host: m.host, Shard: j.shardOf(f.table, f.member), OldTypes: j.factsOf(m.host).oldTypes[f.table],
-				})
+				targets = append(targets, j.cureTarget(*m.Mutation, m.host, j.shardOf(f.table, f.member)))
 			}
 		}
 	}
@@ -152,13 +155,14 @@ func (j *judgement) cureFailingMutations() {
 	for _, host := range slices.Sorted(maps.Keys(j.hosts)) {
 		facts := j.hosts[host]
 		for _, m := range facts.failingMutations() {
-			// One that only lacks a part or a connection goes on by itself.
-			if cluster.Interrupted(cluster.CodeIn(m.FailReason)) ||
-				slices.ContainsFunc(j.queue.Blockers, func(b reports.Blocker) bool { return b.Mutation != nil && b.Table == m.Table.String() }) {
-				continue
+			switch {
+			case slices.ContainsFunc(j.queue.Blockers, func(b reports.Blocker) bool { return b.Mutation != nil && b.Table == m.Table.String() }):
+			case cure.LacksPart(m.FailReason):
+				j.warn("%s on %s: %s If its fetches were stopped, run there: %s", m.Table, host, cure.NoKill, cure.StartFetches(m.Table, nil).SQL)
+			case !cluster.Interrupted(cluster.CodeIn(m.FailReason)): // one that only lacks a connection goes on by itself
+				// A kill on each host is right whatever the shards are.
+				targets = append(targets, j.cureTarget(m, host, host))
 			}
-			// A kill on each host is right whatever the shards are.
-			targets = append(targets, cure.Target{Table: m.Table, ID: m.ID, Command: m.Command, Host: host, Shard: host, OldTypes: facts.oldTypes[m.Table]})
 		}
 	}
 	j.queue.Cure = killCures(targets)
@@ -175,11 +179,20 @@ func (f *hostFacts) failingMutations() (failing []cluster.Mutation) {
 	return failing
 }
 
+func (j *judgement) cureTarget(m cluster.Mutation, host, shard string) cure.Target {
+	facts := j.factsOf(host)
+	return cure.Target{Table: m.Table, ID: m.ID, Command: m.Command, Host: host, Shard: shard, OldTypes: facts.oldTypes[m.Table], Renames: facts.renames[m.Table]}
+}
+
 func killCures(targets []cure.Target) (cures []reports.Cure) {
 	for _, step := range cure.KillMutation(targets) {
-		cures = append(cures, reports.Cure{Hosts: step.Hosts, SQL: step.SQL, Consequence: step.Consequence})
+		cures = append(cures, reportCure(step))
 	}
 	return cures
+}
+
+func reportCure(step cure.Step) reports.Cure {
+	return reports.Cure{Hosts: step.Hosts, SQL: step.SQL, Consequence: step.Consequence}
 }
 
 func cureStop(b *reports.Blocker, group []finding) {

@@ -276,6 +276,22 @@ func TestCureFailingConversion(t *testing.T) {
 	await(t, in.r, "clear", `"mutations": []`)
 }
 
+func TestCureMutationThatLacksAPart(t *testing.T) {
+	in := newIncident(t, chtest.SharedCluster(t))
+	shard := in.c.Shards()[0]
+	shard[1].Exec(t, in.sql("SYSTEM STOP FETCHES %s"))
+	shard[0].Exec(t, in.sql("INSERT INTO %s (id) VALUES (1000)"))
+	shard[0].Exec(t, in.sql("ALTER TABLE %s DELETE WHERE id = 1000"))
+	await(t, in.r, "clear", "Do not kill it", "SYSTEM START FETCHES")
+	in.submit("ALTER TABLE %s ON CLUSTER main UPDATE n = 1 WHERE 1 SETTINGS mutations_sync = 2")
+	v := await(t, in.r, blocked(reports.CauseFailingMutation, shard...), "Do not kill it")
+	if strings.Contains(dump(v), "KILL") {
+		t.Errorf("a kill is advised:\n%s", dump(v))
+	}
+	runCure(t, in.c, v, "SYSTEM START FETCHES")
+	in.cured("count()", "100")
+}
+
 func TestCureWhatWasStopped(t *testing.T) {
 	for name, test := range map[string]struct {
 		stop, statement string

@@ -171,11 +171,12 @@ func (r *Reader) readMutationDetails(ctx context.Context, s *snapshot, tables []
 				dirs[path.Join(replica.Path, "mutations")] = true
 			}
 		}
-		facts.oldTypes = make(map[parser.Name]map[string]string)
+		facts.oldTypes, facts.renames = map[parser.Name]map[string]string{}, map[parser.Name]map[string]cure.Rename{}
 		reads.Go(func() {
 			for table := range commands {
 				converted, gone := cure.Altered(commands[table])
 				facts.oldTypes[table], _ = r.client.OldTypesVia(ctx, r.client.Each, []cluster.Host{facts.host}, table, converted, gone)
+				facts.renames[table], _ = r.client.RenamesVia(ctx, r.client.Each, []cluster.Host{facts.host}, table, commands[table])
 			}
 		})
 	}

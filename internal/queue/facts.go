@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
 	"ddlgate/parser"
 )
 
@@ -26,6 +27,7 @@ type hostFacts struct {
 	tasks        []cluster.Task
 	// oldTypes has the types that the columns of a table had before an unfinished mutation.
 	oldTypes map[parser.Name]map[string]string
+	renames  map[parser.Name]map[string]cure.Rename
 	// failures has the error of the host's last try of an entry that it has yet to finish.
 	failures map[*Entry]cluster.Failure
 

@@ -67,14 +67,13 @@ func (e *execution) awaitDefinitions(ctx context.Context, want expectation) erro
 	began := time.Now()
 	err := e.watch(ctx, func() (_ bool, err error) {
 		lacking, err = e.hostsLacking(ctx, want)
-		return lacking == nil || time.Since(began) > definitionLag, err
+		return lacking == nil || e.attempt.State == journal.Killed || time.Since(began) > definitionLag, err
 	})
 	switch {
 	case lacking == nil || err != nil:
 		return err
 	case e.resumed && e.attempt.Unaltered != journal.Shape{} && (e.attempt.Mutations != nil || e.attempt.Partial):
-		// The cure has put a part of the definition back.
-		return e.killed(ctx, e.runsOn())
+		return e.givenUp(ctx, e.runsOn(), "was followed by a change of the definition")
 	}
 	return e.doubt("the statement was reported as done, but its effect does not show: %s", some(lacking))
 }

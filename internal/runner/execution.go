@@ -94,7 +94,7 @@ func (e *execution) resume(ctx context.Context) error {
 	// The word would go to another statement than it is meant for, or to steps that never ran.
 	done := e.Options.Resolve == ResolveDone && !e.Shifted && !e.editedStep()
 	if done && e.attempt.State.Troubled() {
-		return e.resolve()
+		return e.resolve(ctx)
 	}
 	err := e.findOutcome(ctx)
 	h, _ := errors.AsType[*halt](err)
@@ -106,7 +106,7 @@ func (e *execution) resume(ctx context.Context) error {
 	if retry := e.Options.Resolve == ResolveRetry && !e.noRetry; !done && !retry || !doubtful || ctx.Err() != nil {
 		return err
 	}
-	return e.resolve()
+	return e.resolve(ctx)
 }
 
 // editedStep reports whether the task is a step of an earlier text of its statement.
@@ -114,8 +114,11 @@ func (e *execution) editedStep() bool { return e.Edited && e.Key.Step != "" && !
 
 func (e *execution) onOneHost() bool { return strings.Contains(e.Key.Step, "@") }
 
-func (e *execution) resolve() error {
+func (e *execution) resolve(ctx context.Context) error {
 	earlier := e.attempt
+	if e.Options.Resolve == ResolveDone {
+		e.noteLeftovers(ctx)
+	}
 	e.attempt, e.resolved = e.newAttempt(earlier.State), true
 	e.attempt.Resolved = true
 	if e.Options.Resolve == ResolveDone {

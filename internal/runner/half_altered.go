@@ -10,6 +10,7 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -175,4 +176,15 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 	h.advice[0].Text = "Put the earlier text back and run the same command, which says what is left to do. " +
 		"Or bring the parts in line yourself, and use --resolve abandon to run the new text."
 	return h
+}
+
+// noteLeftovers says where the parts contradict --resolve done. The operator's word stands all the same.
+func (e *execution) noteLeftovers(ctx context.Context) {
+	if e.Edited || e.attempt.Unaltered.Digest == "" || e.findDeliveries(ctx) != nil {
+		return
+	}
+	if left, err := e.readLeftovers(ctx); err == nil && (left.hold(e.st.Commands, classify.SetsType) || left.uncopied(e.st.Commands)) {
+		e.run.Message = fmt.Sprintf("it counts as done on your word, but some parts of %s still hold a column under its old type or name", e.Step.Target)
+		e.run.Advice = adviceOf(cure.Repair(left.shards, e.st.Commands))
+	}
 }

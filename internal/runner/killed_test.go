@@ -97,7 +97,7 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 	for _, k := range []struct{ killed, edited, says string }{
 		{"MODIFY COLUMN s UInt32", "MODIFY COLUMN s UInt32 DEFAULT 0", "Go back"},
 		{"MODIFY TTL ts + INTERVAL 60 YEAR", "MODIFY TTL ts + INTERVAL 60 YEAR SETTINGS materialize_ttl_after_modify = 0", "MATERIALIZE TTL"},
-		{"RENAME COLUMN s TO memo", "RENAME COLUMN IF EXISTS s TO memo", "and so does renaming the column back"},
+		{"RENAME COLUMN s TO memo", "RENAME COLUMN IF EXISTS s TO memo", "So does renaming the column back"},
 		{"DROP COLUMN s", "DROP COLUMN IF EXISTS s", "which return if a column of that name is added"},
 		{"UPDATE c = c * 100 WHERE 1", "UPDATE c = c * 100 WHERE id > 0", "--resolve retry"},
 	} {
@@ -156,6 +156,7 @@ func TestKilledAlterIsNoticedWithoutItsJournal(t *testing.T) {
 			p.loseJournal()
 			followAdvice(t, p.apply(5, "m").says("had this definition already").stdout.String(), nodes)
 			if last == "memo" {
+				nodes[0].Exec(t, "ALTER TABLE "+db+".t MODIFY COLUMN memo REMOVE DEFAULT")
 				nodes[0].Exec(t, "ALTER TABLE "+db+".t DROP COLUMN s")
 			}
 			p.apply(0, "m")
@@ -251,6 +252,7 @@ func TestColumnThatIsDroppedAndAddedIsNotDroppedAgain(t *testing.T) {
 	r := p.start("apply", "m", "--baseline", "none")
 	p.untilRecorded(r, isMutating)
 	r.interrupt().exits(5)
+	p.start("plan", "m").exits(0).says("pending: m/1.sql", "unfinished: m/1.sql:1")
 	n.Exec(t, "INSERT INTO "+db+".t (s) VALUES ('new')")
 	n.Exec(t, "SYSTEM START MERGES "+db+".t")
 	p.apply(0, "m", asJSON).outcomes("already-done")

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/classify"
@@ -26,8 +25,6 @@ type leftovers struct {
 	restored, altered bool
 	// converts says that some host has an old type again.
 	converts bool
-	// addedBack says that someone has added a renamed column's old name as an ordinary column.
-	addedBack bool
 }
 
 func changesDefinition(c *parser.Command) bool {
@@ -100,7 +97,9 @@ func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err erro
 			return left, err
 		}
 		maps.Copy(shard.OldTypes, old)
-		left.shards[i].Copied = e.copiedColumns(ctx, left.hosts[i])
+		if left.shards[i].Renames, err = e.client.RenamesVia(ctx, e.each, left.hosts[i], e.table.name, e.st.Commands); err != nil {
+			return left, err
+		}
 		all, err := e.catalogues(ctx, left.hosts[i], e.Step.Target)
 		if err != nil {
 			return left, err
@@ -117,28 +116,11 @@ func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err erro
 	return left, nil
 }
 
-// copiedColumns names the renamed columns for which each of the hosts has finished the cure's UPDATE.
-func (e *execution) copiedColumns(ctx context.Context, hosts []cluster.Host) (names []string) {
-	for _, c := range e.st.Commands {
-		copies := func(m cluster.Mutation) bool {
-			return m.Done && !m.Killed && !m.Created.Before(e.attempt.Sent.Truncate(time.Second)) && slices.ContainsFunc(cure.Commands(m.Command), func(update *parser.Command) bool {
-				return slices.ContainsFunc(update.Assignments, func(a parser.Assignment) bool { return a.Column == c.NewName && a.Value.Reads(c.Name) })
-			})
-		}
-		if c.Op == parser.OpRenameColumn && !slices.ContainsFunc(e.client.AllMutations(ctx, e.each, hosts, e.table.name, -1), func(h cluster.HostMutations) bool {
-			return !slices.ContainsFunc(h.Mutations, copies)
-		}) {
-			names = append(names, c.Name)
-		}
-	}
-	return names
-}
-
 // uncopied reports whether some shard has yet to copy a renamed column's values.
 func (l leftovers) uncopied(commands []*parser.Command) bool {
 	return slices.ContainsFunc(l.shards, func(shard cure.Target) bool {
 		return slices.ContainsFunc(commands, func(c *parser.Command) bool {
-			return c.Op == parser.OpRenameColumn && shard.OldTypes[c.Name] != "" && !slices.Contains(shard.Copied, c.Name)
+			return c.Op == parser.OpRenameColumn && shard.OldTypes[c.Name] != "" && !shard.Renames[c.Name].Stored
 		})
 	})
 }
@@ -154,7 +136,6 @@ func (l *leftovers) note(commands []*parser.Command, t *schema.Table, shard cure
 		back := now != nil && now.Type != nil && !addsAgain(c, commands)
 		if _, held := shard.OldTypes[c.Name]; c.Op == parser.OpRenameColumn && (held || back) && renamed != nil && renamed.Type != nil {
 			shard.OldTypes[c.Name] = renamed.Type.String()
-			l.addedBack = l.addedBack || back && now.DefaultKind != "MATERIALIZED"
 		} else if c.Op == parser.OpDropColumn && back {
 			shard.OldTypes[c.Name] = now.Type.String()
 		}
@@ -201,8 +182,8 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	held, uncopied := left.hold(commands, is(parser.OpRenameColumn)), left.uncopied(commands)
 	// Where the statement adds the old name again, the parts cannot tell.
 	hidden := slices.ContainsFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpRenameColumn && addsAgain(c, commands) })
-	say(uncopied || hidden && !held, "A part that was not renamed holds the values under the old name, and reads as the column's default. A merge loses them, and so does renaming the column back.")
-	say(left.addedBack, "The old column has been added again, and rows that were inserted since have no value in it. Leave those out of the UPDATE below.")
+	say(uncopied || hidden && !held, "A part that was not renamed holds the values under the old name. "+
+		"Unless the new column reads them from there, a merge or an UPDATE loses them. So does renaming the column back.")
 	say(!held && !hidden && slices.ContainsFunc(commands, is(parser.OpRenameColumn)),
 		"No part holds the renamed column under its old name. Check that its values are there, since a merge may have lost them.")
 	say(left.hold(commands, is(parser.OpDropColumn)), "Some parts still hold the dropped column's values, which return if a column of that name is added.")

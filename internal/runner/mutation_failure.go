@@ -45,10 +45,11 @@ func (e *execution) findFailure(ctx context.Context, replicas []replica, matters
 		found.hosts = append(found.hosts, reports.HostRun{Host: h.Host.Address(), State: reports.HostFailed, Code: cluster.CodeIn(m.FailReason), Message: m.FailReason})
 		// Without them the way back starts with a query that shows them.
 		old, _ := e.oldTypes(ctx, []cluster.Host{h.Host}, cure.Commands(m.Command))
+		renames, _ := e.client.RenamesVia(ctx, e.each, []cluster.Host{h.Host}, e.table.name, cure.Commands(m.Command))
 		// In a Replicated database, each replica adds a copy of a DELETE FROM.
 		for _, same := range h.Mutations[at:] {
 			if same.Command == m.Command {
-				targets = append(targets, cure.Target{Table: m.Table, ID: same.ID, Command: m.Command, Host: h.Host.Address(), Shard: shard, OldTypes: old})
+				targets = append(targets, cure.Target{Table: m.Table, ID: same.ID, Command: m.Command, Host: h.Host.Address(), Shard: shard, OldTypes: old, Renames: renames})
 			}
 		}
 	}
@@ -81,13 +82,18 @@ func (e *execution) blameMutation(ctx context.Context, h *halt) {
 
 // killed ends a statement whose mutation is gone from some hosts unfinished, and says what that leaves.
 func (e *execution) killed(ctx context.Context, hosts []cluster.Host) error {
+	return e.givenUp(ctx, hosts, "is not in system.mutations on "+some(addresses(hosts)))
+}
+
+// givenUp is killed for any sign that the hosts may lack a part of the mutation's work.
+func (e *execution) givenUp(ctx context.Context, hosts []cluster.Host, sign string) error {
 	e.attempt.Partial = true
 	if e.attempt.Code != 0 && e.harmless() && !e.Step.Effect.Metadata && e.resumed {
 		// It kept failing, and was killed as the cure says. A second run does all of it anew.
 		return errNotRun
 	}
-	h := e.doubt("the statement's mutation of %s is not in system.mutations on %s, and was not seen to finish; "+
-		"if it was killed, it has changed some parts and not others", e.Step.Target, some(addresses(hosts)))
+	h := e.doubt("the statement's mutation of %s %s, and was not seen to finish; "+
+		"if it was killed, it has changed some parts and not others", e.Step.Target, sign)
 	if slices.ContainsFunc(e.st.Commands, changesDefinition) {
 		left, err := e.awaitLeftovers(ctx)
 		if err != nil {

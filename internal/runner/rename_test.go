@@ -1,0 +1,81 @@
+package runner_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"ddlgate/internal/chtest"
+)
+
+// renamedTable has a column x, whose rename to y was killed before it reached any of three parts.
+func renamedTable(t *testing.T, n *chtest.Node, column string, wide bool) (*project, func(sql string)) {
+	t.Helper()
+	p := newProject(t, n, n.NewDatabase(t))
+	exec := func(sql string) { n.Exec(t, sql, chtest.With("database", p.database)) }
+	exec(fmt.Sprintf("CREATE TABLE t (id UInt8, v UInt8, x %s) ENGINE = MergeTree PARTITION BY id %% 3 ORDER BY id SETTINGS min_bytes_for_wide_part = %d",
+		column, map[bool]int{false: 1 << 30}[wide]))
+	exec("INSERT INTO t (id, x) SELECT number, 100 + number FROM numbers(9) SETTINGS insert_allow_materialized_columns = 1")
+	p.write("1.sql", "ALTER TABLE t RENAME COLUMN x TO y")
+	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	return p, exec
+}
+
+// Once the first step has run, no other work on the table and no part of the later steps may lose a value.
+func TestCureOfARenameBearsOtherWork(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	columns := []string{"UInt32", "UInt32 DEFAULT id + 3 CODEC(LZ4)", "Nullable(String)", "UInt32 MATERIALIZED 3"}
+	for seed := range 2 * len(columns) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			column, random := columns[seed/2], rand.New(rand.NewPCG(uint64(seed), 0))
+			p, exec := renamedTable(t, n, column, seed%2 == 0)
+			exec("CREATE TABLE twin (id UInt8, y " + column + ") ENGINE = MergeTree ORDER BY id")
+			work := []string{"OPTIMIZE TABLE t PARTITION 1 FINAL", "ALTER TABLE t UPDATE v = 1 WHERE id = 2 SETTINGS mutations_sync = 2", "INSERT INTO t (id) VALUES (50)"}
+			if !strings.Contains(column, "MATERIALIZED") {
+				work = append(work, "ALTER TABLE t UPDATE y = 100 IN PARTITION 0 WHERE id = 0 SETTINGS mutations_sync = 2")
+			}
+			p.start("plan", "m").exits(1).says("unfinished: m/1.sql:1")
+			for steps := 0; ; steps++ {
+				step := adviceStep.FindStringSubmatch(strings.Join(strings.Fields(p.apply(5, "m").stdout.String()), " "))
+				if step == nil || steps > 4 {
+					t.Fatalf("the advice leads nowhere after %d steps", steps)
+				}
+				exec(step[2])
+				for range 2 {
+					exec(work[random.IntN(len(work))])
+				}
+				each(t, []*chtest.Node{n}, "SELECT countIf(toUInt32(y) = 100 + id) FROM "+p.database+".t WHERE id < 9", "9")
+				if strings.Contains(step[2], "DROP COLUMN") {
+					break
+				}
+			}
+			p.apply(0, "m", "--resolve", "done")
+			each(t, []*chtest.Node{n}, "SELECT [count(), uniqExact(name, type, default_kind, default_expression, compression_codec)] FROM system.columns "+
+				"WHERE name IN ('x', 'y') AND database = '"+p.database+"'", "[2,1]")
+		})
+	}
+}
+
+func TestOldColumnThatIsTheOnlyCopyIsNotDropped(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	p, exec := renamedTable(t, n, "UInt32", true)
+	exec("ALTER TABLE t ADD COLUMN x UInt32")
+	exec("ALTER TABLE t UPDATE y = 5 WHERE id < 3 SETTINGS mutations_sync = 2")
+	r := p.apply(5, "m").says("a value under the old name that the new one lacks")
+	if r.said("DROP COLUMN") {
+		t.Errorf("it drops the only copy: %s", r)
+	}
+	followAdvice(t, r.stdout.String(), []*chtest.Node{n})
+	exec("ALTER TABLE t UPDATE y = x WHERE 1 SETTINGS mutations_sync = 2")
+	p.apply(5, "m").says("DROP COLUMN")
+}
+
+func TestWordThatThePartsContradictIsNoted(t *testing.T) {
+	t.Parallel()
+	p, _ := renamedTable(t, chtest.SharedModern(t), "UInt32", true)
+	p.apply(0, "m", "--resolve", "done").says("on your word, but some parts", "MODIFY COLUMN y DEFAULT x")
+}
