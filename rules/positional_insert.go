@@ -39,12 +39,15 @@ func checkPositionalInsert(p *pass) {
 	}
 	for i, name := range given {
 		// t.a is a, unless the target has a Nested column of that name.
-		if _, column, qualified := strings.Cut(name, "."); qualified && !slices.Contains(targets, name) {
+		if _, column, qualified := strings.Cut(name, "."); qualified && name != targets[i] && !slices.Contains(targets, name) {
 			given[i] = column
 		}
 	}
 	var f Finding
 	for i, name := range given {
+		if name == targets[i] {
+			continue
+		}
 		home := slices.Index(targets, name)
 		if home < 0 || given[home] == name || f.Severity == Error {
 			continue

@@ -115,6 +115,10 @@ func (l list[T]) readBy(e *parser.Expr) []*T {
 
 func (l list[T]) given(values map[string]*parser.Expr) []*T {
 	candidates := func() (all *tree[T]) {
+		// To join many small trees costs more than to walk the whole one.
+		if len(values) > max(l.long.length/8, 4) {
+			return l.long.order
+		}
 		for name := range values {
 			all = union(all, l.long.named.get(keyOf(name)))
 		}

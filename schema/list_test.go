@@ -51,6 +51,11 @@ func sameLists(t *rapid.T, got, plain *Table) {
 	sameItems(t, "constraints", got.AllConstraints(), plain.Constraints)
 	sameItems(t, "computed", got.ComputedColumns(), only(plain.Columns, computed))
 	sameItems(t, "quoted", got.QuotedColumns(), only(plain.Columns, quoted))
+	many := map[string]*parser.Expr{}
+	for _, name := range listNames[1:] {
+		many[name] = &parser.Expr{}
+	}
+	sameItems(t, "many given", got.ColumnsGiven(many), only(plain.Columns, func(c *parser.Column) bool { return many[c.Name] != nil }))
 	if got.ColumnCount() != len(plain.Columns) {
 		t.Fatalf("%d columns are counted, of %d", got.ColumnCount(), len(plain.Columns))
 	}

@@ -63,9 +63,19 @@ func (l *longList[T]) entryOf(item *T, of *itemKind[T]) (found *entry[T]) {
 // replace puts one entry in the place of another. Nil for either adds or removes one.
 func (l *longList[T]) replace(old, next *entry[T], of *itemKind[T]) *longList[T] {
 	changed := &longList[T]{order: l.order, marked: l.marked, length: l.length, named: l.named, readers: l.readers}
+	marked := func(e *entry[T]) bool { return e != nil && of.marked != nil && of.marked(e.item) }
+	// The two have one position, so the next one takes the old one's place wherever both are filed.
 	if old != nil {
 		changed.length--
-		changed.file(old, of, (*tree[T]).without)
+		if next == nil || of.name(next.item) != of.name(old.item) {
+			changed.fileName(old, of, (*tree[T]).without)
+		}
+		changed.fileReads(old, of, (*tree[T]).without)
+	}
+	if marked(next) {
+		changed.marked = l.marked.with(next)
+	} else if marked(old) {
+		changed.marked = l.marked.without(old)
 	}
 	if next == nil {
 		changed.order = l.order.without(old)
@@ -73,15 +83,16 @@ func (l *longList[T]) replace(old, next *entry[T], of *itemKind[T]) *longList[T]
 	}
 	changed.order = l.order.with(next)
 	changed.length++
-	changed.file(next, of, (*tree[T]).with)
+	changed.fileName(next, of, (*tree[T]).with)
+	changed.fileReads(next, of, (*tree[T]).with)
 	return changed
 }
 
-func (l *longList[T]) file(e *entry[T], of *itemKind[T], change func(*tree[T], *entry[T]) *tree[T]) {
+func (l *longList[T]) fileName(e *entry[T], of *itemKind[T], change func(*tree[T], *entry[T]) *tree[T]) {
 	eachKey(of.name(e.item), func(key string) { l.named = l.named.with(key, change(l.named.get(key), e)) })
-	if of.marked != nil && of.marked(e.item) {
-		l.marked = change(l.marked, e)
-	}
+}
+
+func (l *longList[T]) fileReads(e *entry[T], of *itemKind[T], change func(*tree[T], *entry[T]) *tree[T]) {
 	for _, expr := range of.exprs(e.item) {
 		eachKeyIn(expr, func(key string) { l.readers = l.readers.with(key, change(l.readers.get(key), e)) })
 	}
