@@ -29,6 +29,8 @@ type Facts struct {
 	Detached int
 	// Unsent lists the inserts for the statement's tables that are stuck in a Distributed table.
 	Unsent []Unsent
+	// Senders lists the Distributed tables over those tables that have sent inserts in the background since their server started.
+	Senders []parser.Name
 	// Inner is the name that the own table of a materialized view has, if it has one.
 	Inner parser.Name
 	// PathInUse says that a new table's Keeper path has replicas already. It is read only where a host that would share it is left out.
@@ -47,6 +49,8 @@ type Unsent struct {
 	Table parser.Name
 	Host  string
 	Files int64
+	// Lacks is the error of a send that failed for want of a column or a table, or is empty.
+	Lacks string
 }
 
 // Layout is how a table's rows are spread over hosts.

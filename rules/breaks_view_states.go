@@ -60,11 +60,29 @@ func (p *pass) unfitStateOf(view *schema.Table, column string) string {
 		return ""
 	}
 	end := p.endOf(p.script.Steps)
-	target := orUnknown(end.Table(view.Target))
+	target, source := orUnknown(end.Table(view.Target)), orUnknown(end.Table(p.Table.Name))
+	if view.Target.Table == "" {
+		if target = view; !view.ColumnsKnown {
+			return unfitOwnState(p.selectOf(view), p.Table.Column(column), source)
+		}
+	}
 	values := p.selectOf(view).Values(&parser.Statement{}, target)
 	for _, c := range target.AllColumns() {
-		if flat.Aggregate(values[c.Name]).Reads(column) && unfitState(orUnknown(end.Table(p.Table.Name)), values[c.Name], c) {
+		if flat.Aggregate(values[c.Name]).Reads(column) && unfitState(source, values[c.Name], c) {
 			return c.Name + " of " + target.Name.String()
+		}
+	}
+	return ""
+}
+
+// unfitOwnState is unfitStateOf for a view whose inner table took its types from the query, while the column was as old.
+func unfitOwnState(query *flat.Select, old *parser.Column, source *schema.Table) string {
+	for _, out := range query.Outputs {
+		if e := out.Expr; e != nil && len(e.Args) == 1 && e.Args[0].Name == old.Name && old.Type.Name != "SimpleAggregateFunction" {
+			held := &parser.Type{Name: "AggregateFunction", Args: []*parser.Type{{Name: strings.TrimSuffix(e.Name, "State")}, old.Type}}
+			if unfitState(source, e, &parser.Column{Type: held}) {
+				return "its inner table"
+			}
 		}
 	}
 	return ""

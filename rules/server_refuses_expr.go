@@ -207,6 +207,10 @@ func (r *review) checkCast(span parser.Span, value *parser.Expr, c *parser.Colum
 	from, to := s.classOf(value), classOf(c.Type)
 	plain, nullable := c.Type.Plain()
 	refuse := func(code int) {
+		if value == c.Default {
+			r.refuse(span, code, fmt.Sprintf("the default %s cannot be stored in %s, which is a %s", shown(value), c.Name, c.Type), "write a "+c.DefaultKind+" of that type after the type")
+			return
+		}
 		r.refuse(span, code, fmt.Sprintf("%s cannot be stored in %s, which is a %s", shown(value), c.Name, c.Type), "give it a value of that type")
 	}
 	single := func(c class) bool { return c == numberClass || c == timeClass || c == uuidClass }

@@ -2,9 +2,14 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/amount"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/distinct"
+	"ddlgate/internal/plain"
+	"ddlgate/parser"
 )
 
 var unsentInserts = &Rule{
@@ -13,12 +18,18 @@ var unsentInserts = &Rule{
 	Problem: `A Distributed table keeps inserts in files until it has sent them to their shards. Once a column or the table is renamed or
 dropped, those inserts fail for ever. Replacing or truncating the Distributed table discards them. A DELETE, an UPDATE or a copy misses their rows, which is a warning.
 
-This fires only where the sends are stopped or failing, or over 100 files wait. The examples suppose that.`,
+This fires where the sends are stopped or failing, or over 100 files wait. The examples suppose that. Where they flow, it warns
+of a name that is gone at the end of the file: one insert that is on its way is enough, and all later ones from that host wait behind it, while
+their clients see success. ` + "`apply`" + ` looks for such inserts after its last statement.`,
 	Given: distributedPair,
 	Bad:   "ALTER TABLE shop.events ON CLUSTER main RENAME COLUMN status TO state;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN state String;",
 	check: func(p *pass) {
-		if p.Facts == nil || p.Facts.Unsent == nil || !p.firstStep() {
+		if p.Facts == nil || !p.firstStep() {
+			return
+		}
+		if p.Facts.Unsent == nil {
+			checkInsertsOnTheirWay(p)
 			return
 		}
 		var files int64
@@ -32,9 +43,41 @@ This fires only where the sends are stopped or failing, or over 100 files wait. 
 			Message: fmt.Sprintf("%s has yet to send %s of inserts, which would fail or be gone after this", listHosts(tables), amount.Of(int(files), "file")),
 			Advice:  []Advice{{"send them first, from " + listHosts(hosts) + "; system.distribution_queue says why they wait", lines(flush...)}},
 		}
+		if at := slices.IndexFunc(p.Facts.Unsent, func(u estimator.Unsent) bool { return u.Lacks != "" }); at >= 0 {
+			f.Advice = slices.Insert(f.Advice, 0, Advice{Text: "they fail with: " + plain.Shorten(p.Facts.Unsent[at].Lacks, 200) + " " + cure.BringBack})
+			f.Steps = len(f.Advice)
+		}
 		if !p.StrandsInserts() {
 			f.Severity, f.Message = Warning, fmt.Sprintf("%s has yet to send %s of inserts, whose rows this would miss", listHosts(tables), amount.Of(int(files), "file"))
 		}
 		p.report(f)
 	},
+}
+
+// checkInsertsOnTheirWay finds a column or a table that goes from under a Distributed table which sends in the background.
+func checkInsertsOnTheirWay(p *pass) {
+	end := p.endOf(p.script.Steps)
+	senders := slices.DeleteFunc(slices.Clone(p.Facts.Senders), func(name parser.Name) bool { return end.Table(name) == nil })
+	if len(senders) == 0 || !p.StrandsInserts() || p.Table.Distributed() {
+		return
+	}
+	gone, left := p.Target.String(), end.Table(p.Target)
+	if left != nil {
+		at := slices.IndexFunc(p.Statement.Commands, func(c *parser.Command) bool {
+			return (c.Op == parser.OpRenameColumn || c.Op == parser.OpDropColumn) && p.Table.Column(c.Name) != nil && left.Column(c.Name) == nil
+		})
+		if at < 0 {
+			return
+		}
+		gone = p.Statement.Commands[at].Name
+	}
+	var flush []string
+	for _, name := range senders {
+		flush = append(flush, "SYSTEM FLUSH DISTRIBUTED "+nameSQL(name)+";")
+	}
+	p.report(Finding{
+		Span: p.mainSpan(), Severity: Warning,
+		Message: fmt.Sprintf("%s sends inserts in the background; one that is on its way when %s goes fails for ever, and holds up all later ones", senders[0], gone),
+		Advice:  []Advice{{"pause the inserts, or give them distributed_foreground_insert = 1; then send what is left, on every host", lines(flush...)}},
+	})
 }

@@ -47,8 +47,12 @@ const IgnoreOnCluster = "ignore_on_cluster_for_replicated_database"
 // RouteOf says which log a statement enters, in the schema and the session that it meets.
 // shards is the number of shards of its database, where that is Replicated, or 0 if that is unknown.
 func RouteOf(st *parser.Statement, before schema.Snapshot, session schema.Session, shards int) Route {
+	return RouteIn(before.DatabaseEngine(session.Resolve(st.Target).Database), st, before, session, shards)
+}
+
+// RouteIn is RouteOf for one who knows the database's engine better than the schema does.
+func RouteIn(engine string, st *parser.Statement, before schema.Snapshot, session schema.Session, shards int) Route {
 	target := session.Resolve(st.Target)
-	engine := before.DatabaseEngine(target.Database)
 	replicated := (engine == "Replicated" || engine == "Shared") && target.Table != "" && databaseReplicates(st, before.Table(target), shards)
 	switch {
 	case session.EachHost != "" && !replicated && isForEveryHost(st) && !isOn(session.Setting(IgnoringSetting(st))):

@@ -22,6 +22,8 @@ const (
 	CodeThrown            = 395
 )
 
+const codeNoColumn = 16
+
 // Interrupted reports whether a code only tells of a lost connection, a lost Keeper session or a shutdown.
 // A statement that ends with one may or may not have taken effect, and a mutation recovers from one by itself.
 func Interrupted(code int) bool {
@@ -41,9 +43,9 @@ func Denied(err error) bool { return Code(err) == codeAccessDenied }
 // BeforeStart reports whether a code can only come before a statement has begun to work:
 // from its text, its settings, the names in it, or the user's rights.
 func BeforeStart(code int) bool {
-	const noColumn, columnCount, unknownType, unknownEngine = 16, 20, 50, 56
+	const columnCount, unknownType, unknownEngine = 20, 50, 56
 	return slices.Contains([]int{
-		noColumn, columnCount, CodeUnknownFunction, CodeUnknownIdentifier, unknownType, unknownEngine, CodeTableExists, CodeSyntax,
+		codeNoColumn, columnCount, CodeUnknownFunction, CodeUnknownIdentifier, unknownType, unknownEngine, CodeTableExists, CodeSyntax,
 		codeUnknownSetting, codeReadOnly, codeSettingConstraint,
 	}, code)
 }

@@ -2,24 +2,39 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
 	"ddlgate/parser"
 )
 
-// Unsent is the inserts that a Distributed table has accepted, and still holds on one host.
+// Unsent is the inserts that a Distributed table has accepted, and still holds on one host for one shard.
+// A table has none of these until it has taken an insert to send in the background.
 type Unsent struct {
 	Table parser.Name
+	// Path tells the shards apart.
+	Path  string
 	Files int64
+	// Stuck says that they are not simply on their way: the sends are stopped, fail, or have piled up.
+	Stuck bool
+	// Failure is that of the last send which failed, however long ago.
+	Failure string
 }
 
-// StuckInserts lists those that are not simply on their way: their sends are stopped, fail, or have piled up.
-func (c *Client) StuckInserts(ctx context.Context, hosts []Host) []Answer[Unsent] {
+// Stranded reports whether there are files, and a send has failed for want of a column or a table.
+func (u Unsent) Stranded() bool {
+	return u.Files > 0 && slices.Contains([]int{codeNoColumn, CodeUnknownTable, codeUnknownDatabase}, CodeIn(u.Failure))
+}
+
+// UnsentInserts reads system.distribution_queue on each host.
+func (c *Client) UnsentInserts(ctx context.Context, hosts []Host) []Answer[Unsent] {
 	if !c.Server.hasUUID() {
 		return nil // an old release does not list them
 	}
 	read := Read{
-		Columns: "database, table, sum(data_files) AS files", From: "system.distribution_queue",
-		Where: "data_files > 0 AND (is_blocked OR error_count > 0 OR data_files > 100)", Rest: "GROUP BY database, table",
+		Columns: "database, table, data_path, data_files, last_exception, data_files > 0 AND (is_blocked OR error_count > 0 OR data_files > 100) AS stuck",
+		From:    "system.distribution_queue",
 	}
-	return readEach(ctx, c.Each, hosts, read, func(row Row) Unsent { return Unsent{row.Table(), row.Int("files")} })
+	return readEach(ctx, c.Each, hosts, read, func(row Row) Unsent {
+		return Unsent{row.Table(), row.String("data_path"), row.Int("data_files"), row.Bool("stuck"), ServerMessage(row.String("last_exception"))}
+	})
 }

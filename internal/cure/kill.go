@@ -34,10 +34,11 @@ func KillMutation(targets []Target) (kills []Step) {
 	var mend repair
 	served := make(map[string]bool)
 	for _, t := range targets {
-		if Replicated(t.ID) && served[t.Shard+" "+t.ID] {
+		key := t.Shard + " " + t.ID + " " + t.Table.SQL()
+		if Replicated(t.ID) && served[key] {
 			continue
 		}
-		served[t.Shard+" "+t.ID] = true
+		served[key] = true
 		commands := Commands(t.Command)
 		kill := fmt.Sprintf("KILL MUTATION WHERE %s AND mutation_id = %s", tableIs(t.Table), parser.QuoteString(t.ID))
 		kills = add(kills, t.Host, kill, consequence(t.Table, commands))

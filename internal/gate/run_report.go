@@ -59,6 +59,10 @@ func (r *run) finish(ctx context.Context, exit Exit) Result {
 		defer cancel()
 		r.warnOfExpiry(ctx)
 	}
+	// A client's script may be about to change the Distributed table too, and must not stop short of that.
+	if r.warnOfStranded(ctx) && exit == Approved && r.console == nil {
+		exit = Undecided
+	}
 	return Result{Report: r.report, Exit: exit}
 }
 

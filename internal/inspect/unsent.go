@@ -7,29 +7,41 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 )
 
 // findUnsent gives each step the inserts that would reach its tables too late.
 func (v *View) findUnsent(ctx context.Context) {
-	var stuck []cluster.Answer[cluster.Unsent]
+	var answers []cluster.Answer[cluster.Unsent]
 	read := false
 	for _, step := range v.Steps {
 		senders := v.sendersOf(step)
 		if senders != nil && !read {
-			stuck, read = v.client.StuckInserts(ctx, v.answering()), true
-			if at := slices.IndexFunc(stuck, func(a cluster.Answer[cluster.Unsent]) bool { return a.Err != nil }); at >= 0 {
-				v.Notice("unsent-inserts was not checked on %v", stuck[at].Err)
+			answers, read = v.client.UnsentInserts(ctx, v.answering()), true
+			if at := slices.IndexFunc(answers, func(a cluster.Answer[cluster.Unsent]) bool { return a.Err != nil }); at >= 0 {
+				v.Notice("unsent-inserts was not checked on %v", answers[at].Err)
 			}
 		}
-		for _, answer := range stuck {
+		for _, answer := range answers {
 			for _, u := range answer.Items {
 				if slices.Contains(senders, u.Table) {
-					step.Facts.Unsent = append(step.Facts.Unsent, estimator.Unsent{Table: u.Table, Host: answer.Host.Address(), Files: u.Files})
+					noteUnsent(step.Facts, answer.Host, u)
 				}
 			}
 		}
 	}
+}
+
+func noteUnsent(facts *estimator.Facts, host cluster.Host, u cluster.Unsent) {
+	if facts.Senders = distinct.Append(facts.Senders, u.Table); !u.Stuck {
+		return
+	}
+	unsent := estimator.Unsent{Table: u.Table, Host: host.Address(), Files: u.Files}
+	if u.Stranded() {
+		unsent.Lacks = secret.Hide(u.Failure)
+	}
+	facts.Unsent = append(facts.Unsent, unsent)
 }
 
 // sendersOf returns the Distributed tables over those whose rows a step changes or copies, by their names on the servers.

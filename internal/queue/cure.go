@@ -83,13 +83,18 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		b.Chain = append(b.Chain, "the server puts it off: "+f.mutation.Postponed)
 	}
 	if waiting != nil {
-		b.Cure = append(b.Cure, reports.Cure{
-			Hosts: waiting, SQL: "KILL QUERY WHERE " + cluster.RunsEntry(f.current.Name) + " SYNC",
-			Consequence: "No data changes. The statement is reported as failed, but its change stands and the mutation goes on: do not submit it again. " +
-				"The table's next ALTER may wait for the same mutation. If this does not return, the server cannot end the wait: interrupt it. " + resubmits,
-		})
+		b.Cure = append(b.Cure, endWait(f.current, waiting))
 	}
 	b.Cure = append(b.Cure, j.killMutations(group)...)
+}
+
+func endWait(entry *Entry, hosts []string) reports.Cure {
+	return reports.Cure{
+		Hosts: hosts, SQL: "KILL QUERY WHERE " + cluster.RunsEntry(entry.Name) + " SYNC",
+		Consequence: "If this has not returned after ten seconds, interrupt it and go on: the server cannot end that wait. " +
+			"No data changes. The statement is reported as failed, but its change stands and the mutation goes on: do not submit it again. " +
+			"The table's next ALTER may wait for the same mutation. " + resubmits,
+	}
 }
 
 func cureAfterKill(b *reports.Blocker, group []finding) {
@@ -162,10 +167,22 @@ func (j *judgement) cureFailingMutations() {
 			case !cluster.Interrupted(cluster.CodeIn(m.FailReason)): // one that only lacks a connection goes on by itself
 				// A kill on each host is right whatever the shards are.
 				targets = append(targets, j.cureTarget(m, host, host))
+				if facts.waiting != nil && facts.waiting.statement().Target == m.Table {
+					j.queue.Cure = withHost(j.queue.Cure, endWait(facts.waiting, nil), host)
+				}
 			}
 		}
 	}
-	j.queue.Cure = killCures(targets)
+	j.queue.Cure = append(j.queue.Cure, killCures(targets)...)
+}
+
+func withHost(cures []reports.Cure, c reports.Cure, host string) []reports.Cure {
+	at := slices.IndexFunc(cures, func(other reports.Cure) bool { return other.SQL == c.SQL })
+	if at < 0 {
+		at, cures = len(cures), append(cures, c)
+	}
+	cures[at].Hosts = distinct.Append(cures[at].Hosts, host)
+	return cures
 }
 
 // failingMutations returns the oldest of each table, and its copies. Other later ones fail with it, and run once it is gone.

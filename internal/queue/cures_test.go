@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"ddlgate/internal/chtest"
 	"ddlgate/parser"
@@ -271,6 +272,23 @@ func TestCureFailingConversion(t *testing.T) {
 	in := newIncident(t, chtest.SharedCluster(t))
 	in.submit("ALTER TABLE %s ON CLUSTER main MODIFY COLUMN s UInt32")
 	v := in.blockedBy(reports.CauseFailingMutation, "Cannot parse", "MODIFY COLUMN s String")
+	runCure(t, in.c, v, "KILL QUERY", "KILL MUTATION", "ALTER TABLE")
+	in.cured("count(), max(s)", "100 x")
+	await(t, in.r, "clear", `"mutations": []`)
+}
+
+// The two mutations have one id, and the entry that waits for the first is too young to block.
+func TestCureFailingMutationsThatAreNoBlockers(t *testing.T) {
+	in := newIncident(t, chtest.SharedCluster(t))
+	other := newIncident(t, in.c)
+	in.submit("ALTER TABLE %s ON CLUSTER main MODIFY COLUMN s UInt32")
+	other.submit("ALTER TABLE %s UPDATE n = 1 + throwIf(id = 5) WHERE 1")
+	patient := open(t, in.c.Nodes[0], Options{BlockedAfter: time.Hour})
+	var v Verdict
+	chtest.Eventually(t, "a cure for every shard", func() bool {
+		v = await(t, patient, "busy", "KILL QUERY", "KILL MUTATION WHERE database = '"+other.table.Database+"'", "MODIFY COLUMN s String")
+		return len(v.Queue.Cure[0].Hosts) >= len(in.c.Shards())
+	})
 	runCure(t, in.c, v, "KILL QUERY", "KILL MUTATION", "ALTER TABLE")
 	in.cured("count(), max(s)", "100 x")
 	await(t, in.r, "clear", `"mutations": []`)

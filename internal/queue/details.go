@@ -25,6 +25,9 @@ func (r *Reader) readDetails(ctx context.Context, s *snapshot, q question) {
 	} else if failing := s.failingTables(); q.survey != nil && failing != nil {
 		r.readMutationDetails(ctx, s, failing)
 	}
+	if r.client != nil && q.survey != nil && s.failingTables() != nil {
+		r.readWaiting(ctx, s)
+	}
 	reads.Wait()
 	if s.keeperOnly {
 		r.readKeeperTables(ctx, s, holds)
@@ -220,9 +223,30 @@ func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.H
 			}
 		}
 	})
+	for address, running := range r.readRunning(ctx, s, hosts) {
+		s.hosts[address].running = running
+	}
+}
+
+// readWaiting reads which entry waits on each host that has a failing mutation. It may be too young to block, or in a queue that was not asked about.
+func (r *Reader) readWaiting(ctx context.Context, s *snapshot) {
+	var hosts []cluster.Host
+	for _, facts := range s.hosts {
+		if facts.failingMutations() != nil {
+			hosts = append(hosts, facts.host)
+		}
+	}
+	for address, running := range r.readRunning(ctx, s, hosts) {
+		s.hosts[address].waiting = running[""]
+	}
+}
+
+// readRunning gives hostFacts.running by address.
+func (r *Reader) readRunning(ctx context.Context, s *snapshot, hosts []cluster.Host) map[string]map[string]*Entry {
 	if s.databases == nil {
 		s.databases, _ = r.client.ReplicatedDatabases(ctx)
 	}
+	byHost := make(map[string]map[string]*Entry)
 	for _, answer := range r.client.Processes(ctx, r.client.Each, hosts, "") {
 		running := make(map[string]*Entry)
 		for _, process := range answer.Items {
@@ -232,8 +256,9 @@ func (r *Reader) readWorkers(ctx context.Context, s *snapshot, hosts []cluster.H
 			}
 			running[process.Database] = &Entry{Name: process.Entry, Query: process.Query}
 		}
-		s.hosts[answer.Host.Address()].running = running
+		byHost[answer.Host.Address()] = running
 	}
+	return byHost
 }
 
 // nameInactiveReplicas reads who the inactive replicas are, and their last addresses.

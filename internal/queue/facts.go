@@ -34,6 +34,8 @@ type hostFacts struct {
 	// running has the entry that each of the host's workers is executing, by the
 	// name of its Replicated database. The ON CLUSTER worker's stands under "".
 	running map[string]*Entry
+	// waiting is the ON CLUSTER worker's entry, on a host that has a failing mutation.
+	waiting *Entry
 	// processed is the newest entry that the worker has run or skipped, or 0 if it does not tell.
 	processed int64
 }

@@ -199,7 +199,7 @@ func (r *rehearsal) blame(steps []*estimator.Step, before, after trials) {
 			ran := step.Rehearsal != nil && step.Rehearsal.Skipped == "" && step.Rehearsal.Refusal == nil
 			if ran && changesDefinition(step.Statement) && slices.ContainsFunc(r.changed(step), func(o object) bool { return slices.Contains(uses, o) }) {
 				step.Rehearsal.Views = append(step.Rehearsal.Views, estimator.BrokenView{
-					Name: failed.view, Nulls: failed.nulls, ByValue: slices.Contains(valueCodes, failure.Code),
+					Name: failed.view, Nulls: failed.nulls, ByValue: slices.Contains(valueCodes, failure.Code) && !strings.Contains(failure.Message, "is not supported"),
 					Refusal: estimator.Refusal{Code: failure.Code, Message: readable(failure.Message)},
 				})
 				break

@@ -139,7 +139,12 @@ func (e *execution) mayMakeNoEntry() bool {
 		return true
 	}
 	hosts := logs[len(logs)-1].hosts()
-	switch classify.RouteOf(e.st, e.Step.Before, e.Step.Session, hosts[len(hosts)-1].Shard).Log {
+	engine, shards := e.Step.Before.DatabaseEngine(e.Step.Target.Database), hosts[len(hosts)-1].Shard
+	// A statement that was not judged has only the files' schema, which may lack the database. With one shard, the route depends on the table too.
+	if engine == "" && shards > 1 && slices.ContainsFunc(logs, isDatabaseLog) {
+		engine = "Replicated"
+	}
+	switch classify.RouteIn(engine, e.st, e.Step.Before, e.Step.Session, shards).Log {
 	case classify.ClusterQueue:
 		return false
 	case classify.DatabaseLog:

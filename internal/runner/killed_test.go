@@ -309,3 +309,19 @@ func TestRetryOfAKilledClearIsNoRepeat(t *testing.T) {
 	p.apply(0, "m", "--resolve", "retry")
 	each(t, c.Nodes, "SELECT max(s) = '' FROM "+db+".t", "1")
 }
+
+// The files do not show that the database is Replicated, and the connected shard has finished.
+func TestExpiryIsThatOfTheShardAtRisk(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	p, behind := newProject(t, c.Nodes[0], c.NewReplicatedDatabase(t)), c.Shards()[1]
+	c.Nodes[0].Exec(t, "CREATE TABLE "+p.database+".t (ts DateTime) ENGINE = ReplicatedMergeTree ORDER BY ts TTL ts + INTERVAL 1 HOUR")
+	for _, shard := range c.Shards() {
+		shard[0].Exec(t, "INSERT INTO "+p.database+".t VALUES (now())")
+	}
+	c.ExecEach(t, "SYSTEM SYNC REPLICA "+p.database+".t")
+	deadline := behind[0].Value(t, "SELECT formatDateTime(min(delete_ttl_info_max), '%F %H', 'UTC') FROM system.parts WHERE database = '"+p.database+"'")
+	p.write("1.sql", "ALTER TABLE t MODIFY TTL ts + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0; ALTER TABLE t MATERIALIZE TTL")
+	killMutations(t, p, behind).exits(5)
+	p.apply(5, "m").says("urgent: ", "will be dropped at "+deadline, "settle the statement as said above")
+}

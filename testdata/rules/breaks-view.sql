@@ -332,3 +332,11 @@ CREATE MATERIALIZED VIEW sites_mv TO sites AS SELECT site, count() AS n FROM ev 
 -- file
 CREATE TABLE ev_all AS ev ENGINE = Distributed(main, currentDatabase(), ev, id);
 CREATE MATERIALIZED VIEW all_mv TO all_sites AS SELECT site, sum(n) AS n FROM sites GROUP BY 1; -- want warning "ev_all forwards"
+
+-- history
+CREATE TABLE ticks (k UInt8, n UInt32, m UInt32) ENGINE = MergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW totals ENGINE = AggregatingMergeTree ORDER BY k AS SELECT k, sumState(n) AS total FROM ticks GROUP BY k;
+CREATE MATERIALIZED VIEW peaks (k UInt8, peak AggregateFunction(max, UInt32)) ENGINE = AggregatingMergeTree ORDER BY k AS SELECT k, maxState(m) AS peak FROM ticks GROUP BY k;
+-- file
+ALTER TABLE ticks MODIFY COLUMN n UInt64; -- want error "a state that its inner table cannot hold"
+ALTER TABLE ticks MODIFY COLUMN m UInt64; -- want error "a state that peak of peaks cannot hold"

@@ -1,0 +1,123 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
+	"ddlgate/internal/distinct"
+	"ddlgate/parser"
+	"ddlgate/reports"
+	"ddlgate/rules"
+	"ddlgate/schema"
+)
+
+// An insert that a Distributed table has yet to send fails for ever once its column or table is gone, and later ones wait behind it.
+
+const (
+	// strandedFor is how long such files must stay without one being sent. A swap takes a name away only for a moment.
+	strandedFor = 5 * time.Second
+	sendPoll    = 150 * time.Millisecond
+)
+
+// sender is one Distributed table's queue for one shard.
+type sender struct{ host, path string }
+
+// warnOfStranded reports whether this run has left such inserts, and gives the cure.
+func (r *run) warnOfStranded(ctx context.Context) (found bool) {
+	byTable := map[parser.Name][]*reports.Statement{}
+	var tables []parser.Name
+	for _, s := range r.report.Statements {
+		if step := s.Step; s.Outcome == reports.Done && step.StrandsInserts() && slices.ContainsFunc(step.Before.Writers(step.Target), (*schema.Table).Distributed) {
+			tables, byTable[step.Target] = distinct.Append(tables, step.Target), append(byTable[step.Target], s)
+		}
+	}
+	if tables == nil {
+		return false
+	}
+	stranded, err := r.findStranded(ctx)
+	if err != nil {
+		r.report.Notices = append(r.report.Notices, fmt.Sprintf("whether Distributed tables can still send their inserts was not checked on %v", r.secrets.Error(err)))
+	}
+	for _, table := range tables {
+		own := maps.Clone(stranded)
+		maps.DeleteFunc(own, func(_ sender, u cluster.Unsent) bool {
+			return !strings.Contains(strings.ReplaceAll(u.Failure, "`", ""), " "+table.String()+" ")
+		})
+		if len(own) > 0 {
+			r.reportStranded(byTable[table], own)
+			found = true
+		}
+	}
+	return found
+}
+
+// findStranded watches each queue that has files, until it sends one or the time is up.
+func (r *run) findStranded(ctx context.Context) (map[sender]cluster.Unsent, error) {
+	hosts, err := r.client.Neighbours(ctx)
+	if hosts = slices.DeleteFunc(hosts, func(h cluster.Host) bool { return r.client.Options().Skips(h.Address()) }); len(hosts) == 0 {
+		hosts = []cluster.Host{r.client.Self()}
+	}
+	var still map[sender]cluster.Unsent
+	for began := time.Now(); ctx.Err() == nil; time.Sleep(sendPoll) {
+		now := map[sender]cluster.Unsent{}
+		for _, answer := range r.client.UnsentInserts(ctx, hosts) {
+			if answer.Err != nil {
+				err = answer.Err
+			}
+			for _, u := range answer.Items {
+				key := sender{answer.Host.Address(), u.Path}
+				if earlier, watched := still[key]; u.Files > 0 && (still == nil || watched && u.Files >= earlier.Files) {
+					now[key] = u
+				}
+			}
+		}
+		if still = now; len(still) == 0 || time.Since(began) > strandedFor {
+			maps.DeleteFunc(still, func(_ sender, u cluster.Unsent) bool { return !u.Stranded() })
+			return still, err
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+// reportStranded puts the cure under the last of the statements that took names from one table.
+func (r *run) reportStranded(statements []*reports.Statement, stranded map[sender]cluster.Unsent) {
+	var hosts, flushes []string
+	for key, u := range stranded {
+		hosts, flushes = append(hosts, key.host), append(flushes, "SYSTEM FLUSH DISTRIBUTED "+u.Table.SQL()+";")
+	}
+	hosts, flushes = slices.Compact(slices.Sorted(slices.Values(hosts))), slices.Compact(slices.Sorted(slices.Values(flushes)))
+	first, last := statements[0].Step, statements[len(statements)-1]
+	warning := fmt.Sprintf("inserts for %s are stuck on %s, since they name what is gone. Later ones wait behind them, and their clients see success.", first.Target, strings.Join(hosts, " and "))
+	flush := rules.Advice{Text: "Send them. Run this on " + strings.Join(hosts, " and ") + ", without ON CLUSTER:", SQL: strings.Join(flushes, "\n")}
+	advice := []rules.Advice{{Text: cure.BringBack}, flush}
+
+	var changes []*parser.Command
+	for _, s := range statements {
+		changes = append(changes, s.Step.Statement.Commands...)
+	}
+	alter := func(commands string) string {
+		on := ""
+		if name := last.Step.Cluster(); name != "" {
+			on = " ON CLUSTER " + parser.QuoteString(name)
+		}
+		return "ALTER TABLE " + first.Target.SQL() + on + " " + commands + ";\n"
+	}
+	if back, defaults, drops := cure.ColumnsBack(first.Table, last.Step.Result, changes); changes != nil && back != "" {
+		undo := alter(drops)
+		if defaults != "" {
+			undo = alter(defaults) + undo
+		}
+		advice = []rules.Advice{
+			{Text: "Let the table take the old names again. This stores nothing under them:", SQL: strings.TrimSpace(alter(back + " SETTINGS alter_sync = 2"))}, flush,
+			{Text: "Once that has ended well on each host, take the old names away:", SQL: strings.TrimSpace(undo)},
+		}
+	}
+	last.Run = r.secrets.hideRun(last.Step, &reports.Run{Message: warning, Advice: advice, Hosts: last.Run.Hosts, Entries: last.Run.Entries})
+	r.report.Verdict += "\nurgent: " + warning
+}
