@@ -48,17 +48,12 @@ func noticeApplied(work *pending.Work, view *inspect.View) {
 	}
 }
 
-// noteUnfinished keeps plan's verdict from passing over such a statement. The exit code stays as it is, since only apply can go on with it.
-func (r *Result) noteUnfinished(work *pending.Work) {
-	at := slices.IndexFunc(work.Statements, (*pending.Statement).Unfinished)
-	if at < 0 {
-		return
+// firstUnfinished returns the place of a statement that an earlier run has begun and not seen to its end, or "".
+func firstUnfinished(work *pending.Work) string {
+	if at := slices.IndexFunc(work.Statements, (*pending.Statement).Unfinished); at >= 0 {
+		return work.Statements[at].Place()
 	}
-	rest := "\n" + r.Report.Verdict
-	if r.Exit == Approved {
-		rest = "; the rest is approved"
-	}
-	r.Report.Verdict = fmt.Sprintf("unfinished: %s has begun, and `ddlgate apply` must settle it first%s", work.Statements[at].Place(), rest)
+	return ""
 }
 
 // refuseReplay refuses a folder that looks applied already, if to run it again would change data.

@@ -192,11 +192,9 @@ func judge(ctx context.Context, c command, conn *connection, work *pending.Work)
 		noticeMissingQueue(view, verdict.Queue, conn.client.Self())
 		if c.execution == nil {
 			noticeApplied(work, view)
-			result.Report.Pending = withOwedFiles(work, pendingFiles(rest))
+			result.Report.Pending, result.unfinished = withOwedFiles(work, pendingFiles(rest)), firstUnfinished(work)
 		}
-		if result.conclude(verdict, work.Notes, view.Notes); c.execution == nil {
-			result.noteUnfinished(work)
-		}
+		result.conclude(verdict, work.Notes, view.Notes)
 		if overtaken != nil && (c.execution == nil || c.live.Wait == 0) {
 			result.Exit, result.Report.Verdict = Blocked, "refused: "+overtaken.Error()
 		}

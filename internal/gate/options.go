@@ -37,6 +37,8 @@ type Result struct {
 	Drift  *reports.Drift
 
 	refusal refusal
+	// unfinished is the place of a statement that an earlier run left so. Only plan sets it.
+	unfinished string
 }
 
 // Options says what to read and how to judge it.

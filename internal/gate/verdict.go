@@ -143,6 +143,12 @@ func (r *Result) conclude(verdict queue.Verdict, work, view pending.Notes) {
 	default:
 		r.Report.Verdict = "approved"
 	}
+	// The exit code stays as it is, since only apply can go on with such a statement.
+	if lead := "unfinished: " + r.unfinished + " has begun, and `ddlgate apply` must settle it first"; r.unfinished != "" && r.Exit == Approved {
+		r.Report.Verdict = lead + "; the rest is approved"
+	} else if r.unfinished != "" {
+		r.Report.Verdict = lead + "\n" + r.Report.Verdict
+	}
 	if r.Exit == Blocked || len(unchecked) > 1 {
 		r.Report.Notices = append(r.Report.Notices, unchecked...)
 	}
