@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -44,9 +45,8 @@ func (s *Step) Writes() schema.Access { return s.Before.Writes(s.Statement, s.Se
 // ShardCopy returns the cluster of an INSERT that each shard runs on its own rows, as it is written, or "".
 // That is one from cluster() into cluster() under parallel_distributed_insert_select = 2.
 func (s *Step) ShardCopy() string {
-	const parallel = "parallel_distributed_insert_select"
 	st, into := s.Statement, s.Statement.Function
-	if !s.backfills() || !into.Is("cluster") || into.Args[0].Kind == parser.Call || s.Setting(parallel) != "2" || st.Query.Mentions(parallel) || s.Table.Distributed() {
+	if !s.backfills() || !into.Is("cluster") || into.Args[0].Kind == parser.Call || s.Setting(classify.ParallelInsert) != "2" || st.Query.Mentions(classify.ParallelInsert) || s.Table.Distributed() {
 		return ""
 	}
 	outline := st.Query.Select()

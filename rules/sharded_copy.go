@@ -154,10 +154,10 @@ func judgeShardedCopy(p *pass, source *schema.Table, reach schema.Reach, main bo
 // runsOnEachShard reports whether a copy between two tables over the shards does so without saying it.
 func (p *pass) runsOnEachShard() bool {
 	st := p.Statement
-	if st.Query.Mentions(parallelSetting) || slices.ContainsFunc(st.Settings, func(s parser.Setting) bool { return s.Name == parallelSetting }) {
+	if st.Query.Mentions(classify.ParallelInsert) || slices.ContainsFunc(st.Settings, func(s parser.Setting) bool { return s.Name == classify.ParallelInsert }) {
 		return false
 	}
-	value := p.Setting(parallelSetting)
+	value := p.Setting(classify.ParallelInsert)
 	return p.namesItsSource() && value != "0" && (value != "" || p.config.Server.atLeast(25, 7))
 }
 

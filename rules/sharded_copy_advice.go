@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -43,7 +44,7 @@ func readEveryShard(p *pass, source, target *schema.Table, cluster string) []Adv
 		return []Advice{apart}
 	}
 	whole := Advice{Text: "its " + together + " needs the rows of all shards: " + every + ", and insert through a Distributed table over " + target.Name.String() +
-		", with " + parallelSetting + " = 0"}
+		", with " + classify.ParallelInsert + " = 0"}
 	twins := twinsIn(p.Before, target)
 	if at := slices.IndexFunc(twins, func(t *schema.Table) bool { return t.ShardingKey() != nil }); at >= 0 {
 		whole.SQL = p.copyTogether(s, twins[at])

@@ -65,7 +65,7 @@ func (p *pass) liesBeside(f flow, other *schema.Table) bool {
 }
 
 func (p *pass) asksForEachShard() bool {
-	return slices.ContainsFunc(p.Written().Statement.Settings, func(s parser.Setting) bool { return s.Name == parallelSetting && s.Value == "2" })
+	return slices.ContainsFunc(p.Written().Statement.Settings, func(s parser.Setting) bool { return s.Name == classify.ParallelInsert && s.Value == "2" })
 }
 
 // shardingKeys returns those of the Distributed tables over a local one.
@@ -187,6 +187,6 @@ func checkOtherKey(p *pass, f flow) {
 func leftOnShard(f flow, why string) Finding {
 	return Finding{
 		Span: f.span, Message: "these rows stay on their shard, but " + why,
-		Advice: []Advice{{Text: "copy the rows through a Distributed table over " + f.target.Name.String() + ", with " + parallelSetting + " = 0"}},
+		Advice: []Advice{{Text: "copy the rows through a Distributed table over " + f.target.Name.String() + ", with " + classify.ParallelInsert + " = 0"}},
 	}
 }

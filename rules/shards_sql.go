@@ -3,6 +3,7 @@ package rules
 import (
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -98,13 +99,11 @@ func (p *pass) queryOnShards(sql string, s spread) string {
 	return strings.TrimPrefix(p.spreadCopy(head+sql, s, func(*parser.Statement, string) []Edit { return nil }), head)
 }
 
-const parallelSetting = "parallel_distributed_insert_select"
-
 func parallelInsert(st *parser.Statement, value string) Edit {
 	if len(st.Settings) > 0 {
-		return setting(st, parallelSetting, value)
+		return setting(st, classify.ParallelInsert, value)
 	}
-	return insert(st.Query.Span.Start, "SETTINGS "+parallelSetting+" = "+value+" ")
+	return insert(st.Query.Span.Start, "SETTINGS "+classify.ParallelInsert+" = "+value+" ")
 }
 
 // spreadCopy makes an INSERT read on every shard, and has the caller edit its target.

@@ -44,6 +44,9 @@ func IgnoringSetting(st *parser.Statement) string { return ignoringSettings[st.K
 // IgnoreOnCluster is the setting by which a Replicated database takes a statement whatever cluster it names.
 const IgnoreOnCluster = "ignore_on_cluster_for_replicated_database"
 
+// ParallelInsert is the setting by which each shard runs an INSERT ... SELECT on its own rows.
+const ParallelInsert = "parallel_distributed_insert_select"
+
 // RouteOf says which log a statement enters, in the schema and the session that it meets.
 // shards is the number of shards of its database, where that is Replicated, or 0 if that is unknown.
 func RouteOf(st *parser.Statement, before schema.Snapshot, session schema.Session, shards int) Route {

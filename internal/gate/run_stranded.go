@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,7 +11,6 @@ import (
 
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
-	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
@@ -28,20 +28,29 @@ const (
 // sender is one Distributed table's queue for one shard.
 type sender struct{ host, path string }
 
-// warnOfStranded reports whether this run has left such inserts, and gives the cure.
+// warnOfStranded reports whether the statements have left such inserts, and gives the cure. Of each table, it takes the last file that took a name away.
 func (r *run) warnOfStranded(ctx context.Context) (found bool) {
 	byTable := map[parser.Name][]*reports.Statement{}
 	var tables []parser.Name
+	fresh := false
 	for _, s := range r.report.Statements {
-		if step := s.Step; s.Outcome == reports.Done && step.StrandsInserts() && slices.ContainsFunc(step.Before.Writers(step.Target), (*schema.Table).Distributed) {
-			tables, byTable[step.Target] = distinct.Append(tables, step.Target), append(byTable[step.Target], s)
+		step := s.Step
+		if s.Outcome != reports.Done && s.Outcome != reports.AlreadyDone || !step.StrandsInserts() || !slices.ContainsFunc(step.Before.Writers(step.Target), (*schema.Table).Distributed) {
+			continue
 		}
+		earlier := byTable[step.Target]
+		if earlier == nil {
+			tables = append(tables, step.Target)
+		} else if earlier[0].Step.File.Name != step.File.Name && earlier[0].Outcome != reports.Done {
+			earlier = nil
+		}
+		byTable[step.Target], fresh = append(earlier, s), fresh || s.Outcome == reports.Done
 	}
 	if tables == nil {
 		return false
 	}
-	stranded, err := r.findStranded(ctx)
-	if err != nil {
+	stranded, err := r.findStranded(ctx, fresh)
+	if err != nil && fresh {
 		r.report.Notices = append(r.report.Notices, fmt.Sprintf("whether Distributed tables can still send their inserts was not checked on %v", r.secrets.Error(err)))
 	}
 	for _, table := range tables {
@@ -57,8 +66,8 @@ func (r *run) warnOfStranded(ctx context.Context) (found bool) {
 	return found
 }
 
-// findStranded watches each queue that has files, until it sends one or the time is up.
-func (r *run) findStranded(ctx context.Context) (map[sender]cluster.Unsent, error) {
+// findStranded watches each queue that has files, until it sends one or the time is up. After a fresh change, one may have yet to fail.
+func (r *run) findStranded(ctx context.Context, fresh bool) (map[sender]cluster.Unsent, error) {
 	hosts, err := r.client.Neighbours(ctx)
 	if hosts = slices.DeleteFunc(hosts, func(h cluster.Host) bool { return r.client.Options().Skips(h.Address()) }); len(hosts) == 0 {
 		hosts = []cluster.Host{r.client.Self()}
@@ -72,7 +81,7 @@ func (r *run) findStranded(ctx context.Context) (map[sender]cluster.Unsent, erro
 			}
 			for _, u := range answer.Items {
 				key := sender{answer.Host.Address(), u.Path}
-				if earlier, watched := still[key]; u.Files > 0 && (still == nil || watched && u.Files >= earlier.Files) {
+				if earlier, watched := still[key]; u.Files > 0 && (still == nil && (fresh || u.Stranded()) || watched && u.Files >= earlier.Files) {
 					now[key] = u
 				}
 			}
@@ -118,6 +127,8 @@ func (r *run) reportStranded(statements []*reports.Statement, stranded map[sende
 			{Text: "Once that has ended well on each host, take the old names away:", SQL: strings.TrimSpace(undo)},
 		}
 	}
-	last.Run = r.secrets.hideRun(last.Step, &reports.Run{Message: warning, Advice: advice, Hosts: last.Run.Hosts, Entries: last.Run.Entries})
+	said := *cmp.Or(last.Run, &reports.Run{})
+	said.Message, said.Advice = warning, advice
+	last.Run = r.secrets.hideRun(last.Step, &said)
 	r.report.Verdict += "\nurgent: " + warning
 }

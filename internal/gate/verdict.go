@@ -37,6 +37,9 @@ func lint(ctx context.Context, o *Options, folders []*input.Folder) (Result, err
 // status is not approved while a host that may hold a history is unread.
 func status(work *pending.Work) Result {
 	result := Result{Status: &reports.Status{Files: work.Status(), Notices: slices.Concat(work.Notices, work.Unchecked)}}
+	if place := firstUnfinished(work); place != "" {
+		result.Status.Notices = append(result.Status.Notices, place+" has begun and not finished, and rows may be at risk until it has; `ddlgate apply` says what is left to do")
+	}
 	if len(work.Unchecked) > 0 {
 		result.Exit = Unchecked
 	}

@@ -143,7 +143,7 @@ var profileDefaults = []parser.Setting{
 	{Name: "database_atomic_wait_for_drop_and_detach_synchronously", Value: "0"}, {Name: "allow_nondeterministic_mutations", Value: "0"},
 	{Name: "max_table_size_to_drop", Value: "50000000000"}, {Name: "max_partition_size_to_drop", Value: "50000000000"},
 	{Name: "number_of_mutations_to_throw", Value: "0"}, {Name: "optimize_skip_merged_partitions", Value: "0"},
-	{Name: classify.IgnoreOnCluster, Value: "0"}, {Name: "parallel_distributed_insert_select", Value: "2"},
+	{Name: classify.IgnoreOnCluster, Value: "0"}, {Name: classify.ParallelInsert, Value: "2"},
 	{Name: classify.IgnoringSetting(&parser.Statement{Kind: parser.Access}), Value: "0"},
 	{Name: classify.IgnoringSetting(&parser.Statement{Kind: parser.CreateFunction}), Value: "0"},
 	{Name: classify.IgnoringSetting(&parser.Statement{Kind: parser.ServerObject}), Value: "0"},

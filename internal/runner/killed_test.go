@@ -323,5 +323,6 @@ func TestExpiryIsThatOfTheShardAtRisk(t *testing.T) {
 	deadline := behind[0].Value(t, "SELECT formatDateTime(min(delete_ttl_info_max), '%F %H', 'UTC') FROM system.parts WHERE database = '"+p.database+"'")
 	p.write("1.sql", "ALTER TABLE t MODIFY TTL ts + INTERVAL 1 YEAR SETTINGS materialize_ttl_after_modify = 0; ALTER TABLE t MATERIALIZE TTL")
 	killMutations(t, p, behind).exits(5)
+	p.start("status", "m").exits(0).says("m/1.sql:1 has begun and not finished")
 	p.apply(5, "m").says("urgent: ", "will be dropped at "+deadline, "settle the statement as said above")
 }

@@ -47,7 +47,8 @@ func (e *execution) confirmOwed(ctx context.Context) error {
 	}
 	if h, halted := errors.AsType[*halt](err); halted && h.outcome != reports.NotSubmitted {
 		h.message = fmt.Sprintf("%s was left out by --skip-host: %s", some(back), h.message)
-		h.advice = []rules.Advice{{Text: "Keep inserts away from that host, and bring it in line with `ddlgate drift`. Then run the same command with --resolve done."}}
+		h.advice = []rules.Advice{{Text: "Keep inserts away from that host, and bring it in line. `ddlgate drift` shows how its definitions differ, but not its rows: " +
+			"a change of rows that it lacks must be run there by hand. Then run the same command with --resolve done."}}
 	}
 	if err != nil || unfinished {
 		return err

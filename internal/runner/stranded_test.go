@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -13,31 +14,31 @@ var printedSQL = regexp.MustCompile(`(?m)^ +\| ((?:ALTER TABLE \w+\.|SYSTEM ).*)
 func TestInsertsThatARunStrandsAreReportedAndCured(t *testing.T) {
 	t.Parallel()
 	c := chtest.SharedCluster(t)
-	for change, want := range map[string]string{
-		"RENAME COLUMN s TO memo, DROP COLUMN n":                                          "[(0,'a'),(1,'b'),(3,'c')]",
-		"RENAME COLUMN s TO old; ALTER TABLE t ON CLUSTER main RENAME COLUMN old TO memo": "[(0,'a'),(1,'b'),(3,'c')]",
-	} {
+	for _, change := range []string{"RENAME COLUMN s TO memo, DROP COLUMN n", "RENAME COLUMN s TO old; ALTER TABLE t ON CLUSTER main RENAME COLUMN old TO memo"} {
 		t.Run(change, func(t *testing.T) {
 			t.Parallel()
 			n := c.Nodes[0]
 			p := newProject(t, n, c.NewDatabase(t))
 			exec := func(sql string) { n.Exec(t, sql, chtest.With("database", p.database)) }
-			exec("CREATE TABLE t ON CLUSTER main (id UInt8, s String DEFAULT 'none', n UInt8) ENGINE = " + chtest.ReplicatedEngine(p.database+".t") + " ORDER BY id")
-			exec("CREATE TABLE d ON CLUSTER main AS t ENGINE = Distributed(main, " + p.database + ", t, id)")
+			p.write("0.sql", "CREATE TABLE t ON CLUSTER main (id UInt8, s String DEFAULT 'none', n UInt8) ENGINE = "+chtest.ReplicatedEngine(p.database+".t")+" ORDER BY id;"+
+				"CREATE TABLE d ON CLUSTER main AS t ENGINE = Distributed(main, "+p.database+", t, id)")
+			p.apply(0, "m")
 			exec("INSERT INTO d VALUES (0, 'a', 0), (1, 'b', 0)")
 			exec("SYSTEM FLUSH DISTRIBUTED d")
 			p.flags = []string{"--allow", "distributed-drift"}
 			p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+change+"; INSERT INTO d (id, s) SETTINGS distributed_foreground_insert = 0 VALUES (3, 'c')")
 			p.start("plan", "m").exits(0).says("warning[unsent-inserts]", "when s goes")
 			r := p.apply(5, "m").says("urgent: inserts for " + p.database + ".t are stuck on " + n.Addr())
-			p.write("2.sql", "ALTER TABLE t ON CLUSTER main DROP COLUMN memo")
-			p.start("plan", "m").exits(1).says("they fail with", "No such column")
-			for _, step := range printedSQL.FindAllStringSubmatch(r.stdout.String(), -1) {
+			p.apply(5, "m").says("urgent: inserts for", "MODIFY COLUMN memo DEFAULT s")
+			p.start("plan", "-q", "ALTER TABLE t ON CLUSTER main DROP COLUMN memo").exits(1).says("they fail with", "No such column")
+			_, cure, _ := strings.Cut(r.stdout.String(), "done: inserts for")
+			for _, step := range printedSQL.FindAllStringSubmatch(cure, -1) {
 				exec(step[1])
 			}
+			p.apply(0, "m")
 			c.ExecEach(t, "SYSTEM SYNC REPLICA "+p.database+".t")
-			each(t, c.Nodes, "SELECT arraySort(groupArray((id, memo))) FROM cluster(main, "+p.database+".t)", want)
-			each(t, c.Nodes, "SELECT groupArray(default_expression) FROM system.columns WHERE name IN ('s', 'memo') AND table = 't' AND database = '"+p.database+"'", `['\'none\'']`)
+			each(t, c.Nodes, "SELECT arraySort(groupArray((id, memo))) FROM cluster(main, "+p.database+".t)", "[(0,'a'),(1,'b'),(3,'c')]")
+			each(t, c.Nodes, "SELECT default_expression FROM system.columns WHERE name IN ('s', 'memo') AND table = 't' AND database = '"+p.database+"'", "'none'")
 		})
 	}
 }
