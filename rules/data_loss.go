@@ -271,12 +271,12 @@ func (p *pass) freeze(t target, table *schema.Table) Advice {
 		return slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpFreeze && !inPartition(cmd) })
 	}
 	for step := range p.backward(p.candidates(table, "freezes", freezes)) {
-		if freezes(step) && step.File == p.File {
+		if freezes(step) && step.File == p.File && (step.Route().Log != classify.NoLog || p.onEachShard(t).cluster == "") {
 			return Advice{Text: "keep the copy that " + p.where(step) + " has made until you are sure"}
 		}
 	}
 	id := crc32.ChecksumIEEE([]byte(filepath.Base(p.File.Name) + p.Written().Statement.SQL))
-	return Advice{keepFirstText, t.alter(fmt.Sprintf("FREEZE WITH NAME 'before_%08x'", id))}
+	return Advice{keepFirstText, p.onEachShard(t).alter(fmt.Sprintf("FREEZE WITH NAME 'before_%08x'", id))}
 }
 
 func lossOfPartition(p *pass, cmd *parser.Command) {

@@ -37,7 +37,7 @@ func dropInstead(p *pass, c *estimator.Change) (Advice, bool) {
 	switch {
 	case c.Work != estimator.DeleteRows && c.Work != estimator.MaskRows:
 	case c.Bounds.All && inPartition(cmd):
-		return Advice{"drop the partition instead" + p.oneOfSeveral(), t.alter("DROP " + p.text(cmd.Partition.Span))}, true
+		return Advice{"drop the partition instead" + p.oneOfSeveral(), p.onEachShard(t).alter("DROP " + p.text(cmd.Partition.Span))}, true
 	case c.Bounds.All:
 		return Advice{"empty the table instead" + p.oneOfSeveral(), "TRUNCATE TABLE " + t.name + t.cluster + ";"}, true
 	case inPartition(cmd) || !c.Bounds.WholePartitions:
@@ -45,12 +45,12 @@ func dropInstead(p *pass, c *estimator.Change) (Advice, bool) {
 	case len(c.Bounds.Partitions) == 0 || len(c.Bounds.Partitions) > maxListed:
 		return Advice{
 			"drop the partitions instead, with --param_id for each id that this lists" + p.oneOfSeveral(),
-			lines(p.listPartitions(t, cmd.Where), t.alter("DROP "+partitionParameter)),
+			lines(p.listPartitions(t, cmd.Where), p.onEachShard(t).alter("DROP "+partitionParameter)),
 		}, true
 	default:
 		var drops []string
 		for _, partition := range c.Bounds.Partitions {
-			drops = append(drops, t.alter("DROP PARTITION "+partition))
+			drops = append(drops, p.onEachShard(t).alter("DROP PARTITION "+partition))
 		}
 		return Advice{"drop the partitions instead" + p.oneOfSeveral(), lines(drops...)}, true
 	}

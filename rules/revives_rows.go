@@ -55,7 +55,7 @@ and an UPDATE, a change of type or a copy into another type after which the shar
 					advice = slices.Insert(advice, 0, Advice{
 						"with inserts paused, merge the versions first, which rewrites the whole table",
 						lines("-- ddlgate:ignore optimize-final no older version may stay",
-							"OPTIMIZE TABLE "+p.target().name+p.target().cluster+" FINAL SETTINGS alter_sync = 2, optimize_throw_if_noop = 1;"),
+							"OPTIMIZE TABLE "+p.target().name+p.onEachShard(p.target()).cluster+" FINAL SETTINGS alter_sync = 2, optimize_throw_if_noop = 1;"),
 					})
 				}
 				p.report(Finding{

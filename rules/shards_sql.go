@@ -34,6 +34,15 @@ func (p *pass) clusterOf(t target) string {
 	return ""
 }
 
+// onEachShard is the target of advice that must reach as far as the statement, and that no Replicated database
+// carries to other shards: FREEZE, DROP PARTITION and OPTIMIZE. The server takes the database's own cluster for those.
+func (p *pass) onEachShard(t target) target {
+	if name := p.clusterOf(t); t.cluster == "" && name != "" && p.Route().Log != classify.NoLog {
+		t.cluster = " ON CLUSTER " + name
+	}
+	return t
+}
+
 // clusterSQL quotes a cluster's name. An unfilled placeholder may stand for a whole clause, so the usual macro takes its place.
 func clusterSQL(name string) string {
 	if hasPlaceholder(name) {

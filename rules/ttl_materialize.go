@@ -79,7 +79,7 @@ func cheapenTTL(p *pass, f *Finding) {
 	}
 	var drops []string
 	for _, id := range expired {
-		drops = append(drops, p.target().alter("DROP PARTITION ID "+parser.QuoteString(id)))
+		drops = append(drops, p.onEachShard(p.target()).alter("DROP PARTITION ID "+parser.QuoteString(id)))
 	}
 	f.Advice[0] = Advice{"drop the " + amount.Of(len(expired), "expired partition") + ", then " + f.Advice[0].Text, lines(append(drops, f.Advice[0].SQL)...)}
 }

@@ -30,6 +30,8 @@ type dispute struct {
 	renaming *parser.Command
 	// explained says that a queue entry on the part has missed some host.
 	explained bool
+	// held and wanted are set for a column that may have been renamed: some hosts have the first, and the files the second, of one type.
+	held, wanted string
 	// uuid is that of a table whose name is in dispute.
 	uuid string
 }
@@ -150,7 +152,26 @@ func partDisputes(name parser.Name, holders []*host, f files) (all []*dispute) {
 		}
 		all = append(all, d)
 	}
+	pairColumns(all)
 	return append(all, orderDispute(name, holders))
+}
+
+// pairColumns finds a column that the files lack, beside one of its type that no host has.
+func pairColumns(all []*dispute) {
+	typeIn := func(p part) string {
+		head, _ := propertiesOf(part{tokens: slices.Collect(parser.Tokens(p.text))})
+		return fmt.Sprint(typeOf(head))
+	}
+	disputed := slices.DeleteFunc(slices.Clone(all), func(d *dispute) bool {
+		return d.kind != column || len(d.variants) > 1 || d.settled()
+	})
+	for _, extra := range disputed {
+		for _, missing := range disputed {
+			if extra.filed.text == "" && missing.variants[0].key == "" && missing.filed.text != "" && typeIn(extra.variants[0].part) == typeIn(missing.filed) {
+				extra.held, extra.wanted, missing.held, missing.wanted = extra.name, missing.name, extra.name, missing.name
+			}
+		}
+	}
 }
 
 // outlineOn returns that of a host's object, and says what of it cannot be compared with the files.

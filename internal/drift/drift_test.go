@@ -325,6 +325,23 @@ func testLookalikes(t *testing.T, c *chtest.Cluster) {
 	}) {
 		t.Errorf("got %+v", differences)
 	}
+
+	// Now only the files have the old name.
+	for _, n := range c.Nodes[:2] {
+		n.Exec(t, "ALTER TABLE d.renamed RENAME COLUMN payee TO recipient")
+	}
+	dir, live := t.TempDir(), liveOn(c.Nodes[0])
+	if err := os.WriteFile(filepath.Join(dir, "1.sql"), []byte("CREATE TABLE d.renamed (id UInt8, payee TEXT, n UInt8) ENGINE = MergeTree ORDER BY id"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	live.Baseline = "1.sql"
+	differences = slices.DeleteFunc(compare(t, &gate.Options{Paths: []string{dir}, Configs: &config.Finder{}}, live).Drift.Differences,
+		func(d reports.Difference) bool { return d.Object != "d.renamed" })
+	if len(differences) != 2 || slices.ContainsFunc(differences, func(d reports.Difference) bool {
+		return d.Fix != "" || !strings.Contains(d.Advice, "the files have payee")
+	}) {
+		t.Errorf("against the files: %+v", differences)
+	}
 }
 
 // testTies changes half of the hosts, each half in turn. The fix must go the way that loses nothing.

@@ -143,8 +143,10 @@ func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 			return run(alter + "RENAME COLUMN IF EXISTS " + parser.QuoteName(r.Name) + " TO " + parser.QuoteName(r.NewName))
 		}
 		if mine, theirs := d.lookalikes(o, model); mine != "" {
-			return mend{advice: fmt.Sprintf("These hosts have %s where the others have %s, of the same type, so it may have been renamed. "+
-				"If so, give it one name on all hosts with RENAME COLUMN, since an ADD COLUMN would split its values. If not, add the one that is missing.", mine, theirs)}
+			return mayBeRenamed(mine, "others", theirs)
+		}
+		if d.held != "" {
+			return mayBeRenamed(d.held, "files", d.wanted)
 		}
 		return mendColumn(alter, o, model, found.part, want.part)
 	case columnOrder:
@@ -186,6 +188,12 @@ func (d *dispute) mendTable(o, model *object, found, want *variant) mend {
 		return run("SYSTEM FLUSH DISTRIBUTED "+o.Name.SQL(), model.createSQL("CREATE OR REPLACE *")).losing("what is inserted between the two statements")
 	}
 	return mend{advice: rebuild}
+}
+
+func mayBeRenamed(mine, who, theirs string) mend {
+	return mend{advice: fmt.Sprintf("These hosts have %[1]s where the %[2]s have %[3]s, of the same type, so it may have been renamed. If not, add the one that is missing. "+
+		"If so, give it one name everywhere with RENAME COLUMN, since an ADD COLUMN would split its values. "+
+		"But if system.parts_columns still shows %[3]s on these hosts, the rename has not finished, and to rename it back destroys those values.", mine, who, theirs)}
 }
 
 // lookalikes returns the names under which two hosts each have a column that the other lacks, alike in place and definition.

@@ -54,7 +54,7 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 		return Result{}, err
 	}
 	for i, d := range report.Differences {
-		if d.Fix != "" && slices.ContainsFunc(failed, func(name parser.Name) bool { return name.String() == d.Object }) {
+		if slices.ContainsFunc(failed, func(name parser.Name) bool { return name.String() == d.Object }) {
 			d.Fix, d.RunOn, d.Loses = "", nil, ""
 			d.Advice = "A statement on this table has stopped half way, and to undo it may lose data. Run `ddlgate apply`, which says what is left to do."
 			report.Differences[i] = d

@@ -98,7 +98,7 @@ func rowsOutOfSight(t *testing.T, c *chtest.Cluster) {
 	p.plan("ALTER TABLE t ON CLUSTER main ADD COLUMN n UInt8").finds("unsent-inserts", rules.Off)
 	p.plan("CREATE OR REPLACE TABLE everywhere ON CLUSTER main AS t ENGINE = Distributed(main, "+p.database+", t, org)").finds("unsent-inserts", rules.Error)
 	p.exec(far.plan(rename).finds("unsent-inserts", rules.Error, "1 file", p.node.Addr()).advice("unsent-inserts"))
-	p.plan(rename).finds("unsent-inserts", rules.Off)
+	p.plan(rename).finds("unsent-inserts", rules.Warning, "on its way when s goes")
 	c.ExecEach(t, "SYSTEM SYNC REPLICA "+p.database+".t")
 
 	for _, source := range []string{"t", "(SELECT org, s FROM t WHERE s != '')"} {

@@ -187,6 +187,22 @@ func TestOnClusterInAReplicatedDatabase(t *testing.T) {
 	p.apply("SET ignore_on_cluster_for_replicated_database = 1; ALTER TABLE t ON CLUSTER '{cluster}' ADD COLUMN y UInt8")
 }
 
+// The database carries a DELETE or a TRUNCATE to every shard, and neither a DROP PARTITION nor a FREEZE.
+func TestAdviceReachesEveryShardOfAReplicatedDatabase(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := plannerOn(t, c.Nodes[0], c.NewReplicatedDatabase(t)).withCounters(c, "t")
+	freeze := p.plan("TRUNCATE TABLE t").advice("data-loss")
+	if reports := p.node.Rows(t, freeze, chtest.With("database", p.database)); len(reports) != len(c.Nodes) {
+		t.Errorf("%s ran on %d hosts", freeze, len(reports))
+	}
+	drop := p.plan("ALTER TABLE t DELETE IN PARTITION 2 WHERE 1").advice("prefer-drop-partition")
+	p.plan(drop).finds("on-cluster", rules.Off).finds("server-refuses", rules.Off)
+	p.exec(drop)
+	for _, node := range c.Nodes {
+		plannerOn(t, node, p.database).await("SELECT count() FROM t", 1)
+	}
+}
+
 func TestWhatAReplicatedDatabaseHolds(t *testing.T) {
 	c := chtest.SharedCluster(t)
 	p := plannerOn(t, c.Nodes[0], c.NewReplicatedDatabase(t)).withCounters(c, "t")

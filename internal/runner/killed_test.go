@@ -326,3 +326,21 @@ func TestExpiryIsThatOfTheShardAtRisk(t *testing.T) {
 	p.start("status", "m").exits(0).says("m/1.sql:1 has begun and not finished")
 	p.apply(5, "m").says("urgent: ", "will be dropped at "+deadline, "settle the statement as said above")
 }
+
+func TestSkippedShardOfAReplicatedDatabaseOwesItsMutation(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{Replicas: 1, Shards: 2})
+	p, late := newProject(t, c.Nodes[0], c.NewReplicatedDatabase(t)), c.Nodes[1]
+	c.Nodes[0].Exec(t, "CREATE TABLE "+p.database+".t (id UInt8, s String) ENGINE = ReplicatedMergeTree ORDER BY id")
+	late.Exec(t, "INSERT INTO "+p.database+".t VALUES (1, '1'), (2, '2'), (3, 'x')")
+	late.Stop(t)
+	p.flags = []string{"--allow", "delete-mutation,unbounded-mutation"}
+	p.write("1.sql", "ALTER TABLE t DELETE WHERE id = 1")
+	p.write("2.sql", "ALTER TABLE t DELETE WHERE toUInt8(s) = 2")
+	p.apply(0, "m", "--skip-host", late.Addr())
+	late.Start(t)
+	r := p.apply(4, "m", "--wait", "2m").says("was left out by --skip-host", "keeps failing")
+	followAdvice(t, r.stdout.String(), c.Nodes)
+	p.apply(5, "m").says("does not list the statement's mutation")
+	p.start("status", "m").exits(0).says("partial")
+}

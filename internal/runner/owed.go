@@ -10,6 +10,7 @@ import (
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
+	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
 )
@@ -17,9 +18,10 @@ import (
 // A host that --skip-host has left out runs its entries of the DDL queue when it is back, and may fail at them:
 // a replica cannot join a table that has since been altered. So the statement is owed to it until its report is read.
 
-// noteOwed lists the hosts on which the statement is not followed. A Replicated database brings its own replicas in line.
+// noteOwed lists the hosts on which the statement is not followed. A Replicated database brings its replicas' definitions in line, but not their rows.
 func (e *execution) noteOwed() {
-	if e.attempt.Owed = nil; isDatabaseLog(e.delivery) {
+	onRows := e.attempt.Marks != nil || e.st.Kind == parser.Truncate || slices.ContainsFunc(e.st.Commands, func(c *parser.Command) bool { return c.Partition != nil })
+	if e.attempt.Owed = nil; isDatabaseLog(e.delivery) && !onRows {
 		return
 	}
 	for _, host := range e.hostsIn(reports.HostSkipped, reports.HostDone) {
@@ -47,8 +49,11 @@ func (e *execution) confirmOwed(ctx context.Context) error {
 	}
 	if h, halted := errors.AsType[*halt](err); halted && h.outcome != reports.NotSubmitted {
 		h.message = fmt.Sprintf("%s was left out by --skip-host: %s", some(back), h.message)
-		h.advice = []rules.Advice{{Text: "Keep inserts away from that host, and bring it in line. `ddlgate drift` shows how its definitions differ, but not its rows: " +
-			"a change of rows that it lacks must be run there by hand. Then run the same command with --resolve done."}}
+		if h.outcome == reports.Unknown {
+			h.advice = nil // a retry is not on offer
+		}
+		h.advice = append(h.advice, rules.Advice{Text: "Keep inserts away from that host, and bring it in line. `ddlgate drift` shows how its definitions differ, but not its rows: " +
+			"a change of rows that it lacks must be run there by hand. Then run the same command with --resolve done."})
 	}
 	if err != nil || unfinished {
 		return err
@@ -115,8 +120,8 @@ func (e *execution) awaitOwedMutation(ctx context.Context, back []string) error 
 		}
 		for i, r := range replicas {
 			ids := e.attempt.Mutations[r.shard]
-			if ids == nil {
-				// The host has no mark, so only the time tells this mutation from an earlier one of the same text.
+			// The host has no mark, so only the time tells this mutation from an earlier one of the same text. One that is merely like it may be a neighbour's.
+			if ids == nil && !slices.Contains(v.vague, r.shard) {
 				for _, m := range v.records[i] {
 					if slices.Contains(v.ours[r.shard], m.ID) && !m.Created.Before(e.attempt.Sent.Truncate(time.Second)) {
 						ids = append(ids, m.ID)
@@ -133,7 +138,11 @@ func (e *execution) awaitOwedMutation(ctx context.Context, back []string) error 
 				return false, e.doubt("it does not list the statement's mutation")
 			case at >= 0 && v.records[i][at].FailReason != "" && time.Since(began) > failingFor:
 				m := v.records[i][at]
-				return false, &halt{outcome: reports.Failed, code: cluster.CodeUnfinished, message: "its mutation " + m.ID + " keeps failing: " + m.FailReason}
+				h := &halt{outcome: reports.Failed, code: cluster.CodeUnfinished, message: "its mutation " + m.ID + " keeps failing: " + m.FailReason}
+				if found := e.findFailure(ctx, replicas, func(string, cluster.Mutation) bool { return true }); found != nil {
+					h.advice = found.cure
+				}
+				return false, h
 			case unlisted || at >= 0:
 				e.wait(0, 0, "mutating %s on %s, which --skip-host left out", e.Step.Target, r.host.Address())
 				return false, nil

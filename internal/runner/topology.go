@@ -88,8 +88,11 @@ func (r *Runner) logOfDatabase(ctx context.Context, database string) (log *queue
 		}
 		r.topology.logs[database] = log
 	}
-	if log != nil {
-		hosts, err = r.hostsNow(ctx, database)
+	if log == nil {
+		return nil, nil, nil
 	}
-	return log, hosts, err
+	if hosts, err = r.hostsNow(ctx, database); err != nil {
+		return nil, nil, err
+	}
+	return log, hosts, nil
 }

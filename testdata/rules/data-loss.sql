@@ -372,3 +372,10 @@ CREATE TABLE t (dt Date, model String, cost Float64) ENGINE = MergeTree PARTITIO
 CREATE TABLE fix AS t;
 INSERT INTO fix SELECT * REPLACE (cost / 2 AS cost) FROM t WHERE toYYYYMM(dt) = 202610 AND model = 'old';
 ALTER TABLE t REPLACE PARTITION 202610 FROM fix; -- want warning "puts back only the rows where model = 'old'"
+
+-- history
+CREATE DATABASE r ENGINE = Replicated('/db/r', '{shard}', '{replica}');
+CREATE TABLE r.t (id UInt64, at DateTime) ENGINE = ReplicatedMergeTree PARTITION BY toYYYYMM(at) ORDER BY id;
+-- file
+ALTER TABLE r.t FREEZE WITH NAME 'one shard';
+TRUNCATE TABLE r.t; -- want warning "ALTER TABLE r.t ON CLUSTER 'r' FREEZE"
