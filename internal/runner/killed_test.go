@@ -342,5 +342,6 @@ func TestSkippedShardOfAReplicatedDatabaseOwesItsMutation(t *testing.T) {
 	r := p.apply(4, "m", "--wait", "2m").says("was left out by --skip-host", "keeps failing")
 	followAdvice(t, r.stdout.String(), c.Nodes)
 	p.apply(5, "m").says("does not list the statement's mutation")
+	p.flags = nil
 	p.start("status", "m").exits(0).says("partial")
 }

@@ -119,15 +119,7 @@ func (e *execution) awaitOwedMutation(ctx context.Context, back []string) error 
 			return false, err
 		}
 		for i, r := range replicas {
-			ids := e.attempt.Mutations[r.shard]
-			// The host has no mark, so only the time tells this mutation from an earlier one of the same text. One that is merely like it may be a neighbour's.
-			if ids == nil && !slices.Contains(v.vague, r.shard) {
-				for _, m := range v.records[i] {
-					if slices.Contains(v.ours[r.shard], m.ID) && !m.Created.Before(e.attempt.Sent.Truncate(time.Second)) {
-						ids = append(ids, m.ID)
-					}
-				}
-			}
+			ids := e.owedMutations(v, i)
 			// A replica lists its finished mutations only for a while, and the newest longest.
 			unlisted := ids == nil && e.table.engine != "" && e.isMutation() || slices.ContainsFunc(ids, func(id string) bool {
 				return !slices.ContainsFunc(v.records[i], func(m cluster.Mutation) bool { return cluster.MutationNumber(m.ID) >= cluster.MutationNumber(id) })
@@ -150,4 +142,20 @@ func (e *execution) awaitOwedMutation(ctx context.Context, back []string) error 
 		}
 		return true, nil
 	})
+}
+
+// owedMutations returns the ids of the statement's mutations on one of the view's replicas.
+func (e *execution) owedMutations(v *mutationView, replica int) (ids []string) {
+	shard := v.replicas[replica].shard
+	// One that is merely like the statement may be a neighbour's.
+	if pinned := e.attempt.Mutations[shard]; pinned != nil || slices.Contains(v.vague, shard) {
+		return pinned
+	}
+	// The host has no mark, so only the time tells this mutation from an earlier one of the same text.
+	for _, m := range v.records[replica] {
+		if slices.Contains(v.ours[shard], m.ID) && !m.Created.Before(e.attempt.Sent.Truncate(time.Second)) {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
 }
