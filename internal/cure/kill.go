@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -42,9 +43,11 @@ func KillMutation(targets []Target) (kills []Step) {
 		commands := Commands(t.Command)
 		kill := fmt.Sprintf("KILL MUTATION WHERE %s AND mutation_id = %s", tableIs(t.Table), parser.QuoteString(t.ID))
 		kills = add(kills, t.Host, kill, consequence(t.Table, commands))
-		// To drop a column again would start the mutation that was just killed.
-		mend.add(t, slices.DeleteFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpDropColumn }))
+		// A dropped column has to come back only so that a type can.
+		converts := slices.ContainsFunc(commands, classify.SetsType)
+		mend.add(t, slices.DeleteFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpDropColumn && !converts }))
 	}
+	mend.drops = nil // that would start the mutation which was just killed
 	return append(kills, mend.steps()...)
 }
 

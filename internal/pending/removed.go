@@ -59,10 +59,14 @@ func (w *Work) removedFrom(folder *input.Folder) (files []removedFile) {
 func (w *Work) noticeUnfinished(folder *input.Folder) {
 	for _, file := range w.removedFrom(folder) {
 		for _, records := range byStatement(w.Journal.Attempts(file.name)) {
+			owed := slices.IndexFunc(records, func(a journal.Attempt) bool { return a.Owed != nil })
 			switch {
-			case finished(records) || !halfRun(records):
+			case owed < 0 && (finished(records) || !halfRun(records)):
 			case w.Options.Abandon:
 				w.abandoned = append(w.abandoned, records)
+			case owed >= 0:
+				w.halfRunFile = fmt.Errorf("%s is gone, but its statement at line %d is not known to have run on %s, which --skip-host left out. %s",
+					file.path, records[0].Line, strings.Join(records[owed].Owed, ", "), settleHalfRun)
 			default:
 				w.halfRunFile = fmt.Errorf("%s is gone, but its statement at line %d has run in part. %s", file.path, records[0].Line, settleHalfRun)
 			}

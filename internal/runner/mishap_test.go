@@ -18,6 +18,7 @@ import (
 var (
 	mishapCount = flag.Int("mishaps", 6, "how many cases TestMishaps runs")
 	mishapSeed  = flag.Int("seed", 1, "the first of them")
+	mishapSkips = flag.Bool("skips", false, "every case that can begins with --skip-host, and not only one in seven")
 )
 
 // TestMishaps stops a statement half way, and has a hurried operator do seeded things to the servers and the files.
@@ -46,6 +47,8 @@ type mishap struct {
 	// stalled has the hosts whose merges are stopped. failing says that the table has the bad value.
 	stalled []*chtest.Node
 	failing bool
+	// skipped has the hosts that the first run leaves out.
+	skipped []*chtest.Node
 	// submitted is the history as the last run that submitted anything had it.
 	history, submitted mishapFiles
 	last               *process
@@ -90,6 +93,9 @@ func newMishap(t *testing.T, c *chtest.Cluster, seed int) *mishap {
 	if layout != "single" && !everywhere && !m.failing && m.random.IntN(3) == 0 {
 		m.stalled = m.stalled[1:]
 	}
+	if layout != "single" && !everywhere && !m.statement.inserts() && (seed%7 == 5 || *mishapSkips) {
+		m.skipped = slices.DeleteFunc(slices.Clone(m.nodes), func(n *chtest.Node) bool { return !struck(n) })
+	}
 	m.tell("%s, in the layout %s; wide parts %t, a bad value %t, on every shard %t, %v", m.statement.sql, layout, wide, m.failing, everywhere, m.flags[9:])
 	return m
 }
@@ -107,6 +113,9 @@ func (m *mishap) run() {
 	for _, n := range m.stalled {
 		n.Exec(m.t, "SYSTEM STOP MERGES "+m.db+".t")
 	}
+	if m.skipped != nil && m.skipShard() {
+		return
+	}
 	if m.attempt("--baseline", "none") == 0 {
 		return
 	}
@@ -120,6 +129,27 @@ func (m *mishap) run() {
 	}
 	m.history = m.submitted
 	m.recover()
+}
+
+// skipShard has a run leave out the shard that is in trouble, and reports whether that run ended well. The later ones, which ask every host, may not while it lacks the change.
+// What it lacks is then for the operator to work out, so no careful one takes over.
+func (m *mishap) skipShard() bool {
+	m.writeFiles()
+	args := []string{"--baseline", "none"}
+	for _, n := range m.skipped {
+		args = append(args, "--skip-host", n.Addr())
+	}
+	m.last = m.start("apply", args...)
+	exit := m.last.wait()
+	if m.tell("  apply %v: exit code %d: %s", args, exit, strings.TrimSpace(m.last.reason())); exit != 0 {
+		return false
+	}
+	for range 3 + m.random.IntN(3) {
+		if m.hurry() == 0 {
+			break
+		}
+	}
+	return true
 }
 
 // attempt applies the files as they now are, and holds a run that ends well against the servers.

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
@@ -121,7 +123,7 @@ func (e *execution) awaitOwedMutation(ctx context.Context, back []string) error 
 		for i, r := range replicas {
 			ids := e.owedMutations(v, i)
 			// A replica lists its finished mutations only for a while, and the newest longest.
-			unlisted := ids == nil && e.table.engine != "" && e.isMutation() || slices.ContainsFunc(ids, func(id string) bool {
+			unlisted := ids == nil && e.table.engine != "" && (e.attempt.Mutates || e.isMutation()) || slices.ContainsFunc(ids, func(id string) bool {
 				return !slices.ContainsFunc(v.records[i], func(m cluster.Mutation) bool { return cluster.MutationNumber(m.ID) >= cluster.MutationNumber(id) })
 			})
 			at := slices.IndexFunc(v.records[i], func(m cluster.Mutation) bool { return !m.Done && slices.Contains(ids, m.ID) })
@@ -151,11 +153,26 @@ func (e *execution) owedMutations(v *mutationView, replica int) (ids []string) {
 	if pinned := e.attempt.Mutations[shard]; pinned != nil || slices.Contains(v.vague, shard) {
 		return pinned
 	}
+	commands := 0
 	// The host has no mark, so only the time tells this mutation from an earlier one of the same text.
 	for _, m := range v.records[replica] {
 		if slices.Contains(v.ours[shard], m.ID) && !m.Created.Before(e.attempt.Sent.Truncate(time.Second)) {
-			ids = append(ids, m.ID)
+			ids, commands = append(ids, m.ID), commands+len(cure.Commands(m.Command))
 		}
 	}
+	// The cure of a killed one may repeat one of its commands.
+	if commands < min(2, e.mutatingCommands()) {
+		return nil
+	}
 	return ids
+}
+
+// mutatingCommands counts those of the statement that are sure to be in its mutation, unless the host has their definition already.
+func (e *execution) mutatingCommands() (count int) {
+	for _, c := range e.st.Commands {
+		if classify.IsMutation(c) || classify.SetsType(c) || c.Op == parser.OpDropColumn || c.Op == parser.OpRenameColumn {
+			count++
+		}
+	}
+	return count
 }
