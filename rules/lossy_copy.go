@@ -23,7 +23,7 @@ sorting key. A copy also loses the order of the inserts, which decides what stay
 CollapsingMergeTree and a CoalescingMergeTree. FINAL reads only the rows that would stay. It is needed too where a WHERE on a column outside the key
 would keep an old version and not the newest, where a total counts every version, where the copy leaves out or cuts the version or the mark, and where a table's
 rows are inserted into it again, and a joined table needs its own. In a view, FINAL sees only the inserted block. Where the mark of a deleted row may lie in another
-partition than the row, FINAL must read across partitions. Where versions may, and the target cannot hide them, the advice leaves that choice to you.
+partition than the row, FINAL must read across partitions. Where versions may, and the target cannot hide them, the advice leaves that choice to you, and a FINAL that does not state it draws a note.
 
 The target makes one row of several where its sorting key lacks part of the old one or is filled with other values or fewer digits, where it lacks the element of an ARRAY JOIN, where it joins partitions that
 kept such rows apart, and where it merges rows and the source does not.
@@ -99,7 +99,20 @@ func copyMerges(p *pass, f flow) []Finding {
 	if !mergesAlike(source, target) && dropsRows(target) != "" && mergesRows(source) {
 		all = append(all, copyFinding(f, "drops", "if that is meant, say so above it: -- ddlgate:ignore lossy-copy REASON", "%s drops the rows of %s %s", target.Name, source.Name, dropsRows(target)))
 	}
-	return append(all, copyUnmerged(f))
+	return append(all, copyUnmerged(f), finalJoinsPartitions(p, f))
+}
+
+// finalJoinsPartitions finds a copy into a like table that leaves it to the server's default whether rows of different partitions become one.
+func finalJoinsPartitions(p *pass, f flow) Finding {
+	source := f.source
+	if !f.final || p.Setting(withinPartitionsName) != "" || f.query.Mentions(withinPartitionsName) || !source.KeysKnown || versionsMeet(source) || marksDeletesApart(source) ||
+		!mergesRows(source) || !mergesAlike(source, f.target) || !source.PartitionBy.Equal(f.target.PartitionBy) {
+		return Finding{}
+	}
+	found := copyFinding(f, "final", "to keep them apart, add "+withinPartitions+" to the SETTINGS; if they are versions of one row, set it to 0",
+		"FINAL makes one row of those that have one sorting key in several partitions of %s, which no merge would", source.Name)
+	found.Severity = Note
+	return found
 }
 
 // copyUnmerged finds rows that the source has yet to merge, and of which the target makes something else.

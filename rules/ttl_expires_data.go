@@ -56,7 +56,7 @@ func judgeExpiry(p *pass, c estimator.Count) Finding {
 		f.Severity, f.Message = Error, fmt.Sprintf("%s %s every row of %s: %s", ttl, what, p.Target, share)
 		f.Advice = append([]Advice{{Text: "check the interval's unit, and that the column holds the times that you expect"}}, f.Advice...)
 	}
-	if p.Result.Enabled(recalculateOnly) && c.Command.Op != parser.OpUpdate {
+	if p.Written().Result.Enabled(recalculateOnly) && c.Command.Op != parser.OpUpdate {
 		f.Message += "; the table has " + recalculateOnly + ", so they may stay until a merge"
 	}
 	return f

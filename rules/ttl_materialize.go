@@ -28,7 +28,7 @@ the sequence can then give other rows than the statement. In a table that sums, 
 have not expired, so there is no fix for those.
 
 This is a warning where the table has ` + "`materialize_ttl_recalculate_only = 1` or `ttl_only_drop_parts = 1`" + `: nothing is
-rewritten, but the ALTER waits while every part is read.`,
+rewritten, but the ALTER waits while every part is read. Under the first, a MATERIALIZE TTL that stands alone draws a note, since it deletes nothing.`,
 	Given: eventsTable + "\nALTER TABLE events MODIFY TTL dt + INTERVAL 6 MONTH;",
 	Bad:   "ALTER TABLE events MODIFY TTL dt + INTERVAL 1 YEAR;",
 	Good: `ALTER TABLE events MODIFY SETTING materialize_ttl_recalculate_only = 1;
@@ -44,7 +44,7 @@ func checkTTLMaterialize(p *pass) {
 			worst = c
 		}
 	}
-	if worst == nil || !p.costly() {
+	if noteOnlyRecalculated(p); worst == nil || !p.costly() {
 		return
 	}
 	f := Finding{Span: worst.Command.Span, Message: fmt.Sprintf("this rewrites all of %s%s", p.Target, p.andHolds())}
@@ -57,6 +57,19 @@ func checkTTLMaterialize(p *pass) {
 	f.Advice, f.Fix = safeTTL(p, worst.Work == estimator.RecalculateTTL && (p.Table.Enabled(recalculateOnly) || turnedOff(p, onlyDropParts) == nil))
 	cheapenTTL(p, &f)
 	p.report(f)
+}
+
+// noteOnlyRecalculated finds a MATERIALIZE TTL that stands alone, and so is meant to delete, under the setting that an earlier sequence has left on.
+func noteOnlyRecalculated(p *pass) {
+	st := p.Statement
+	at := slices.IndexFunc(st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpMaterializeTTL })
+	if at < 0 || p.Replaces != nil || !p.Table.Enabled(recalculateOnly) || p.script.Steps[0].Before.Table(p.Target) != p.Table {
+		return
+	}
+	p.report(Finding{
+		Span: st.Commands[at].Span, Severity: Note, Message: fmt.Sprintf("%s has %s, so this deletes nothing itself: what has expired stays until a merge", p.Target, recalculateOnly),
+		Advice: []Advice{{"to delete it now, which rewrites the table, first reset that", p.target().alter("RESET SETTING " + recalculateOnly)}},
+	})
 }
 
 // cheapenTTL improves on the safe sequence where the parts are known: the partitions that have wholly expired go first,

@@ -169,3 +169,11 @@ CREATE TABLE t (a UInt32, b UInt32) ENGINE = MergeTree ORDER BY a;
 CREATE TABLE u (total UInt16, took UInt16) ENGINE = MergeTree ORDER BY total;
 -- file
 CREATE MATERIALIZED VIEW v TO u AS SELECT a + b AS total, a - b AS took FROM t; -- want warning "where a . b goes into a column of UInt16"
+
+-- history
+CREATE TABLE daily (id UInt64, d Date, v UInt32) ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(d) ORDER BY id;
+CREATE TABLE a AS daily;
+CREATE TABLE b AS daily;
+-- file
+INSERT INTO a SELECT * FROM daily FINAL; -- want note "which no merge would"
+INSERT INTO b SELECT * FROM daily FINAL SETTINGS do_not_merge_across_partitions_select_final = 0;

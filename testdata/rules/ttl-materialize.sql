@@ -30,3 +30,8 @@ CREATE TABLE t (id UInt64, dt DateTime, s String, e Enum8('a' = 1, 'b' = 2), al 
 -- file
 ALTER TABLE t MODIFY TTL dt + INTERVAL 1 YEAR; -- want warning "MODIFY SETTING materialize_ttl_recalculate_only = 1"
 ALTER TABLE t MODIFY SETTING ttl_only_drop_parts = 0;
+
+-- history
+CREATE TABLE kept (dt Date) ENGINE = MergeTree ORDER BY dt TTL dt + INTERVAL 1 DAY SETTINGS materialize_ttl_recalculate_only = 1;
+-- file
+ALTER TABLE kept MATERIALIZE TTL; -- want note "deletes nothing itself"
