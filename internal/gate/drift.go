@@ -101,7 +101,7 @@ func unfinishedObjects(work *pending.Work, notes *pending.Notes) (underWay, fail
 
 // ignores also leaves out the journal and other tools' tables: a host gets those only when a run goes through it.
 func (c command) ignores(name parser.Name) bool {
-	if table := c.live.JournalTable; name == table || name.Database == table.Database && name.Table == "" || pending.IsToolTable(name.Table) || name.Table != "" && name.Table == c.live.HistoryTable {
+	if table := c.live.JournalTable; name == table || name.Database == table.Database && name.Table == "" || pending.IsToolTable(name.Table) || name.Table != "" && (name.Table == c.live.HistoryTable || name.String() == c.live.HistoryTable) {
 		return true
 	}
 	return slices.ContainsFunc(c.comparison.Ignore, func(pattern string) bool {

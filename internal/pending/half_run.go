@@ -36,6 +36,9 @@ func (w *Work) Abandon() error {
 	var attempts []journal.Attempt
 	for _, records := range w.abandoned {
 		w.Notice("the statement that stood at %s:%d was given up by --resolve abandon; what it has changed stays so", records[0].File, records[0].Line)
+		if table := records[0].Unaltered; table.Table != "" {
+			w.Notice("some parts of %s.%s may be as they were before it. If it dropped a column, they still hold its values, which return in a new column of that name: CLEAR COLUMN removes them", table.Database, table.Table)
+		}
 		for _, a := range records {
 			attempts = append(attempts, journal.Attempt{Key: a.Key, State: journal.NotRun, Digest: a.Digest, Line: a.Line, Resolved: true})
 		}

@@ -7,14 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"ddlgate/estimator"
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
-	"ddlgate/reports"
-	"ddlgate/rules"
 	"ddlgate/schema"
 )
 
@@ -109,44 +106,6 @@ func (e *execution) checkUndone(ctx context.Context) error {
 		a.Unaltered = journal.Shape{}
 	}
 	return cmp.Or(e.record(journal.NotRun), errNotRun)
-}
-
-// checkRestated looks at the parts after a conversion or a rename that found the definition changed already.
-// It may repeat one whose mutation was killed, and of which the journal knows nothing.
-func (e *execution) checkRestated(ctx context.Context) error {
-	restated := slices.DeleteFunc(slices.Clone(e.st.Commands), func(c *parser.Command) bool {
-		if c.Op == parser.OpRenameColumn {
-			return e.Step.Table.Column(c.Name) != nil
-		}
-		return !classify.SetsType(c) || slices.ContainsFunc(e.Step.Effect.Changes, func(change estimator.Change) bool {
-			return change.Mutation && change.Work == estimator.ConvertColumn && change.Command.Name == c.Name
-		})
-	})
-	if len(restated) == 0 || e.resumed || e.table == nil || !e.table.mergeTree() {
-		return nil
-	}
-	var old map[string]string
-	err := e.watch(ctx, func() (_ bool, err error) { old, err = e.oldTypes(ctx, e.runsOn(), restated); return true, err })
-	if cluster.Denied(err) {
-		e.note("its parts were not checked: %v", err)
-		return nil
-	}
-	// A part that holds a narrower type is converted as it is read.
-	harmful := slices.IndexFunc(restated, func(c *parser.Command) bool {
-		was, held := old[c.Name]
-		return held && (c.Op == parser.OpRenameColumn || was != "" && estimator.Convert(parser.ParseType(was), c.Column.Type).Loss != "")
-	})
-	if harmful < 0 || err != nil {
-		return err
-	}
-	h := &halt{outcome: reports.Unknown, message: fmt.Sprintf("%s had this definition already, so the statement left its parts alone, and some still hold %s as they did before an earlier ALTER",
-		e.Step.Target, restated[harmful].Name)}
-	if slices.ContainsFunc(e.client.MutationsVia(ctx, e.each, e.runsOn(), e.table.name), func(h cluster.HostMutations) bool { return len(h.Mutations) > 0 }) {
-		h.advice = []rules.Advice{{Text: "The table has an unfinished mutation, which `ddlgate queue` shows. Once that has ended, run the same command again."}}
-	} else if left, err := e.awaitLeftovers(ctx); err == nil {
-		h.advice = e.leftToDo(ctx, left, e.runsOn())
-	}
-	return e.stop(journal.Failed, h)
 }
 
 // checkUnaltered lets an edited statement run only once the table is as it was before the earlier text.

@@ -140,6 +140,31 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 	}
 }
 
+func TestKilledTTLChangeOrDropIsNoticedWithoutItsJournal(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	for command, check := range map[string]string{
+		"MODIFY TTL d + INTERVAL 1 DAY": "SELECT count() FROM t",
+		"DROP COLUMN IF EXISTS s":       "SELECT count() FROM system.parts_columns WHERE active AND database = currentDatabase() AND column = 's'",
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, c.Nodes[0], c.NewDatabase(t))
+			c.ExecEach(t, "CREATE TABLE "+p.database+".t (d Date, s String) ENGINE = MergeTree ORDER BY d TTL d + INTERVAL 1 YEAR")
+			c.ExecEach(t, "INSERT INTO "+p.database+".t VALUES (today() - 30, 'x')")
+			p.flags = []string{"--allow", "ttl-materialize,ttl-expires-data"}
+			p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+command+" SETTINGS alter_sync = 0")
+			killMutations(t, p, c.Nodes[3:]).exits(5)
+			p.loseJournal()
+			followAdvice(t, p.apply(5, "m").says("had this definition already").stdout.String(), c.Nodes)
+			for _, n := range c.Nodes {
+				chtest.Eventually(t, "the cure on "+n.Name, func() bool { return n.Int(t, check, chtest.With("database", p.database)) == 0 })
+			}
+			p.apply(0, "m")
+		})
+	}
+}
+
 func TestKilledAlterIsNoticedWithoutItsJournal(t *testing.T) {
 	t.Parallel()
 	nodes := []*chtest.Node{chtest.SharedModern(t)}

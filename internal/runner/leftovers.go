@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
+	"ddlgate/internal/plain"
 	"ddlgate/parser"
 	"ddlgate/rules"
 	"ddlgate/schema"
@@ -218,7 +220,7 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	}
 	switch rest := e.commandText(changesRows); {
 	case !e.harmless():
-		say(true, "It may have changed some rows and not others. Finish that by hand.")
+		say(true, plain.Shorten(cmp.Or(rest, "It"), 100)+" may have changed some rows and not others. Finish that by hand.")
 	case rest != "":
 		byHand("This does the rest of the statement's work.", rest, lost)
 	}
