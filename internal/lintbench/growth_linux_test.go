@@ -37,6 +37,7 @@ var shapes = []shape{
 	{"set-and-use", oneTable, "", "SET s%[1]d = 1; ALTER TABLE t UPDATE c0 = 1 WHERE id = 1 SETTINGS mutations_sync = 1;\n"},
 	{"add-column", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8;\n"},
 	{"add-index", oneTable, "", "ALTER TABLE t ADD INDEX i%[1]d c0 TYPE minmax;\n"},
+	{"add-guarded", oneTable, "", "ALTER TABLE t ADD COLUMN IF NOT EXISTS c%[2]d UInt8, ADD INDEX IF NOT EXISTS i%[1]d c%[2]d TYPE minmax;\n"},
 	{"modify-column", oneTable, "", "ALTER TABLE t MODIFY COLUMN c0 FixedString(%[2]d);\n"},
 	{"add-and-drop", oneTable, "", "ALTER TABLE t ADD COLUMN c%[2]d UInt8; ALTER TABLE t DROP COLUMN c%[1]d;\n"},
 	{"modify-ttl", oneTable, "", "ALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY;\n"},

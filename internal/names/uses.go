@@ -149,10 +149,10 @@ func (f *finder) macros(engine parser.Engine) {
 
 func (f *finder) command(st *parser.Statement, cmd *parser.Command, table *schema.Table) {
 	// The server does not look at a command that its guard makes void.
-	if exists := table.Column(cmd.Name) != nil; cmd.Column != nil && (!cmd.Guard.Present || table.ColumnsKnown && exists == (cmd.Op == parser.OpModifyColumn)) {
+	if cmd.Column != nil && (!cmd.Guard.Present || table.ColumnsKnown && (table.Column(cmd.Name) != nil) == (cmd.Op == parser.OpModifyColumn)) {
 		f.column(cmd.Column)
 	}
-	if cmd.Index != nil && (!cmd.Guard.Present || !slices.ContainsFunc(table.AllIndexes(), func(i *parser.Index) bool { return i.Name == cmd.Name })) {
+	if cmd.Index != nil && (!cmd.Guard.Present || !table.HasIndex(cmd.Name)) {
 		f.index(cmd.Index)
 	}
 	for _, a := range cmd.Assignments {
