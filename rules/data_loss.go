@@ -322,7 +322,7 @@ func (p *pass) addedHere(column string) bool {
 	changesRows := func(s *estimator.Step) bool {
 		return s.Statement.Kind == parser.Insert || s.Effect.Mutation && !s.Effect.Metadata
 	}
-	for added := range p.backward(p.namings[question{p.Table.ID, column}]) {
+	for added := range p.backward(p.namings()[question{p.Table.ID, column}]) {
 		if added.File != p.File || !slices.ContainsFunc(added.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpAddColumn && cmd.Name == column }) {
 			return false
 		}

@@ -81,8 +81,8 @@ type run struct {
 	answers sync.Map
 	// byTable lists the indexes of the steps on each table, by its id.
 	byTable map[int][]int
-	// namings lists the indexes of the steps that add a column, or rename one, by its table and its new name.
-	namings map[question][]int
+	// namings is findNamings, run once.
+	namings func() map[question][]int
 	// unawaited lists the indexes of the steps that leave a mutation running.
 	unawaited []int
 	// lookingOut lists those of them whose mutation reads a table.
@@ -110,7 +110,7 @@ type run struct {
 }
 
 func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Config) *run {
-	r := &run{config: config, newDatabases: map[string][]int{}, byTable: make(map[int][]int, len(scripts)), namings: make(map[question][]int, len(scripts)), lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, copiesIn: map[copying][]int{}, deletesFrom: map[int]bool{}}
+	r := &run{config: config, newDatabases: map[string][]int{}, byTable: make(map[int][]int, len(scripts)), lastCreate: map[string]int{}, viewsOn: map[string][]int{}, copiesOf: map[int][]int{}, copiesIn: map[copying][]int{}, deletesFrom: map[int]bool{}}
 	if earlier != nil {
 		r.steps = slices.Clone(earlier.Steps)
 	}
@@ -126,11 +126,6 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 	for i, step := range r.steps {
 		r.fileByTable(i, step)
 		r.fileBySource(i, step)
-		for _, cmd := range step.Statement.Commands {
-			if name := cmp.Or(cmd.NewName, cmd.Name); (cmd.Op == parser.OpAddColumn || cmd.Op == parser.OpRenameColumn) && step.Table.Column(name) == nil && step.Result.Column(name) != nil {
-				r.namings[question{step.Table.ID, name}] = append(r.namings[question{step.Table.ID, name}], i)
-			}
-		}
 		if step.Effect.Mutation && !step.Effect.Waits && !step.Empty() {
 			r.fileUnawaited(i, step)
 		}
@@ -149,8 +144,21 @@ func newRun(earlier *estimator.Script, scripts []*estimator.Script, config Confi
 	}
 	r.findWaits()
 	r.findNames()
-	r.history = sync.OnceValues(r.findHistory)
+	r.history, r.namings = sync.OnceValues(r.findHistory), sync.OnceValue(r.findNamings)
 	return r
+}
+
+// findNamings lists the indexes of the steps that add a column, or rename one, by its table and its new name.
+func (r *run) findNamings() map[question][]int {
+	namings := make(map[question][]int, len(r.steps)/2)
+	for i, step := range r.steps {
+		for _, cmd := range step.Statement.Commands {
+			if name := cmp.Or(cmd.NewName, cmd.Name); (cmd.Op == parser.OpAddColumn || cmd.Op == parser.OpRenameColumn) && step.Table.Column(name) == nil && step.Result.Column(name) != nil {
+				namings[question{step.Table.ID, name}] = append(namings[question{step.Table.ID, name}], i)
+			}
+		}
+	}
+	return namings
 }
 
 // fileByTable counts an INSERT through a Distributed table as a step on the local one too.
