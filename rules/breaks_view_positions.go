@@ -59,7 +59,8 @@ func reportPositions(p *pass, view, front *schema.Table, span parser.Span) {
 
 // numberedClause names the first clause, at any depth, that has a number in a column's place. The order of the rows that a view stores does not matter.
 func numberedClause(query string) string {
-	tokens := slices.DeleteFunc(slices.Collect(parser.Tokens(query)), func(t parser.Token) bool { return t.Kind == parser.TokenComment })
+	tokens := slices.AppendSeq(make([]parser.Token, 0, len(query)/2), parser.Tokens(query))
+	tokens = slices.DeleteFunc(tokens, func(t parser.Token) bool { return t.Kind == parser.TokenComment })
 	is := func(i int, words ...string) bool {
 		return 0 <= i && i < len(tokens) && slices.ContainsFunc(words, tokens[i].Is)
 	}
