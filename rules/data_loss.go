@@ -297,9 +297,13 @@ func lossOfPartition(p *pass, cmd *parser.Command) {
 		what += fmt.Sprintf(", and puts back only the rows where %.60s", brief(filter.Text))
 	}
 	if e := p.Estimate; cmd.Op == parser.OpDropPartition && inPartition(cmd) && e != nil && e.Total != nil && e.Total.Parts == 0 && e.Precision == estimator.Exact && p.Table.PartitionBy != nil {
-		what = fmt.Sprintf("nothing now, since no host has rows in %s, which is partitioned by %.60s", what, brief(p.Table.PartitionBy.Text))
+		who, hosts := "no host", p.everyHost(p.target())
+		if p.Facts != nil && p.Facts.Unreached != "" {
+			who, hosts.cluster = "no host of the one shard that it reaches", parser.QuoteString(p.Facts.Unreached)
+		}
+		what = fmt.Sprintf("nothing now, since %s has rows in %s, which is partitioned by %.60s", who, what, brief(p.Table.PartitionBy.Text))
 		keep = Advice{"see which partitions it has", fmt.Sprintf("SELECT DISTINCT partition, partition_id FROM %s WHERE active AND database = %s AND table = %s;",
-			p.everyHost(p.target()).of("system.parts"), parser.QuoteString(p.Target.Database), parser.QuoteString(p.Target.Table))}
+			hosts.of("system.parts"), parser.QuoteString(p.Target.Database), parser.QuoteString(p.Target.Table))}
 	}
 	p.reportLoss(cmd.Span, what, keep)
 }

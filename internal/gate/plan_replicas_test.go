@@ -201,6 +201,12 @@ func TestAdviceReachesEveryShardOfAReplicatedDatabase(t *testing.T) {
 	for _, node := range c.Nodes {
 		plannerOn(t, node, p.database).await("SELECT count() FROM t", 1)
 	}
+
+	c.Shards()[1][0].Exec(t, "INSERT INTO "+p.database+".t VALUES (7, 0)")
+	list := p.plan("ALTER TABLE t DROP PARTITION 7").finds("data-loss", rules.Warning, "the one shard that it reaches").advice("data-loss")
+	if partitions := p.node.Rows(t, list); len(partitions) != 2 {
+		t.Errorf("%s gives %v", list, partitions)
+	}
 }
 
 func TestWhatAReplicatedDatabaseHolds(t *testing.T) {

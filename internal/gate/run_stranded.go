@@ -103,7 +103,7 @@ func (r *run) reportStranded(statements []*reports.Statement, stranded map[sende
 	hosts, flushes = slices.Compact(slices.Sorted(slices.Values(hosts))), slices.Compact(slices.Sorted(slices.Values(flushes)))
 	first, last := statements[0].Step, statements[len(statements)-1]
 	warning := fmt.Sprintf("inserts for %s are stuck on %s, since they name what is gone. Later ones wait behind them, and their clients see success.", first.Target, strings.Join(hosts, " and "))
-	flush := rules.Advice{Text: "Send them. Run this on " + strings.Join(hosts, " and ") + ", without ON CLUSTER:", SQL: strings.Join(flushes, "\n")}
+	flush := rules.Advice{Text: "Send them. They may include rows of inserts that ended in an error, and that a client has since repeated. Run this on " + strings.Join(hosts, " and ") + ", without ON CLUSTER:", SQL: strings.Join(flushes, "\n")}
 	advice := []rules.Advice{{Text: cure.BringBack}, flush}
 
 	var changes []*parser.Command

@@ -37,7 +37,7 @@ func cureHostDown(b *reports.Blocker, f finding) {
 		b.Chain = append(b.Chain, label(f.entry.Entry)+" waits for "+strings.Join(b.Hosts, ", "))
 	}
 	b.Chain = append(b.Chain, eachHost(b.Hosts)+" "+f.evidence)
-	b.Advice = "Start the host: it then runs the entries that it missed. For planned maintenance, pass " + skipFlags(b.Hosts) + ". "
+	b.Advice = "Start the host: it then runs the entries that it missed. If it is running already, give it a minute to reconnect. For planned maintenance, pass " + skipFlags(b.Hosts) + ". "
 	if !f.scope.database {
 		b.Advice += "If it is gone for good, take it out of <remote_servers> on every host, and drop its replicas with SYSTEM DROP REPLICA."
 		return

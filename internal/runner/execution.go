@@ -117,7 +117,9 @@ func (e *execution) onOneHost() bool { return strings.Contains(e.Key.Step, "@") 
 func (e *execution) resolve(ctx context.Context) error {
 	earlier := e.attempt
 	if e.Options.Resolve == ResolveDone {
-		e.noteLeftovers(ctx)
+		if err := e.checkWord(ctx); err != nil {
+			return err
+		}
 	}
 	e.attempt, e.resolved = e.newAttempt(earlier.State), true
 	e.attempt.Resolved = true

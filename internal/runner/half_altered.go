@@ -12,6 +12,7 @@ import (
 	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
+	"ddlgate/reports"
 	"ddlgate/schema"
 )
 
@@ -102,6 +103,9 @@ func (e *execution) checkUndone(ctx context.Context) error {
 	if err != nil || !left.undone(e.st.Commands) {
 		return err
 	}
+	if slices.ContainsFunc(e.st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpRenameColumn }) {
+		e.note("the column has its old name again; check that its values are there, since to rename it back after a kill can destroy them")
+	}
 	if a.Partial = !left.restored; left.restored {
 		a.Unaltered = journal.Shape{}
 	}
@@ -137,13 +141,21 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 	return h
 }
 
-// noteLeftovers says where the parts contradict --resolve done. The operator's word stands all the same.
-func (e *execution) noteLeftovers(ctx context.Context) {
+// checkWord holds --resolve done against the parts. The word stands, unless a later merge or statement would destroy a renamed column's values.
+func (e *execution) checkWord(ctx context.Context) error {
 	if e.Edited || e.attempt.Unaltered.Digest == "" || e.findDeliveries(ctx) != nil {
-		return
+		return nil
 	}
-	if left, err := e.readLeftovers(ctx); err == nil && (left.hold(e.st.Commands, classify.SetsType) || left.uncopied(e.st.Commands)) {
-		e.run.Message = fmt.Sprintf("it counts as done on your word, but some parts of %s still hold a column under its old type or name", e.Step.Target)
+	switch left, unread := e.readLeftovers(ctx); {
+	case unread != nil:
+	case left.uncopied(e.st.Commands):
+		return &halt{
+			outcome: reports.Unknown, advice: e.leftToDo(ctx, left, e.runsOn()),
+			message: fmt.Sprintf("--resolve done does not apply yet: some parts of %s hold the renamed column only under its old name", e.Step.Target),
+		}
+	case left.hold(e.st.Commands, classify.SetsType):
+		e.run.Message = fmt.Sprintf("it counts as done on your word, but some parts of %s still hold a column under its old type", e.Step.Target)
 		e.run.Advice = adviceOf(cure.Repair(left.shards, e.st.Commands))
 	}
+	return nil
 }

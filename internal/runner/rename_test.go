@@ -74,8 +74,25 @@ func TestOldColumnThatIsTheOnlyCopyIsNotDropped(t *testing.T) {
 	p.apply(5, "m").says("DROP COLUMN")
 }
 
-func TestWordThatThePartsContradictIsNoted(t *testing.T) {
+func TestWordThatThePartsContradict(t *testing.T) {
 	t.Parallel()
-	p, _ := renamedTable(t, chtest.SharedModern(t), "UInt32", true)
-	p.apply(0, "m", "--resolve", "done").says("on your word, but some parts", "MODIFY COLUMN y DEFAULT x")
+	n := chtest.SharedModern(t)
+	p, _ := renamedTable(t, n, "UInt32", true)
+	p.apply(5, "m", "--resolve", "done").says("does not apply yet", "MODIFY COLUMN y DEFAULT x")
+
+	p = newProject(t, n, modernTable(t, n))
+	p.flags = []string{"--allow", "column-rewrite"}
+	p.write("1.sql", "ALTER TABLE t MODIFY COLUMN c String")
+	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	p.apply(0, "m", "--resolve", "done").says("on your word, but some parts")
+}
+
+func TestEditOfAKilledStatementThatMayRepeatIsNoted(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	p := newProject(t, n, modernTable(t, n))
+	p.write("1.sql", "ALTER TABLE t UPDATE c = 7 WHERE id < 1000")
+	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	p.write("1.sql", "ALTER TABLE t ADD COLUMN z UInt8")
+	p.apply(0, "m").says("replaces a statement that has run in part")
 }
