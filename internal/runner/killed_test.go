@@ -3,6 +3,7 @@ package runner_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -369,4 +370,29 @@ func TestSkippedShardOfAReplicatedDatabaseOwesItsMutation(t *testing.T) {
 	p.apply(5, "m").says("does not list the statement's mutation")
 	p.flags = nil
 	p.start("status", "m").exits(0).says("partial")
+}
+
+func TestClearOfOnePartitionDoesNotPassForAKilledOne(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	for _, where := range []string{"", " IN PARTITION 1", " IN PARTITION ID '1'"} {
+		t.Run(where, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, n, n.NewDatabase(t))
+			n.Exec(t, "CREATE TABLE "+p.database+".t (id UInt8, s String) ENGINE = MergeTree PARTITION BY id ORDER BY id")
+			n.Exec(t, "INSERT INTO "+p.database+".t VALUES (1, 'x'), (2, 'x')")
+			p.file, p.flags = "journal", []string{"--allow", "data-loss,unbounded-mutation"}
+			p.write("1.sql", "ALTER TABLE t CLEAR COLUMN s"+where)
+			killMutations(t, p, []*chtest.Node{n}).exits(5)
+			// As if the run had never seen its mutation.
+			journal := regexp.MustCompile(`"(mutations|created)":\{[^}]*\},?`).ReplaceAllString(p.journal(), "")
+			if err := os.WriteFile(filepath.Join(p.dir, p.file), []byte(strings.ReplaceAll(journal, ",}", "}")), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			n.Exec(t, "ALTER TABLE "+p.database+".t CLEAR COLUMN s IN PARTITION 2 SETTINGS mutations_sync = 2")
+			p.apply(5, "m")
+			p.apply(0, "m", "--resolve", "retry")
+			each(t, []*chtest.Node{n}, "SELECT countIf(s != '') FROM "+p.database+".t", "0")
+		})
+	}
 }

@@ -256,7 +256,7 @@ func (e *execution) likeMutation(text string) likeness {
 	switch {
 	case len(ops) > 0 && slices.Equal(commands, theirs.commands), slices.ContainsFunc(cure.Commands(text), e.starts):
 		like = same
-	case theirs.kind == parser.Unparsed, len(ops) > 0 && slices.Equal(ops, theirs.ops):
+	case theirs.kind == parser.Unparsed, len(ops) > 0 && slices.Equal(ops, theirs.ops), slices.ContainsFunc(cure.Commands(text), e.startsInSomePartition):
 		like = similar
 	}
 	own.seen[text] = like
@@ -272,6 +272,17 @@ func (e *execution) starts(theirs *parser.Command) bool {
 		case classify.SetsType(theirs):
 			return classify.SetsType(ours) && ours.Name == theirs.Name && ours.Column.Type.String() == theirs.Column.Type.String()
 		}
-		return ours.Name == theirs.Name && (ours.Op == theirs.Op || ours.Op == parser.OpClearColumn && theirs.Op == parser.OpDropColumn)
+		a, b := ours.Partition, theirs.Partition
+		return sameWork(ours, theirs) && (a == nil && b == nil || a != nil && b != nil && a.ID == b.ID && a.Value.Equal(b.Value))
 	})
+}
+
+// startsInSomePartition is starts for a partition that is written otherwise, and may be the same.
+func (e *execution) startsInSomePartition(theirs *parser.Command) bool {
+	return theirs.Partition != nil && !classify.IsMutation(theirs) &&
+		slices.ContainsFunc(e.st.Commands, func(ours *parser.Command) bool { return ours.Partition != nil && sameWork(ours, theirs) })
+}
+
+func sameWork(ours, theirs *parser.Command) bool {
+	return ours.Name == theirs.Name && (ours.Op == theirs.Op || ours.Op == parser.OpClearColumn && theirs.Op == parser.OpDropColumn)
 }
