@@ -117,8 +117,8 @@ func (e *execution) onOneHost() bool { return strings.Contains(e.Key.Step, "@") 
 func (e *execution) resolve(ctx context.Context) error {
 	earlier := e.attempt
 	if e.Options.Resolve == ResolveDone {
-		if err := e.checkWord(ctx); err != nil {
-			return err
+		if h := e.checkWord(ctx); h != nil {
+			return h
 		}
 	}
 	e.attempt, e.resolved = e.newAttempt(earlier.State), true

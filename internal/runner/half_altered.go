@@ -142,7 +142,7 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 }
 
 // checkWord holds --resolve done against the parts. The word stands, unless a later merge or statement would destroy a renamed column's values.
-func (e *execution) checkWord(ctx context.Context) error {
+func (e *execution) checkWord(ctx context.Context) *halt {
 	if e.Edited || e.attempt.Unaltered.Digest == "" || e.findDeliveries(ctx) != nil {
 		return nil
 	}

@@ -129,6 +129,9 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 			p.apply(2, "m").says("is gone", "has run in part")
 			p.write("1_first.sql", "ALTER TABLE t "+k.killed)
 			p.write("2_moved.sql", "SELECT 1")
+			if strings.HasPrefix(k.killed, "RENAME") {
+				followAdvice(t, p.apply(5, "m", "--resolve", "done").says("does not apply yet").stdout.String(), []*chtest.Node{n})
+			}
 			p.apply(0, "m", "--resolve", "done")
 			if k.killed == "DROP COLUMN s" {
 				for _, want := range []string{"7", ""} {
