@@ -143,11 +143,7 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 
 // checkWord holds --resolve done against the parts. The word stands, unless a later merge or statement would destroy a renamed column's values.
 func (e *execution) checkWord(ctx context.Context) *halt {
-	if e.Edited || e.attempt.Unaltered.Digest == "" || e.findDeliveries(ctx) != nil {
-		return nil
-	}
-	switch left, unread := e.readLeftovers(ctx); {
-	case unread != nil:
+	switch left := e.knownLeftovers(ctx); {
 	case left.uncopied(e.st.Commands):
 		return &halt{
 			outcome: reports.Unknown, advice: e.leftToDo(ctx, left, e.runsOn()),
@@ -158,4 +154,14 @@ func (e *execution) checkWord(ctx context.Context) *halt {
 		e.run.Advice = adviceOf(cure.Repair(left.shards, e.st.Commands))
 	}
 	return nil
+}
+
+// knownLeftovers gives none where they cannot be read, since the operator's word must also work while a host is down.
+func (e *execution) knownLeftovers(ctx context.Context) leftovers {
+	if !e.Edited && e.attempt.Unaltered.Digest != "" && e.findDeliveries(ctx) == nil {
+		if left, err := e.readLeftovers(ctx); err == nil {
+			return left
+		}
+	}
+	return leftovers{}
 }
