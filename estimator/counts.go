@@ -79,6 +79,12 @@ func (z *sizing) countUnconvertible(change Change) {
 		}
 		z.estimate.Unconvertible = append(z.estimate.Unconvertible, count)
 	}
+	if change.Conversion.Loss == "" {
+		return
+	}
+	if cut := cutShort(ident(change.Columns[0]), change.Conversion.From, change.Conversion.To); cut != nil {
+		z.estimate.Rounded = append(z.estimate.Rounded, z.countRows(change.Command, cut, nil))
+	}
 }
 
 func (z *sizing) countRows(cmd *parser.Command, where, oldWhere *parser.Expr) Count {

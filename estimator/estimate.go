@@ -81,6 +81,8 @@ type Estimate struct {
 	Outdated []Count
 	// Wrapped counts, for each integer column that an UPDATE or a copy computes, the rows whose value does not fit.
 	Wrapped []Count
+	// Rounded counts, for each change of type that may cut digits, the values that lose some.
+	Rounded []Count
 
 	tables []*Estimate
 }

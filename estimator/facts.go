@@ -31,6 +31,8 @@ type Facts struct {
 	Unsent []Unsent
 	// Senders lists the Distributed tables over those tables that have sent inserts in the background since their server started.
 	Senders []parser.Name
+	// Misnamed lists what a killed rename seems to have left in the tables that the statement rewrites or copies.
+	Misnamed []Misnamed
 	// Inner is the name that the own table of a materialized view has, if it has one.
 	Inner parser.Name
 	// PathInUse says that a new table's Keeper path has replicas already. It is read only where a host that would share it is left out.
@@ -42,6 +44,15 @@ type Facts struct {
 	// InsertedPartitions counts those that the first block of an INSERT ... SELECT falls into, or is 0. OneBlock says that it has no other.
 	InsertedPartitions int
 	OneBlock           bool
+}
+
+// Misnamed is a column that some parts on a host have and the table lacks, beside one of its type that only the table has.
+type Misnamed struct {
+	Table          parser.Name
+	Host           string
+	Old, New, Type string
+	// DefaultKind and Default are those of New. They are empty for none.
+	DefaultKind, Default string
 }
 
 // Unsent is the inserts that a Distributed table holds on one host.

@@ -8,6 +8,7 @@ import (
 
 	"ddlgate/internal/amount"
 	"ddlgate/internal/classify"
+	"ddlgate/internal/names"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -34,7 +35,7 @@ func ttlWork(s *Step, ofColumn bool) Work {
 	// ttl_only_drop_parts spares the rewrite only where the table's one TTL deletes rows without a condition.
 	dropsParts := t.Enabled("ttl_only_drop_parts") && !ofColumn && !slices.ContainsFunc(t.ComputedColumns(), func(c *parser.Column) bool { return c.TTL != nil }) &&
 		!slices.ContainsFunc(t.TTL, func(r parser.TTLRule) bool { return r.Action != parser.TTLDelete || r.Where != nil })
-	if t.Enabled("materialize_ttl_recalculate_only") || dropsParts {
+	if t.Enabled(names.RecalculateOnly) || dropsParts {
 		return RecalculateTTL
 	}
 	return ApplyTTL

@@ -3,6 +3,7 @@ package estimator
 import (
 	"slices"
 
+	"ddlgate/internal/names"
 	"ddlgate/parser"
 	"ddlgate/schema"
 )
@@ -49,7 +50,7 @@ var never = integer("0")
 func ttlJobs(s *Step, change Change, oldRelease bool) []*job {
 	t := s.Result
 	base := &job{Change: change, partition: change.Command.Partition, where: never, everyPart: true}
-	recalculates := t.Enabled("materialize_ttl_recalculate_only")
+	recalculates := t.Enabled(names.RecalculateOnly)
 	switch {
 	case !t.TTLKnown:
 		base.whole, base.where, base.fate = true, &parser.Expr{Kind: parser.Unknown, Text: "the TTL"}, deleted
@@ -128,7 +129,7 @@ func afterUpdate(e *parser.Expr, t *schema.Table, cmd *parser.Command) *parser.E
 
 // expiryJob is the removal that an UPDATE of a TTL's column brings about at once, or nil.
 func (j *job) expiryJob(t *schema.Table) *job {
-	if j.Work != UpdateColumns || t.Enabled("ttl_only_drop_parts") || t.Enabled("materialize_ttl_recalculate_only") {
+	if j.Work != UpdateColumns || t.Enabled("ttl_only_drop_parts") || t.Enabled(names.RecalculateOnly) {
 		return nil
 	}
 	if where := expiredByUpdate(t, j.Command); where != nil {

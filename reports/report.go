@@ -176,5 +176,12 @@ func (r *Report) summary() string {
 	if r.Since != "" {
 		files += " changed since " + plain.Line(r.Since)
 	}
-	return fmt.Sprintf("%s in %s: %s", amount.Of(len(r.Statements), "statement"), files, strings.Join(found, ", "))
+	written := 0
+	for i, s := range r.Statements {
+		// The steps of a statement count as one.
+		if i == 0 || s.Step.Written() != r.Statements[i-1].Step.Written() {
+			written++
+		}
+	}
+	return fmt.Sprintf("%s in %s: %s", amount.Of(written, "statement"), files, strings.Join(found, ", "))
 }

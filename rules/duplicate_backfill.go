@@ -15,17 +15,20 @@ var duplicateBackfill = &Rule{
 	ID: "duplicate-backfill", Group: Correctness, Severity: Warning,
 	Summary: "INSERT ... SELECT or a second view of rows that a materialized view has already written, or is writing",
 	Problem: `A view's target has the rows that were inserted while the view existed. A backfill from the view's source, or from another table that is filled from it, adds those again, and
-totals double. So does a second view with the same source, condition and keys, a view that passes by a chain which leads to the same table, and a copy whose rows
+totals double. So does a second view with the same source, condition and keys, a view that is made before the one which it replaces is dropped, a view that passes by a chain which leads to the same table, and a copy whose rows
 an earlier one in the file has taken there. So does putting a table's rows back after a swap or a removal, or with other values, since its
 views take them a second time, and a refreshable view with APPEND that reads all rows each time. This is quiet
 where the query has a time bound, ends at the number where the view begins, or reads the target, where the target, or the period that the query copies, was emptied first and the servers show no recent inserts,
 and where a repeated row changes nothing: in a ReplacingMergeTree, or where every measure is one such as uniq, min, max, any or argMax.
 The tables that further views fill from the target count too. With a server, a time bound is not enough where an earlier run has made the view, and
 the view has no bound of its own: nothing tells which rows it has seen. Nor is a bound enough that reaches into the view's own period.
+Nor is it enough to read the target while the source takes inserts: a row that arrives between the two reads counts twice.
 
 Where the target keeps the row that is inserted last, a backfill replaces the view's newer rows with older ones, whatever its bound. That holds for a
 ReplacingMergeTree without a version or with the clock as its version, for a CoalescingMergeTree, and for anyLast. It is quiet where the sorting key has a time,
-unless the backfill ends within a day or an hour of that key. A copy that comes after a swap replaces newer rows in the same way.`,
+unless the backfill ends within a day or an hour of that key. A copy that comes after a swap replaces newer rows in the same way.
+
+` + "`plan`" + ` also reports an ATTACH PARTITION ... FROM into a partition that has rows. That is a warning where parts of both tables have one size, and otherwise a note.`,
 	Given: breaksView.Given,
 	Bad:   "INSERT INTO totals SELECT status, hits FROM events;",
 	Good:  "INSERT INTO totals SELECT status, hits FROM events WHERE dt < '2026-01-01';",
@@ -38,6 +41,7 @@ func checkDuplicateBackfill(p *pass) {
 		checkSecondView(p)
 		checkAppendingRefresh(p)
 	}
+	checkOverlaid(p)
 	if st.Kind != parser.Insert || st.Query == nil || !p.firstStep() {
 		return
 	}
@@ -48,7 +52,11 @@ func checkDuplicateBackfill(p *pass) {
 		}
 	}
 	target := p.storage(p.Target)
-	if target.ID == 0 || checkReturningRows(p, target, sources) || slices.Contains(sources, target) {
+	if target.ID == 0 || checkReturningRows(p, target, sources) {
+		return
+	}
+	if slices.Contains(sources, target) {
+		checkLackingRows(p, sources, target)
 		return
 	}
 	// The rows go on through the target's own views, and may meet those of the source's there.

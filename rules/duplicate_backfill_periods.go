@@ -174,3 +174,17 @@ func upToNow(p *pass) bool {
 		})
 	})
 }
+
+// checkLackingRows finds a query that leaves out what the target has, while the view writes more. The target is read first, and the source after.
+func checkLackingRows(p *pass, sources []*schema.Table, target *schema.Table) {
+	if p.Facts == nil || !p.Facts.Busy {
+		return
+	}
+	if view, feeding := viewBetween(p, sources, target); feeding && upToNow(p) && p.countsTwice(target) != nil {
+		p.reportOnce(Finding{
+			Span:    p.Statement.Query.Span,
+			Message: fmt.Sprintf("the source took inserts in the last hour; a row that arrives as this starts also reaches %s through the view %s, and counts twice", target.Name, view.Name),
+			Advice:  []Advice{{Text: "pause the inserts; or end the query at a time after the view was made, and run it once no row of that time or before can arrive"}},
+		})
+	}
+}

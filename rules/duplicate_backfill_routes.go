@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/internal/flat"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -29,13 +30,18 @@ func checkSecondView(p *pass) {
 			continue
 		}
 		direct := p.storage(other.Sources[0]) == p.storage(view.Sources[0])
-		if direct && !sameRows(own.outline, theirs) || !direct && (own.outline.Where != nil || !p.passesAll(view.Sources[0], other, stays)) {
+		// A view that takes over from another one has most of its rows, unless a bound parts them.
+		succeeds := !stays(other) && !seamOf(theirs.Where, own.outline.Where).parts() && since(own.outline.Where).of == nil
+		if direct && !sameRows(own.outline, theirs) && !succeeds || !direct && (own.outline.Where != nil || !p.passesAll(view.Sources[0], other, stays)) {
 			continue
 		}
 		if given := theirs.Values(p.Statement, target); given != nil && target.ColumnsKnown && writeAlike(own, given, direct) {
 			f := Finding{
 				Span: p.Statement.Query.Span, Message: fmt.Sprintf("the view %s writes the same rows to %s, so each new one counts twice", other.Name, target.Name),
 				Advice: []Advice{{Text: "change that view with MODIFY QUERY instead"}},
+			}
+			if direct && !sameRows(own.outline, theirs) {
+				f.Message = fmt.Sprintf("the view %s writes to %s too, so each new row that both select counts twice", other.Name, target.Name)
 			}
 			if !stays(other) {
 				f.Message, f.slight = f.Message+" until that view is dropped or changed", true
@@ -195,4 +201,23 @@ func takesAgain(a, b *parser.Expr) bool {
 		return until.of != nil && from.of != nil && (!until.of.Equal(from.of) || !overlaps(from, until))
 	}
 	return slices.EqualFunc(others(a), others(b), (*parser.Expr).Equal) && !endsBefore(a, b) && !endsBefore(b, a)
+}
+
+// checkOverlaid finds parts that are attached beside rows which may be the same, as when a backup is put back.
+func checkOverlaid(p *pass) {
+	for _, c := range p.Overlaid() {
+		source := p.storage(p.Session.Resolve(c.Command.Table))
+		if gaveItsName(source, p.Table) && c.Counted == 0 || p.absorbsRepeats(p.Table) {
+			continue
+		}
+		f := Finding{
+			Span: c.Command.Span, Severity: Note, Advice: []Advice{{Text: "to put the rows of " + source.Name.String() + " in their place, write REPLACE PARTITION"}},
+			Message: fmt.Sprintf("%s has %s there already, which stay; any that %s has too then count twice", p.Target, amount.Of(int(c.Rows), "row"), source.Name),
+		}
+		if c.Counted > 0 {
+			f.Severity = Warning
+			f.Message = fmt.Sprintf("%s has %s in parts that look the same as those of %s, so they would count twice", p.Target, amount.Of(int(c.Counted), "row"), source.Name)
+		}
+		p.report(f)
+	}
 }

@@ -22,6 +22,7 @@ var liveRules = []*Rule{
 	dropSizeLimit,
 	mutationBacklog,
 	unsentInserts,
+	unfinishedRename,
 	schemaMismatch,
 }
 

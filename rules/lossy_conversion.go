@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -30,12 +31,7 @@ A new time zone changes no value, but counts where a key computes something from
 			checkExpiringNulls(p, c)
 			checkComputedNulls(p, c)
 			if conversion := c.Conversion; conversion.Loss != "" && !p.Empty() && !defaultsNulls(p, c) && !dropsDigits(conversion) {
-				p.report(Finding{
-					Span:    c.Command.Span,
-					Message: fmt.Sprintf("in converting %s from %.60s to %.60s, %s", c.Columns[0], unlike(conversion.From, conversion.To), unlike(conversion.To, conversion.From), conversion.Loss),
-					Advice:  []Advice{p.checkValues(c.Command, c.LostValues(p.Table))},
-					like:    likeness{cause: conversion.Loss, subject: c.Columns[0] + " in " + p.Target.String()},
-				})
+				p.report(judgeLossy(p, c))
 			}
 		}
 		for _, cmd := range p.Statement.Commands {
@@ -60,6 +56,27 @@ A new time zone changes no value, but counts where a key computes something from
 		checkWrapped(p)
 		checkConstants(p)
 	},
+}
+
+func judgeLossy(p *pass, c *estimator.Change) Finding {
+	from, to, loss := c.Conversion.From, c.Conversion.To, c.Conversion.Loss
+	advice := []Advice{p.checkValues(c.Command, c.LostValues(p.Table))}
+	counted := func(count estimator.Count) bool {
+		return count.Command == c.Command && count.Counted > 0 && !count.Fails
+	}
+	for _, e := range p.tables() {
+		if at := slices.IndexFunc(e.Rounded, counted); at >= 0 {
+			loss += "; it changes the value in " + amount.Rows(e.Rounded[at].Counted, e.Rounded[at].Of)
+		}
+		// They are counted already, and the same advice is printed once.
+		if at := slices.IndexFunc(e.Unconvertible, counted); at >= 0 {
+			advice = judgeUnconvertible(p, e.Unconvertible[at]).Advice
+		}
+	}
+	return Finding{
+		Span: c.Command.Span, Advice: advice, like: likeness{cause: loss, subject: c.Columns[0] + " in " + p.Target.String()},
+		Message: fmt.Sprintf("in converting %s from %.60s to %.60s, %s", c.Columns[0], unlike(from, to), unlike(to, from), loss),
+	}
 }
 
 const (

@@ -135,7 +135,7 @@ func (p *pass) backlogAdvice() Advice {
 	}
 }
 
-func (p *pass) killAdvice(m *unfinished) (advice []Advice) {
+func (p *pass) killAdvice(m *unfinished) []Advice {
 	if cure.LacksPart(m.FailReason) {
 		start := cure.StartFetches(p.Target, m.hosts)
 		return []Advice{{fmt.Sprintf("%s %s Run it on %s, without ON CLUSTER", cure.NoKill, start.Consequence, listHosts(start.Hosts)), start.SQL + ";"}}
@@ -143,8 +143,12 @@ func (p *pass) killAdvice(m *unfinished) (advice []Advice) {
 	if !p.config.Server.atLeast(19, 4) {
 		return []Advice{{Text: "mend what makes it fail; this release cannot kill a mutation"}}
 	}
-	lead := "mend the cause, or kill it"
-	for _, step := range cure.KillMutation(m.targets) {
+	return stepsAdvice("mend the cause, or kill it", cure.KillMutation(m.targets))
+}
+
+// stepsAdvice words the steps of a cure. The first begins with lead.
+func stepsAdvice(lead string, steps []cure.Step) (advice []Advice) {
+	for _, step := range steps {
 		advice = append(advice, Advice{fmt.Sprintf("%s on %s, without ON CLUSTER. %s", lead, listHosts(step.Hosts), step.Consequence), step.SQL + ";"})
 		lead = "then run this"
 	}

@@ -119,10 +119,11 @@ func (r *review) needTarget() {
 
 // Engines that are not MergeTree take few commands. Those that are not listed here are not checked.
 var (
-	columnOps = []parser.Op{parser.OpAddColumn, parser.OpDropColumn, parser.OpModifyColumn, parser.OpRenameColumn, parser.OpCommentColumn, parser.OpModifyComment}
-	logOps    = []parser.Op{parser.OpCommentColumn, parser.OpModifyComment}
-	engineOps = map[string][]parser.Op{
-		"Log": logOps, "TinyLog": logOps, "StripeLog": logOps, "Null": columnOps,
+	columnOps  = []parser.Op{parser.OpAddColumn, parser.OpDropColumn, parser.OpModifyColumn, parser.OpRenameColumn, parser.OpCommentColumn, parser.OpModifyComment}
+	logOps     = []parser.Op{parser.OpCommentColumn, parser.OpModifyComment}
+	passingOps = []parser.Op{parser.OpAddColumn, parser.OpDropColumn, parser.OpModifyColumn, parser.OpCommentColumn, parser.OpModifyComment}
+	engineOps  = map[string][]parser.Op{
+		"Log": logOps, "TinyLog": logOps, "StripeLog": logOps, "Null": columnOps, "Merge": passingOps, "Buffer": append([]parser.Op{parser.OpOptimize}, passingOps...),
 		"Memory": append([]parser.Op{parser.OpModifySetting, parser.OpDelete, parser.OpUpdate, parser.OpClearColumn, parser.OpMaterializeColumn}, columnOps...),
 	}
 	// partOps are refused by every engine that has no parts.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/names"
 	"ddlgate/parser"
 )
 
@@ -73,7 +74,7 @@ func checkStaleTTL(p *pass) {
 	default:
 		f.Message = fmt.Sprintf("this lengthens the TTL of %s, but its existing parts still expire on the old schedule", p.Target)
 	}
-	prepared := p.Result.Enabled(recalculateOnly) || cmd.Op == parser.OpModifyTTL && p.Result.Enabled(onlyDropParts)
+	prepared := p.Result.Enabled(names.RecalculateOnly) || cmd.Op == parser.OpModifyTTL && p.Result.Enabled(onlyDropParts)
 	if f.Advice, f.Fix = safeTTL(p, prepared); partly {
 		f.Fix = nil
 	}

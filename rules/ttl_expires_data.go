@@ -5,6 +5,7 @@ import (
 
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
+	"ddlgate/internal/names"
 	"ddlgate/parser"
 )
 
@@ -56,8 +57,8 @@ func judgeExpiry(p *pass, c estimator.Count) Finding {
 		f.Severity, f.Message = Error, fmt.Sprintf("%s %s every row of %s: %s", ttl, what, p.Target, share)
 		f.Advice = append([]Advice{{Text: "check the interval's unit, and that the column holds the times that you expect"}}, f.Advice...)
 	}
-	if p.Written().Result.Enabled(recalculateOnly) && c.Command.Op != parser.OpUpdate {
-		f.Message += "; the table has " + recalculateOnly + ", so they may stay until a merge"
+	if p.Written().Result.Enabled(names.RecalculateOnly) && c.Command.Op != parser.OpUpdate {
+		f.Message += "; the table has " + names.RecalculateOnly + ", so they may stay until a merge"
 	}
 	return f
 }

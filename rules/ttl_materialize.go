@@ -8,6 +8,7 @@ import (
 	"ddlgate/estimator"
 	"ddlgate/internal/amount"
 	"ddlgate/internal/classify"
+	"ddlgate/internal/names"
 	"ddlgate/parser"
 )
 
@@ -54,7 +55,7 @@ func checkTTLMaterialize(p *pass) {
 	case len(worst.Columns) > 0:
 		f.Message = fmt.Sprintf("this rewrites the column %s in all of %s%s", worst.Columns[0], p.Target, p.andHolds())
 	}
-	f.Advice, f.Fix = safeTTL(p, worst.Work == estimator.RecalculateTTL && (p.Table.Enabled(recalculateOnly) || turnedOff(p, onlyDropParts) == nil))
+	f.Advice, f.Fix = safeTTL(p, worst.Work == estimator.RecalculateTTL && (p.Table.Enabled(names.RecalculateOnly) || turnedOff(p, onlyDropParts) == nil))
 	cheapenTTL(p, &f)
 	p.report(f)
 }
@@ -63,12 +64,12 @@ func checkTTLMaterialize(p *pass) {
 func noteOnlyRecalculated(p *pass) {
 	st := p.Statement
 	at := slices.IndexFunc(st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpMaterializeTTL })
-	if at < 0 || p.Replaces != nil || !p.Table.Enabled(recalculateOnly) || p.script.Steps[0].Before.Table(p.Target) != p.Table {
+	if at < 0 || p.Replaces != nil || !p.Table.Enabled(names.RecalculateOnly) || p.script.Steps[0].Before.Table(p.Target) != p.Table {
 		return
 	}
 	p.report(Finding{
-		Span: st.Commands[at].Span, Severity: Note, Message: fmt.Sprintf("%s has %s, so this deletes nothing itself: what has expired stays until a merge", p.Target, recalculateOnly),
-		Advice: []Advice{{"to delete it now, which rewrites the table, first reset that", p.target().alter("RESET SETTING " + recalculateOnly)}},
+		Span: st.Commands[at].Span, Severity: Note, Message: fmt.Sprintf("%s has %s, so this deletes nothing itself: what has expired stays until a merge", p.Target, names.RecalculateOnly),
+		Advice: []Advice{{"to delete it now, which rewrites the table, first reset that", p.target().alter("RESET SETTING " + names.RecalculateOnly)}},
 	})
 }
 
@@ -82,8 +83,8 @@ func cheapenTTL(p *pass, f *Finding) {
 	expired := p.Estimate.ExpiredPartitions
 	if plain := rewritten(p.Step, setting(p.Statement, "alter_sync", "0")); plain != "" && p.config.Server.atLeast(21, 10) && mostlyCompact(p.Estimate, expired) {
 		text := "submit it without waiting: the parts are compact, so any other way writes as much"
-		if p.Table.Enabled(recalculateOnly) {
-			text += "; with " + recalculateOnly + ", what has expired may stay until a merge"
+		if p.Table.Enabled(names.RecalculateOnly) {
+			text += "; with " + names.RecalculateOnly + ", what has expired may stay until a merge"
 		}
 		f.Fix, f.Advice = nil, slices.Insert(f.Advice, 0, Advice{text, lines("-- ddlgate:ignore ttl-materialize the parts are compact", plain)})
 	}
@@ -98,8 +99,7 @@ func cheapenTTL(p *pass, f *Finding) {
 }
 
 const (
-	afterModify     = "materialize_ttl_after_modify"
-	recalculateOnly = "materialize_ttl_recalculate_only"
+	afterModify = "materialize_ttl_after_modify"
 )
 
 // ttlSteps returns the statements that go before and after an unmaterialized TTL change.
@@ -108,7 +108,7 @@ func ttlSteps(p *pass, t target) (before, after string) {
 	if sync := p.Session.Setting("mutations_sync"); sync != "" && sync != "0" {
 		after += " SETTINGS mutations_sync = 0"
 	}
-	return t.alter("MODIFY SETTING " + recalculateOnly + " = 1"), t.alter(after)
+	return t.alter("MODIFY SETTING " + names.RecalculateOnly + " = 1"), t.alter(after)
 }
 
 // safeTTL returns the safe sequence for this statement. prepared says that the table already rewrites nothing.
@@ -131,7 +131,7 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 		SQL:  lines(before, change, after),
 	}, {
 		Text: "once system.mutations shows that as done, and not before, the table setting can be reset",
-		SQL:  t.alter("RESET SETTING " + recalculateOnly),
+		SQL:  t.alter("RESET SETTING " + names.RecalculateOnly),
 	}}
 	if prepared {
 		before, advice[0].SQL, advice = "", lines(change, after), advice[:1]
@@ -143,8 +143,8 @@ func safeTTL(p *pass, prepared bool) ([]Advice, []Edit) {
 	if strings.HasSuffix(strings.ToLower(p.File.Name), ".up.sql") {
 		advice[0].Text += "; golang-migrate runs several statements from one file only with x-multi-statement=true in its database URL"
 	}
-	if reset := turnedOff(p, recalculateOnly); reset != nil {
-		advice[0].Text += "; move " + p.where(reset) + " to a later migration: until the mutation is done, it needs " + recalculateOnly
+	if reset := turnedOff(p, names.RecalculateOnly); reset != nil {
+		advice[0].Text += "; move " + p.where(reset) + " to a later migration: until the mutation is done, it needs " + names.RecalculateOnly
 		return advice, nil
 	}
 	around, ok := p.surround(before, after)
@@ -176,8 +176,8 @@ func overtakenBy(p *pass) *estimator.Step {
 	if p.Effect.Waits || p.config.Waits || p.Replaces != nil {
 		return nil
 	}
-	for _, setting := range []string{recalculateOnly, onlyDropParts} {
-		if step := turnedOff(p, setting); step != nil && !step.Result.Enabled(recalculateOnly) && !step.Result.Enabled(onlyDropParts) {
+	for _, setting := range []string{names.RecalculateOnly, onlyDropParts} {
+		if step := turnedOff(p, setting); step != nil && !step.Result.Enabled(names.RecalculateOnly) && !step.Result.Enabled(onlyDropParts) {
 			return step
 		}
 	}

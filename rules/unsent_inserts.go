@@ -20,7 +20,7 @@ dropped, those inserts fail for ever. Replacing or truncating the Distributed ta
 
 This fires where the sends are stopped or failing, or over 100 files wait. The examples suppose that. Where they flow, it warns
 of a name that is gone at the end of the file: one insert that is on its way is enough, and all later ones from that host wait behind it, while
-their clients see success. ` + "`apply`" + ` looks for such inserts after its last statement.`,
+their clients see success. It also warns where such a Distributed table is dropped and made again. ` + "`apply`" + ` looks for such inserts after its last statement.`,
 	Given: distributedPair,
 	Bad:   "ALTER TABLE shop.events ON CLUSTER main RENAME COLUMN status TO state;",
 	Good:  "ALTER TABLE shop.events ON CLUSTER main ADD COLUMN state String;",
@@ -56,9 +56,19 @@ their clients see success. ` + "`apply`" + ` looks for such inserts after its la
 
 // checkInsertsOnTheirWay finds a column or a table that goes from under a Distributed table which sends in the background.
 func checkInsertsOnTheirWay(p *pass) {
+	if len(p.Facts.Senders) == 0 || !p.StrandsInserts() {
+		return
+	}
 	end := p.endOf(p.script.Steps)
 	senders := slices.DeleteFunc(slices.Clone(p.Facts.Senders), func(name parser.Name) bool { return end.Table(name) == nil })
-	if len(senders) == 0 || !p.StrandsInserts() || p.Table.Distributed() {
+	if p.Table.Distributed() && slices.Contains(senders, p.Target) && (p.Statement.Kind == parser.DropTable || p.Statement.Replace) {
+		p.report(Finding{
+			Span: p.mainSpan(), Severity: Warning,
+			Message: fmt.Sprintf("%s sends inserts in the background; one that arrives as it is dropped is lost, though its client sees success", p.Target),
+			Advice:  []Advice{{Text: "create the new table under another name, EXCHANGE the two, and then drop the old one"}},
+		})
+	}
+	if len(senders) == 0 || p.Table.Distributed() {
 		return
 	}
 	gone, left := p.Target.String(), end.Table(p.Target)

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -107,36 +106,4 @@ func ReplicationQueue(ctx context.Context, each Route, hosts []Host, tables ...p
 			Postponed: row.String("postpone_reason"), Failure: ServerMessage(row.String("last_exception")),
 		}
 	})
-}
-
-// OldTypesVia returns the columns that parts on any of the hosts hold otherwise than the table defines them: those of converted
-// that have another type, and those of gone that the table lacks. It gives the parts' type for each, or "" where there are several.
-func (c *Client) OldTypesVia(ctx context.Context, each Route, hosts []Host, table parser.Name, converted, gone []string) (types map[string]string, err error) {
-	if len(converted)+len(gone) == 0 {
-		return nil, nil
-	}
-	filter := tableFilter([]parser.Name{table})
-	var old []string
-	if len(converted) > 0 {
-		old = append(old, "column IN "+quoteList(converted)+" AND (column, type) NOT IN (SELECT name, type FROM system.columns WHERE "+filter+")")
-	}
-	if names := quoteList(gone); len(gone) > 0 {
-		// A Nested column stands as its arrays.
-		old = append(old, "(column IN "+names+" OR splitByChar('.', column)[1] IN "+names+") AND column NOT IN (SELECT name FROM system.columns WHERE "+filter+")")
-	}
-	types = make(map[string]string)
-	for _, result := range each(ctx, hosts, Read{
-		Columns: "column, type", From: "system.parts_columns", Rest: "GROUP BY column, type",
-		Where: "active AND " + filter + " AND (" + strings.Join(old, " OR ") + ")",
-	}) {
-		for _, row := range result.Rows {
-			column, old := row.String("column"), row.String("type")
-			if other, seen := types[column]; seen && other != old {
-				old = ""
-			}
-			types[column] = old
-		}
-		err = cmp.Or(err, result.Err)
-	}
-	return types, err
 }

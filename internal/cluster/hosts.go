@@ -163,6 +163,15 @@ func (c *Client) Neighbours(ctx context.Context) ([]Host, error) {
 	return c.Server.Neighbours(clusters), err
 }
 
+// Attended returns the neighbours that --skip-host does not leave out, or else the server itself, also beside an error.
+func (c *Client) Attended(ctx context.Context) ([]Host, error) {
+	hosts, err := c.Neighbours(ctx)
+	if hosts = slices.DeleteFunc(hosts, func(h Host) bool { return c.Options().Skips(h.Address()) }); len(hosts) == 0 {
+		hosts = []Host{c.Self()}
+	}
+	return hosts, err
+}
+
 // SharesShard reports whether the host's cluster has it in one shard with the server.
 func (c Clusters) SharesShard(host Host) bool {
 	return slices.ContainsFunc(c[host.Cluster], func(h Host) bool { return h.Local && h.Shard == host.Shard })

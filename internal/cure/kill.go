@@ -17,6 +17,11 @@ type Target struct {
 	Host        string
 	// Shard is the same for the hosts that share the table's data, such as its Keeper path.
 	Shard string
+	Leftovers
+}
+
+// Leftovers is what a shard's parts show of an unfinished ALTER.
+type Leftovers struct {
 	// OldTypes has the columns that some parts hold otherwise than the table defines them, with their type there. It may be nil.
 	OldTypes map[string]string
 	// Renames is by the old name. One that could not be read gets no repair.

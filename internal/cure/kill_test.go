@@ -39,8 +39,8 @@ func TestKillMutation(t *testing.T) {
 		var targets []cure.Target
 		for _, place := range [][2]string{{"a", "1"}, {"b", "1"}, {"c", "2"}} {
 			targets = append(targets, cure.Target{
-				Table: parser.Name{Database: "it's", Table: "t"}, ID: "07", Command: command, Host: place[0], Shard: place[1], OldTypes: test.oldTypes,
-				Renames: map[string]cure.Rename{"r": {Kind: "DEFAULT", Default: "today()"}},
+				Table: parser.Name{Database: "it's", Table: "t"}, ID: "07", Command: command, Host: place[0], Shard: place[1],
+				Leftovers: cure.Leftovers{OldTypes: test.oldTypes, Renames: map[string]cure.Rename{"r": {Kind: "DEFAULT", Default: "today()"}}},
 			})
 		}
 		steps := cure.KillMutation(targets)

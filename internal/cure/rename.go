@@ -2,7 +2,11 @@ package cure
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
+	"ddlgate/estimator"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
 
@@ -69,4 +73,23 @@ func (r *renameSteps) add(c *parser.Command, oldType string, state Rename) {
 	} else {
 		r.doubts = append(r.doubts, OnlyInOld(c, state))
 	}
+}
+
+// MisnamedText says what the parts show. It names the first column, which stands for the others.
+func MisnamedText(all []estimator.Misnamed) string {
+	var hosts []string
+	for _, m := range all {
+		hosts = distinct.Append(hosts, m.Host)
+	}
+	return fmt.Sprintf("some parts of %s on %s hold %s and lack %s, as after a killed RENAME COLUMN", all[0].Table, strings.Join(hosts, " and "), all[0].Old, all[0].New)
+}
+
+// RepairMisnamed returns the steps after which every part stores the new column. They do no harm on a replica whose peer has run them.
+func RepairMisnamed(all []estimator.Misnamed) []Step {
+	var mend repair
+	for _, m := range all {
+		held := Leftovers{OldTypes: map[string]string{m.Old: m.Type}, Renames: map[string]Rename{m.Old: {Kind: m.DefaultKind, Default: m.Default}}}
+		mend.add(Target{Table: m.Table, Host: m.Host, Leftovers: held}, []*parser.Command{{Op: parser.OpRenameColumn, Name: m.Old, NewName: m.New}})
+	}
+	return mend.steps()
 }

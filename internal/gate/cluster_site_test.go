@@ -160,6 +160,9 @@ func (s *clusterSite) converge() {
 		s.must(s.exec(0, "DROP TABLE IF EXISTS default.nothing ON CLUSTER main"))
 	}
 	s.syncDatabase()
+	chtest.Eventually(s.t, "the replicas to start", func() bool {
+		return s.nodes[0].Int(s.t, s.fillIn("SELECT count() FROM clusterAllReplicas(main, system.replicas) WHERE database = 'DB_NAME' AND is_readonly")) == 0
+	})
 	s.onEach(func(host int) error { return s.onReplicated(host, "SYNC REPLICA") })
 	chtest.Eventually(s.t, "the mutations", func() bool {
 		return s.nodes[0].Int(s.t, s.fillIn("SELECT count() FROM clusterAllReplicas(main, system.mutations) WHERE database = 'DB_NAME' AND NOT is_done AND latest_fail_reason = ''")) == 0

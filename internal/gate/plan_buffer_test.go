@@ -32,3 +32,20 @@ func TestBufferLosesWhatIsWarnedOf(t *testing.T) {
 		}
 	}
 }
+
+func TestTablesThatPassRowsOnRenameNoColumn(t *testing.T) {
+	t.Parallel()
+	for _, engine := range []string{"Buffer(currentDatabase(), t, 1, 1, 1, 1, 1, 1, 1)", "Merge(currentDatabase(), '^t$')"} {
+		s := newSite(t, []string{"CREATE TABLE t (id UInt64, s String) ENGINE = MergeTree ORDER BY id", "CREATE TABLE front AS t ENGINE = " + engine})
+		for _, command := range []string{
+			"RENAME COLUMN s TO label", "ADD COLUMN n UInt8", "MODIFY COLUMN n UInt16", "COMMENT COLUMN n 'a'", "DROP COLUMN n", "MODIFY COMMENT 'a'", "DELETE WHERE id = 1",
+			"UPDATE s = '' WHERE id = 1", "ADD INDEX i s TYPE minmax", "MODIFY SETTING a = 1", "DROP PARTITION 1", "MATERIALIZE COLUMN s",
+		} {
+			sql := "ALTER TABLE front " + command
+			foreseen := s.plan(sql).finding("server-refuses") != nil
+			if _, err := s.query(sql); foreseen != (err != nil) {
+				t.Errorf("%s on %s: a refusal is foreseen: %t; the server says %v", command, engine, foreseen, err)
+			}
+		}
+	}
+}

@@ -379,3 +379,42 @@ INSERT INTO t SELECT number, today(), 80 FROM numbers(10); ALTER TABLE t MODIFY 
 		}
 	}
 }
+
+func TestAttachBesideTheSameRows(t *testing.T) {
+	t.Parallel()
+	const restore = "ALTER TABLE t ATTACH PARTITION 1 FROM backup"
+	s := newSite(t, []string{
+		"CREATE TABLE t (id UInt64) ENGINE = MergeTree PARTITION BY id % 2 ORDER BY id", "INSERT INTO t SELECT * FROM numbers(10)",
+		"CREATE TABLE backup AS t", "ALTER TABLE backup ATTACH PARTITION 1 FROM t",
+	})
+	s.plan(restore).finds("duplicate-backfill", rules.Warning, "5 rows in parts that look the same")
+	s.plan("ALTER TABLE t DROP PARTITION 1; "+restore).finds("duplicate-backfill", rules.Off)
+	s.plan("ALTER TABLE backup ATTACH PARTITION 0 FROM t").finds("duplicate-backfill", rules.Off)
+	s.exec("INSERT INTO t VALUES (11); OPTIMIZE TABLE t FINAL")
+	s.plan(restore).finds("duplicate-backfill", rules.Note, "6 rows there already")
+}
+
+func TestRoundedValuesAreCounted(t *testing.T) {
+	t.Parallel()
+	const change = "ALTER TABLE t MODIFY COLUMN v Decimal(10, 2)"
+	s := newSite(t, []string{"CREATE TABLE t (id UInt64, v Float64) ENGINE = MergeTree ORDER BY id", "INSERT INTO t SELECT number, number / 10 FROM numbers(1000)"})
+	plan := s.plan(change)
+	s.exec(change)
+	rows, err := s.query("SELECT countIf(v * 10 != id) FROM t")
+	if err != nil || rows[0][0] == "0" {
+		t.Fatalf("got %v and %v", rows, err)
+	}
+	plan.finds("lossy-conversion", rules.Warning, "it changes the value in "+rows[0][0]+" rows")
+}
+
+func TestRowsThatArriveAsAViewIsFilledOrReplaced(t *testing.T) {
+	t.Parallel()
+	const lacking, second = "INSERT INTO sums SELECT id, n FROM t WHERE id NOT IN (SELECT id FROM sums)", "CREATE MATERIALIZED VIEW next TO sums AS SELECT id, n FROM t WHERE n > 0"
+	s := newSite(t, []string{
+		"CREATE TABLE t (id UInt64, dt Date, n UInt64) ENGINE = MergeTree ORDER BY id", "CREATE TABLE sums (id UInt64, n UInt64) ENGINE = SummingMergeTree ORDER BY id",
+		"CREATE MATERIALIZED VIEW mv TO sums AS SELECT id, n FROM t", "INSERT INTO t VALUES (1, '2020-01-01', 1)",
+	})
+	s.plan(lacking).finds("duplicate-backfill", rules.Warning, "arrives as this starts")
+	s.plan(lacking+" AND dt < '2021-01-01'").finds("duplicate-backfill", rules.Off)
+	s.plan(second+"; DROP VIEW mv").finds("duplicate-backfill", rules.Warning, "counts twice until that view is dropped")
+}

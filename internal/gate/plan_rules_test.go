@@ -243,3 +243,12 @@ INSERT INTO t SELECT number, hex(sipHash128(number)) FROM numbers(200000); SYSTE
 		t.Errorf("the same merge took %s, not %s", took, r.last().Duration())
 	}
 }
+
+func TestUnfinishedRename(t *testing.T) {
+	p := withEvents(modernPlanner(t), 100)
+	p.exec("ALTER TABLE events RENAME COLUMN status TO state; SYSTEM STOP MERGES events; ALTER TABLE events RENAME COLUMN state TO status SETTINGS alter_sync = 0")
+	// While the mutation is listed, the server reads the old name.
+	p.plan(liveRule(t, "unfinished-rename").Bad).finds("unfinished-rename", rules.Off)
+	p.exec("KILL MUTATION WHERE database = '" + p.database + "' AND NOT is_done; SYSTEM START MERGES events")
+	p.examples("unfinished-rename", "hold state and lack status")
+}

@@ -68,10 +68,7 @@ func (r *run) warnOfStranded(ctx context.Context) (found bool) {
 
 // findStranded watches each queue that has files, until it sends one or the time is up. After a fresh change, one may have yet to fail.
 func (r *run) findStranded(ctx context.Context, fresh bool) (map[sender]cluster.Unsent, error) {
-	hosts, err := r.client.Neighbours(ctx)
-	if hosts = slices.DeleteFunc(hosts, func(h cluster.Host) bool { return r.client.Options().Skips(h.Address()) }); len(hosts) == 0 {
-		hosts = []cluster.Host{r.client.Self()}
-	}
+	hosts, err := r.client.Attended(ctx)
 	var still map[sender]cluster.Unsent
 	for began := time.Now(); ctx.Err() == nil; time.Sleep(sendPoll) {
 		now := map[sender]cluster.Unsent{}

@@ -53,6 +53,7 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 	if len(n.replicated) > 0 {
 		reads.Go(func() { replicas = v.client.Replicas(ctx, n.sizedHosts, n.replicated...) })
 	}
+	reads.Go(func() { v.readMisnamed(ctx, n.sizedHosts) })
 	if len(n.altered) > 0 {
 		reads.Go(func() { backlogs = v.client.Mutations(ctx, n.alteredHosts, n.altered...) })
 	}
@@ -94,6 +95,7 @@ func (v *View) sizeSteps(ctx context.Context, origins map[int]parser.Name) error
 		}
 		v.countReplicas(step)
 		v.readActivity(ctx, step, origins)
+		v.noteMisnamed(step)
 		ledger.Size(step)
 		v.countPartitions(ctx, prober, step, changed)
 		v.checkCoverage(step, o.Forced)
@@ -117,7 +119,11 @@ func (v *View) needs() needs {
 		return hosts
 	}
 	for _, step := range v.Steps {
-		for _, t := range slices.Concat(step.SizedTables(), step.Sources()) {
+		tables := slices.Concat(step.SizedTables(), step.Sources())
+		if len(step.Statement.Commands) > 0 && len(step.Sources()) > 0 {
+			tables = append(tables, step.Table) // it may have the rows that are attached to it
+		}
+		for _, t := range tables {
 			if name, live := v.storageOf(t); live {
 				n.origins[t.ID], n.sizedHosts = name, reached(n.sizedHosts, step)
 				n.add(name, t)

@@ -36,6 +36,8 @@ type View struct {
 	detached map[parser.Name]int
 	// busy says, of the tables for which that was read, whether they took inserts in the last hour.
 	busy map[parser.Name]bool
+	// misnamed is what killed renames have left in the tables that the run rewrites or copies.
+	misnamed []estimator.Misnamed
 	// holders has those of the tables whose layout matters, by their names on the servers.
 	holders map[parser.Name]holders
 	// reach lists the hosts of each step, in the order of its Facts.

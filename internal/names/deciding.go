@@ -29,6 +29,9 @@ const (
 	FoldFunctions     = "mutations_execute_nondeterministic_on_initiator"
 )
 
+// RecalculateOnly is the table setting under which MATERIALIZE TTL renews the parts' expiry times, and deletes nothing.
+const RecalculateOnly = "materialize_ttl_recalculate_only"
+
 // Deciding lists them all.
 var Deciding = []string{
 	NullableKey, FloatPartitionKey, Dimensions, SummedKey, ProjectionMode, BlockNumber, BlockOffset, LowCardinality, OddCodecs, NullableTuple,

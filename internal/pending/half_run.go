@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"ddlgate/internal/journal"
+	"ddlgate/parser"
 )
 
 // To remove a statement that has run in part would hide that, and a copy of it elsewhere would change rows twice.
@@ -36,17 +37,27 @@ func (w *Work) Abandon() error {
 	var attempts []journal.Attempt
 	for _, records := range w.abandoned {
 		w.Notice("the statement that stood at %s:%d was given up by --resolve abandon; what it has changed stays so", records[0].File, records[0].Line)
-		if table := records[0].Unaltered; table.Table != "" {
-			w.Notice("some parts of %s.%s may be as they were before it. If it dropped a column, they still hold its values, which return in a new column of that name: CLEAR COLUMN removes them", table.Database, table.Table)
-		}
 		for _, a := range records {
 			attempts = append(attempts, journal.Attempt{Key: a.Key, State: journal.NotRun, Digest: a.Digest, Line: a.Line, Resolved: true})
 		}
+	}
+	for _, table := range w.AbandonedTables() {
+		w.Notice("some parts of %s may be as they were before it. If it dropped a column, they still hold its values, which return in a new column of that name: CLEAR COLUMN removes them", table)
 	}
 	if attempts == nil {
 		return nil
 	}
 	return w.Journal.Record(attempts...)
+}
+
+// AbandonedTables returns those whose definition was changed by a statement that Abandon gives up.
+func (w *Work) AbandonedTables() (tables []parser.Name) {
+	for _, records := range w.abandoned {
+		if table := records[0].Unaltered; table.Table != "" {
+			tables = append(tables, parser.Name{Database: table.Database, Table: table.Table})
+		}
+	}
+	return tables
 }
 
 // Abandoned reports whether Abandon has given anything up.

@@ -198,7 +198,7 @@ func (f *hostFacts) failingMutations() (failing []cluster.Mutation) {
 
 func (j *judgement) cureTarget(m cluster.Mutation, host, shard string) cure.Target {
 	facts := j.factsOf(host)
-	return cure.Target{Table: m.Table, ID: m.ID, Command: m.Command, Host: host, Shard: shard, OldTypes: facts.oldTypes[m.Table], Renames: facts.renames[m.Table]}
+	return cure.Target{Table: m.Table, ID: m.ID, Command: m.Command, Host: host, Shard: shard, Leftovers: facts.leftovers[m.Table]}
 }
 
 func killCures(targets []cure.Target) (cures []reports.Cure) {

@@ -174,12 +174,10 @@ func (r *Reader) readMutationDetails(ctx context.Context, s *snapshot, tables []
 				dirs[path.Join(replica.Path, "mutations")] = true
 			}
 		}
-		facts.oldTypes, facts.renames = map[parser.Name]map[string]string{}, map[parser.Name]map[string]cure.Rename{}
+		facts.leftovers = map[parser.Name]cure.Leftovers{}
 		reads.Go(func() {
 			for table := range commands {
-				converted, gone := cure.Altered(commands[table])
-				facts.oldTypes[table], _ = r.client.OldTypesVia(ctx, r.client.Each, []cluster.Host{facts.host}, table, converted, gone)
-				facts.renames[table], _ = r.client.RenamesVia(ctx, r.client.Each, []cluster.Host{facts.host}, table, commands[table])
+				facts.leftovers[table], _ = r.client.LeftoversVia(ctx, r.client.Each, []cluster.Host{facts.host}, table, commands[table])
 			}
 		})
 	}

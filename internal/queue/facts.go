@@ -25,9 +25,8 @@ type hostFacts struct {
 	merges       []cluster.Merge
 	mergesErr    error
 	tasks        []cluster.Task
-	// oldTypes has the types that the columns of a table had before an unfinished mutation.
-	oldTypes map[parser.Name]map[string]string
-	renames  map[parser.Name]map[string]cure.Rename
+	// leftovers has what the parts of a table show of an unfinished mutation.
+	leftovers map[parser.Name]cure.Leftovers
 	// failures has the error of the host's last try of an entry that it has yet to finish.
 	failures map[*Entry]cluster.Failure
 

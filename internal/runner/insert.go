@@ -66,12 +66,9 @@ func (e *execution) awaitSources(ctx context.Context) error {
 
 // copiesOf returns a source's copies on the hosts that are up, by the table that has the parts. That of a view may have another name on each host.
 func (e *execution) copiesOf(ctx context.Context, source parser.Name) (map[parser.Name][]replica, error) {
-	hosts, err := e.client.Neighbours(ctx)
+	hosts, err := e.client.Attended(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if hosts = e.unskipped(hosts); len(hosts) == 0 {
-		hosts = []cluster.Host{e.client.Self()}
 	}
 	holders := map[parser.Name][]cluster.Host{source: hosts}
 	if t := e.Step.Before.Table(source); t == nil || !t.Defined || t.Kind == schema.MaterializedView {

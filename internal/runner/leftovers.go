@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -57,17 +56,9 @@ func showsInParts(commands []*parser.Command) bool {
 	})
 }
 
-// oldTypes returns what the parts still hold of the columns that the commands convert, rename or drop.
-func (e *execution) oldTypes(ctx context.Context, hosts []cluster.Host, commands []*parser.Command) (map[string]string, error) {
-	converted, gone := cure.Altered(commands)
-	old, err := e.client.OldTypesVia(ctx, e.each, hosts, e.table.name, converted, gone)
-	for _, c := range commands {
-		// The parts keep a type that is changed in the definition alone.
-		if was := old[c.Name]; classify.SetsType(c) && was != "" && !estimator.Convert(parser.ParseType(was), c.Column.Type).Rewrites {
-			delete(old, c.Name)
-		}
-	}
-	return old, err
+// heldBy reads what the parts of those hosts still hold of the commands' columns.
+func (e *execution) heldBy(ctx context.Context, hosts []cluster.Host, commands []*parser.Command) (cure.Leftovers, error) {
+	return e.client.LeftoversVia(ctx, e.each, hosts, e.table.name, commands)
 }
 
 // awaitLeftovers reads them once every host answers.
@@ -88,18 +79,13 @@ func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err erro
 		at := slices.IndexFunc(left.shards, func(t cure.Target) bool { return t.Shard == r.shard })
 		if at < 0 {
 			at, left.hosts = len(left.shards), append(left.hosts, nil)
-			left.shards = append(left.shards, cure.Target{Table: e.table.name, Host: r.host.Address(), Shard: r.shard, OldTypes: map[string]string{}})
+			left.shards = append(left.shards, cure.Target{Table: e.table.name, Host: r.host.Address(), Shard: r.shard})
 		}
 		left.hosts[at] = append(left.hosts[at], r.host)
 	}
 	var catalogues []cluster.Catalogue
-	for i, shard := range left.shards {
-		old, err := e.oldTypes(ctx, left.hosts[i], e.st.Commands)
-		if err != nil {
-			return left, err
-		}
-		maps.Copy(shard.OldTypes, old)
-		if left.shards[i].Renames, err = e.client.RenamesVia(ctx, e.each, left.hosts[i], e.table.name, e.st.Commands); err != nil {
+	for i := range left.shards {
+		if left.shards[i].Leftovers, err = e.heldBy(ctx, left.hosts[i], e.st.Commands); err != nil {
 			return left, err
 		}
 		all, err := e.catalogues(ctx, left.hosts[i], e.Step.Target)
@@ -108,7 +94,7 @@ func (e *execution) readLeftovers(ctx context.Context) (left leftovers, err erro
 		}
 		for _, host := range all {
 			if d := host.Table(e.Step.Target); d != nil {
-				left.note(e.st.Commands, parsed(d), shard)
+				left.note(e.st.Commands, parsed(d), left.shards[i])
 			}
 		}
 		catalogues = append(catalogues, all...)
@@ -205,7 +191,9 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 			byHand("Some parts hold the dropped column's values in the new one. This clears it, also of what was written since.", "CLEAR COLUMN "+parser.QuoteName(c.Name), lost)
 		}
 	}
-	if slices.ContainsFunc(commands, classify.SetsTTL) {
+	if slices.ContainsFunc(commands, classify.SetsTTL) && !slices.ContainsFunc(commands, is(parser.OpModifyTTL)) {
+		byHand("In the parts that it did not reach, the column's values expire by its old TTL, or never. Give them the new one.", "MATERIALIZE TTL", lost)
+	} else if slices.ContainsFunc(commands, classify.SetsTTL) {
 		partitions, _ := e.client.PartitionsVia(ctx, e.each, hosts, e.table.name)
 		byHand(ExpiryWarning(e.Step.Target, partitions, e.client.Server.Now())+" Before then, give the parts the new TTL.", "MATERIALIZE TTL", lost)
 	}

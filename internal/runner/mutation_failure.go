@@ -44,12 +44,11 @@ func (e *execution) findFailure(ctx context.Context, replicas []replica, matters
 		found = cmp.Or(found, &failure{mutation: m, shard: shard})
 		found.hosts = append(found.hosts, reports.HostRun{Host: h.Host.Address(), State: reports.HostFailed, Code: cluster.CodeIn(m.FailReason), Message: m.FailReason})
 		// Without them the way back starts with a query that shows them.
-		old, _ := e.oldTypes(ctx, []cluster.Host{h.Host}, cure.Commands(m.Command))
-		renames, _ := e.client.RenamesVia(ctx, e.each, []cluster.Host{h.Host}, e.table.name, cure.Commands(m.Command))
+		held, _ := e.heldBy(ctx, []cluster.Host{h.Host}, cure.Commands(m.Command))
 		// In a Replicated database, each replica adds a copy of a DELETE FROM.
 		for _, same := range h.Mutations[at:] {
 			if same.Command == m.Command {
-				targets = append(targets, cure.Target{Table: m.Table, ID: same.ID, Command: m.Command, Host: h.Host.Address(), Shard: shard, OldTypes: old, Renames: renames})
+				targets = append(targets, cure.Target{Table: m.Table, ID: same.ID, Command: m.Command, Host: h.Host.Address(), Shard: shard, Leftovers: held})
 			}
 		}
 	}

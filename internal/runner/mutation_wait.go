@@ -94,8 +94,8 @@ func (w *mutationWatch) needsNoMutation(ctx context.Context, hosts []cluster.Hos
 		return false, nil
 	}
 	// A replica that has yet to learn of the mutation has old parts, or none that could be.
-	if old, err := w.oldTypes(ctx, hosts, w.st.Commands); len(old) > 0 || err != nil || w.attempt.Mutations == nil && !w.resumed {
-		return len(old) == 0, err
+	if held, err := w.heldBy(ctx, hosts, w.st.Commands); len(held.OldTypes) > 0 || err != nil || w.attempt.Mutations == nil && !w.resumed {
+		return len(held.OldTypes) == 0, err
 	}
 	// The parts also agree with a definition that was put back after a kill.
 	left, err := w.readLeftovers(ctx)
@@ -148,7 +148,7 @@ func (w *mutationWatch) missing(ctx context.Context, hosts []cluster.Host, unrea
 		if w.attempt.State == journal.Killed || !slices.ContainsFunc(w.replicas, func(r replica) bool { return w.attempt.Mutations[r.shard] == nil }) {
 			patience = goneFor
 		}
-		if w.wait(0, 0, "waiting for the mutation to show on %s", some(addresses(hosts))); time.Since(w.unseen) < patience {
+		if w.wait(0, 0, "waiting for the mutation to show on %s, where it may have been killed", some(addresses(hosts))); time.Since(w.unseen) < patience {
 			return nil
 		}
 	}

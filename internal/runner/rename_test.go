@@ -3,6 +3,7 @@ package runner_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,6 +58,44 @@ func TestCureOfARenameBearsOtherWork(t *testing.T) {
 				"WHERE name IN ('x', 'y') AND database = '"+p.database+"'", "[2,1]")
 		})
 	}
+}
+
+// The parts tell of the rename, so it is known also to a run that has no record of it.
+func TestWorkOnAKilledRenameIsRefusedUntilItIsCured(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	for _, wide := range []bool{false, true} {
+		p, exec := renamedTable(t, n, "UInt32 DEFAULT 3", wide)
+		exec("CREATE TABLE twin AS t")
+		work := []string{
+			"ALTER TABLE t RENAME COLUMN y TO x", "ALTER TABLE t UPDATE v = 2 WHERE id = 1", "OPTIMIZE TABLE t PARTITION 0 FINAL", "DELETE FROM t WHERE id = 1",
+			"ALTER TABLE t MODIFY COLUMN v UInt16", "INSERT INTO twin SELECT * FROM t", "ALTER TABLE twin ATTACH PARTITION 1 FROM t",
+		}
+		for _, sql := range work {
+			p.start("plan", "-q", sql).exits(1).says("error[unfinished-rename]", "hold x and lack y")
+		}
+		for _, sql := range []string{"ALTER TABLE t ADD COLUMN z String", "ALTER TABLE t DROP COLUMN y", "ALTER TABLE twin UPDATE v = 2 WHERE id = 1"} {
+			p.start("plan", "-q", sql).exits(0)
+		}
+		for _, step := range printedSQL.FindAllStringSubmatch(p.start("plan", "-q", work[0]).exits(1).stdout.String(), -1) {
+			p.apply(0, "--allow", "unbounded-mutation", "-q", step[1])
+		}
+		p.apply(0, "-q", work[2])
+		each(t, []*chtest.Node{n}, "SELECT countIf(y = 100 + id) FROM "+p.database+".t", "9")
+	}
+}
+
+func TestAbandonedRenameGetsItsCure(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	p, exec := renamedTable(t, n, "UInt32", false)
+	p.write("1.sql", "CREATE TABLE other (a UInt8) ENGINE = Memory")
+	said := p.apply(0, "m", "--resolve", "abandon").says("urgent: some parts of").stdout.String()
+	for _, step := range regexp.MustCompile(`without ON CLUSTER: ([^;]+);`).FindAllStringSubmatch(strings.Join(strings.Fields(said), " "), -1) {
+		exec(step[1])
+	}
+	exec("OPTIMIZE TABLE t FINAL")
+	each(t, []*chtest.Node{n}, "SELECT countIf(y = 100 + id) FROM "+p.database+".t", "9")
 }
 
 func TestOldColumnThatIsTheOnlyCopyIsNotDropped(t *testing.T) {

@@ -60,10 +60,10 @@ func (e *execution) heldColumn(ctx context.Context) (string, error) {
 		}
 		return !classify.SetsType(c) || e.startedFor(c, estimator.ConvertColumn)
 	})
-	old, err := e.oldTypes(ctx, e.runsOn(), restated)
+	held, err := e.heldBy(ctx, e.runsOn(), restated)
 	for _, c := range restated {
 		// A part that holds a narrower type is converted as it is read.
-		if was, held := old[c.Name]; held && (!classify.SetsType(c) || was != "" && estimator.Convert(parser.ParseType(was), c.Column.Type).Loss != "") {
+		if was, holds := held.OldTypes[c.Name]; holds && (!classify.SetsType(c) || was != "" && estimator.Convert(parser.ParseType(was), c.Column.Type).Loss != "") {
 			return "hold " + c.Name + " as they did", err
 		}
 	}

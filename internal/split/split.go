@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"ddlgate/internal/classify"
+	"ddlgate/internal/names"
 	"ddlgate/internal/secret"
 
 	"ddlgate/estimator"
@@ -63,7 +64,11 @@ func noticeLateTTL(view *inspect.View, step *estimator.Step, place string) {
 	if step.MaterializesNewTTL() && classify.TTLJudgesVersions(step.Statement, step.Result) {
 		view.Notice("after %s, expired rows may stay until a merge; %s", place, classify.LateTTLText)
 	} else if step.MaterializesNewTTL() && slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool { return c.Column != nil && c.Column.TTL != nil }) {
-		view.Notice("after %s, expired values may stay until a merge; MATERIALIZE TTL then erases them at once", place)
+		first := ""
+		if step.Table.Enabled(names.RecalculateOnly) {
+			first = "RESET SETTING " + names.RecalculateOnly + " and "
+		}
+		view.Notice("after %s, expired values may stay until a merge; %sMATERIALIZE TTL then erases them at once", place, first)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/internal/classify"
+	"ddlgate/internal/names"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
@@ -25,8 +26,7 @@ const (
 )
 
 const (
-	recalculateOnly = "materialize_ttl_recalculate_only"
-	afterModify     = "materialize_ttl_after_modify"
+	afterModify = "materialize_ttl_after_modify"
 )
 
 // PartitionOf returns the id of the partition that a step works on. It is empty for a step that takes them all.
@@ -38,23 +38,23 @@ func PartitionStep(id string) string { return stepPartition + id }
 // RestoresSetting reports whether a step is the last of a TTL change.
 func RestoresSetting(name string) bool { return name == stepReset || name == stepUnset }
 
-func stepNames(step *estimator.Step, partitions []cluster.Partition) (names []string) {
+func stepNames(step *estimator.Step, partitions []cluster.Partition) (steps []string) {
 	for _, p := range partitions {
-		names = append(names, PartitionStep(p.ID))
+		steps = append(steps, PartitionStep(p.ID))
 	}
 	if !step.MaterializesNewTTL() {
-		return names
+		return steps
 	}
-	if len(names) == 0 {
-		names = []string{stepPartition}
+	if len(steps) == 0 {
+		steps = []string{stepPartition}
 	}
 	switch {
-	case step.Table.Enabled(recalculateOnly):
-		return slices.Concat([]string{stepTTL}, names)
-	case step.Table.Setting(recalculateOnly) != "":
-		return slices.Concat([]string{stepSetting, stepTTL}, names, []string{stepUnset})
+	case step.Table.Enabled(names.RecalculateOnly):
+		return slices.Concat([]string{stepTTL}, steps)
+	case step.Table.Setting(names.RecalculateOnly) != "":
+		return slices.Concat([]string{stepSetting, stepTTL}, steps, []string{stepUnset})
 	}
-	return slices.Concat([]string{stepSetting, stepTTL}, names, []string{stepReset})
+	return slices.Concat([]string{stepSetting, stepTTL}, steps, []string{stepReset})
 }
 
 // stepSQL writes one step of a statement. The user's text stays as it is around what is added.
@@ -70,11 +70,11 @@ func stepSQL(step *estimator.Step, name string) string {
 	}
 	switch name {
 	case stepSetting:
-		return alter + " MODIFY SETTING " + recalculateOnly + " = 1"
+		return alter + " MODIFY SETTING " + names.RecalculateOnly + " = 1"
 	case stepUnset:
-		return alter + " MODIFY SETTING " + recalculateOnly + " = 0"
+		return alter + " MODIFY SETTING " + names.RecalculateOnly + " = 0"
 	case stepReset:
-		return alter + " RESET SETTING " + recalculateOnly
+		return alter + " RESET SETTING " + names.RecalculateOnly
 	case stepTTL:
 		return withoutMaterializing(sql, st)
 	}
