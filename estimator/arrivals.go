@@ -136,7 +136,7 @@ func (s *Step) copiesBetweenHosts() bool {
 // foresee returns what the step brings into a table, or nil.
 func (l *Ledger) foresee(s *Step) *arrival {
 	st, sources := s.Statement, s.Sources()
-	moves := slices.ContainsFunc(st.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpMovePartition && cmd.Table.Table != "" })
+	moves := slices.ContainsFunc(st.Commands, classify.MovesToTable)
 	if moves {
 		sources = append(sources, s.Table)
 	}

@@ -23,15 +23,17 @@ type Facts struct {
 	// They are read only for a statement that every replica runs or waits for.
 	Replicas int
 	Down     []string
-	// Busy says that a table which the statement swaps for its copy, or from which it backfills a view's target, took inserts in the last hour.
+	// Busy says that a table which the statement swaps for its copy, or from which it backfills a view's target or moves a partition, took inserts in the last hour.
 	Busy bool
+	// BusyPartitions has the ids of those that took them.
+	BusyPartitions []string
 	// Detached counts the detached parts of a table from which the statement deletes, on the host that has the most.
 	Detached int
 	// Unsent lists the inserts for the statement's tables that are stuck in a Distributed table.
 	Unsent []Unsent
 	// Senders lists the Distributed tables over those tables that have sent inserts in the background since their server started.
 	Senders []parser.Name
-	// Misnamed lists what a killed rename seems to have left in the tables that the statement rewrites or copies.
+	// Misnamed lists what a killed rename or drop seems to have left in the tables that the statement rewrites, copies or adds a column to.
 	Misnamed []Misnamed
 	// Inner is the name that the own table of a materialized view has, if it has one.
 	Inner parser.Name
@@ -46,7 +48,7 @@ type Facts struct {
 	OneBlock           bool
 }
 
-// Misnamed is a column that some parts on a host have and the table lacks, beside one of its type that only the table has.
+// Misnamed is a column that some parts on a host have and the table lacks. New is one of its type that only the table has, or empty.
 type Misnamed struct {
 	Table          parser.Name
 	Host           string

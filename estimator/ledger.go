@@ -107,6 +107,7 @@ func (l *Ledger) Size(s *Step) {
 	l.noteAdditions(s)
 	s.noteNew(l)
 	l.countOverlaid(s)
+	s.movesBusy = l.movesBusy(s)
 	arriving := l.foresee(s)
 	var estimates []*Estimate
 	for _, t := range s.SizedTables() {

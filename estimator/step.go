@@ -47,6 +47,7 @@ type Step struct {
 	// newTables has the ids of those for which [Step.New] holds.
 	newTables []int
 	overlaid  []Count
+	movesBusy bool
 }
 
 // Written returns the step that stands in the user's file: the one that s replaces, or else s.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -17,7 +18,8 @@ var copyAndSwap = &Rule{
 	Problem: `A copy has the rows of the moment at which it starts. Those that arrive between then and the EXCHANGE, RENAME or REPLACE
 stay in the old table, and go with it. This is an error where the table took inserts in the last hour. It is quiet where a view
 feeds the copy meanwhile, and where a later INSERT fetches the rest from the old table. ` + "`lint`" + ` is also quiet on the history table
-of a migration tool, which only the run itself writes to.
+of a migration tool, which only the run itself writes to. ` + "`plan`" + ` also reports rows that are copied out, removed and put back: the removal takes the newer ones too.
+It reports a MOVE PARTITION out of a replicated table where that partition takes inserts, since one replica moves the parts that it has, and the others drop theirs.
 
 Swapping first loses nothing, but queries miss the old rows until they are copied. That does not suit a table whose views would
 take those rows a second time, nor an engine in which the last insert wins. Pause the inserts there, and say so in an ignore comment.`,
@@ -25,6 +27,13 @@ take those rows a second time, nor an engine in which the last insert wins. Paus
 	Bad:   "INSERT INTO next SELECT * FROM events;\nEXCHANGE TABLES events AND next;",
 	Good:  "EXCHANGE TABLES events AND next;\nINSERT INTO events SELECT * FROM next;",
 	check: func(p *pass) {
+		checkPutBack(p)
+		if p.MovesBusyPartition() {
+			p.report(Finding{
+				Span: p.mainSpan(), Message: "that partition of " + p.Target.String() + " took inserts in the last hour; a row that another replica takes just as it moves is in neither table afterwards",
+				Advice: []Advice{{Text: "move it once no more rows arrive in it; or pause the inserts, and say so above it: " + pausedComment}},
+			})
+		}
 		for _, swap := range p.Swaps() {
 			if !p.New(swap.Original) && (p.config.Live || !isHistoryTable(swap.Original)) && !fedMeanwhile(p, swap) && !retires(p, swap) && !caughtUp(p, swap) {
 				p.report(judgeSwap(p, swap))
@@ -32,6 +41,47 @@ take those rows a second time, nor an engine in which the last insert wins. Paus
 			}
 		}
 	},
+}
+
+// checkPutBack finds a removal between a copy of the table's rows and their return.
+func checkPutBack(p *pass) {
+	at := slices.IndexFunc(p.Effect.Changes, func(c estimator.Change) bool {
+		return removesRows(c) && c.Work != estimator.ApplyTTL && (c.Command == nil || c.Command.Table.Table == "")
+	})
+	if at < 0 || !p.config.Live || !p.firstStep() || p.New(p.Table) || p.Result.ID != p.Table.ID {
+		return
+	}
+	filledHere := func(t *schema.Table) bool {
+		for step := range p.earlier(t) {
+			if step.Written().File == p.Written().File && slices.ContainsFunc(step.Sources(), func(from *schema.Table) bool { return from.ID == p.Table.ID }) {
+				return true
+			}
+		}
+		return false
+	}
+	for _, step := range p.script.Steps {
+		if step.Written().Statement.Span.Start > p.Written().Statement.Span.Start && slices.ContainsFunc(broughtInto(step, p.Table), filledHere) {
+			p.report(Finding{
+				Span: p.mainSpan(), Message: fmt.Sprintf("this also removes the rows that have reached %s since its copy, and %s does not bring those back", p.Target, p.where(step)),
+				Advice: []Advice{{Text: "unless no more such rows arrive, pause the inserts from before the copy until after this, and say so above it: " + pausedComment}},
+			})
+			return
+		}
+	}
+}
+
+// broughtInto returns the tables whose rows a step copies or moves into the given one.
+func broughtInto(step *estimator.Step, t *schema.Table) []*schema.Table {
+	is := func(name parser.Name) bool { return orUnknown(step.Before.Table(step.Before.Storage(name))).ID == t.ID }
+	switch {
+	case slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool {
+		return classify.MovesToTable(c) && is(step.Session.Resolve(c.Table))
+	}):
+		return []*schema.Table{step.Table}
+	case is(step.Target):
+		return step.Sources()
+	}
+	return nil
 }
 
 // fedMeanwhile finds a view that gives the copy what the original gets.

@@ -22,7 +22,7 @@ var liveRules = []*Rule{
 	dropSizeLimit,
 	mutationBacklog,
 	unsentInserts,
-	unfinishedRename,
+	unfinishedAlter,
 	schemaMismatch,
 }
 

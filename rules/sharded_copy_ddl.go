@@ -20,7 +20,7 @@ func checkCarriedRows(p *pass) {
 		return
 	}
 	sources, reach := p.Sources(), schema.OneHost
-	if slices.ContainsFunc(st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpMovePartition && c.Table.Table != "" }) {
+	if slices.ContainsFunc(st.Commands, classify.MovesToTable) {
 		sources = append(sources, p.Table)
 	}
 	if reads := p.Reads(); len(reads) > 0 {

@@ -17,6 +17,7 @@ var unsentInserts = &Rule{
 	Summary: "A change of a table for which a Distributed table still holds inserts",
 	Problem: `A Distributed table keeps inserts in files until it has sent them to their shards. Once a column or the table is renamed or
 dropped, those inserts fail for ever. Replacing or truncating the Distributed table discards them. A DELETE, an UPDATE or a copy misses their rows, which is a warning.
+So is a DELETE or an UPDATE behind a Buffer table, unless the file first writes its rows out with OPTIMIZE.
 
 This fires where the sends are stopped or failing, or over 100 files wait. The examples suppose that. Where they flow, it warns
 of a name that is gone at the end of the file: one insert that is on its way is enough, and all later ones from that host wait behind it, while
@@ -28,7 +29,7 @@ their clients see success. It also warns where such a Distributed table is dropp
 		if p.Facts == nil || !p.firstStep() {
 			return
 		}
-		if p.Facts.Unsent == nil {
+		if checkBuffered(p); p.Facts.Unsent == nil {
 			checkInsertsOnTheirWay(p)
 			return
 		}
@@ -90,4 +91,23 @@ func checkInsertsOnTheirWay(p *pass) {
 		Message: fmt.Sprintf("%s sends inserts in the background; one that is on its way when %s goes fails for ever, and holds up all later ones", senders[0], gone),
 		Advice:  []Advice{{"pause the inserts, or give them distributed_foreground_insert = 1; then send what is left, on every host", lines(flush...)}},
 	})
+}
+
+// checkBuffered finds a change of rows that misses those which a Buffer table has yet to write.
+func checkBuffered(p *pass) {
+	if p.New(p.Table) || !slices.ContainsFunc(p.Statement.Commands, func(c *parser.Command) bool { return c.Where != nil }) {
+		return
+	}
+	for _, buffer := range p.Before.Writers(p.Target) {
+		flushed := false
+		for step := range p.earlier(buffer) {
+			flushed = flushed || step.Statement.Kind == parser.Optimize && step.Written().File == p.Written().File
+		}
+		if buffer.Engine.Name == "Buffer" && !buffer.Detached && !flushed {
+			p.report(Finding{
+				Span: p.mainSpan(), Severity: Warning, Message: fmt.Sprintf("this misses the rows that the Buffer table %s has taken and not yet written", buffer.Name),
+				Advice: []Advice{{"write them out first", "OPTIMIZE TABLE " + nameSQL(buffer.Name) + p.target().cluster + ";"}},
+			})
+		}
+	}
 }

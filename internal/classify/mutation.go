@@ -19,6 +19,11 @@ func IsMutation(c *parser.Command) bool {
 	return false
 }
 
+// MovesToTable reports whether a command moves a partition to another table, and not to a disk.
+func MovesToTable(c *parser.Command) bool {
+	return c.Op == parser.OpMovePartition && c.Table.Table != ""
+}
+
 // SetsTTL reports whether a command gives the table or a column a TTL.
 func SetsTTL(c *parser.Command) bool {
 	return c.Op == parser.OpModifyTTL || c.Op == parser.OpModifyColumn && c.Column.TTL != nil

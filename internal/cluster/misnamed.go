@@ -10,7 +10,7 @@ import (
 	"ddlgate/parser"
 )
 
-// Misnamed finds the parts that look as a killed RENAME COLUMN leaves them, whoever submitted that. It gives what it could read beside an error.
+// Misnamed finds the parts that look as a killed RENAME COLUMN or DROP COLUMN leaves them, whoever submitted that. It gives what it could read beside an error.
 func (c *Client) Misnamed(ctx context.Context, hosts []Host, tables []parser.Name) (found []estimator.Misnamed, err error) {
 	if len(tables) == 0 || !c.Server.allReplicas {
 		return nil, nil // a release that old renames no column
@@ -56,10 +56,11 @@ func misnamedIn(names, types []string, columns []Row) (found []estimator.Misname
 				best = i
 			}
 		}
+		m := estimator.Misnamed{Old: old, Type: types[at]}
 		if best >= 0 {
-			c := columns[best]
-			found = append(found, estimator.Misnamed{Old: old, New: c.String("name"), Type: types[at], DefaultKind: c.String("default_kind"), Default: c.String("default_expression")})
+			m.New, m.DefaultKind, m.Default = columns[best].String("name"), columns[best].String("default_kind"), columns[best].String("default_expression")
 		}
+		found = append(found, m)
 	}
 	return found
 }

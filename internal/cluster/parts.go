@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
 
@@ -207,14 +208,26 @@ func addLimits(server *estimator.Server, disks Result, limits, pace []Row) {
 	}
 }
 
-// TookInserts reports whether any of the hosts shows an insert into the table in the last hour.
+// BusyPartitions returns the ids of those into which any of the hosts shows an insert in the last hour.
 // A merged part soon leaves system.parts, so system.part_log is asked too, where there is one.
-func (c *Client) TookInserts(ctx context.Context, hosts []Host, table parser.Name) bool {
+func (c *Client) BusyPartitions(ctx context.Context, hosts []Host, table parser.Name) (ids []string) {
 	filter := nameFilter("table", []parser.Name{table})
-	fresh := c.readParts(ctx, c.Each, hosts, "level = 0 AND data_version = min_block_number AND modification_time > now() - 3600 AND "+filter)
-	return slices.ContainsFunc(fresh, func(a Answer[part]) bool { return a.Items != nil }) || c.Server.Has("part_log") && c.most(ctx, hosts, Read{
-		From: "system.part_log", Where: "event_date >= yesterday() AND event_time > now() - 3600 AND toString(event_type) = 'NewPart' AND " + filter,
-	}) > 0
+	// A part's name starts with its partition's id, which the log of an old release lacks.
+	reads := []Read{{Columns: "DISTINCT partition_id AS id", From: "system.parts", Where: "level = 0 AND data_version = min_block_number AND modification_time > now() - 3600 AND " + filter}}
+	if c.Server.Has("part_log") {
+		reads = append(reads, Read{
+			Columns: "DISTINCT splitByChar('_', part_name)[1] AS id", From: "system.part_log",
+			Where: "event_date >= yesterday() AND event_time > now() - 3600 AND toString(event_type) = 'NewPart' AND " + filter,
+		})
+	}
+	for _, read := range reads {
+		for _, result := range c.Each(ctx, hosts, read) {
+			for _, row := range result.Rows {
+				ids = append(ids, row.String("id"))
+			}
+		}
+	}
+	return distinct.Of(ids)
 }
 
 // DetachedParts counts those of a table, on the host that has the most.
@@ -230,15 +243,4 @@ func (c *Client) DetachedParts(ctx context.Context, hosts []Host, table parser.N
 
 func readDetached(ctx context.Context, each Route, hosts []Host, where string) []Answer[string] {
 	return readEach(ctx, each, hosts, Read{Columns: "name", From: "system.detached_parts", Where: where}, func(row Row) string { return row.String("name") })
-}
-
-// most counts a read's rows on each host, and returns the largest count. A host that does not tell counts 0.
-func (c *Client) most(ctx context.Context, hosts []Host, read Read) (count int) {
-	read.Columns = "count() AS found"
-	for _, result := range c.Each(ctx, hosts, read) {
-		for _, row := range result.Rows {
-			count = max(count, int(row.Int("found")))
-		}
-	}
-	return count
 }

@@ -3,6 +3,7 @@ package cure
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ddlgate/estimator"
@@ -73,6 +74,11 @@ func (r *renameSteps) add(c *parser.Command, oldType string, state Rename) {
 	} else {
 		r.doubts = append(r.doubts, OnlyInOld(c, state))
 	}
+}
+
+// Renamed returns those that may have a new name.
+func Renamed(all []estimator.Misnamed) []estimator.Misnamed {
+	return slices.DeleteFunc(slices.Clone(all), func(m estimator.Misnamed) bool { return m.New == "" })
 }
 
 // MisnamedText says what the parts show. It names the first column, which stands for the others.

@@ -71,7 +71,7 @@ var outOfReach = []string{
 	"sharded-copy", "repeats-on-replicas", "empty-clone", "on-cluster",
 	"holds-queue", "stalls-queue", "consecutive-alters", "distributed-target", "distributed-drift", "unreplicated-engine", "shared-keeper-path", "unsent-inserts",
 	// These need a large table or a server in trouble, and have tests of their own.
-	"mass-removal", "disk-space", "drop-size-limit", "mutation-backlog", "unfinished-rename",
+	"mass-removal", "disk-space", "drop-size-limit", "mutation-backlog", "unfinished-alter",
 	// This one keeps what the statement would change, and has a test of its own.
 	"recomputed-column",
 	// These print SQL that reads and writes no rows.

@@ -79,7 +79,7 @@ func warnOfMisnamed(ctx context.Context, client *cluster.Client, work *pending.W
 	if err = cmp.Or(unlisted, err); err != nil {
 		work.Notice("whether a renamed column's values are at risk was not checked on %v", err)
 	}
-	if found != nil {
+	if found = cure.Renamed(found); len(found) > 0 {
 		work.Notice("urgent: %s. The next merge loses those values", cure.MisnamedText(found))
 	}
 	for _, step := range cure.RepairMisnamed(found) {

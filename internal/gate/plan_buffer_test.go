@@ -33,6 +33,20 @@ func TestBufferLosesWhatIsWarnedOf(t *testing.T) {
 	}
 }
 
+func TestErasureBehindABuffer(t *testing.T) {
+	t.Parallel()
+	const erase = "DELETE FROM t WHERE id = 1"
+	s := newSite(t, []string{
+		"CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id", "CREATE TABLE front AS t ENGINE = Buffer(currentDatabase(), t, 1, 1000, 1000, 1000, 1000, 1000000, 1000000)",
+		"INSERT INTO front VALUES (1)",
+	})
+	careful := s.plan(erase).finds("unsent-inserts", rules.Warning, "the Buffer table").advice("unsent-inserts") + erase
+	s.plan(careful).finds("unsent-inserts", rules.Off)
+	if s.exec(careful); s.number("SELECT count() FROM front") != 0 {
+		t.Error("the row is left")
+	}
+}
+
 func TestTablesThatPassRowsOnRenameNoColumn(t *testing.T) {
 	t.Parallel()
 	for _, engine := range []string{"Buffer(currentDatabase(), t, 1, 1, 1, 1, 1, 1, 1)", "Merge(currentDatabase(), '^t$')"} {

@@ -407,7 +407,7 @@ func TestRoundedValuesAreCounted(t *testing.T) {
 	plan.finds("lossy-conversion", rules.Warning, "it changes the value in "+rows[0][0]+" rows")
 }
 
-func TestRowsThatArriveAsAViewIsFilledOrReplaced(t *testing.T) {
+func TestRowsThatArriveDuringTheRun(t *testing.T) {
 	t.Parallel()
 	const lacking, second = "INSERT INTO sums SELECT id, n FROM t WHERE id NOT IN (SELECT id FROM sums)", "CREATE MATERIALIZED VIEW next TO sums AS SELECT id, n FROM t WHERE n > 0"
 	s := newSite(t, []string{
@@ -416,5 +416,11 @@ func TestRowsThatArriveAsAViewIsFilledOrReplaced(t *testing.T) {
 	})
 	s.plan(lacking).finds("duplicate-backfill", rules.Warning, "arrives as this starts")
 	s.plan(lacking+" AND dt < '2021-01-01'").finds("duplicate-backfill", rules.Off)
+	for _, removal := range []string{"DELETE FROM t WHERE n = 1", "TRUNCATE TABLE t", "ALTER TABLE t DROP PARTITION tuple()"} {
+		staged := "CREATE TABLE stage AS t; INSERT INTO stage SELECT * FROM t; " + removal
+		s.plan(staged).finds("copy-and-swap", rules.Off)
+		s.plan(staged+"; INSERT INTO t SELECT * FROM stage").finds("copy-and-swap", rules.Warning, "does not bring those back")
+		s.plan(staged+"; ALTER TABLE stage MOVE PARTITION tuple() TO TABLE t").finds("copy-and-swap", rules.Warning, "does not bring those back")
+	}
 	s.plan(second+"; DROP VIEW mv").finds("duplicate-backfill", rules.Warning, "counts twice until that view is dropped")
 }

@@ -244,11 +244,26 @@ INSERT INTO t SELECT number, hex(sipHash128(number)) FROM numbers(200000); SYSTE
 	}
 }
 
-func TestUnfinishedRename(t *testing.T) {
+func TestUnfinishedAlter(t *testing.T) {
 	p := withEvents(modernPlanner(t), 100)
 	p.exec("ALTER TABLE events RENAME COLUMN status TO state; SYSTEM STOP MERGES events; ALTER TABLE events RENAME COLUMN state TO status SETTINGS alter_sync = 0")
 	// While the mutation is listed, the server reads the old name.
-	p.plan(liveRule(t, "unfinished-rename").Bad).finds("unfinished-rename", rules.Off)
+	p.plan(liveRule(t, "unfinished-alter").Bad).finds("unfinished-alter", rules.Off)
 	p.exec("KILL MUTATION WHERE database = '" + p.database + "' AND NOT is_done; SYSTEM START MERGES events")
-	p.examples("unfinished-rename", "hold state and lack status")
+	p.examples("unfinished-alter", "hold state and lack status")
+}
+
+func TestNewColumnWhoseNameThePartsHold(t *testing.T) {
+	const add = "ALTER TABLE events ADD COLUMN status String"
+	p := withEvents(modernPlanner(t), 100)
+	p.exec("SYSTEM STOP MERGES events; ALTER TABLE events DROP COLUMN status SETTINGS alter_sync = 0")
+	p.exec("KILL MUTATION WHERE database = '" + p.database + "' AND NOT is_done; SYSTEM START MERGES events")
+	p.plan("ALTER TABLE events ADD COLUMN other String; OPTIMIZE TABLE events").finds("unfinished-alter", rules.Off)
+	p.plan(add).finds("unfinished-alter", rules.Warning, "whose values return")
+	if p.exec(add); p.number("SELECT countIf(status = 'new') FROM events") != 100 {
+		t.Error("the values have not returned")
+	}
+	if p.exec("ALTER TABLE events CLEAR COLUMN status"); p.number("SELECT countIf(status = 'new') FROM events") != 0 {
+		t.Error("the advice leaves the values")
+	}
 }

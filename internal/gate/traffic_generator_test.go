@@ -200,7 +200,7 @@ func (w *trafficWorld) rebuild() {
 // rework takes the rows of the partition that is being written out of t, and puts them back.
 func (w *trafficWorld) rework() {
 	const month = " WHERE toYYYYMM(dt) = 202002"
-	w.excuse("copy-and-swap", "data-loss", "duplicate-backfill")
+	w.excuse("copy-and-swap", "duplicate-backfill")
 	w.add("CREATE TABLE stage<on> AS t" + w.stores("stage", ""))
 	back := pick(w, copyAll("t", "stage", ""), "ALTER TABLE t<on> ATTACH "+livePartition+" FROM stage", "ALTER TABLE stage<on> MOVE "+livePartition+" TO TABLE t")
 	if w.chance(25) {
@@ -265,6 +265,8 @@ func (w *trafficWorld) renameTable() {
 
 func (w *trafficWorld) erase() {
 	w.view, w.erased = false, true
-	w.excuse("unsent-inserts", "copies-remain")
+	if w.excuse("unsent-inserts"); w.entry == "t_buffer" && w.chance(60) {
+		w.add("OPTIMIZE TABLE t_buffer<on>")
+	}
 	w.add(pick(w, "ALTER TABLE t<on> DELETE WHERE g = 1", "DELETE FROM t<on> WHERE g = 1"))
 }

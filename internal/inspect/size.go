@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/distinct"
 	"ddlgate/internal/input"
@@ -53,7 +54,7 @@ func (v *View) Size(ctx context.Context, o Sizing) error {
 	if len(n.replicated) > 0 {
 		reads.Go(func() { replicas = v.client.Replicas(ctx, n.sizedHosts, n.replicated...) })
 	}
-	reads.Go(func() { v.readMisnamed(ctx, n.sizedHosts) })
+	reads.Go(func() { v.readMisnamed(ctx, n) })
 	if len(n.altered) > 0 {
 		reads.Go(func() { backlogs = v.client.Mutations(ctx, n.alteredHosts, n.altered...) })
 	}
@@ -236,7 +237,7 @@ func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server
 	}
 }
 
-// readActivity finds out whether a table that the step swaps or backfills from takes inserts, and whether one from which it deletes, or whose column it renames, has detached parts.
+// readActivity finds out whether a table that the step swaps, or backfills or moves from, takes inserts, and whether one from which it deletes, or whose column it renames, has detached parts.
 func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins map[int]parser.Name) {
 	hosts := slices.DeleteFunc(slices.Clone(v.reach[step]), func(host cluster.Host) bool { return v.servers[hostKey(host)].Err != nil })
 	var watched []*schema.Table
@@ -246,12 +247,16 @@ func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins m
 	if step.Statement.Kind == parser.Insert && slices.ContainsFunc(step.Before.Writers(step.Writes().Name), (*schema.Table).Fed) {
 		watched = step.Sources()
 	}
+	if step.Table.Replicated() && slices.ContainsFunc(step.Statement.Commands, classify.MovesToTable) {
+		watched = append(watched, step.Table)
+	}
 	for _, t := range watched {
 		if name, live := v.storageOf(t); live {
 			if _, read := v.busy[name]; !read {
-				v.busy[name] = v.client.TookInserts(ctx, hosts, name)
+				v.busy[name] = v.client.BusyPartitions(ctx, hosts, name)
 			}
-			step.Facts.Busy = step.Facts.Busy || v.busy[name]
+			step.Facts.BusyPartitions = append(step.Facts.BusyPartitions, v.busy[name]...)
+			step.Facts.Busy = step.Facts.BusyPartitions != nil
 		}
 	}
 	missesParts := slices.ContainsFunc(step.Statement.Commands, func(cmd *parser.Command) bool { return cmd.Op == parser.OpDelete || cmd.Op == parser.OpRenameColumn })

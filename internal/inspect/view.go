@@ -34,9 +34,9 @@ type View struct {
 	origins map[int]parser.Name
 	// detached counts the detached parts of the tables for which they were read.
 	detached map[parser.Name]int
-	// busy says, of the tables for which that was read, whether they took inserts in the last hour.
-	busy map[parser.Name]bool
-	// misnamed is what killed renames have left in the tables that the run rewrites or copies.
+	// busy has, of the tables for which that was read, the partitions that took inserts in the last hour.
+	busy map[parser.Name][]string
+	// misnamed is what killed renames and drops have left in the parts of the run's tables.
 	misnamed []estimator.Misnamed
 	// holders has those of the tables whose layout matters, by their names on the servers.
 	holders map[parser.Name]holders
@@ -51,7 +51,7 @@ type View struct {
 func Schema(ctx context.Context, client *cluster.Client, rest *pending.Rest) (*View, error) {
 	v := &View{
 		client: client, rest: rest,
-		definitions: map[parser.Name]cluster.Definition{}, servers: map[string]*server{ownKey: {}}, detached: map[parser.Name]int{}, busy: map[parser.Name]bool{},
+		definitions: map[parser.Name]cluster.Definition{}, servers: map[string]*server{ownKey: {}}, detached: map[parser.Name]int{}, busy: map[parser.Name][]string{},
 	}
 	// The replay without a server tells what to read.
 	for _, file := range rest.Files {

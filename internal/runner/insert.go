@@ -96,7 +96,7 @@ func replicatedSources(step *estimator.Step) (names []parser.Name) {
 	sources := step.Sources()
 	// One replica does these with the parts that it has, and the others then drop theirs.
 	if slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool {
-		return c.Op == parser.OpMovePartition && c.Table.Table != "" || c.Op == parser.OpDetachPartition || c.Op == parser.OpFreeze
+		return classify.MovesToTable(c) || c.Op == parser.OpDetachPartition || c.Op == parser.OpFreeze
 	}) {
 		sources = append(sources, step.Table)
 	}

@@ -72,7 +72,7 @@ func TestWorkOnAKilledRenameIsRefusedUntilItIsCured(t *testing.T) {
 			"ALTER TABLE t MODIFY COLUMN v UInt16", "INSERT INTO twin SELECT * FROM t", "ALTER TABLE twin ATTACH PARTITION 1 FROM t",
 		}
 		for _, sql := range work {
-			p.start("plan", "-q", sql).exits(1).says("error[unfinished-rename]", "hold x and lack y")
+			p.start("plan", "-q", sql).exits(1).says("error[unfinished-alter]", "hold x and lack y")
 		}
 		for _, sql := range []string{"ALTER TABLE t ADD COLUMN z String", "ALTER TABLE t DROP COLUMN y", "ALTER TABLE twin UPDATE v = 2 WHERE id = 1"} {
 			p.start("plan", "-q", sql).exits(0)

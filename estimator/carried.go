@@ -1,6 +1,34 @@
 package estimator
 
-import "ddlgate/parser"
+import (
+	"cmp"
+	"slices"
+
+	"ddlgate/internal/classify"
+	"ddlgate/parser"
+)
+
+// This file looks at the partitions that a statement carries from one table to another.
+
+// MovesBusyPartition reports whether the step moves one of [Facts.BusyPartitions] to another table.
+func (s *Step) MovesBusyPartition() bool { return s.movesBusy }
+
+func (l *Ledger) movesBusy(s *Step) bool {
+	at := slices.IndexFunc(s.Statement.Commands, classify.MovesToTable)
+	if at < 0 || !s.Facts.Busy {
+		return false
+	}
+	z := l.newSizing(s, s.Table)
+	z.cover("")
+	for i, moved := range z.selectRows(nil, nil, s.Statement.Commands[at].Partition) {
+		for at := range cmp.Or(moved, &selection{}).rows {
+			if moved.rows[at] > 0 && slices.Contains(s.Facts.BusyPartitions, z.holdings[i].parts[at].PartitionID) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // Overlaid counts, for each ATTACH PARTITION ... FROM, the rows that the table has in those partitions already.
 // Its Counted are those in parts of the very size of an attached one. It is empty without a server.
