@@ -68,6 +68,17 @@ func (c Conversion) CutsFraction() bool {
 	return c.Loss != "" && rounds(from, to)
 }
 
+// NeverFails reports whether the server is known to convert every value, if only to another one.
+func (c Conversion) NeverFails() bool {
+	from, _ := c.From.Plain()
+	to, _ := c.To.Plain()
+	isInteger := func(t *parser.Type) bool {
+		return strings.HasPrefix(strings.TrimPrefix(t.Name, "U"), "Int") && !strings.HasPrefix(t.Name, "Interval")
+	}
+	wraps := isInteger(from) && (isInteger(to) || isFloat(to)) || isFloat(from) && isFloat(to)
+	return c.Loss == "" || (holdsNull(c.To) || !holdsNull(c.From)) && (wraps || nullsMisfits(c.From, c.To))
+}
+
 // nullsMisfits reports whether a value that does not convert becomes NULL, where it would otherwise fail the mutation.
 func nullsMisfits(fromType, toType *parser.Type) bool {
 	from, _ := fromType.Plain()

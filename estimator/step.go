@@ -201,7 +201,7 @@ func (s *Step) StrandsInserts() bool {
 	st := s.Statement
 	// A Distributed table's unsent inserts go with it.
 	discards := s.Table.Distributed() && (st.Replace || st.Kind == parser.Truncate)
-	return discards || st.Kind == parser.RenameTable || st.Kind == parser.DropTable || slices.ContainsFunc(st.Commands, func(c *parser.Command) bool {
+	return discards || st.Kind == parser.RenameTable || st.Kind == parser.DropTable || st.Kind == parser.Detach || slices.ContainsFunc(st.Commands, func(c *parser.Command) bool {
 		return c.Op == parser.OpRenameColumn || c.Op == parser.OpDropColumn
 	})
 }

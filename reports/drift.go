@@ -21,6 +21,8 @@ type Drift struct {
 	Notices []string `json:"notices"`
 	// Unchecked says what could not be compared.
 	Unchecked []string `json:"unchecked"`
+	// Changing counts the objects whose differences are left out, since a statement on them is under way.
+	Changing int `json:"changing"`
 }
 
 // Difference is one part of an object that some hosts have otherwise than expected.
@@ -48,7 +50,7 @@ type Difference struct {
 // Write writes the drift as JSON, or else as text.
 func (d *Drift) Write(w io.Writer, options Options) error {
 	if options.Format == JSON {
-		whole := Drift{append([]Difference{}, d.Differences...), append([]string{}, d.Hosts...), d.Objects, append([]string{}, d.Notices...), append([]string{}, d.Unchecked...)}
+		whole := Drift{append([]Difference{}, d.Differences...), append([]string{}, d.Hosts...), d.Objects, append([]string{}, d.Notices...), append([]string{}, d.Unchecked...), d.Changing}
 		return encodeJSON(w, struct {
 			Version int `json:"version"`
 			Drift
@@ -70,7 +72,10 @@ func (d *Drift) Write(w io.Writer, options Options) error {
 	} else if len(d.Unchecked) > 0 {
 		verdict = "incomplete: no drift so far"
 	}
-	fmt.Fprintf(t, "%s in %s on %s\n", verdict, amount.Of(d.Objects, "object"), amount.Of(len(d.Hosts), "host"))
+	if verdict += " in " + amount.Of(d.Objects, "object") + " on " + amount.Of(len(d.Hosts), "host"); d.Changing > 0 {
+		verdict += ", but for " + amount.Of(d.Changing, "object") + " with a change under way"
+	}
+	fmt.Fprintln(t, verdict)
 	return t.Flush()
 }
 

@@ -179,7 +179,7 @@ func (r *Report) summary() string {
 	written := 0
 	for i, s := range r.Statements {
 		// The steps of a statement count as one.
-		if i == 0 || s.Step.Written() != r.Statements[i-1].Step.Written() {
+		if i == 0 || s.Step.Written().Statement != r.Statements[i-1].Step.Written().Statement {
 			written++
 		}
 	}

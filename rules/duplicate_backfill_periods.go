@@ -169,7 +169,7 @@ func (p *pass) copiesOnly(value *parser.Expr) bool {
 // upToNow reports whether a copy may take the rows that arrive while the run goes on.
 func upToNow(p *pass) bool {
 	return slices.ContainsFunc(p.flows(), func(f flow) bool {
-		return p.sinceNow(upTo(f.outline.Where), f.source) >= 0 && !slices.ContainsFunc(conjuncts(f.outline.Where), func(e *parser.Expr) bool {
+		return p.sinceNow(upTo(p.dated(f.outline.Where)), f.source) >= 0 && !slices.ContainsFunc(conjuncts(f.outline.Where), func(e *parser.Expr) bool {
 			return e.Is("equals", "less", "lessOrEquals") && upTo(e).of == nil && readsTime(e, []*schema.Table{f.source})
 		})
 	})

@@ -33,6 +33,9 @@ their clients see success. It also warns where such a Distributed table is dropp
 			checkInsertsOnTheirWay(p)
 			return
 		}
+		if !slices.ContainsFunc(p.Facts.Unsent, func(u estimator.Unsent) bool { return !givesTarget(p, u.Table) }) {
+			return
+		}
 		var files int64
 		var tables, hosts, flush []string
 		for _, u := range p.Facts.Unsent {
@@ -53,6 +56,12 @@ their clients see success. It also warns where such a Distributed table is dropp
 		}
 		p.report(f)
 	},
+}
+
+// givesTarget reports whether the statement brings back the table that a Distributed one sends to.
+func givesTarget(p *pass, sender parser.Name) bool {
+	target := orUnknown(p.Before.Table(sender)).Target
+	return !orUnknown(p.Before.Table(target)).Defined && orUnknown(p.After.Table(target)).Defined
 }
 
 // checkInsertsOnTheirWay finds a column or a table that goes from under a Distributed table which sends in the background.

@@ -24,7 +24,7 @@ A new query that reads the Distributed table over the old source is reported, si
 So is a new view on a Distributed or a Buffer table, where another view writes straight to the table behind that.
 
 There is a gap too between a backfill and a view that is made after it, and between a RENAME COLUMN of its target or its source and the view's new query.
-With a server, it reports a new view whose time bound has lately passed, and a backfill that ends in the future where the view begins.
+With a server, it reports a new view whose time bound has lately passed, and a backfill that ends in the future where the view begins. The bound may be a date, or a Unix time in seconds or finer.
 
 ` + "`lint`" + ` leaves two cases to ` + "`plan`" + `: a backfill or POPULATE of all that the view selects, and a view whose own rows go with it, which ` + "`data-loss`" + ` reports.`,
 	Given: breaksView.Given,

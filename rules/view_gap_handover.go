@@ -98,7 +98,7 @@ func (p *pass) sinceNow(m moment, source *schema.Table) time.Duration {
 func checkViewStart(p *pass, f flow) {
 	// A view that begins long before is only leaving out old rows.
 	const lately = 31 * 24 * time.Hour
-	from := since(f.outline.Where)
+	from := since(p.dated(f.outline.Where))
 	if ahead := p.sinceNow(from, f.source); -lately < ahead && ahead < 0 && !p.feeds(f.source, f.target) {
 		p.reportOnce(Finding{
 			Span: f.span, Message: fmt.Sprintf("%.80s has begun, so neither this view nor a backfill up to then takes the rows since", brief(from.text)),
@@ -121,7 +121,7 @@ func checkViewStart(p *pass, f flow) {
 }
 
 func checkBackfillEnd(p *pass, f flow) {
-	until := upTo(f.outline.Where)
+	until := upTo(p.dated(f.outline.Where))
 	ahead := p.sinceNow(until, f.source)
 	if ahead == 0 {
 		return
@@ -130,7 +130,7 @@ func checkBackfillEnd(p *pass, f flow) {
 	if !feeding {
 		return
 	}
-	from := since(p.selectOf(view).Where)
+	from := since(p.dated(p.selectOf(view).Where))
 	switch {
 	case ahead > 0 && p.sinceNow(from, f.source) > 0:
 		p.reportOnce(Finding{

@@ -34,7 +34,7 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 		}
 		flags = append(flags, arg)
 		if _, isSwitch := flag.(*cli.BoolFlag); !isSwitch && !hasValue {
-			if len(rest) == 1 {
+			if len(rest) == 1 || name == "rehearse" && strings.HasPrefix(rest[1], "--") { // it reads like a switch
 				return nil, fmt.Errorf("--%s needs a value", name)
 			}
 			rest = rest[1:]

@@ -64,7 +64,7 @@ func (p *progress) outcome(o reports.Outcome) string {
 	case reports.Done:
 		return "done in " + time.Since(p.began).Round(10*time.Millisecond).String()
 	case reports.AlreadyDone:
-		return "it has finished, and was not submitted again"
+		return "it counts as done, and was not submitted again"
 	}
 	return strings.ReplaceAll(string(o), "-", " ")
 }

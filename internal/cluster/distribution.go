@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"ddlgate/parser"
 )
@@ -22,7 +23,8 @@ type Unsent struct {
 
 // Stranded reports whether there are files, and a send has failed for want of a column or a table.
 func (u Unsent) Stranded() bool {
-	return u.Files > 0 && slices.Contains([]int{codeNoColumn, CodeUnknownTable, codeUnknownDatabase}, CodeIn(u.Failure))
+	// A sender passes over a replica that lacks the table, so that shows only in the text of its failure to connect.
+	return u.Files > 0 && (slices.Contains([]int{codeNoColumn, CodeUnknownTable, codeUnknownDatabase}, CodeIn(u.Failure)) || strings.Contains(u.Failure, "There is no table"))
 }
 
 // UnsentInserts reads system.distribution_queue on each host.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ddlgate/estimator"
@@ -23,7 +24,15 @@ func (c *Client) LeftoversVia(ctx context.Context, each Route, hosts []Host, tab
 		}
 	}
 	renames, err := readRenames(ctx, each, hosts, table, commands)
-	return cure.Leftovers{OldTypes: old, Renames: renames}, cmp.Or(unread, err)
+	left := cure.Leftovers{OldTypes: old, Renames: renames}
+	if slices.ContainsFunc(commands, left.GoesOnward) {
+		computed := each(ctx, hosts[:1], Read{Columns: "name", From: "system.columns", Where: tableFilter([]parser.Name{table}) + " AND default_kind = 'MATERIALIZED'"})[0]
+		for _, row := range computed.Rows {
+			left.Materialized = append(left.Materialized, row.String("name"))
+		}
+		err = cmp.Or(err, computed.Err)
+	}
+	return left, cmp.Or(unread, err)
 }
 
 // oldTypes returns the columns that parts on any of the hosts hold otherwise than the table defines them: those of converted

@@ -24,6 +24,8 @@ type Target struct {
 type Leftovers struct {
 	// OldTypes has the columns that some parts hold otherwise than the table defines them, with their type there. It may be nil.
 	OldTypes map[string]string
+	// Materialized has the columns that no UPDATE may set, where a conversion is to be finished by one.
+	Materialized []string
 	// Renames is by the old name. One that could not be read gets no repair.
 	Renames map[string]Rename
 }
@@ -52,7 +54,7 @@ func KillMutation(targets []Target) (kills []Step) {
 		converts := slices.ContainsFunc(commands, classify.SetsType)
 		mend.add(t, slices.DeleteFunc(commands, func(c *parser.Command) bool { return c.Op == parser.OpDropColumn && !converts }))
 	}
-	mend.drops = nil // that would start the mutation which was just killed
+	mend.onward, mend.drops = nil, nil // those would start the mutation which was just killed
 	return append(kills, mend.steps()...)
 }
 

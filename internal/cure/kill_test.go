@@ -24,10 +24,10 @@ func TestKillMutation(t *testing.T) {
 		"(RENAME COLUMN a TO b)":       {warning: "can lose the column's values"},
 		"(MODIFY COLUMN `a b` UInt32)": {map[string]string{"a b": "String"}, []string{"a,c: ALTER TABLE `it's`.t MODIFY COLUMN `a b` String"}, "cannot be read"},
 		"(MODIFY COLUMN a UInt8), (RENAME COLUMN r TO s), (DROP COLUMN x), (MODIFY COLUMN b UInt8)": {
-			map[string]string{"a": "String", "b": "Int8", "r": "Date", "x": "UUID"},
+			map[string]string{"a": "String", "b": "Int16", "r": "Date", "x": "UUID"},
 			[]string{
 				"a,c: ALTER TABLE `it's`.t ADD COLUMN IF NOT EXISTS x UUID, ADD COLUMN IF NOT EXISTS r Date MATERIALIZED today(), MODIFY COLUMN s DEFAULT r",
-				"a,c: ALTER TABLE `it's`.t MODIFY COLUMN a String, MODIFY COLUMN b Int8",
+				"a,c: ALTER TABLE `it's`.t MODIFY COLUMN a String, MODIFY COLUMN b Int16",
 				"a,c: ALTER TABLE `it's`.t UPDATE s = s WHERE 1 SETTINGS mutations_sync = 2",
 			},
 			"renaming the column back",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
@@ -26,20 +27,25 @@ func Repair(targets []Target, commands []*parser.Command) []Step {
 
 // repair has the steps by their turn. A mutation rewrites a compact part with the columns that the table
 // has, and fails at one that it cannot read. So old names come back first, and old types next.
-type repair struct{ names, types, copies, defaults, drops []Step }
+type repair struct{ names, types, copies, onward, defaults, drops []Step }
 
 func (r *repair) steps() []Step {
-	return slices.Concat(r.names, r.types, r.copies, r.defaults, r.drops)
+	return slices.Concat(r.names, r.types, r.copies, r.onward, r.defaults, r.drops)
 }
 
 func (r *repair) add(t Target, commands []*parser.Command) {
-	var names, types, drops []string
+	var names, types, onward, drops []string
+	merge, narrows := false, ""
 	var renames renameSteps
 	for _, c := range commands {
 		name := parser.QuoteName(c.Name)
 		switch old, held := t.OldTypes[c.Name]; {
+		case t.GoesOnward(c):
+			onward, merge = append(onward, name+" = "+name), merge || slices.Contains(t.Materialized, c.Name)
 		case classify.SetsType(c) && old != "":
-			types = append(types, "MODIFY COLUMN "+name+" "+old)
+			if types = append(types, "MODIFY COLUMN "+name+" "+old); estimator.Convert(c.Column.Type, parser.ParseType(old)).Loss != "" {
+				narrows = "This can change values: one that was written since, and that the old type does not hold, is cut or stops the mutation. Save such rows first. "
+			}
 		case classify.SetsType(c) && (held || len(t.OldTypes) == 0):
 			r.types = add(r.types, t.Host, fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(c.Name)),
 				"Changes nothing. It shows the column's old type, for the way back: ALTER TABLE "+t.Table.SQL()+" MODIFY COLUMN "+name+" OLD_TYPE. All columns must go back in one ALTER.")
@@ -67,10 +73,16 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 	} else {
 		alter(&r.names, "%s", names, back)
 	}
-	alter(&r.types, "%s", types, "This gives the column its old type again. It rewrites the parts that were converted or written since, "+
+	alter(&r.types, "%s", types, narrows+"This gives the column its old type again. It rewrites the parts that were converted or written since, "+
 		"which may take as long as the conversion did. It does not restore what the conversion rounded or cut. "+
 		"It sets only the type: if that ALTER also changed the DEFAULT, write the old one after the type, or rows that do not store the column get the new one for good. "+
 		"Outside a Replicated database, a shard that has finished keeps the new type, which `ddlgate drift` shows.")
+	const finishes = "Every row reads right as it is, and going back could cut the values that were written since. This stores the new type in every part."
+	if merge {
+		r.onward = add(r.onward, t.Host, "OPTIMIZE TABLE "+t.Table.SQL()+" FINAL", finishes+" It rewrites the whole table.")
+	} else {
+		alter(&r.onward, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", onward, finishes+" `ddlgate client` needs --allow unbounded-mutation for it.")
+	}
 	const afterwards = " It changes no value. Leave the two columns as they are until it has finished on every host. " +
 		"Only then may the new one get its own default again, and the old one be dropped."
 	if renames.merge {
@@ -86,6 +98,15 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 				"This counts them on one shard. Copy those that you need, on each shard, and only then drop the old column.")
 	}
 	alter(&r.drops, "%s", slices.Concat(drops, renames.drops), "This removes the old column from the table and from its parts.")
+}
+
+// GoesOnward reports whether a conversion that some parts lack is better finished than undone: it cannot fail, and the old type may not hold what was written since.
+func (l Leftovers) GoesOnward(c *parser.Command) bool {
+	if !classify.SetsType(c) || l.OldTypes[c.Name] == "" {
+		return false
+	}
+	old := parser.ParseType(l.OldTypes[c.Name])
+	return estimator.Convert(old, c.Column.Type).NeverFails() && estimator.Convert(c.Column.Type, old).Loss != ""
 }
 
 // Altered names the columns that commands convert, and those that they rename or drop.

@@ -241,6 +241,7 @@ func (c *check) conclude(ctx context.Context, first, second []*dispute, past *hi
 			c.report.Differences = append(c.report.Differences, d.differences(entry, missed, tieBreaker)...)
 		} else if !noted[d.object] {
 			noted[d.object] = true
+			c.report.Changing++
 			c.report.Notices = append(c.report.Notices, fmt.Sprintf("%s is being changed, and is left out: %s", d.object, why))
 		}
 	}

@@ -37,7 +37,8 @@ func (d *dispute) mendOf(h *host, found, want *variant) mend {
 	case d.kind == existence && o == nil && slices.Contains(h.detached, d.object):
 		m = run("ATTACH TABLE " + d.object.SQL())
 	case d.kind == feed && found.key == noTarget:
-		m.advice = "Inserts that reach it fail. If that table has been renamed, point this one at the new name. Else create it again, or drop this one."
+		m.advice = "Inserts that reach it fail. If that table has been renamed, point this one at the new name. Else create it again, or drop this one. " +
+			"To replace or drop a Distributed table discards the inserts that it holds, which system.distribution_queue lists."
 	case d.kind == feed:
 		m = mendFeed(o)
 	case strings.Contains(want.text, elided) || model == nil && want.key != "" && (d.kind == existence || d.kind == options):

@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/chtest"
@@ -423,4 +425,21 @@ func TestRowsThatArriveDuringTheRun(t *testing.T) {
 		s.plan(staged+"; ALTER TABLE stage MOVE PARTITION tuple() TO TABLE t").finds("copy-and-swap", rules.Warning, "does not bring those back")
 	}
 	s.plan(second+"; DROP VIEW mv").finds("duplicate-backfill", rules.Warning, "counts twice until that view is dropped")
+}
+
+func TestViewWhoseBoundHasPassed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, []string{
+		"CREATE TABLE t (ts Int64, at DateTime) ENGINE = MergeTree ORDER BY ts", "INSERT INTO t VALUES (1, 1)", "CREATE TABLE counts (n UInt64) ENGINE = SummingMergeTree ORDER BY tuple()",
+	})
+	for severity, days := range map[rules.Severity]int{rules.Warning: -3, rules.Off: 3} {
+		at := time.Now().AddDate(0, 0, days)
+		date := "'" + at.Format(time.DateTime) + "'"
+		for _, bound := range []string{
+			"at >= " + date, fmt.Sprint("ts >= ", at.Unix()), fmt.Sprint("ts > ", at.UnixMilli()), fmt.Sprint("ts >= ", at.UnixNano(), " AND at > 0"),
+			"ts >= toUnixTimestamp(" + date + ") * 1000", fmt.Sprintf("at >= fromUnixTimestamp(%d)", at.Unix()), "toYYYYMMDD(at) >= " + at.Format("20060102"),
+		} {
+			s.plan("CREATE MATERIALIZED VIEW mv TO counts AS SELECT count() AS n FROM t WHERE "+bound).finds("view-gap", severity)
+		}
+	}
 }

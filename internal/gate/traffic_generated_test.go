@@ -86,10 +86,14 @@ func (s *trafficSite) writeEverywhere(day string) {
 	s.onEach(func(host int) error { s.write(host, day); return nil })
 }
 
-// settle sends what is on its way. What cannot be sent shows as missing.
-func (s *trafficSite) settle() {
+// settle sends what is on its way. No warning excuses a run that ends well and leaves what cannot be sent.
+func (s *trafficSite) settle(story string) {
 	if flush := map[string]string{"t_all": "SYSTEM FLUSH DISTRIBUTED t_all", "t_buffer": "OPTIMIZE TABLE t_buffer"}[s.world.entry]; flush != "" {
-		s.onEach(func(host int) error { _ = s.exec(host, flush); return nil })
+		for host := range s.nodes {
+			if err := s.exec(host, flush); err != nil && s.world.entry == "t_all" {
+				s.t.Errorf("apply has succeeded, and no finding says that inserts are stuck: %v\n%s", err, story)
+			}
+		}
 	}
 	s.converge()
 }
@@ -100,7 +104,7 @@ func (s *trafficSite) judge(p planner) string {
 	w := s.world
 	s.writeEverywhere("2020-01-10")
 	s.writeEverywhere("2020-02-10")
-	s.settle()
+	s.settle("")
 	s.writeEverywhere(liveDay)
 	earlier := s.last
 
@@ -144,8 +148,9 @@ func (s *trafficSite) judge(p planner) string {
 		s.t.Log("stopped:", result.Report.Verdict, "\n", story)
 		return "stopped"
 	}
+	s.settle(story)
 	s.writeEverywhere(liveDay)
-	s.settle()
+	s.settle(story)
 	fault := s.fault(earlier)
 	findings = slices.DeleteFunc(findings, func(f rules.Finding) bool {
 		return !f.Severity.AtLeast(rules.Warning) || !slices.Contains(w.excuses, f.Rule)

@@ -151,6 +151,9 @@ func (e *execution) checkWord(ctx context.Context) *halt {
 		}
 	case left.hold(e.st.Commands, classify.SetsType):
 		e.run.Message = fmt.Sprintf("it counts as done on your word, but some parts of %s still hold a column under its old type", e.Step.Target)
+		if left.unreadable(e.st.Commands) {
+			e.run.Message += ", so a query fails where it meets a value that does not convert"
+		}
 		e.run.Advice = adviceOf(cure.Repair(left.shards, e.st.Commands))
 	}
 	return nil

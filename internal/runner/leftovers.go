@@ -140,6 +140,13 @@ func (l leftovers) hold(commands []*parser.Command, matters func(*parser.Command
 	})
 }
 
+// unreadable reports whether some part holds a column under an old type that has to come back.
+func (l leftovers) unreadable(commands []*parser.Command) bool {
+	return slices.ContainsFunc(l.shards, func(shard cure.Target) bool {
+		return leftovers{shards: []cure.Target{shard}}.hold(commands, func(c *parser.Command) bool { return classify.SetsType(c) && !shard.GoesOnward(c) })
+	})
+}
+
 func (l leftovers) inLine() bool {
 	return !slices.ContainsFunc(l.shards, func(shard cure.Target) bool { return len(shard.OldTypes) > 0 })
 }
@@ -165,7 +172,7 @@ func (e *execution) leftToDo(ctx context.Context, left leftovers, hosts []cluste
 	is := func(op parser.Op) func(*parser.Command) bool {
 		return func(c *parser.Command) bool { return c.Op == op }
 	}
-	unreadable := left.hold(commands, classify.SetsType)
+	unreadable := left.unreadable(commands)
 	say(unreadable, "The column has its new type, and cannot be read in a part whose values do not convert. Go back as follows.")
 	held, uncopied := left.hold(commands, is(parser.OpRenameColumn)), left.uncopied(commands)
 	// Where the statement adds the old name again, the parts cannot tell.

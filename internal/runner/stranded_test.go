@@ -42,3 +42,30 @@ func TestInsertsThatARunStrandsAreReportedAndCured(t *testing.T) {
 		})
 	}
 }
+
+func TestInsertsForATableThatIsGone(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	for away, back := range map[string]string{
+		"RENAME TABLE t TO u ON CLUSTER main": "RENAME TABLE u TO t ON CLUSTER main",
+		"DETACH TABLE t ON CLUSTER main":      "ATTACH TABLE t ON CLUSTER main",
+		"DROP TABLE t ON CLUSTER main SYNC":   "CREATE TABLE t ON CLUSTER main (id UInt8) ENGINE = Memory",
+	} {
+		t.Run(away, func(t *testing.T) {
+			t.Parallel()
+			n := c.Nodes[0]
+			p := newProject(t, n, c.NewDatabase(t))
+			p.write("0.sql", "CREATE TABLE t ON CLUSTER main (id UInt8) ENGINE = "+chtest.ReplicatedEngine(p.database+".t")+" ORDER BY id;"+
+				"CREATE TABLE d ON CLUSTER main AS t ENGINE = Distributed(main, "+p.database+", t, id)")
+			p.apply(0, "m")
+			p.write("1.sql", away+"; INSERT INTO d SETTINGS distributed_foreground_insert = 0, prefer_localhost_replica = 0 VALUES (1)")
+			p.flags = []string{"--allow", "distributed-drift,server-refuses,schema-mismatch"}
+			p.apply(5, "m").says("urgent: inserts for " + p.database + ".t are stuck on " + n.Addr())
+			flush := printedSQL.FindStringSubmatch(p.apply(5, "m").says("Bring that name back").stdout.String())
+			p.apply(0, "-q", back)
+			n.Exec(t, flush[1])
+			p.apply(0, "m")
+			each(t, c.Nodes[:1], "SELECT max(id) FROM clusterAllReplicas(main, "+p.database+".t)", "1")
+		})
+	}
+}
