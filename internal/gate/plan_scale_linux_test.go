@@ -41,7 +41,8 @@ func (p planner) partReads() (parts, columns uint64) {
 func TestPartsAreReadOnce(t *testing.T) {
 	p := modernPlanner(t)
 	r := p.plan(manyStatements(p, 4))
-	if parts, columns := p.partReads(); parts != 1 || columns != 1 || len(r.Report.Statements) != 100 {
+	// The columns are read for their sizes, and for their names.
+	if parts, columns := p.partReads(); parts != 1 || columns != 2 || len(r.Report.Statements) != 100 {
 		t.Errorf("%d statements read the parts %d times, and their columns %d times", len(r.Report.Statements), parts, columns)
 	}
 }

@@ -139,7 +139,8 @@ func copiesOnShards(t *testing.T, c *chtest.Cluster) {
 	plannerOn(t, c.Nodes[3], p.database).exec("ALTER TABLE own ADD COLUMN w String")
 	p.plan("ALTER TABLE own ON CLUSTER main ADD COLUMN IF NOT EXISTS w UInt64").finds("create-ignored", rules.Warning, "as String on "+c.Nodes[3].Addr())
 	list, _, _ := strings.Cut(p.plan("ALTER TABLE own2 ON CLUSTER main DELETE WHERE s = 'x'").advice("delete-mutation"), ";")
-	count := p.plan("ALTER TABLE own2 ON CLUSTER main MODIFY COLUMN s UInt8").advice("lossy-conversion")
+	values, _, _ := strings.Cut(p.plan("ALTER TABLE own2 ON CLUSTER main MODIFY COLUMN s UInt8").advice("lossy-conversion"), ";")
+	count := "SELECT count() FROM (" + values + ")"
 	for sql, want := range map[string]uint64{"SELECT count() FROM clusterAllReplicas(main, currentDatabase(), own2)": 5, list: 2, count: 1} {
 		if got := p.number(sql); got != want {
 			t.Errorf("%s gives %d, want %d", sql, got, want)
