@@ -34,21 +34,11 @@ func (r *repair) steps() []Step {
 }
 
 func (r *repair) add(t Target, commands []*parser.Command) {
-	var names, types, onward, drops []string
-	merge, narrows := false, ""
+	r.addConversions(t, commands)
+	var names, drops []string
 	var renames renameSteps
 	for _, c := range commands {
-		name := parser.QuoteName(c.Name)
-		switch old, held := t.OldTypes[c.Name]; {
-		case t.GoesOnward(c):
-			onward, merge = append(onward, name+" = "+name), merge || slices.Contains(t.Materialized, c.Name)
-		case classify.SetsType(c) && old != "":
-			if types = append(types, "MODIFY COLUMN "+name+" "+old); estimator.Convert(c.Column.Type, parser.ParseType(old)).Loss != "" {
-				narrows = "This can change values: one that was written since, and that the old type does not hold, is cut or stops the mutation. Save such rows first. "
-			}
-		case classify.SetsType(c) && (held || len(t.OldTypes) == 0):
-			r.types = add(r.types, t.Host, fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(c.Name)),
-				"Changes nothing. It shows the column's old type, for the way back: ALTER TABLE "+t.Table.SQL()+" MODIFY COLUMN "+name+" OLD_TYPE. All columns must go back in one ALTER.")
+		switch old := t.OldTypes[c.Name]; {
 		case c.Op == parser.OpRenameColumn && old != "":
 			if state, known := t.Renames[c.Name]; known {
 				renames.add(c, old, state)
@@ -62,18 +52,47 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 			}
 		}
 	}
-	alter := func(steps *[]Step, format string, parts []string, consequence string) {
-		if parts != nil {
-			*steps = add(*steps, t.Host, "ALTER TABLE "+t.Table.SQL()+" "+fmt.Sprintf(format, strings.Join(parts, ", ")), consequence)
-		}
-	}
 	const back = "This gives the table the old column again, so that the values which the parts hold under that name can be reached."
 	if renames.links != nil {
-		alter(&r.names, "%s", slices.Concat(names, renames.links), back+" A part that was not renamed then reads the new column from the old one, so merges and updates lose nothing more.")
+		t.alter(&r.names, "%s", slices.Concat(names, renames.links), back+" A part that was not renamed then reads the new column from the old one, so merges and updates lose nothing more.")
 	} else {
-		alter(&r.names, "%s", names, back)
+		t.alter(&r.names, "%s", names, back)
 	}
-	alter(&r.types, "%s", types, narrows+"This gives the column its old type again. It rewrites the parts that were converted or written since, "+
+	const afterwards = " It changes no value. Leave the two columns as they are until it has finished on every host. " +
+		"Only then may the new one get its own default again, and the old one be dropped."
+	if renames.merge {
+		r.copies = add(r.copies, t.Host, "OPTIMIZE TABLE "+t.Table.SQL()+" FINAL", "This stores the values under the new name, and rewrites the whole table."+afterwards)
+	} else {
+		t.alter(&r.copies, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", renames.copies,
+			"This stores the values under the new name, and rewrites that column. `ddlgate client` needs --allow unbounded-mutation for it."+afterwards)
+	}
+	t.alter(&r.defaults, "%s", renames.defaults, "Every part now stores the new column. This gives it its own default again.")
+	for _, where := range renames.doubts {
+		r.defaults = add(r.defaults, t.Host, "SELECT count() FROM "+t.Table.SQL()+" WHERE "+where,
+			"Some rows may have a value under the old name that the new one lacks, from a merge or an UPDATE since the kill. "+
+				"This counts them on one shard. Copy those that you need, on each shard, and only then drop the old column.")
+	}
+	t.alter(&r.drops, "%s", slices.Concat(drops, renames.drops), "This removes the old column from the table and from its parts.")
+}
+
+func (r *repair) addConversions(t Target, commands []*parser.Command) {
+	var types, onward []string
+	merge, narrows := false, ""
+	for _, c := range commands {
+		name := parser.QuoteName(c.Name)
+		switch old, held := t.OldTypes[c.Name]; {
+		case t.GoesOnward(c):
+			onward, merge = append(onward, name+" = "+name), merge || slices.Contains(t.Materialized, c.Name)
+		case classify.SetsType(c) && old != "":
+			if types = append(types, "MODIFY COLUMN "+name+" "+old); estimator.Convert(c.Column.Type, parser.ParseType(old)).Loss != "" {
+				narrows = "This can change values: one that was written since, and that the old type does not hold, is cut or stops the mutation. Save such rows first. "
+			}
+		case classify.SetsType(c) && (held || len(t.OldTypes) == 0):
+			r.types = add(r.types, t.Host, fmt.Sprintf("SELECT DISTINCT type FROM system.parts_columns WHERE active AND %s AND column = %s", tableIs(t.Table), parser.QuoteString(c.Name)),
+				"Changes nothing. It shows the column's old type, for the way back: ALTER TABLE "+t.Table.SQL()+" MODIFY COLUMN "+name+" OLD_TYPE. All columns must go back in one ALTER.")
+		}
+	}
+	t.alter(&r.types, "%s", types, narrows+"This gives the column its old type again. It rewrites the parts that were converted or written since, "+
 		"which may take as long as the conversion did. It does not restore what the conversion rounded or cut. "+
 		"It sets only the type: if that ALTER also changed the DEFAULT, write the old one after the type, or rows that do not store the column get the new one for good. "+
 		"Outside a Replicated database, a shard that has finished keeps the new type, which `ddlgate drift` shows.")
@@ -81,23 +100,15 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 	if merge {
 		r.onward = add(r.onward, t.Host, "OPTIMIZE TABLE "+t.Table.SQL()+" FINAL", finishes+" It rewrites the whole table.")
 	} else {
-		alter(&r.onward, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", onward, finishes+" `ddlgate client` needs --allow unbounded-mutation for it.")
+		t.alter(&r.onward, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", onward, finishes+" `ddlgate client` needs --allow unbounded-mutation for it.")
 	}
-	const afterwards = " It changes no value. Leave the two columns as they are until it has finished on every host. " +
-		"Only then may the new one get its own default again, and the old one be dropped."
-	if renames.merge {
-		r.copies = add(r.copies, t.Host, "OPTIMIZE TABLE "+t.Table.SQL()+" FINAL", "This stores the values under the new name, and rewrites the whole table."+afterwards)
-	} else {
-		alter(&r.copies, "UPDATE %s WHERE 1 SETTINGS mutations_sync = 2", renames.copies,
-			"This stores the values under the new name, and rewrites that column. `ddlgate client` needs --allow unbounded-mutation for it."+afterwards)
+}
+
+// alter adds a step for the target's host, unless it has no parts to put into the format.
+func (t Target) alter(steps *[]Step, format string, parts []string, consequence string) {
+	if parts != nil {
+		*steps = add(*steps, t.Host, "ALTER TABLE "+t.Table.SQL()+" "+fmt.Sprintf(format, strings.Join(parts, ", ")), consequence)
 	}
-	alter(&r.defaults, "%s", renames.defaults, "Every part now stores the new column. This gives it its own default again.")
-	for _, where := range renames.doubts {
-		r.defaults = add(r.defaults, t.Host, "SELECT count() FROM "+t.Table.SQL()+" WHERE "+where,
-			"Some rows may have a value under the old name that the new one lacks, from a merge or an UPDATE since the kill. "+
-				"This counts them on one shard. Copy those that you need, on each shard, and only then drop the old column.")
-	}
-	alter(&r.drops, "%s", slices.Concat(drops, renames.drops), "This removes the old column from the table and from its parts.")
 }
 
 // GoesOnward reports whether a conversion that some parts lack is better finished than undone: it cannot fail, and the old type may not hold what was written since.
