@@ -138,6 +138,8 @@ func parsingLoss(to *parser.Type, nulls bool) string {
 	switch {
 	case to.Name == "FixedString":
 		return "a longer string makes the mutation fail, and a shorter one is padded with zero bytes"
+	case to.Name == "JSON":
+		return invalid + ", and a valid one changes: nulls and empty objects go, long numbers lose digits, and a time loses its offset"
 	case isTime(to):
 		return invalid + ", a time out of its range is clamped, and a finer one is cut"
 	case isFloat(to) || to.Name == "Decimal":

@@ -2,7 +2,9 @@ package estimator
 
 import (
 	"slices"
+	"strings"
 
+	"ddlgate/internal/classify"
 	"ddlgate/parser"
 )
 
@@ -12,7 +14,7 @@ type Shift struct {
 	Column  string
 }
 
-// Shifts returns the columns whose default the statement changes or removes, or whose default reads a column that it rewrites.
+// Shifts returns the columns whose default the statement changes or removes, or whose default reads a column that it rewrites or gives another type.
 func (s *Step) Shifts() (shifts []Shift) {
 	for _, cmd := range s.Statement.Commands {
 		switch old := s.Table.Column(cmd.Name); {
@@ -25,11 +27,36 @@ func (s *Step) Shifts() (shifts []Shift) {
 		}
 		// A TTL or a new type leaves the stored values of a MATERIALIZED column alone.
 		alters := cmd.Op == parser.OpModifyColumn && (ChangesTTL(s, cmd) || s.changesValues(cmd))
-		shifts = append(shifts, s.dependents(cmd, alters, func(c *parser.Column) bool {
-			return c.DefaultKind == "DEFAULT" || alters && c.DefaultKind == "MATERIALIZED"
+		retypes := !alters && s.retypes(cmd)
+		shifts = append(shifts, s.dependents(cmd, alters || retypes, func(c *parser.Column) bool {
+			return (c.DefaultKind == "DEFAULT" || (alters || retypes) && c.DefaultKind == "MATERIALIZED") && (!retypes || seesType(c.Default, cmd.Name))
 		})...)
 	}
 	return shifts
+}
+
+// retypes reports whether a function may give another result for the same values of a column, as a hash does for a wider number, and toDate in another time zone.
+func (s *Step) retypes(cmd *parser.Command) bool {
+	old := s.Table.Column(cmd.Name)
+	if !classify.SetsType(cmd) || old == nil || old.Type == nil {
+		return false
+	}
+	from, _ := old.Type.Plain()
+	to, _ := cmd.Column.Type.Plain()
+	return from.String() != to.String() && (!from.IsEnum() || !to.IsEnum())
+}
+
+// blindToType has the functions whose result follows from their arguments' values alone.
+var blindToType = strings.Fields("plus minus multiply divide intDiv modulo equals notEquals less lessOrEquals greater greaterOrEquals between in notIn and or not if multiIf ifNull coalesce isNull isNotNull")
+
+// seesType reports whether a formula passes the column to any other function.
+func seesType(formula *parser.Expr, column string) bool {
+	for node := range formula.Nodes() {
+		if node.Kind != parser.Ident && !node.Is(blindToType...) && node.Reads(column) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Step) changesValues(cmd *parser.Command) bool {

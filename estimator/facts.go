@@ -53,6 +53,8 @@ type Misnamed struct {
 	Table          parser.Name
 	Host           string
 	Old, New, Type string
+	// Redefined is set in place of New where the table has the column, but with this type, to which some values may not convert.
+	Redefined string
 	// DefaultKind and Default are those of New. They are empty for none.
 	DefaultKind, Default string
 }

@@ -110,7 +110,14 @@ func unlike(t, other *parser.Type) brief {
 		shared++
 	}
 	open, last := strings.Index(text, "('"), strings.LastIndex(text[:shared], ", '")
-	if len(text) <= long || !strings.Contains(text, "Enum") || open < 0 || last < open {
+	if len(text) <= long {
+		return brief(text)
+	}
+	if !strings.Contains(text, "Enum") || open < 0 || last < open {
+		// Any other type is shown from the element in which the two differ.
+		if at := strings.LastIndex(text[:shared], ", "); at > long/2 {
+			return brief("…" + text[at:])
+		}
 		return brief(text)
 	}
 	return brief(text[:open+1] + "…" + text[last:])

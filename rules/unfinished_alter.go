@@ -50,7 +50,7 @@ func checkReturningValues(p *pass) {
 	for _, c := range p.Statement.Commands {
 		var hosts []string
 		for _, m := range p.Facts.Misnamed {
-			if heir := p.Result.Column(m.New); c.Op == parser.OpAddColumn && m.Table == p.Target && m.Old == c.Name && (heir == nil || !heir.Default.Reads(m.Old)) {
+			if heir := p.Result.Column(m.New); c.Op == parser.OpAddColumn && m.Table == p.Target && m.Old == c.Name && m.Redefined == "" && (heir == nil || !heir.Default.Reads(m.Old)) {
 				hosts = distinct.Append(hosts, m.Host)
 			}
 		}

@@ -15,7 +15,7 @@ var unstableDefault = &Rule{
 	Summary: "A default by which old rows change their values",
 	Problem: `ADD COLUMN writes nothing: old parts compute the column from its default on each read, until a merge stores it. A default such as
 ` + "`now()` or `generateUUIDv4()`" + ` then gives old rows another value each time, and on each replica. For the same reason they change when
-the default does, or a column that it reads. MATERIALIZE COLUMN stores the values: after the ADD, and before any such change.
+the default does, or a column that it reads, if only in its type or time zone. MATERIALIZE COLUMN stores the values: after the ADD, and before any such change.
 A copy by INSERT ... SELECT changes such a MATERIALIZED column too, since it computes it anew.
 
 With a server, the parts that lack the column are counted. Without one, the migrations tell which columns were only added.

@@ -10,7 +10,7 @@ import (
 	"ddlgate/parser"
 )
 
-// Misnamed finds the parts that look as a killed RENAME COLUMN or DROP COLUMN leaves them, whoever submitted that. It gives what it could read beside an error.
+// Misnamed finds the parts that look as a killed rename, drop or conversion of a column leaves them, whoever submitted that. It gives what it could read beside an error.
 func (c *Client) Misnamed(ctx context.Context, hosts []Host, tables []parser.Name) (found []estimator.Misnamed, err error) {
 	if len(tables) == 0 || !c.Server.allReplicas {
 		return nil, nil // a release that old renames no column
@@ -45,7 +45,13 @@ func (c *Client) Misnamed(ctx context.Context, hosts []Host, tables []parser.Nam
 // misnamedIn pairs each column that only the part has with one of its type that only the table has. A renamed column keeps its place, so the nearest is taken.
 func misnamedIn(names, types []string, columns []Row) (found []estimator.Misnamed) {
 	for at, old := range names[:min(len(names), len(types))] {
-		if strings.HasPrefix(old, "_row_exists") || strings.HasPrefix(old, "_block_") || slices.ContainsFunc(columns, func(c Row) bool { return c.String("name") == old }) {
+		if own := slices.IndexFunc(columns, func(c Row) bool { return c.String("name") == old }); own >= 0 {
+			if now := columns[own].String("type"); now != types[at] && mayFail(types[at], now) {
+				found = append(found, estimator.Misnamed{Old: old, Type: types[at], Redefined: now})
+			}
+			continue
+		}
+		if old == "_row_exists" || strings.HasPrefix(old, "_block_") {
 			continue
 		}
 		best, distance := -1, func(i int) int { return max(i-at, at-i) }
@@ -63,4 +69,9 @@ func misnamedIn(names, types []string, columns []Row) (found []estimator.Misname
 		found = append(found, m)
 	}
 	return found
+}
+
+func mayFail(from, to string) bool {
+	c := estimator.Convert(parser.ParseType(from), parser.ParseType(to))
+	return c.Rewrites && !c.NeverFails()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ddlgate/internal/classify"
+	"ddlgate/internal/distinct"
 	"ddlgate/internal/drift"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/pending"
@@ -61,6 +62,12 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 		}
 	}
 	report.Notices, report.Unchecked = slices.Concat(notes.Notices, report.Notices), slices.Concat(notes.Unchecked, report.Unchecked)
+	// The definitions agree after a killed ALTER, though the parts do not.
+	for _, name := range distinct.Of(failed) {
+		if len(report.Differences) == 0 {
+			report.Unchecked = append(report.Unchecked, "the parts of "+name.String()+", on which a statement has stopped half way; `ddlgate apply` says what is left to do")
+		}
+	}
 	result := Result{Drift: secret.Without(c.secrets.Known, report)}
 	if len(report.Differences) > 0 {
 		result.Exit = Refused

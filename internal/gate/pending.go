@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"ddlgate/internal/cluster"
-	"ddlgate/internal/cure"
 	"ddlgate/internal/input"
 	"ddlgate/internal/inspect"
 	"ddlgate/internal/pending"
@@ -63,28 +62,9 @@ func findPending(ctx context.Context, c command, client *cluster.Client, folders
 		return nil, err
 	}
 	if err = cmp.Or(j.Commit(), work.Abandon()); err == nil {
-		warnOfMisnamed(ctx, client, work)
+		warnOfAbandoned(ctx, client, work)
 	}
 	return work, err
-}
-
-// warnOfMisnamed looks at the tables of the statements that are given up, since no later run will.
-func warnOfMisnamed(ctx context.Context, client *cluster.Client, work *pending.Work) {
-	tables := work.AbandonedTables()
-	if tables == nil {
-		return
-	}
-	hosts, unlisted := client.Attended(ctx)
-	found, err := client.Misnamed(ctx, hosts, tables)
-	if err = cmp.Or(unlisted, err); err != nil {
-		work.Notice("whether a renamed column's values are at risk was not checked on %v", err)
-	}
-	if found = cure.Renamed(found); len(found) > 0 {
-		work.Notice("urgent: %s. The next merge loses those values", cure.MisnamedText(found))
-	}
-	for _, step := range cure.RepairMisnamed(found) {
-		work.Notice("if it was renamed, run on %s, without ON CLUSTER: %s;", strings.Join(step.Hosts, " and "), step.SQL)
-	}
 }
 
 // refuseSeveralHistories keeps apply from running an archive, or both variants of a schema, because they lie in one folder.

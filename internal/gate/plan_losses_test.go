@@ -443,3 +443,21 @@ func TestViewWhoseBoundHasPassed(t *testing.T) {
 		}
 	}
 }
+
+func TestNewTypeUnderADefaultThatIsNotStored(t *testing.T) {
+	t.Parallel()
+	for formula, change := range map[string]string{
+		"toUInt64(toDate(ts))": "ts DateTime('Asia/Tokyo')", "sipHash64(x)": "x UInt64", "bitNot(x)": "x UInt64", "length(toString(ts))": "ts DateTime64(3, 'UTC')",
+		"x * 2 + 1": "x UInt64", "if(x > 1, x, id)": "x Int64", "sipHash64(id) + x": "x UInt64",
+	} {
+		s := newSite(t, []string{
+			"CREATE TABLE t (id UInt8, x UInt32, ts DateTime('UTC')) ENGINE = MergeTree ORDER BY id SETTINGS min_bytes_for_wide_part = 0",
+			"INSERT INTO t VALUES (1, 5, '2026-12-01 23:00:00')", "ALTER TABLE t ADD COLUMN n UInt64 DEFAULT " + formula,
+		})
+		sql, before := "ALTER TABLE t MODIFY COLUMN "+change, s.number("SELECT n % 1000003 FROM t")
+		warned := s.plan(sql).finding("unstable-default") != nil
+		if s.exec(sql); warned != (s.number("SELECT n % 1000003 FROM t") != before) {
+			t.Errorf("%s under %s: a warning: %t, which the server does not bear out", change, formula, warned)
+		}
+	}
+}

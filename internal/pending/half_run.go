@@ -41,9 +41,6 @@ func (w *Work) Abandon() error {
 			attempts = append(attempts, journal.Attempt{Key: a.Key, State: journal.NotRun, Digest: a.Digest, Line: a.Line, Resolved: true})
 		}
 	}
-	for _, table := range w.AbandonedTables() {
-		w.Notice("some parts of %s may be as they were before it. If it dropped a column, they still hold its values, which return in a new column of that name: CLEAR COLUMN removes them", table)
-	}
 	if attempts == nil {
 		return nil
 	}

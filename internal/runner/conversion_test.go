@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -42,4 +43,23 @@ func TestCureOfAConversionKeepsNewerValues(t *testing.T) {
 			each(t, []*chtest.Node{n}, "SELECT uniqExact(type) FROM system.parts_columns WHERE active AND column = 'x' AND database = '"+p.database+"'", "1")
 		})
 	}
+}
+
+func TestKilledConversionIsNotForgottenQuietly(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	p := newProject(t, n, n.NewDatabase(t))
+	n.Exec(t, "CREATE TABLE "+p.database+".t ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, 'bad' AS s")
+	p.flags = []string{"--allow", "failing-conversion"}
+	p.write("1.sql", "ALTER TABLE t MODIFY COLUMN s UInt64")
+	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	p.flags = nil
+	p.start("drift", "m").exits(2).says("not checked: the parts of " + p.database + ".t")
+
+	p.write("1.sql", "CREATE TABLE other (a UInt8) ENGINE = Memory")
+	said := strings.Join(strings.Fields(p.apply(0, "m", "--resolve", "abandon").says("urgent: some parts of").stdout.String()), " ")
+	_, back, _ := strings.Cut(said, "newer values: ")
+	back, _, _ = strings.Cut(back, ";")
+	n.Exec(t, back)
+	each(t, []*chtest.Node{n}, "SELECT s FROM "+p.database+".t", "bad")
 }

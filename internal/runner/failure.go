@@ -17,6 +17,8 @@ import (
 // fail records a failure, and says what it has left.
 func (e *execution) fail(h *halt) error {
 	switch h.outcome = reports.Failed; {
+	case e.attempt.Succeeded != nil && slices.ContainsFunc(e.st.Commands, func(c *parser.Command) bool { return c.Partition != nil || c.Where != nil }):
+		h.advice = append(h.advice, rules.Advice{Text: fmt.Sprintf("It took effect on %s, so the hosts may now differ in their rows, which `ddlgate drift` does not compare.", some(e.attempt.Succeeded))})
 	case e.attempt.Succeeded != nil:
 		h.advice = append(h.advice, rules.Advice{Text: fmt.Sprintf("It took effect on %s, so the hosts may now differ; `ddlgate drift` shows whether their schemas do.", some(e.attempt.Succeeded))})
 	case e.attempt.MayHaveWritten():

@@ -36,3 +36,11 @@ ALTER TABLE e MODIFY COLUMN n UInt16;
 CREATE TABLE notes (id UInt64) ENGINE = MergeTree ORDER BY id;
 -- file
 ALTER TABLE notes ADD COLUMN seen DateTime DEFAULT dictGet('a_database_with_a_long_name.a_dictionary_with_a_long_name', 'seen', id); -- want warning "a_dictionary_with_a_lo…"
+-- history
+CREATE TABLE t (id UInt64, x UInt32, s String, ts DateTime('UTC')) ENGINE = MergeTree ORDER BY id;
+INSERT INTO t (id) VALUES (1);
+-- file
+ALTER TABLE t ADD COLUMN day Date DEFAULT toDate(ts), ADD COLUMN bucket UInt64 MATERIALIZED sipHash64(x) % 100, ADD COLUMN size UInt64 DEFAULT length(s);
+ALTER TABLE t MODIFY COLUMN ts DateTime('Asia/Tokyo'); -- want warning "changes day"
+ALTER TABLE t MODIFY COLUMN x UInt64; -- want warning "changes bucket"
+ALTER TABLE t MODIFY COLUMN s LowCardinality(String);

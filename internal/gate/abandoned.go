@@ -1,0 +1,43 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
+	"ddlgate/internal/pending"
+	"ddlgate/parser"
+)
+
+// warnOfAbandoned looks at the parts of the tables whose ALTER is given up, since no later run knows of it.
+func warnOfAbandoned(ctx context.Context, client *cluster.Client, work *pending.Work) {
+	tables := work.AbandonedTables()
+	if tables == nil {
+		return
+	}
+	for _, table := range tables {
+		work.Notice("some parts of %s may be as they were before it, though the definition has changed", table)
+	}
+	hosts, unlisted := client.Attended(ctx)
+	found, err := client.Misnamed(ctx, hosts, tables)
+	if err = cmp.Or(unlisted, err); err != nil {
+		work.Notice("what those parts hold was not checked on %v", err)
+	}
+	for _, m := range found {
+		switch column := parser.QuoteName(m.Old); {
+		case m.Redefined != "":
+			work.Notice("urgent: some parts of %s on %s hold %s as %s, and a query fails where a value does not convert to %s. The way back, which may cut newer values: ALTER TABLE %s MODIFY COLUMN %s %[4]s;",
+				m.Table, m.Host, m.Old, m.Type, m.Redefined, m.Table.SQL(), column)
+		case m.New == "":
+			work.Notice("some parts of %s on %s still hold the dropped column %s, whose values return in a new column of that name; CLEAR COLUMN %s then removes them", m.Table, m.Host, m.Old, column)
+		}
+	}
+	if found = cure.Renamed(found); len(found) > 0 {
+		work.Notice("urgent: %s. The next merge loses those values", cure.MisnamedText(found))
+	}
+	for _, step := range cure.RepairMisnamed(found) {
+		work.Notice("if it was renamed, run on %s, without ON CLUSTER: %s;", strings.Join(step.Hosts, " and "), step.SQL)
+	}
+}
