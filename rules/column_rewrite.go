@@ -185,6 +185,8 @@ func swapObstacle(p *pass, c *estimator.Change) string {
 		return "the TTL reads it"
 	case t.Key(name) != "" || slices.ContainsFunc(t.Engine.Args, reads):
 		return "a key or the engine names it"
+	case t.Column(name) != nil && totalled(t, t.Column(name)):
+		return "merges would add up each of the two by itself, and the old one may overflow meanwhile"
 	case t.IndexesReading(name) != nil:
 		return "an index reads it"
 	case slices.ContainsFunc(t.AllProjections(), func(p *parser.Projection) bool {

@@ -66,10 +66,13 @@ func checkCreateIgnored(p *pass) {
 			checkIgnoredColumn(p, cmd)
 		}
 	}
-	if st.Definition == nil || st.Kind == parser.Attach || !st.Guard.Present || st.Partial || !p.Table.Defined || p.Result.ID != p.Table.ID {
+	if st.Definition == nil || st.Kind == parser.Attach || !st.Guard.Present || st.Partial {
 		return
 	}
-	if checkLeftover(p) {
+	if !p.Table.Defined {
+		checkOtherHosts(p)
+	}
+	if !p.Table.Defined || p.Result.ID != p.Table.ID || checkLeftover(p) {
 		return
 	}
 	alone := func(st *parser.Statement) *schema.Table {
@@ -87,6 +90,21 @@ func checkCreateIgnored(p *pass) {
 	}
 	if what := difference(stated, p.Table, altered); what != "" {
 		p.report(Finding{Span: st.TargetSpan, Message: fmt.Sprintf("%s exists, so this does nothing, although %s", p.Target, what), Advice: []Advice{alterInstead(p, stated)}})
+	}
+}
+
+// checkOtherHosts finds an object that the connected host lacks, and that another one has otherwise.
+func checkOtherHosts(p *pass) {
+	for _, h := range p.hosts() {
+		if h.Table == nil || !h.Table.Defined {
+			continue
+		}
+		if what := difference(p.Result, h.Table, nil); what != "" {
+			p.reportOnce(Finding{
+				Span: p.Statement.TargetSpan, Message: fmt.Sprintf("%s exists on %s, so this does nothing there, although %s", p.Target, h.Address, what),
+				Advice: []Advice{{Text: "first rename or drop it on that host; `ddlgate drift` shows which hosts have it"}},
+			})
+		}
 	}
 }
 

@@ -78,7 +78,7 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 		return f
 	}
 	f.Advice = []Advice{{
-		Text: "look at the values, and UPDATE or delete them in an earlier migration; or keep the column, and add one of the new type",
+		Text: "look at the values, and UPDATE or delete them first, through `ddlgate client` or in an earlier migration; or keep the column, and add one of the new type",
 		SQL:  fmt.Sprintf("SELECT %s, count() FROM %s WHERE %s GROUP BY %[1]s LIMIT 20;", column, p.everyRow(p.Table).of(t.name), where),
 	}}
 	return f

@@ -22,7 +22,7 @@ created with it, and on the materialized views that such a table feeds; ` + "`re
 to have been made on each host. A Replicated database needs no clause, and nor does an ALTER that must not run twice on a table with one Keeper path for all shards.
 
 With a server, this also fires where other hosts have the table or a new view's source, and neither the statement nor replication reaches them. That holds
-for OPTIMIZE ... DEDUPLICATE, for ATTACH PARTITION, which takes no ON CLUSTER, and in a Replicated database for DROP and DETACH PARTITION,
+for OPTIMIZE ... DEDUPLICATE, for ATTACH PARTITION, which takes no ON CLUSTER, and in a Replicated database for OPTIMIZE and for DROP and DETACH PARTITION,
 which stay in their shard. A statement that names a part ON CLUSTER is reported too: each shard has other rows under that name.`,
 	Given: clusteredTable,
 	Bad:   "ALTER TABLE shop.events ADD COLUMN city String;",
@@ -74,7 +74,7 @@ func checkReached(p *pass) bool {
 		return false
 	case created != nil && created.Cluster == "" && !p.InReplicatedDatabase() && others == "hosts":
 		return false // each host may run the migrations for itself
-	case has(attachesDetached), has(func(cmd *parser.Command) bool { return cmd.Deduplicate }):
+	case has(attachesDetached), has(func(cmd *parser.Command) bool { return cmd.Deduplicate }), st.Kind == parser.Optimize && p.InReplicatedDatabase():
 		p.report(Finding{Span: st.TargetSpan, Message: message, Advice: []Advice{{Text: "if it is meant for them all, run it with --each-host " + p.Facts.Unreached}}})
 	case !slices.Contains(clusterKinds, st.Kind), has(forOneHost), created != nil && created.Cluster != "", p.config.OnCluster == Require && !p.InReplicatedDatabase():
 		return false

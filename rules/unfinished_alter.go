@@ -30,7 +30,9 @@ type. A killed DROP COLUMN beside a newer column looks the same, and is safe to 
 		}
 		// The values are safe once the old name is added again, and not wanted where the new one is dropped.
 		atRisk := slices.DeleteFunc(cure.Renamed(p.Facts.Misnamed), func(m estimator.Misnamed) bool {
-			return orUnknown(p.Before.Table(m.Table)).Column(m.Old) != nil || m.Table == p.Target && slices.ContainsFunc(p.Statement.Commands, func(c *parser.Command) bool {
+			// The connected host may have the old name where the host at risk lacks it.
+			added := orUnknown(p.Before.Table(m.Table)).Column(m.Old) != nil && orUnknown(p.steps[p.first].Before.Table(m.Table)).Column(m.Old) == nil
+			return added || m.Table == p.Target && slices.ContainsFunc(p.Statement.Commands, func(c *parser.Command) bool {
 				return c.Op == parser.OpAddColumn && c.Name == m.Old || c.Op == parser.OpDropColumn && c.Name == m.New
 			})
 		})

@@ -3,8 +3,11 @@ package gate
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
+	"ddlgate/estimator"
+	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
 	"ddlgate/internal/pending"
@@ -27,6 +30,7 @@ func warnOfAbandoned(ctx context.Context, client *cluster.Client, work *pending.
 	}
 	for _, m := range found {
 		switch column := parser.QuoteName(m.Old); {
+		case m.Redefined != "" && convertsAgain(work, m):
 		case m.Redefined != "":
 			work.Notice("urgent: some parts of %s on %s hold %s as %s, and a query fails where a value does not convert to %s. The way back, which may cut newer values: ALTER TABLE %s MODIFY COLUMN %s %[4]s;",
 				m.Table, m.Host, m.Old, m.Type, m.Redefined, m.Table.SQL(), column)
@@ -40,4 +44,13 @@ func warnOfAbandoned(ctx context.Context, client *cluster.Client, work *pending.
 	for _, step := range cure.RepairMisnamed(found) {
 		work.Notice("if it was renamed, run on %s, without ON CLUSTER: %s;", strings.Join(step.Hosts, " and "), step.SQL)
 	}
+}
+
+// convertsAgain reports whether a statement that has yet to run gives the column yet another type, and so rewrites those parts.
+func convertsAgain(work *pending.Work, m estimator.Misnamed) bool {
+	return slices.ContainsFunc(work.Statements, func(s *pending.Statement) bool {
+		return !s.Submitted() && s.Step.Target == m.Table && slices.ContainsFunc(s.Step.Statement.Commands, func(c *parser.Command) bool {
+			return classify.SetsType(c) && c.Name == m.Old && c.Column.Type.String() != m.Redefined
+		})
+	})
 }

@@ -257,3 +257,16 @@ func TestMoveOfAPartitionThatTakesInserts(t *testing.T) {
 	p.plan("ALTER TABLE t ON CLUSTER main MOVE PARTITION 1 TO TABLE archive").finds("copy-and-swap", rules.Warning, "in neither table")
 	p.plan("ALTER TABLE t ON CLUSTER main MOVE PARTITION 2 TO TABLE archive").finds("copy-and-swap", rules.Off)
 }
+
+func TestWhatOnlyOtherHostsShow(t *testing.T) {
+	c := chtest.SharedCluster(t)
+	p := plannerOn(t, c.Nodes[0], c.NewDatabase(t))
+	c.Nodes[3].Exec(t, "CREATE TABLE "+p.database+".w (x UInt8) ENGINE = Memory")
+	p.plan("CREATE TABLE IF NOT EXISTS w ON CLUSTER main (id UInt64) ENGINE = MergeTree ORDER BY id").finds("create-ignored", rules.Warning, "exists on "+c.Nodes[3].Addr())
+	p.plan("CREATE TABLE IF NOT EXISTS w ON CLUSTER main (x UInt8) ENGINE = Memory").finds("create-ignored", rules.Off)
+
+	p = plannerOn(t, c.Nodes[0], c.NewReplicatedDatabase(t))
+	p.exec("CREATE TABLE u (id UInt64, n UInt32) ENGINE = ReplicatedSummingMergeTree ORDER BY id SETTINGS min_bytes_for_wide_part = 0; INSERT INTO u VALUES (1, 1)")
+	p.plan("OPTIMIZE TABLE u FINAL").finds("on-cluster", rules.Warning, "reaches only one")
+	p.plan("ALTER TABLE u MODIFY COLUMN n UInt64").finds("column-rewrite", rules.Warning, "the old one may overflow")
+}

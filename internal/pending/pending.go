@@ -280,7 +280,7 @@ func (w *Work) identify(statements []*Statement, name string, file *parser.File)
 		case half && (now == nil || now.Digest == changed[0].Next):
 			return fmt.Errorf("%s has lost a statement that has run in part, at line %d then. %s", file.Name, changed[0].Line, settleHalfRun)
 		case ran < 0 && half:
-			w.Notice("%s replaces a statement that has run in part; that one goes on until its mutation is killed, and the rows that it has not reached then stay as they are", now.Place())
+			w.Notice("%s replaces a statement that has run in part; what that one did is not undone, and any mutation of it goes on until it is killed", now.Place())
 		case ran < 0:
 		case now == nil:
 			return fmt.Errorf("%s has lost a statement that has run, at line %d then. %s", file.Name, changed[ran].Line, cure)

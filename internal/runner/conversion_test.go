@@ -63,3 +63,30 @@ func TestKilledConversionIsNotForgottenQuietly(t *testing.T) {
 	n.Exec(t, back)
 	each(t, []*chtest.Node{n}, "SELECT s FROM "+p.database+".t", "bad")
 }
+
+func TestPartThatIsDetachedFromAKilledConversionIsNamed(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	p := newProject(t, n, n.NewDatabase(t))
+	n.Exec(t, "CREATE TABLE "+p.database+".t ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, 'bad' AS s")
+	p.flags = []string{"--allow", "failing-conversion"}
+	p.write("1.sql", "ALTER TABLE t MODIFY COLUMN s UInt64")
+	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	n.Exec(t, "ALTER TABLE "+p.database+".t DETACH PARTITION tuple()")
+	p.apply(0, "m").says("1 detached part")
+}
+
+func TestRetryOfAViewThatFailedToFill(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	p := newProject(t, c.Nodes[0], c.NewDatabase(t))
+	c.ExecEach(t, "CREATE TABLE "+p.database+".t ENGINE = MergeTree ORDER BY s AS SELECT '7' AS s")
+	c.Nodes[3].Exec(t, "INSERT INTO "+p.database+".t VALUES ('bad')")
+	p.flags = []string{"--allow", "blocking-backfill"}
+	p.write("1.sql", "CREATE MATERIALIZED VIEW IF NOT EXISTS mv ON CLUSTER main ENGINE = MergeTree ORDER BY n POPULATE AS SELECT toUInt32(s) AS n FROM "+p.database+".t")
+	p.apply(4, "m")
+	c.Nodes[3].Exec(t, "DELETE FROM "+p.database+".t WHERE s = 'bad'")
+	followAdvice(t, p.apply(5, "m", "--resolve", "retry").says("would make a retry do nothing").stdout.String(), c.Nodes)
+	p.apply(0, "m", "--resolve", "retry")
+	each(t, c.Nodes, "SELECT sum(n) FROM "+p.database+".mv", "7")
+}

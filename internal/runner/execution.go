@@ -120,6 +120,8 @@ func (e *execution) resolve(ctx context.Context) error {
 		if h := e.checkWord(ctx); h != nil {
 			return h
 		}
+	} else if err := e.checkUnfilled(ctx); err != nil {
+		return err
 	}
 	e.attempt, e.resolved = e.newAttempt(earlier.State), true
 	e.attempt.Resolved = true

@@ -8,6 +8,7 @@ import (
 
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -71,6 +72,35 @@ func (e *execution) mayHaveWritten(ctx context.Context, code int) bool {
 func (e *execution) targetExists(ctx context.Context) bool {
 	all, err := e.catalogues(ctx, e.runsOn(), e.Step.Target)
 	return err != nil || slices.ContainsFunc(all, func(host cluster.Catalogue) bool { return host.Table(e.Step.Target) != nil })
+}
+
+// checkUnfilled keeps IF NOT EXISTS from passing over what a failed CREATE has left partly filled.
+func (e *execution) checkUnfilled(ctx context.Context) error {
+	if !classify.Fills(e.st) || !e.st.Guard.Present {
+		return nil
+	}
+	var all []cluster.Catalogue
+	if err := e.retry(ctx, func() (err error) {
+		if err = e.findDeliveries(ctx); err == nil {
+			all, err = e.catalogues(ctx, e.runsOn(), e.Step.Target)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	var left []string
+	for _, host := range all {
+		if address := host.Host.Address(); host.Table(e.Step.Target) != nil && (e.Edited || !slices.Contains(e.attempt.Succeeded, address)) {
+			left = append(left, address)
+		}
+	}
+	if left == nil {
+		return nil
+	}
+	h := e.doubt("%s is still there on %s, perhaps partly filled, so IF NOT EXISTS would make a retry do nothing", e.Step.Target, some(left))
+	h.advice = append(adviceOf([]cure.Step{{Hosts: left, SQL: "DROP TABLE IF EXISTS " + e.Step.Target.SQL() + " SYNC", Consequence: "This drops it, with any rows that it keeps itself."}}),
+		rules.Advice{Text: "Remove what it has written to another table, if anything. Then run the same command with --resolve retry."})
+	return h
 }
 
 // pathHasUUID reports whether a statement makes a replicated table whose Keeper path may hold a UUID of the server's choosing, as the default path does.
@@ -137,6 +167,9 @@ func (e *execution) doubtPartial(subject string) error {
 		h := e.doubt("%s failed in an earlier run, but took effect on %s, and a second run would repeat that", subject, some(e.attempt.Succeeded))
 		h.advice[0].Text = "Finish it by hand, without ON CLUSTER, wherever it is missing, and run the same command with --resolve done. " +
 			"Or use --resolve retry to submit it again everywhere."
+		if classify.Fills(e.st) {
+			h.advice[0].Text += " For either, first drop what it has left partly filled on the other hosts."
+		}
 		return h
 	}
 	h := e.doubt("%s failed in an earlier run, but may have taken effect in part, and a second run would repeat that", subject)

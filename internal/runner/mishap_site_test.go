@@ -50,7 +50,13 @@ func newSite(t *testing.T, c *chtest.Cluster, layout string, wide bool, statemen
 	}
 	t.Cleanup(func() {
 		s.kill()
-		c.ExecEach(t, "DROP DATABASE IF EXISTS "+s.db+" SYNC")
+		for _, n := range c.Nodes {
+			// A host that was left out may still be making a table.
+			chtest.Eventually(t, "the database to be dropped", func() bool {
+				_, err := n.Query(context.Background(), "DROP DATABASE IF EXISTS "+s.db+" SYNC")
+				return err == nil
+			})
+		}
 		c.ExecEach(t, "DROP DATABASE "+twin+" SYNC")
 	})
 	if layout == "database" || layout == "replicated" {

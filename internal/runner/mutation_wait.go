@@ -99,6 +99,9 @@ func (w *mutationWatch) needsNoMutation(ctx context.Context, hosts []cluster.Hos
 	}
 	// The parts also agree with a definition that was put back after a kill.
 	left, err := w.readLeftovers(ctx)
+	if parts := w.client.DetachedParts(ctx, hosts, w.table.name); parts > 0 {
+		w.run.Message = fmt.Sprintf("the attached parts of %s have the change, but it also has %s: one that has an old type may fail every query once it is attached", w.Step.Target, amount.Of(parts, "detached part"))
+	}
 	return !left.converts && !left.restored, err
 }
 
