@@ -12,6 +12,8 @@ import (
 // Ledger sizes the statements of a run in turn, each against the parts that the earlier ones leave.
 // It reads nothing itself: the steps' facts hold the parts, and the prober counts rows.
 type Ledger struct {
+	// copies has the conditions with which the run has copied one table into another.
+	copies  map[copyPair][]*parser.Expr
 	origins map[int]parser.Name
 	prober  Prober
 	samples map[sample]Answer
@@ -107,7 +109,8 @@ func (l *Ledger) Size(s *Step) {
 	l.noteAdditions(s)
 	s.noteNew(l)
 	l.countOverlaid(s)
-	s.movesBusy = l.movesBusy(s)
+	s.movesBusy, s.uncopied = l.movesBusy(s), l.countUncopied(s)
+	l.noteCopy(s)
 	arriving := l.foresee(s)
 	var estimates []*Estimate
 	for _, t := range s.SizedTables() {

@@ -48,6 +48,7 @@ type Step struct {
 	newTables []int
 	overlaid  []Count
 	movesBusy bool
+	uncopied  Count
 }
 
 // Written returns the step that stands in the user's file: the one that s replaces, or else s.

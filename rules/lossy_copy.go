@@ -28,6 +28,7 @@ partition than the row, FINAL must read across partitions. Where versions may, a
 The target makes one row of several where its sorting key lacks part of the old one or is filled with other values or fewer digits, where it lacks the element of an ARRAY JOIN, where it joins partitions that
 kept such rows apart, and where it merges rows and the source does not.
 Its TTL may delete what the source keeps. Those last two are quiet where a view feeds it from that source.
+Where one run copies a table in pieces and swaps the two, ` + "`plan`" + ` counts the rows that no piece selects, such as those with a NULL.
 A copy within one table that gives rows other keys replaces the rows that have those keys already.
 
 A value that goes into a narrower type is converted as MODIFY COLUMN would. This is checked with GROUP BY and in materialized views too, for
@@ -47,6 +48,7 @@ CREATE TABLE next AS users;`,
 	Bad:  "INSERT INTO next SELECT * FROM users;",
 	Good: "INSERT INTO next SELECT * FROM users FINAL SETTINGS " + withinPartitions + ";",
 	check: func(p *pass) {
+		checkUncopied(p)
 		for _, f := range p.flows() {
 			for _, found := range judgeCopy(p, f) {
 				if found.Message != "" {

@@ -1,11 +1,13 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/amount"
 	"ddlgate/parser"
 )
 
@@ -139,4 +141,20 @@ func expiresAtOnce(f flow) Finding {
 		}
 	}
 	return Finding{}
+}
+
+// checkUncopied finds a swap that leaves rows behind which no WHERE has selected.
+func checkUncopied(p *pass) {
+	c := p.Uncopied()
+	if c.Counted == 0 {
+		return
+	}
+	for _, swap := range p.Swaps() {
+		if !caughtUp(p, swap) {
+			p.reportOnce(Finding{
+				Span: p.mainSpan(), Message: fmt.Sprintf("no copy in this run selects %s of %s, so they stay in the old table", amount.Rows(c.Counted, c.Of), swap.Original.Name),
+				Advice: []Advice{{Text: "unless they are meant to go, or an earlier run has copied them, also copy those WHERE " + c.Where}},
+			})
+		}
+	}
 }

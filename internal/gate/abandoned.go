@@ -44,6 +44,9 @@ func warnOfAbandoned(ctx context.Context, client *cluster.Client, work *pending.
 	for _, step := range cure.RepairMisnamed(found) {
 		work.Notice("if it was renamed, run on %s, without ON CLUSTER: %s;", strings.Join(step.Hosts, " and "), step.SQL)
 	}
+	for _, m := range found {
+		work.Notice("after that, keep %s, which alone has every value. Give it its own default again, drop %s, and put the rename back into the files, or drift takes %[1]s for a stray column", m.New, m.Old)
+	}
 }
 
 // convertsAgain reports whether a statement that has yet to run gives the column yet another type, and so rewrites those parts.

@@ -57,7 +57,7 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 	for i, d := range report.Differences {
 		if slices.ContainsFunc(failed, func(name parser.Name) bool { return name.String() == d.Object }) {
 			d.Fix, d.RunOn, d.Loses = "", nil, ""
-			d.Advice = "A statement on this table has stopped half way, and to undo it may lose data. Run `ddlgate apply`, which says what is left to do."
+			d.Advice = "A statement on this table has stopped half way, or is owed to a host, and a fix may lose data or repeat it. Run `ddlgate apply`, which says what is left to do."
 			report.Differences[i] = d
 		}
 	}
@@ -65,7 +65,7 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 	// The definitions agree after a killed ALTER, though the parts do not.
 	for _, name := range distinct.Of(failed) {
 		if len(report.Differences) == 0 {
-			report.Unchecked = append(report.Unchecked, "the parts of "+name.String()+", on which a statement has stopped half way; `ddlgate apply` says what is left to do")
+			report.Unchecked = append(report.Unchecked, "the parts of "+name.String()+", on which a statement has stopped half way or is owed to a host; `ddlgate apply` says what is left to do")
 		}
 	}
 	result := Result{Drift: secret.Without(c.secrets.Known, report)}
@@ -90,9 +90,13 @@ func unfinishedObjects(work *pending.Work, notes *pending.Notes) (underWay, fail
 			underWay = append(underWay, names...)
 			notes.Notice("%s was submitted, and not seen to end; definitions do not show whether its rows have changed, but apply does", s.Place())
 		case a.State.Troubled():
-			if notes.Notice("%s has failed, and may have taken effect all the same; settle it with apply before you run a fix that undoes it", s.Place()); a.HalfRun() {
+			// A failure without a code is one that apply has found in the parts.
+			if notes.Notice("%s has failed, and may have taken effect all the same; settle it with apply before you run a fix that undoes it", s.Place()); a.HalfRun() || a.Code == 0 {
 				failed = append(failed, names...)
 			}
+		case s.Unfinished() || len(s.Owed()) > 0:
+			// apply will run it on the hosts that lack it, so a fix there would be a second run.
+			failed = append(failed, names...)
 		}
 	}
 	// The statement may since have been edited or removed.

@@ -461,3 +461,22 @@ func TestNewTypeUnderADefaultThatIsNotStored(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsThatNoPieceOfACopySelects(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, []string{
+		"CREATE TABLE t (id UInt8, v Nullable(Int64)) ENGINE = MergeTree PARTITION BY id ORDER BY id", "INSERT INTO t VALUES (1, 1), (2, 900), (3, NULL)", "CREATE TABLE next AS t",
+	})
+	for conditions, want := range map[string]rules.Severity{
+		"v < 500,v >= 500": rules.Warning, "id = 2,id = 3": rules.Warning, "v < 500,v >= 500,v IS NULL": rules.Off, "id < 3,id >= 3": rules.Off,
+	} {
+		sql := ""
+		for where := range strings.SplitSeq(conditions, ",") {
+			sql += "INSERT INTO next SELECT * FROM t WHERE " + where + ";"
+		}
+		if plan := s.plan(sql+"EXCHANGE TABLES t AND next").finds("lossy-copy", want); want == rules.Warning {
+			plan.finds("lossy-copy", want, "selects 1 row")
+			s.plan(sql+"EXCHANGE TABLES t AND next; INSERT INTO t SELECT * FROM next WHERE id NOT IN (SELECT id FROM t)").finds("lossy-copy", rules.Off)
+		}
+	}
+}

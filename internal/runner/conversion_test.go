@@ -90,3 +90,30 @@ func TestRetryOfAViewThatFailedToFill(t *testing.T) {
 	p.apply(0, "m", "--resolve", "retry")
 	each(t, c.Nodes, "SELECT sum(n) FROM "+p.database+".mv", "7")
 }
+
+func TestDriftLeavesToApplyWhatThatHasYetToFinish(t *testing.T) {
+	t.Parallel()
+	noFix := func(p *project, fix string) {
+		t.Helper()
+		if r := p.start("drift", "m").exits(1).says("Run `ddlgate apply`"); r.said(fix) {
+			t.Errorf("drift prints a fix: %s", r)
+		}
+	}
+	c := chtest.SharedCluster(t)
+	p := newProject(t, c.Nodes[0], c.NewDatabase(t))
+	p.write("0.sql", "CREATE TABLE a ON CLUSTER main (x UInt8) ENGINE = Memory", "CREATE TABLE b ON CLUSTER main (y UInt8) ENGINE = Memory")
+	p.apply(0, "m")
+	p.write("1.sql", "EXCHANGE TABLES a AND b ON CLUSTER main")
+	p.apply(0, "m", "--each-host", "main", "--skip-host", c.Nodes[1].Addr())
+	noFix(p, "EXCHANGE TABLES")
+
+	n := chtest.SharedModern(t)
+	p = newProject(t, n, n.NewDatabase(t))
+	p.write("0.sql", "CREATE TABLE t (id UInt8, v UInt8) ENGINE = MergeTree ORDER BY id", "INSERT INTO t VALUES (1, 1)")
+	p.apply(0, "m")
+	p.write("1.sql", "ALTER TABLE t DROP COLUMN v")
+	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	p.write("1.sql", "ALTER TABLE t DROP COLUMN IF EXISTS v")
+	p.apply(5, "m", "--resolve", "abandon")
+	noFix(p, "ADD COLUMN")
+}
