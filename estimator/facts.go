@@ -23,7 +23,7 @@ type Facts struct {
 	// They are read only for a statement that every replica runs or waits for.
 	Replicas int
 	Down     []string
-	// Busy says that a table which the statement swaps for its copy, or from which it backfills a view's target or moves a partition, took inserts in the last hour.
+	// Busy says that a table which the statement swaps for its copy, whose column it renames, or from which it backfills a view's target or moves a partition, took inserts in the last hour.
 	Busy bool
 	// BusyPartitions has the ids of those that took them.
 	BusyPartitions []string

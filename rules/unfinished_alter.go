@@ -17,7 +17,7 @@ var unfinishedAlter = &Rule{
 A mutation, a merge or a copy then loses those values. So does renaming the column back. After a killed DROP COLUMN, the old values return in a new column of that name, which is a warning.
 
 This looks at the parts, so it does not matter who ran the rename. The error comes where a part has a column that the table lacks, and lacks one of the same
-type. A killed DROP COLUMN beside a newer column looks the same, and is safe to allow. The examples suppose that a rename of state to status was killed.`,
+type. An insert that overlapped a rename can leave such a part too. A killed DROP COLUMN beside a newer column looks the same, and is safe to allow. The examples suppose that a rename of state to status was killed.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events RENAME COLUMN status TO state;",
 	Good:  "ALTER TABLE events ADD COLUMN state String MATERIALIZED '', MODIFY COLUMN status DEFAULT state;",

@@ -18,6 +18,7 @@ var unsentInserts = &Rule{
 	Problem: `A Distributed table keeps inserts in files until it has sent them to their shards. Once a column or the table is renamed or
 dropped, those inserts fail for ever. Replacing or truncating the Distributed table discards them. A DELETE, an UPDATE or a copy misses their rows, which is a warning.
 So is a DELETE or an UPDATE behind a Buffer table, unless the file first writes its rows out with OPTIMIZE.
+So is a RENAME COLUMN of a replicated table that took inserts in the last hour: an insert that overlaps it can succeed, and lose that column's values.
 
 This fires where the sends are stopped or failing, or over 100 files wait. The examples suppose that. Where they flow, it warns
 of a name that is gone at the end of the file: one insert that is on its way is enough, and all later ones from that host wait behind it, while
@@ -31,6 +32,7 @@ their clients see success. It also warns where such a Distributed table is dropp
 		}
 		if checkBuffered(p); p.Facts.Unsent == nil {
 			checkInsertsOnTheirWay(p)
+			checkRenameUnderInserts(p)
 			return
 		}
 		if !slices.ContainsFunc(p.Facts.Unsent, func(u estimator.Unsent) bool { return !givesTarget(p, u.Table) }) {
@@ -98,7 +100,7 @@ func checkInsertsOnTheirWay(p *pass) {
 	p.report(Finding{
 		Span: p.mainSpan(), Severity: Warning,
 		Message: fmt.Sprintf("%s sends inserts in the background; one that is on its way when %s goes fails for ever, and holds up all later ones", senders[0], gone),
-		Advice:  []Advice{{"pause the inserts, or give them distributed_foreground_insert = 1; then send what is left, on every host", lines(flush...)}},
+		Advice:  []Advice{{"pause the inserts, and then send what is left, on every host", lines(flush...)}},
 	})
 }
 
@@ -116,6 +118,18 @@ func checkBuffered(p *pass) {
 			p.report(Finding{
 				Span: p.mainSpan(), Severity: Warning, Message: fmt.Sprintf("this misses the rows that the Buffer table %s has taken and not yet written", buffer.Name),
 				Advice: []Advice{{"write them out first", "OPTIMIZE TABLE " + nameSQL(buffer.Name) + p.target().cluster + ";"}},
+			})
+		}
+	}
+}
+
+// checkRenameUnderInserts finds a rename that an insert may overlap. The part of such an insert can keep the old name, and no mutation renames it.
+func checkRenameUnderInserts(p *pass) {
+	for _, c := range p.Statement.Commands {
+		if c.Op == parser.OpRenameColumn && p.Facts.Busy {
+			p.reportOnce(Finding{
+				Span: c.Span, Severity: Warning, Message: fmt.Sprintf("%s took inserts in the last hour; one that overlaps this can succeed, and give %s only its default", p.Target, c.NewName),
+				Advice: []Advice{{Text: "pause the inserts, and say so above it: -- ddlgate:ignore unsent-inserts inserts are paused"}},
 			})
 		}
 	}

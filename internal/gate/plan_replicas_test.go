@@ -247,13 +247,15 @@ func TestWhatAReplicatedDatabaseHolds(t *testing.T) {
 	}
 }
 
-func TestMoveOfAPartitionThatTakesInserts(t *testing.T) {
+func TestMoveOrRenameInATableThatTakesInserts(t *testing.T) {
 	c := chtest.SharedCluster(t)
 	p := plannerOn(t, c.Nodes[0], c.NewDatabase(t))
 	for _, name := range []string{"t", "archive"} {
 		p.exec("CREATE TABLE " + name + " ON CLUSTER main (id UInt8) ENGINE = " + chtest.ReplicatedEngine(p.database+"."+name) + " PARTITION BY id ORDER BY id")
 	}
-	p.exec("INSERT INTO t VALUES (1)")
+	p.exec("ALTER TABLE t ON CLUSTER main ADD COLUMN n UInt8; ALTER TABLE archive ON CLUSTER main ADD COLUMN n UInt8; INSERT INTO t VALUES (1, 1)")
+	p.plan("ALTER TABLE t ON CLUSTER main RENAME COLUMN n TO m").finds("unsent-inserts", rules.Warning, "one that overlaps this")
+	p.plan("ALTER TABLE archive ON CLUSTER main RENAME COLUMN n TO m").finds("unsent-inserts", rules.Off)
 	p.plan("ALTER TABLE t ON CLUSTER main MOVE PARTITION 1 TO TABLE archive").finds("copy-and-swap", rules.Warning, "in neither table")
 	p.plan("ALTER TABLE t ON CLUSTER main MOVE PARTITION 2 TO TABLE archive").finds("copy-and-swap", rules.Off)
 }

@@ -237,7 +237,7 @@ func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server
 	}
 }
 
-// readActivity finds out whether a table that the step swaps, or backfills or moves from, takes inserts, and whether one from which it deletes, or whose column it renames, has detached parts.
+// readActivity finds out whether a table that the step swaps, backfills or moves from, or renames a column of, takes inserts, and whether one from which it deletes, or whose column it renames, has detached parts.
 func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins map[int]parser.Name) {
 	hosts := slices.DeleteFunc(slices.Clone(v.reach[step]), func(host cluster.Host) bool { return v.servers[hostKey(host)].Err != nil })
 	var watched []*schema.Table
@@ -247,7 +247,7 @@ func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins m
 	if step.Statement.Kind == parser.Insert && slices.ContainsFunc(step.Before.Writers(step.Writes().Name), (*schema.Table).Fed) {
 		watched = step.Sources()
 	}
-	if step.Table.Replicated() && slices.ContainsFunc(step.Statement.Commands, classify.MovesToTable) {
+	if step.Table.Replicated() && slices.ContainsFunc(step.Statement.Commands, func(c *parser.Command) bool { return classify.MovesToTable(c) || c.Op == parser.OpRenameColumn }) {
 		watched = append(watched, step.Table)
 	}
 	for _, t := range watched {
