@@ -40,11 +40,7 @@ var clusterKinds = []parser.Kind{
 
 // forOneHost reports whether the server refuses the command ON CLUSTER, or it names one host's part.
 func forOneHost(cmd *parser.Command) bool {
-	return cmd.Op == parser.OpFetchPartition || attachesDetached(cmd) || namesPart(cmd)
-}
-
-func attachesDetached(cmd *parser.Command) bool {
-	return cmd.Op == parser.OpAttachPartition && cmd.Table.Table == ""
+	return cmd.Op == parser.OpFetchPartition || classify.AttachesDetached(cmd) || namesPart(cmd)
 }
 
 func namesPart(cmd *parser.Command) bool { return cmd.Partition != nil && cmd.Partition.Part }
@@ -74,7 +70,7 @@ func checkReached(p *pass) bool {
 		return false
 	case created != nil && created.Cluster == "" && !p.InReplicatedDatabase() && others == "hosts":
 		return false // each host may run the migrations for itself
-	case has(attachesDetached), has(func(cmd *parser.Command) bool { return cmd.Deduplicate }), st.Kind == parser.Optimize && p.InReplicatedDatabase():
+	case has(classify.AttachesDetached), has(func(cmd *parser.Command) bool { return cmd.Deduplicate }), st.Kind == parser.Optimize && p.InReplicatedDatabase():
 		p.report(Finding{Span: st.TargetSpan, Message: message, Advice: []Advice{{Text: "if it is meant for them all, run it with --each-host " + p.Facts.Unreached}}})
 	case !slices.Contains(clusterKinds, st.Kind), has(forOneHost), created != nil && created.Cluster != "", p.config.OnCluster == Require && !p.InReplicatedDatabase():
 		return false

@@ -19,6 +19,11 @@ func IsMutation(c *parser.Command) bool {
 	return false
 }
 
+// AttachesDetached reports whether a command attaches parts from the table's detached folder, and not from another table.
+func AttachesDetached(c *parser.Command) bool {
+	return c.Op == parser.OpAttachPartition && c.Table.Table == ""
+}
+
 // MovesToTable reports whether a command moves a partition to another table, and not to a disk.
 func MovesToTable(c *parser.Command) bool {
 	return c.Op == parser.OpMovePartition && c.Table.Table != ""

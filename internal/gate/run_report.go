@@ -24,6 +24,7 @@ func (r *run) finish(ctx context.Context, exit Exit) Result {
 			tally[s.Outcome]++
 		}
 	}
+	r.warnOfAttached(ctx)
 	r.report.Files = max(r.report.Files, len(files))
 	var counts []string
 	for _, o := range []reports.Outcome{reports.Done, reports.AlreadyDone, reports.Failed, reports.Running, reports.Unknown, reports.NotSubmitted} {

@@ -74,6 +74,7 @@ func TestPartThatIsDetachedFromAKilledConversionIsNamed(t *testing.T) {
 	killMutations(t, p, []*chtest.Node{n}).exits(5)
 	n.Exec(t, "ALTER TABLE "+p.database+".t DETACH PARTITION tuple()")
 	p.apply(0, "m").says("1 detached part")
+	p.apply(0, "-q", "ALTER TABLE t ATTACH PARTITION tuple()").says("urgent: some parts of", "MODIFY COLUMN s String")
 }
 
 func TestRetryOfAViewThatFailedToFill(t *testing.T) {
