@@ -36,7 +36,7 @@ func (p *pass) dateIn(value *parser.Expr) string {
 	switch {
 	case value.Kind == parser.String:
 		return value.Name
-	case value.Is(timeConversions...) && len(value.Args) > 0, value.Is("multiply") && strings.TrimRight(value.Args[1].Name, "0") == "1":
+	case value.Is(timeConversions...) && len(value.Args) > 0, value.Is("multiply") && len(value.Args) == 2 && strings.TrimRight(value.Args[1].Name, "0") == "1":
 		return p.dateIn(value.Args[0])
 	}
 	n, whole := wholeNumber(value)

@@ -442,6 +442,7 @@ func TestViewWhoseBoundHasPassed(t *testing.T) {
 			s.plan("CREATE MATERIALIZED VIEW mv TO counts AS SELECT count() AS n FROM t WHERE "+bound).finds("view-gap", severity)
 		}
 	}
+	s.plan("CREATE MATERIALIZED VIEW mv TO counts AS SELECT count() AS n FROM t WHERE ts >= multiply(5)").finds("view-gap", rules.Off)
 }
 
 func TestNewTypeUnderADefaultThatIsNotStored(t *testing.T) {
