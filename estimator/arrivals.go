@@ -230,16 +230,19 @@ func (z *sizing) copied() []*selection {
 	selections := z.selectRows(nil, nil, nil)
 	if st.Query != nil && len(st.Query.Tables) == 1 {
 		if outline := st.Query.Select(); outline != nil && outline.Where != nil && z.step.Session.Resolve(outline.From) == z.table.Name {
-			// An alias may take a column's name.
-			shadowed := slices.ContainsFunc(outline.Outputs, func(out parser.Output) bool {
-				return out.Name != "" && out.Expr.Name != out.Name && z.table.PartitionBy.Reads(out.Name) || out.Star && len(out.Expr.Args) > 0
-			})
-			if !shadowed {
+			if !shadows(outline.Outputs, z.table.PartitionBy) {
 				z.narrowByName(selections, outline.Where)
 			}
 		}
 	}
 	return selections
+}
+
+// shadows reports whether an alias may have taken the name of a column that the expression reads.
+func shadows(outputs []parser.Output, e *parser.Expr) bool {
+	return slices.ContainsFunc(outputs, func(out parser.Output) bool {
+		return out.Name != "" && out.Expr.Name != out.Name && e.Reads(out.Name) || out.Star && len(out.Expr.Args) > 0
+	})
 }
 
 // isNew reports whether the run made the table, and gave it no rows but those of its own text.
@@ -259,7 +262,7 @@ func (l *Ledger) noteArrivals(s *Step, a *arrival) {
 		switch target := orNothing(s.After.Table(s.Session.Resolve(cmd.Table))); {
 		case cmd.Op == parser.OpMovePartition && target.Defined:
 			l.fill(s, target, a)
-		case cmd.Op == parser.OpAttachPartition && cmd.Table.Table == "":
+		case classify.AttachesDetached(cmd):
 			l.loseTrack(s.Table, "an earlier statement attaches parts to the table", true)
 		case cmd.Table.Table != "" && cmd.Op != parser.OpMovePartition && s.Result.Defined:
 			l.fill(s, s.Result, a)

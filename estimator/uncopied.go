@@ -22,13 +22,9 @@ func (l *Ledger) noteCopy(s *Step) {
 		l.copies = map[copyPair][]*parser.Expr{}
 	}
 	var where *parser.Expr
-	if q := s.Written().Statement.Query; q != nil && len(sources) == 1 && q.Select() != nil && q.Select().Inner == nil {
-		where = q.Select().Where
-		// An alias may take a column's name.
-		if slices.ContainsFunc(q.Select().Outputs, func(out parser.Output) bool {
-			return out.Name != "" && out.Expr.Name != out.Name && where.Reads(out.Name) || out.Star && len(out.Expr.Args) > 0
-		}) {
-			where = nil
+	if q := s.Written().Statement.Query; q != nil && len(sources) == 1 {
+		if outline := q.Select(); outline != nil && outline.Inner == nil && !shadows(outline.Outputs, outline.Where) {
+			where = outline.Where
 		}
 	}
 	for _, source := range sources {

@@ -45,14 +45,21 @@ func TestCureOfAConversionKeepsNewerValues(t *testing.T) {
 	}
 }
 
-func TestKilledConversionIsNotForgottenQuietly(t *testing.T) {
-	t.Parallel()
-	n := chtest.SharedModern(t)
+// killedConversion has a column s whose one value does not convert to its new type.
+func killedConversion(t *testing.T, n *chtest.Node) *project {
+	t.Helper()
 	p := newProject(t, n, n.NewDatabase(t))
 	n.Exec(t, "CREATE TABLE "+p.database+".t ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, 'bad' AS s")
 	p.flags = []string{"--allow", "failing-conversion"}
 	p.write("1.sql", "ALTER TABLE t MODIFY COLUMN s UInt64")
 	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	return p
+}
+
+func TestKilledConversionIsNotForgottenQuietly(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	p := killedConversion(t, n)
 	p.flags = nil
 	p.start("drift", "m").exits(2).says("not checked: the parts of " + p.database + ".t")
 
@@ -67,11 +74,7 @@ func TestKilledConversionIsNotForgottenQuietly(t *testing.T) {
 func TestPartThatIsDetachedFromAKilledConversionIsNamed(t *testing.T) {
 	t.Parallel()
 	n := chtest.SharedModern(t)
-	p := newProject(t, n, n.NewDatabase(t))
-	n.Exec(t, "CREATE TABLE "+p.database+".t ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, 'bad' AS s")
-	p.flags = []string{"--allow", "failing-conversion"}
-	p.write("1.sql", "ALTER TABLE t MODIFY COLUMN s UInt64")
-	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	p := killedConversion(t, n)
 	n.Exec(t, "ALTER TABLE "+p.database+".t DETACH PARTITION tuple()")
 	p.apply(0, "m").says("1 detached part")
 	p.apply(0, "-q", "ALTER TABLE t ATTACH PARTITION tuple()").says("urgent: some parts of", "MODIFY COLUMN s String")

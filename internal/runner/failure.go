@@ -79,13 +79,8 @@ func (e *execution) checkUnfilled(ctx context.Context) error {
 	if !classify.Fills(e.st) || !e.st.Guard.Present {
 		return nil
 	}
-	var all []cluster.Catalogue
-	if err := e.retry(ctx, func() (err error) {
-		if err = e.findDeliveries(ctx); err == nil {
-			all, err = e.catalogues(ctx, e.runsOn(), e.Step.Target)
-		}
-		return err
-	}); err != nil {
+	all, err := e.definitionsOf(ctx, e.Step.Target)
+	if err != nil {
 		return err
 	}
 	var left []string

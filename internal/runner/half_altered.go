@@ -112,17 +112,23 @@ func (e *execution) checkUndone(ctx context.Context) error {
 	return cmp.Or(e.record(journal.NotRun), errNotRun)
 }
 
-// checkUnaltered lets an edited statement run only once the table is as it was before the earlier text.
-func (e *execution) checkUnaltered(ctx context.Context) error {
-	before := e.attempt.Unaltered
-	name := parser.Name{Database: before.Database, Table: before.Table}
-	var all []cluster.Catalogue
-	if err := e.retry(ctx, func() (err error) {
+// definitionsOf reads a table on the statement's hosts, also where those have yet to be found.
+func (e *execution) definitionsOf(ctx context.Context, name parser.Name) (all []cluster.Catalogue, err error) {
+	err = e.retry(ctx, func() (err error) {
 		if err = e.findDeliveries(ctx); err == nil {
 			all, err = e.catalogues(ctx, e.runsOn(), name)
 		}
 		return err
-	}); err != nil {
+	})
+	return all, err
+}
+
+// checkUnaltered lets an edited statement run only once the table is as it was before the earlier text.
+func (e *execution) checkUnaltered(ctx context.Context) error {
+	before := e.attempt.Unaltered
+	name := parser.Name{Database: before.Database, Table: before.Table}
+	all, err := e.definitionsOf(ctx, name)
+	if err != nil {
 		return err
 	}
 	var altered []string
