@@ -29,6 +29,8 @@ type Facts struct {
 	BusyPartitions []string
 	// Detached counts the detached parts of a table from which the statement deletes, on the host that has the most.
 	Detached int
+	// Missed has the commands of the mutations that the detached parts which the statement attaches have not had.
+	Missed []*parser.Command
 	// Unsent lists the inserts for the statement's tables that are stuck in a Distributed table.
 	Unsent []Unsent
 	// Senders lists the Distributed tables over those tables that have sent inserts in the background since their server started.

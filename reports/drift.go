@@ -23,6 +23,8 @@ type Drift struct {
 	Unchecked []string `json:"unchecked"`
 	// Changing counts the objects whose differences are left out, since a statement on them is under way.
 	Changing int `json:"changing"`
+	// Damage is what is wrong beyond the definitions.
+	Damage []Damage `json:"damage,omitempty"`
 }
 
 // Difference is one part of an object that some hosts have otherwise than expected.
@@ -50,13 +52,14 @@ type Difference struct {
 // Write writes the drift as JSON, or else as text.
 func (d *Drift) Write(w io.Writer, options Options) error {
 	if options.Format == JSON {
-		whole := Drift{append([]Difference{}, d.Differences...), append([]string{}, d.Hosts...), d.Objects, append([]string{}, d.Notices...), append([]string{}, d.Unchecked...), d.Changing}
+		whole := Drift{append([]Difference{}, d.Differences...), append([]string{}, d.Hosts...), d.Objects, append([]string{}, d.Notices...), append([]string{}, d.Unchecked...), d.Changing, d.Damage}
 		return encodeJSON(w, struct {
 			Version int `json:"version"`
 			Drift
 		}{jsonVersion, whole})
 	}
 	t := newTextWriter(w, options)
+	t.damage(d.Damage)
 	for _, difference := range d.Differences {
 		writeDifference(t, difference)
 	}
@@ -69,13 +72,15 @@ func (d *Drift) Write(w io.Writer, options Options) error {
 	verdict := "no drift"
 	if len(d.Differences) > 0 {
 		verdict = amount.Of(len(d.Differences), "difference")
+	} else if len(d.Damage) > 0 {
+		verdict = "the same definitions"
 	} else if len(d.Unchecked) > 0 {
 		verdict = "incomplete: no drift so far"
 	}
 	if verdict += " in " + amount.Of(d.Objects, "object") + " on " + amount.Of(len(d.Hosts), "host"); d.Changing > 0 {
 		verdict += ", but for " + amount.Of(d.Changing, "object") + " with a change under way"
 	}
-	fmt.Fprintln(t, verdict)
+	fmt.Fprintln(t, verdict+damagedTables(d.Damage))
 	return t.Flush()
 }
 

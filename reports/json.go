@@ -20,6 +20,7 @@ type jsonReport struct {
 	Pending    []string        `json:"pending,omitzero"`
 	Queue      *Queue          `json:"queue,omitempty"`
 	Notices    []string        `json:"notices"`
+	Damage     []Damage        `json:"damage,omitempty"`
 	Verdict    string          `json:"verdict,omitempty"`
 	Since      string          `json:"since,omitempty"`
 }
@@ -63,7 +64,7 @@ type jsonFinding struct {
 
 func writeJSON(w io.Writer, r *Report, _ Options) error {
 	out := jsonReport{
-		Version: jsonVersion, Pending: r.Pending, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Verdict: r.Verdict, Since: r.Since,
+		Version: jsonVersion, Pending: r.Pending, Queue: r.Queue, Notices: append([]string{}, r.Notices...), Damage: r.Damage, Verdict: r.Verdict, Since: r.Since,
 		Statements: make([]jsonStatement, len(r.Statements)), Findings: make([]jsonFinding, len(r.Findings)),
 	}
 	for i, s := range r.Statements {

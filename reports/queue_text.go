@@ -63,12 +63,12 @@ func writeQueueText(t *textWriter, q *Queue) {
 		writeBlocker(t, b)
 	}
 	writeQueueEntries(t, q.Entries)
-	writeFailedEntries(t, q.Failed)
 	writeMutations(t, q.Mutations)
 	if len(q.Cure) > 0 {
 		t.aside(queueMargin, "help", "A failing mutation is retried for ever, and holds its table's later ones. Remove what makes it fail, or give it up:")
 		writeCures(t, q.Cure)
 	}
+	writeFailedEntries(t, q.Failed)
 	writeMerges(t, q.Merges)
 	cleanup := q.Cleanup != nil && (t.options.Verbose || q.Cleanup.Config != "")
 	if len(q.Blockers)+len(q.Entries)+len(q.Mutations)+len(q.Merges) > 0 && (cleanup || len(q.Warnings) > 0) {
@@ -100,6 +100,9 @@ func writeQueueHeadline(t *textWriter, q *Queue) {
 	headline := "queue: " + string(q.State)
 	if len(where) > 0 {
 		headline += " (" + strings.Join(where, "; ") + ")"
+	}
+	if len(q.Cure) > 0 && q.State != QueueBlocked {
+		headline += ", but a mutation keeps failing"
 	}
 	fmt.Fprintln(t, t.paint(plain.Line(headline), stateColors[q.State], color.Bold))
 	if q.Reason != "" && !oneLine {

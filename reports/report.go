@@ -34,6 +34,8 @@ type Report struct {
 	Queue *Queue
 	// Notices say what was skipped, left out or changed.
 	Notices []string
+	// Damage is what apply has found afterwards in the tables that it has changed.
+	Damage []Damage
 	// Verdict is the closing line: what was decided, and what was done.
 	Verdict string
 }
@@ -147,6 +149,7 @@ func (r *Report) withoutSecrets() *Report {
 		}
 	}
 	own.Queue, own.Notices, own.Verdict = secret.Without(known, r.Queue), secret.Without(known, r.Notices), known.Hide(r.Verdict)
+	own.Damage = secret.Without(known, r.Damage)
 	return &own
 }
 

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -36,6 +35,8 @@ type FileStatus struct {
 type Status struct {
 	Files   []FileStatus `json:"files"`
 	Notices []string     `json:"notices"`
+	// Damage is in the tables that the files name.
+	Damage []Damage `json:"damage,omitempty"`
 }
 
 // Write writes the status as JSON, or else as text.
@@ -45,9 +46,9 @@ func (s *Status) Write(w io.Writer, format Format) error {
 		return encodeJSON(w, struct {
 			Version int `json:"version"`
 			Status
-		}{jsonVersion, Status{s.Files, notices}})
+		}{jsonVersion, Status{s.Files, notices, s.Damage}})
 	}
-	out := bufio.NewWriter(w)
+	out := newTextWriter(w, Options{})
 	tally := map[FileState]int{}
 	for _, f := range s.Files {
 		at := ""
@@ -56,6 +57,7 @@ func (s *Status) Write(w io.Writer, format Format) error {
 		}
 		fmt.Fprintf(out, "%-7s  %-23s  %s\n", f.State, at, plain.Line(f.File))
 	}
+	out.damage(s.Damage)
 	for _, notice := range notices {
 		fmt.Fprintf(out, "note: %s\n", plain.Line(notice))
 	}
@@ -65,6 +67,6 @@ func (s *Status) Write(w io.Writer, format Format) error {
 			counts = append(counts, fmt.Sprintf("%d %s", tally[state], state))
 		}
 	}
-	fmt.Fprintf(out, "%s: %s\n", amount.Of(len(s.Files), "file"), strings.Join(counts, ", "))
+	fmt.Fprintf(out, "%s: %s%s\n", amount.Of(len(s.Files), "file"), strings.Join(counts, ", "), damagedTables(s.Damage))
 	return out.Flush()
 }

@@ -48,6 +48,7 @@ func writeText(w io.Writer, r *Report, options Options) error {
 		t.put("\n")
 	}
 	t.outcomes(r.Statements)
+	t.damage(r.Damage)
 	for _, notice := range r.Notices {
 		t.sentence("note:", notice)
 	}

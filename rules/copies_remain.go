@@ -21,6 +21,7 @@ each copy needs a statement of its own. ` + "`plan`" + ` also names the tables t
 Backups and the copies of FREEZE are not looked for.
 Nor does a view see an UPDATE, or a partition that is dropped, attached, replaced or moved; ` + "`plan`" + ` notes those.
 In a table without replication, a part that is detached during a RENAME COLUMN loses that column when it is attached again, which is a warning.
+Under ` + "`plan`" + `, so is an ATTACH of parts that have missed a delete, an update, a new type or such a rename, for as long as system.mutations lists that.
 An UPDATE leaves the stored values of a column whose DEFAULT was computed from the one that it sets. So does a MATERIALIZE COLUMN after
 the file has changed that DEFAULT, which is a warning.`,
 	Given: breaksView.Given,
@@ -33,6 +34,7 @@ the file has changed that DEFAULT, which is a warning.`,
 			}
 			return
 		}
+		checkMissed(p)
 		checkUnseenChange(p)
 		checkKeptValues(p)
 		for _, shift := range p.Shifts() {

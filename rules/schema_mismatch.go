@@ -13,7 +13,7 @@ import (
 
 var schemaMismatch = &Rule{
 	ID: "schema-mismatch", Group: Live, Severity: Error,
-	Summary: "A statement whose table, column, database or cluster is missing on some or all hosts",
+	Summary: "A statement whose table, column, index, database or cluster is missing on some or all hosts",
 	Problem: `Missing everywhere, the statement fails, with the run's earlier ones already applied. Missing on some hosts, an ON CLUSTER
 statement changes the others, and the hosts drift further apart. The run's earlier statements count, each on the hosts that
 it reaches. This is quiet where IF EXISTS covers what is missing.
@@ -53,6 +53,23 @@ func checkSchemaMismatch(p *pass) {
 		for _, column := range neededColumns(cmd, p.Statement.Commands[:i]) {
 			reportMissingColumn(p, cmd, column)
 		}
+		reportMissingIndex(p, cmd)
+	}
+}
+
+// reportMissingIndex finds what the server takes without an error, and builds nothing for.
+func reportMissingIndex(p *pass, cmd *parser.Command) {
+	if cmd.Op != parser.OpMaterializeIndex || cmd.Guard.Present || strings.HasPrefix(cmd.Name, autoIndex) {
+		return
+	}
+	where, _ := p.lacking(func(h *estimator.Host) bool {
+		return known(h.Table) && !h.Table.After(p.Statement.Commands...).HasIndex(cmd.Name)
+	})
+	if where != "" {
+		p.report(Finding{
+			Span: cmd.Span, Message: fmt.Sprintf("%s has no index %s on %s, so this would build nothing", p.Target, cmd.Name, where),
+			Advice: []Advice{{"check the name against the table's indexes", "SHOW CREATE TABLE " + p.target().name + ";"}},
+		})
 	}
 }
 

@@ -126,6 +126,8 @@ func (r *review) checkColumnCommand(cmd *parser.Command, t *schema.Table, s scop
 		return
 	case (cmd.Op == parser.OpDropColumn || cmd.Op == parser.OpRenameColumn) && engineFamily(t.Engine) == "SummingMergeTree" && slices.Contains(engineColumns(t), cmd.Name):
 		r.refuse(cmd.Span, codeForbiddenAlter, "the engine names "+cmd.Name+" as a column to sum", "keep it, or copy the rows to a new table")
+	case (cmd.Op == parser.OpDropColumn || cmd.Op == parser.OpRenameColumn) && t.ShardingKey().Reads(cmd.Name) && !hasColumn(s[1], cmd.Name):
+		r.refuse(cmd.Span, codeUnknownIdentifier, "the sharding key of "+t.Name.String()+" reads "+cmd.Name, "make the Distributed table again, with a key that gives each row the same shard")
 	case cmd.Op == parser.OpDropColumn:
 		r.checkDependents(cmd, s[1])
 		r.checkStarViews(cmd)
@@ -275,6 +277,9 @@ func (r *review) checkDependents(cmd *parser.Command, end *schema.Table) {
 }
 
 // checkElementCommand checks those on indexes, projections, constraints, the TTL and the sampling key.
+// autoIndex starts the names of the indexes that a table setting adds.
+const autoIndex = "auto_minmax"
+
 func (r *review) checkElementCommand(cmd *parser.Command, t *schema.Table, s scope) {
 	if !t.MergeTree() {
 		return
@@ -299,7 +304,7 @@ func (r *review) checkElementCommand(cmd *parser.Command, t *schema.Table, s sco
 	case parser.OpDropIndex, parser.OpDropProjection, parser.OpDropConstraint:
 		// What CREATE TABLE ... AS copies of these differs by release, and a setting can add indexes.
 		if code := map[string]int{"index": codeBadArguments, "projection": codeNoProjection, "constraint": codeBadArguments}[element]; !has(t) && !has(r.table) &&
-			!cmd.Guard.Present && !strings.HasPrefix(cmd.Name, "auto_minmax") {
+			!cmd.Guard.Present && !strings.HasPrefix(cmd.Name, autoIndex) {
 			r.refuse(cmd.Span, code, fmt.Sprintf("%s has no %s %s", t.Name, element, cmd.Name), "check the name, or write IF EXISTS")
 		}
 	case parser.OpModifyTTL:

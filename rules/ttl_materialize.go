@@ -98,9 +98,7 @@ func cheapenTTL(p *pass, f *Finding) {
 	f.Advice[0] = Advice{"drop the " + amount.Of(len(expired), "expired partition") + ", then " + f.Advice[0].Text, lines(append(drops, f.Advice[0].SQL)...)}
 }
 
-const (
-	afterModify = "materialize_ttl_after_modify"
-)
+const afterModify = "materialize_ttl_after_modify"
 
 // ttlSteps returns the statements that go before and after an unmaterialized TTL change.
 func ttlSteps(p *pass, t target) (before, after string) {

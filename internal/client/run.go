@@ -302,7 +302,7 @@ func (r *run) conclude(ctx context.Context, outcome gate.Result) int {
 	case outcome.Exit == gate.Refused && r.shown.findings > 0:
 		r.say("%s", report.Verdict)
 	case outcome.Exit == gate.Failed && r.options.on("ignore-error"): // the report would say that the rest is not submitted
-	case outcome.Exit != gate.Approved && r.gated:
+	case outcome.Exit != gate.Approved && r.gated, report.Damage != nil:
 		rest := *report
 		rest.Notices = rest.Notices[min(r.shown.notices, len(rest.Notices)):]
 		options := r.Report

@@ -57,10 +57,13 @@ func (c *Client) Merges(ctx context.Context, hosts []Host) []Answer[Merge] {
 	})
 }
 
-// Follows reports whether a part, named partition_min_max_level_version, is the result of an earlier mutation than m.
+// Follows reports whether a part, named partition_min_max_level_version, has yet to get m. A part that no mutation has made has no version.
 func (m Mutation) Follows(part string) bool {
 	fields := strings.Split(part, "_")
-	version, err := strconv.ParseInt(fields[len(fields)-1], 10, 64)
+	if len(fields) < 4 {
+		return false
+	}
+	version, err := strconv.ParseInt(fields[map[bool]int{false: 1, true: 4}[len(fields) > 4]], 10, 64)
 	block, ok := m.Blocks[fields[0]]
 	if !ok {
 		block = m.Blocks[""] // a plain table numbers all partitions as one

@@ -36,6 +36,9 @@ type Mutation struct {
 	Done, Killed bool
 }
 
+// Fails reports whether its last attempt failed, and not just for want of a connection, after which it goes on by itself.
+func (m Mutation) Fails() bool { return m.FailReason != "" && !Interrupted(CodeIn(m.FailReason)) }
+
 // MutationNumber reads the ids 0000000007 and mutation_7.txt. A table's later mutations have higher numbers.
 func MutationNumber(id string) int64 {
 	n, _ := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(id, "mutation_"), ".txt"), 10, 64)

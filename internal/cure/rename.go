@@ -90,12 +90,30 @@ func MisnamedText(all []estimator.Misnamed) string {
 	return fmt.Sprintf("some parts of %s on %s hold %s and lack %s, as after a killed RENAME COLUMN", all[0].Table, strings.Join(hosts, " and "), all[0].Old, all[0].New)
 }
 
-// RepairMisnamed returns the steps after which every part stores the new column. They do no harm on a replica whose peer has run them.
+// RepairMisnamed returns the steps after which every part agrees with its table. They do no harm on a replica whose peer has run them.
 func RepairMisnamed(all []estimator.Misnamed) []Step {
-	var mend repair
+	// The columns of a host go back in one ALTER, since a mutation fails at any that it cannot read.
+	var targets []Target
+	commands := map[int][]*parser.Command{}
 	for _, m := range all {
-		held := Leftovers{OldTypes: map[string]string{m.Old: m.Type}, Renames: map[string]Rename{m.Old: {Kind: m.DefaultKind, Default: m.Default}}}
-		mend.add(Target{Table: m.Table, Host: m.Host, Leftovers: held}, []*parser.Command{{Op: parser.OpRenameColumn, Name: m.Old, NewName: m.New}})
+		at := slices.IndexFunc(targets, func(t Target) bool { return t.Table == m.Table && t.Host == m.Host })
+		if at < 0 {
+			at, targets = len(targets), append(targets, Target{Table: m.Table, Host: m.Host, Leftovers: Leftovers{OldTypes: map[string]string{}, Renames: map[string]Rename{}}})
+		}
+		if _, seen := targets[at].OldTypes[m.Old]; seen {
+			continue
+		}
+		c := &parser.Command{Op: parser.OpDropColumn, Name: m.Old}
+		if m.Redefined != "" {
+			c.Op, c.Column = parser.OpModifyColumn, &parser.Column{Name: m.Old, Type: parser.ParseType(m.Redefined)}
+		} else if m.New != "" {
+			c.Op, c.NewName, targets[at].Renames[m.Old] = parser.OpRenameColumn, m.New, Rename{Kind: m.DefaultKind, Default: m.Default}
+		}
+		targets[at].OldTypes[m.Old], commands[at] = m.Type, append(commands[at], c)
+	}
+	var mend repair
+	for at, t := range targets {
+		mend.add(t, commands[at])
 	}
 	return mend.steps()
 }

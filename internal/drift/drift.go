@@ -26,6 +26,8 @@ type Options struct {
 	Files *schema.Schema
 	// UnderWay has the objects of statements that a run has submitted and not seen end.
 	UnderWay []parser.Name
+	// Unsettled has the tables of statements that have stopped half way, or are owed to a host.
+	Unsettled []parser.Name
 	// Ignored reports whether an object is meant to differ.
 	Ignored func(parser.Name) bool
 }
@@ -37,6 +39,9 @@ type check struct {
 	hosts  []cluster.Host
 	files  files
 	report *reports.Drift
+	// read has the hosts that answered, and tables what they have.
+	read   []cluster.Host
+	tables []parser.Name
 }
 
 // Check only reads. What it could not read is in the report's Unchecked.
@@ -45,9 +50,17 @@ func Check(ctx context.Context, client *cluster.Client, reader *queue.Reader, o 
 	if err := cmp.Or(c.findHosts(ctx), c.readFiles(ctx)); err != nil {
 		return nil, err
 	}
+	if err := c.findDifferences(ctx); err != nil {
+		return nil, err
+	}
+	c.findDamage(ctx)
+	return c.report, ctx.Err()
+}
+
+func (c *check) findDifferences(ctx context.Context) error {
 	first, err := c.compare(ctx)
 	if err != nil || len(first) == 0 {
-		return c.report, err
+		return err
 	}
 	var objects []parser.Name
 	for _, d := range first {
@@ -57,13 +70,13 @@ func Check(ctx context.Context, client *cluster.Client, reader *queue.Reader, o 
 	// A change that ended before the queues were read shows in a second look.
 	second, again := c.compare(ctx)
 	if again != nil {
-		return nil, again
+		return again
 	}
 	if err != nil {
 		c.report.Notices = append(c.report.Notices, "a change that is still under way may show as drift, since the queue cannot be read: "+err.Error())
 	}
 	c.conclude(ctx, first, second, past)
-	return c.report, ctx.Err()
+	return nil
 }
 
 func (c *check) findHosts(ctx context.Context) (err error) {
@@ -130,6 +143,7 @@ func (c *check) compare(ctx context.Context) (all []*dispute, _ error) {
 		}
 	}
 	c.readPaths(ctx, hosts)
+	c.noteTables(hosts)
 	if len(hosts) == 0 {
 		return nil, cmp.Or(ctx.Err(), errors.New("no host was read: "+strings.Join(slices.Concat(c.report.Unchecked, c.report.Notices), "; ")))
 	}

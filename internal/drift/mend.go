@@ -219,16 +219,32 @@ func propertiesOf(p part) (head []parser.Token, properties map[string]string) {
 	pieces := splitBefore(p.tokens, func(at int) bool {
 		return slices.Contains(columnProperties, p.tokens[at].Text) || slices.Contains([]string{"EPHEMERAL", "STATISTICS", "SETTINGS"}, p.tokens[at].Text)
 	})
-	properties = make(map[string]string)
+	if properties = make(map[string]string); len(pieces) == 0 {
+		return nil, properties // the host lacks the column
+	}
 	for _, piece := range pieces[1:] {
 		properties[piece[0].Text] = keyOf(piece)
 	}
 	return pieces[0], properties
 }
 
+// linkedTo returns the MATERIALIZED column that is all of another one's default, or "".
+func (o *object) linkedTo(p part) string {
+	_, own := propertiesOf(p)
+	for _, name := range o.columns() {
+		if _, other := propertiesOf(o.part(partID{column, name})); other["MATERIALIZED"] != "" && (own["DEFAULT"] == "DEFAULT "+name+" " || own["MATERIALIZED"] == "MATERIALIZED "+name+" ") {
+			return name
+		}
+	}
+	return ""
+}
+
 func mendColumn(alter string, o, model *object, found, want part) mend {
 	if drop := run(alter + "DROP COLUMN IF EXISTS " + parser.QuoteName(found.name)); want.key == "" && o.Engine == "Distributed" {
 		return drop
+	} else if old := o.linkedTo(found); want.key == "" && old != "" {
+		return mend{advice: fmt.Sprintf("%[1]s takes its values from %[2]s, as it does during the cure of a killed RENAME COLUMN. Then only %[1]s has every value, so do not drop it: "+
+			"finish that cure, and put the rename into the files. If it only repeats %[2]s, it may be dropped.", found.name, old)}
 	} else if want.key == "" {
 		return drop.losing("the column's values; if it has another name on the other hosts, use RENAME COLUMN in place of this and the ADD")
 	}

@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 
-	"ddlgate/internal/classify"
-	"ddlgate/internal/distinct"
 	"ddlgate/internal/drift"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/pending"
@@ -38,38 +36,24 @@ func Drift(ctx context.Context, o *Options, live *Live, comparison *Comparison) 
 func compare(ctx context.Context, c command, conn *connection, work *pending.Work) (Result, error) {
 	o := drift.Options{Cluster: c.comparison.Cluster, Ignored: c.ignores}
 	var notes pending.Notes
-	var failed []parser.Name
 	if work != nil {
 		rest, err := work.Rest()
 		if err != nil {
 			return Result{}, err
 		}
 		o.Files, notes.Unchecked = rest.Past, work.Unchecked
-		o.UnderWay, failed = unfinishedObjects(work, &notes)
+		o.UnderWay, o.Unsettled = unfinishedObjects(work, &notes)
 		if files := pendingFiles(rest); len(files) > 0 {
-			notes.Notices = append(notes.Notices, "the files from "+files[0]+" on are pending, and are not compared; if they have run to their end, name the last with --baseline")
+			notes.Notices = append(notes.Notices, "the files from "+files[0]+" on have not run to their end, and are not compared; if they have, name the last with --baseline")
 		}
 	}
 	report, err := drift.Check(ctx, conn.client, conn.queue, o)
 	if err != nil {
 		return Result{}, err
 	}
-	for i, d := range report.Differences {
-		if slices.ContainsFunc(failed, func(name parser.Name) bool { return name.String() == d.Object }) {
-			d.Fix, d.RunOn, d.Loses = "", nil, ""
-			d.Advice = "A statement on this table has stopped half way, or is owed to a host, and a fix may lose data or repeat it. Run `ddlgate apply`, which says what is left to do."
-			report.Differences[i] = d
-		}
-	}
 	report.Notices, report.Unchecked = slices.Concat(notes.Notices, report.Notices), slices.Concat(notes.Unchecked, report.Unchecked)
-	// The definitions agree after a killed ALTER, though the parts do not.
-	for _, name := range distinct.Of(failed) {
-		if len(report.Differences) == 0 {
-			report.Unchecked = append(report.Unchecked, "the parts of "+name.String()+", on which a statement has stopped half way or is owed to a host; `ddlgate apply` says what is left to do")
-		}
-	}
 	result := Result{Drift: secret.Without(c.secrets.Known, report)}
-	if len(report.Differences) > 0 {
+	if len(report.Differences)+len(report.Damage) > 0 {
 		result.Exit = Refused
 	}
 	if len(report.Unchecked) > 0 {
@@ -81,10 +65,7 @@ func compare(ctx context.Context, c command, conn *connection, work *pending.Wor
 // unfinishedObjects returns what the statements change that are under way, and what those do that have failed.
 func unfinishedObjects(work *pending.Work, notes *pending.Notes) (underWay, failed []parser.Name) {
 	for _, s := range work.Statements {
-		var names []parser.Name
-		for _, name := range classify.Changed(s.Step.Statement) {
-			names = append(names, s.Step.Session.Resolve(name))
-		}
+		names := changedBy(s)
 		switch a := s.Attempt(""); {
 		case s.Submitted() && a.State != journal.Done:
 			underWay = append(underWay, names...)
@@ -94,7 +75,7 @@ func unfinishedObjects(work *pending.Work, notes *pending.Notes) (underWay, fail
 			if notes.Notice("%s has failed, and may have taken effect all the same; settle it with apply before you run a fix that undoes it", s.Place()); a.HalfRun() || a.Code == 0 {
 				failed = append(failed, names...)
 			}
-		case s.Unfinished() || len(s.Owed()) > 0:
+		case s.Unfinished() || len(s.Owed()) > 0 || slices.ContainsFunc(s.Edited(), journal.Attempt.HalfRun):
 			// apply will run it on the hosts that lack it, so a fix there would be a second run.
 			failed = append(failed, names...)
 		}

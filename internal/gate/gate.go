@@ -83,7 +83,7 @@ func pipeline(ctx context.Context, c command) (_ Result, err error) {
 		noteReach(ctx, conn, work)
 	}
 	if c.status {
-		return status(work), nil // status stops here
+		return status(ctx, c, conn.client, work), nil // status stops here
 	}
 	if c.comparison != nil {
 		return compare(ctx, c, conn, work) // so does drift

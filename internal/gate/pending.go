@@ -61,10 +61,7 @@ func findPending(ctx context.Context, c command, client *cluster.Client, folders
 	if err != nil {
 		return nil, err
 	}
-	if err = cmp.Or(j.Commit(), work.Abandon()); err == nil {
-		warnOfAbandoned(ctx, client, work)
-	}
-	return work, err
+	return work, cmp.Or(j.Commit(), work.Abandon())
 }
 
 // refuseSeveralHistories keeps apply from running an archive, or both variants of a schema, because they lie in one folder.

@@ -161,7 +161,8 @@ func TestSchemaMismatch(t *testing.T) {
 	for sql, mention := range map[string]string{
 		"ALTER TABLE nope ADD COLUMN a UInt8": "nope does not exist", "DROP TABLE events, nope": "nope does not exist",
 		"CREATE TABLE nodb.t (a UInt8) ENGINE = Log": "the database nodb", "ALTER TABLE events UPDATE nope = 1 WHERE id = 1": "no column nope",
-		"DROP TABLE events; TRUNCATE TABLE events": "events does not exist", "RENAME TABLE nope TO t": "nope does not exist",
+		"ALTER TABLE events MATERIALIZE INDEX nope": "no index nope",
+		"DROP TABLE events; TRUNCATE TABLE events":  "events does not exist", "RENAME TABLE nope TO t": "nope does not exist",
 		"ALTER TABLE events DROP COLUMN hits; ALTER TABLE events RENAME COLUMN hits TO n": "no column hits",
 		"DROP TABLE events ON CLUSTER mian":                                               "system.clusters has: main", "DROP TABLE events ON CLUSTER '{nope}'": "no macro {nope}",
 	} {
@@ -169,6 +170,7 @@ func TestSchemaMismatch(t *testing.T) {
 	}
 	for _, sql := range []string{
 		"DROP TABLE IF EXISTS nope", "ALTER TABLE events DROP COLUMN IF EXISTS nope", "RENAME TABLE events TO a, a TO b; OPTIMIZE TABLE b",
+		"ALTER TABLE events ADD INDEX i hits TYPE minmax; ALTER TABLE events MATERIALIZE INDEX i", "ALTER TABLE events ADD INDEX i hits TYPE minmax, MATERIALIZE INDEX i",
 		"CREATE DATABASE nodb; CREATE TABLE nodb.t (a UInt8) ENGINE = Log; INSERT INTO nodb.t VALUES (1)",
 		"ALTER TABLE events ADD COLUMN n Nested(a UInt8), COMMENT COLUMN n.a 'x'; ALTER TABLE events DROP COLUMN n",
 		"ATTACH TABLE old; ALTER TABLE old DROP COLUMN a", "CREATE TABLE c ENGINE = Log AS SELECT 1 AS a; ALTER TABLE c COMMENT COLUMN a 'x'",

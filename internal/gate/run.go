@@ -36,6 +36,8 @@ type run struct {
 	// sent says that this run has given a statement to a server, and stopper is the one at which it stopped.
 	sent    bool
 	stopper *reports.Statement
+	// resolved has the tables of the statements that --resolve has settled.
+	resolved []parser.Name
 	// unrecorded says why the run stopped between files, at another tool's table.
 	unrecorded error
 	// expiries has the partitions of each table as they were before this run changed its TTL.

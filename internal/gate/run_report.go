@@ -24,7 +24,6 @@ func (r *run) finish(ctx context.Context, exit Exit) Result {
 			tally[s.Outcome]++
 		}
 	}
-	r.warnOfAttached(ctx)
 	r.report.Files = max(r.report.Files, len(files))
 	var counts []string
 	for _, o := range []reports.Outcome{reports.Done, reports.AlreadyDone, reports.Failed, reports.Running, reports.Unknown, reports.NotSubmitted} {
@@ -60,8 +59,8 @@ func (r *run) finish(ctx context.Context, exit Exit) Result {
 		defer cancel()
 		r.warnOfExpiry(ctx)
 	}
-	// A client's script may be about to change the Distributed table too, and must not stop short of that.
-	if r.warnOfStranded(ctx) && exit == Approved && r.console == nil {
+	// A client's script may be about to mend the table, and must not stop short of that.
+	if damaged := ctx.Err() == nil && r.checkHealth(ctx); (r.warnOfStranded(ctx) || damaged) && exit == Approved && r.console == nil {
 		exit = Undecided
 	}
 	return Result{Report: r.report, Exit: exit}

@@ -21,7 +21,6 @@ func (r *run) resume(ctx context.Context) error {
 	if err := r.adopt(ctx); err != nil {
 		return err
 	}
-	resolved := r.work.Abandoned()
 	for _, written := range r.work.Statements {
 		var tasks []runner.Task
 		var rows []*reports.Statement
@@ -39,7 +38,7 @@ func (r *run) resume(ctx context.Context) error {
 			r.secrets.running = rows[i].Step
 			result := r.runner.Resume(ctx, t)
 			if result.Resolved {
-				resolved = true
+				r.resolved = append(r.resolved, t.Step.Target)
 				r.notes.Notice("%s was settled by --resolve %s", t.Place, r.hooks.Resolve)
 			}
 			if !result.Clears() && !r.settle(rows[i], result) {
@@ -55,7 +54,7 @@ func (r *run) resume(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.hooks.Resolve != "" && !resolved {
+	if r.hooks.Resolve != "" && r.resolved == nil && !r.work.Abandoned() {
 		r.notes.Notice("--resolve was not needed: no statement is in doubt")
 	}
 	return checkReach(ctx, r.client, r.runner, r.work, &r.notes)

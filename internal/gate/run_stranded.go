@@ -4,29 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
+	"ddlgate/internal/health"
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
 	"ddlgate/schema"
 )
-
-// An insert that a Distributed table has yet to send fails for ever once its column or table is gone, and later ones wait behind it.
-
-const (
-	// strandedFor is how long such files must stay without one being sent. A swap takes a name away only for a moment.
-	strandedFor = 5 * time.Second
-	sendPoll    = 150 * time.Millisecond
-)
-
-// sender is one Distributed table's queue for one shard.
-type sender struct{ host, path string }
 
 // warnOfStranded reports whether the statements have left such inserts, and gives the cure. Of each table, it takes the last file that took a name away.
 func (r *run) warnOfStranded(ctx context.Context) (found bool) {
@@ -49,13 +36,13 @@ func (r *run) warnOfStranded(ctx context.Context) (found bool) {
 	if tables == nil {
 		return false
 	}
-	stranded, err := r.findStranded(ctx, fresh)
-	if err != nil && fresh {
+	hosts, unlisted := r.client.Attended(ctx)
+	stranded, err := health.Stranded(ctx, r.client, hosts, fresh)
+	if err = cmp.Or(err, unlisted); err != nil && fresh {
 		r.report.Notices = append(r.report.Notices, fmt.Sprintf("whether Distributed tables can still send their inserts was not checked on %v", r.secrets.Error(err)))
 	}
 	for _, table := range tables {
-		own := maps.Clone(stranded)
-		maps.DeleteFunc(own, func(_ sender, u cluster.Unsent) bool {
+		own := slices.DeleteFunc(slices.Clone(stranded), func(u health.Sender) bool {
 			return !strings.Contains(strings.ReplaceAll(u.Failure, "`", ""), " "+table.String()+" ")
 		})
 		if len(own) > 0 {
@@ -66,36 +53,11 @@ func (r *run) warnOfStranded(ctx context.Context) (found bool) {
 	return found
 }
 
-// findStranded watches each queue that has files, until it sends one or the time is up. After a fresh change, one may have yet to fail.
-func (r *run) findStranded(ctx context.Context, fresh bool) (map[sender]cluster.Unsent, error) {
-	hosts, err := r.client.Attended(ctx)
-	var still map[sender]cluster.Unsent
-	for began := time.Now(); ctx.Err() == nil; time.Sleep(sendPoll) {
-		now := map[sender]cluster.Unsent{}
-		for _, answer := range r.client.UnsentInserts(ctx, hosts) {
-			if answer.Err != nil {
-				err = answer.Err
-			}
-			for _, u := range answer.Items {
-				key := sender{answer.Host.Address(), u.Path}
-				if earlier, watched := still[key]; u.Files > 0 && (still == nil && (fresh || u.Stranded()) || watched && u.Files >= earlier.Files) {
-					now[key] = u
-				}
-			}
-		}
-		if still = now; len(still) == 0 || time.Since(began) > strandedFor {
-			maps.DeleteFunc(still, func(_ sender, u cluster.Unsent) bool { return !u.Stranded() })
-			return still, err
-		}
-	}
-	return nil, context.Cause(ctx)
-}
-
 // reportStranded puts the cure under the last of the statements that took names from one table.
-func (r *run) reportStranded(statements []*reports.Statement, stranded map[sender]cluster.Unsent) {
+func (r *run) reportStranded(statements []*reports.Statement, stranded []health.Sender) {
 	var hosts, flushes []string
-	for key, u := range stranded {
-		hosts, flushes = append(hosts, key.host), append(flushes, "SYSTEM FLUSH DISTRIBUTED "+u.Table.SQL()+";")
+	for _, u := range stranded {
+		hosts, flushes = append(hosts, u.Host), append(flushes, "SYSTEM FLUSH DISTRIBUTED "+u.Table.SQL()+";")
 	}
 	hosts, flushes = slices.Compact(slices.Sorted(slices.Values(hosts))), slices.Compact(slices.Sorted(slices.Values(flushes)))
 	first, last := statements[0].Step, statements[len(statements)-1]

@@ -13,6 +13,7 @@ import (
 	"ddlgate/internal/inspect"
 	"ddlgate/internal/pending"
 	"ddlgate/internal/queue"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/reports"
 	"ddlgate/rules"
@@ -35,8 +36,9 @@ func lint(ctx context.Context, o *Options, folders []*input.Folder) (Result, err
 }
 
 // status is not approved while a host that may hold a history is unread.
-func status(work *pending.Work) Result {
-	result := Result{Status: &reports.Status{Files: work.Status(), Notices: slices.Concat(work.Notices, work.Unchecked)}}
+func status(ctx context.Context, c command, client *cluster.Client, work *pending.Work) Result {
+	damage, unread := findDamage(ctx, client, namedTables(work))
+	result := Result{Status: &reports.Status{Files: work.Status(), Notices: slices.Concat(work.Notices, work.Unchecked, unread), Damage: secret.Without(c.secrets.Known, damage)}}
 	if place := firstUnfinished(work); place != "" {
 		result.Status.Notices = append(result.Status.Notices, place+" has begun and not finished, and rows may be at risk until it has; `ddlgate apply` says what is left to do")
 	}

@@ -97,6 +97,7 @@ func (v *View) sizeSteps(ctx context.Context, origins map[int]parser.Name) error
 		v.countReplicas(step)
 		v.readActivity(ctx, step, origins)
 		v.noteMisnamed(step)
+		v.readMissed(ctx, step)
 		ledger.Size(step)
 		v.countPartitions(ctx, prober, step, changed)
 		v.checkCoverage(step, o.Forced)
@@ -239,7 +240,7 @@ func (v *View) inform(step *estimator.Step, host *estimator.Host, server *server
 
 // readActivity finds out whether a table that the step swaps, backfills or moves from, or renames a column of, takes inserts, and whether one from which it deletes, or whose column it renames, has detached parts.
 func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins map[int]parser.Name) {
-	hosts := slices.DeleteFunc(slices.Clone(v.reach[step]), func(host cluster.Host) bool { return v.servers[hostKey(host)].Err != nil })
+	hosts := v.hostsRead(step)
 	var watched []*schema.Table
 	for _, swap := range step.Swaps() {
 		watched = append(watched, swap.Original)
@@ -266,6 +267,11 @@ func (v *View) readActivity(ctx context.Context, step *estimator.Step, origins m
 		}
 		step.Facts.Detached = v.detached[name]
 	}
+}
+
+// hostsRead returns those of the step's hosts that could be read.
+func (v *View) hostsRead(step *estimator.Step) []cluster.Host {
+	return slices.DeleteFunc(slices.Clone(v.reach[step]), func(host cluster.Host) bool { return v.servers[hostKey(host)].Err != nil })
 }
 
 func concernsReplicas(step *estimator.Step) bool {

@@ -37,6 +37,9 @@ func (w *Work) Abandon() error {
 	var attempts []journal.Attempt
 	for _, records := range w.abandoned {
 		w.Notice("the statement that stood at %s:%d was given up by --resolve abandon; what it has changed stays so", records[0].File, records[0].Line)
+		if table := records[0].Unaltered; table.Table != "" {
+			w.Notice("some parts of %s.%s may be as they were before it, though the definition has changed", table.Database, table.Table)
+		}
 		for _, a := range records {
 			attempts = append(attempts, journal.Attempt{Key: a.Key, State: journal.NotRun, Digest: a.Digest, Line: a.Line, Resolved: true})
 		}

@@ -146,7 +146,7 @@ func (j *judgement) killMutations(group []finding) []reports.Cure {
 	var targets []cure.Target
 	for _, f := range group {
 		for _, m := range j.mutationsNear(f) {
-			if m.host == f.mutationHost && (m.ID == f.mutation.ID || (f.tries > 1 || f.scope.database) && m.Command == f.mutation.Command) {
+			if m.host == f.mutationHost && (m.ID == f.mutation.ID || (f.tries > 1 || f.scope.database || f.mutation.FailReason != "") && m.Command == f.mutation.Command) {
 				targets = append(targets, j.cureTarget(*m.Mutation, m.host, j.shardOf(f.table, f.member)))
 			}
 		}
@@ -164,11 +164,11 @@ func (j *judgement) cureFailingMutations() {
 			case slices.ContainsFunc(j.queue.Blockers, func(b reports.Blocker) bool { return b.Mutation != nil && b.Table == m.Table.String() }):
 			case cure.LacksPart(m.FailReason):
 				j.warn("%s on %s: %s If its fetches were stopped, run there: %s", m.Table, host, cure.NoKill, cure.StartFetches(m.Table, nil).SQL)
-			case !cluster.Interrupted(cluster.CodeIn(m.FailReason)): // one that only lacks a connection goes on by itself
+			case m.Fails():
 				// A kill on each host is right whatever the shards are.
 				targets = append(targets, j.cureTarget(m, host, host))
 				if facts.waiting != nil && facts.waiting.statement().Target == m.Table {
-					j.queue.Cure = withHost(j.queue.Cure, endWait(facts.waiting, nil), host)
+					j.queue.Cure = addCure(j.queue.Cure, endWait(facts.waiting, []string{host}))
 				}
 			}
 		}
@@ -176,20 +176,14 @@ func (j *judgement) cureFailingMutations() {
 	j.queue.Cure = append(j.queue.Cure, killCures(targets)...)
 }
 
-func withHost(cures []reports.Cure, c reports.Cure, host string) []reports.Cure {
-	at := slices.IndexFunc(cures, func(other reports.Cure) bool { return other.SQL == c.SQL })
-	if at < 0 {
-		at, cures = len(cures), append(cures, c)
-	}
-	cures[at].Hosts = distinct.Append(cures[at].Hosts, host)
-	return cures
-}
-
 // failingMutations returns the oldest of each table, and its copies. Other later ones fail with it, and run once it is gone.
 func (f *hostFacts) failingMutations() (failing []cluster.Mutation) {
 	for _, m := range f.mutations {
 		at := slices.IndexFunc(failing, func(o cluster.Mutation) bool { return o.Table == m.Table })
-		if m.FailReason != "" && (at < 0 || failing[at].Command == m.Command) {
+		if at >= 0 && failing[at].Command == m.Command {
+			m.FailReason = failing[at].FailReason // a copy may not have had its turn
+			failing = append(failing, m)
+		} else if at < 0 && m.FailReason != "" {
 			failing = append(failing, m)
 		}
 	}

@@ -61,13 +61,10 @@ func TestKilledConversionIsNotForgottenQuietly(t *testing.T) {
 	n := chtest.SharedModern(t)
 	p := killedConversion(t, n)
 	p.flags = nil
-	p.start("drift", "m").exits(2).says("not checked: the parts of " + p.database + ".t")
+	p.start("drift", "m").exits(1).says("damage[old-type]: some parts of " + p.database)
 
 	p.write("1.sql", "CREATE TABLE other (a UInt8) ENGINE = Memory")
-	said := strings.Join(strings.Fields(p.apply(0, "m", "--resolve", "abandon").says("urgent: some parts of").stdout.String()), " ")
-	_, back, _ := strings.Cut(said, "newer values: ")
-	back, _, _ = strings.Cut(back, ";")
-	n.Exec(t, back)
+	followAdvice(t, p.apply(5, "m", "--resolve", "abandon").says("damage[old-type]").stdout.String(), []*chtest.Node{n})
 	each(t, []*chtest.Node{n}, "SELECT s FROM "+p.database+".t", "bad")
 }
 
@@ -77,7 +74,7 @@ func TestPartThatIsDetachedFromAKilledConversionIsNamed(t *testing.T) {
 	p := killedConversion(t, n)
 	n.Exec(t, "ALTER TABLE "+p.database+".t DETACH PARTITION tuple()")
 	p.apply(0, "m").says("1 detached part")
-	p.apply(0, "-q", "ALTER TABLE t ATTACH PARTITION tuple()").says("urgent: some parts of", "MODIFY COLUMN s String")
+	p.apply(5, "-q", "ALTER TABLE t ATTACH PARTITION tuple()").says("damage[old-type]", "MODIFY COLUMN s String")
 }
 
 func TestRetryOfAViewThatFailedToFill(t *testing.T) {
@@ -99,7 +96,8 @@ func TestDriftLeavesToApplyWhatThatHasYetToFinish(t *testing.T) {
 	t.Parallel()
 	noFix := func(p *project, fix string) {
 		t.Helper()
-		if r := p.start("drift", "m").exits(1).says("Run `ddlgate apply`"); r.said(fix) {
+		r := p.start("drift", "m").exits(1).says("Run `ddlgate apply`")
+		if _, differences, _ := strings.Cut(r.stdout.String(), "drift: "); strings.Contains(differences, fix) {
 			t.Errorf("drift prints a fix: %s", r)
 		}
 	}
@@ -120,4 +118,24 @@ func TestDriftLeavesToApplyWhatThatHasYetToFinish(t *testing.T) {
 	p.write("1.sql", "ALTER TABLE t DROP COLUMN IF EXISTS v")
 	p.apply(5, "m", "--resolve", "abandon")
 	noFix(p, "ADD COLUMN")
+}
+
+func TestAttachSaysWhatThePartsHaveMissed(t *testing.T) {
+	t.Parallel()
+	eachKindOfTable(t, "(id UInt8, v UInt8, s String) ENGINE = %s PARTITION BY id ORDER BY id", "VALUES (1, 1, 'bad'), (2, 2, '2')", func(t *testing.T, p *project, nodes []*chtest.Node, _ string) {
+		exec := func(sql string) {
+			nodes[0].Exec(t, sql, chtest.With("database", p.database), chtest.With("mutations_sync", "2"), chtest.With("alter_sync", "2"))
+		}
+		exec("ALTER TABLE t UPDATE v = 3 WHERE 1")
+		exec("ALTER TABLE t DETACH PARTITION 1")
+		exec("DELETE FROM t WHERE v = 1")
+		exec("ALTER TABLE t MODIFY COLUMN s UInt8")
+		exec("ALTER TABLE t DETACH PARTITION 2")
+		if r := p.start("plan", "-q", "ALTER TABLE t ATTACH PARTITION 1").exits(0).says("have missed a delete", "the new type of s"); r.said("an update, so") {
+			t.Errorf("the part has had the update: %s", r)
+		}
+		if r := p.start("plan", "-q", "ALTER TABLE t ATTACH PARTITION 2").exits(0); r.said("have missed") {
+			t.Errorf("that part has had them all: %s", r)
+		}
+	})
 }

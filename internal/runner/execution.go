@@ -271,6 +271,9 @@ func (e *execution) result(ctx context.Context, err error) Result {
 		h = e.interrupted(ctx, err)
 	}
 	result.Outcome, e.run.Code, e.run.Message, e.run.Advice = h.outcome, h.code, h.message, h.advice
+	if h.outcome == reports.Unknown && e.attempt.Mutates && !e.harmless() && e.attempt.Log != "" {
+		e.run.Advice = append(e.run.Advice, rules.Advice{Text: "In a Replicated database, a mutation that you run by hand on one host reaches every shard. So give it a WHERE that leaves out the rows which have the change."})
+	}
 	if h.outcome == reports.Unknown && e.Key.Step != "" && e.attempt.Groups == nil && !e.editedStep() {
 		part := map[bool]string{true: "this host and its replicas", false: "this step"}[e.onOneHost()]
 		e.run.Advice = append(e.run.Advice, rules.Advice{Text: "All of that concerns " + part + " alone. What is done already does not run again, so do not undo it."})

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
-	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
 	"ddlgate/reports"
@@ -104,7 +102,12 @@ func (e *execution) checkUndone(ctx context.Context) error {
 		return err
 	}
 	if slices.ContainsFunc(e.st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpRenameColumn }) {
-		e.note("the column has its old name again; check that its values are there, since to rename it back after a kill can destroy them")
+		h := e.doubt("the column has its old name again, and to rename it back after a kill can destroy its values")
+		h.advice[0].Text = "Check on each shard that they are there, and restore any that are not. Then run the same command with --resolve retry."
+		if e.Options.Resolve != ResolveRetry {
+			return h
+		}
+		e.resolved = true
 	}
 	if a.Partial = !left.restored; left.restored {
 		a.Unaltered = journal.Shape{}
@@ -149,18 +152,11 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 
 // checkWord holds --resolve done against the parts. The word stands, unless a later merge or statement would destroy a renamed column's values.
 func (e *execution) checkWord(ctx context.Context) *halt {
-	switch left := e.knownLeftovers(ctx); {
-	case left.uncopied(e.st.Commands):
+	if left := e.knownLeftovers(ctx); left.uncopied(e.st.Commands) {
 		return &halt{
 			outcome: reports.Unknown, advice: e.leftToDo(ctx, left, e.runsOn()),
 			message: fmt.Sprintf("--resolve done does not apply yet: some parts of %s hold the renamed column only under its old name", e.Step.Target),
 		}
-	case left.hold(e.st.Commands, classify.SetsType):
-		e.run.Message = fmt.Sprintf("it counts as done on your word, but some parts of %s still hold a column under its old type", e.Step.Target)
-		if left.unreadable(e.st.Commands) {
-			e.run.Message += ", so a query fails where it meets a value that does not convert"
-		}
-		e.run.Advice = adviceOf(cure.Repair(left.shards, e.st.Commands))
 	}
 	return nil
 }

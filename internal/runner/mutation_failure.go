@@ -34,9 +34,7 @@ func (e *execution) findFailure(ctx context.Context, replicas []replica, matters
 	var targets []cure.Target
 	for i, h := range e.client.MutationsVia(ctx, e.each, hostsOf(replicas), e.table.name) {
 		shard := replicas[i].shard
-		at := slices.IndexFunc(h.Mutations, func(m cluster.Mutation) bool {
-			return m.FailReason != "" && !cluster.Interrupted(cluster.CodeIn(m.FailReason)) && matters(shard, m)
-		})
+		at := slices.IndexFunc(h.Mutations, func(m cluster.Mutation) bool { return m.Fails() && matters(shard, m) })
 		if at < 0 {
 			continue
 		}

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
 	"ddlgate/reports"
+	"ddlgate/rules"
 )
 
 const (
@@ -30,8 +32,8 @@ type mutationWatch struct {
 	replicas []replica
 	// most is the largest number of parts that were left, and left the last.
 	most, left int64
-	// busy are the hosts that were last seen at work on it.
-	busy []cluster.Host
+	// busy are the hosts that were last seen at work on it, and finished those that have it whole.
+	busy, finished []cluster.Host
 	// unseen, moved and failed are when a mutation was first missed, last made progress, and was first seen failing since.
 	unseen, moved, failed time.Time
 }
@@ -44,6 +46,9 @@ func (e *execution) awaitMutations(ctx context.Context, replicas []replica) erro
 			if h.State == reports.HostDone && slices.Contains(addresses(w.busy), h.Host) {
 				e.run.Hosts[i].State = reports.HostRunning
 			}
+		}
+		if h, halted := errors.AsType[*halt](err); halted && !e.harmless() && !e.noRetry && len(w.finished) > 0 {
+			h.advice = append(h.advice, rules.Advice{Text: "It has finished on " + some(addresses(w.finished)) + ", where a second run would repeat it."})
 		}
 		return err
 	}
@@ -63,6 +68,7 @@ func (w *mutationWatch) step(ctx context.Context) (done bool, err error) {
 	if at := slices.IndexFunc(v.vague, func(shard string) bool { return w.attempt.Mutations[shard] == nil }); at >= 0 {
 		return false, w.doubt("the mutation %s of %s is much like the statement, but not surely the same", some(v.ours[v.vague[at]]), w.Step.Target)
 	}
+	w.finished = slices.DeleteFunc(hostsOf(w.replicas), func(host cluster.Host) bool { return slices.Contains(busy, host) || slices.Contains(missing, host) })
 	if w.busy = busy; missing != nil {
 		if needless, err := w.needsNoMutation(ctx, missing); !needless || err != nil {
 			return false, w.missing(ctx, missing, err)

@@ -3,7 +3,6 @@ package runner_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -90,9 +89,10 @@ func TestAbandonedRenameGetsItsCure(t *testing.T) {
 	n := chtest.SharedModern(t)
 	p, exec := renamedTable(t, n, "UInt32", false)
 	p.write("1.sql", "CREATE TABLE other (a UInt8) ENGINE = Memory")
-	said := p.apply(0, "m", "--resolve", "abandon").says("urgent: some parts of").stdout.String()
-	for _, step := range regexp.MustCompile(`without ON CLUSTER: ([^;]+);`).FindAllStringSubmatch(strings.Join(strings.Fields(said), " "), -1) {
-		exec(step[1])
+	followAdvice(t, p.apply(5, "m", "--resolve", "abandon").says("damage[old-name]").stdout.String(), []*chtest.Node{n})
+	p.write("0.sql", "CREATE TABLE t (id UInt8, v UInt8, x UInt32) ENGINE = MergeTree PARTITION BY id % 3 ORDER BY id")
+	if r := p.start("drift", "m", "--baseline", "0.sql").exits(1).says("only y has every value"); r.said("DROP COLUMN") {
+		t.Errorf("drift drops the only copy: %s", r)
 	}
 	exec("OPTIMIZE TABLE t FINAL")
 	each(t, []*chtest.Node{n}, "SELECT countIf(y = 100 + id) FROM "+p.database+".t", "9")
@@ -119,11 +119,24 @@ func TestWordThatThePartsContradict(t *testing.T) {
 	p, _ := renamedTable(t, n, "UInt32", true)
 	p.apply(5, "m", "--resolve", "done").says("does not apply yet", "MODIFY COLUMN y DEFAULT x")
 
+	p = killedConversion(t, n)
+	p.apply(5, "m", "--resolve", "done").says("damage[old-type]")
+	p.flags = nil
+	p.start("status", "m").exits(0).says("damage[old-type]", "1 applied, 0 pending; damage in 1 table")
+
 	p = newProject(t, n, modernTable(t, n))
-	p.flags = []string{"--allow", "column-rewrite"}
-	p.write("1.sql", "ALTER TABLE t MODIFY COLUMN c String")
-	killMutations(t, p, []*chtest.Node{n}).exits(5)
-	p.apply(0, "m", "--resolve", "done").says("on your word, but some parts")
+	p.write("1.sql", "ALTER TABLE t UPDATE c = c + throwIf(id = 1) WHERE id < 1000")
+	p.apply(4, "m", "--no-probe")
+	p.apply(5, "m", "--resolve", "done").says("damage[failing-mutation]")
+	p.start("drift", "m").exits(1).says("damage[failing-mutation]: a mutation of " + p.database)
+}
+
+func TestColumnThatWasRenamedBackNeedsTheOperatorsWord(t *testing.T) {
+	t.Parallel()
+	p, exec := renamedTable(t, chtest.SharedModern(t), "UInt32", true)
+	exec("ALTER TABLE t RENAME COLUMN y TO x")
+	p.apply(5, "m").says("can destroy its values")
+	p.apply(0, "m", "--resolve", "retry")
 }
 
 func TestEditOfAKilledStatementThatMayRepeatIsNoted(t *testing.T) {

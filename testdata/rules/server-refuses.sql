@@ -62,3 +62,14 @@ CREATE TABLE ev (progress UInt8, dt DateTime) ENGINE = MergeTree ORDER BY progre
 -- file
 CREATE MATERIALIZED VIEW a ENGINE = Memory AS SELECT intDiv(progress, 5) * 5 b, progress + progress c, dt + INTERVAL 1 DAY d FROM ev GROUP BY b, c, d;
 CREATE MATERIALIZED VIEW e ENGINE = Memory AS SELECT progress * 5 b FROM ev GROUP BY nope; -- want error "no column nope"
+-- history
+CREATE TABLE t (id UInt64, symbol String, v UInt8) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE d AS t ENGINE = Distributed(main, currentDatabase(), t, cityHash64(symbol));
+-- file
+ALTER TABLE d RENAME COLUMN v TO w;
+ALTER TABLE d RENAME COLUMN symbol TO ticker; -- want error "code 47: the sharding key"
+-- history
+CREATE TABLE t (id UInt64, symbol String) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE d AS t ENGINE = Distributed(main, currentDatabase(), t, cityHash64(symbol));
+-- file
+ALTER TABLE d DROP COLUMN symbol; -- want error "code 47: the sharding key"

@@ -1,0 +1,68 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"ddlgate/internal/classify"
+	"ddlgate/internal/cluster"
+	"ddlgate/internal/distinct"
+	"ddlgate/internal/health"
+	"ddlgate/internal/pending"
+	"ddlgate/parser"
+	"ddlgate/reports"
+)
+
+// findDamage checks tables on every host that is not left out.
+func findDamage(ctx context.Context, client *cluster.Client, tables []parser.Name) (damage []reports.Damage, notices []string) {
+	if len(tables) == 0 {
+		return nil, nil
+	}
+	hosts, unlisted := client.Attended(ctx)
+	found := health.Check(ctx, client, hosts, distinct.Of(tables))
+	if err := cmp.Or(unlisted, found.Err); err != nil {
+		notices = []string{"the parts and the mutations were not checked for damage on " + err.Error()}
+	}
+	return found.Damage, notices
+}
+
+// checkHealth reports whether a table is damaged that the run has mutated or attached to, or on which it has taken the operator's word.
+// The table at which it has stopped is left out, since that statement's own advice knows more.
+func (r *run) checkHealth(ctx context.Context) bool {
+	tables := slices.Concat(r.work.AbandonedTables(), r.resolved)
+	for _, s := range r.report.Statements {
+		ended := s.Outcome == reports.Done || s.Outcome == reports.AlreadyDone && s.Run != nil
+		if ended && (s.Step.Effect.Mutation || slices.ContainsFunc(s.Step.Statement.Commands, classify.AttachesDetached)) {
+			tables = append(tables, s.Step.Target)
+		}
+	}
+	if r.stopper != nil {
+		tables = slices.DeleteFunc(tables, func(table parser.Name) bool { return table == r.stopper.Step.Target })
+	}
+	damage, notices := findDamage(ctx, r.client, tables)
+	r.report.Damage, r.report.Notices = damage, append(r.report.Notices, notices...)
+	for _, d := range damage {
+		r.report.Verdict += "\nurgent: " + d.Table + " is damaged (" + string(d.Kind) + ")"
+	}
+	return damage != nil
+}
+
+// namedTables returns those that the files make or change, whether they have run or not.
+func namedTables(work *pending.Work) (tables []parser.Name) {
+	rest, _ := work.Rest() // an unfilled placeholder hides only its own table
+	for _, t := range rest.Past.Now().Tables() {
+		tables = append(tables, t.Name)
+	}
+	for _, s := range work.Statements {
+		tables = append(tables, changedBy(s)...)
+	}
+	return slices.DeleteFunc(tables, func(name parser.Name) bool { return name.Table == "" })
+}
+
+func changedBy(s *pending.Statement) (names []parser.Name) {
+	for _, name := range classify.Changed(s.Step.Statement) {
+		names = append(names, s.Step.Session.Resolve(name))
+	}
+	return names
+}
