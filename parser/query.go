@@ -14,6 +14,8 @@ type Query struct {
 	Functions []string
 	// Sources has both, with their places. The first is what the outermost SELECT reads first, where that is told.
 	Sources []Source
+	// Lookups lists the dictionaries and tables that dictGet, joinGet and their like name, and the names that follow IN.
+	Lookups []Name
 
 	selects bool
 	// What follows is worked out when it is first asked for: each change of a table asks about all its views.

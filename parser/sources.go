@@ -1,6 +1,9 @@
 package parser
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Source is a table, or a table function, where a query reads it.
 type Source struct {
@@ -8,6 +11,8 @@ type Source struct {
 	Table    Name
 	Function *Expr
 	Span     Span
+	// Alias is empty if it has none.
+	Alias string
 }
 
 // namingFunctions are the table functions that stand for other tables. Only their arguments are read.
@@ -68,11 +73,41 @@ func (g *grammar) sources(q *Query, from int) {
 		case inner.selects && f.seesSources():
 			f.take()
 			f.sourceList(inner.main)
+		default:
+			f.lookup()
 		}
 	}
 	if 0 < f.feeder && f.feeder < len(q.Tables) {
 		first := q.Tables[f.feeder]
 		q.Tables = slices.Insert(slices.Delete(q.Tables, f.feeder, f.feeder+1), 0, first)
+	}
+}
+
+// lookup notes the table of a dictGet, a joinGet or an IN that starts here.
+func (f *sourceFinder) lookup() {
+	word := f.textOf(f.at)
+	switch {
+	case (strings.HasPrefix(word, "dict") || strings.HasPrefix(word, "joinGet")) && f.matches(f.at+1, "("):
+		f.at += 2
+	case len(word) == 2 && f.sees("IN"):
+		// A server stores the name in brackets.
+		if f.at++; f.sees("(") && (f.matches(f.at+2, ")") || f.matches(f.at+2, ".") && f.matches(f.at+4, ")")) {
+			f.at++
+		}
+	default:
+		return
+	}
+	var name Name
+	if f.kind() == tokenString && len(word) > 2 {
+		name.Table = f.str("")
+		if database, table, qualified := strings.Cut(name.Table, "."); qualified {
+			name = Name{database, table}
+		}
+	} else if f.isName(f.at) {
+		name = f.tableName()
+	}
+	if name.Table != "" && !f.sees("(") {
+		f.query.Lookups = append(f.query.Lookups, name)
 	}
 }
 
@@ -115,12 +150,23 @@ func (f *sourceFinder) source(main bool) {
 	case !isWith || name.Database != "":
 		index = len(f.query.Tables)
 		f.query.Tables = append(f.query.Tables, name)
-		f.add(Source{Table: name, Span: f.since(from)}, main)
+		f.add(Source{Table: name, Span: f.since(from), Alias: f.alias()}, main)
 	}
 	f.led = f.led || main
 	if main && f.feeder < 0 {
 		f.feeder = index
 	}
+}
+
+// alias returns the one that stands here, and does not move on.
+func (f *sourceFinder) alias() string {
+	switch {
+	case f.sees("AS") && f.isName(f.at+1):
+		return f.nameAt(f.at + 1)
+	case f.isName(f.at) && !f.sees("SELECT") && !f.seesWordOf(joiningWords):
+		return f.nameAt(f.at)
+	}
+	return ""
 }
 
 func (f *sourceFinder) add(source Source, main bool) {

@@ -70,11 +70,12 @@ func (d *Drift) Write(w io.Writer, options Options) error {
 		t.aside("", "not checked", problem)
 	}
 	verdict := "no drift"
-	if len(d.Differences) > 0 {
+	switch {
+	case len(d.Differences) > 0:
 		verdict = amount.Of(len(d.Differences), "difference")
-	} else if len(d.Damage) > 0 {
+	case len(d.Damage) > 0:
 		verdict = "the same definitions"
-	} else if len(d.Unchecked) > 0 {
+	case len(d.Unchecked) > 0:
 		verdict = "incomplete: no drift so far"
 	}
 	if verdict += " in " + amount.Of(d.Objects, "object") + " on " + amount.Of(len(d.Hosts), "host"); d.Changing > 0 {

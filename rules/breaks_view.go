@@ -247,7 +247,8 @@ func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) 
 				continue
 			}
 			reads, certain := view.Query.Reads(column)
-			if !reads || otherSourceHas(end, view, name, column) && !view.Query.Mentions(name.Table+"."+column) {
+			qualified := qualifies(view.Query, name, column)
+			if !reads || otherSourceHas(end, view, name, column) && !qualified {
 				continue
 			}
 			f := Finding{
@@ -258,7 +259,7 @@ func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) 
 			if !view.MayStoreData() {
 				f.Advice = append([]Advice{{Text: "change the view with MODIFY QUERY, straight after this in the same file"}}, f.Advice...)
 			}
-			if !certain || slices.ContainsFunc(view.Sources, func(s parser.Name) bool { return !schema.SameName(s, name) }) {
+			if !qualified && (!certain || slices.ContainsFunc(view.Sources, func(s parser.Name) bool { return !schema.SameName(s, name) })) {
 				f.Severity, f.Message = Warning, fmt.Sprintf("the materialized view %s may read %s, which %s no longer has", view.Name, column, name)
 			}
 			p.report(f)
@@ -267,6 +268,17 @@ func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) 
 		}
 	}
 	return found
+}
+
+// qualifies reports whether a query writes the column after the table's name, or after an alias that no other table has.
+func qualifies(q *parser.Query, table parser.Name, column string) bool {
+	return slices.ContainsFunc(q.Sources, func(s parser.Source) bool {
+		prefix := cmp.Or(s.Alias, s.Table.Table)
+		return s.Table.Table == table.Table && q.Mentions(prefix+"."+column) &&
+			!slices.ContainsFunc(q.Sources, func(other parser.Source) bool {
+				return other.Table != s.Table && cmp.Or(other.Alias, other.Table.Table) == prefix
+			})
+	})
 }
 
 func otherSourceHas(end schema.Snapshot, view *schema.Table, name parser.Name, column string) bool {

@@ -22,7 +22,7 @@ of a migration tool, which only the run itself writes to. ` + "`plan`" + ` also 
 It reports a MOVE PARTITION out of a replicated table where that partition takes inserts, since one replica moves the parts that it has, and the others drop theirs.
 
 Swapping first loses nothing, but queries miss the old rows until they are copied. That does not suit a table whose views would
-take those rows a second time, nor an engine in which the last insert wins. Pause the inserts there, and say so in an ignore comment.`,
+take those rows a second time, nor one that a view joins, nor an engine in which the last insert wins. Pause the inserts there, and say so in an ignore comment.`,
 	Given: eventsTable + "\nCREATE TABLE next AS events ENGINE = MergeTree ORDER BY id;",
 	Bad:   "INSERT INTO next SELECT * FROM events;\nEXCHANGE TABLES events AND next;",
 	Good:  "EXCHANGE TABLES events AND next;\nINSERT INTO events SELECT * FROM next;",
@@ -136,7 +136,7 @@ const (
 
 // swapsFirst reports whether a table's old rows may be inserted after its new ones.
 func swapsFirst(p *pass, t *schema.Table) bool {
-	return t.Defined && len(p.Before.Views(t.Name)) == 0 && !lastWins(t)
+	return t.Defined && len(p.Before.Views(t.Name)) == 0 && !lastWins(t) && p.joiner(p.Before, t.Name) == nil
 }
 
 // lastWins is false only where the order of the inserts is known not to matter.

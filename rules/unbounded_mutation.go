@@ -2,9 +2,11 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/parser"
 	"ddlgate/schema"
 )
 
@@ -46,7 +48,14 @@ func judgeUnbounded(p *pass, c *estimator.Change) Finding {
 		return f
 	}
 	if keys := keyNames(p.Table); keys != "" && c.Bounds.Known {
-		f.Advice = append(f.Advice, Advice{Text: "in every OR branch, limit the same key: " + keys})
+		text := "limit " + keys
+		if slices.ContainsFunc(slices.Collect(c.Command.Where.Nodes()), func(e *parser.Expr) bool { return e.Is("or") }) {
+			text = "in every OR branch, limit the same key: " + keys
+		}
+		if c.Command.Op == parser.OpUpdate && !p.unpartitioned() {
+			text += "; or, to reach every partition, use `ddlgate apply --by-partition`"
+		}
+		f.Advice = append(f.Advice, Advice{Text: text})
 	}
 	f.Advice = append(f.Advice, p.perPartition(c.Command))
 	return f

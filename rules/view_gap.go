@@ -23,6 +23,9 @@ to fill the target, and quiet where that INSERT reads the target to see what it 
 A new query that reads the Distributed table over the old source is reported, since the view then misses the inserts into the local table.
 So is a new view on a Distributed or a Buffer table, where another view writes straight to the table behind that.
 
+A view also keeps what it has looked up at the moment of the insert, by a JOIN, a subquery, IN, dictGet or joinGet. So this reports a table that it looks into, if
+the file empties that, removes rows from it or swaps it for an empty one, and then fills it. A dictionary has such a gap only if it happens to load meanwhile.
+
 There is a gap too between a backfill and a view that is made after it, and between a RENAME COLUMN of its target or its source and the view's new query.
 With a server, it reports a new view whose time bound has lately passed, and a backfill that ends in the future where the view begins. The bound may be a date, or a Unix time in seconds or finer.
 
@@ -33,6 +36,7 @@ With a server, it reports a new view whose time bound has lately passed, and a b
 	check: func(p *pass) {
 		checkHandOver(p)
 		checkOtherSource(p)
+		checkEmptiedLookup(p)
 		st := p.Statement
 		if st.Kind != parser.DropView && st.Kind != parser.DropTable && st.Kind != parser.Detach {
 			return
@@ -70,7 +74,7 @@ func checkGap(p *pass, view *schema.Table) {
 	f := Finding{
 		Span:    p.Statement.TargetSpan,
 		Message: fmt.Sprintf("the inserts into %s between this and %s never reach the target of %s", view.Sources[0], p.where(again), view.Name),
-		Advice:  []Advice{{Text: "pause the inserts until the view is back, and say so above it: -- ddlgate:ignore view-gap inserts are paused"}},
+		Advice:  []Advice{{Text: "pause the inserts until the view is back, and say so above it: " + pausedForGap}},
 	}
 	kept := cmp.Or(again.After.Table(again.After.Storage(again.Target)), unknownTable)
 	if fill := p.lastFill(kept, view.Sources[0], again); fill != nil {

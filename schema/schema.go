@@ -15,6 +15,8 @@ import (
 
 // Schema is a history of tables. The zero value is not usable: call [New].
 type Schema struct {
+	// joiners says that some materialized view has read more than its source.
+	joiners bool
 	// slots is keyed by the bare table name, because the database is often left out.
 	slots map[string][]*slot
 	// named finds the slots of a bare name that has more than a few.
@@ -57,6 +59,7 @@ const (
 	reads useKind = iota
 	writes
 	refreshes
+	looksUp
 	// copies is for a table that had the name, or has got rows from a table of that name.
 	copies
 )
@@ -186,6 +189,11 @@ func (s *Schema) put(t *Table) {
 	for _, source := range t.Sources {
 		list(use{source.Table, reads})
 	}
+	lookups := t.lookups()
+	for _, name := range lookups {
+		list(use{name.Table, looksUp})
+	}
+	s.joiners = s.joiners || t.Kind == MaterializedView && len(t.Sources)+len(lookups) > 1
 }
 
 func (s *Schema) remove(t *Table) {

@@ -102,6 +102,12 @@ func (s *trafficSite) settle(story string) {
 func (s *trafficSite) judge(p planner) string {
 	const liveDay = "2020-02-20"
 	w := s.world
+	if w.lookup != "" {
+		s.onEach(func(host int) error {
+			return s.exec(host, "INSERT INTO kinds VALUES (0, '2020-01-10'), (1, '2020-02-20'), (2, '2020-02-20')")
+		})
+		s.converge()
+	}
 	s.writeEverywhere("2020-01-10")
 	s.writeEverywhere("2020-02-10")
 	s.settle("")

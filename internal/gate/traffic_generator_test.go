@@ -15,6 +15,8 @@ type trafficWorld struct {
 	entry, settings string
 	// table is the name that t ends with. amount and text are those of its columns c and s; text is empty once that is dropped.
 	table, amount, text string
+	// lookup is the clause by which the view keeps only the rows whose g is in the table kinds, as all are.
+	lookup string
 	// erased says that the rows with g = 1 are to go.
 	erased bool
 	// excuses has the rules that are about the ways in which the migration may miss or repeat a row.
@@ -32,6 +34,7 @@ const (
 var trafficMoves = []func(*trafficWorld){
 	(*trafficWorld).changeInPlace, (*trafficWorld).takeName, (*trafficWorld).copyColumn, (*trafficWorld).rebuild, (*trafficWorld).rebuild, (*trafficWorld).rework,
 	(*trafficWorld).changeView, (*trafficWorld).backfill, (*trafficWorld).refillTotals, (*trafficWorld).replaceEntry, (*trafficWorld).renameTable, (*trafficWorld).erase,
+	(*trafficWorld).refillLookup,
 }
 
 func newTrafficWorld(seed int) *trafficWorld {
@@ -45,8 +48,11 @@ func newTrafficWorld(seed int) *trafficWorld {
 	if w.entry != "t" {
 		setup = append(setup, "CREATE TABLE "+w.entry+w.forwards("t"))
 	}
+	if w.lookup != "" {
+		setup = append(setup, "CREATE TABLE kinds (id UInt64, dt Date)"+w.stores("kinds", ""), "CREATE VIEW kind_ids AS SELECT id AS g FROM kinds")
+	}
 	if w.view {
-		setup = append(setup, w.newTotals("totals", ""), "CREATE MATERIALIZED VIEW mv TO totals AS "+sumsQuery)
+		setup = append(setup, w.newTotals("totals", ""), "CREATE MATERIALIZED VIEW mv TO totals AS "+strings.Replace(sumsQuery, " GROUP", w.lookup+" GROUP", 1))
 	}
 	for _, sql := range setup {
 		w.tables = append(w.tables, statement{sql: sql})
@@ -246,6 +252,22 @@ func (w *trafficWorld) refillTotals() {
 	}
 	w.add(w.newTotals("next", "<on>"))
 	w.replace("totals")
+}
+
+// refillLookup reworks a table in which the view looks each row up.
+func (w *trafficWorld) refillLookup() {
+	w.view = true
+	w.lookup = pick(w, " WHERE g IN (SELECT id FROM DB_NAME.kinds)", " WHERE g IN (SELECT g FROM DB_NAME.kind_ids)", " LEFT SEMI JOIN DB_NAME.kind_ids AS k USING g")
+	w.add("CREATE TABLE next<on> AS kinds" + w.stores("next", ""))
+	if w.chance(50) {
+		w.replace("kinds")
+	} else {
+		back := pick(w, copyAll("kinds", "next", ""), "ALTER TABLE kinds<on> ATTACH PARTITION ALL FROM next")
+		w.add(copyAll("next", "kinds", ""))
+		w.add(pick(w, []string{"TRUNCATE TABLE kinds<on>", back}, []string{"ALTER TABLE kinds<on> DROP " + livePartition, back}, []string{"DELETE FROM kinds<on> WHERE id = 1", back},
+			[]string{"ALTER TABLE kinds<on> REPLACE " + livePartition + " FROM next"})...)
+	}
+	w.excuses = []string{"view-gap"}
 }
 
 func (w *trafficWorld) replaceEntry() {

@@ -110,12 +110,12 @@ func (v *View) follow(linked, followed map[parser.Name]bool, behind map[parser.N
 	for count := -1; count < len(followed); {
 		count = len(followed)
 		for name, d := range v.definitions {
-			writes := (d.Engine == "MaterializedView" || d.Engine == "Distributed") && slices.ContainsFunc(behind[name], isLinked)
+			writes := slices.Contains([]string{"MaterializedView", "Distributed", "View", "Dictionary"}, d.Engine) && slices.ContainsFunc(behind[name], isLinked)
 			if followed[name] || !linked[name] && !writes {
 				continue
 			}
-			if !linked[name] && d.Engine == "Distributed" {
-				// A view may write through it.
+			if !linked[name] && d.Engine != "MaterializedView" {
+				// A view may write through it, or look rows up in it.
 				wanted.Names, wanted.Mentions = append(wanted.Names, name), append(wanted.Mentions, name.Table)
 			}
 			linked[name], followed[name] = true, true
@@ -132,12 +132,12 @@ func (v *View) follow(linked, followed map[parser.Name]bool, behind map[parser.N
 
 // behindOf returns the tables that a view reads or writes to, or that a table stands for. For a Merge table that is its database.
 func behindOf(d cluster.Definition) (names []parser.Name) {
-	if !slices.Contains([]string{"Distributed", "Buffer", "Alias", "MaterializedView", "View", "Merge"}, d.Engine) {
+	if !slices.Contains([]string{"Distributed", "Buffer", "Alias", "MaterializedView", "View", "Merge", "Dictionary"}, d.Engine) {
 		return nil
 	}
 	alone := schema.New()
 	loadTable(alone, d, nil)
-	if t := alone.Now().Table(d.Name); t.Fed() && len(t.Sources) > 0 {
+	if t := alone.Now().Table(d.Name); (t.Fed() || t.Kind == schema.Dictionary) && len(t.Sources) > 0 {
 		names = append(names, t.Sources[0])
 	}
 	for _, read := range alone.Now().Reads(&parser.Query{Sources: []parser.Source{{Table: d.Name}}}, schema.Session{}) {

@@ -188,6 +188,12 @@ func TestNoSecondKillIsAdvised(t *testing.T) {
 	in.submit("ALTER TABLE %s ON CLUSTER main UPDATE n = 1 + throwIf(id = 5) WHERE 1")
 	in.submit("ALTER TABLE %s ON CLUSTER main MODIFY COLUMN dt DateTime64(3)")
 	in.blockedBy(reports.CauseFailingMutation, "KILL QUERY")
+	// Under a second, a mutation is not told from one that never waited.
+	for _, n := range in.c.Nodes {
+		chtest.Eventually(t, "the second mutation to have waited", func() bool {
+			return n.Int(t, "SELECT count() FROM system.mutations WHERE database = '"+in.table.Database+"' AND mutation_id = '0000000001' AND create_time < now() - 2") > 0
+		})
+	}
 	in.c.ExecEach(t, "KILL MUTATION WHERE database = '"+in.table.Database+"' AND mutation_id = '0000000000'")
 	chtest.Eventually(t, "the queue to clear", func() bool {
 		v := in.r.Survey(t.Context(), Survey{})

@@ -102,7 +102,7 @@ CREATE TABLE src (a UInt8, b UInt8, c UInt8) ENGINE = MergeTree ORDER BY tuple()
 CREATE TABLE dst (a UInt8, c UInt8) ENGINE = MergeTree ORDER BY a;
 CREATE MATERIALIZED VIEW mv TO dst AS SELECT src.c AS a FROM src JOIN dst ON b = dst.a;
 -- file
-ALTER TABLE src RENAME COLUMN c TO z; -- want warning "mv may read c"
+ALTER TABLE src RENAME COLUMN c TO z; -- want error "mv reads c"
 -- history
 CREATE TABLE src (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY tuple();
 CREATE TABLE dst AS src;
@@ -340,3 +340,9 @@ CREATE MATERIALIZED VIEW peaks (k UInt8, peak AggregateFunction(max, UInt32)) EN
 -- file
 ALTER TABLE ticks MODIFY COLUMN n UInt64; -- want error "a state that its inner table cannot hold"
 ALTER TABLE ticks MODIFY COLUMN m UInt64; -- want error "a state that peak of peaks cannot hold"
+-- history
+CREATE TABLE o (id UInt64, amt UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE ev (id UInt64, amt UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT e.id, f.amt FROM ev e LEFT JOIN o AS f USING id;
+-- file
+ALTER TABLE o RENAME COLUMN amt TO amount; -- want error "mv reads amt"

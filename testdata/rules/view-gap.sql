@@ -88,3 +88,50 @@ CREATE MATERIALIZED VIEW feed_mv TO ev AS SELECT id FROM feed;
 -- file
 CREATE MATERIALIZED VIEW a TO copy AS SELECT id FROM ev_all; -- want warning "misses those that feed_mv writes to ev"
 CREATE MATERIALIZED VIEW b TO copy AS SELECT id FROM ids_all;
+-- history
+CREATE TABLE o (id UInt64, amt UInt64) ENGINE = MergeTree PARTITION BY id % 2 ORDER BY id;
+CREATE TABLE ev (id UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE out (id UInt64, amt UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW mv TO out AS SELECT id, amt FROM ev JOIN o USING id;
+-- file
+CREATE TABLE next AS o;
+EXCHANGE TABLES o AND next; -- want warning "the view mv looks rows up in o, which lacks them until line \d+ has run; what is inserted into ev"
+INSERT INTO o SELECT * FROM next;
+TRUNCATE TABLE o; -- want warning "looks rows up in o"
+INSERT INTO o VALUES (1, 1);
+ALTER TABLE o DROP PARTITION 1; -- want warning "looks rows up in o"
+ALTER TABLE o ATTACH PARTITION 1 FROM next;
+ALTER TABLE o REPLACE PARTITION 1 FROM next;
+INSERT INTO o VALUES (1, 1);
+CREATE OR REPLACE TABLE o (id UInt64, amt UInt64) ENGINE = MergeTree ORDER BY amt; -- want warning "looks rows up in o"
+INSERT INTO o VALUES (1, 1);
+CREATE TABLE full AS o;
+INSERT INTO full SELECT * FROM o;
+EXCHANGE TABLES o AND full;
+INSERT INTO o VALUES (2, 2);
+TRUNCATE TABLE ev;
+INSERT INTO ev VALUES (1);
+DELETE FROM o WHERE id = 7;
+-- history
+CREATE TABLE a (id UInt64, amt UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE b AS a;
+CREATE TABLE c AS a;
+CREATE TABLE unused AS a;
+CREATE TABLE ev AS a;
+CREATE TABLE a_all AS a ENGINE = Distributed(main, currentDatabase(), a);
+CREATE VIEW recent AS SELECT * FROM a_all;
+CREATE DICTIONARY d (id UInt64, amt UInt64) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 'b')) LAYOUT(FLAT()) LIFETIME(1);
+CREATE VIEW ids AS SELECT id FROM c;
+CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT dictGet('d', 'amt', id) AS amt FROM ev WHERE id IN (SELECT id FROM recent) AND id IN ids;
+-- file
+TRUNCATE TABLE a; -- want warning "looks rows up in a"
+INSERT INTO a_all VALUES (1, 1);
+TRUNCATE TABLE b; -- want warning "looks rows up in b"
+INSERT INTO b VALUES (1, 1);
+TRUNCATE TABLE c; -- want warning "looks rows up in c"
+INSERT INTO c VALUES (1, 1);
+TRUNCATE TABLE unused;
+INSERT INTO unused VALUES (1, 1);
+CREATE TABLE rates AS a;
+CREATE MATERIALIZED VIEW early ENGINE = Memory AS SELECT ev.id, rates.amt FROM ev JOIN rates USING id; -- want warning "looks rows up in rates"
+INSERT INTO rates VALUES (1, 1);
