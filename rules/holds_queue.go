@@ -40,7 +40,7 @@ func checkHoldsQueue(p *pass) {
 		}
 		message := fmt.Sprintf("this waits for its mutation of %s, and holds %s until it ends", p.Target, p.held())
 		if p.Route().Log == classify.ClusterQueue && classify.SafeToRepeat(st, p.Table) == classify.Never {
-			message += "; a host that restarts meanwhile changes the rows again"
+			message += "; a host that restarts meanwhile, or on which it fails, changes the rows again"
 		}
 		p.report(Finding{Span: st.Commands[0].Span, Message: message, Advice: []Advice{advice}})
 		return

@@ -58,6 +58,10 @@ func KillMutation(targets []Target) (kills []Step) {
 	return append(kills, mend.steps()...)
 }
 
+// Repeats is the warning for a statement that is not safe to repeat, and whose entry waits for its mutation.
+const Repeats = "While a host waits for the mutation, the server may run the statement again, and change the same rows twice: " +
+	"when the mutation is killed, when that host restarts, and by itself once the mutation has failed for about half a minute."
+
 // Replicated tells by a mutation's id, which is a bare number on a replicated table and mutation_N.txt on a plain one.
 func Replicated(id string) bool { return id != "" && id[0] >= '0' && id[0] <= '9' }
 

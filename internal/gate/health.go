@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"ddlgate/internal/classify"
@@ -10,6 +11,7 @@ import (
 	"ddlgate/internal/distinct"
 	"ddlgate/internal/health"
 	"ddlgate/internal/pending"
+	"ddlgate/internal/runner"
 	"ddlgate/parser"
 	"ddlgate/reports"
 )
@@ -27,6 +29,17 @@ func findDamage(ctx context.Context, client *cluster.Client, tables []parser.Nam
 	return found.Damage, notices
 }
 
+// stopAtDamage keeps the statements after one that has been called done from building on a damaged table, or from hiding that.
+func (r *run) stopAtDamage(ctx context.Context) {
+	next := slices.IndexFunc(r.work.Statements, func(s *pending.Statement) bool { return s.Recorded() && !s.Submitted() })
+	if r.hooks.Resolve != runner.ResolveDone || next < 0 {
+		return
+	}
+	if r.report.Damage, _ = findDamage(ctx, r.client, r.resolved); r.report.Damage != nil {
+		r.stop(r.rows[r.work.Statements[next]][0], errors.New("the statement that --resolve done has settled has left its table damaged; cure that first"))
+	}
+}
+
 // checkHealth reports whether a table is damaged that the run has mutated or attached to, or on which it has taken the operator's word.
 // The table at which it has stopped is left out, since that statement's own advice knows more.
 func (r *run) checkHealth(ctx context.Context) bool {
@@ -37,7 +50,7 @@ func (r *run) checkHealth(ctx context.Context) bool {
 			tables = append(tables, s.Step.Target)
 		}
 	}
-	if r.stopper != nil {
+	if r.stopper != nil && r.stopper.Outcome != reports.NotSubmitted {
 		tables = slices.DeleteFunc(tables, func(table parser.Name) bool { return table == r.stopper.Step.Target })
 	}
 	damage, notices := findDamage(ctx, r.client, tables)

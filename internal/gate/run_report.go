@@ -79,7 +79,7 @@ func (r *run) exitOfStop() Exit {
 	switch q := r.report.Queue; {
 	case r.stopper.Outcome == reports.Failed:
 		return Failed
-	case r.stopper.Outcome != reports.NotSubmitted:
+	case r.stopper.Outcome != reports.NotSubmitted, r.report.Damage != nil:
 		return Undecided
 	case r.sent:
 		return Stopped

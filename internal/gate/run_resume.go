@@ -49,6 +49,7 @@ func (r *run) resume(ctx context.Context) error {
 			return err
 		}
 	}
+	r.stopAtDamage(ctx)
 	for _, m := range r.work.Migrations {
 		if err := m.ReopenChecks(); err != nil {
 			return err

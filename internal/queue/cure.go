@@ -70,8 +70,8 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		b.Advice = "Let the mutation finish, or give it up with KILL MUTATION."
 	}
 	b.Advice += notOnCluster
-	if classify.SafeToRepeat(f.current.statement(), &schema.Table{}) == classify.Never {
-		b.Advice += " If the mutation is killed while a host still waits for it, or that host restarts, the server runs the statement again, and changes the same rows twice."
+	if neverTwice(f.current) {
+		b.Advice += " " + cure.Repeats
 	}
 	if j.keeperOnly {
 		b.Advice += " Keeper does not show whether the mutation is slow, failing or stopped."
@@ -86,6 +86,10 @@ func (j *judgement) cureMutation(b *reports.Blocker, group []finding) {
 		b.Cure = append(b.Cure, endWait(f.current, waiting))
 	}
 	b.Cure = append(b.Cure, j.killMutations(group)...)
+}
+
+func neverTwice(entry *Entry) bool {
+	return classify.SafeToRepeat(entry.statement(), &schema.Table{}) == classify.Never
 }
 
 func endWait(entry *Entry, hosts []string) reports.Cure {
@@ -169,6 +173,9 @@ func (j *judgement) cureFailingMutations() {
 				targets = append(targets, j.cureTarget(m, host, host))
 				if facts.waiting != nil && facts.waiting.statement().Target == m.Table {
 					j.queue.Cure = addCure(j.queue.Cure, endWait(facts.waiting, []string{host}))
+					if neverTwice(facts.waiting) {
+						j.warn("%s: %s", facts.waiting.Name, cure.Repeats)
+					}
 				}
 			}
 		}

@@ -152,7 +152,7 @@ func (j *judgement) cureRetryLoop(b *reports.Blocker, group []finding) {
 	f := group[0]
 	b.Chain = append(b.Chain, fmt.Sprintf("%s has failed %d times, and the workers return to it for ever without finishing it", label(f.entry.Entry), f.tries))
 	explainFailures(b, group)
-	b.Advice = "Restarts do not help, nor does removing the cause. Delete the entry in Keeper. " +
+	b.Advice = "Restarts do not help. Remove the cause if you can, and look again; if the entry still fails, delete it in Keeper. " +
 		"Each try may have taken effect, so see system.mutations before you submit the statement again."
 	b.Cure = append(b.Cure, reports.Cure{
 		Hosts:   []string{},

@@ -2,7 +2,6 @@ package runner_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -96,8 +95,7 @@ func TestDriftLeavesToApplyWhatThatHasYetToFinish(t *testing.T) {
 	t.Parallel()
 	noFix := func(p *project, fix string) {
 		t.Helper()
-		r := p.start("drift", "m").exits(1).says("Run `ddlgate apply`")
-		if _, differences, _ := strings.Cut(r.stdout.String(), "drift: "); strings.Contains(differences, fix) {
+		if r := p.start("drift", "m").exits(1).says("Run `ddlgate apply`"); r.offers(fix) {
 			t.Errorf("drift prints a fix: %s", r)
 		}
 	}

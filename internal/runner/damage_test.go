@@ -160,3 +160,40 @@ func TestFailedUpdateSaysWhereItHasFinished(t *testing.T) {
 	followAdvice(t, p.apply(4, "m", "--no-probe").says(finished).stdout.String(), c.Nodes)
 	p.apply(5, "m", "--no-probe").says(finished, "reaches every shard")
 }
+
+// offers reports whether a fix of drift holds the text. The cures of damage come before those, and may be for other tests' tables.
+func (r *process) offers(text string) bool {
+	_, differences, _ := strings.Cut("\n"+r.stdout.String(), "\ndrift: ")
+	return strings.Contains(differences, text)
+}
+
+func TestNothingBuildsOnATableThatWasCalledDoneAndIsDamaged(t *testing.T) {
+	t.Parallel()
+	n := chtest.SharedModern(t)
+	p := newProject(t, n, n.NewDatabase(t))
+	n.Exec(t, "CREATE TABLE "+p.database+".t ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, 7 AS v")
+	p.write("1.sql", "ALTER TABLE t DROP COLUMN v")
+	killMutations(t, p, []*chtest.Node{n}).exits(5)
+	p.write("2.sql", "ALTER TABLE t ADD COLUMN v UInt8")
+	followAdvice(t, p.apply(5, "m", "--resolve", "done").says("damage[dropped-column]", "cure that first").stdout.String(), []*chtest.Node{n})
+	p.apply(0, "m")
+	each(t, []*chtest.Node{n}, "SELECT v FROM "+p.database+".t", "0")
+}
+
+// A host that has reported a failure has changed the parts that it could.
+func TestUpdateThatFailedOnAShardIsNotTakenForAbsentThere(t *testing.T) {
+	t.Parallel()
+	c := chtest.NewCluster(t, chtest.Options{Shards: 2})
+	p := newProject(t, c.Nodes[0], c.NewDatabase(t))
+	c.ExecEach(t, "CREATE TABLE "+p.database+".t (id UInt8, v UInt8) ENGINE = "+chtest.ReplicatedEngine(p.database+".t")+" PARTITION BY id ORDER BY id")
+	c.Nodes[0].Exec(t, "INSERT INTO "+p.database+".t VALUES (1, 1)")
+	c.Nodes[2].Exec(t, "INSERT INTO "+p.database+".t VALUES (2, 1), (3, 1)")
+	p.flags = []string{"--no-probe", "--blocked-after", "1s"}
+	p.write("1.sql", "ALTER TABLE t ON CLUSTER main UPDATE v = v + 1 + throwIf(id = 2) WHERE id > 0 SETTINGS mutations_sync = 2")
+	p.apply(4, "m").says("Run the cure at once", "change the same rows twice")
+	for _, kill := range []string{"KILL QUERY WHERE query LIKE '/* ddl_entry=%' SYNC", "KILL MUTATION WHERE 1"} {
+		c.Nodes[2].Exec(t, kill)
+		c.Nodes[3].Exec(t, kill)
+	}
+	p.apply(5, "m").says("first check their rows, and undo what it has done")
+}

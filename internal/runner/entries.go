@@ -10,6 +10,7 @@ import (
 
 	"ddlgate/internal/classify"
 	"ddlgate/internal/cluster"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/journal"
 	"ddlgate/internal/queue"
 	"ddlgate/parser"
@@ -254,6 +255,9 @@ func (e *execution) giveUp(b reports.Blocker) error {
 		if e.attempt.Marks == nil || e.likeMutation(m.Command) == different {
 			h.outcome, h.code = reports.Running, 0
 			return h
+		}
+		if !e.harmless() {
+			h.advice = []rules.Advice{{Text: "Run the cure at once. " + cure.Repeats}}
 		}
 	}
 	return e.stop(journal.Stuck, h)

@@ -304,7 +304,14 @@ func (e *execution) interrupted(ctx context.Context, err error) *halt {
 	}
 	switch e.attempt.State {
 	case journal.Submitted:
-		return &halt{outcome: reports.Unknown, message: why + "; the statement was sent, and no answer came", advice: advice}
+		h := &halt{outcome: reports.Unknown, message: why + "; the statement was sent, and no answer came", advice: advice}
+		// The server does not answer while it waits for a mutation that fails.
+		look, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerGrace)
+		defer cancel()
+		if found := e.anyFailure(look); found != nil {
+			h.message += "; " + found.String()
+		}
+		return h
 	case journal.Queued, journal.Stuck, journal.Ran, journal.Failing, journal.Killed, journal.ByHost, journal.Done:
 		if e.waiting != "" {
 			why += "; it goes on, " + e.waiting

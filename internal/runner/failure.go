@@ -162,8 +162,12 @@ func (e *execution) doubtPartial(subject string) error {
 		h := e.doubt("%s failed in an earlier run, but took effect on %s, and a second run would repeat that", subject, some(e.attempt.Succeeded))
 		h.advice[0].Text = "Finish it by hand, without ON CLUSTER, wherever it is missing, and run the same command with --resolve done. " +
 			"Or use --resolve retry to submit it again everywhere."
-		if classify.Fills(e.st) {
+		switch {
+		case classify.Fills(e.st):
 			h.advice[0].Text += " For either, first drop what it has left partly filled on the other hosts."
+		case e.attempt.Marks != nil || writesInSteps(e.st):
+			h.advice[0].Text = "On the other hosts, it may have done a part of its work, and more than once, even where they report a failure. " +
+				"So do not simply run it there: first check their rows, and undo what it has done. " + h.advice[0].Text
 		}
 		return h
 	}

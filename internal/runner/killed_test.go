@@ -132,7 +132,8 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 			if strings.HasPrefix(k.killed, "RENAME") {
 				followAdvice(t, p.apply(5, "m", "--resolve", "done").says("does not apply yet").stdout.String(), []*chtest.Node{n})
 			}
-			p.apply(0, "m", "--resolve", "done")
+			damaged := strings.HasPrefix(k.killed, "DROP") || strings.HasPrefix(k.killed, "MODIFY COLUMN")
+			p.apply(map[bool]int{true: 5}[damaged], "m", "--resolve", "done")
 			if k.killed == "DROP COLUMN s" {
 				for _, want := range []string{"7", ""} {
 					n.Exec(t, "ALTER TABLE "+db+".t ADD COLUMN s String")
@@ -222,7 +223,7 @@ func TestUpdateThatARestartRepeatsIsReported(t *testing.T) {
 	db, stalled := counter(t, c, 10), c.Nodes[1]
 	p := newProject(t, c.Nodes[0], db)
 	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+increment+" SETTINGS mutations_sync = 2")
-	p.start("plan", "m").exits(0).says("a host that restarts meanwhile changes the rows again")
+	p.start("plan", "m").exits(0).says("a host that restarts meanwhile, or on which it fails, changes the rows again")
 	stalled.Exec(t, "SYSTEM STOP MERGES "+db+".t")
 	r := p.start("apply", "m")
 	r.until("both shards have the mutation", func() bool {
@@ -263,7 +264,7 @@ func TestDriftDoesNotUndoAStatementThatStoppedHalfWay(t *testing.T) {
 	}
 	p.apply(5, "m")
 	for range 2 {
-		if r := p.start("drift", "m").exits(1).says("has stopped half way"); r.said("ALTER TABLE") {
+		if r := p.start("drift", "m").exits(1).says("has stopped half way"); r.offers("ALTER TABLE") {
 			t.Errorf("it offers a fix: %s", r)
 		}
 		p.write("2.sql", "SELECT 1")

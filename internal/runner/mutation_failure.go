@@ -68,13 +68,18 @@ func adviceOf(steps []cure.Step) (advice []rules.Advice) {
 // blameMutation adds the reason and the cure where a host gave up waiting for a failing mutation.
 // The host itself may say no more than that its retries are used up.
 func (e *execution) blameMutation(ctx context.Context, h *halt) {
-	if e.attempt.Marks == nil || e.findStorage(ctx) != nil {
-		return
-	}
-	replicas, _ := e.readReplicas(ctx, e.runsOn())
-	if found := e.findFailure(ctx, replicas, func(string, cluster.Mutation) bool { return true }); found != nil {
+	if found := e.anyFailure(ctx); found != nil {
 		h.message, h.advice = found.String(), found.cure
 	}
+}
+
+// anyFailure returns a failing mutation of the table that the statement mutates, or nil.
+func (e *execution) anyFailure(ctx context.Context) *failure {
+	if e.attempt.Marks == nil || e.findStorage(ctx) != nil {
+		return nil
+	}
+	replicas, _ := e.readReplicas(ctx, e.runsOn())
+	return e.findFailure(ctx, replicas, func(string, cluster.Mutation) bool { return true })
 }
 
 // killed ends a statement whose mutation is gone from some hosts unfinished, and says what that leaves.

@@ -91,7 +91,7 @@ func TestAbandonedRenameGetsItsCure(t *testing.T) {
 	p.write("1.sql", "CREATE TABLE other (a UInt8) ENGINE = Memory")
 	followAdvice(t, p.apply(5, "m", "--resolve", "abandon").says("damage[old-name]").stdout.String(), []*chtest.Node{n})
 	p.write("0.sql", "CREATE TABLE t (id UInt8, v UInt8, x UInt32) ENGINE = MergeTree PARTITION BY id % 3 ORDER BY id")
-	if r := p.start("drift", "m", "--baseline", "0.sql").exits(1).says("only y has every value"); r.said("DROP COLUMN") {
+	if r := p.start("drift", "m", "--baseline", "0.sql").exits(1).says("only y has every value"); r.offers("DROP COLUMN") {
 		t.Errorf("drift drops the only copy: %s", r)
 	}
 	exec("OPTIMIZE TABLE t FINAL")
