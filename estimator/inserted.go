@@ -40,29 +40,36 @@ func (s *Step) PartitionProbe() (_ Probe, ok bool) {
 	if s.Partition() != "" && keepsKey(source, target, columns, values) {
 		return Probe{}, false
 	}
-	// The key, with each column of the target replaced by what the SELECT gives it.
+	given := map[string]*parser.Expr{}
+	for i, name := range columns {
+		given[name] = values[i]
+	}
+	history := &tableHistory{checked: map[*parser.Column]bool{}}
+	var err error
+	if probe.Distinct, probe.Columns, err = printed(asInserted(target.PartitionBy, target, given), source, history); err == nil && outline.Where != nil {
+		probe.Where, _, err = printed(outline.Where, source, history)
+	}
+	return probe, err == nil
+}
+
+// asInserted replaces each column of the target by what a SELECT gives it, or else by its default.
+func asInserted(e *parser.Expr, target *schema.Table, given map[string]*parser.Expr) *parser.Expr {
 	depth := 0
 	var written func(e *parser.Expr) *parser.Expr
 	written = func(e *parser.Expr) *parser.Expr {
 		if e.Kind != parser.Ident {
 			return mapArgs(e, written)
 		}
-		c := target.Column(e.Name)
-		switch at := slices.Index(columns, e.Name); {
-		case c != nil && c.Type != nil && at >= 0:
-			return call("CAST", values[at], text(c.Type.String()))
+		switch c := target.Column(e.Name); {
+		case c != nil && c.Type != nil && given[e.Name] != nil:
+			return call("CAST", given[e.Name], text(c.Type.String()))
 		case c != nil && c.Default != nil && depth < target.ColumnCount():
 			depth++
 			return written(valueOf(c))
 		}
 		return &parser.Expr{Kind: parser.Unknown}
 	}
-	history := &tableHistory{checked: map[*parser.Column]bool{}}
-	var err error
-	if probe.Distinct, probe.Columns, err = printed(written(target.PartitionBy), source, history); err == nil && outline.Where != nil {
-		probe.Where, _, err = printed(outline.Where, source, history)
-	}
-	return probe, err == nil
+	return written(e)
 }
 
 // keepsKey reports whether a copy that gives these values to these columns leaves each row in a partition of the same id.

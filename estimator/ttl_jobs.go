@@ -33,6 +33,16 @@ func expiredRows(rules []parser.TTLRule) *parser.Expr {
 	return joined("or", branches)
 }
 
+// Unexpired returns the condition for the rows that a table's TTL has yet to delete, as SQL. It is empty where there is none, or where it may not be run.
+func Unexpired(t *schema.Table) string {
+	gone := expiredRows(t.TTL)
+	if gone == nil {
+		return ""
+	}
+	sql, _, _ := printed(call("not", call("ifNull", gone, integer("0"))), t, &tableHistory{checked: map[*parser.Column]bool{}})
+	return sql
+}
+
 // joined combines conditions by and or or. It gives nil for none.
 func joined(operator string, conditions []*parser.Expr) *parser.Expr {
 	switch len(conditions) {

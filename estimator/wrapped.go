@@ -109,7 +109,9 @@ func (l *Ledger) countCopied(e *Estimate, s *Step, target *schema.Table) {
 			z := l.newSizing(s, source)
 			z.cover("")
 			cmd := &parser.Command{Span: q.Span}
+			e.Misdated = z.countWhere(e.Misdated, cmd, "", branch.Where, expiredByCopy(target.TTL, source.TTL, target, given))
 			for _, c := range target.AllColumns() {
+				e.Misdated = z.countWhere(e.Misdated, cmd, c.Name, branch.Where, expiredByCopy(columnTTL(c), columnTTL(source.Column(c.Name)), target, given))
 				if value := given[c.Name]; value == nil {
 					e.Outdated = z.countWhere(e.Outdated, cmd, c.Name, branch.Where, changedByCopy(source, c, given))
 				} else if value.Kind != parser.Ident && flat.Aggregate(value) == nil {
@@ -130,4 +132,19 @@ func changedByCopy(source *schema.Table, c *parser.Column, given map[string]*par
 		return nil
 	}
 	return differsFromFormula(old)
+}
+
+// expiredByCopy is true for a row that has expired in the target and not in the source. It is nil where the copy leaves as they are the columns that the TTL reads.
+func expiredByCopy(rules, old []parser.TTLRule, target *schema.Table, given map[string]*parser.Expr) *parser.Expr {
+	gone := expiredRows(rules)
+	if gone == nil || !slices.ContainsFunc(target.ColumnsReadBy(gone), func(c *parser.Column) bool { return !given[c.Name].Equal(ident(c.Name)) }) {
+		return nil
+	}
+	if gone = asInserted(gone, target, given); flat.Aggregate(gone) != nil {
+		return nil
+	}
+	if before := expiredRows(old); before != nil {
+		return call("and", gone, call("not", call("ifNull", before, integer("0"))))
+	}
+	return gone
 }

@@ -27,7 +27,7 @@ merge rows that it kept apart, and so does a DEDUPLICATE BY that leaves out a co
 not known may hold data.
 
 Where the loss is meant, say so in an ignore comment; Atlas's ` + "`-- atlas:nolint destructive`" + ` counts too. It is a note for the old
-table after a swap, which says what its copy may lack. This is quiet for Distributed tables, for views that keep no rows of their own, for tables and columns that
+table after a swap, which says what its copy may lack. Where the run copies every row, ` + "`apply`" + ` counts both tables before that DROP, and stops if the copy has fewer. This is quiet for Distributed tables, for views that keep no rows of their own, for tables and columns that
 the same file added, for a MATERIALIZED column whose sources stay, and for a rollback that drops only what its migration added.
 
 These drops are quiet without a server, since the files show no loss. ` + "`plan` and `apply`" + ` report them, and there you can compare the rows:
@@ -290,7 +290,7 @@ func lossOfPartition(p *pass, cmd *parser.Command) {
 	}
 	keep := p.freeze(p.target(), p.Table)
 	if cmd.Op == parser.OpDropPartition && cmd.Partition != nil {
-		keep = Advice{"detaching keeps the files, and ATTACH brings them back", p.target().alter("DETACH " + p.text(cmd.Partition.Span))}
+		keep = Advice{"detaching keeps the files, and ATTACH brings them back", p.onEachShard(p.target()).alter("DETACH " + p.text(cmd.Partition.Span))}
 	}
 	what += " of " + p.Target.String()
 	if filter != nil {

@@ -31,7 +31,7 @@ func lossOfTable(p *pass, name parser.Name) {
 	case table != nil && p.undoes(table, ""), (table == nil || !table.Defined) && p.remadeAsView(name):
 	case p.scratch(name, table):
 	case table != nil && p.heir(table) != nil:
-		lossAfterSwap(p, name, table, p.doubtCopy(table, p.heir(table), p.index))
+		lossAfterSwap(p, name, table, p.doubtCopy(table, p.heir(table), p.index, p.doubtStep))
 	case table != nil && p.Before.Table(table.Former) != nil:
 		if doubt, copied := p.doubtCopies(table, p.Before.Table(table.Former)); copied {
 			lossAfterSwap(p, name, table, doubt)
@@ -65,10 +65,15 @@ func lossAfterSwap(p *pass, name parser.Name, old *schema.Table, doubt string) {
 	case doubt != "" || p.config.Live:
 		// This is where a bad copy becomes a loss, so one that looks whole draws a note where there are rows to compare.
 		_, copiedHere := p.copiesIn[copying{p.File, old.ID}]
+		whole, advice := p.wholeCopy(old), "first see that its copy has all that is to stay"
+		if whole.Table != "" {
+			advice += "; `ddlgate apply` stops here if that has fewer rows"
+		}
 		p.report(Finding{
-			slight: strings.HasPrefix(doubt, converted) && !copiedHere,
-			Span:   span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, cmp.Or(doubt, "its copy looks whole, but no rows were compared")),
-			Advice: []Advice{{Text: "first see that its copy has all that is to stay"}},
+			WholeCopy: whole,
+			slight:    strings.HasPrefix(doubt, converted) && !copiedHere,
+			Span:      span, Severity: Note, Message: fmt.Sprintf("this discards %s, the old table of a swap; %s", name, cmp.Or(doubt, "its copy looks whole, but no values were compared")),
+			Advice: []Advice{{Text: advice}},
 			like:   likeness{cause: "swap", subject: name.String() + ", where " + doubt, copied: old.ID},
 		})
 	}
@@ -123,9 +128,9 @@ func (p *pass) doubtCopies(t, heir *schema.Table) (doubt string, copied bool) {
 				switch {
 				case from == nil:
 				case from.ID == t.ID:
-					return worse(p.doubtCopy(t, into.table, into.until), into.doubt), true
+					return worse(p.doubtCopy(t, into.table, into.until, p.doubtStep), into.doubt), true
 				case len(links) < most && !slices.ContainsFunc(links, func(l link) bool { return l.table.ID == from.ID }):
-					links = append(links, link{from, i, worse(p.doubtCopy(from, into.table, into.until), into.doubt)})
+					links = append(links, link{from, i, worse(p.doubtCopy(from, into.table, into.until, p.doubtStep), into.doubt)})
 				}
 			}
 		}
@@ -135,17 +140,21 @@ func (p *pass) doubtCopies(t, heir *schema.Table) (doubt string, copied bool) {
 
 // doubtCopy says why the heir may lack some of the table's data. It is empty where a step before that index has copied it all.
 // The rows that arrive after that are left to copy-and-swap.
-func (p *pass) doubtCopy(t, heir *schema.Table, until int) string {
+func (p *pass) doubtCopy(t, heir *schema.Table, until int, judge func(*estimator.Step, *schema.Table) string) string {
 	doubt := "its copy was not checked"
 	for _, i := range slices.Sorted(slices.Values(slices.Concat(p.byTable[t.ID], p.byTable[heir.ID]))) {
 		step := p.steps[i]
 		// Only after the step is a table known that no earlier one named.
-		at := slices.IndexFunc(step.Tables(), func(name parser.Name) bool { return cmp.Or(step.After.Table(name), unknownTable).ID == t.ID })
+		names := step.Tables()
+		for _, read := range step.Reads() {
+			names = append(names, read.Name)
+		}
+		at := slices.IndexFunc(names, func(name parser.Name) bool { return cmp.Or(step.After.Table(name), unknownTable).ID == t.ID })
 		switch {
 		case i >= until || aside(step):
 		case step.Table.ID == heir.ID && at >= 0 && len(step.Sources()) > 0:
 			if doubt != "" {
-				doubt = p.doubtStep(step, step.After.Table(step.Tables()[at]))
+				doubt = judge(step, step.After.Table(names[at]))
 			}
 		case step.Table.ID == heir.ID && slices.ContainsFunc(step.Effect.Changes, removesRows):
 			doubt = p.where(step) + " removes rows of its copy"
@@ -158,11 +167,9 @@ func (p *pass) doubtCopy(t, heir *schema.Table, until int) string {
 
 func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 	st, into := step.Statement, step.Table
-	whole := len(st.Commands) == 1 && (!inPartition(st.Commands[0]) || st.Commands[0].Partition.Value.Text == "tuple()")
-	if st.Query != nil {
-		whole = keepsEveryRow(step, t) && t.ColumnsKnown
+	if st.Query != nil && keepsEveryRow(step, t) && t.ColumnsKnown && !p.dropsOtherShards(step) {
 		given := step.OutputNames(st.Query)
-		if lost := slices.DeleteFunc(estimator.InsertedColumns(t), func(name string) bool { return slices.Contains(given, name) }); whole && len(lost) > 0 && !p.dropsOtherShards(step) {
+		if lost := slices.DeleteFunc(estimator.InsertedColumns(t), func(name string) bool { return slices.Contains(given, name) }); len(lost) > 0 {
 			return p.where(step) + " selects no column " + lost[0]
 		}
 	}
@@ -170,6 +177,26 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 	narrows := func(c *parser.Column) bool {
 		kept := into.Column(c.Name)
 		return kept != nil && !slices.Contains(converts, c.Name) && c.Type != nil && kept.Type != nil && !lossless(c.Type, kept.Type)
+	}
+	switch doubt := p.doubtRows(step, t); {
+	case doubt != "" || st.Query == nil:
+		return doubt
+	case slices.ContainsFunc(t.AllColumns(), narrows):
+		return "its copy has a narrower type for " + t.AllColumns()[slices.IndexFunc(t.AllColumns(), narrows)].Name
+	case replaces != nil:
+		return p.where(step) + " may give other values to " + replaces[0]
+	case converts != nil:
+		return converted + listHosts(converts)
+	}
+	return ""
+}
+
+// doubtRows is doubtStep for the number of the rows alone.
+func (p *pass) doubtRows(step *estimator.Step, t *schema.Table) string {
+	st, into := step.Statement, step.Table
+	whole := len(st.Commands) == 1 && (!inPartition(st.Commands[0]) || st.Commands[0].Partition.Value.Text == "tuple()")
+	if st.Query != nil {
+		whole = keepsEveryRow(step, t) && t.ColumnsKnown
 	}
 	switch family := engineFamily(into.Engine); {
 	case p.dropsOtherShards(step):
@@ -180,17 +207,25 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 		return p.where(step) + " may not copy all of it"
 	case len(into.TTL) > 0 && !slices.EqualFunc(into.TTL, t.TTL, sameExpiry):
 		return "its copy has another TTL"
-	case st.Query == nil:
-	case family != "MergeTree" && (!into.KeysKnown || !t.KeysKnown || family != engineFamily(t.Engine) || !refines(into.OrderBy, t.OrderBy) || !refines(into.PartitionBy, t.PartitionBy)):
+	case st.Query != nil && family != "MergeTree" && (!into.KeysKnown || !t.KeysKnown || family != engineFamily(t.Engine) || !refines(into.OrderBy, t.OrderBy) || !refines(into.PartitionBy, t.PartitionBy)):
 		return "its copy merges rows in another way"
-	case slices.ContainsFunc(t.AllColumns(), narrows):
-		return "its copy has a narrower type for " + t.AllColumns()[slices.IndexFunc(t.AllColumns(), narrows)].Name
-	case replaces != nil:
-		return p.where(step) + " may give other values to " + replaces[0]
-	case converts != nil:
-		return converted + listHosts(converts)
 	}
 	return ""
+}
+
+// wholeCopy returns the present name of the table into which the run has copied every row of the one that it drops, if there is one.
+func (p *pass) wholeCopy(old *schema.Table) parser.Name {
+	heir := p.heir(old)
+	if !p.config.Live || heir == nil || p.Statement.Kind != parser.DropTable || old.Name != p.Target || !old.MergeTree() || !heir.MergeTree() {
+		return parser.Name{}
+	}
+	written := func(step *estimator.Step, t *schema.Table) string { return p.doubtRows(step.Written(), t) }
+	for _, name := range []parser.Name{heir.Name, heir.Former} {
+		if orUnknown(p.Before.Table(name)).ID == heir.ID && p.doubtCopy(old, heir, p.index, written) == "" {
+			return name
+		}
+	}
+	return parser.Name{}
 }
 
 // computed returns the columns of the table that a query works out from their own values, and those for which it selects something else.

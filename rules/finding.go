@@ -29,6 +29,8 @@ type Finding struct {
 	Steps int
 	// Fix holds the edits that mend the finding safely, if there are any. They do not overlap.
 	Fix []Edit
+	// WholeCopy is set on the DROP of a table whose every row the run copies. It is the name that the copy has by then.
+	WholeCopy parser.Name
 	// Also holds the findings that [Fold] has put under this one.
 	Also []*Finding
 

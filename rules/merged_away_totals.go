@@ -124,8 +124,28 @@ func addsUpItsOwnWidth(f flow, total *parser.Expr, kept *parser.Type) bool {
 	if total = unwrapped(total); !total.Is("sum", "sumIf", "SUM") || !strings.HasSuffix(kept.Name, "Int32") {
 		return false
 	}
-	each, _ := f.leastType(total)
-	return each != nil && strings.HasSuffix(each.Name, "Int32")
+	if each, _ := f.leastType(total); each != nil && each.Name != "Bool" {
+		return strings.HasSuffix(each.Name, "Int32") // lossy-copy reports a wider one
+	}
+	return len(total.Args) > 0 && f.hasWideTerm(total.Args[0])
+}
+
+// hasWideTerm reports whether an expression may be as large as a column of 32 bits or more. A condition does not count.
+func (f flow) hasWideTerm(e *parser.Expr) bool {
+	switch {
+	case e.Kind == parser.Ident:
+		t, _ := f.leastType(e)
+		return t != nil && strings.Contains(t.Name, "Int") && !strings.HasSuffix(t.Name, "Int8") && !strings.HasSuffix(t.Name, "Int16")
+	case e.Is("if", "multiIf"):
+		for i, arg := range e.Args {
+			if (i%2 == 1 || i == len(e.Args)-1) && f.hasWideTerm(arg) {
+				return true
+			}
+		}
+		return false
+	}
+	keepsSize := e.Is("plus", "minus", "multiply", "negate", "abs", "round", "ifNull", "coalesce", "assumeNotNull", "greatest", "CAST") || e.Kind == parser.Call && makesNumber().MatchString(e.Name)
+	return keepsSize && slices.ContainsFunc(e.Args, f.hasWideTerm)
 }
 
 // looksBack reports whether a view may work its totals out of earlier rows too, as it joins a query, a plain view or its target.

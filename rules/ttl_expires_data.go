@@ -11,7 +11,7 @@ import (
 
 var ttlExpiresData = &Rule{
 	ID: "ttl-expires-data", Group: Live, Severity: Warning,
-	Summary: "A new TTL, or an UPDATE of what one reads, by which existing rows have already expired",
+	Summary: "A new TTL, or an UPDATE or a copy that sets what one reads, by which existing rows have already expired",
 	Problem: `The rows go when the TTL is materialized, or else in later merges, and nothing brings them back. A column's TTL erases its
 values in the same way. The finding gives the count and the share, and is an error where every row has expired: that is
 nearly always a wrong unit or column. The examples suppose rows that are some months old.`,
@@ -25,8 +25,31 @@ nearly always a wrong unit or column. The examples suppose rows that are some mo
 					p.report(judgeExpiry(p, c))
 				}
 			}
+			for _, c := range e.Misdated {
+				checkMisdated(p, c)
+			}
 		}
 	},
+}
+
+// checkMisdated leaves alone the backfill of a view's target, unless nothing of it stays: totals often expire sooner than their rows.
+func checkMisdated(p *pass, c estimator.Count) {
+	flows := p.flows()
+	if c.Counted == 0 || len(flows) == 0 || c.Counted < c.Of && p.feeds(flows[0].source, flows[0].target) {
+		return
+	}
+	what := "removes"
+	if c.Column != "" {
+		what = "erases " + c.Column + " in"
+	}
+	f := Finding{
+		Span: c.Command.Span, Message: fmt.Sprintf("with the values that this gives, the TTL of %s at once %s %s that %s keeps", flows[0].target.Name, what, amount.Rows(c.Counted, c.Of), flows[0].source.Name),
+		Advice: []Advice{{Text: "check what the SELECT gives the columns that the TTL reads; if that is meant, say why above it: -- ddlgate:ignore ttl-expires-data REASON"}},
+	}
+	if c.Counted == c.Of {
+		f.Severity = Error
+	}
+	p.reportOnce(f)
 }
 
 func judgeExpiry(p *pass, c estimator.Count) Finding {

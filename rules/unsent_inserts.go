@@ -72,7 +72,7 @@ func checkInsertsOnTheirWay(p *pass) {
 		return
 	}
 	end := p.endOf(p.script.Steps)
-	senders := slices.DeleteFunc(slices.Clone(p.Facts.Senders), func(name parser.Name) bool { return end.Table(name) == nil })
+	senders := slices.DeleteFunc(slices.Clone(p.Facts.Senders), func(name parser.Name) bool { return end.Table(name) == nil || givesTarget(p, name) })
 	if p.Table.Distributed() && slices.Contains(senders, p.Target) && (p.Statement.Kind == parser.DropTable || p.Statement.Replace) {
 		p.report(Finding{
 			Span: p.mainSpan(), Severity: Warning,

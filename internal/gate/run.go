@@ -15,6 +15,7 @@ import (
 	"ddlgate/internal/split"
 	"ddlgate/parser"
 	"ddlgate/reports"
+	"ddlgate/rules"
 	"ddlgate/schema"
 )
 
@@ -287,6 +288,12 @@ func (r *run) stop(s *reports.Statement, err error) {
 func (r *run) task(written *pending.Statement, step *estimator.Step) runner.Task {
 	t := runner.Task{Step: step, Queue: queueStatement(step), Key: written.Key, Digest: written.Digest, Line: written.Line(), Among: written.Among(), Place: written.Place()}
 	t.Key.Step, t.Label = step.Name, fmt.Sprintf("[%d/%d] %s", written.Index+1, len(r.work.Statements), t.Place)
+	if step.Statement.Kind == parser.DropTable {
+		at := slices.IndexFunc(r.report.Findings, func(f rules.Finding) bool { return f.Step == step && f.Rule == "data-loss" })
+		if t.AcceptsLoss = at < 0 || r.report.Findings[at].Allowed; at >= 0 {
+			t.WholeCopy = r.report.Findings[at].WholeCopy
+		}
+	}
 	t.Edited = written.Attempt(step.Name).State == ""
 	if steps := r.rows[written]; step.Replaces != nil {
 		t.Label += fmt.Sprintf(" step %d/%d", slices.IndexFunc(steps, func(s *reports.Statement) bool { return s.Step == step })+1, len(steps))

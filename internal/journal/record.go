@@ -98,6 +98,9 @@ type Attempt struct {
 	// Unaltered is the target before a statement that changes its definition, and its parts only through a mutation.
 	Unaltered Shape `json:"unaltered,omitzero"`
 
+	// Copy is the table that had too few of the rows of the one which the statement drops.
+	Copy Table `json:"copy,omitzero"`
+
 	// Code is the server's error. Partial says that the statement took effect in part, and
 	// Succeeded lists the hosts on which an attempt went well.
 	Code      int      `json:"code,omitempty"`
@@ -131,6 +134,12 @@ type Among struct {
 	// Of is how many statements its file had, and Next the digest of the one after it.
 	Of   int    `json:"of,omitempty"`
 	Next string `json:"next,omitempty"`
+}
+
+// Table names one.
+type Table struct {
+	Database string `json:"database"`
+	Table    string `json:"table"`
 }
 
 // Shape is a table, with a digest of its columns, indexes, projections and TTLs.

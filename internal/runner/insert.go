@@ -47,6 +47,9 @@ func asksToDeduplicate(step *estimator.Step) bool {
 	return step.Statement.Query != nil && step.Statement.Query.Mentions("insert_deduplication_token")
 }
 
+// arrivingTasks are those of a replication queue that change which rows the replica has.
+var arrivingTasks = []string{"GET_PART", "ATTACH_PART", "DROP_RANGE", "DROP_PART", "REPLACE_RANGE"}
+
 // awaitSources waits until each replica that a copy may read has the parts that its peers had when the wait began.
 // The server reads whichever it likes, and one that lags gives fewer rows and no error.
 func (e *execution) awaitSources(ctx context.Context) error {
@@ -56,7 +59,7 @@ func (e *execution) awaitSources(ctx context.Context) error {
 			return err
 		}
 		for name, replicas := range copies {
-			if err := e.awaitLog(ctx, name, replicas, []string{"GET_PART", "ATTACH_PART", "DROP_RANGE", "DROP_PART", "REPLACE_RANGE"}); err != nil {
+			if err := e.awaitLog(ctx, name, replicas, arrivingTasks); err != nil {
 				return err
 			}
 		}

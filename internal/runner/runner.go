@@ -79,6 +79,9 @@ type Task struct {
 	Edited, Shifted bool
 	// Place is its file and line, and Label introduces it in the progress.
 	Place, Label string
+	// WholeCopy is the table that should have every row of the one which the statement drops. AcceptsLoss says that it need not.
+	WholeCopy   parser.Name
+	AcceptsLoss bool
 
 	// owesMutation says that the statement was sure to start one when it was judged, in an earlier run.
 	owesMutation bool
@@ -145,6 +148,9 @@ func CheckGrants(ctx context.Context, client *cluster.Client, steps []*estimator
 func (r *Runner) Run(ctx context.Context, t Task) Result {
 	e := r.execution(t)
 	r.Options.Events.Emit(Event{Kind: Started, Text: t.Label})
+	if err := e.checkCopied(ctx); err != nil {
+		return e.end(ctx, err)
+	}
 	if t.Step.Route().Log == classify.EachHost && !r.session.isTemporary(e.st) {
 		return e.finish(ctx, e.startEachHost(ctx))
 	}

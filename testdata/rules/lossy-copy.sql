@@ -177,3 +177,9 @@ CREATE TABLE b AS daily;
 -- file
 INSERT INTO a SELECT * FROM daily FINAL; -- want note "which no merge would"
 INSERT INTO b SELECT * FROM daily FINAL SETTINGS do_not_merge_across_partitions_select_final = 0;
+-- history
+CREATE TABLE logs (t DateTime, expires DateTime) ENGINE = MergeTree ORDER BY t TTL expires;
+CREATE TABLE next (t DateTime, expires DateTime) ENGINE = MergeTree ORDER BY t TTL expires;
+-- file
+INSERT INTO next SELECT t, t FROM logs; -- want warning "expires gets the values of t"
+INSERT INTO next SELECT t, expires FROM logs;

@@ -85,3 +85,13 @@ CREATE TABLE plays (k UInt8, progress UInt8) ENGINE = MergeTree ORDER BY k;
 CREATE TABLE sessions (k UInt8, n UInt64, furthest UInt8) ENGINE = SummingMergeTree(n) ORDER BY k;
 -- file
 CREATE MATERIALIZED VIEW sessions_mv TO sessions AS SELECT k, count() AS n, max(progress) AS furthest FROM plays GROUP BY k; -- want warning "SimpleAggregateFunction.max"
+-- history
+CREATE TABLE p (k String, c UInt32, small UInt8) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE totals (k String, c UInt32) ENGINE = MergeTree ORDER BY k;
+-- file
+INSERT INTO totals SELECT k, sum(toUInt64(c)) FROM p GROUP BY k; -- want warning "wraps around"
+INSERT INTO totals SELECT k, sum(c * 2) FROM p GROUP BY k; -- want warning "wraps around"
+INSERT INTO totals SELECT k, sum(if(k != 'z', c, 0)) FROM p GROUP BY k; -- want warning "wraps around"
+INSERT INTO totals SELECT k, sum(if(c > 7, 1, 0)) FROM p GROUP BY k;
+INSERT INTO totals SELECT k, sum(c > 7) FROM p GROUP BY k;
+INSERT INTO totals SELECT k, sum(small + 1) FROM p GROUP BY k;
