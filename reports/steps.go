@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +30,8 @@ func (t *textWriter) steps(statements []*Statement, withOutcomes bool) {
 func (t *textWriter) stepsOfOne(steps []*Statement, withOutcomes bool) {
 	file, line := steps[0].Place()
 	fmt.Fprintf(t, "%s %s:%d runs as\n", t.paint("steps:", color.Bold), plain.Line(file), line)
+	// client prints this just before the steps run.
+	withOutcomes = withOutcomes && slices.ContainsFunc(steps, func(s *Statement) bool { return s.Outcome != NotSubmitted })
 	for at := 0; at < len(steps); at++ {
 		s := steps[at]
 		if t.put("   | ", plain.Shorten(s.SQL(), 400), ";"); withOutcomes && s.Outcome != "" {

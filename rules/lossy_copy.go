@@ -37,7 +37,7 @@ stored the rows. Of a view's conversions, only those between numbers and between
 only the columns of the first table are checked. Where ddlgate cannot tell which columns a query gives, ` + "`plan`" + ` says so in a note.
 
 A column that the copy leaves out gets its default. That is reported where the target has all of the source's columns, or takes its name in the run.
-A new version of a row replaces all its columns, also those that the INSERT leaves out. A column that a TTL reads is 0 if nothing fills it, and ` + "`lint`" + ` reports one that gets another column's values.
+A new version of a row replaces all its columns, also those that the INSERT leaves out. A column that a TTL reads is 0 if nothing fills it, and one that gets another column's values is reported too.
 A copy in pieces misses rows where it has an OFFSET and no ORDER BY, or where a piece of a DateTime ends with a bare date, which is that day's first second.
 It misses them too where the periods of a file's pieces leave a gap.
 
@@ -69,7 +69,7 @@ func judgeCopy(p *pass, f flow) []Finding {
 		return []Finding{copiesIntoItself(p, f)}
 	}
 	all := append(narrowedColumns(f), untoldColumns(f), trimmedColumns(f))
-	all = append(all, readsVersions(p, f), splitsIntoOneKey(f), overwritesOwnRows(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f), swapsTimes(p, f))
+	all = append(all, readsVersions(p, f), splitsIntoOneKey(f), overwritesOwnRows(f), copiesIntoItself(p, f), joinsVersions(f), partialVersions(f), expiresAtOnce(f), swapsTimes(f))
 	all = append(all, leakyPieces(f)...)
 	all = append(all, gapBetweenPieces(p, f))
 	if !f.view && !f.groups() {

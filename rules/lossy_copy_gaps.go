@@ -144,11 +144,11 @@ func expiresAtOnce(f flow) Finding {
 }
 
 // swapsTimes finds a column that a TTL reads, and that gets another column of the source than its own. With a server, ttl-expires-data counts the rows.
-func swapsTimes(p *pass, f flow) Finding {
+func swapsTimes(f flow) Finding {
 	for _, rule := range f.target.TTL {
 		for _, c := range f.target.ColumnsReadBy(rule.Expr) {
 			value := f.values[c.Name]
-			if p.Facts == nil && !f.view && rule.Action == parser.TTLDelete && value != nil && value.Kind == parser.Ident && value.Name != c.Name && f.source.Column(c.Name) != nil {
+			if !f.view && rule.Action == parser.TTLDelete && value != nil && value.Kind == parser.Ident && value.Name != c.Name && f.source.Column(c.Name) != nil {
 				return copyFinding(f, "other time", "select "+c.Name+" in that place, unless this is meant",
 					"%s gets the values of %s, so the TTL of %s may delete rows that %s keeps", c.Name, value.Name, f.target.Name, f.source.Name)
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"ddlgate/internal/distinct"
 	"ddlgate/internal/gate"
 	"ddlgate/internal/input"
 	"ddlgate/internal/plain"
@@ -59,6 +60,9 @@ func lint(c *cli.Context) error {
 	}
 	for _, file := range fixed {
 		result.Report.Notices = append(result.Report.Notices, "fixed "+file.Path)
+		if file.Remark != "" {
+			result.Report.Notices = distinct.Append(result.Report.Notices, file.Remark)
+		}
 	}
 	return finish(c, result, outputOptions(c))
 }

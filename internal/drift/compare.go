@@ -21,7 +21,9 @@ type variant struct {
 
 // dispute is a part on which the hosts, or the hosts and the files, disagree.
 type dispute struct {
-	object parser.Name
+	// unsettled says that a part of the object's definition is in dispute.
+	unsettled bool
+	object    parser.Name
 	partID
 	variants []*variant
 	// filed is the part as the files have it.

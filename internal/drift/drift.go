@@ -249,7 +249,12 @@ func (c *check) conclude(ctx context.Context, first, second []*dispute, past *hi
 	if c.Files == nil {
 		tieBreaker = ", or name the migration files"
 	}
+	disputed := map[parser.Name]bool{}
 	for _, d := range second {
+		disputed[d.object] = disputed[d.object] || d.kind != existence && d.kind != feed
+	}
+	for _, d := range second {
+		d.unsettled = disputed[d.object]
 		if why := past.underWay[d.object]; why == "" {
 			entry, missed := past.explain(ctx, d)
 			c.report.Differences = append(c.report.Differences, d.differences(entry, missed, tieBreaker)...)

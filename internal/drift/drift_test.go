@@ -121,6 +121,7 @@ func TestDrift(t *testing.T) {
 	c := chtest.NewCluster(t, chtest.Options{Shards: 2})
 	for name, test := range map[string]func(*testing.T, *chtest.Cluster){
 		"slips": testSlips, "replicas": testReplicas, "names": testNames, "queue": testQueue, "files": testFiles, "feeds": testFeeds, "lookalikes": testLookalikes, "hidden": testHiddenUUID, "ties": testTies,
+		"wrong model": testWrongModel,
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.ExecEach(t, "CREATE DATABASE d")
@@ -507,4 +508,18 @@ func BenchmarkDrift(b *testing.B) {
 			b.ReportMetric(float64(queries()-before-1)/float64(b.N), "queries/host")
 		})
 	}
+}
+
+// A table is not copied from hosts that have it wrong.
+func testWrongModel(t *testing.T, c *chtest.Cluster) {
+	for i, columns := range []string{"id UInt8, stray UInt8", "id UInt8", "id UInt8"} {
+		c.Nodes[i].Exec(t, "CREATE TABLE d.t ("+columns+") ENGINE = Memory")
+	}
+	first := compare(t, nil, liveOn(c.Nodes[0])).Drift.Differences
+	if len(first) != 2 || first[0].Fix != "" {
+		t.Fatalf("want the missing table to wait for the stray column: %+v", first)
+	}
+	mend(t, c, first[1:])
+	mend(t, c, compare(t, nil, liveOn(c.Nodes[0])).Drift.Differences)
+	wantNone(t, compare(t, nil, liveOn(c.Nodes[0])))
 }

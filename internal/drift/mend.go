@@ -43,6 +43,8 @@ func (d *dispute) mendOf(h *host, found, want *variant) mend {
 		m = mendFeed(o)
 	case strings.Contains(want.text, elided) || model == nil && want.key != "" && (d.kind == existence || d.kind == options):
 		m.advice = "No host has it as the files do. Run its statements from the files again."
+	case d.kind == existence && o == nil && d.unsettled:
+		m.advice = "The hosts that have it must be mended first, or a copy would have their faults. Then run drift again."
 	case d.kind == existence:
 		if m = mendExistence(o, model); o == nil && h.detached == nil && d.object.Table != "" && m.advice == "" {
 			m.advice = "The detached tables could not be read. If it is only detached, ATTACH TABLE brings it back."
@@ -246,7 +248,7 @@ func mendColumn(alter string, o, model *object, found, want part) mend {
 		return mend{advice: fmt.Sprintf("%[1]s takes its values from %[2]s, as it does during the cure of a killed RENAME COLUMN. Then only %[1]s has every value, so do not drop it: "+
 			"finish that cure, and put the rename into the files. If it only repeats %[2]s, it may be dropped.", found.name, old)}
 	} else if want.key == "" {
-		return drop.losing("the column's values; if it has another name on the other hosts, use RENAME COLUMN in place of this and the ADD")
+		return drop.losing("the column's values; if it should only have another name, use RENAME COLUMN in place of this")
 	}
 	if found.key == "" {
 		return run(alter + "ADD COLUMN IF NOT EXISTS " + want.text + placeOf(want.name, o, model))

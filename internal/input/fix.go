@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"ddlgate/internal/names"
 	"ddlgate/internal/secret"
 	"ddlgate/internal/source"
 	"ddlgate/parser"
@@ -20,6 +21,8 @@ type Fixed struct {
 	Path string
 	// Diff is the change, with passwords masked.
 	Diff string
+	// Remark says what the change leaves to do, if anything.
+	Remark string
 }
 
 // Fix makes the safe fixes of what lint would report. It returns the files that it changed, also after an error.
@@ -50,10 +53,17 @@ func Fix(o *Options) ([]Fixed, error) {
 			if err := source.Replace(in.Path, old.Encode(old.Source), old.Encode(in.Parsed.Source)); err != nil {
 				return fixed, err
 			}
-			fixed = append(fixed, Fixed{in.Path, udiff.Unified(in.Path, in.Path, secret.Source(old), secret.Source(in.Parsed))})
+			fixed = append(fixed, Fixed{in.Path, udiff.Unified(in.Path, in.Path, secret.Source(old), secret.Source(in.Parsed)), remarkOn(old, in.Parsed)})
 		}
 	}
 	return fixed, nil
+}
+
+func remarkOn(old, fixed *parser.File) string {
+	if strings.Count(fixed.Source, names.RecalculateOnly) == strings.Count(old.Source, names.RecalculateOnly) {
+		return ""
+	}
+	return names.RecalculateOnly + " stays on, and no later TTL change then deletes rows at once; reset it in a later migration, once system.mutations shows this one as done"
 }
 
 // fixOnce edits the folder in memory, keeps each changed file's original, and reports whether anything changed.

@@ -44,7 +44,7 @@ func (e *execution) awaitEntries(ctx context.Context) error {
 			return true, nil
 		}
 		total := int64(len(e.run.Hosts))
-		e.wait(total-int64(len(left)), total, "waiting for %s to run %s%s", cmp.Or(some(left), "a failing replica"), some(e.attempt.Entries), slow.hint)
+		e.wait(total-int64(len(left)), total, "waiting for %s to run %s%s", cmp.Or(some(left), some(e.hostsIn(reports.HostFailed))+", which has failed at it and tries again,"), some(e.attempt.Entries), slow.hint)
 		return false, slow.check(ctx)
 	})
 	if err != nil {
