@@ -274,11 +274,23 @@ func lostColumns(p *pass, span parser.Span, name parser.Name, columns []string) 
 func qualifies(q *parser.Query, table parser.Name, column string) bool {
 	return slices.ContainsFunc(q.Sources, func(s parser.Source) bool {
 		prefix := cmp.Or(s.Alias, s.Table.Table)
-		return s.Table.Table == table.Table && q.Mentions(prefix+"."+column) &&
+		return s.Table.Table == table.Table && q.Mentions(prefix+"."+column) && !namesSubquery(q, prefix) &&
 			!slices.ContainsFunc(q.Sources, func(other parser.Source) bool {
 				return other.Table != s.Table && cmp.Or(other.Alias, other.Table.Table) == prefix
 			})
 	})
+}
+
+// namesSubquery reports whether a name may be that of something in brackets.
+func namesSubquery(q *parser.Query, name string) bool {
+	words := slices.DeleteFunc(slices.Collect(parser.Tokens(q.Text)), func(t parser.Token) bool { return t.Kind == parser.TokenComment })
+	for i := 2; i < len(words); i++ {
+		a, b, c := words[i-2], words[i-1], words[i]
+		if c.Value() == name && (b.Is(")") || a.Is(")") && b.Is("AS")) || a.Value() == name && b.Is("AS") && c.Is("(") {
+			return true
+		}
+	}
+	return false
 }
 
 func otherSourceHas(end schema.Snapshot, view *schema.Table, name parser.Name, column string) bool {

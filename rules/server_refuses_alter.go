@@ -276,10 +276,10 @@ func (r *review) checkDependents(cmd *parser.Command, end *schema.Table) {
 	}
 }
 
-// checkElementCommand checks those on indexes, projections, constraints, the TTL and the sampling key.
 // autoIndex starts the names of the indexes that a table setting adds.
 const autoIndex = "auto_minmax"
 
+// checkElementCommand checks those on indexes, projections, constraints, the TTL and the sampling key.
 func (r *review) checkElementCommand(cmd *parser.Command, t *schema.Table, s scope) {
 	if !t.MergeTree() {
 		return

@@ -15,7 +15,7 @@ const pausedForGap = "-- ddlgate:ignore view-gap inserts are paused"
 
 // joiner returns a view that looks rows up in the name, and whose source may be taking inserts, or nil.
 func (p *pass) joiner(in schema.Snapshot, name parser.Name) *schema.Table {
-	for _, view := range in.Joiners(name) {
+	for view := range in.Joiners(name) {
 		if source := in.Table(view.Sources[0]); source == nil || !p.New(source) {
 			return view
 		}
@@ -34,12 +34,12 @@ func checkEmptiedLookup(p *pass) {
 			continue
 		}
 		view := p.joiner(p.After, name)
-		if view == nil || p.Statement.Kind == parser.CreateMaterializedView && view.ID != p.Result.ID {
+		if view == nil || p.givesQuery() && view.ID != p.Result.ID {
 			continue
 		}
 		first := "fill a new table, and then swap that in with EXCHANGE TABLES"
 		if view.ID == p.Result.ID {
-			first = "fill that table before the view is made"
+			first = "fill that table before the view reads it"
 		}
 		p.report(Finding{
 			Span: p.mainSpan(),
@@ -49,6 +49,10 @@ func checkEmptiedLookup(p *pass) {
 		})
 		return
 	}
+}
+
+func (p *pass) givesQuery() bool {
+	return p.Result.Fed() && p.Result.Query != nil && p.Statement.Renames == nil && p.Result.Query != p.Table.Query
 }
 
 // shortened returns the names that have lost rows by the step, or that stand for an empty table which a view now joins.
@@ -75,8 +79,8 @@ func (p *pass) shortened() (names []parser.Name) {
 		}
 	case st.Kind == parser.CreateTable:
 		replaced(p.Target)
-	case st.Kind == parser.CreateMaterializedView && st.Query != nil:
-		for _, read := range p.After.Reads(st.Query, p.Session) {
+	case p.givesQuery():
+		for _, read := range p.After.Reads(p.Result.Query, p.Session) {
 			if p.New(p.storage(read.Name)) {
 				names = append(names, p.storage(read.Name).Name)
 			}

@@ -193,7 +193,7 @@ func (s *Schema) put(t *Table) {
 	for _, name := range lookups {
 		list(use{name.Table, looksUp})
 	}
-	s.joiners = s.joiners || t.Kind == MaterializedView && len(t.Sources)+len(lookups) > 1
+	s.joiners = s.joiners || t.Kind == MaterializedView && lookups != nil
 }
 
 func (s *Schema) remove(t *Table) {

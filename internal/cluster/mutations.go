@@ -36,6 +36,9 @@ type Mutation struct {
 	Done, Killed bool
 }
 
+// FailingFor is how long a mutation must fail without progress. Many a failure passes by itself.
+const FailingFor = 3 * time.Second
+
 // Fails reports whether its last attempt failed, and not just for want of a connection, after which it goes on by itself.
 func (m Mutation) Fails() bool { return m.FailReason != "" && !Interrupted(CodeIn(m.FailReason)) }
 

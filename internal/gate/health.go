@@ -3,7 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 
 	"ddlgate/internal/classify"
@@ -11,7 +11,6 @@ import (
 	"ddlgate/internal/distinct"
 	"ddlgate/internal/health"
 	"ddlgate/internal/pending"
-	"ddlgate/internal/runner"
 	"ddlgate/parser"
 	"ddlgate/reports"
 )
@@ -29,16 +28,22 @@ func findDamage(ctx context.Context, client *cluster.Client, tables []parser.Nam
 	return found.Damage, notices
 }
 
-// stopAtDamage keeps the statements after one that has been called done from building on a damaged table, or from hiding that.
+// stopAtDamage keeps the statement after one that has been called done from building on a damaged table, or from hiding that. It goes by the journal, so a plain rerun stops too.
 func (r *run) stopAtDamage(ctx context.Context) {
-	next := slices.IndexFunc(r.work.Statements, func(s *pending.Statement) bool { return s.Recorded() && !s.Submitted() })
-	if r.hooks.Resolve != runner.ResolveDone || next < 0 {
+	recorded := slices.DeleteFunc(slices.Clone(r.work.Statements), func(s *pending.Statement) bool { return !s.Recorded() })
+	next := slices.IndexFunc(recorded, func(s *pending.Statement) bool { return !s.Submitted() })
+	if next < 1 || !recorded[next-1].Attempt("").Resolved || slices.Contains(r.options.Allow, damageRule) {
 		return
 	}
-	if r.report.Damage, _ = findDamage(ctx, r.client, r.resolved); r.report.Damage != nil {
-		r.stop(r.rows[r.work.Statements[next]][0], errors.New("the statement that --resolve done has settled has left its table damaged; cure that first"))
+	tables := changedBy(recorded[next-1])
+	if r.report.Damage, _ = findDamage(ctx, r.client, tables); r.report.Damage != nil {
+		r.resolved = append(r.resolved, tables...)
+		r.stop(r.rows[recorded[next]][0], fmt.Errorf("%s was settled by --resolve done, and has left its table damaged; cure that first, or pass --allow %s", recorded[next-1].Place(), damageRule))
 	}
 }
+
+// damageRule is the one whose --allow also accepts that.
+const damageRule = "unfinished-alter"
 
 // checkHealth reports whether a table is damaged that the run has mutated or attached to, or on which it has taken the operator's word.
 // The table at which it has stopped is left out, since that statement's own advice knows more.

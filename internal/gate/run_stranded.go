@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
 	"ddlgate/internal/health"
 	"ddlgate/parser"
@@ -37,7 +38,8 @@ func (r *run) warnOfStranded(ctx context.Context) (found bool) {
 		return false
 	}
 	hosts, unlisted := r.client.Attended(ctx)
-	stranded, err := health.Stranded(ctx, r.client, hosts, fresh)
+	// After a fresh change, a send may have yet to fail.
+	stranded, err := health.Stranded(ctx, r.client, hosts, func(u cluster.Unsent) bool { return fresh || u.Stranded() })
 	if err = cmp.Or(err, unlisted); err != nil && fresh {
 		r.report.Notices = append(r.report.Notices, fmt.Sprintf("whether Distributed tables can still send their inserts was not checked on %v", r.secrets.Error(err)))
 	}

@@ -9,12 +9,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/cure"
 	"ddlgate/internal/distinct"
 	"ddlgate/internal/plain"
+	"ddlgate/internal/secret"
 	"ddlgate/parser"
 	"ddlgate/reports"
 )
@@ -40,7 +42,7 @@ func Check(ctx context.Context, client *cluster.Client, hosts []cluster.Host, ta
 	}
 	first, err := client.Misnamed(ctx, hosts, tables)
 	r.note(err)
-	r.addMutations(client.Mutations(ctx, hosts, tables...))
+	r.checkMutations(ctx, client, hosts, tables)
 	var suspect []parser.Name
 	for _, m := range first {
 		if wanted[m.Table] && !r.Mutating[m.Table] {
@@ -53,12 +55,10 @@ func Check(ctx context.Context, client *cluster.Client, hosts []cluster.Host, ta
 	for _, table := range suspect {
 		r.addParts(slices.DeleteFunc(slices.Clone(second), func(m estimator.Misnamed) bool { return m.Table != table || !slices.Contains(first, m) }))
 	}
-	stranded, err := Stranded(ctx, client, hosts, false)
+	stranded, err := Stranded(ctx, client, hosts, func(u cluster.Unsent) bool { return wanted[u.Table] && u.Stranded() })
 	r.note(err)
 	for _, u := range stranded {
-		if wanted[u.Table] {
-			r.add(u.Table, reports.DamageStrandedInserts, u.Host, "a send fails with: "+plain.Shorten(u.Failure, 300))
-		}
+		r.add(u.Table, reports.DamageStrandedInserts, u.Host, "a send fails with: "+quote(u.Failure, 300))
 	}
 	r.word()
 	return r
@@ -76,16 +76,41 @@ func (r *Report) add(table parser.Name, kind reports.DamageKind, host, detail st
 	return &r.Damage[at]
 }
 
-func (r *Report) addMutations(hosts []cluster.HostMutations) {
-	for _, h := range hosts {
+// checkMutations takes a mutation for failing if it still does after a while, with as many parts to do.
+func (r *Report) checkMutations(ctx context.Context, client *cluster.Client, hosts []cluster.Host, tables []parser.Name) {
+	fails := func(m cluster.Mutation) bool { return m.Fails() && !cure.LacksPart(m.FailReason) }
+	first := client.Mutations(ctx, hosts, tables...)
+	var suspect []parser.Name
+	for _, h := range first {
 		r.note(h.Err)
 		for _, m := range h.Mutations {
-			if r.Mutating[m.Table] = true; m.Fails() && !cure.LacksPart(m.FailReason) {
-				r.add(m.Table, reports.DamageFailingMutation, h.Host.Address(), plain.Shorten(m.Command, 100)+" fails with: "+plain.Shorten(m.FailReason, 300))
+			if r.Mutating[m.Table] = true; fails(m) {
+				suspect = distinct.Append(suspect, m.Table)
+			}
+		}
+	}
+	if suspect == nil {
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(cluster.FailingFor):
+	}
+	for i, h := range client.Mutations(ctx, hosts, suspect...) {
+		r.note(h.Err)
+		for _, m := range h.Mutations {
+			unmoved := func(earlier cluster.Mutation) bool {
+				return earlier.Table == m.Table && earlier.ID == m.ID && fails(earlier) && earlier.PartsToDo <= m.PartsToDo
+			}
+			if fails(m) && slices.ContainsFunc(first[i].Mutations, unmoved) {
+				r.add(m.Table, reports.DamageFailingMutation, h.Host.Address(), quote(m.Command, 100)+" fails with: "+quote(m.FailReason, 300))
 			}
 		}
 	}
 }
+
+// quote hides passwords first, since a cut may leave one unrecognised.
+func quote(text string, most int) string { return plain.Shorten(secret.Hide(text), most) }
 
 // addParts takes those of one table.
 func (r *Report) addParts(all []estimator.Misnamed) {

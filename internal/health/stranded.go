@@ -22,8 +22,8 @@ type Sender struct {
 	cluster.Unsent
 }
 
-// Stranded watches each queue that has files, until it sends one or the time is up. After a fresh change, one may have yet to fail.
-func Stranded(ctx context.Context, client *cluster.Client, hosts []cluster.Host, fresh bool) (still []Sender, err error) {
+// Stranded watches each suspect queue that has files, until it sends one or the time is up.
+func Stranded(ctx context.Context, client *cluster.Client, hosts []cluster.Host, suspect func(cluster.Unsent) bool) (still []Sender, err error) {
 	for began := time.Now(); ctx.Err() == nil; time.Sleep(sendPoll) {
 		var now []Sender
 		for _, answer := range client.UnsentInserts(ctx, hosts) {
@@ -35,7 +35,7 @@ func Stranded(ctx context.Context, client *cluster.Client, hosts []cluster.Host,
 				unmoved := func(earlier Sender) bool {
 					return earlier.Host == host && earlier.Path == u.Path && u.Files >= earlier.Files
 				}
-				if u.Files > 0 && (still == nil && (fresh || u.Stranded()) || slices.ContainsFunc(still, unmoved)) {
+				if u.Files > 0 && (still == nil && suspect(u) || slices.ContainsFunc(still, unmoved)) {
 					now = append(now, Sender{host, u})
 				}
 			}

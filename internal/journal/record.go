@@ -98,8 +98,8 @@ type Attempt struct {
 	// Unaltered is the target before a statement that changes its definition, and its parts only through a mutation.
 	Unaltered Shape `json:"unaltered,omitzero"`
 
-	// Copy is the table that had too few of the rows of the one which the statement drops.
-	Copy Table `json:"copy,omitzero"`
+	// Short is for the DROP that stood here. It stays whatever takes that place, since the DROP may only have moved down.
+	Short ShortCopy `json:"short,omitzero"`
 
 	// Code is the server's error. Partial says that the statement took effect in part, and
 	// Succeeded lists the hosts on which an attempt went well.
@@ -136,8 +136,9 @@ type Among struct {
 	Next string `json:"next,omitempty"`
 }
 
-// Table names one.
-type Table struct {
+// ShortCopy names a table, and its copy that had too few rows for that to be dropped.
+type ShortCopy struct {
+	Of       string `json:"of"`
 	Database string `json:"database"`
 	Table    string `json:"table"`
 }
@@ -174,7 +175,7 @@ func (a Attempt) Finished() Attempt {
 	}
 	return Attempt{
 		Key: a.Key, State: Done, Digest: a.Digest, Line: a.Line, Entries: a.Entries,
-		Server: a.Server, ServerName: a.ServerName, Local: a.Local, Reached: a.Reached, Resolved: a.Resolved,
+		Server: a.Server, ServerName: a.ServerName, Local: a.Local, Reached: a.Reached, Resolved: a.Resolved, Short: a.Short,
 	}
 }
 

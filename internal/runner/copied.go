@@ -21,8 +21,16 @@ import (
 // checkCopied keeps back the DROP of a table while the copy that should have all its rows has fewer.
 // The journal keeps the copy's name, since a later run no longer has the statement that filled it.
 func (e *execution) checkCopied(ctx context.Context) error {
-	heir := cmp.Or(e.WholeCopy, parser.Name(e.attempt.Copy))
-	if heir.Table == "" || e.AcceptsLoss {
+	if e.st.Kind != parser.DropTable || e.AcceptsLoss {
+		return nil
+	}
+	heir := e.WholeCopy
+	for _, a := range e.journal.Attempts(e.Key.File) {
+		if a.Short.Of == e.Step.Target.String() {
+			heir = cmp.Or(heir, parser.Name{Database: a.Short.Database, Table: a.Short.Table})
+		}
+	}
+	if heir.Table == "" {
 		return nil
 	}
 	var kept, had uint64
@@ -30,7 +38,7 @@ func (e *execution) checkCopied(ctx context.Context) error {
 		return err
 	}
 	e.attempt = e.newAttempt(journal.NotRun)
-	e.attempt.Copy = journal.Table(heir)
+	e.attempt.Short = journal.ShortCopy{Of: e.Step.Target.String(), Database: heir.Database, Table: heir.Table}
 	return e.stop(journal.NotRun, &halt{
 		outcome: reports.NotSubmitted,
 		message: fmt.Sprintf("%s has %s, but its copy %s has only %s", e.Step.Target, amount.Of(int(had), "row"), heir, amount.Of(int(kept), "row")),

@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -35,8 +36,8 @@ func TestOldTableStaysWhileItsCopyHasFewerRows(t *testing.T) {
 				}
 				p.flags = append([]string{"--baseline", "none", "--allow", "copy-and-swap"}, test.flags...)
 				between := newLatch(t)
-				p.write("1.sql", fmt.Sprintf("INSERT INTO FUNCTION cluster(main, %s.next) SETTINGS parallel_distributed_insert_select = 2 SELECT * FROM cluster(main, %[1]s.t)%s", p.database, test.final),
-					"SELECT * FROM "+between.table, test.end)
+				copying := fmt.Sprintf("INSERT INTO FUNCTION cluster(main, %s.next) SETTINGS parallel_distributed_insert_select = 2 SELECT * FROM cluster(main, %[1]s.t)%s", p.database, test.final)
+				p.write("1.sql", copying, "SELECT * FROM "+between.table, test.end)
 				r := p.start("apply", "m")
 				r.until("the copy has ended", between.isReached)
 				c.Nodes[0].Exec(t, "OPTIMIZE TABLE next ON CLUSTER main FINAL", in)
@@ -52,6 +53,8 @@ func TestOldTableStaysWhileItsCopyHasFewerRows(t *testing.T) {
 					t.Fatalf("a second run does not stop: %s", again)
 				}
 				if i == 0 {
+					p.write("1.sql", copying, "SELECT * FROM "+between.table, strings.Replace(swap, "; ", "; INSERT INTO t SELECT * FROM next WHERE id = 9; ", 1))
+					p.apply(6, "m", "--allow", "sharded-copy").says("has only")
 					p.apply(0, "m", "--allow", "data-loss")
 					return
 				}

@@ -175,7 +175,8 @@ func TestNothingBuildsOnATableThatWasCalledDoneAndIsDamaged(t *testing.T) {
 	p.write("1.sql", "ALTER TABLE t DROP COLUMN v")
 	killMutations(t, p, []*chtest.Node{n}).exits(5)
 	p.write("2.sql", "ALTER TABLE t ADD COLUMN v UInt8")
-	followAdvice(t, p.apply(5, "m", "--resolve", "done").says("damage[dropped-column]", "cure that first").stdout.String(), []*chtest.Node{n})
+	p.apply(5, "m", "--resolve", "done")
+	followAdvice(t, p.apply(5, "m").says("damage[dropped-column]", "cure that first").stdout.String(), []*chtest.Node{n})
 	p.apply(0, "m")
 	each(t, []*chtest.Node{n}, "SELECT v FROM "+p.database+".t", "0")
 }

@@ -189,5 +189,5 @@ func (e *execution) openSession(ctx context.Context) error {
 
 // newAttempt is the record of a statement of which nothing more is known.
 func (e *execution) newAttempt(state journal.State) journal.Attempt {
-	return journal.Attempt{Key: e.Key, State: state, Digest: e.Digest, Line: e.Line, Among: e.Among, Harmless: e.harmless()}
+	return journal.Attempt{Key: e.Key, State: state, Digest: e.Digest, Line: e.Line, Among: e.Among, Harmless: e.harmless(), Short: e.attempt.Short}
 }

@@ -22,8 +22,6 @@ const (
 	// unseenFor is how long no replica in touch with Keeper may show a mutation before it counts as gone.
 	// One that has been seen needs no time to reach them, and has goneFor.
 	unseenFor, goneFor = 10 * time.Second, 2 * time.Second
-	// failingFor is how long a mutation must fail without progress. Many a failure passes by itself.
-	failingFor = 3 * time.Second
 )
 
 // mutationWatch follows the statement's mutations.
@@ -176,7 +174,7 @@ func (w *mutationWatch) checkFailing(ctx context.Context) error {
 	case w.failed.IsZero():
 		w.failed = time.Now()
 	}
-	if time.Since(w.failed) < failingFor {
+	if time.Since(w.failed) < cluster.FailingFor {
 		return nil
 	}
 	w.run.Hosts = found.hosts

@@ -130,7 +130,7 @@ func (e *execution) awaitOwedMutation(ctx context.Context, back []string) error 
 			switch {
 			case unlisted && time.Since(began) > unseenFor:
 				return false, e.doubt("it does not list the statement's mutation")
-			case at >= 0 && v.records[i][at].FailReason != "" && time.Since(began) > failingFor:
+			case at >= 0 && v.records[i][at].FailReason != "" && time.Since(began) > cluster.FailingFor:
 				m := v.records[i][at]
 				h := &halt{outcome: reports.Failed, code: cluster.CodeUnfinished, message: "its mutation " + m.ID + " keeps failing: " + m.FailReason}
 				if found := e.findFailure(ctx, replicas, func(string, cluster.Mutation) bool { return true }); found != nil {

@@ -346,3 +346,9 @@ CREATE TABLE ev (id UInt64, amt UInt64) ENGINE = MergeTree ORDER BY id;
 CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT e.id, f.amt FROM ev e LEFT JOIN o AS f USING id;
 -- file
 ALTER TABLE o RENAME COLUMN amt TO amount; -- want error "mv reads amt"
+-- history
+CREATE TABLE a (id UInt64, x UInt64) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE b AS a;
+CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT a.id AS id, a.x AS x FROM (SELECT id, x FROM b) AS a WHERE id IN (SELECT id FROM a);
+-- file
+ALTER TABLE a DROP COLUMN x;

@@ -135,3 +135,14 @@ INSERT INTO unused VALUES (1, 1);
 CREATE TABLE rates AS a;
 CREATE MATERIALIZED VIEW early ENGINE = Memory AS SELECT ev.id, rates.amt FROM ev JOIN rates USING id; -- want warning "looks rows up in rates"
 INSERT INTO rates VALUES (1, 1);
+CREATE TABLE fees AS a;
+ALTER TABLE mv MODIFY QUERY SELECT fees.amt AS amt FROM ev JOIN fees USING id; -- want warning "looks rows up in fees"
+INSERT INTO fees VALUES (1, 1);
+-- history
+CREATE TABLE a.o (id UInt64) ENGINE = Set;
+CREATE TABLE b.o (id UInt64) ENGINE = MergeTree ORDER BY id;
+USE a;
+CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT id FROM ev WHERE id IN o;
+-- file
+TRUNCATE TABLE b.o;
+INSERT INTO b.o VALUES (1);
