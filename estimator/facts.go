@@ -55,6 +55,8 @@ type Misnamed struct {
 	Table          parser.Name
 	Host           string
 	Old, New, Type string
+	// Unsure says that the parts do not tell which column Old has become. New then lists those that it may be, for people to read.
+	Unsure bool
 	// Redefined is set in place of New where the table has the column, but with this type, to which some values may not convert.
 	Redefined string
 	// DefaultKind and Default are those of New. They are empty for none.

@@ -17,7 +17,7 @@ var unfinishedAlter = &Rule{
 A mutation, a merge or a copy then loses those values. So does renaming the column back. After a killed DROP COLUMN, the old values return in a new column of that name, which is a warning.
 
 This looks at the parts, so it does not matter who ran the rename. The error comes where a part has a column that the table lacks, and lacks one of the same
-type. An insert that overlapped a rename can leave such a part too. A killed DROP COLUMN beside a newer column looks the same, and is safe to allow. The examples suppose that a rename of state to status was killed.`,
+type. An insert that overlapped a rename can leave such a part too. A killed DROP COLUMN beside a newer column looks the same, and is safe to allow. Where several columns may be the new one, no SQL is printed. The examples suppose that a rename of state to status was killed.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events RENAME COLUMN status TO state;",
 	Good:  "ALTER TABLE events ADD COLUMN state String MATERIALIZED '', MODIFY COLUMN status DEFAULT state;",
@@ -42,6 +42,9 @@ type. An insert that overlapped a rename can leave such a part too. A killed DRO
 		f := Finding{Span: p.mainSpan(), Message: cure.MisnamedText(atRisk) + "; this would lose those values"}
 		lead := fmt.Sprintf("if %s was renamed to %s, run this soon, since a merge loses them too,", atRisk[0].Old, atRisk[0].New)
 		f.Advice = stepsAdvice(lead, cure.RepairMisnamed(atRisk))
+		if text := cure.Unsure(atRisk); text != "" {
+			f.Advice = append(f.Advice, Advice{Text: text})
+		}
 		f.Steps = len(f.Advice)
 		p.report(f)
 	},

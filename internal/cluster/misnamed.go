@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
 
@@ -42,33 +43,58 @@ func (c *Client) Misnamed(ctx context.Context, hosts []Host, tables []parser.Nam
 	return found, err
 }
 
-// misnamedIn pairs each column that only the part has with one of its type that only the table has. A renamed column keeps its place, so the nearest is taken.
+// place is where a column stands among those that a part and its table share, with its type. A rename changes neither.
+type place struct{ after, kind string }
+
+// misnamedIn pairs the columns that only the part has with those that only the table has, in order, where one place has as many of each.
+// A newer column looks just like a renamed one, so anywhere else it does not guess.
 func misnamedIn(names, types []string, columns []Row) (found []estimator.Misnamed) {
-	for at, old := range names[:min(len(names), len(types))] {
-		if own := slices.IndexFunc(columns, func(c Row) bool { return c.String("name") == old }); own >= 0 {
-			if now := columns[own].String("type"); now != types[at] && mayFail(types[at], now) {
-				found = append(found, estimator.Misnamed{Old: old, Type: types[at], Redefined: now})
+	defined, lacked, after := map[string]string{}, map[place][]Row{}, ""
+	for _, c := range columns {
+		name, kind := c.String("name"), c.String("default_kind")
+		if defined[name] = c.String("type"); slices.Contains(names, name) {
+			after = name
+		} else if at := (place{after, defined[name]}); kind != "ALIAS" && kind != "EPHEMERAL" {
+			lacked[at] = append(lacked[at], c)
+		}
+	}
+	var places []place
+	stray, after := map[place][]string{}, ""
+	for i, old := range names[:min(len(names), len(types))] {
+		switch now, at := defined[old], (place{after, types[i]}); {
+		case now != "":
+			if after = old; now != at.kind && mayFail(at.kind, now) {
+				found = append(found, estimator.Misnamed{Old: old, Type: at.kind, Redefined: now})
 			}
-			continue
+		case old != "_row_exists" && !strings.HasPrefix(old, "_block_"):
+			places, stray[at] = distinct.Append(places, at), append(stray[at], old)
 		}
-		if old == "_row_exists" || strings.HasPrefix(old, "_block_") {
-			continue
-		}
-		best, distance := -1, func(i int) int { return max(i-at, at-i) }
-		for i, c := range columns {
-			name, kind := c.String("name"), c.String("default_kind")
-			taken := slices.Contains(names, name) || slices.ContainsFunc(found, func(m estimator.Misnamed) bool { return m.New == name })
-			if !taken && c.String("type") == types[at] && kind != "ALIAS" && kind != "EPHEMERAL" && (best < 0 || distance(i) < distance(best)) {
-				best = i
+	}
+	for _, at := range places {
+		for i, old := range stray[at] {
+			m := estimator.Misnamed{Old: old, Type: at.kind}
+			if heirs := lacked[at]; len(heirs) == len(stray[at]) {
+				m.New, m.DefaultKind, m.Default = heirs[i].String("name"), heirs[i].String("default_kind"), heirs[i].String("default_expression")
+			} else if m.New = namesOfType(lacked, at.kind); m.New != "" {
+				m.Unsure = true
 			}
+			found = append(found, m)
 		}
-		m := estimator.Misnamed{Old: old, Type: types[at]}
-		if best >= 0 {
-			m.New, m.DefaultKind, m.Default = columns[best].String("name"), columns[best].String("default_kind"), columns[best].String("default_expression")
-		}
-		found = append(found, m)
 	}
 	return found
+}
+
+func namesOfType(columns map[place][]Row, kind string) string {
+	var names []string
+	for at, rows := range columns {
+		for _, c := range rows {
+			if at.kind == kind {
+				names = append(names, c.String("name"))
+			}
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(names, " or ")
 }
 
 func mayFail(from, to string) bool {

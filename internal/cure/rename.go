@@ -90,7 +90,18 @@ func MisnamedText(all []estimator.Misnamed) string {
 	return fmt.Sprintf("some parts of %s on %s hold %s and lack %s, as after a killed RENAME COLUMN", all[0].Table, strings.Join(hosts, " and "), all[0].Old, all[0].New)
 }
 
-// RepairMisnamed returns the steps after which every part agrees with its table. They do no harm on a replica whose peer has run them.
+// Unsure is the advice for the columns of which the parts do not tell the new name, or "" if there are none.
+func Unsure(all []estimator.Misnamed) string {
+	at := slices.IndexFunc(all, func(m estimator.Misnamed) bool { return m.Unsure })
+	if at < 0 {
+		return ""
+	}
+	return fmt.Sprintf("The parts do not tell whether %[1]s was dropped or renamed, nor to which name, so no SQL is printed for it. If apply ran that statement, run apply again, which knows. "+
+		"Else, if it was renamed, let the new column read the old one: ADD COLUMN %[2]s %[3]s, MODIFY COLUMN NEW_NAME DEFAULT %[2]s. Then store the values with UPDATE NEW_NAME = NEW_NAME WHERE 1.",
+		all[at].Old, parser.QuoteName(all[at].Old), all[at].Type)
+}
+
+// RepairMisnamed returns the steps after which every part agrees with its table, but for the columns that are [Unsure]. They do no harm on a replica whose peer has run them.
 func RepairMisnamed(all []estimator.Misnamed) []Step {
 	// The columns of a host go back in one ALTER, since a mutation fails at any that it cannot read.
 	var targets []Target
@@ -100,7 +111,7 @@ func RepairMisnamed(all []estimator.Misnamed) []Step {
 		if at < 0 {
 			at, targets = len(targets), append(targets, Target{Table: m.Table, Host: m.Host, Leftovers: Leftovers{OldTypes: map[string]string{}, Renames: map[string]Rename{}}})
 		}
-		if _, seen := targets[at].OldTypes[m.Old]; seen {
+		if _, seen := targets[at].OldTypes[m.Old]; seen || m.Unsure {
 			continue
 		}
 		c := &parser.Command{Op: parser.OpDropColumn, Name: m.Old}

@@ -130,9 +130,12 @@ func (r *Report) addParts(all []estimator.Misnamed) {
 		for _, m := range byKind[kind] {
 			d, columns = r.add(m.Table, kind, m.Host, ""), distinct.Append(columns, describe(m))
 		}
-		d.Message = strings.Join(columns, "; ")
+		d.Message, d.Advice = strings.Join(columns, "; "), cure.Unsure(byKind[kind])
 		for _, step := range cure.RepairMisnamed(byKind[kind]) {
 			d.Cure = append(d.Cure, reports.Cure{Hosts: step.Hosts, SQL: step.SQL, Consequence: step.Consequence})
+		}
+		if kind == reports.DamageOldName && d.Cure != nil {
+			d.Cure[0].Consequence = "First see that it was renamed so: a dropped column in the place of a newer one looks the same, and then needs no cure. " + d.Cure[0].Consequence
 		}
 	}
 }
@@ -155,8 +158,7 @@ var texts = map[reports.DamageKind][2]string{
 	},
 	reports.DamageOldName: {
 		"some parts of %s on %s hold %s, as after a killed RENAME COLUMN; the next merge loses those values",
-		"After that, keep the new column, which alone has every value. Give it its own default again, and drop the old one. " +
-			"If the old column was dropped and not renamed, its values are not wanted: leave all this out, and a merge removes them.",
+		"After that, keep the new column, which alone has every value. Give it its own default again, and drop the old one.",
 	},
 	reports.DamageOldType: {
 		"some parts of %s on %s hold %s; a query fails where a value does not convert",
@@ -175,7 +177,7 @@ var texts = map[reports.DamageKind][2]string{
 func (r *Report) word() {
 	for i := range r.Damage {
 		d := &r.Damage[i]
-		d.Message, d.Advice = fmt.Sprintf(texts[d.Kind][0], d.Table, strings.Join(d.Hosts, " and "), d.Message), texts[d.Kind][1]
+		d.Message, d.Advice = fmt.Sprintf(texts[d.Kind][0], d.Table, strings.Join(d.Hosts, " and "), d.Message), strings.TrimSpace(d.Advice+" "+texts[d.Kind][1])
 	}
 	slices.SortStableFunc(r.Damage, func(a, b reports.Damage) int { return strings.Compare(a.Table, b.Table) })
 }

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -60,7 +61,16 @@ func TestGeneratedDamage(t *testing.T) {
 			if err == nil && (got == before || column != "renamed") && !r.said("damage") {
 				return
 			}
-			followAdvice(t, r.stdout.String(), []*chtest.Node{n})
+			if unsure := untoldRename.FindStringSubmatch(strings.Join(strings.Fields(r.stdout.String()), " ")); unsure != nil {
+				if column != "renamed" {
+					return // it was dropped
+				}
+				for _, commands := range unsure[1:] {
+					d.exec("ALTER TABLE t " + strings.ReplaceAll(commands, "NEW_NAME", column) + " SETTINGS mutations_sync = 2")
+				}
+			} else {
+				followAdvice(t, r.stdout.String(), []*chtest.Node{n})
+			}
 			d.exec("OPTIMIZE TABLE t FINAL")
 			if got, err = d.read(column); err != nil || got != before {
 				t.Errorf("after the cure, %s reads as %s (%v), and not as %s: %s", column, got, err, before, r)
@@ -71,6 +81,8 @@ func TestGeneratedDamage(t *testing.T) {
 		})
 	}
 }
+
+var untoldRename = regexp.MustCompile(`read the old one: (.*?)\. Then store the values with (.*?)\.`)
 
 type damageCase struct {
 	*project
@@ -132,6 +144,11 @@ func (d *damageCase) alter(killed bool) (column, before string) {
 	if !killed {
 		d.exec("ALTER TABLE t " + command)
 		return column, before
+	}
+	// No part stores these, just as none stores the new name.
+	for extra := range d.random.IntN(3) {
+		where := pick(d.random, []string{"", " FIRST", " AFTER id", fmt.Sprint(" AFTER c", i), fmt.Sprint(" AFTER c", pick(d.random, d.unaltered))})
+		d.exec(fmt.Sprintf("ALTER TABLE t ADD COLUMN extra%d %s%s", extra, damageColumns[i].old, where))
 	}
 	d.exec("SYSTEM STOP MERGES t")
 	d.exec("ALTER TABLE t " + command + " SETTINGS alter_sync = 0")

@@ -173,5 +173,8 @@ func (e *execution) doubtPartial(subject string) error {
 	}
 	h := e.doubt("%s failed in an earlier run, but may have taken effect in part, and a second run would repeat that", subject)
 	h.advice[0].Text = leftBehind(e.st) + " Undo that, and run the same command with --resolve retry. Or finish it by hand, and use --resolve done."
+	if e.Edited {
+		h.advice[0].Text += " Or use --resolve abandon, if the new text leaves out what the earlier one has changed. With the earlier text back, the report says where that has finished."
+	}
 	return h
 }

@@ -152,7 +152,11 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 
 // checkWord holds --resolve done against the parts. The word stands, unless a later merge or statement would destroy a renamed column's values.
 func (e *execution) checkWord(ctx context.Context) *halt {
-	if left := e.knownLeftovers(ctx); left.uncopied(e.st.Commands) {
+	left := e.knownLeftovers(ctx)
+	if left.converts {
+		e.run.Message = fmt.Sprintf("it counts as done on your word, but on some hosts %s does not have the new type; `ddlgate drift` shows which", e.Step.Target)
+	}
+	if left.uncopied(e.st.Commands) {
 		return &halt{
 			outcome: reports.Unknown, advice: e.leftToDo(ctx, left, e.runsOn()),
 			message: fmt.Sprintf("--resolve done does not apply yet: some parts of %s hold the renamed column only under its old name", e.Step.Target),

@@ -124,6 +124,10 @@ func TestWordThatThePartsContradict(t *testing.T) {
 	p.flags = nil
 	p.start("status", "m").exits(0).says("damage[old-type]", "1 applied, 0 pending; damage in 1 table")
 
+	p = killedConversion(t, n)
+	n.Exec(t, "ALTER TABLE "+p.database+".t MODIFY COLUMN s String")
+	p.apply(0, "m", "--resolve", "done").says("does not have the new type")
+
 	p = newProject(t, n, modernTable(t, n))
 	p.write("1.sql", "ALTER TABLE t UPDATE c = c + throwIf(id = 1) WHERE id < 1000")
 	p.apply(4, "m", "--no-probe")
