@@ -61,15 +61,8 @@ func TestGeneratedDamage(t *testing.T) {
 			if err == nil && (got == before || column != "renamed") && !r.said("damage") {
 				return
 			}
-			if unsure := untoldRename.FindStringSubmatch(strings.Join(strings.Fields(r.stdout.String()), " ")); unsure != nil {
-				if column != "renamed" {
-					return // it was dropped
-				}
-				for _, commands := range unsure[1:] {
-					d.exec("ALTER TABLE t " + strings.ReplaceAll(commands, "NEW_NAME", column) + " SETTINGS mutations_sync = 2")
-				}
-			} else {
-				followAdvice(t, r.stdout.String(), []*chtest.Node{n})
+			if !d.cure(r.stdout.String(), column) {
+				return
 			}
 			d.exec("OPTIMIZE TABLE t FINAL")
 			if got, err = d.read(column); err != nil || got != before {
@@ -155,6 +148,22 @@ func (d *damageCase) alter(killed bool) (column, before string) {
 	d.exec("KILL MUTATION WHERE database = '" + d.database + "'")
 	d.exec("SYSTEM START MERGES t")
 	return column, before
+}
+
+// cure follows the advice. It reports false where that calls for nothing: the parts do not tell, and the column was dropped.
+func (d *damageCase) cure(report, column string) bool {
+	unsure := untoldRename.FindStringSubmatch(strings.Join(strings.Fields(report), " "))
+	switch {
+	case unsure == nil:
+		followAdvice(d.t, report, []*chtest.Node{d.node})
+	case column != "renamed":
+		return false
+	default:
+		for _, commands := range unsure[1:] {
+			d.exec("ALTER TABLE t " + strings.ReplaceAll(commands, "NEW_NAME", column) + " SETTINGS mutations_sync = 2")
+		}
+	}
+	return true
 }
 
 // converts tries a command on a copy.
