@@ -21,7 +21,8 @@ feeds the copy meanwhile, and where a later INSERT fetches the rest from the old
 of a migration tool, which only the run itself writes to. ` + "`plan`" + ` also reports rows that are copied out, removed and put back: the removal takes the newer ones too.
 It reports a MOVE PARTITION out of a replicated table where that partition takes inserts, since one replica moves the parts that it has, and the others drop theirs.
 
-Swapping first loses nothing, but queries miss the old rows until they are copied. That does not suit a table whose views would
+Swapping first loses nothing, once the inserts that began before the swap have ended. ` + "`apply`" + ` waits for those; with another tool, see system.processes before the copy.
+Queries miss the old rows until they are copied. That does not suit a table whose views would
 take those rows a second time, nor one that a view joins, nor an engine in which the last insert wins. Pause the inserts there, and say so in an ignore comment.`,
 	Given: eventsTable + "\nCREATE TABLE next AS events ENGINE = MergeTree ORDER BY id;",
 	Bad:   "INSERT INTO next SELECT * FROM events;\nEXCHANGE TABLES events AND next;",
@@ -130,7 +131,7 @@ func judgeSwap(p *pass, swap estimator.Swap) Finding {
 }
 
 const (
-	untilCopied   = "no insert is lost, but queries miss the old rows until the copy ends"
+	untilCopied   = "queries miss the old rows until the copy ends, and it must wait for the inserts that began before the swap, as `ddlgate apply` does"
 	pausedComment = "-- ddlgate:ignore copy-and-swap inserts are paused"
 )
 

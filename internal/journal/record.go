@@ -141,6 +141,8 @@ type ShortCopy struct {
 	Of       string `json:"of"`
 	Database string `json:"database"`
 	Table    string `json:"table"`
+	// Late says that rows reached the table after its copy began.
+	Late bool `json:"late,omitempty"`
 }
 
 // Shape is a table, with a digest of its columns, indexes, projections and TTLs.

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,27 +23,36 @@ func (e *execution) checkCopied(ctx context.Context) error {
 	if e.st.Kind != parser.DropTable || e.AcceptsLoss {
 		return nil
 	}
-	heir := e.WholeCopy
+	short := journal.ShortCopy{Of: e.Step.Target.String(), Database: e.WholeCopy.Database, Table: e.WholeCopy.Table}
 	for _, a := range e.journal.Attempts(e.Key.File) {
-		if a.Short.Of == e.Step.Target.String() {
-			heir = cmp.Or(heir, parser.Name{Database: a.Short.Database, Table: a.Short.Table})
+		if a.Short.Of == short.Of && (short.Table == "" || a.Short.Late) {
+			short = a.Short
 		}
 	}
-	if heir.Table == "" {
+	if short.Table == "" {
 		return nil
 	}
+	heir := parser.Name{Database: short.Database, Table: short.Table}
 	var kept, had uint64
-	if err := e.retry(ctx, func() (err error) { kept, had, err = e.countBoth(ctx, heir); return err }); err != nil || kept >= had {
+	if err := e.retry(ctx, func() (err error) { kept, had, err = e.countBoth(ctx, heir); return err }); err != nil {
 		return err
 	}
-	e.attempt = e.newAttempt(journal.NotRun)
-	e.attempt.Short = journal.ShortCopy{Of: e.Step.Target.String(), Database: heir.Database, Table: heir.Table}
-	return e.stop(journal.NotRun, &halt{
+	h := &halt{
 		outcome: reports.NotSubmitted,
 		message: fmt.Sprintf("%s has %s, but its copy %s has only %s", e.Step.Target, amount.Of(int(had), "row"), heir, amount.Of(int(kept), "row")),
 		advice: []rules.Advice{{Text: "Rows may have arrived after the copy began, or expired in it. Copy those that it lacks, and run the same command again. " +
 			"If they are not wanted, pass --allow data-loss."}},
-	})
+	}
+	// New inserts make up the count of a copy that already has the table's name.
+	if copied, known := e.copiedRows[e.Step.Target]; short.Late || known && had > copied {
+		short.Late, h.message = true, fmt.Sprintf("rows have reached %s since its copy began, so %s may lack them", e.Step.Target, heir)
+		h.advice[0].Text = "Find them by their keys, and copy them. No count can tell when that is done, so then run the same command with --allow data-loss."
+	} else if kept >= had {
+		return nil
+	}
+	e.attempt = e.newAttempt(journal.NotRun)
+	e.attempt.Short = short
+	return e.stop(journal.NotRun, h)
 }
 
 // countBoth looks closer only where the plain counts speak against the copy. It counts that first, since rows go on expiring.

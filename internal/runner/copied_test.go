@@ -3,6 +3,7 @@ package runner_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -62,5 +63,48 @@ func TestOldTableStaysWhileItsCopyHasFewerRows(t *testing.T) {
 				p.apply(0, "m")
 			})
 		}
+	}
+}
+
+// The table is busy, so that the copy has more rows than the old table whatever it misses.
+func TestCopyAfterASwapMissesNoInsert(t *testing.T) {
+	t.Parallel()
+	c := chtest.SharedCluster(t)
+	for _, unseen := range []bool{false, true} {
+		p := newProject(t, c.Nodes[0], c.NewDatabase(t))
+		in := chtest.With("database", p.database)
+		for _, name := range []string{"t", "next"} {
+			c.ExecEach(t, "CREATE TABLE "+p.database+"."+name+" (id UInt8) ENGINE = "+chtest.ReplicatedEngine(p.database+"."+name)+" ORDER BY id")
+		}
+		c.Nodes[0].Exec(t, "INSERT INTO t VALUES (7)", in)
+		slow, copied := newLatch(t), newLatch(t)
+		var inserting sync.WaitGroup
+		if !unseen {
+			inserting.Go(func() { _, _ = c.Nodes[2].Query(t.Context(), "INSERT INTO t SELECT a FROM "+slow.table, in) })
+			chtest.Eventually(t, "the insert to begin", slow.isReached)
+		}
+		p.flags = []string{"--baseline", "none"}
+		p.write("1.sql", "EXCHANGE TABLES t AND next ON CLUSTER main",
+			fmt.Sprintf("INSERT INTO FUNCTION cluster(main, %s.t) SETTINGS parallel_distributed_insert_select = 2 SELECT * FROM cluster(main, %[1]s.next)", p.database),
+			"SELECT * FROM "+copied.table, "DROP TABLE next ON CLUSTER main SYNC")
+		r := p.start("apply", "m")
+		if !unseen {
+			r.untilSaid("waiting for the inserts")
+			slow.open()
+			inserting.Wait()
+		}
+		r.until("the copy has ended", copied.isReached)
+		c.Nodes[0].Exec(t, "INSERT INTO t VALUES (8), (9)", in)
+		if unseen {
+			c.Nodes[2].Exec(t, "INSERT INTO next VALUES (1)", in)
+		}
+		if copied.open(); unseen {
+			r.exits(6).says("since its copy began")
+			p.apply(6, "m").says("since its copy began")
+			p.apply(0, "m", "--allow", "data-loss")
+			continue
+		}
+		r.exits(0)
+		each(t, c.Nodes[2:], "SELECT groupArray(id) FROM "+p.database+".t", "[1]")
 	}
 }

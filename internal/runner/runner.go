@@ -63,6 +63,8 @@ type Runner struct {
 	others map[string]*Runner
 	// quickest is the least time that the hosts have taken over each kind of statement in a batch.
 	quickest map[parser.Kind]time.Duration
+	// copiedRows has the rows that a table which was swapped out had when its copy began.
+	copiedRows map[parser.Name]uint64
 }
 
 // Task is a statement to run.
@@ -106,8 +108,8 @@ func (r Result) Clears() bool { return r.Outcome == reports.NotSubmitted && r.Ru
 func New(client *cluster.Client, reader *queue.Reader, j *journal.Journal, options Options) *Runner {
 	return &Runner{
 		Options: options, client: client, queue: reader, journal: j, watcher: client.NewSession(), initiators: map[string]string{}, others: map[string]*Runner{},
-		quickest: map[parser.Kind]time.Duration{},
-		session:  userSession{Session: client.NewSession(), settings: map[string]string{}, temporaries: map[string]int{}},
+		quickest: map[parser.Kind]time.Duration{}, copiedRows: map[parser.Name]uint64{},
+		session: userSession{Session: client.NewSession(), settings: map[string]string{}, temporaries: map[string]int{}},
 	}
 }
 
@@ -148,7 +150,7 @@ func CheckGrants(ctx context.Context, client *cluster.Client, steps []*estimator
 func (r *Runner) Run(ctx context.Context, t Task) Result {
 	e := r.execution(t)
 	r.Options.Events.Emit(Event{Kind: Started, Text: t.Label})
-	if err := e.checkCopied(ctx); err != nil {
+	if err := cmp.Or(e.checkCopied(ctx), e.settleOldTable(ctx)); err != nil {
 		return e.end(ctx, err)
 	}
 	if t.Step.Route().Log == classify.EachHost && !r.session.isTemporary(e.st) {
