@@ -47,8 +47,9 @@ const damageRule = "unfinished-alter"
 
 // checkHealth reports whether a table is damaged that the run has mutated or attached to, or on which it has taken the operator's word.
 // The table at which it has stopped is left out, since that statement's own advice knows more.
-func (r *run) checkHealth(ctx context.Context) bool {
-	tables := slices.Concat(r.work.AbandonedTables(), r.resolved)
+func (r *run) checkHealth(ctx context.Context) (urgent bool) {
+	onWord := slices.Concat(r.work.AbandonedTables(), r.resolved)
+	tables := slices.Clone(onWord)
 	for _, s := range r.report.Statements {
 		ended := s.Outcome == reports.Done || s.Outcome == reports.AlreadyDone && s.Run != nil
 		if ended && (s.Step.Effect.Mutation || slices.ContainsFunc(s.Step.Statement.Commands, classify.AttachesDetached)) {
@@ -61,9 +62,12 @@ func (r *run) checkHealth(ctx context.Context) bool {
 	damage, notices := findDamage(ctx, r.client, tables)
 	r.report.Damage, r.report.Notices = damage, append(r.report.Notices, notices...)
 	for _, d := range damage {
-		r.report.Verdict += "\nurgent: " + d.Table + " is damaged (" + string(d.Kind) + ")"
+		// An insert that overlaps a DROP COLUMN leaves such a part, and the next merge mends it.
+		if d.Kind != reports.DamageDroppedColumn || slices.ContainsFunc(onWord, func(name parser.Name) bool { return name.String() == d.Table }) {
+			urgent, r.report.Verdict = true, r.report.Verdict+"\nurgent: "+d.Table+" is damaged ("+string(d.Kind)+")"
+		}
 	}
-	return damage != nil
+	return urgent
 }
 
 // namedTables returns those that the files make or change, whether they have run or not.
