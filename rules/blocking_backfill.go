@@ -95,7 +95,9 @@ func judgeBackfill(p *pass, source string) Finding {
 	if reads := p.Reads(); shards.cluster == "" && len(reads) > 0 && reads[0].Reach == schema.OneHost {
 		fill = p.copyFromShards(fill, p.everyRow(p.storage(reads[0].Name)))
 	}
-	if create != "" && fill != "" {
+	if clause := numberedClause(st.Query.Text); clause != "" && strings.Contains(fill, "cluster(") {
+		f.Advice[0].Text += "; first write names in the place of the numbers in its " + clause + ", which another shard takes for constants"
+	} else if create != "" && fill != "" {
 		if st.Definition.Populate {
 			fill = lines("-- add the WHERE that ends where the view began, or keep the inserts paused from before the CREATE", fill)
 		}

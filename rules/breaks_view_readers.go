@@ -180,10 +180,12 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 			kept = target.Column(givenAs(p.selectOf(view), column))
 		} else if !view.ColumnsKnown && slices.Contains(p.OutputNames(view.Query), column) {
 			kept = old
+		} else if name := givenAs(p.selectOf(view), column); name != column && view.Kind != schema.Dictionary {
+			kept = cmp.Or(view.Column(name), &parser.Column{Type: widest(from)})
 		}
 		var harm string
 		severity := Warning
-		switch unfit := p.unfitStateOf(view, column); {
+		switch unfit := p.unfitStateOf(view, old); {
 		case unfit != "":
 			harm, severity = "then gives a state that "+unfit+" cannot hold, so every insert into "+p.Target.String()+" fails after it has stored the rows", Error
 		case narrower(kept):
@@ -205,18 +207,35 @@ func retypedColumn(p *pass, cmd *parser.Command) {
 	}
 }
 
-// givenAs returns the name under which a view passes on a column, or a total or an extreme of it.
+// givenAs returns the name under which a view passes on a column, or a total, an extreme or a multiple of it.
 func givenAs(outline *flat.Select, column string) string {
 	for _, out := range outline.Outputs {
-		value := out.Expr
-		for value.Kind == parser.Call && len(value.Args) > 0 && keepsType().MatchString(value.Name) {
-			value = value.Args[0]
-		}
-		if out.Name != "" && value.Kind == parser.Ident && value.Name == column {
+		if out.Name != "" && carries(out.Expr, column) {
 			return out.Name
 		}
 	}
 	return column
+}
+
+func carries(e *parser.Expr, column string) bool {
+	switch {
+	case e.Kind != parser.Call || len(e.Args) == 0:
+		return e.Kind == parser.Ident && e.Name == column
+	case e.Is("plus", "multiply"):
+		return slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return carries(arg, column) })
+	}
+	return (keepsType().MatchString(e.Name) || e.Is("ifNull", "coalesce")) && carries(e.Args[0], column)
+}
+
+// widest returns the type of a sum of such values, which no other result of them exceeds.
+func widest(t *parser.Type) *parser.Type {
+	plain, _ := t.Plain()
+	for _, family := range []string{"UInt", "Int", "Float"} {
+		if slices.Contains([]string{family + "8", family + "16", family + "32"}, plain.Name) {
+			return &parser.Type{Name: family + "64"}
+		}
+	}
+	return t
 }
 
 // typeKind is equal for types that the same functions take.

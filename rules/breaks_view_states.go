@@ -55,7 +55,7 @@ func unfitStates(p *pass, f flow) {
 }
 
 // unfitStateOf names a column of a view's target that cannot hold what the view makes of this table's column, as the file leaves both.
-func (p *pass) unfitStateOf(view *schema.Table, column string) string {
+func (p *pass) unfitStateOf(view *schema.Table, old *parser.Column) string {
 	if !view.Fed() || !schema.SameName(view.Sources[0], p.Table.Name) {
 		return ""
 	}
@@ -63,12 +63,12 @@ func (p *pass) unfitStateOf(view *schema.Table, column string) string {
 	target, source := orUnknown(end.Table(view.Target)), orUnknown(end.Table(p.Table.Name))
 	if view.Target.Table == "" {
 		if target = view; !view.ColumnsKnown {
-			return unfitOwnState(p.selectOf(view), p.Table.Column(column), source)
+			return unfitOwnState(p.selectOf(view), old, source)
 		}
 	}
 	values := p.selectOf(view).Values(&parser.Statement{}, target)
 	for _, c := range target.AllColumns() {
-		if flat.Aggregate(values[c.Name]).Reads(column) && unfitState(source, values[c.Name], c) {
+		if flat.Aggregate(values[c.Name]).Reads(old.Name) && unfitState(source, values[c.Name], c) {
 			return c.Name + " of " + target.Name.String()
 		}
 	}

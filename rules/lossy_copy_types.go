@@ -25,10 +25,21 @@ func narrowedColumns(f flow) (all []Finding) {
 				found := copyFinding(f, "type", advice, "where %.60s goes into a column of %.60s, %s", brief(value.Text), kept.Type, harm)
 				found.like.subject = kept.Name + " of " + f.target.Name.String()
 				all = append(all, found)
+			} else if f.losesSign(value, kept.Type) {
+				found := copyFinding(f, "sign", "unless no value is negative, give the column a type with a sign", "where %.60s goes into a column of %.60s, a negative value wraps around", brief(value.Text), kept.Type)
+				found.slight = true
+				all = append(all, found)
 			}
 		}
 	}
 	return all
+}
+
+// losesSign finds a signed column, or a total of one, that goes into an unsigned one. It is so usual that only plan reports it.
+func (f flow) losesSign(value *parser.Expr, kept *parser.Type) bool {
+	given, _ := f.leastType(value)
+	plain, _ := kept.Plain()
+	return given != nil && strings.HasPrefix(given.Name, "Int") && plain.Name == "U"+given.Name && !f.filtersOn(value)
 }
 
 // trimmedColumns finds binary values that a copy makes text of.

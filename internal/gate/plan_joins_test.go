@@ -24,3 +24,9 @@ func TestRebuildOfATableThatAViewLooksInto(t *testing.T) {
 		p.plan("CREATE TABLE next AS rates; EXCHANGE TABLES rates AND next; INSERT INTO rates SELECT * FROM next").finds("view-gap", rules.Warning, "mv looks rows up")
 	}
 }
+
+func TestViewThatLosesASign(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE moves ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, toInt64(-5) AS n; CREATE TABLE totals (id UInt8, n UInt64) ENGINE = SummingMergeTree ORDER BY id")
+	p.plan("CREATE MATERIALIZED VIEW mv TO totals AS SELECT id, sum(n) AS n FROM moves GROUP BY id").finds("lossy-copy", rules.Warning, "a negative value wraps around")
+}

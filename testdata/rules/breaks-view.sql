@@ -352,3 +352,13 @@ CREATE TABLE b AS a;
 CREATE MATERIALIZED VIEW mv ENGINE = Memory AS SELECT a.id AS id, a.x AS x FROM (SELECT id, x FROM b) AS a WHERE id IN (SELECT id FROM a);
 -- file
 ALTER TABLE a DROP COLUMN x;
+-- history
+CREATE TABLE t (k UInt8, n UInt32, m UInt32, w UInt32, s UInt8) ENGINE = MergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v ENGINE = SummingMergeTree ORDER BY k AS SELECT k, sum(n) AS a, sum(m * 2) AS b, sum(w) AS c, sum(s) AS d FROM t GROUP BY k;
+-- file
+ALTER TABLE t MODIFY COLUMN n Int64; -- want warning "still gives it as UInt64, which cannot hold every Int64"
+ALTER TABLE t MODIFY COLUMN m Float64; -- want warning "still gives it as UInt64, which cannot hold every Float64"
+ALTER TABLE t MODIFY COLUMN w UInt64;
+ALTER TABLE t ADD COLUMN next UInt16;
+ALTER TABLE t RENAME COLUMN s TO old;
+ALTER TABLE t RENAME COLUMN next TO s;
