@@ -19,6 +19,7 @@ var copiesRemain = &Rule{
 	Problem: `A materialized view sees only inserts, and a mutation only attached parts. Where rows must be erased, as on a customer's request,
 each copy needs a statement of its own. ` + "`plan`" + ` also names the tables that earlier migrations have filled from this one, and the old table of a swap.
 Backups and the copies of FREEZE are not looked for.
+An ALTER ... DELETE passes over the rows that DELETE FROM has hidden, which is a warning under ` + "`plan`" + ` where the table may have some.
 Nor does a view see an UPDATE, or a partition that is dropped, attached, replaced or moved; ` + "`plan`" + ` notes those.
 In a table without replication, a part that is detached during a RENAME COLUMN loses that column when it is attached again, which is a warning.
 Under ` + "`plan`" + `, so is an ATTACH of parts that have missed a delete, an update, a new type or such a rename, for as long as system.mutations lists that.
@@ -30,6 +31,7 @@ the file has changed that DEFAULT, which is a warning.`,
 	check: func(p *pass) {
 		for c := range p.changes(estimator.DeleteRows, estimator.MaskRows) {
 			if !p.Empty() && p.firstStep() {
+				checkHiddenRows(p, c)
 				checkCopies(p, c.Command)
 			}
 			return
