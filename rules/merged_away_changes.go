@@ -26,6 +26,7 @@ func checkChangedTotals(p *pass) {
 		checkRollups(p, st.Definition.TTL)
 	}
 	for _, cmd := range st.Commands {
+		checkZeroedRows(p, cmd)
 		switch {
 		case cmd.Op == parser.OpAddColumn:
 			if isSummedLabel(t, cmd.Name) || isSummedConstant(t, cmd.Name) && p.costly() {
