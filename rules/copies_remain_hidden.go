@@ -36,6 +36,6 @@ func checkHiddenRows(p *pass, c *estimator.Change) {
 	}
 	p.report(Finding{
 		Span: c.Command.Span, Severity: Warning, Message: "this passes over any rows of " + p.Target.String() + " that DELETE FROM has hidden, so their bytes stay on disk",
-		Advice: []Advice{{"to erase those too, follow it with this, which rewrites each part that hides rows", sql}},
+		Advice: []Advice{{"to erase those too, go on to rewrite each part that hides rows", lines(rewritten(p.Written()), sql)}},
 	})
 }

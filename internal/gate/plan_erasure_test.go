@@ -17,8 +17,8 @@ func TestErasureOfRowsThatAreHidden(t *testing.T) {
 		p.plan("DELETE FROM t WHERE id = 42; "+erase).finds("copies-remain", rules.Warning, "DELETE FROM has hidden")
 		p.exec("DELETE FROM t WHERE id = 42 SETTINGS lightweight_delete_mode = '" + mode + "'")
 		cure := p.plan(erase).finds("copies-remain", rules.Warning, "DELETE FROM has hidden").finding("copies-remain").Advice[0].SQL
-		p.plan(erase+"; "+cure).finds("copies-remain", rules.Off)
-		for _, st := range parser.ParseSQL(erase + "; " + cure).Statements {
+		p.plan(cure).finds("copies-remain", rules.Off)
+		for _, st := range parser.ParseSQL(cure).Statements {
 			p.node.Exec(t, st.SQL, chtest.With("database", p.database), chtest.With("mutations_sync", "2"))
 		}
 		if left := p.number("SELECT countIf(id = 42) FROM t SETTINGS apply_deleted_mask = 0, apply_patch_parts = 0"); left != 0 {
