@@ -43,7 +43,6 @@ var shapes = []shape{
 	{"modify-ttl", oneTable, "", "ALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY;\n"},
 	{"lazy-ttl", oneTable, "", "ALTER TABLE t MODIFY TTL dt + INTERVAL %[2]d DAY SETTINGS materialize_ttl_after_modify = 0;\n"},
 	{"materialize-ttl", oneTable, "", "ALTER TABLE t MODIFY COMMENT '%[1]d'; ALTER TABLE t MATERIALIZE TTL;\n"},
-	{"refill-joined-table", oneTable, "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT id FROM s%[1]d JOIN t USING id;\n", "TRUNCATE TABLE t;\nINSERT INTO t (id) VALUES (%[1]d);\n"},
 	{"rename-under-view", oneView, "", "ALTER TABLE t RENAME COLUMN c%[1]d TO c%[2]d;\n"},
 	{"rename-read-column", oneTable + "CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT * FROM t;\n", "", "ALTER TABLE t RENAME COLUMN c%[1]d TO c%[2]d;\n"},
 	{"rename-under-long-view", oneTable + "CREATE MATERIALIZED VIEW v ENGINE = Memory AS FROM t SELECT ", "1 AS a%[1]d, ", "ALTER TABLE t RENAME COLUMN c%[1]d TO c%[2]d;\n"},
@@ -103,6 +102,7 @@ var shapes = []shape{
 
 // In these, each statement stands for all the columns of a table that grows with the input.
 var quadraticShapes = []shape{
+	{"refill-joined-table", oneTable, "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT id FROM s%[1]d JOIN t USING id;\n", "TRUNCATE TABLE t;\nINSERT INTO t (id) VALUES (%[1]d);\n"},
 	{"widening-copy-all", oneTable, "", newColumn + "INSERT INTO t SELECT * FROM t;\n"},
 }
 
