@@ -33,13 +33,13 @@ func (v Snapshot) Subject(st *parser.Statement, session Session) parser.Name {
 
 // Views returns the materialized views that inserts into the name run.
 func (v Snapshot) Views(name parser.Name) []*Table {
-	return slices.DeleteFunc(v.Readers(name), func(view *Table) bool { return !view.Fed() || !SameName(view.Sources[0], name) })
+	return slices.DeleteFunc(v.living(nil, v.schema.users[use{name.Table, feeds}]), func(view *Table) bool { return !view.Fed() || !SameName(view.Sources[0], name) })
 }
 
 // ViewsBetween returns those of [Snapshot.Views] that write to the target.
 func (v Snapshot) ViewsBetween(source, target parser.Name) []*Table {
 	// Either table may have many views.
-	candidates := v.schema.users[use{source.Table, reads}]
+	candidates := v.schema.users[use{source.Table, feeds}]
 	if writers := v.schema.users[use{target.Table, writes}]; len(writers) < len(candidates) {
 		candidates = writers
 	}

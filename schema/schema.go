@@ -57,6 +57,8 @@ type useKind uint8
 
 const (
 	reads useKind = iota
+	// feeds is for the source of a materialized view.
+	feeds
 	writes
 	refreshes
 	looksUp
@@ -188,6 +190,9 @@ func (s *Schema) put(t *Table) {
 	}
 	for _, source := range t.Sources {
 		list(use{source.Table, reads})
+	}
+	if t.Fed() {
+		list(use{t.Sources[0].Table, feeds})
 	}
 	lookups := t.lookups()
 	for _, name := range lookups {

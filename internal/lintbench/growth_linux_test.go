@@ -98,11 +98,11 @@ var shapes = []shape{
 	{"widening-copy", oneTable, "", newColumn + "INSERT INTO t (id) SELECT %[1]d FROM t;\n"},
 	{"enum-members", oneTable + "ALTER TABLE t ADD COLUMN e Enum16('a' = 1);", "", "ALTER TABLE t MODIFY COLUMN e ADD ENUM VALUES ('m%[1]d');\n"},
 	{"widening-misspelt", oneTable, newColumn, "ALTER TABLE t DROP COLUMN d%[1]d;\n"},
+	{"refill-joined-table", oneTable, "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT id FROM s%[1]d JOIN t USING id;\n", "TRUNCATE TABLE t;\nINSERT INTO t (id) VALUES (%[1]d);\n"},
 }
 
 // In these, each statement stands for all the columns of a table that grows with the input.
 var quadraticShapes = []shape{
-	{"refill-joined-table", oneTable, "CREATE MATERIALIZED VIEW v%[1]d ENGINE = Memory AS SELECT id FROM s%[1]d JOIN t USING id;\n", "TRUNCATE TABLE t;\nINSERT INTO t (id) VALUES (%[1]d);\n"},
 	{"widening-copy-all", oneTable, "", newColumn + "INSERT INTO t SELECT * FROM t;\n"},
 }
 
