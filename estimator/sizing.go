@@ -72,6 +72,7 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 			z.countVisible()
 		}
 		z.cover(s.Partition())
+		z.noteHidden()
 		z.count(changes)
 		z.run(changes)
 		z.countReplacements()
@@ -92,6 +93,14 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 		e.Reason = ""
 	}
 	return e
+}
+
+func (z *sizing) noteHidden() {
+	for _, h := range z.holdings {
+		if e := z.estimate; h != nil {
+			e.Masked, e.Patched = e.Masked || slices.ContainsFunc(h.parts, func(p *Part) bool { return p.Masked }), e.Patched || h.store.Patched
+		}
+	}
 }
 
 // doubtLag weakens an estimate where the replica that stands for a shard lacks rows that no other has shown. Not even a bound holds then.

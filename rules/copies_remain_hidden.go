@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"ddlgate/estimator"
@@ -12,13 +13,8 @@ func checkHiddenRows(p *pass, c *estimator.Change) {
 	if c.Work != estimator.DeleteRows || p.Facts == nil {
 		return
 	}
-	hidden, patched := false, false
-	for _, host := range p.hosts() {
-		if host.Server != nil && host.Server.Stores[p.Target] != nil {
-			store := host.Server.Stores[p.Target]
-			hidden, patched = hidden || slices.ContainsFunc(store.Parts, func(part *estimator.Part) bool { return part.Masked }), patched || store.Patched
-		}
-	}
+	e := cmp.Or(p.Estimate, &estimator.Estimate{})
+	hidden, patched := e.Masked, e.Patched
 	for step := range p.earlier(p.Table) {
 		hidden = hidden || step.Statement.Kind == parser.Delete
 	}

@@ -33,7 +33,7 @@ It also reports these changes of a table that sums or aggregates:
 - Until they are merged, several rows make up one total. An UPDATE sets or shifts each of them, and a WHERE or a new TTL on the total judges each.
 - A TTL with GROUP BY keeps any one value of a total that its SET leaves out.
 
-A SummingMergeTree drops a row whose summed columns are all 0. With a server, this reports a DROP or CLEAR of a summed column, and the ADD of the first one, which can leave stored rows so.`,
+A SummingMergeTree drops a row whose summed columns are all 0. With a server, this reports a DROP, a CLEAR or an UPDATE to 0 of a summed column, and the ADD of the first one, which can leave stored rows so.`,
 	Given: eventsTable + "\nCREATE TABLE totals (status String, hits UInt64) ENGINE = SummingMergeTree ORDER BY status;",
 	Bad:   "CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, uniq(user_id) AS hits FROM events GROUP BY status;",
 	Good:  "CREATE MATERIALIZED VIEW totals_mv TO totals AS SELECT status, count() AS hits FROM events GROUP BY status;",

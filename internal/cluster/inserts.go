@@ -27,3 +27,18 @@ func (c *Client) InsertsUnderWay(ctx context.Context, each Route, hosts []Host, 
 	}
 	return all
 }
+
+// Block is the last insert of which a partition has rows.
+type Block struct {
+	Partition string
+	Number    uint64
+}
+
+// LastBlocks returns those of one table, for each host.
+func LastBlocks(ctx context.Context, each Route, hosts []Host, table parser.Name) []Answer[Block] {
+	read := Read{
+		Columns: "partition_id AS id, max(max_block_number) AS last", From: "system.parts",
+		Where: "active AND rows > 0 AND " + tableFilter([]parser.Name{table}), Rest: "GROUP BY id",
+	}
+	return readEach(ctx, each, hosts, read, func(row Row) Block { return Block{row.String("id"), row.Uint("last")} })
+}

@@ -16,6 +16,7 @@ func TestErasureOfRowsThatAreHidden(t *testing.T) {
 		p.plan(erase).finds("copies-remain", rules.Off)
 		p.plan("DELETE FROM t WHERE id = 42; "+erase).finds("copies-remain", rules.Warning, "DELETE FROM has hidden")
 		p.exec("DELETE FROM t WHERE id = 42 SETTINGS lightweight_delete_mode = '" + mode + "'")
+		p.plan("RENAME TABLE t TO u; ALTER TABLE u DELETE WHERE id = 42").finds("copies-remain", rules.Warning, "DELETE FROM has hidden")
 		cure := p.plan(erase).finds("copies-remain", rules.Warning, "DELETE FROM has hidden").finding("copies-remain").Advice[0].SQL
 		p.plan(cure).finds("copies-remain", rules.Off)
 		for _, st := range parser.ParseSQL(cure).Statements {

@@ -13,6 +13,7 @@ func TestColumnChangeThatLeavesSumsOfZero(t *testing.T) {
 	const counters, names = "toUInt64(1) AS calls, toUInt64(number = 0) AS errors", "'a' AS name"
 	for _, test := range [][2]string{
 		{counters, "DROP COLUMN calls"}, {counters, "CLEAR COLUMN calls"}, {counters, "ADD COLUMN hits UInt64"}, {counters, "DROP COLUMN calls, DROP COLUMN errors"},
+		{counters, "UPDATE calls = 0 WHERE id < 5 SETTINGS mutations_sync = 2"}, {counters, "UPDATE calls = 2 WHERE id < 5 SETTINGS mutations_sync = 2"},
 		{names, "ADD COLUMN hits UInt64"}, {names, "ADD COLUMN hits UInt64 DEFAULT 1"}, {names, "ADD COLUMN city String"},
 	} {
 		p := modernPlanner(t)

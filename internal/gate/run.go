@@ -41,6 +41,8 @@ type run struct {
 	resolved []parser.Name
 	// unrecorded says why the run stopped between files, at another tool's table.
 	unrecorded error
+	// drops has the data-loss finding of each table that the run drops, by its id.
+	drops map[int]*rules.Finding
 	// expiries has the partitions of each table as they were before this run changed its TTL.
 	expiries map[parser.Name][]cluster.Partition
 }
@@ -98,7 +100,7 @@ func (r *run) accept(ctx context.Context, judged Result) (Exit, error) {
 	if err := refuseReplay(r.work, judged.Report.Statements); err != nil {
 		return 0, err
 	}
-	r.report = judged.Report
+	r.report, r.drops = judged.Report, dropsOf(judged.Report.Findings)
 	r.report.Notices, r.notes = distinct.Of(append(r.report.Notices, r.notes.Notices...)), pending.Notes{}
 	rows := map[*pending.Statement][]*reports.Statement{}
 	for _, s := range r.report.Statements {
@@ -288,12 +290,7 @@ func (r *run) stop(s *reports.Statement, err error) {
 func (r *run) task(written *pending.Statement, step *estimator.Step) runner.Task {
 	t := runner.Task{Step: step, Queue: queueStatement(step), Key: written.Key, Digest: written.Digest, Line: written.Line(), Among: written.Among(), Place: written.Place()}
 	t.Key.Step, t.Label = step.Name, fmt.Sprintf("[%d/%d] %s", written.Index+1, len(r.work.Statements), t.Place)
-	if step.Statement.Kind == parser.DropTable {
-		at := slices.IndexFunc(r.report.Findings, func(f rules.Finding) bool { return f.Step == step && f.Rule == "data-loss" })
-		if t.AcceptsLoss = at < 0 || r.report.Findings[at].Allowed; at >= 0 {
-			t.WholeCopy = r.report.Findings[at].WholeCopy
-		}
-	}
+	t.Copy, t.AcceptsLoss = r.copyOf(step)
 	t.Edited = written.Attempt(step.Name).State == ""
 	if steps := r.rows[written]; step.Replaces != nil {
 		t.Label += fmt.Sprintf(" step %d/%d", slices.IndexFunc(steps, func(s *reports.Statement) bool { return s.Step == step })+1, len(steps))

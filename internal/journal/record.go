@@ -98,8 +98,8 @@ type Attempt struct {
 	// Unaltered is the target before a statement that changes its definition, and its parts only through a mutation.
 	Unaltered Shape `json:"unaltered,omitzero"`
 
-	// Short is for the DROP that stood here. It stays whatever takes that place, since the DROP may only have moved down.
-	Short ShortCopy `json:"short,omitzero"`
+	// Copy is for a later DROP, or for one that stood here. It stays whatever takes that place, since the DROP may only have moved down.
+	Copy Copy `json:"copy,omitzero"`
 
 	// Code is the server's error. Partial says that the statement took effect in part, and
 	// Succeeded lists the hosts on which an attempt went well.
@@ -136,8 +136,8 @@ type Among struct {
 	Next string `json:"next,omitempty"`
 }
 
-// ShortCopy names a table, and its copy that had too few rows for that to be dropped.
-type ShortCopy struct {
+// Copy names a table, and the one that must have all its rows when it is dropped. The record of the DROP that has run names the first alone.
+type Copy struct {
 	Of       string `json:"of"`
 	Database string `json:"database"`
 	Table    string `json:"table"`
@@ -177,7 +177,7 @@ func (a Attempt) Finished() Attempt {
 	}
 	return Attempt{
 		Key: a.Key, State: Done, Digest: a.Digest, Line: a.Line, Entries: a.Entries,
-		Server: a.Server, ServerName: a.ServerName, Local: a.Local, Reached: a.Reached, Resolved: a.Resolved, Short: a.Short,
+		Server: a.Server, ServerName: a.ServerName, Local: a.Local, Reached: a.Reached, Resolved: a.Resolved, Copy: a.Copy,
 	}
 }
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,39 +21,68 @@ import (
 // checkCopied keeps back the DROP of a table while the copy that should have all its rows has fewer.
 // The journal keeps the copy's name, since a later run no longer has the statement that filled it.
 func (e *execution) checkCopied(ctx context.Context) error {
-	if e.st.Kind != parser.DropTable || e.AcceptsLoss {
+	if e.st.Kind != parser.DropTable {
 		return nil
 	}
-	short := journal.ShortCopy{Of: e.Step.Target.String(), Database: e.WholeCopy.Database, Table: e.WholeCopy.Table}
-	for _, a := range e.journal.Attempts(e.Key.File) {
-		if a.Short.Of == short.Of && (short.Table == "" || a.Short.Late) {
-			short = a.Short
-		}
-	}
-	if short.Table == "" {
+	c := e.dueCopy()
+	if c.Table == "" {
 		return nil
 	}
-	heir := parser.Name{Database: short.Database, Table: short.Table}
-	var kept, had uint64
-	if err := e.retry(ctx, func() (err error) { kept, had, err = e.countBoth(ctx, heir); return err }); err != nil {
+	h, err := e.judgeCopy(ctx, &c)
+	if err != nil {
 		return err
-	}
-	h := &halt{
-		outcome: reports.NotSubmitted,
-		message: fmt.Sprintf("%s has %s, but its copy %s has only %s", e.Step.Target, amount.Of(int(had), "row"), heir, amount.Of(int(kept), "row")),
-		advice: []rules.Advice{{Text: "Rows may have arrived after the copy began, or expired in it. Copy those that it lacks, and run the same command again. " +
-			"If they are not wanted, pass --allow data-loss."}},
-	}
-	// New inserts make up the count of a copy that already has the table's name.
-	if copied, known := e.copiedRows[e.Step.Target]; short.Late || known && had > copied {
-		short.Late, h.message = true, fmt.Sprintf("rows have reached %s since its copy began, so %s may lack them", e.Step.Target, heir)
-		h.advice[0].Text = "Find them by their keys, and copy them. No count can tell when that is done, so then run the same command with --allow data-loss."
-	} else if kept >= had {
+	} else if h == nil {
+		e.attempt.Copy = journal.Copy{Of: c.Of}
 		return nil
 	}
 	e.attempt = e.newAttempt(journal.NotRun)
-	e.attempt.Short = short
+	e.attempt.Copy = c
 	return e.stop(journal.NotRun, h)
+}
+
+// dueCopy returns the copy of the table that the statement drops, which has no name if there is none.
+func (e *execution) dueCopy() (noted journal.Copy) {
+	for _, a := range e.journal.Attempts(e.Key.File) {
+		switch dropped := a.Copy.Table == ""; {
+		case a.Copy.Of != e.Step.Target.String():
+		case dropped && a.State == journal.Done, !dropped && !noted.Late:
+			noted = a.Copy
+		}
+	}
+	if noted.Late {
+		return noted
+	}
+	return cmp.Or(e.Copy, noted)
+}
+
+func (e *execution) judgeCopy(ctx context.Context, c *journal.Copy) (*halt, error) {
+	if e.AcceptsLoss {
+		return nil, nil
+	}
+	heir := parser.Name{Database: c.Database, Table: c.Table}
+	var kept, had uint64
+	if err := e.retry(ctx, func() (err error) {
+		if kept, had, err = e.countBoth(ctx, heir); err == nil && !c.Late {
+			c.Late, err = e.gainedRows(ctx)
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	h := &halt{outcome: reports.NotSubmitted}
+	switch {
+	// New inserts make up the count of a copy that already has the table's name.
+	case c.Late:
+		h.message = fmt.Sprintf("rows have reached %s since its copy began, so %s may lack them", e.Step.Target, heir)
+		h.advice = []rules.Advice{{Text: "Find them by their keys, and copy them. No count can tell when that is done, so then run the same command with --allow data-loss."}}
+	case kept < had:
+		h.message = fmt.Sprintf("%s has %s, but its copy %s has only %s", e.Step.Target, amount.Of(int(had), "row"), heir, amount.Of(int(kept), "row"))
+		h.advice = []rules.Advice{{Text: "Rows may have arrived after the copy began, or expired in it. Copy those that it lacks, and run the same command again. " +
+			"If they are not wanted, pass --allow data-loss."}}
+	default:
+		return nil, nil
+	}
+	return h, nil
 }
 
 // countBoth looks closer only where the plain counts speak against the copy. It counts that first, since rows go on expiring.

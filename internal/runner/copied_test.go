@@ -38,15 +38,23 @@ func TestOldTableStaysWhileItsCopyHasFewerRows(t *testing.T) {
 				p.flags = append([]string{"--baseline", "none", "--allow", "copy-and-swap"}, test.flags...)
 				between := newLatch(t)
 				copying := fmt.Sprintf("INSERT INTO FUNCTION cluster(main, %s.next) SETTINGS parallel_distributed_insert_select = 2 SELECT * FROM cluster(main, %[1]s.t)%s", p.database, test.final)
-				p.write("1.sql", copying, "SELECT * FROM "+between.table, test.end)
+				p.write("1.sql", copying, "SELECT * FROM "+between.table, fmt.Sprintf("SELECT throwIf(%d = 1)", i), test.end)
 				r := p.start("apply", "m")
 				r.until("the copy has ended", between.isReached)
 				c.Nodes[0].Exec(t, "OPTIMIZE TABLE next ON CLUSTER main FINAL", in)
 				if late {
 					c.Nodes[3].Exec(t, "INSERT INTO t VALUES (3, today())", in)
 				}
-				if between.open(); !late {
-					r.exits(0).says("stops here if that has fewer rows")
+				if between.open(); i == 1 {
+					// The next run no longer has the copy.
+					r.wait()
+					p.write("1.sql", copying, "SELECT * FROM "+between.table, "SELECT 1", test.end)
+					r = p.start("apply", "m")
+				}
+				if !late {
+					if r.exits(0); i != 1 {
+						r.says("stops here if that has fewer rows")
+					}
 					return
 				}
 				r.exits(6).says("but its copy " + p.database + "." + test.heir + " has only")
@@ -54,7 +62,7 @@ func TestOldTableStaysWhileItsCopyHasFewerRows(t *testing.T) {
 					t.Fatalf("a second run does not stop: %s", again)
 				}
 				if i == 0 {
-					p.write("1.sql", copying, "SELECT * FROM "+between.table, strings.Replace(swap, "; ", "; INSERT INTO t SELECT * FROM next WHERE id = 9; ", 1))
+					p.write("1.sql", copying, "SELECT * FROM "+between.table, "SELECT throwIf(0 = 1)", strings.Replace(swap, "; ", "; INSERT INTO t SELECT * FROM next WHERE id = 9; ", 1))
 					p.apply(6, "m", "--allow", "sharded-copy").says("has only")
 					p.apply(0, "m", "--allow", "data-loss")
 					return
@@ -96,6 +104,8 @@ func TestCopyAfterASwapMissesNoInsert(t *testing.T) {
 		r.until("the copy has ended", copied.isReached)
 		c.Nodes[0].Exec(t, "INSERT INTO t VALUES (8), (9)", in)
 		if unseen {
+			// The old table has as many rows as before.
+			c.Nodes[0].Exec(t, "TRUNCATE TABLE next", in)
 			c.Nodes[2].Exec(t, "INSERT INTO next VALUES (1)", in)
 		}
 		if copied.open(); unseen {

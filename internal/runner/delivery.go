@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -189,5 +190,5 @@ func (e *execution) openSession(ctx context.Context) error {
 
 // newAttempt is the record of a statement of which nothing more is known.
 func (e *execution) newAttempt(state journal.State) journal.Attempt {
-	return journal.Attempt{Key: e.Key, State: state, Digest: e.Digest, Line: e.Line, Among: e.Among, Harmless: e.harmless(), Short: e.attempt.Short}
+	return journal.Attempt{Key: e.Key, State: state, Digest: e.Digest, Line: e.Line, Among: e.Among, Harmless: e.harmless(), Copy: cmp.Or(e.attempt.Copy, e.Copy)}
 }

@@ -63,8 +63,8 @@ type Runner struct {
 	others map[string]*Runner
 	// quickest is the least time that the hosts have taken over each kind of statement in a batch.
 	quickest map[parser.Kind]time.Duration
-	// copiedRows has the rows that a table which was swapped out had when its copy began.
-	copiedRows map[parser.Name]uint64
+	// copiedBlocks has the last inserts that a table which was swapped out had got when its copy began. They are nil where a host did not tell.
+	copiedBlocks map[parser.Name]blocks
 }
 
 // Task is a statement to run.
@@ -81,8 +81,8 @@ type Task struct {
 	Edited, Shifted bool
 	// Place is its file and line, and Label introduces it in the progress.
 	Place, Label string
-	// WholeCopy is the table that should have every row of the one which the statement drops. AcceptsLoss says that it need not.
-	WholeCopy   parser.Name
+	// Copy is for the DROP of a table whose every row another should have, and for the statement that copies them. AcceptsLoss says that the DROP may lose some.
+	Copy        journal.Copy
 	AcceptsLoss bool
 
 	// owesMutation says that the statement was sure to start one when it was judged, in an earlier run.
@@ -108,7 +108,7 @@ func (r Result) Clears() bool { return r.Outcome == reports.NotSubmitted && r.Ru
 func New(client *cluster.Client, reader *queue.Reader, j *journal.Journal, options Options) *Runner {
 	return &Runner{
 		Options: options, client: client, queue: reader, journal: j, watcher: client.NewSession(), initiators: map[string]string{}, others: map[string]*Runner{},
-		quickest: map[parser.Kind]time.Duration{}, copiedRows: map[parser.Name]uint64{},
+		quickest: map[parser.Kind]time.Duration{}, copiedBlocks: map[parser.Name]blocks{},
 		session: userSession{Session: client.NewSession(), settings: map[string]string{}, temporaries: map[string]int{}},
 	}
 }
