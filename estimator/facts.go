@@ -55,13 +55,16 @@ type Misnamed struct {
 	Table          parser.Name
 	Host           string
 	Old, New, Type string
-	// Unsure says that the parts do not tell which column Old has become. New then lists those that it may be, for people to read.
-	Unsure bool
+	// Candidates is set in place of New where the parts do not tell which column Old has become. It lists those that it may be, for people to read.
+	Candidates string
 	// Redefined is set in place of New where the table has the column, but with this type, to which some values may not convert.
 	Redefined string
 	// DefaultKind and Default are those of New. They are empty for none.
 	DefaultKind, Default string
 }
+
+// Heirs names the columns that Old may have become, or is empty.
+func (m Misnamed) Heirs() string { return m.New + m.Candidates }
 
 // Unsent is the inserts that a Distributed table holds on one host.
 type Unsent struct {

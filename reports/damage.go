@@ -1,12 +1,10 @@
 package reports
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/fatih/color"
 
 	"ddlgate/internal/amount"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/distinct"
 	"ddlgate/rules"
 )
@@ -38,7 +36,7 @@ func (t *textWriter) damage(all []Damage) {
 	for _, d := range all {
 		t.sentence(t.paint("damage["+string(d.Kind)+"]", color.FgRed, color.Bold)+":", d.Message)
 		for _, c := range d.Cure {
-			t.advice("  ", rules.Advice{Text: fmt.Sprintf("%s Run this on %s, without ON CLUSTER:", c.Consequence, strings.Join(c.Hosts, " and ")), SQL: c.SQL + ";"})
+			t.advice("  ", rules.Advice{Text: cure.Step{Hosts: c.Hosts, Consequence: c.Consequence}.Instruction(), SQL: c.SQL + ";"})
 		}
 		t.aside("  ", "help", d.Advice)
 		t.put("\n")

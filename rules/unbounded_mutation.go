@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"ddlgate/estimator"
@@ -49,7 +48,7 @@ func judgeUnbounded(p *pass, c *estimator.Change) Finding {
 	}
 	if keys := keyNames(p.Table); keys != "" && c.Bounds.Known {
 		text := "limit " + keys
-		if slices.ContainsFunc(slices.Collect(c.Command.Where.Nodes()), func(e *parser.Expr) bool { return e.Is("or") }) {
+		if hasNode(c.Command.Where, func(e *parser.Expr) bool { return e.Is("or") }) {
 			text = "in every OR branch, limit the same key: " + keys
 		}
 		if c.Command.Op == parser.OpUpdate && !p.unpartitioned() {

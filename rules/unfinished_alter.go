@@ -33,14 +33,14 @@ type. An insert that overlapped a rename can leave such a part too. A killed DRO
 			// The connected host may have the old name where the host at risk lacks it.
 			added := orUnknown(p.Before.Table(m.Table)).Column(m.Old) != nil && orUnknown(p.steps[p.first].Before.Table(m.Table)).Column(m.Old) == nil
 			return added || m.Table == p.Target && slices.ContainsFunc(p.Statement.Commands, func(c *parser.Command) bool {
-				return c.Op == parser.OpAddColumn && c.Name == m.Old || c.Op == parser.OpDropColumn && c.Name == m.New
+				return c.Op == parser.OpAddColumn && c.Name == m.Old || c.Op == parser.OpDropColumn && c.Name == m.Heirs()
 			})
 		})
 		if len(atRisk) == 0 {
 			return
 		}
 		f := Finding{Span: p.mainSpan(), Message: cure.MisnamedText(atRisk) + "; this would lose those values"}
-		lead := fmt.Sprintf("if %s was renamed to %s, run this soon, since a merge loses them too,", atRisk[0].Old, atRisk[0].New)
+		lead := fmt.Sprintf("if %s was renamed to %s, run this soon, since a merge loses them too,", atRisk[0].Old, atRisk[0].Heirs())
 		f.Advice = stepsAdvice(lead, cure.RepairMisnamed(atRisk))
 		if text := cure.Unsure(atRisk); text != "" {
 			f.Advice = append(f.Advice, Advice{Text: text})
@@ -55,7 +55,7 @@ func checkReturningValues(p *pass) {
 	for _, c := range p.Statement.Commands {
 		var hosts []string
 		for _, m := range p.Facts.Misnamed {
-			if heir := p.Result.Column(m.New); c.Op == parser.OpAddColumn && m.Table == p.Target && m.Old == c.Name && m.Redefined == "" && (heir == nil || !heir.Default.Reads(m.Old)) {
+			if heir := p.Result.Column(m.Heirs()); c.Op == parser.OpAddColumn && m.Table == p.Target && m.Old == c.Name && m.Redefined == "" && (heir == nil || !heir.Default.Reads(m.Old)) {
 				hosts = distinct.Append(hosts, m.Host)
 			}
 		}

@@ -25,6 +25,7 @@ So is a new view on a Distributed or a Buffer table, where another view writes s
 
 A view also keeps what it has looked up at the moment of the insert, by a JOIN, a subquery, IN, dictGet or joinGet. So this reports a table that it looks into, if
 the file empties that, removes rows from it or swaps it for an empty one, and fills it within 32 statements. A dictionary has such a gap only if it happens to load meanwhile.
+Of the views and dictionaries that use one table, the newest 64 are looked at.
 
 There is a gap too between a backfill and a view that is made after it, and between a RENAME COLUMN of its target or its source and the view's new query.
 With a server, it reports a new view whose time bound has lately passed, and a backfill that ends in the future where the view begins. The bound may be a date, or a Unix time in seconds or finer.

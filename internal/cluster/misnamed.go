@@ -75,8 +75,8 @@ func misnamedIn(names, types []string, columns []Row) (found []estimator.Misname
 			m := estimator.Misnamed{Old: old, Type: at.kind}
 			if heirs := lacked[at]; len(heirs) == len(stray[at]) {
 				m.New, m.DefaultKind, m.Default = heirs[i].String("name"), heirs[i].String("default_kind"), heirs[i].String("default_expression")
-			} else if m.New = namesOfType(lacked, at.kind); m.New != "" {
-				m.Unsure = true
+			} else {
+				m.Candidates = namesOfType(lacked, at.kind)
 			}
 			found = append(found, m)
 		}

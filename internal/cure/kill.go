@@ -36,6 +36,11 @@ type Step struct {
 	SQL, Consequence string
 }
 
+// Instruction is the text that goes before the SQL.
+func (s Step) Instruction() string {
+	return s.Consequence + " Run this on " + strings.Join(s.Hosts, " and ") + ", without ON CLUSTER:"
+}
+
 // KillMutation returns the statements that give a mutation up, in the order in which to run them: the kills, then those
 // that keep the table readable. One replica of each shard kills a replicated table's mutation, and every host its own otherwise.
 func KillMutation(targets []Target) (kills []Step) {

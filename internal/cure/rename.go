@@ -78,7 +78,7 @@ func (r *renameSteps) add(c *parser.Command, oldType string, state Rename) {
 
 // Renamed returns those that may have a new name.
 func Renamed(all []estimator.Misnamed) []estimator.Misnamed {
-	return slices.DeleteFunc(slices.Clone(all), func(m estimator.Misnamed) bool { return m.New == "" })
+	return slices.DeleteFunc(slices.Clone(all), func(m estimator.Misnamed) bool { return m.Heirs() == "" })
 }
 
 // MisnamedText says what the parts show. It names the first column, which stands for the others.
@@ -87,12 +87,12 @@ func MisnamedText(all []estimator.Misnamed) string {
 	for _, m := range all {
 		hosts = distinct.Append(hosts, m.Host)
 	}
-	return fmt.Sprintf("some parts of %s on %s hold %s and lack %s, as after a killed RENAME COLUMN", all[0].Table, strings.Join(hosts, " and "), all[0].Old, all[0].New)
+	return fmt.Sprintf("some parts of %s on %s hold %s and lack %s, as after a killed RENAME COLUMN", all[0].Table, strings.Join(hosts, " and "), all[0].Old, all[0].Heirs())
 }
 
 // Unsure is the advice for the columns of which the parts do not tell the new name, or "" if there are none.
 func Unsure(all []estimator.Misnamed) string {
-	at := slices.IndexFunc(all, func(m estimator.Misnamed) bool { return m.Unsure })
+	at := slices.IndexFunc(all, func(m estimator.Misnamed) bool { return m.Candidates != "" })
 	if at < 0 {
 		return ""
 	}
@@ -111,7 +111,7 @@ func RepairMisnamed(all []estimator.Misnamed) []Step {
 		if at < 0 {
 			at, targets = len(targets), append(targets, Target{Table: m.Table, Host: m.Host, Leftovers: Leftovers{OldTypes: map[string]string{}, Renames: map[string]Rename{}}})
 		}
-		if _, seen := targets[at].OldTypes[m.Old]; seen || m.Unsure {
+		if _, seen := targets[at].OldTypes[m.Old]; seen || m.Candidates != "" {
 			continue
 		}
 		c := &parser.Command{Op: parser.OpDropColumn, Name: m.Old}

@@ -242,12 +242,14 @@ func (o *object) linkedTo(p part) string {
 }
 
 func mendColumn(alter string, o, model *object, found, want part) mend {
-	if drop := run(alter + "DROP COLUMN IF EXISTS " + parser.QuoteName(found.name)); want.key == "" && o.Engine == "Distributed" {
-		return drop
-	} else if old := o.linkedTo(found); want.key == "" && old != "" {
-		return mend{advice: fmt.Sprintf("%[1]s takes its values from %[2]s, as it does during the cure of a killed RENAME COLUMN. Then only %[1]s has every value, so do not drop it: "+
-			"finish that cure, and put the rename into the files. If it only repeats %[2]s, it may be dropped.", found.name, old)}
-	} else if want.key == "" {
+	if want.key == "" {
+		drop := run(alter + "DROP COLUMN IF EXISTS " + parser.QuoteName(found.name))
+		if o.Engine == "Distributed" {
+			return drop
+		} else if old := o.linkedTo(found); old != "" {
+			return mend{advice: fmt.Sprintf("%[1]s takes its values from %[2]s, as it does during the cure of a killed RENAME COLUMN. Then only %[1]s has every value, so do not drop it: "+
+				"finish that cure, and put the rename into the files. If it only repeats %[2]s, it may be dropped.", found.name, old)}
+		}
 		return drop.losing("the column's values; if it should only have another name, use RENAME COLUMN in place of this")
 	}
 	if found.key == "" {

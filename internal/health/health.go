@@ -119,7 +119,7 @@ func (r *Report) addParts(all []estimator.Misnamed) {
 		kind := reports.DamageDroppedColumn
 		if m.Redefined != "" {
 			kind = reports.DamageOldType
-		} else if m.New != "" {
+		} else if m.Heirs() != "" {
 			kind = reports.DamageOldName
 		}
 		byKind[kind] = append(byKind[kind], m)
@@ -144,8 +144,8 @@ func describe(m estimator.Misnamed) string {
 	switch {
 	case m.Redefined != "":
 		return fmt.Sprintf("%s as %s, where the table has %s", m.Old, m.Type, m.Redefined)
-	case m.New != "":
-		return m.Old + " and lack " + m.New
+	case m.Heirs() != "":
+		return m.Old + " and lack " + m.Heirs()
 	}
 	return m.Old
 }

@@ -60,7 +60,7 @@ func (e *execution) findFailure(ctx context.Context, replicas []replica, matters
 
 func adviceOf(steps []cure.Step) (advice []rules.Advice) {
 	for _, step := range steps {
-		advice = append(advice, rules.Advice{Text: fmt.Sprintf("%s Run this on %s, without ON CLUSTER:", step.Consequence, strings.Join(step.Hosts, " and ")), SQL: step.SQL + ";"})
+		advice = append(advice, rules.Advice{Text: step.Instruction(), SQL: step.SQL + ";"})
 	}
 	return advice
 }
