@@ -123,11 +123,11 @@ func swapColumn(p *pass, c *estimator.Change, t target) []Advice {
 		fill = Advice{"add a column of the new type, and fill it in the background", lines(add, t.alter("MATERIALIZE COLUMN "+next))}
 	}
 	if c.Conversion.Loss != "" {
-		instead := cmp.Or(fallback, "a default")
+		instead, others := cmp.Or(fallback, "a default"), "any other changes as in the ALTER"
 		if to, _ := c.Conversion.To.Plain(); to.IsEnum() && len(to.Args) > 0 {
-			instead = to.Args[0].Name
+			instead, others = to.Args[0].Name, "a name that the new type has is kept"
 		}
-		fill.Text += "; a value at which the ALTER would fail becomes " + instead + ", and any other changes as in the ALTER"
+		fill.Text += "; a value at which the ALTER would fail becomes " + instead + ", and " + others
 	}
 	last := "in a later migration, with inserts and updates paused, swap the two; until then, an INSERT without a column list must give the new column too"
 	if len(p.Before.Readers(p.Table.Name)) > 0 {

@@ -185,6 +185,8 @@ func (p *pass) doubtStep(step *estimator.Step, t *schema.Table) string {
 		return "its copy has a narrower type for " + t.AllColumns()[slices.IndexFunc(t.AllColumns(), narrows)].Name
 	case replaces != nil:
 		return p.where(step) + " may give other values to " + replaces[0]
+	case notCarried(step, t, into) != nil:
+		return p.where(step) + " works out " + notCarried(step, t, into)[0] + " anew"
 	case converts != nil:
 		return converted + listHosts(converts)
 	}

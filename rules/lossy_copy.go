@@ -202,19 +202,31 @@ func copyExpires(p *pass, f flow) Finding {
 const carryMaterialized = "name it in the INSERT's list of columns and in the SELECT; make it a DEFAULT column of the target for the copy, and MATERIALIZED again after"
 
 func copyRecomputes(p *pass, f flow) Finding {
-	st := p.Written().Statement
-	lost := workedOutAnew(st.Columns, f.source, f.target)
-	for _, e := range p.tables() {
+	lost := notCarried(p.Step, f.source, f.target)
+	if lost == nil {
+		return Finding{}
+	}
+	return copyFinding(f, "", carryMaterialized, "%s works out %s anew, and does not get the values that %s has", f.target.Name, listHosts(lost), f.source.Name)
+}
+
+// notCarried returns the source's columns to which a copy gives other values by a formula, as the definitions or a count show.
+func notCarried(step *estimator.Step, source, target *schema.Table) []string {
+	st := step.Written().Statement
+	if st.Kind != parser.Insert {
+		return nil
+	}
+	lost := workedOutAnew(st.Columns, source, target)
+	if step.Estimate == nil {
+		return lost
+	}
+	for _, e := range step.Estimate.Tables() {
 		for _, count := range e.Outdated {
 			if count.Counted > 0 {
 				lost = distinct.Append(lost, count.Column)
 			}
 		}
 	}
-	if st.Kind != parser.Insert || lost == nil {
-		return Finding{}
-	}
-	return copyFinding(f, "", carryMaterialized, "%s works out %s anew, and does not get the values that %s has", f.target.Name, listHosts(lost), f.source.Name)
+	return lost
 }
 
 // goesByOrder reports whether the order of the inserts decides which rows a table keeps.
@@ -242,7 +254,7 @@ func replacesRows(t *schema.Table) bool {
 // A DEFAULT that reads the clock is left to omittedColumns.
 func unrepeatable(t *schema.Table, c *parser.Column, given []string) bool {
 	unfed := func(read *parser.Column) bool {
-		return read.DefaultKind == "EPHEMERAL" && !slices.Contains(given, read.Name)
+		return read.DefaultKind == "EPHEMERAL" && !slices.Contains(given, read.Name) || read.TTL != nil && c.TTL == nil
 	}
 	return c.DefaultKind == "MATERIALIZED" && classify.Unsteady(c.Default, t) != nil || slices.ContainsFunc(t.ColumnsReadBy(c.Default), unfed)
 }

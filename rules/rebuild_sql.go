@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
-	"ddlgate/internal/amount"
 	"ddlgate/internal/lazy"
 	"ddlgate/parser"
 	"ddlgate/schema"
@@ -28,12 +27,13 @@ func copyInstead(p *pass, cmd *parser.Command) Advice {
 	case p.obstacle() != nil:
 		return Advice{Text: fmt.Sprintf("write the value of %.60s into the statement; ddlgate then shows how to copy the rows", brief(p.obstacle().Text))}
 	}
-	c := copyOf(p)
+	c := copyOf(p, true)
 	if c.lost != "" {
 		return Advice{Text: "copy the rows into a new table, and give " + c.lost + " its values yourself: its formula reads a column that changes, but would not give the stored values again"}
 	}
-	if cmd.Op == parser.OpUpdate && c.kept == nil && movesInPlace(p.Table, cmd) {
-		return moveAdvice(p, cmd, c)
+	// Rows that are inserted into the table itself would run its views again, and can bring no MATERIALIZED value along.
+	if moved := copyOf(p, false); cmd.Op == parser.OpUpdate && moved.kept == nil && movesInPlace(p.Table, cmd) && len(p.Before.Views(p.Target)) == 0 {
+		return moveAdvice(p, cmd, moved)
 	}
 	if over := shardedBy(p, cmd); over != nil {
 		return Advice{Text: "with inserts paused, copy all rows into a new table, with the new values, through a Distributed table with the sharding key of " + over.Name.String() + readingOf(p.Table, true).differs}
@@ -52,7 +52,9 @@ type rowCopy struct {
 	lost string
 }
 
-func copyOf(p *pass) (c rowCopy) {
+// copyOf leaves to its formula a MATERIALIZED column that the statement means to change, and any other only without carries.
+// No definition shows that a formula still gives the stored values: it may have been changed, and what it reads may have been cleared.
+func copyOf(p *pass, carries bool) (c rowCopy) {
 	t, commands := p.Table, p.Statement.Commands
 	next, changed := t.After(commands...), changedColumns(t, commands)
 	for _, old := range t.AllColumns() {
@@ -67,7 +69,7 @@ func copyOf(p *pass) (c rowCopy) {
 		}
 		if column.DefaultKind == "MATERIALIZED" {
 			switch repeats := old.DefaultKind == "MATERIALIZED" && !unrepeatable(t, old, nil) && !combined(t, old); {
-			case repeats:
+			case repeats && (!carries || changed[old.Name] || reformulates(commands, old)):
 				c.anew = append(c.anew, name)
 				continue
 			case changed[old.Name]:
@@ -78,6 +80,12 @@ func copyOf(p *pass) (c rowCopy) {
 		c.from, c.into = append(c.from, old.Name), append(c.into, name)
 	}
 	return c
+}
+
+func reformulates(commands []*parser.Command, old *parser.Column) bool {
+	return slices.ContainsFunc(commands, func(cmd *parser.Command) bool {
+		return cmd.Op == parser.OpModifyColumn && cmd.Name == old.Name && cmd.Column.Default != nil && !cmd.Column.Default.Equal(old.Default)
+	})
 }
 
 // changedColumns returns those that commands update or clear, and those that are computed from them.
@@ -127,7 +135,7 @@ func (c rowCopy) differs(t *schema.Table, r reading) string {
 		text += "; rows that differ now, and are equal in the new key, become one"
 	}
 	if c.anew != nil {
-		text += "; " + listHosts(c.anew) + " will be worked out anew, which changes the values that another formula gave"
+		text += "; " + listHosts(c.anew) + " will be worked out anew, which changes any stored value that its formula would not give again"
 	}
 	return text
 }
@@ -203,13 +211,6 @@ func moveAdvice(p *pass, cmd *parser.Command, c rowCopy) Advice {
 	t, r, shards := p.target(), readingOf(p.Table, false), p.everyRow(p.Table)
 	where := " WHERE (" + p.text(cmd.Where.Span) + ") AND (" + strings.Join(unequal, " OR ") + ")"
 	text := "with inserts paused, insert the changed rows, and then delete the old ones; queries see both in between" + c.differs(p.Table, r)
-	var views []string
-	for _, view := range p.Before.Views(p.Target) {
-		views = append(views, view.Name.String())
-	}
-	if views != nil {
-		text += "; unlike an UPDATE, this feeds " + amount.Of(len(views), "view") + " again, whose totals then count the rows twice: " + listHosts(views)
-	}
 	var copying string
 	if over := shardedBy(p, cmd); over != nil {
 		text += "; the rows go through " + over.Name.String() + ", whose sharding key may send them to another shard"

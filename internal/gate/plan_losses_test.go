@@ -197,6 +197,23 @@ func TestCopyOfValuesThatTheirFormulaNoLongerGives(t *testing.T) {
 	}
 }
 
+func TestRebuildKeepsValuesWhoseSourceIsGone(t *testing.T) {
+	for _, test := range [][2]string{{" TTL day + INTERVAL 1 DAY", "OPTIMIZE TABLE t FINAL"}, {"", "SELECT 1"}} {
+		p := modernPlanner(t)
+		const definition = " (id %s, day Date, url String%s, host String MATERIALIZED domain(url)) ENGINE = MergeTree ORDER BY id"
+		p.exec("CREATE TABLE t" + fmt.Sprintf(definition, "UInt32", test[0]))
+		p.exec("INSERT INTO t VALUES (1, '2001-01-01', 'https://example.org/'); " + test[1])
+		cure := p.plan("ALTER TABLE t MODIFY COLUMN id UInt64").finding("key-column-change").Advice[0].SQL
+		if !strings.Contains(cure, "host DEFAULT") {
+			t.Errorf("the copy leaves host to its formula:\n%s", cure)
+		}
+		p.exec("CREATE TABLE t_new" + fmt.Sprintf(definition, "UInt64", test[0]) + "; " + cure)
+		if p.number("SELECT countIf(host = 'example.org' AND toTypeName(id) = 'UInt64') FROM t") != 1 {
+			t.Errorf("the value is lost by:\n%s", cure)
+		}
+	}
+}
+
 func TestBinaryIDBecomesAString(t *testing.T) {
 	p := modernPlanner(t)
 	p.exec("CREATE TABLE t (id FixedString(8)) ENGINE = MergeTree ORDER BY tuple(); INSERT INTO t VALUES (unhex('0102030405060700')), ('12345678')")
