@@ -61,10 +61,27 @@ func (z *sizing) countUpdated() {
 	for _, cmd := range z.step.Statement.Commands {
 		if c := z.table.Column(cmd.Name); cmd.Op == parser.OpMaterializeColumn && c != nil && c.Default != nil {
 			z.countMisfits(e, cmd, c, nil, c.Default)
+			z.tryValue(cmd, c, c.Default)
 		}
 		for _, a := range cmd.Assignments {
 			z.countMisfits(e, cmd, z.table.Column(a.Column), cmd.Where, a.Value)
+			z.tryValue(cmd, z.table.Column(a.Column), a.Value)
 		}
+	}
+}
+
+// tryValue works a new value out as the mutation will, only in the rows that match.
+func (z *sizing) tryValue(cmd *parser.Command, c *parser.Column, value *parser.Expr) {
+	if c == nil || c.Type == nil || constant(value) {
+		return
+	}
+	tried := workedOut(cast(value, c.Type))
+	if cmd.Where != nil {
+		tried = call("and", cmd.Where, call("if", cmd.Where, tried, integer("0")))
+	}
+	if count := z.countRows(cmd, tried, nil); count.Fails {
+		count.Column = c.Name
+		z.estimate.Failing = append(z.estimate.Failing, count)
 	}
 }
 

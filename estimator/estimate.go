@@ -83,6 +83,8 @@ type Estimate struct {
 	Outdated []Count
 	// Wrapped counts, for each integer column that an UPDATE or a copy computes, the rows whose value does not fit.
 	Wrapped []Count
+	// Failing has the columns whose new value an UPDATE or a MATERIALIZE COLUMN fails to work out for some stored row.
+	Failing []Count
 	// Misdated counts the rows that the source of a copy keeps, and that have expired with the values that the copy computes. A count with a Column is for that one's TTL.
 	Misdated []Count
 	// Rounded counts, for each change of type that may cut digits, the values that lose some.

@@ -138,9 +138,14 @@ func cast(value *parser.Expr, to *parser.Type) *parser.Expr {
 	return call("CAST", value, text(to.String()))
 }
 
-// plainCast is a condition that does no more than convert each value. No optimization can skip that.
+// plainCast is a condition that does no more than convert each value.
 func plainCast(value *parser.Expr, to *parser.Type) *parser.Expr {
-	return call("and", call("isNotNull", value), call("equals", call("cityHash64", call("toString", cast(value, to))), integer("1")))
+	return call("and", call("isNotNull", value), workedOut(cast(value, to)))
+}
+
+// workedOut is a condition that hardly any row meets, and for which no optimization can skip the value.
+func workedOut(value *parser.Expr) *parser.Expr {
+	return call("equals", call("cityHash64", call("toString", value)), integer("1"))
 }
 
 // dayOf gives the date with which the text of a time starts.

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"ddlgate/estimator"
@@ -11,10 +12,11 @@ import (
 
 var failingConversion = &Rule{
 	ID: "failing-conversion", Group: Live, Severity: Error,
-	Summary: "A type change for which stored values do not convert",
+	Summary: "A type change or an UPDATE for which stored values do not convert",
 	Problem: `One string that does not parse makes the mutation fail for ever, and the column unreadable. A number that does not fit wraps
 silently, a date is clamped, and an element that a named tuple no longer has is erased. This counts such values, and the NULLs of a column that stops being Nullable, unless a DEFAULT replaces them
 (from 25.9). It is a warning where they become NULL, or could not be counted, as when the same run first mends them.
+It also works out the new values of an UPDATE or a MATERIALIZE COLUMN, and reports one at which the server fails.
 The examples suppose a status that is no number.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY COLUMN status UInt16;",
@@ -27,8 +29,25 @@ The examples suppose a status that is no number.`,
 					p.report(judgeUnconvertible(p, c))
 				}
 			}
+			for _, c := range e.Failing {
+				p.report(judgeFailing(p, c))
+			}
 		}
 	},
+}
+
+func judgeFailing(p *pass, c estimator.Count) Finding {
+	f := Finding{
+		Span: c.Command.Span, Message: fmt.Sprintf("the server fails to work out the new %s in some rows of %s, so the mutation would never end", c.Column, p.Target),
+		Advice: []Advice{{Text: "leave those rows out, or use a function that does not fail, such as toUInt32OrZero or ifNull; this shows the server's error"}},
+	}
+	f.Advice[0].SQL = p.countRows(c.Where)
+	for step := range p.earlier(p.Table) {
+		if slices.ContainsFunc(step.Effect.Changes, removesRows) {
+			f.Severity = Warning // those rows may be gone by then
+		}
+	}
+	return f
 }
 
 func judgeUnconvertible(p *pass, c estimator.Count) Finding {

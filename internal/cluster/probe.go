@@ -141,8 +141,8 @@ func (p *Prober) ask(ctx context.Context, host Host, probe estimator.Probe) (ans
 
 // failsOnRows reports whether a condition was run, and threw an error on a value or its type.
 func failsOnRows(err error) bool {
-	// Those of parsing, converting and overflow. Any other may come from the server's state, or its age.
-	return slices.Contains([]int{6, 25, 26, 27, 32, 33, 38, 41, 43, 44, 48, 53, 69, 70, 72, 117, 130, 131, 321, 349, 376, 407, 441, 467, 675, 676, 691}, Code(err))
+	// Those of parsing, converting, dividing and overflow. Any other may come from the server's state, or its age.
+	return slices.Contains([]int{6, 25, 26, 27, 32, 33, 38, 41, 43, 44, 48, 53, 69, 70, 72, 117, 130, 131, 153, 321, 349, 376, 407, 441, 467, 675, 676, 691}, Code(err))
 }
 
 // countWhole counts the rows of a table that keeps no parts. Most engines know that without reading any.
