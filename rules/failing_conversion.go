@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"ddlgate/estimator"
@@ -38,14 +37,17 @@ The examples suppose a status that is no number.`,
 
 func judgeFailing(p *pass, c estimator.Count) Finding {
 	f := Finding{
-		Span: c.Command.Span, Message: fmt.Sprintf("the server fails to work out the new %s in some rows of %s, so the mutation would never end", c.Column, p.Target),
-		Advice: []Advice{{Text: "leave those rows out, or use a function that does not fail, such as toUInt32OrZero or ifNull; this shows the server's error"}},
+		Span: c.Command.Span, Message: fmt.Sprintf("the server fails to work out the new %s in some rows of %s", c.Column, p.Target),
+		Advice: []Advice{{"leave those rows out, or use a function that does not fail, such as toUInt32OrZero or ifNull; this shows the server's error", p.countRows(c.Where)}},
 	}
-	f.Advice[0].SQL = p.countRows(c.Where)
+	changed := len(p.Statement.Commands) > 1
 	for step := range p.earlier(p.Table) {
-		if slices.ContainsFunc(step.Effect.Changes, removesRows) {
-			f.Severity = Warning // those rows may be gone by then
-		}
+		changed = changed || len(step.Effect.Changes) > 0
+	}
+	if changed {
+		f.Severity, f.Message = Warning, f.Message+", as they are before this run"
+	} else if p.Effect.Mutation {
+		f.Message += ", so the mutation would never end"
 	}
 	return f
 }

@@ -30,4 +30,6 @@ func TestUpdateThatFailsOnAStoredRow(t *testing.T) {
 			}
 		}
 	}
+	p.exec("KILL MUTATION WHERE database = currentDatabase()")
+	p.plan("ALTER TABLE t MODIFY COLUMN day DateTime64(3); ALTER TABLE t UPDATE n = toHour(day) WHERE id = 1").finds("failing-conversion", rules.Warning, "before this run")
 }
