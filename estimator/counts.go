@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"ddlgate/parser"
+	"ddlgate/schema"
 )
 
 // This file counts the rows that a statement puts at risk, whatever it writes.
@@ -88,7 +90,7 @@ func (z *sizing) tryValue(cmd *parser.Command, c *parser.Column, value *parser.E
 func (z *sizing) countUnconvertible(change Change) {
 	for _, check := range conversionChecks(change) {
 		unknown := &parser.Expr{Kind: parser.Unknown, Text: "a conversion to " + change.Conversion.To.Name}
-		count := z.countRows(change.Command, cmp.Or(check.where, unknown), check.old)
+		count := z.countTotals(change.Command, change.Columns[0], cmp.Or(check.where, unknown), check.old)
 		count.Nulls, count.Nulled = check.nulls, nullsMisfits(change.Conversion.From, change.Conversion.To)
 		// Where the values cannot be told apart, the cast itself still shows whether it fails.
 		if !check.nulls && (check.where == nil || count.Fails) {
@@ -102,6 +104,22 @@ func (z *sizing) countUnconvertible(change Change) {
 	if cut := cutShort(ident(change.Columns[0]), change.Conversion.From, change.Conversion.To); cut != nil {
 		z.estimate.Rounded = append(z.estimate.Rounded, z.countRows(change.Command, cut, nil))
 	}
+}
+
+// countTotals is countRows for a column that merges may add up. Each row may fit a type that their total does not.
+func (z *sizing) countTotals(cmd *parser.Command, column string, where, oldWhere *parser.Expr) Count {
+	count := z.countRows(cmd, where, oldWhere)
+	if count.Rows == 0 && AddsUp(z.table, column) {
+		z.final = true
+		count = z.countRows(cmd, where, oldWhere)
+		z.final = false
+	}
+	return count
+}
+
+// AddsUp reports whether the table's merges may work a column's value out of several rows.
+func AddsUp(t *schema.Table, column string) bool {
+	return (strings.HasSuffix(t.Engine.Name, "SummingMergeTree") || strings.HasSuffix(t.Engine.Name, "AggregatingMergeTree")) && t.Key(column) == ""
 }
 
 func (z *sizing) countRows(cmd *parser.Command, where, oldWhere *parser.Expr) Count {

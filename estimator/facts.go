@@ -195,6 +195,8 @@ type Probe struct {
 	OldWhere string
 	// Narrow holds for every row that the condition holds for. It is for the indexes alone, and may be empty.
 	Narrow string
+	// Final says that the condition is for the rows as a merge would leave them.
+	Final bool
 	// Columns are those that the probe reads.
 	Columns []string
 	// Partitions limits it to the partitions with these ids, unless it is nil.

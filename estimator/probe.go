@@ -49,7 +49,7 @@ func (z *sizing) probe(selections []*selection, where, oldWhere *parser.Expr) {
 
 // ask runs a probe, unless the same statement has already run it.
 func (z *sizing) ask(request Probe) []Answer {
-	key := fmt.Sprint(request.Where, "\x00", request.Narrow, "\x00", request.Weigh, "\x00", request.Partitions, len(request.Hosts))
+	key := fmt.Sprint(request.Where, "\x00", request.Narrow, "\x00", request.Weigh, "\x00", request.Partitions, len(request.Hosts), request.Final)
 	if z.answers[key] == nil {
 		request.Zone = z.step.zone()
 		z.answers[key] = z.prober(request)
@@ -76,6 +76,7 @@ func (z *sizing) request(selections []*selection) (request Probe, shards []int) 
 		}
 	}
 	request.Table, request.Partitions = z.origins[z.table.ID], slices.Sorted(maps.Keys(partitions))
+	request.Final = z.final
 	return request, shards
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"ddlgate/parser"
@@ -23,6 +24,8 @@ type sizing struct {
 	// partitions gives the key's values by partition id.
 	partitions map[string][]string
 	answers    map[string][]Answer
+	// final is set while the counts are of merged rows.
+	final bool
 }
 
 func (l *Ledger) newSizing(s *Step, t *schema.Table) *sizing {
@@ -74,7 +77,9 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 		z.cover(s.Partition())
 		z.noteHidden()
 		z.count(changes)
+		had := z.numberedPartitions()
 		z.run(changes)
+		z.noteOlder(had)
 		z.countReplacements()
 		z.doubtLag()
 		if unknown := l.history(t.ID).unknown; unknown != "" {
@@ -93,6 +98,27 @@ func (l *Ledger) sizeTable(s *Step, t *schema.Table, arriving *arrival) *Estimat
 		e.Reason = ""
 	}
 	return e
+}
+
+// numberedPartitions returns, in order, the ids that have rows, where the statement may take a partition away. Only numbers have an order.
+func (z *sizing) numberedPartitions() (ids []uint64) {
+	if !slices.ContainsFunc(z.step.Statement.Commands, func(c *parser.Command) bool { return c.Op == parser.OpDropPartition || c.Op == parser.OpDetachPartition }) {
+		return nil
+	}
+	for _, h := range z.holdings {
+		for name, parts := range cmp.Or(h, &holding{stock: &stock{}}).partitions {
+			if id, err := strconv.ParseUint(name, 10, 64); err == nil && slices.ContainsFunc(parts, func(p *Part) bool { return p.Rows > 0 }) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (z *sizing) noteOlder(had []uint64) {
+	left := z.numberedPartitions()
+	z.estimate.LeavesOlder = len(left) > 0 && !slices.Equal(had[max(len(had)-len(left), 0):], left)
 }
 
 func (z *sizing) noteHidden() {

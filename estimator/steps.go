@@ -1,6 +1,7 @@
 package estimator
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -11,7 +12,9 @@ func (z *sizing) countedForAllSteps(request Probe) []Answer {
 	if z.step.Replaces == nil || request.Where == "" || len(request.Partitions) == 0 {
 		return nil
 	}
-	key := func(host *Host) sample { return sample{request.Table, host.Server, request.Where, z.step.zone()} }
+	key := func(host *Host) sample {
+		return sample{request.Table, host.Server, fmt.Sprint(request.Where, request.Final), z.step.zone()}
+	}
 	whole := request
 	whole.Partitions, whole.Narrow, whole.Zone = nil, "", z.step.zone()
 	whole.Hosts = slices.DeleteFunc(slices.Clone(request.Hosts), func(host *Host) bool {

@@ -87,7 +87,11 @@ func (z *sizing) countMisfits(e *Estimate, cmd *parser.Command, c *parser.Column
 	if c == nil {
 		return
 	}
-	e.Wrapped = z.countWhere(e.Wrapped, cmd, c.Name, among, wrapped(value, c))
+	if where := wrapped(value, c); where != nil {
+		count := z.countTotals(cmd, c.Name, call("and", cmp.Or(among, integer("1")), where), nil)
+		count.Column = c.Name
+		e.Wrapped = append(e.Wrapped, count)
+	}
 	for _, count := range z.countWhere(nil, cmd, c.Name, among, nulled(value, z.table)) {
 		count.Nulled = true
 		e.Wrapped = append(e.Wrapped, count)

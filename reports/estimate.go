@@ -123,6 +123,8 @@ func totalClauses(e *estimator.Estimate, f *estimator.Figures) []string {
 	clauses := []string{"changes no part"}
 	if f.TableRows == 0 && f.RowsAdded == 0 && e.Precision == estimator.Exact {
 		clauses[0] = "nothing: the table is empty here"
+	} else if f.RowsAdded > 0 && f.WriteBytes == 0 {
+		clauses[0] = "adds " + amount.Of(int(f.RowsAdded), "row") + " or more, writes nothing"
 	}
 	if f.Parts > 0 {
 		parts := amount.Of(f.Parts, "part")

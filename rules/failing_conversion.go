@@ -15,7 +15,7 @@ var failingConversion = &Rule{
 	Problem: `One string that does not parse makes the mutation fail for ever, and the column unreadable. A number that does not fit wraps
 silently, a date is clamped, and an element that a named tuple no longer has is erased. This counts such values, and the NULLs of a column that stops being Nullable, unless a DEFAULT replaces them
 (from 25.9). It is a warning where they become NULL, or could not be counted, as when the same run first mends them.
-It also works out the new values of an UPDATE or a MATERIALIZE COLUMN, and reports one at which the server fails.
+Where merges add a column up, it counts the totals too. It also works out the new values of an UPDATE or a MATERIALIZE COLUMN, and reports one at which the server fails.
 The examples suppose a status that is no number.`,
 	Given: eventsTable,
 	Bad:   "ALTER TABLE events MODIFY COLUMN status UInt16;",
@@ -100,7 +100,7 @@ func judgeUnconvertible(p *pass, c estimator.Count) Finding {
 	}
 	f.Advice = []Advice{{
 		Text: "look at the values, and UPDATE or delete them first, through `ddlgate client` or in an earlier migration; or keep the column, and add one of the new type",
-		SQL:  fmt.Sprintf("SELECT %s, count() FROM %s WHERE %s GROUP BY %[1]s LIMIT 20;", column, p.everyRow(p.Table).of(t.name), where),
+		SQL:  fmt.Sprintf("SELECT %s, count() FROM %s WHERE %s GROUP BY %[1]s LIMIT 20;", column, p.valuesOf(cmd.Name), where),
 	}}
 	return f
 }

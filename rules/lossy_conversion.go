@@ -168,5 +168,14 @@ func (p *pass) checkValues(cmd *parser.Command, where string) Advice {
 		return Advice{"first see that this does not fail",
 			fmt.Sprintf("SELECT CAST(%s AS %s) FROM %s FORMAT Null;", parser.QuoteName(cmd.Name), cmd.Column.Type, p.everyRow(p.Table).of(p.target().name))}
 	}
-	return Advice{"first count the values that would not survive", p.countRows(where)}
+	return Advice{"first count the values that would not survive", fmt.Sprintf("SELECT count() FROM %s WHERE %s;", p.valuesOf(cmd.Name), where)}
+}
+
+// valuesOf reads a column of the target on every shard, as its merges will add it up.
+func (p *pass) valuesOf(column string) string {
+	from := p.everyRow(p.Table).of(p.target().name)
+	if estimator.AddsUp(p.Table, column) {
+		from += " FINAL"
+	}
+	return from
 }

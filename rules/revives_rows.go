@@ -17,7 +17,7 @@ var revivesRows = &Rule{
 	Problem: `Until its parts are merged, a ReplacingMergeTree or a CollapsingMergeTree holds every version of a row. A DELETE judges each
 version by itself. If it matches only the newest, such as the one that marks the row as deleted, the older one counts again.
 This is quiet where the condition reads only columns of the sorting key, in which the versions agree. An OPTIMIZE ... FINAL
-before it helps only if the sorting key decides the partition, since no merge spans two.
+before it helps only if the sorting key decides the partition, since no merge spans two. Where it does not, ` + "`plan`" + ` also reports the removal of a partition while an older one stays.
 
 A TTL judges the versions by themselves too, part by part. This reports one whose WHERE reads a column outside the sorting key, or whose time
 depends on the mark of a deleted row, or is chosen by such a column with ` + "`if` or `ifNull`" + `. It takes any other time to stay the same, or to grow, from one version to the next.
@@ -37,6 +37,7 @@ and an UPDATE, a change of type or a copy into another type after which the shar
 		checkRetypedCopy(p)
 		checkLongerKey(p)
 		checkNewVersion(p)
+		checkDroppedVersions(p)
 		written, t := p.Written(), p.Table
 		if !picksVersion(t) || !t.KeysKnown || !p.costly() || !p.firstStep() || versionsMeet(t) && p.mergedBefore() {
 			return
@@ -66,6 +67,15 @@ and an UPDATE, a change of type or a copy into another type after which the shar
 			}
 		}
 	},
+}
+
+func checkDroppedVersions(p *pass) {
+	if t := p.Table; p.Estimate != nil && p.Estimate.LeavesOlder && picksVersion(t) && t.KeysKnown && !versionsMeet(t) {
+		p.reportOnce(Finding{
+			Span: p.mainSpan(), Message: fmt.Sprintf("the versions of a row of %s may lie in several partitions; where this removes only the newest, an older one counts again", p.Target),
+			Advice: []Advice{{Text: "if the older version is meant to count, run it as it is; else list the sorting keys of that partition, and delete by those"}},
+		})
+	}
 }
 
 func checkRevivingTTL(p *pass) {

@@ -210,6 +210,9 @@ func (p *Prober) count(ctx context.Context, host Host, probe estimator.Probe) (m
 		Columns: "_part AS _probed_part, count() AS _probed_rows", From: probe.Table.SQL(), Rest: "GROUP BY _probed_part",
 		Where: p.within(probe, probe.Where),
 	}
+	if probe.Final {
+		read.From += " FINAL"
+	}
 	rows, err := p.scan(ctx, host, probe, read)
 	if Code(err) == CodeUnknownFunction && probe.OldWhere != "" {
 		read.Where = p.within(probe, probe.OldWhere)
