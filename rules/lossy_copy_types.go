@@ -94,7 +94,8 @@ func (f flow) misfit(value *parser.Expr, kept *parser.Type) (harm, advice string
 		if nullable {
 			given = &parser.Type{Name: "Nullable", Args: []*parser.Type{given}}
 		}
-		return strings.ReplaceAll(conversion.Loss, "the mutation", "the copy"), fmt.Sprintf("make the column a %.60s; or see that its values fit, and convert it in the SELECT", given)
+		values := map[bool]string{true: "values and their totals", false: "values"}[combinesRows(f.target)]
+		return strings.ReplaceAll(conversion.Loss, "the mutation", "the copy"), fmt.Sprintf("make the column a %.60s; or see that its %s fit, and convert it in the SELECT", given, values)
 	case null:
 		return "a NULL becomes the default", forNulls
 	}

@@ -102,8 +102,8 @@ func TestStepsShareTheirProbes(t *testing.T) {
 	r := p.plan(everyPartition)
 	p.exec("SYSTEM FLUSH LOGS")
 	probes := p.number("SELECT count() FROM system.query_log WHERE type = 'QueryStart' AND query_kind = 'Select' AND has(tables, currentDatabase() || '.t')")
-	if probes != 3 || len(r.Report.Statements) != 8 {
-		t.Errorf("%d steps took %d probes, want one count and two samples for them all", len(r.Report.Statements), probes)
+	if probes != 4 || len(r.Report.Statements) != 8 {
+		t.Errorf("%d steps took %d probes, want one count, one try of the values and two samples for them all", len(r.Report.Statements), probes)
 	}
 	if r := p.plan("CREATE TABLE u AS t; INSERT INTO u SELECT * FROM t"); r.last().Total.Rows != 10 || r.last().Total.TableRows != 70 {
 		t.Errorf("the last of eight steps that copy ten rows each: %+v", r.last().Total)
