@@ -43,6 +43,16 @@ func Unexpired(t *schema.Table) string {
 	return sql
 }
 
+// Expiry returns the time at which a table's TTL deletes a row whatever it holds, as SQL. It is empty where there is none, or where it may not be run.
+func Expiry(t *schema.Table) string {
+	ttl := WholePartTTL(t.TTL, nil)
+	if ttl == nil {
+		return ""
+	}
+	sql, _, _ := printed(call("toDateTime", ttl), t, &tableHistory{checked: map[*parser.Column]bool{}})
+	return sql
+}
+
 // joined combines conditions by and or or. It gives nil for none.
 func joined(operator string, conditions []*parser.Expr) *parser.Expr {
 	switch len(conditions) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ddlgate/estimator"
+	"ddlgate/internal/cure"
 	"ddlgate/internal/distinct"
 	"ddlgate/parser"
 )
@@ -18,7 +19,8 @@ func (c *Client) Misnamed(ctx context.Context, hosts []Host, tables []parser.Nam
 	}
 	filter := nameFilter("table", tables)
 	defined := c.Each(ctx, hosts, Read{
-		Columns: "database, table, name, type, default_kind, default_expression", From: "system.columns", Where: filter, Rest: "ORDER BY position",
+		Columns: "database, table, name, type, default_kind, default_expression", From: "system.columns", Rest: "ORDER BY position",
+		Where: filter + " AND comment != " + parser.QuoteString(cure.ToBeDropped),
 	})
 	// The mutations are read first, so a part that one of them has just finished is seen as it then is.
 	layouts := c.Each(ctx, hosts, Read{

@@ -37,6 +37,19 @@ func (c *Client) PartitionsVia(ctx context.Context, each Route, hosts []Host, ta
 	return slices.SortedFunc(maps.Values(found), sooner), nil
 }
 
+// ExpiresEarly reports whether a part is shown to expire before the last of its rows does, by the given SQL. It reads the TTL's columns whole.
+func ExpiresEarly(ctx context.Context, each Route, host Host, table parser.Name, expiry string) bool {
+	if expiry == "" {
+		return false
+	}
+	return len(each(ctx, []Host{host}, Read{
+		Columns: "_probed_part", Where: "toUInt32(noted) > 0 AND noted < due", Rest: "LIMIT 1", Timeout: time.Hour,
+		From: fmt.Sprintf("(SELECT _part AS _probed_part, max(%s) AS due FROM %s GROUP BY _probed_part) AS held "+
+			"INNER JOIN (SELECT name AS _probed_part, delete_ttl_info_max AS noted FROM system.parts WHERE active AND %s) AS listed USING _probed_part",
+			expiry, table.SQL(), tableFilter([]parser.Name{table})),
+	})[0].Rows) > 0
+}
+
 func sooner(a, b Partition) int {
 	if a.Expires.IsZero() != b.Expires.IsZero() {
 		return b.Expires.Compare(a.Expires)

@@ -26,7 +26,7 @@ func TestKillMutation(t *testing.T) {
 		"(MODIFY COLUMN a UInt8), (RENAME COLUMN r TO s), (DROP COLUMN x), (MODIFY COLUMN b UInt8)": {
 			map[string]string{"a": "String", "b": "Int16", "r": "Date", "x": "UUID"},
 			[]string{
-				"a,c: ALTER TABLE `it's`.t ADD COLUMN IF NOT EXISTS x UUID, ADD COLUMN IF NOT EXISTS r Date MATERIALIZED today(), MODIFY COLUMN s DEFAULT r",
+				"a,c: ALTER TABLE `it's`.t ADD COLUMN IF NOT EXISTS x UUID COMMENT 'ddlgate: drop this column', ADD COLUMN IF NOT EXISTS r Date MATERIALIZED today(), MODIFY COLUMN s DEFAULT r",
 				"a,c: ALTER TABLE `it's`.t MODIFY COLUMN a String, MODIFY COLUMN b Int16",
 				"a,c: ALTER TABLE `it's`.t UPDATE s = s WHERE 1 SETTINGS mutations_sync = 2",
 			},

@@ -14,6 +14,9 @@ import (
 
 // An ALTER changes the definition first. If its mutation is given up, some parts hold a column under its old type or name, or one that was dropped.
 
+// ToBeDropped is the comment of a column that a cure has added only to drop it. It shows that the cure is half done.
+const ToBeDropped = "ddlgate: drop this column"
+
 // Repair returns the statements that bring such parts in line again. Each target stands for a shard.
 func Repair(targets []Target, commands []*parser.Command) []Step {
 	var mend repair
@@ -46,7 +49,7 @@ func (r *repair) add(t Target, commands []*parser.Command) {
 		case c.Op == parser.OpDropColumn:
 			for _, column := range slices.Sorted(maps.Keys(t.OldTypes)) {
 				if column == c.Name || strings.HasPrefix(column, c.Name+".") {
-					names = append(names, "ADD COLUMN IF NOT EXISTS "+parser.QuoteName(column)+" "+cmp.Or(t.OldTypes[column], "String"))
+					names = append(names, "ADD COLUMN IF NOT EXISTS "+parser.QuoteName(column)+" "+cmp.Or(t.OldTypes[column], "String")+" COMMENT "+parser.QuoteString(ToBeDropped))
 					drops = append(drops, "DROP COLUMN IF EXISTS "+parser.QuoteName(column))
 				}
 			}

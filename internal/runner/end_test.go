@@ -77,7 +77,8 @@ func TestFailingMutationOnTheCluster(t *testing.T) {
 	db := counter(t, c, 10)
 	p := newProject(t, c.Nodes[0], db)
 	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+unparsable, "CREATE TABLE after (a UInt8) ENGINE = Memory")
-	r := p.apply(4, "m").says("keeps failing", "Cannot parse", "KILL MUTATION WHERE database = '"+db+"' AND table = 't' AND mutation_id = '0000000000'", "1 not submitted")
+	p.apply(1, "m").says("the mutation would never end")
+	r := p.apply(4, "m", "--allow", "failing-conversion").says("keeps failing", "Cannot parse", "KILL MUTATION WHERE database = '"+db+"' AND table = 't' AND mutation_id = '0000000000'", "1 not submitted")
 	followAdvice(t, r.stdout.String(), c.Nodes)
 	each(t, c.Nodes[:1], "SELECT count() FROM system.mutations WHERE database = '"+db+"'", "0")
 	// The mended statement is safe to run over what the killed one did.

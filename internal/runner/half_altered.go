@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ddlgate/estimator"
 	"ddlgate/internal/cluster"
 	"ddlgate/internal/journal"
 	"ddlgate/parser"
@@ -150,7 +151,7 @@ func (e *execution) checkUnaltered(ctx context.Context) error {
 	return h
 }
 
-// checkWord holds --resolve done against the parts. The word stands, unless a later merge or statement would destroy a renamed column's values.
+// checkWord holds --resolve done against the parts. The word stands, unless a later merge or statement would destroy a renamed column's values, or rows that the TTL keeps.
 func (e *execution) checkWord(ctx context.Context) *halt {
 	left := e.knownLeftovers(ctx)
 	if left.converts {
@@ -162,7 +163,27 @@ func (e *execution) checkWord(ctx context.Context) *halt {
 			message: fmt.Sprintf("--resolve done does not apply yet: some parts of %s hold the renamed column only under its old name", e.Step.Target),
 		}
 	}
+	if early := e.expiringEarly(ctx, left); early != nil {
+		return &halt{
+			outcome: reports.Unknown, advice: e.leftToDo(ctx, left, early),
+			message: fmt.Sprintf("--resolve done does not apply yet: some parts of %s on %s will be dropped before their rows have expired", e.Step.Target, some(addresses(early))),
+		}
+	}
 	return nil
+}
+
+// expiringEarly returns the hosts on which a part still has the expiry time of a shorter TTL than the statement's. One that does not answer is left out.
+func (e *execution) expiringEarly(ctx context.Context, left leftovers) (early []cluster.Host) {
+	if !slices.ContainsFunc(e.st.Commands, func(c *parser.Command) bool { return c.Op == parser.OpModifyTTL }) || left.hosts == nil {
+		return nil
+	}
+	all, _ := e.catalogues(ctx, slices.Concat(left.hosts...), e.table.name)
+	for _, host := range all {
+		if d := host.Table(e.table.name); d != nil && cluster.ExpiresEarly(ctx, e.each, host.Host, e.table.name, estimator.Expiry(parsed(d))) {
+			early = append(early, host.Host)
+		}
+	}
+	return early
 }
 
 // knownLeftovers gives none where they cannot be read, since the operator's word must also work while a host is down.

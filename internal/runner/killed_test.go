@@ -39,8 +39,12 @@ func TestKilledTTLChangeIsNotDone(t *testing.T) {
 		p.flags = []string{"--allow", "ttl-materialize"}
 		killMutations(t, p, nodes).exits(5).says("will be dropped at " + deadline)
 		// The ALTER changes nothing the second time, and that must not pass for its end.
-		r := p.apply(5, "m", "--resolve", "retry")
+		p.apply(5, "m", "--resolve", "retry")
+		r := p.apply(5, "m", "--resolve", "done").says("before their rows have expired")
 		followAdvice(t, r.stdout.String(), nodes)
+		if on != "" {
+			p.flags = append(p.flags, "--resolve", "done")
+		}
 		p.apply(0, "m", asJSON).outcomes("already-done")
 		each(t, nodes, "SELECT min(delete_ttl_info_min > now() + INTERVAL 300 DAY) FROM system.parts WHERE active AND database = '"+p.database+"'", "1")
 	})
@@ -129,7 +133,7 @@ func TestEditAfterAKilledMutation(t *testing.T) {
 			p.apply(2, "m").says("is gone", "has run in part")
 			p.write("1_first.sql", "ALTER TABLE t "+k.killed)
 			p.write("2_moved.sql", "SELECT 1")
-			if strings.HasPrefix(k.killed, "RENAME") {
+			if strings.HasPrefix(k.killed, "RENAME") || strings.HasPrefix(k.killed, "MODIFY TTL") {
 				followAdvice(t, p.apply(5, "m", "--resolve", "done").says("does not apply yet").stdout.String(), []*chtest.Node{n})
 			}
 			damaged := strings.HasPrefix(k.killed, "DROP") || strings.HasPrefix(k.killed, "MODIFY COLUMN")
@@ -224,16 +228,21 @@ func TestUpdateThatARestartRepeatsIsReported(t *testing.T) {
 	p := newProject(t, c.Nodes[0], db)
 	p.write("1.sql", "ALTER TABLE t ON CLUSTER main "+increment+" SETTINGS mutations_sync = 2")
 	p.start("plan", "m").exits(0).says("a host that restarts meanwhile, or on which it fails, changes the rows again")
-	stalled.Exec(t, "SYSTEM STOP MERGES "+db+".t")
+	c.ExecEach(t, "SYSTEM STOP MERGES "+db+".t")
 	r := p.start("apply", "m")
 	r.until("both shards have the mutation", func() bool {
 		return strings.Count(p.journal(), `["0000000000"]`) > 1 && stalled.Int(t, "SELECT count() FROM system.mutations") > 0
 	})
-	stalled.Kill()
-	stalled.Start(t)
+	for _, n := range c.Nodes {
+		n.Kill()
+		n.Start(t)
+	}
 	r.exits(5).says("has had this mutation 2 times")
-	p.apply(5, "m", "--resolve", "retry")
-	each(t, c.Nodes[1:], "SELECT sum(c) FROM "+db+".t", "20")
+	for _, n := range c.Nodes {
+		chtest.Eventually(t, "the repeat to end", func() bool { return n.Value(t, "SELECT sum(c) FROM "+db+".t") == "20" })
+	}
+	p.apply(5, "m", "--resolve", "retry").says(c.Nodes[0].Addr()+" has had", stalled.Addr()+" has had")
+	each(t, c.Nodes, "SELECT sum(c) FROM "+db+".t", "20")
 }
 
 // The cure takes only the failing shard back, so the connected host has nothing left to convert.
@@ -399,4 +408,18 @@ func TestClearOfOnePartitionDoesNotPassForAKilledOne(t *testing.T) {
 			each(t, []*chtest.Node{n}, "SELECT countIf(s != '') FROM "+p.database+".t", "0")
 		})
 	}
+}
+
+func TestHalfTheCureOfAKilledDropIsStillDamage(t *testing.T) {
+	t.Parallel()
+	eachKindOfTable(t, "(id UInt8, v UInt8) ENGINE = %s ORDER BY id", "SELECT 1, 7", func(t *testing.T, p *project, nodes []*chtest.Node, on string) {
+		p.write("1.sql", "ALTER TABLE t"+on+" DROP COLUMN IF EXISTS v", "ALTER TABLE t"+on+" ADD COLUMN IF NOT EXISTS v UInt8")
+		p.flags = []string{"--baseline", "none"}
+		killMutations(t, p, nodes).exits(5)
+		first, _, _ := strings.Cut(p.apply(5, "m", "--resolve", "done").stdout.String(), "This removes the old column")
+		followAdvice(t, first, nodes)
+		followAdvice(t, p.apply(5, "m").says("damage[dropped-column]").stdout.String(), nodes)
+		p.apply(0, "m")
+		each(t, nodes, "SELECT sum(v) FROM "+p.database+".t", "0")
+	})
 }

@@ -64,7 +64,11 @@ func (w *mutationWatch) step(ctx context.Context) (done bool, err error) {
 	}
 	busy, missing, left := v.progress(w.attempt.Mutations, w.attempt.Mutates || w.isMutation())
 	if at := slices.IndexFunc(v.vague, func(shard string) bool { return w.attempt.Mutations[shard] == nil }); at >= 0 {
-		return false, w.doubt("the mutation %s of %s is much like the statement, but not surely the same", some(v.ours[v.vague[at]]), w.Step.Target)
+		h := w.doubt("the mutation %s of %s is much like the statement, but not surely the same", some(v.ours[v.vague[at]]), w.Step.Target)
+		if sure := slices.DeleteFunc(slices.Clone(w.replicas), func(r replica) bool { return w.attempt.Mutations[r.shard] == nil }); len(sure) > 0 && !w.harmless() {
+			h.advice = append(h.advice, rules.Advice{Text: "It has begun on " + some(addresses(hostsOf(sure))) + ", where a second run would repeat it."})
+		}
+		return false, h
 	}
 	w.finished = slices.DeleteFunc(hostsOf(w.replicas), func(host cluster.Host) bool { return slices.Contains(busy, host) || slices.Contains(missing, host) })
 	if w.busy = busy; missing != nil {

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -246,6 +247,7 @@ func (e *execution) checkRepeated(v *mutationView) error {
 	if e.harmless() || e.attempt.QueryID == "" {
 		return nil
 	}
+	var repeats []string
 	for _, shard := range slices.Sorted(maps.Keys(v.ours)) {
 		var ids []string
 		if !slices.ContainsFunc(e.st.Commands, changesDefinition) {
@@ -257,13 +259,18 @@ func (e *execution) checkRepeated(v *mutationView) error {
 			}
 		}
 		if len(ids) > 1 {
-			e.noRetry = true
-			h := e.doubt("%s has had this mutation %d times (%s): the server repeated it, or someone else ran it too", shard, len(ids), some(ids))
-			h.advice[0].Text = "Once the table's mutations have ended, check the rows of that shard, and mend them. Then run the same command with --resolve done."
-			return h
+			hosts := hostsOf(slices.DeleteFunc(slices.Clone(v.replicas), func(r replica) bool { return r.shard != shard }))
+			repeats = append(repeats, fmt.Sprintf("the shard of %s has had this mutation %d times (%s)", some(addresses(hosts)), len(ids), some(ids)))
 		}
 	}
-	return nil
+	if repeats == nil {
+		return nil
+	}
+	e.noRetry = true
+	h := e.doubt("%s: the server repeated it, or someone else ran it too", strings.Join(repeats, "; "))
+	h.advice[0].Text = "Other shards may yet repeat it. So once the DDL queue and the table's mutations have ended, run the same command again, which names them all. " +
+		"Check the rows of each, and mend them. Then run it with --resolve done."
+	return h
 }
 
 // pinRunningMutations is pinMutations for a statement whose entry is unfinished. What cannot be read now is read later.
