@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ddlgate/estimator"
@@ -36,9 +38,15 @@ The examples suppose a status that is no number.`,
 }
 
 func judgeFailing(p *pass, c estimator.Count) Finding {
+	column, where := cmp.Or(p.Table.Column(c.Column), p.Result.Column(c.Column)), ""
+	value := column.Default
+	if at := slices.IndexFunc(c.Command.Assignments, func(a parser.Assignment) bool { return a.Column == c.Column }); at >= 0 {
+		value, where = c.Command.Assignments[at].Value, " WHERE "+cmp.Or(c.Command.Where, &parser.Expr{Text: "1"}).Text
+	}
+	try := fmt.Sprintf("SELECT CAST(%s, %s) FROM %s%s FORMAT Null;", value.Text, parser.QuoteString(column.Type.String()), p.everyRow(p.Table).of(p.target().name), where)
 	f := Finding{
 		Span: c.Command.Span, Message: fmt.Sprintf("the server fails to work out the new %s in some rows of %s", c.Column, p.Target),
-		Advice: []Advice{{"leave those rows out, or use a function that does not fail, such as toUInt32OrZero or ifNull; this shows the server's error", p.countRows(c.Where)}},
+		Advice: []Advice{{"leave those rows out, or use a function that does not fail, such as toUInt32OrZero or ifNull; this shows the server's error", try}},
 	}
 	changed := len(p.Statement.Commands) > 1
 	for step := range p.earlier(p.Table) {
