@@ -91,6 +91,11 @@ func totalOf(steps []*Statement) *estimator.Estimate {
 		if sized++; e.Total == nil || e.Precision == estimator.Unknown {
 			return nil
 		}
+		for _, h := range e.Hosts {
+			if h.Figures != nil && h.Figures.Parts > 0 {
+				sum.Hosts = append(sum.Hosts, estimator.HostEstimate{Host: &estimator.Host{}, Shard: h.Shard, Figures: h.Figures})
+			}
+		}
 		f := sum.Total
 		f.Parts, f.WriteBytes, f.RowsRemoved = f.Parts+e.Total.Parts, f.WriteBytes+e.Total.WriteBytes, f.RowsRemoved+e.Total.RowsRemoved
 		f.TableRows, duration = max(f.TableRows, e.Total.TableRows), duration+e.Duration()
@@ -99,6 +104,6 @@ func totalOf(steps []*Statement) *estimator.Estimate {
 	if sized < 2 {
 		return nil
 	}
-	sum.Hosts = []estimator.HostEstimate{{Host: &estimator.Host{}, Duration: duration}}
+	sum.Hosts = append(sum.Hosts, estimator.HostEstimate{Host: &estimator.Host{}, Duration: duration})
 	return sum
 }

@@ -257,10 +257,13 @@ func lossByRefresh(p *pass) {
 	p.reportLoss(p.Statement.TargetSpan, fmt.Sprintf("its rows at the next refresh of %s, which replaces all of %s", view.Name, name), Advice{Text: "give those rows a table of their own"})
 }
 
-const keepFirstText = "before all else, keep a copy; its hard links cost no time"
+const (
+	keepFirstText = "before all else, keep a copy; its hard links cost no time"
+	checkUnitText = "check the interval's unit, and that the column holds the times that you expect"
+)
 
 // GoesFirst reports whether the advice must be followed before any other on its statement.
-func (a Advice) GoesFirst() bool { return a.Text == keepFirstText }
+func (a Advice) GoesFirst() bool { return a.Text == keepFirstText || a.Text == checkUnitText }
 
 // freeze names the copy after the statement and its file, since the server refuses a name that the table has had.
 func (p *pass) freeze(t target, table *schema.Table) Advice {

@@ -78,7 +78,7 @@ func judgeExpiry(p *pass, c estimator.Count) Finding {
 	}
 	if c.Counted == c.Of {
 		f.Severity, f.Message = Error, fmt.Sprintf("%s %s every row of %s: %s", ttl, what, p.Target, share)
-		f.Advice = append([]Advice{{Text: "check the interval's unit, and that the column holds the times that you expect"}}, f.Advice...)
+		f.Advice, f.Steps = append([]Advice{{Text: checkUnitText}}, f.Advice...), 2
 	}
 	if p.Written().Result.Enabled(names.RecalculateOnly) && c.Command.Op != parser.OpUpdate {
 		f.Message += "; the table has " + names.RecalculateOnly + ", so they may stay until a merge"
