@@ -81,7 +81,8 @@ func (z *sizing) tryValue(cmd *parser.Command, c *parser.Column, value *parser.E
 	if cmd.Where != nil {
 		tried = call("and", cmd.Where, call("if", cmd.Where, tried, integer("0")))
 	}
-	if count := z.countRows(cmd, tried, nil); count.Fails {
+	// A WHERE that fails by itself is reported with the cost.
+	if count := z.countRows(cmd, tried, nil); count.Fails && !z.countRows(cmd, cmp.Or(cmd.Where, integer("1")), nil).Fails {
 		count.Column = c.Name
 		z.estimate.Failing = append(z.estimate.Failing, count)
 	}

@@ -70,7 +70,7 @@ type Estimate struct {
 	ZeroExpiry []Count
 	// SplitsPartition says that the statement was counted to match some rows of a partition, and not all.
 	SplitsPartition bool
-	// LeavesOlder says that the statement takes a partition away while an earlier one stays.
+	// LeavesOlder says that the statement takes a partition from a table that merges rows, while an earlier one stays.
 	LeavesOlder bool
 	// Masked says that some part holds rows that a lightweight delete hides, and Patched that the table has patch parts, which may hide some.
 	Masked, Patched bool

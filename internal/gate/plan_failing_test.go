@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"strings"
 	"testing"
 
 	"ddlgate/internal/chtest"
@@ -30,6 +31,17 @@ func TestUpdateThatFailsOnAStoredRow(t *testing.T) {
 			}
 		}
 	}
+	p.plan("ALTER TABLE t UPDATE n = n + 1 WHERE toUInt8(s) = 1").finds("failing-conversion", rules.Off)
 	p.exec("KILL MUTATION WHERE database = currentDatabase()")
 	p.plan("ALTER TABLE t MODIFY COLUMN day DateTime64(3); ALTER TABLE t UPDATE n = toHour(day) WHERE id = 1").finds("failing-conversion", rules.Warning, "before this run")
+}
+
+func TestTTLThatRemovesEveryRowIsQuestionedBeforeItIsAdvised(t *testing.T) {
+	p := modernPlanner(t)
+	p.exec("CREATE TABLE t (day Date) ENGINE = MergeTree ORDER BY day; INSERT INTO t VALUES ('2001-01-01')")
+	text := p.plan("ALTER TABLE t MODIFY TTL day + INTERVAL 1 DAY").render("text")
+	before, _, advised := strings.Cut(text, "MATERIALIZE TTL")
+	if !advised || !strings.Contains(before, "FREEZE") || !strings.Contains(before, "check the interval's unit") {
+		t.Error(text)
+	}
 }

@@ -9,6 +9,21 @@ import (
 	"ddlgate/internal/chtest"
 )
 
+func tableAndCopy(t *testing.T, c *chtest.Cluster, engine, ttl string) *project {
+	p := newProject(t, c.Nodes[0], c.NewDatabase(t))
+	in := chtest.With("database", p.database)
+	for _, name := range []string{"t", "next"} {
+		c.ExecEach(t, fmt.Sprintf("CREATE TABLE %s.%s (id UInt8, d Date) ENGINE = Replicated%s('/copied/%[1]s/%[2]s/{shard}', '{replica}') PARTITION BY id %% 2 ORDER BY id%[4]s", p.database, name, engine, ttl))
+	}
+	c.ExecEach(t, "SYSTEM STOP MERGES "+p.database+".t")
+	for _, n := range []*chtest.Node{c.Nodes[0], c.Nodes[2]} {
+		// The second insert has an older version of a row, and a row that has expired.
+		n.Exec(t, "INSERT INTO t VALUES (1, today()), (2, today())", in)
+		n.Exec(t, "INSERT INTO t VALUES (1, '2001-01-01')", in)
+	}
+	return p
+}
+
 // A row that arrives after the copy must stop the DROP. One that has expired or been replaced must not.
 func TestOldTableStaysWhileItsCopyHasFewerRows(t *testing.T) {
 	t.Parallel()
@@ -24,17 +39,8 @@ func TestOldTableStaysWhileItsCopyHasFewerRows(t *testing.T) {
 	} {
 		for _, late := range []bool{false, true} {
 			t.Run(fmt.Sprint(i, late), func(t *testing.T) {
-				p := newProject(t, c.Nodes[0], c.NewDatabase(t))
+				p := tableAndCopy(t, c, test.engine, test.ttl)
 				in := chtest.With("database", p.database)
-				for _, name := range []string{"t", "next"} {
-					c.ExecEach(t, fmt.Sprintf("CREATE TABLE %s.%s (id UInt8, d Date) ENGINE = Replicated%s('/copied/%[1]s/%[2]s/{shard}', '{replica}') PARTITION BY id %% 2 ORDER BY id%[4]s", p.database, name, test.engine, test.ttl))
-				}
-				c.ExecEach(t, "SYSTEM STOP MERGES "+p.database+".t")
-				for _, n := range []*chtest.Node{c.Nodes[0], c.Nodes[2]} {
-					// The second insert has an older version of a row, and a row that has expired.
-					n.Exec(t, "INSERT INTO t VALUES (1, today()), (2, today())", in)
-					n.Exec(t, "INSERT INTO t VALUES (1, '2001-01-01')", in)
-				}
 				p.flags = append([]string{"--baseline", "none", "--allow", "copy-and-swap"}, test.flags...)
 				between := newLatch(t)
 				copying := fmt.Sprintf("INSERT INTO FUNCTION cluster(main, %s.next) SETTINGS parallel_distributed_insert_select = 2 SELECT * FROM cluster(main, %[1]s.t)%s", p.database, test.final)
@@ -52,9 +58,7 @@ func TestOldTableStaysWhileItsCopyHasFewerRows(t *testing.T) {
 					r = p.start("apply", "m")
 				}
 				if !late {
-					if r.exits(0); i != 1 {
-						r.says("stops here if that has fewer rows")
-					}
+					r.exits(0).says(map[bool]string{false: "stops here if that has fewer rows", true: "already done"}[i == 1])
 					return
 				}
 				r.exits(6).says("but its copy " + p.database + "." + test.heir + " has only")
