@@ -379,9 +379,16 @@ func followAdvice(t *testing.T, report string, nodes []*chtest.Node) {
 	}
 	for _, step := range steps {
 		for _, n := range nodes {
-			if strings.Contains(step[1], n.Addr()) {
-				n.Exec(t, step[2])
+			if !strings.Contains(step[1], n.Addr()) {
+				continue
 			}
+			chtest.Eventually(t, "the replica to catch up with its peer's ALTER", func() bool {
+				_, err := n.Query(t.Context(), step[2])
+				if err != nil && !strings.Contains(err.Error(), "CANNOT_ASSIGN_ALTER") {
+					t.Fatal(err)
+				}
+				return err == nil
+			})
 		}
 	}
 }
