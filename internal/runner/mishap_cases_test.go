@@ -21,9 +21,9 @@ type risky struct {
 
 func (r risky) edited() string { return strings.Replace(r.sql, r.edit[0], r.edit[1], 1) }
 
-// splits reports whether it can go by partition.
+// splits reports whether it can go by partition. That way leaves the WHERE of a TTL to later merges, so the run's end does not show its rows.
 func (r risky) splits() bool {
-	return r.rowsOnly && !r.inserts() || strings.Contains(r.sql, "{on} MODIFY TTL")
+	return r.rowsOnly && !r.inserts() || strings.Contains(r.sql, "{on} MODIFY TTL") && !strings.Contains(r.sql, " WHERE ")
 }
 
 // mixes reports whether it changes both the definition and rows, which a Replicated database refuses.
